@@ -1,0 +1,90 @@
+# Everything is written under build/, laid out like an installation.
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wundef -Wvla $(WERROR)
+
+# pkg-config's names. berth and berth-mount link little, since loading is most of a start.
+BASE_LIBRARIES := jansson
+BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap mount
+MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
+IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
+LIBRARIES := $(sort $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
+
+PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFLAGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
+
+# An RPATH, unlike a RUNPATH, comes before the LD_LIBRARY_PATH of a loaded module.
+rpath = $(addprefix -Wl$(comma)-rpath$(comma),$(sort $(realpath $(foreach library,$1, \
+	$(shell pkg-config --variable=libdir $(library))) $(dir $(shell $(CC) -print-file-name=libc.so.6)))))
+comma := ,
+link = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
+	-Wl,--as-needed,--disable-new-dtags,-z,relro,-z,now $(call rpath,$1) $(shell pkg-config --libs $1)
+
+sources = $(sort $(shell find $1 -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+
+BASE := $(BUILD)/obj/base.a
+MOUNT_SOURCES := $(addprefix images/squashfs/,mount_main.c serve.c)
+PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
+	libexec/berth/hooks/amdgpu)
+DATA := $(patsubst launcher/data/%,$(BUILD)/share/berth/%,$(wildcard launcher/data/*/*))
+section = $(subst .,,$(suffix $1))
+PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
+	$(BUILD)/share/man/man$(call section,$(page))/$(page))
+
+.PHONY: all install clean prerequisites
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS) $(DATA) $(PAGES)
+
+prerequisites:
+	@tests/packages.sh --name-missing build
+
+$(BUILD)/obj/%.o: %.c Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -pthread -MMD -MP -c -o $@ $<
+
+# Archives, so that each program takes only what it uses.
+$(BASE): $(call objects,$(call sources,runtime/base))
+$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c, \
+	$(call sources,launcher images/index) $(wildcard runtime/*.c)))
+$(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
+$(BUILD)/obj/%.a:
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/bin/berth: $(call objects,launcher/main.c) $(BUILD)/obj/launcher.a $(BASE)
+	$(call link,$(BERTH_LIBRARIES))
+
+$(BUILD)/libexec/berth/berth-image: $(call objects,images/main.c) $(BUILD)/obj/images.a $(BASE)
+	$(call link,$(IMAGE_LIBRARIES))
+
+$(BUILD)/libexec/berth/berth-mount: $(call objects,$(MOUNT_SOURCES)) $(BUILD)/obj/images.a $(BASE)
+	$(call link,$(MOUNT_LIBRARIES))
+
+$(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*) hooks/protocol.c) $(BASE)
+	$(call link,$(BASE_LIBRARIES))
+
+$(BUILD)/share/berth/%: launcher/data/%
+	install -D -m 644 $< $@
+
+$(BUILD)/share/man/%: man/$$(notdir $$*).md | prerequisites
+	@mkdir -p $(@D)
+	go-md2man -in $< -out $@
+
+install: all
+	for file in $(PROGRAMS:$(BUILD)/%=%); do \
+		install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(DATA:$(BUILD)/%=%) $(PAGES:$(BUILD)/%=%); do \
+		install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+
+clean:
+	rm -rf $(BUILD)
+
+.SECONDARY:
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+include tests/targets.mk

@@ -1,0 +1,29 @@
+/* Seconds on a clock that never jumps. */
+#pragma once
+
+#include <time.h>
+
+static inline double clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static inline struct timespec clock_span(double seconds)
+{
+	if (seconds < 0)
+		seconds = 0;
+
+	time_t whole = (time_t)seconds;
+
+	return (struct timespec){ whole, (long)((seconds - (double)whole) * 1e9) };
+}
+
+static inline void clock_sleep(double seconds)
+{
+	struct timespec span = clock_span(seconds);
+
+	nanosleep(&span, NULL);
+}

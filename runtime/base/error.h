@@ -1,0 +1,38 @@
+/* An error gathers context on the way up and is printed once. Each fail_* yields -1. */
+#pragma once
+
+enum {
+	STATUS_TIME_LIMIT = 124,
+	STATUS_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNAL = 128,
+	STATUS_MEMORY_LIMIT = 137,
+};
+
+/* Holds no pointer, so it can be copied between threads and processes. */
+struct error {
+	char text[2048];
+	int number; /* the errno behind it, or 0 */
+};
+
+#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+PRINTF(2) void error_set(struct error *err, const char *format, ...);
+PRINTF(2) void error_set_errno(struct error *err, const char *format, ...);
+PRINTF(2) void error_prepend(struct error *err, const char *format, ...);
+PRINTF(2) void error_append(struct error *err, const char *format, ...);
+
+/* Inline, so that the compiler and the analyser see the -1. */
+static inline int failure(void)
+{
+	return -1;
+}
+
+#define fail(err, ...) (error_set(err, __VA_ARGS__), failure())
+/* "TEXT: strerror(errno)" */
+#define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), failure())
+/* "TEXT: the error so far" */
+#define fail_within(err, ...) (error_prepend(err, __VA_ARGS__), failure())
+/* "the error so far; TEXT", for what to do about it */
+#define fail_advice(err, ...) (error_append(err, __VA_ARGS__), failure())

@@ -1,0 +1,171 @@
+#include "runtime/base/file.h"
+
+#include <sys/sendfile.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/base/units.h"
+
+int read_to_end(int fd, size_t limit, struct bytes *contents)
+{
+	auto_free char *data = NULL;
+	size_t size = 0, room = 0;
+	ssize_t got;
+
+	do {
+		if (size == room)
+			data = reallocate(data, room = room ? 2 * room : 4 * KIB);
+		got = TEMP_FAILURE_RETRY(read(fd, data + size, room - size));
+		if (got < 0)
+			return -1;
+		size += (size_t)got;
+		if (size > limit)
+			return errno = EFBIG, -1;
+	} while (got);
+	*contents = (struct bytes){ text_span(data, size), size };
+	return 0;
+}
+
+int file_read(int directory, const char *path, size_t limit, struct bytes *contents)
+{
+	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : read_to_end(fd, limit, contents);
+}
+
+int file_read_text(const char *path, size_t limit, char **text, struct error *err)
+{
+	struct bytes contents;
+
+	if (file_read(AT_FDCWD, path, limit, &contents) < 0)
+		return errno == EFBIG ? fail(err, "%s is larger than the limit of %s", path,
+					     human_size(limit).text)
+				      : fail_errno(err, "read %s", path);
+	if (text_is_utf16(contents.data, contents.size))
+		return fail(err, "%s is saved as UTF-16; save it as UTF-8", path);
+	if (strlen(contents.data) != contents.size)
+		return fail(err, "%s holds NUL bytes, so it is not text; save it as UTF-8", path);
+	contents.data[text_from_windows(contents.data, contents.size)] = 0;
+	*text = contents.data;
+	return 0;
+}
+
+int file_peek(int directory, const char *path, char *buffer, size_t size)
+{
+	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? -1 : read(fd, buffer, size - 1);
+
+	buffer[got < 0 ? 0 : got] = 0;
+	return got < 0 ? -1 : 0;
+}
+
+int read_all_at(int fd, void *data, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)data + done, size - done, (off_t)(offset + done)));
+
+		if (got == 0)
+			errno = ENODATA;
+		if (got <= 0)
+			return -1;
+		done += (size_t)got;
+	}
+	return 0;
+}
+
+int write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+
+		if (put < 0)
+			return -1;
+		done += (size_t)put;
+	}
+	return 0;
+}
+
+int write_all_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = TEMP_FAILURE_RETRY(
+			pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done)));
+
+		if (put < 0)
+			return -1;
+		done += (size_t)put;
+	}
+	return 0;
+}
+
+int file_write(int directory, const char *path, const void *data, size_t size, mode_t mode)
+{
+	auto_close int fd = openat(directory, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+
+	if (fd < 0 || write_all(fd, data, size) < 0)
+		return -1;
+	return close(take_fd(&fd));
+}
+
+int file_copy(int from, int directory, const char *name)
+{
+	auto_close int to = openat(directory, name, O_FRESH, 0600);
+	struct stat status;
+	ssize_t sent;
+
+	if (to < 0 || fstat(from, &status) < 0)
+		return -1;
+	while ((sent = sendfile(to, from, NULL, GIB)) > 0)
+		continue;
+	if (sent < 0 || fchmod(to, status.st_mode & ACCESSPERMS) < 0 ||
+	    futimens(to, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0)
+		return -1;
+	return close(take_fd(&to));
+}
+
+bool file_exists(int directory, const char *path)
+{
+	struct stat status;
+
+	return fstatat(directory, path, &status, 0) == 0;
+}
+
+bool is_directory(int directory, const char *path)
+{
+	struct stat status;
+
+	return fstatat(directory, path, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+int make_directories(int directory, const char *path, mode_t mode)
+{
+	if (is_directory(directory, path))
+		return 0;
+
+	const char *parent = path_parent(path);
+
+	if (errno == ENOENT && !equal(parent, path) &&
+	    make_directories(directory, parent, mode) < 0)
+		return -1;
+	if (mkdirat(directory, path, mode) == 0)
+		return 0;
+	if (errno != EEXIST)
+		return -1;
+	return is_directory(directory, path) ? 0 : (errno = ENOTDIR, -1);
+}
+
+int directory_names(int directory, const char *path, struct words *names)
+{
+	auto_closedir DIR *listing = directory_open(directory, path);
+
+	*names = (struct words){ 0 };
+	if (!listing)
+		return -1;
+	for (const struct dirent *entry; (entry = directory_next(listing));)
+		list_add(names, text_copy(entry->d_name));
+	words_sort(names);
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* Whole files and whole buffers. Calls without an err report through errno. */
+#pragma once
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+
+#define O_LIST (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define O_FRESH (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
+
+struct bytes {
+	char *data; /* lasting, and followed by a NUL */
+	size_t size;
+};
+
+/* Reads to the end; EFBIG if that is more than limit. */
+int read_to_end(int fd, size_t limit, struct bytes *contents);
+/* The same by name. */
+int file_read(int directory, const char *path, size_t limit, struct bytes *contents);
+/* A file that a person wrote: a BOM and CRLF are dropped, and what is not text is refused. */
+int file_read_text(const char *path, size_t limit, char **text, struct error *err);
+/* One read of a file in /proc or /sys into buffer, NUL-terminated. Allocates nothing. */
+int file_peek(int directory, const char *path, char *buffer, size_t size);
+/* ENODATA if the file ends first. */
+int read_all_at(int fd, void *data, size_t size, uint64_t offset);
+
+int write_all(int fd, const void *data, size_t size);
+int write_all_at(int fd, const void *data, size_t size, uint64_t offset);
+/* Creates or truncates. */
+int file_write(int directory, const char *path, const void *data, size_t size, mode_t mode);
+/* Copies what is left of from into a new file with from's mode and times. */
+int file_copy(int from, int directory, const char *name);
+
+bool file_exists(int directory, const char *path); /* a dangling link does not */
+bool is_directory(int directory, const char *path);
+/* mkdir -p */
+int make_directories(int directory, const char *path, mode_t mode);
+/* The names in a directory, sorted. */
+int directory_names(int directory, const char *path, struct words *names);

@@ -1,0 +1,72 @@
+#include "runtime/base/root.h"
+
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+enum { LINKS_MAX = 40 };
+
+const char *root_resolve(int root, const char *path)
+{
+	const char *resolved = "/";
+	unsigned links = 0;
+
+	for (char *rest = text_copy(path); rest;) {
+		const char *name = strsep(&rest, "/");
+
+		if (!*name)
+			continue;
+
+		const char *next = path_normal(resolved, name);
+		const char *target = path_link(root, next + 1);
+
+		if (!target) {
+			resolved = next;
+			continue;
+		}
+		if (++links > LINKS_MAX)
+			return errno = ELOOP, NULL;
+		if (*target == '/')
+			resolved = "/";
+		rest = format("%s/%s", target, rest ? rest : "");
+	}
+	return resolved;
+}
+
+int root_open(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+
+	/* A pod's filter says EPERM for ENOSYS; EAGAIN is a mount or rename anywhere on the node.
+	 */
+	if (fd >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
+		return fd;
+
+	const char *resolved = root_resolve(root, path);
+
+	return resolved ? openat(root, format(".%s", resolved), flags | O_NOFOLLOW | O_CLOEXEC)
+			: -1;
+}
+
+int root_stat(int root, const char *path, struct stat *status)
+{
+	auto_close int fd = root_open(root, path, O_PATH);
+
+	return fd < 0 ? -1 : fstat(fd, status);
+}
+
+int root_read(int root, const char *path, size_t limit, struct bytes *contents)
+{
+	auto_close int fd = root_open(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode))
+		return errno = EINVAL, -1;
+	return read_to_end(fd, limit, contents);
+}

@@ -1,0 +1,42 @@
+#include "runtime/base/say.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "runtime/base/text.h"
+
+enum verbosity verbosity;
+
+__attribute__((format(printf, 2, 0))) static void say_at(enum verbosity least, const char *format,
+							 va_list arguments)
+{
+	char line[4096];
+
+	if (verbosity < least)
+		return;
+	vsnprintf(line, sizeof line, format, arguments);
+	fprintf(stderr, "berth: %s\n", text_printable(line));
+}
+
+#define SAY_AT(least, format)                                                                      \
+	do {                                                                                       \
+		va_list arguments;                                                                 \
+		va_start(arguments, format);                                                       \
+		say_at(least, format, arguments);                                                  \
+		va_end(arguments);                                                                 \
+	} while (0)
+
+void say_error(const char *format, ...)
+{
+	SAY_AT(QUIET, format);
+}
+
+void say(const char *format, ...)
+{
+	SAY_AT(NORMAL, format);
+}
+
+void say_detail(const char *format, ...)
+{
+	SAY_AT(VERBOSE, format);
+}

@@ -1,0 +1,12 @@
+/* berth's own words: one line on stderr, prefixed, with control characters made harmless. */
+#pragma once
+
+#include "runtime/base/error.h"
+
+enum verbosity { QUIET = -1, NORMAL, VERBOSE };
+
+extern enum verbosity verbosity;
+
+PRINTF(1) void say_error(const char *format, ...);  /* always */
+PRINTF(1) void say(const char *format, ...);	    /* unless -q */
+PRINTF(1) void say_detail(const char *format, ...); /* with -v */

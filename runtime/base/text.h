@@ -1,0 +1,54 @@
+/* Strings. Every one that is returned is lasting (see memory.h). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+static inline bool equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+/* What follows prefix in text, or NULL if text does not start with it. */
+static inline const char *after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool ends_with(const char *text, const char *suffix);
+
+PRINTF(1) __attribute__((returns_nonnull)) char *format(const char *pattern, ...);
+__attribute__((returns_nonnull)) char *text_copy(const char *text);
+__attribute__((returns_nonnull)) char *text_span(const char *start, size_t length);
+const char *text_trimmed(const char *text);
+/* Empty pieces are kept. */
+struct words text_split(const char *text, char separator);
+const char *text_join(const struct words *words, const char *separator);
+bool words_contain(const struct words *words, const char *word);
+void words_sort(struct words *words);
+
+/* Whether text matches one of the blank-separated shell patterns. */
+bool text_matches(const char *text, const char *patterns);
+/* The candidate that a mistyped word most likely meant, or NULL. */
+const char *text_nearest(const char *word, const struct words *candidates);
+/* FNV-1a. For tables and file names, never for trust. */
+uint64_t text_hash(const char *text, uint64_t seed);
+
+/* Safe for a terminal: control characters and bytes that are not UTF-8 become \xNN. */
+const char *text_printable(const char *text);
+/* One word for a POSIX shell, quoted only if it has to be. */
+const char *text_shell_word(const char *text);
+const char *text_shell_line(const struct words *words);
+
+/* Text as editors on Windows save it. */
+bool text_is_utf16(const char *bytes, size_t size);
+/* Drops a BOM and the CR of each CRLF, in place. Returns the new size. */
+size_t text_from_windows(char *bytes, size_t size);

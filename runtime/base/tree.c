@@ -1,0 +1,131 @@
+#include "runtime/base/tree.h"
+
+#include <limits.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+/* Each level holds a descriptor, and a process may have as few as 1,024. */
+enum { DEPTH_MAX = 400 };
+
+static DIR *open_listing(int directory, const char *path, int flags)
+{
+	auto_close int fd = openat(directory, path, O_LIST | flags);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_fd(&fd);
+	return listing;
+}
+
+DIR *directory_open(int directory, const char *path)
+{
+	return open_listing(directory, path, 0);
+}
+
+struct dirent *directory_next(DIR *listing)
+{
+	struct dirent *entry;
+	struct stat status;
+
+	do
+		entry = readdir(listing);
+	while (entry && (equal(entry->d_name, ".") || equal(entry->d_name, "..")));
+	if (entry && entry->d_type == DT_UNKNOWN &&
+	    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		entry->d_type = (unsigned char)IFTODT(status.st_mode);
+	return entry;
+}
+
+struct walk {
+	int (*visitor)(const struct visit *, void *);
+	void *context;
+	char path[PATH_MAX];
+};
+
+static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
+{
+	size_t length = strlen(walk->path);
+
+	for (const struct dirent *entry; (entry = directory_next(listing));) {
+		struct visit visit = { dirfd(listing), entry->d_name, walk->path, { 0 } };
+
+		if (depth > DEPTH_MAX || length + strlen(visit.name) + 2 > sizeof walk->path)
+			return errno = ENAMETOOLONG, -1;
+		stpcpy(stpcpy(walk->path + length, "/"), visit.name);
+		if (fstatat(visit.directory, visit.name, &visit.status, AT_SYMLINK_NOFOLLOW) < 0)
+			return -1;
+
+		int verdict = walk->visitor(&visit, walk->context);
+
+		if (verdict < 0)
+			return -1;
+		if (verdict == WALK_SKIP || !S_ISDIR(visit.status.st_mode))
+			continue;
+
+		auto_closedir DIR *inner = open_listing(visit.directory, visit.name, O_NOFOLLOW);
+
+		if (!inner || walk_below(walk, inner, depth + 1) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
+	      void *context)
+{
+	auto_closedir DIR *listing = directory_open(directory, path);
+	struct walk walk = { .visitor = visitor, .context = context };
+
+	return listing ? walk_below(&walk, listing, 0) : -1;
+}
+
+/* Too deep to hold open: moves the directory up to the top, for the next round. */
+static int hoist(int directory, const char *name, int top)
+{
+	struct stat status;
+	char hoisted[32];
+
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	snprintf(hoisted, sizeof hoisted, ".deep-%llu", (unsigned long long)status.st_ino);
+	return renameat(directory, name, top, hoisted);
+}
+
+static int remove_directory(int directory, const char *name, int top, unsigned depth)
+{
+	while (unlinkat(directory, name, AT_REMOVEDIR) < 0 && errno != ENOENT) {
+		if ((errno != ENOTEMPTY && errno != EEXIST) ||
+		    fchmodat(directory, name, 0700, 0) < 0)
+			return -1;
+		if (depth > DEPTH_MAX)
+			return hoist(directory, name, top);
+
+		auto_closedir DIR *listing = open_listing(directory, name, O_NOFOLLOW);
+		size_t removed = 0;
+
+		if (!listing)
+			return -1;
+		for (const struct dirent *entry; (entry = directory_next(listing)); removed++) {
+			int fd = dirfd(listing);
+			int result = entry->d_type == DT_DIR
+					     ? remove_directory(fd, entry->d_name, depth ? top : fd,
+								depth + 1)
+					     : unlinkat(fd, entry->d_name, 0);
+
+			if (result < 0 && errno != ENOENT)
+				return -1;
+		}
+		if (!removed)
+			return unlinkat(directory, name, AT_REMOVEDIR);
+	}
+	return 0;
+}
+
+int tree_remove(int directory, const char *path)
+{
+	if (unlinkat(directory, path, 0) == 0 || errno == ENOENT)
+		return 0;
+	return errno == EISDIR ? remove_directory(directory, path, -1, 0) : -1;
+}

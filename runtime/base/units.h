@@ -1,0 +1,21 @@
+/* Numbers, sizes and times as people type and read them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "runtime/base/error.h"
+
+/* A whole number above zero. */
+int parse_count(const char *text, unsigned *count, struct error *err);
+/* 512M, 4g, 1.5GB, 4GiB: all powers of 1024, as to Slurm. The unit is required. */
+int parse_size(const char *text, uint64_t *bytes, struct error *err);
+/* 90s, 1h30m, 2d, or Slurm's forms: M, M:S, H:M:S, D-H, D-H:M, D-H:M:S. */
+int parse_duration(const char *text, double *seconds, struct error *err);
+
+struct quantity {
+	char text[32];
+};
+
+/* By value, so they allocate nothing: use as human_size(n).text */
+struct quantity human_size(uint64_t bytes);
+struct quantity human_duration(double seconds);

@@ -1,0 +1,17 @@
+/* Finds the command in the new root, runs it, and says exactly why if that cannot be done. */
+#pragma once
+
+#include "runtime/base/error.h"
+#include "runtime/plan.h"
+
+struct command {
+	const char *program; /* what execve gets: the file itself, or its interpreter */
+	struct words argv;
+	int failure_status; /* after a failure: 125, 126 or 127 */
+};
+
+int command_prepare(const struct words *typed, const struct environment *environment,
+		    struct command *command, struct error *err);
+/* Comes back only on failure. */
+void command_exec(struct command *command, const struct environment *environment,
+		  struct error *err);

@@ -1,0 +1,29 @@
+/* The new process, from its birth in the namespaces to the exec of the command. */
+#pragma once
+
+#include <signal.h>
+
+#include "runtime/image_server.h"
+#include "runtime/job.h"
+
+/* Written in the container and read by the supervisor. */
+struct container_report {
+	int failure_status; /* 0 unless the start failed */
+	struct error error;
+	enum refusal refusal;
+	bool overlay_refused;
+	/* From the init of a PID namespace, which cannot die of a signal to show it. */
+	bool init_saw_end, stragglers_killed;
+	int command_status;
+};
+
+struct container {
+	const struct plan *plan;
+	const struct scratch *scratch;
+	struct image_server server;
+	pid_t supervisor;
+	sigset_t signal_mask; /* as berth got it */
+	struct container_report *report;
+};
+
+_Noreturn void container_main(struct container *container);

@@ -1,0 +1,30 @@
+/* The runtime's front door: turns a plan into a supervised job. */
+#pragma once
+
+#include "runtime/base/error.h"
+#include "runtime/plan.h"
+#include "runtime/scratch.h"
+
+enum ended_by { ENDED_BY_ERROR, ENDED_BY_EXIT, ENDED_BY_SIGNAL, ENDED_BY_TIME, ENDED_BY_MEMORY };
+
+/* What this host would not give. A plan that does without may work. */
+enum refusal { REFUSED_NOTHING, REFUSED_FUSE, REFUSED_PROC };
+
+struct outcome {
+	enum ended_by ended_by;
+	int exit_status;
+	int signal;
+	enum refusal refusal;
+	bool overlay_refused; /* so the root was read-only */
+	bool server_died;     /* while it served the image */
+	bool stragglers_killed;
+	double wall_seconds, cpu_seconds;
+	uint64_t peak_memory_bytes;
+};
+
+/*
+ * Runs the job to the end of its last process. Fails if the command could not be started.
+ * Either way it fills in outcome, and returns with all signals blocked.
+ */
+int job_run(const struct plan *plan, struct scratch *scratch, struct outcome *outcome,
+	    struct error *err);

@@ -1,0 +1,19 @@
+/* Where each of the plan's mounts really goes, once the image's links are followed. */
+#pragma once
+
+#include "runtime/base/error.h"
+#include "runtime/plan.h"
+
+struct placement {
+	const struct mount *mount;
+	const char *path; /* no link of the image's in it */
+	bool nested;	  /* in another mount, and not in the image */
+};
+
+/* Parents come first. */
+struct placements LIST_OF(struct placement);
+
+int placements_find(const struct plan *plan, int image, struct placements *placements,
+		    struct error *err);
+
+bool mount_is_real(const struct mount *mount);

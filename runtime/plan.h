@@ -1,0 +1,93 @@
+/*
+ * The plan: all that the runtime is told about a job. The launcher builds it, and the runtime
+ * reads nothing else. Each origin says, in a user's words, where its entry came from.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "runtime/base/memory.h"
+
+enum mount_kind {
+	MOUNT_BIND,	/* source on the host, with the mounts below it */
+	MOUNT_DEVICE,	/* source is a device node on the host */
+	MOUNT_SCRATCH,	/* source is a directory of the job's scratch: thrown away */
+	MOUNT_TMPFS,	/* new and empty */
+	MOUNT_PROC,	/* new, for a PID namespace */
+	MOUNT_PTS,	/* new */
+	MOUNT_LINK,	/* no mount: a symbolic link to source */
+	MOUNT_COPY,	/* no mount: a copy of the host's file, if it has one */
+	MOUNT_STAND_IN, /* no mount: an unwritable directory, unless the image has one */
+};
+
+struct mount {
+	enum mount_kind kind;
+	const char *source;
+	const char *target; /* absolute and normal; the image's links are followed */
+	const char *origin;
+	bool is_file;
+	bool read_only;
+	bool unless_in_image;  /* left out if the image has the target */
+	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */
+};
+
+/* Weakest first. */
+enum rank {
+	RANK_HOST,
+	RANK_IMAGE,
+	RANK_BERTH,
+	RANK_CONFIG,
+	RANK_SCHEDULER,
+	RANK_HOOK,
+	RANK_ENV_FILE,
+	RANK_FLAG
+};
+
+struct variable {
+	const char *name;
+	const char *value; /* NULL: unset */
+	enum rank rank;
+	const char *origin;
+};
+
+struct identity {
+	uid_t uid;
+	gid_t gid;
+	const char *user;
+	const char *group;
+	const char *home;
+};
+
+struct limit {
+	double value; /* 0: none */
+	const char *origin;
+};
+
+struct mounts LIST_OF(struct mount);
+struct environment LIST_OF(struct variable);
+
+struct plan {
+	struct {
+		const char *path;     /* a directory, or a file that holds a squashfs */
+		const char *server;   /* for a file: the program that serves it through FUSE */
+		int file;	      /* for a file: open, so that replacing it changes nothing */
+		uint64_t offset;      /* for a file: where the squashfs starts */
+		bool read_only;	      /* no throw-away overlay */
+		bool run_env_scripts; /* /.singularity.d/env needs a shell */
+	} root;
+	const char *scratch; /* where the job's own scratch directory is made */
+	struct mounts mounts;
+	struct environment environment;
+	struct words command;
+	const char *command_origin;
+	const char *directory;
+	struct identity identity;
+	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
+	struct {
+		struct limit seconds, grace_seconds, memory_bytes, cpus;
+		unsigned first_cpu; /* counted among those that berth may use */
+	} limits;
+	bool measure_memory; /* even without a limit */
+};

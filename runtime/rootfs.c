@@ -1,0 +1,138 @@
+/*
+ * The root is put together on a stage: a tmpfs that covers the job's scratch directory in the
+ * new mount namespace. The current directory stays beneath it, in the scratch directory itself.
+ */
+#include "runtime/rootfs.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/bind.h"
+#include "runtime/mounts.h"
+#include "runtime/namespaces.h"
+#include "runtime/skeleton.h"
+
+struct stage {
+	const char *path, *skeleton, *image, *root;
+};
+
+static int raise_stage(const char *scratch, struct stage *stage, struct error *err)
+{
+	*stage = (struct stage){ scratch, path_join(scratch, "skeleton"),
+				 path_join(scratch, "image"), path_join(scratch, "root") };
+	if (chdir(scratch) < 0)
+		return fail_errno(err, "enter %s", scratch);
+	/* The first mount: under AppArmor's restriction, all before it succeeds. */
+	if (mount("tmpfs", scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0)
+		return namespaces_explain_refusal(err);
+	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->image, 0755) < 0 ||
+	    mkdir(stage->root, 0755) < 0)
+		return fail_errno(err, "prepare the root in %s", scratch);
+	return 0;
+}
+
+static int open_image(struct container *container, const struct stage *stage, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	bool served = plan->root.server;
+
+	if (served && image_server_mount(plan, &container->server, stage->image, err) < 0) {
+		container->report->refusal = REFUSED_FUSE;
+		return -1;
+	}
+
+	int image = open(served ? stage->image : plan->root.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return image < 0 ? fail_errno(err, "open the image %s", plan->root.path) : image;
+}
+
+static int mount_overlay(const struct plan *plan, const struct stage *stage, int skeleton,
+			 int image)
+{
+	/*
+	 * Without userxattr, removing a directory of the image gives EIO. Without volatile,
+	 * unmounting flushes the whole disk. Ubuntu's older kernels know neither.
+	 */
+	static const char *const extras[] = { ",userxattr,volatile", "" };
+	/* Descriptors and relative paths, so that no name needs quoting. */
+	const char *layers = format("lowerdir=%s:%s", path_of_fd(skeleton), path_of_fd(image));
+
+	if (plan->root.read_only)
+		return mount("berth", stage->root, "overlay", MS_RDONLY | MS_NOSUID | MS_NODEV,
+			     layers);
+	array_each (extra, extras)
+		if (mount("berth", stage->root, "overlay", MS_NOSUID | MS_NODEV,
+			  format("%s,upperdir=" SCRATCH_UPPER ",workdir=" SCRATCH_WORK "%s", layers,
+				 *extra)) == 0)
+			return 0;
+	return -1;
+}
+
+static int mount_binds_instead(const struct stage *stage, int skeleton, int image,
+			       struct error *err)
+{
+	if (skeleton_graft_image(image, skeleton, err) < 0)
+		return -1;
+	if (mount(stage->skeleton, stage->root, NULL, MS_BIND | MS_REC, NULL) < 0)
+		return fail_errno(err, "mount the root");
+
+	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
+
+	if (root < 0 || bind_make_read_only(root) < 0)
+		return fail_errno(err, "make the root read-only");
+	return 0;
+}
+
+static int build_root(struct container *container, const struct stage *stage, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	auto_close int image = open_image(container, stage, err);
+	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+	struct placements placements;
+
+	if (image < 0 || placements_find(plan, image, &placements, err) < 0 ||
+	    skeleton_build(plan, &placements, image, skeleton, err) < 0)
+		return -1;
+	if (mount_overlay(plan, stage, skeleton, image) < 0) {
+		container->report->overlay_refused = !plan->root.read_only;
+		if (mount_binds_instead(stage, skeleton, image, err) < 0)
+			return -1;
+	}
+
+	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
+
+	/* Or a bind of a directory above the scratch would bring the whole new root along. */
+	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
+		return fail_errno(err, "open the new root");
+	return mounts_apply(&placements, root, &container->report->refusal, err);
+}
+
+static int switch_root(const char *root, struct error *err)
+{
+	if (chdir(root) < 0)
+		return fail_errno(err, "enter the new root");
+	/* The old root ends up on top of the new one, so it needs no directory of its own. */
+	if (syscall(SYS_pivot_root, ".", ".") == 0)
+		return umount2(".", MNT_DETACH) < 0 ? fail_errno(err, "detach the host's root") : 0;
+	/* A diskless node's initramfs cannot be pivoted away. */
+	if (mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+		return fail_errno(err, "switch to the new root");
+	return 0;
+}
+
+int rootfs_enter(struct container *container, struct error *err)
+{
+	const char *directory = container->plan->directory;
+	mode_t users_umask = umask(0);
+	struct stage stage;
+
+	if (raise_stage(container->scratch->path, &stage, err) < 0 ||
+	    build_root(container, &stage, err) < 0 || switch_root(stage.root, err) < 0)
+		return -1;
+	umask(users_umask);
+	return chdir(directory) < 0 ? fail_errno(err, "enter %s in the job", directory) : 0;
+}

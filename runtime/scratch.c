@@ -1,0 +1,117 @@
+#include "runtime/scratch.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/private.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+
+enum { DIRECTORIES_LEFT_MAX = 24, BACKLOG_TOLERATED = 16 };
+
+static int make_parts(const struct plan *plan, int directory)
+{
+	if (!plan->root.read_only && (mkdirat(directory, SCRATCH_UPPER, 0755) < 0 ||
+				      mkdirat(directory, SCRATCH_WORK, 0700) < 0))
+		return -1;
+	list_each (mount, &plan->mounts)
+		if (mount->kind == MOUNT_SCRATCH &&
+		    mkdirat(directory, mount->source,
+			    equal(mount->source, SCRATCH_TMP) ? 01777 : 0700) < 0)
+			return -1;
+	return 0;
+}
+
+int scratch_create(const struct plan *plan, struct scratch *scratch, struct error *err)
+{
+	int parent = private_directory_open(plan->scratch, err);
+
+	*scratch = (struct scratch){ .claim.fd = -1 };
+	if (parent >= 0) {
+		mode_t users_umask = umask(0);
+		bool made = claim_directory(parent, &scratch->claim) == 0 &&
+			    make_parts(plan, scratch->claim.fd) == 0;
+
+		umask(users_umask);
+		if (made) {
+			scratch->path = path_join(plan->scratch, scratch->claim.name);
+			return 0;
+		}
+		error_set_errno(err, "make the job's scratch directory in %s", plan->scratch);
+		claim_discard(&scratch->claim);
+	}
+	return fail_advice(err, "set BERTH_SCRATCH to a directory on a local disk with room");
+}
+
+static void *sweep(void *argument)
+{
+	struct scratch *scratch = argument;
+	struct words names;
+
+	directory_names(scratch->claim.parent, ".", &names);
+	scratch->backlog = (unsigned)names.count;
+	list_each (name, &names) {
+		claim_sweep_one(scratch->claim.parent, *name);
+		scratch->backlog--;
+	}
+	return NULL;
+}
+
+void scratch_sweep_meanwhile(struct scratch *scratch)
+{
+	scratch->sweeping = pthread_create(&scratch->sweeper, NULL, sweep, scratch) == 0;
+}
+
+void scratch_finish_sweep(struct scratch *scratch)
+{
+	if (scratch->sweeping)
+		pthread_join(scratch->sweeper, NULL);
+	scratch->sweeping = false;
+}
+
+/* The sweeper is cut off when berth exits. Lest short jobs outrun it, each gives it a moment. */
+static void let_sweeper_catch_up(struct scratch *scratch)
+{
+	double deadline = clock_now() + 0.02;
+
+	while (scratch->backlog > BACKLOG_TOLERATED && clock_now() < deadline)
+		clock_sleep(0.0002);
+	if (scratch->sweeping)
+		pthread_detach(scratch->sweeper);
+	scratch->sweeping = false;
+}
+
+static int remove_file(const struct visit *visit, void *context)
+{
+	unsigned *directories = context;
+
+	if (!S_ISDIR(visit->status.st_mode))
+		return unlinkat(visit->directory, visit->name, 0);
+	if (++*directories > DIRECTORIES_LEFT_MAX)
+		return -1;
+	if ((visit->status.st_mode & S_IRWXU) != S_IRWXU)
+		return fchmodat(visit->directory, visit->name, S_IRWXU, 0);
+	return WALK_ON;
+}
+
+void scratch_release(struct scratch *scratch)
+{
+	unsigned directories = 0;
+
+	if (scratch->claim.fd >= 0 &&
+	    tree_walk(scratch->claim.fd, ".", remove_file, &directories) < 0)
+		claim_discard(&scratch->claim);
+	let_sweeper_catch_up(scratch);
+	close_fd(&scratch->claim.fd);
+}
+
+const char *scratch_preserve(struct scratch *scratch)
+{
+	const char *kept = format("%s/kept-%s", path_parent(scratch->path), scratch->claim.name);
+
+	if (rename(scratch->path, kept) < 0)
+		return NULL;
+	close_fd(&scratch->claim.fd);
+	return kept;
+}

@@ -1,0 +1,18 @@
+/* Job scripts as people upload them: without #!, or saved on Windows. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/base/error.h"
+
+struct script {
+	const char *interpreter; /* NULL: the file is no script */
+	const char *argument;	 /* the rest of the #! line, or NULL */
+	bool kernel_can_start;	 /* given an execute bit */
+};
+
+/*
+ * Finds out what runs the file at path. One from Windows gets a clean copy mounted over it, in
+ * the job's view only, so that the file is untouched and $0 stays true.
+ */
+int script_read(const char *path, struct script *script, struct error *err);
