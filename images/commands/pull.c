@@ -1,0 +1,231 @@
+#include "images/commands/commands.h"
+
+#include "images/layers/digest.h"
+#include "images/progress.h"
+#include "images/sif/convert.h"
+#include "images/store/draft.h"
+#include "images/store/turn.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+struct pull {
+	const struct image_request *request;
+	struct store *store;
+	struct image_name name;
+	const char *library; /* NULL with -o */
+	struct source source;
+	const char *path; /* of the SIF, once there is one */
+	bool was_there;
+};
+
+static int copy_file(const char *path, int fd, struct error *err)
+{
+	auto_close int from = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (from < 0 || fstat(from, &status) < 0)
+		return fail_errno(err, "open %s", path);
+	progress_start(format("copying %s", path), (uint64_t)status.st_size, false);
+
+	auto_stream struct stream *stream =
+		stream_with_progress(stream_from_file(from, 0, (uint64_t)status.st_size));
+	int result = stream_write_to(stream, fd, err);
+
+	progress_stop();
+	return result;
+}
+
+/* A library's SIF of this digest, unless it has lost its end. */
+static const char *stored_sif(const struct image_request *request, const char *digest,
+			      struct image_record *record)
+{
+	const char *library = digest ? lookup_library(request, digest, record) : NULL;
+	const char *path = library ? library_sif_path(library, digest) : NULL;
+	struct stat status;
+
+	return path && stat(path, &status) == 0 && (uint64_t)status.st_size >= record->file_size
+		       ? path
+		       : NULL;
+}
+
+/* A SIF keeps its bytes, and so its signatures and other objects. */
+static int fill(struct pull *self, int fd, struct error *err)
+{
+	struct source *source = &self->source;
+	struct image_record stored;
+	const char *path = stored_sif(self->request, source->record.digest, &stored);
+
+	if (path) {
+		source->record = stored;
+		return copy_file(path, fd, err);
+	}
+	if (source->open_download)
+		return source_download(self->request, source, fd, err);
+	if (source->sif.is_sif)
+		return copy_file(self->name.path, fd, err);
+	return convert_to_sif(source, self->store, fd, err);
+}
+
+static int write_sif(struct pull *self, const char *directory, struct error *err)
+{
+	struct image_record *record = &self->source.record;
+	scoped(draft_discard) struct draft draft = { .fd = -1 };
+	struct stat status;
+
+	if (draft_start(directory, &draft, err) < 0 || fill(self, draft.fd, err) < 0)
+		return -1;
+	if (!record->digest) {
+		if (digest_of_file(draft.fd, &record->file_digest, err) < 0)
+			return -1;
+		record->digest = record->file_digest;
+	}
+	/* Its first line lets the shell run it. */
+	if (fstat(draft.fd, &status) == 0)
+		fchmod(draft.fd, (status.st_mode & ACCESSPERMS) | (status.st_mode & 0444) >> 2);
+	self->path = self->library ? library_sif_path(self->library, record->digest)
+				   : self->request->output;
+	return draft_publish(&draft, self->path, true, err);
+}
+
+static int pull_to_file(struct pull *self, struct error *err)
+{
+	const char *output = self->request->output;
+	struct stat status;
+
+	if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
+		return fail(err, "-o %s is not a regular file; name the SIF itself", output);
+	return write_sif(self, path_parent(output), err);
+}
+
+/* The SIF, then its record, then the name: whatever a reader finds leads to something whole. */
+static int pull_to_library(struct pull *self, struct error *err)
+{
+	struct image_record *record = &self->source.record, stored;
+	const struct image_name *name = &self->name;
+
+	if (self->source.sif.is_sif && source_identify(&self->source, err) < 0)
+		return -1;
+	self->path = stored_sif(self->request, record->digest, &stored);
+	self->was_there = self->path && path_below(self->path, self->library);
+	if (self->was_there) {
+		*record = stored;
+	} else {
+		if (write_sif(self, path_join(self->library, "images"), err) < 0)
+			return -1;
+		record->layers = (struct words){ 0 };
+		if (draft_record(library_record_path(self->library, record->digest), record, true,
+				 err) < 0) {
+			unlink(self->path);
+			return -1;
+		}
+	}
+	/* A local file's own key changes with the file and the node, so its path stands for it. */
+	record->key = image_is_remote(name) ? name->key
+					    : format("%s %s", name->text,
+						     record->platform ? record->platform : "any");
+	record->reference = name->text;
+	return draft_record(path_join(self->library, record_path(record->key)), record, true, err);
+}
+
+/* Returns 1 if what a library has under this name will do, and no registry need be asked. */
+static int use_stored(struct pull *self, struct error *err)
+{
+	struct image_record named, *record = &self->source.record;
+
+	if (!lookup_record(self->request, &self->store->cache, &self->name, &named) ||
+	    !(self->path = stored_sif(self->request, named.digest, record)))
+		return 0;
+	self->was_there = self->library;
+	return self->library || pull_to_file(self, err) == 0 ? 1 : -1;
+}
+
+static int pull(struct pull *self, struct error *err)
+{
+	const struct image_request *request = self->request;
+	struct error ignored;
+	int result = self->name.digest ? use_stored(self, err) : 0;
+
+	if (result)
+		return result;
+	if (source_open(request, &self->name, self->store->staging.fd, &self->source, err) == 0)
+		return self->library ? pull_to_library(self, err) : pull_to_file(self, err);
+	if (err->number != EHOSTUNREACH || use_stored(self, &ignored) <= 0)
+		return store_advise(self->store, err);
+	say("%s cannot be reached to ask for a newer %s, so the library's stands",
+	    self->name.registry, self->name.text);
+	return 0;
+}
+
+static int advise(const struct pull *self, struct error *err)
+{
+	bool is_full = err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
+
+	if (is_full && self->library)
+		return fail_advice(
+			err,
+			"the file system or quota of the library, %s, is full: make room "
+			"with berth image remove, or move it with BERTH_LIBRARY",
+			self->library);
+	if (is_full)
+		return fail_advice(
+			err, "the file system or quota of %s is full: choose another place with -o",
+			path_parent(self->request->output));
+	return -1;
+}
+
+static int open_library(const char *library, struct error *err)
+{
+	const char *images = path_join(library, "images");
+
+	if (make_directories(AT_FDCWD, images, 0777) == 0 && access(images, W_OK) == 0)
+		return open(library, O_LIST);
+	error_set_errno(err, "write to the library %s", library);
+	return fail_advice(err,
+			   "put a directory of your own first in BERTH_LIBRARY, or use -o FILE");
+}
+
+static void announce(const struct pull *self)
+{
+	const struct image_record *record = &self->source.record;
+
+	if (self->request->json)
+		fputs(json_format(json_lasting(json_pack(
+			      "{so ss so sI}", "reference", json_from_text(self->name.text),
+			      "digest", record->digest, "path", json_from_text(self->path),
+			      "size_bytes", (json_int_t)record->file_size))),
+		      stdout);
+	say("%s is %sin %s (%s)", self->name.text, self->was_there ? "already " : "", self->path,
+	    human_size(record->file_size).text);
+}
+
+int command_pull(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct pull *self = lasting(sizeof *self);
+
+	*self = (struct pull){ .request = request, .store = store };
+	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,
+			     &self->name, err) < 0)
+		return -1;
+	if (!request->output && !request->library.count)
+		return fail(err, "there is no library, as there is no home; set BERTH_LIBRARY, or "
+				 "use -o FILE");
+	self->library = request->output ? NULL : request->library.items[0];
+
+	auto_close int library = self->library ? open_library(self->library, err) : -1;
+
+	if (self->library && library < 0)
+		return -1;
+
+	/* Without a library there is nothing to wait for, and no lock is had. */
+	scoped(turn_end) struct turn turn =
+		turn_take(library, self->name.key, self->name.text, request->stall_seconds);
+
+	if (pull(self, err) < 0) {
+		error_prepend(err, "pull %s", self->name.text);
+		return advise(self, err);
+	}
+	announce(self);
+	return 0;
+}

@@ -1,0 +1,151 @@
+/* berth image list and inspect */
+#include "images/commands/selection.h"
+
+#include <sys/param.h>
+
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+enum { DIGEST_SHOWN = 12 };
+
+static struct words names_of(const struct stored_image *image)
+{
+	struct words names = { 0 };
+
+	list_each (name, &image->names)
+		if (!words_contain(&names, name->reference))
+			list_add(&names, name->reference);
+	return names;
+}
+
+static const char *time_text(time_t when, bool for_people)
+{
+	char text[32] = "";
+	struct tm parts;
+
+	if (for_people && localtime_r(&when, &parts))
+		strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
+	else if (gmtime_r(&when, &parts))
+		strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+	return text_copy(text);
+}
+
+static const char *place_of(const struct stored_image *image)
+{
+	return image->library ? "library" : "cache";
+}
+
+static json_t *stored_to_json(const struct stored_image *image)
+{
+	struct words names = names_of(image);
+
+	return json_pack("{so ss ss? ss so sI ss}", "names", json_from_words(&names), "digest",
+			 image->record.digest, "platform", image->record.platform, "place",
+			 place_of(image), "path", json_from_text(image->path), "size_bytes",
+			 (json_int_t)image->size, "last_used", time_text(image->last_used, false));
+}
+
+static json_t *inventory_to_json(const struct inventory *images)
+{
+	json_t *array = json_array();
+
+	list_each (image, images)
+		json_array_append_new(array, stored_to_json(image));
+	return array;
+}
+
+static void print_table(const struct inventory *images)
+{
+	size_t width = strlen("(no name)");
+
+	list_each (image, images)
+		list_each (name, &image->names)
+			width = MAX(width, strlen(text_printable(name->reference)));
+	printf("%-*s  %-*s  %-7s  %10s  %s\n", (int)width, "NAME", DIGEST_SHOWN, "DIGEST", "PLACE",
+	       "SIZE", "LAST USED");
+	list_each (image, images) {
+		struct words names = names_of(image);
+
+		if (!names.count)
+			list_add(&names, "(no name)");
+		list_each (name, &names)
+			printf("%-*s  %.*s  %-7s  %10s  %s\n", (int)width, text_printable(*name),
+			       DIGEST_SHOWN, digest_hex(image->record.digest), place_of(image),
+			       human_size(image->size).text, time_text(image->last_used, true));
+	}
+}
+
+int command_list(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct inventory all = selection_all(request, store);
+
+	(void)err;
+	if (request->json)
+		fputs(json_format(json_lasting(inventory_to_json(&all))), stdout);
+	else
+		print_table(&all);
+	return 0;
+}
+
+static void print_field(const char *label, const char *text)
+{
+	if (text && *text)
+		printf("%-12s%s\n", label, text_printable(text));
+}
+
+static void print_description(const char *reference, const struct image_record *record,
+			      const struct inventory *copies)
+{
+	const json_t *value;
+	const char *key;
+
+	print_field("image", reference);
+	print_field("digest", record->digest);
+	print_field("platform", record->platform);
+	print_field("entrypoint", text_shell_line(&record->entrypoint));
+	print_field("command", text_shell_line(&record->cmd));
+	print_field("env",
+		    record->env_needs_shell ? "set by its scripts in /.singularity.d/env" : NULL);
+	list_each (assignment, &record->env)
+		print_field("env", *assignment);
+	json_object_foreach (record->labels, key, value)
+		print_field("label", format("%s=%s", key,
+					    json_is_string(value) ? json_string_value(value) : ""));
+	list_each (copy, copies)
+		print_field(place_of(copy),
+			    format("%s (%s, last used %s)", copy->path, human_size(copy->size).text,
+				   time_text(copy->last_used, true)));
+}
+
+int command_inspect(const struct image_request *request, struct store *store, struct error *err)
+{
+	const char *word = request->images.items[0];
+	struct source *source = lasting(sizeof *source);
+	struct selection found;
+
+	if (selection_find(request, store, word, &found, err) < 0)
+		return -1;
+	/* A path is read as it is now; a name that is not stored is asked of its registry. */
+	if (found.images.count && !found.name.path)
+		source->record = found.images.items[0].record;
+	else if (source_open(request, &found.name, store->staging.fd, source, err) < 0 ||
+		 (source->squashfs && source_identify(source, err) < 0))
+		return fail_within(err, "image %s", found.name.text);
+
+	const struct image_record *record = &source->record;
+	const char *reference = found.by_digest ? record->reference : found.name.text;
+
+	if (!request->json) {
+		print_description(reference, record, &found.images);
+		return 0;
+	}
+	fputs(json_format(json_lasting(json_pack(
+		      "{so ss? ss? so so so sb sO? so}", "reference", json_from_text(reference),
+		      "digest", record->digest, "platform", record->platform, "entrypoint",
+		      json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd),
+		      "env", json_from_words(&record->env), "env_needs_shell",
+		      record->env_needs_shell, "labels", record->labels, "stored",
+		      inventory_to_json(&found.images)))),
+	      stdout);
+	return 0;
+}

@@ -1,0 +1,126 @@
+/* berth image verify */
+#include "images/commands/selection.h"
+
+#include "images/layers/digest.h"
+#include "images/progress.h"
+#include "images/sif/write.h"
+#include "images/store/tree_store.h"
+#include "runtime/base/text.h"
+
+struct verdicts {
+	json_t *all; /* NULL: each is printed as it comes */
+	size_t damaged;
+};
+
+static void note(struct verdicts *verdicts, const char *path, int result, const char *method,
+		 const struct error *err)
+{
+	progress_stop();
+	verdicts->damaged += result < 0;
+	if (verdicts->all)
+		json_array_append_new(verdicts->all,
+				      json_pack("{so sb so}", "path", json_from_text(path), "whole",
+						result == 0, "detail",
+						json_from_text(result < 0 ? err->text : method)));
+	else
+		printf("%s\n",
+		       text_printable(format("%s: %s: %s", path, result < 0 ? "DAMAGED" : "ok",
+					     result < 0 ? err->text : method)));
+}
+
+static int check_sif(const char *path, const char *digest, struct error *err)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const char *found;
+	struct sif sif;
+
+	if (fd < 0)
+		return fail_errno(err, "open it");
+	if (!digest)
+		return sif_read(fd, &sif, err) < 0 ? -1 : sif_check(fd, &sif, err);
+	if (digest_of_file(fd, &found, err) < 0)
+		return -1;
+	return equal(found, digest) ? 0
+				    : fail(err, "it is corrupt: its digest is %s and should be %s",
+					   found, digest);
+}
+
+static void verify_stored(const struct stored_image *image, struct verdicts *verdicts)
+{
+	auto_close int tree = image->library ? -1 : open(image->path, O_LIST);
+	struct error err;
+
+	progress_start(format("verifying %s", image->path), image->size, false);
+	if (image->library)
+		note(verdicts, image->path, check_sif(image->path, image->record.file_digest, &err),
+		     "it matches its SHA-256", &err);
+	else
+		note(verdicts, image->path, tree_store_check(tree, true, &err),
+		     "each file matches its CRC-32", &err);
+}
+
+static int discard(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
+		   struct error *err)
+{
+	(void)sink;
+	(void)entry;
+	return contents ? stream_drain(contents, err) : 0;
+}
+
+static int read_layer(void *source, size_t index, struct error *err)
+{
+	const struct layer *layer = &((const struct source *)source)->layers.items[index];
+
+	return layer->read(layer, &(struct entry_sink){ discard }, err);
+}
+
+static void verify_path(const struct image_request *request, const struct store *store,
+			const struct image_name *name, struct verdicts *verdicts)
+{
+	struct source *source = lasting(sizeof *source);
+	struct error err;
+	int result = source_open(request, name, store->staging.fd, source, &err);
+
+	if (result == 0 && source->sif.checksum_offset) {
+		note(verdicts, name->text, sif_check(source->file, &source->sif, &err),
+		     "it matches its SHA-256", &err);
+		return;
+	}
+	if (result == 0 && source->squashfs)
+		result = source_identify(source, &err);
+	if (result == 0)
+		result = source_each_layer(source, "verifying", read_layer, source, &err);
+	note(verdicts, name->text, result,
+	     source->has_config ? "each layer matches its digest"
+				: "each file can be read, but it records no digest to compare with",
+	     &err);
+}
+
+int command_verify(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct verdicts verdicts = { .all = request->json ? json_lasting(json_array()) : NULL };
+	struct inventory stored =
+		request->images.count ? (struct inventory){ 0 } : selection_all(request, store);
+	struct selection found;
+
+	list_each (word, &request->images) {
+		if (selection_find(request, store, *word, &found, err) < 0)
+			return -1;
+		if (found.name.path && !(found.by_digest && found.images.count))
+			verify_path(request, store, &found.name, &verdicts);
+		else if (!found.images.count)
+			return fail(err, "image %s: " NOT_STORED, found.name.text);
+		list_each (image, &found.images)
+			list_add(&stored, *image);
+	}
+	list_each (image, &stored)
+		verify_stored(image, &verdicts);
+	if (verdicts.all)
+		fputs(json_format(verdicts.all), stdout);
+	if (verdicts.damaged)
+		return fail(err,
+			    "%zu damaged; take a stored image out with berth image remove, and get "
+			    "it again",
+			    verdicts.damaged);
+	return 0;
+}

@@ -1,0 +1,100 @@
+#include "images/index/lookup.h"
+
+#include <sys/file.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+const char *lookup_library(const struct image_request *request, const char *digest,
+			   struct image_record *record)
+{
+	list_each (library, &request->library)
+		if (record_read(AT_FDCWD, library_record_path(*library, digest), record) &&
+		    file_exists(AT_FDCWD, library_sif_path(*library, digest)))
+			return *library;
+	return NULL;
+}
+
+static bool read_named(const char *place, const struct image_name *name,
+		       struct image_record *record)
+{
+	return record_read(AT_FDCWD, path_join(place, record_path(name->key)), record) &&
+	       record->key && equal(record->key, text_printable(name->key));
+}
+
+bool lookup_record(const struct image_request *request, const struct cache *cache,
+		   const struct image_name *name, struct image_record *record)
+{
+	if (image_is_remote(name))
+		list_each (library, &request->library)
+			if (read_named(*library, name, record) && record->digest &&
+			    file_exists(AT_FDCWD, library_sif_path(*library, record->digest)))
+				return true;
+	if (read_named(cache->path, name, record))
+		return true;
+	return name->digest &&
+	       (lookup_library(request, name->digest, record) ||
+		record_read(cache->fd, path_join(cache_tree_path(name->digest), TREE_RECORD),
+			    record));
+}
+
+static bool open_cached_tree(const struct cache *cache, struct image *image)
+{
+	const char *tree = cache_tree_path(image->record.digest);
+	auto_close int fd = openat(cache->fd, tree, O_LIST);
+
+	/* By name, after the lock: eviction renames first. Reading the marker would refresh it. */
+	if (fd < 0 || flock(fd, LOCK_SH) < 0 || !file_exists(fd, TREE_MARKER) ||
+	    !file_exists(cache->fd, path_join(tree, tree_boot_stamp())))
+		return false;
+	futimens(fd, NULL); /* the last use */
+	image->path = format("%s/%s/" TREE_ROOT, cache->path, tree);
+	image->fd = take_fd(&fd);
+	image->origin = "the cache";
+	return true;
+}
+
+static bool open_file(const char *path, const char *origin, struct image *image)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0 || (uint64_t)status.st_size < image->record.file_size)
+		return false;
+	image->path = path;
+	image->is_file = true;
+	image->fd = take_fd(&fd);
+	image->origin = origin;
+	return true;
+}
+
+bool lookup_image(const struct image_request *request, const struct cache *cache,
+		  const struct image_name *name, const struct image_record *record,
+		  struct image *image)
+{
+	struct image_record stored;
+
+	*image = (struct image){ .record = *record, .fd = -1 };
+	if (name->kind == IMAGE_DIRECTORY) {
+		image->path = name->path;
+		image->origin = "the directory";
+		return true;
+	}
+	if (record->digest && open_cached_tree(cache, image))
+		return true;
+	if (request->unpack || (request->needs_digest && !record->digest))
+		return false;
+	if (name->kind == IMAGE_FILE && record->file_size)
+		return open_file(name->path, "the file", image);
+
+	const char *library =
+		record->digest ? lookup_library(request, record->digest, &stored) : NULL;
+
+	if (!library)
+		return false;
+	image->record = stored;
+	/* The last use, where the library is the user's own. */
+	utimensat(AT_FDCWD, library_record_path(library, record->digest), NULL, 0);
+	return open_file(library_sif_path(library, record->digest), "the library", image);
+}

@@ -1,0 +1,48 @@
+#include "images/index/places.h"
+
+#include "images/index/name.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/private.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+enum { CACHE_VERSION = 1 };
+
+int cache_open(const char *path, struct cache *cache, struct error *err)
+{
+	/* By group, because an overlay cannot copy up a file whose group is not mapped. */
+	const char *part = format("v%d-g%u", CACHE_VERSION, getegid());
+	auto_close int top = private_directory_open(path, err);
+
+	*cache = (struct cache){ path_join(path, part), -1 };
+	if (top >= 0)
+		cache->fd = private_directory_open(cache->path, err);
+	if (cache->fd >= 0)
+		return 0;
+	error_prepend(err, "the cache");
+	return fail_advice(err, "set BERTH_CACHE to a directory of your own on a local disk");
+}
+
+const char *cache_tree_path(const char *digest)
+{
+	return format("trees/%s", digest_hex(digest));
+}
+
+const char *tree_boot_stamp(void)
+{
+	char id[64];
+
+	file_peek(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
+	return format("boot-%s", text_trimmed(id));
+}
+
+const char *library_sif_path(const char *library, const char *digest)
+{
+	return path_join(library, format("images/%s.sif", digest_hex(digest)));
+}
+
+const char *library_record_path(const char *library, const char *digest)
+{
+	return path_join(library, format("images/%s.json", digest_hex(digest)));
+}

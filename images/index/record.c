@@ -1,0 +1,65 @@
+#include "images/index/record.h"
+
+#include <ctype.h>
+
+#include "images/index/name.h"
+#include "runtime/base/text.h"
+
+#define RECORD_SIZE_MAX (16 * MIB)
+
+json_t *record_to_json(const struct image_record *record)
+{
+	return json_lasting(json_pack(
+		"{si so so so so so so so sb sO* so sI sI so}", "version", RECORD_VERSION, "key",
+		json_from_text(record->key ? text_printable(record->key) : NULL), "reference",
+		json_from_text(record->reference), "digest", json_from_text(record->digest),
+		"platform", json_from_text(record->platform), "env", json_from_words(&record->env),
+		"entrypoint", json_from_words(&record->entrypoint), "cmd",
+		json_from_words(&record->cmd), "env_needs_shell", record->env_needs_shell, "labels",
+		record->labels, "layers", json_from_words(&record->layers), "file_size",
+		(json_int_t)record->file_size, "squashfs_offset",
+		(json_int_t)record->squashfs_offset, "file_digest",
+		json_from_text(record->file_digest)));
+}
+
+int record_from_json(const json_t *object, struct image_record *record, struct error *err)
+{
+	*record = (struct image_record){
+		.key = json_text_at(object, "key"),
+		.reference = json_text_at(object, "reference"),
+		.digest = json_text_at(object, "digest"),
+		.platform = json_text_at(object, "platform"),
+		.env = json_words_at(object, "env"),
+		.entrypoint = json_words_at(object, "entrypoint"),
+		.cmd = json_words_at(object, "cmd"),
+		.env_needs_shell = json_is_true(json_object_get(object, "env_needs_shell")),
+		.labels = json_object_get(object, "labels"),
+		.layers = json_words_at(object, "layers"),
+		.file_size = json_count_at(object, "file_size"),
+		.squashfs_offset = json_count_at(object, "squashfs_offset"),
+		.file_digest = json_text_at(object, "file_digest"),
+	};
+	if (json_count_at(object, "version") != RECORD_VERSION || !record->reference ||
+	    (record->digest && !digest_hex(record->digest)))
+		return fail(err, "not a record of an image, of version %d", RECORD_VERSION);
+	return 0;
+}
+
+bool record_read(int directory, const char *path, struct image_record *record)
+{
+	struct bytes text;
+	struct error ignored;
+
+	return file_read(directory, path, RECORD_SIZE_MAX, &text) == 0 &&
+	       record_from_json(json_parse(&text, &ignored), record, &ignored) == 0;
+}
+
+const char *record_path(const char *key)
+{
+	char *readable = format("%.120s", key);
+
+	for (char *c = readable; *c; c++)
+		if (!isalnum((unsigned char)*c) && !strchr(".-", *c))
+			*c = '_';
+	return format("names/%s-%016jx.json", readable, (uintmax_t)text_hash(key, 0));
+}

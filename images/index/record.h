@@ -1,0 +1,29 @@
+/* What berth has learned of an image, so that a start need not read the image for it. */
+#pragma once
+
+#include "runtime/base/json.h"
+
+/* Stored in the library, and so read by every later release. See berth-images(7). */
+enum { RECORD_VERSION = 1 };
+
+struct image_record {
+	const char *key;       /* of the name that it is filed under */
+	const char *reference; /* that name, for people */
+	const char *digest;    /* NULL for a directory, and for a SIF that was only mounted */
+	const char *platform;  /* NULL if the image does not say */
+	struct words env, entrypoint, cmd;
+	bool env_needs_shell; /* then env is empty */
+	json_t *labels;
+	struct words layers; /* their names in the cache, lowest first */
+	/* Of an image that is one file: */
+	uint64_t file_size, squashfs_offset;
+	const char *file_digest;
+};
+
+json_t *record_to_json(const struct image_record *record);
+int record_from_json(const json_t *object, struct image_record *record, struct error *err);
+
+/* False if it is missing or damaged. */
+bool record_read(int directory, const char *path, struct image_record *record);
+/* Where the record for key lies in a cache or a library. */
+const char *record_path(const char *key);

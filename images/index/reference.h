@@ -1,0 +1,12 @@
+/* [REGISTRY/]REPOSITORY[:TAG][@DIGEST], with Docker's defaults. */
+#pragma once
+
+#include "images/index/name.h"
+
+#define DOCKER_HUB "docker.io"
+
+int reference_parse(const char *reference, const char *default_registry, struct image_name *name,
+		    struct error *err);
+
+/* In lower case, and with Docker Hub's several names as one. */
+const char *registry_canonical(const char *host);

@@ -1,0 +1,92 @@
+#include "images/index/request.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+enum type { TEXT, WORDS, NUMBER, FLAG };
+
+#define FIELD(type, name)                                                                          \
+	{                                                                                          \
+#name "=", type, offsetof(struct image_request, name)                              \
+	}
+
+static const struct field {
+	const char *prefix;
+	enum type type;
+	size_t offset;
+} fields[] = {
+	FIELD(WORDS, images),
+	FIELD(TEXT, platform),
+	FIELD(TEXT, output),
+	FIELD(TEXT, cache),
+	FIELD(WORDS, library),
+	FIELD(NUMBER, cache_limit),
+	FIELD(TEXT, default_registry),
+	FIELD(WORDS, mirrors),
+	FIELD(WORDS, plain_http_hosts),
+	FIELD(TEXT, ca_file),
+	FIELD(NUMBER, stall_seconds),
+	FIELD(FLAG, refresh),
+	FIELD(FLAG, offline),
+	FIELD(FLAG, unpack),
+	FIELD(FLAG, needs_digest),
+	FIELD(FLAG, all),
+	FIELD(FLAG, json),
+	FIELD(FLAG, quiet),
+	FIELD(FLAG, verbose),
+};
+
+struct words image_request_encode(const char *verb, const struct image_request *request)
+{
+	struct words argv = { 0 };
+
+	list_add(&argv, path_installed(IMAGE_HELPER));
+	list_add(&argv, verb);
+	array_each (field, fields) {
+		const void *value = (const char *)request + field->offset;
+
+		if (field->type == TEXT && *(const char *const *)value)
+			list_add(&argv, format("%s%s", field->prefix, *(const char *const *)value));
+		else if (field->type == NUMBER)
+			list_add(&argv, format("%s%f", field->prefix, *(const double *)value));
+		else if (field->type == FLAG && *(const bool *)value)
+			list_add(&argv, field->prefix);
+		else if (field->type == WORDS)
+			list_each (word, (const struct words *)value)
+				list_add(&argv, format("%s%s", field->prefix, *word));
+	}
+	return argv;
+}
+
+static bool decode_one(const char *argument, struct image_request *request)
+{
+	array_each (field, fields) {
+		const char *text = after(argument, field->prefix);
+		void *value = (char *)request + field->offset;
+
+		if (!text)
+			continue;
+		if (field->type == TEXT)
+			*(const char **)value = text;
+		else if (field->type == NUMBER)
+			*(double *)value = strtod(text, NULL);
+		else if (field->type == FLAG)
+			*(bool *)value = true;
+		else
+			list_add((struct words *)value, text);
+		return true;
+	}
+	return false;
+}
+
+int image_request_decode(char *const *arguments, struct image_request *request, struct error *err)
+{
+	*request = (struct image_request){ 0 };
+	for (; *arguments; arguments++)
+		if (!decode_one(*arguments, request))
+			return fail(err, "berth and berth-image are of different releases; "
+					 "install berth again");
+	return 0;
+}

@@ -1,0 +1,34 @@
+/* What berth asks of berth-image. It travels as NAME=VALUE arguments, which keep any bytes. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+
+#define IMAGE_HELPER "libexec/berth/berth-image"
+
+struct image_request {
+	struct words images; /* as typed */
+	const char *platform;
+	const char *output;
+
+	const char *cache;
+	struct words library;
+	double cache_limit; /* bytes; 0: the default */
+
+	const char *default_registry;
+	struct words mirrors;	       /* REGISTRY=URL */
+	struct words plain_http_hosts; /* "*" for any */
+	const char *ca_file;
+	double stall_seconds;
+
+	bool refresh, offline; /* --pull always, --pull never */
+	bool unpack;
+	bool needs_digest;
+	bool all, json, quiet, verbose;
+};
+
+/* The helper's command line. */
+struct words image_request_encode(const char *verb, const struct image_request *request);
+int image_request_decode(char *const *arguments, struct image_request *request, struct error *err);

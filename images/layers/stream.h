@@ -1,0 +1,38 @@
+/* Bytes that are pulled a chunk at a time. A stream that wraps another owns it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+
+/* Valid until the next read. Size 0 is the end. In a file's contents, NULL data is a hole. */
+struct chunk {
+	const void *data;
+	size_t size;
+};
+
+struct stream {
+	int (*read)(struct stream *self, struct chunk *chunk, struct error *err);
+	void (*close)(struct stream *self);
+};
+
+static inline void stream_close(struct stream *stream)
+{
+	stream->close(stream);
+}
+
+DEFINE_CLEANUP(release_stream, struct stream, stream_close)
+#define auto_stream scoped(release_stream)
+
+/* Part of a file. It keeps a descriptor of its own. */
+struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size);
+struct stream *stream_from_memory(const void *data, size_t size);
+/* Yields head, which was read from rest, and then what follows it. Does not own rest. */
+struct stream *stream_resume(struct chunk head, struct stream *rest);
+
+int stream_drain(struct stream *stream, struct error *err);
+int stream_read_all(struct stream *stream, size_t limit, struct bytes *contents, struct error *err);
+/* A failure to write has its errno in err->number. */
+int stream_write_to(struct stream *stream, int fd, struct error *err);

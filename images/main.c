@@ -1,0 +1,83 @@
+/* berth-image: everything that reads a stranger's bytes or the network. berth starts it. */
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "images/commands/commands.h"
+#include "images/progress.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+/* For berth run, which takes the record, or the error, from standard output. */
+static int command_provide(const struct image_request *request, struct store *store,
+			   struct error *err)
+{
+	struct image_record record;
+	struct image_name name;
+
+	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,
+			     &name, err) < 0)
+		return -1;
+	if (image_provide(request, store, &name, &record, err) < 0)
+		return fail_within(err, "image %s", name.text);
+	fputs(json_format(record_to_json(&record)), stdout);
+	return 0;
+}
+
+static const struct verb {
+	const char *name;
+	int (*run)(const struct image_request *, struct store *, struct error *);
+} verbs[] = {
+	{ "provide", command_provide }, { "pull", command_pull },     { "list", command_list },
+	{ "inspect", command_inspect }, { "verify", command_verify }, { "remove", command_remove },
+	{ "prune", command_prune },
+};
+
+/* An image of many layers takes a few descriptors for each. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int run(const struct verb *verb, char *const *arguments, struct error *err)
+{
+	static struct image_request request;
+	scoped(store_close) struct store store = { .staging.fd = -1 };
+
+	if (image_request_decode(arguments, &request, err) < 0)
+		return -1;
+	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
+	raise_descriptor_limit();
+	/* So that both come as errors, with a message and a clean-up. */
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	if (store_open(request.cache, &store, err) < 0 || verb->run(&request, &store, err) < 0)
+		return -1;
+	return fflush(stdout) != 0 && errno != EPIPE ? fail_errno(err, "write to standard output")
+						     : 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct error err;
+
+	array_each (verb, verbs) {
+		if (argc < 3 || !equal(argv[1], verb->name))
+			continue;
+		if (run(verb, argv + 2, &err) == 0)
+			return 0;
+		progress_stop();
+		fflush(stdout);
+		if (verb->run == command_provide)
+			fputs(err.text, stdout);
+		else
+			say_error("%s", err.text);
+		return STATUS_FAILED;
+	}
+	say_error("berth-image is started by berth; see berth-internals(7)");
+	return STATUS_FAILED;
+}

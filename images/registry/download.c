@@ -1,0 +1,217 @@
+#include "images/registry/download.h"
+
+#include <sys/param.h>
+
+#include "images/index/name.h"
+#include "images/progress.h"
+#include "images/workers.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/json.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+/* Tries in a row that bring no new byte, and the seconds of waiting between them in all. */
+enum { TRIES_MAX = 6, STALLS_MAX = 2, REDIRECTS_MAX = 10 };
+#define WAITING_MAX 120.0
+#define FIRST_PAUSE 0.25
+
+struct download {
+	struct stream stream;
+	struct http_request request; /* from is the count of bytes passed on */
+	struct authorizer *authorizer;
+	uint64_t size;
+	struct stream *body;
+	struct http_answer answer;
+	const char *first_validator;
+	uint64_t skip; /* where the server ignored the range */
+	unsigned tries, stalls;
+	double waited;
+	bool given_up; /* for this reason, which every later read repeats: */
+	struct error error;
+};
+
+static int refuse_url(const char *url, struct error *err)
+{
+	if (!url || !url_origin(url))
+		return fail(err, "'%s' is not an address", url ? url_without_secrets(url) : "");
+	return fail(err,
+		    "%s is not HTTPS; allow plain HTTP with --plain-http, or as "
+		    "plain_http_hosts in berth.json",
+		    url_origin(url));
+}
+
+/* Leaves self->body open, whatever the status. */
+static int follow_redirects(struct download *self, const char *authorization, bool *at_first_host,
+			    struct error *err)
+{
+	struct http_request request = self->request;
+
+	for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
+		if (!request.url || !url_is_allowed(request.settings, request.url))
+			return refuse_url(request.url, err);
+		*at_first_host = equal(url_origin(request.url), url_origin(self->request.url));
+		request.authorization = *at_first_host ? authorization : NULL;
+		release_stream(&self->body);
+		self->answer = (struct http_answer){ 0 };
+		if (!(self->body = transfer_start(&request, &self->answer, err)))
+			return -1;
+		if (self->answer.status / 100 != 3)
+			return 0;
+		request.url = self->answer.location;
+	}
+	return fail(err, "%s redirects more than %d times", url_origin(self->request.url),
+		    REDIRECTS_MAX);
+}
+
+static int fail_by_status(struct download *self, struct error *err)
+{
+	struct bytes body;
+	const char *words = NULL;
+	long status = self->answer.status;
+
+	/* Not of a refusal, nor of a token service: those may quote what they were sent. */
+	if (status != 401 && status != 403 && self->authorizer &&
+	    stream_read_all(self->body, 64 * KIB, &body, err) == 0)
+		words = json_text_at(
+			json_array_get(json_object_get(json_parse(&body, err), "errors"), 0),
+			"message");
+	error_set(err, "%s answered HTTP %ld%s", url_origin(self->request.url), status,
+		  words		  ? format(" (%.200s)", words)
+		  : status == 429 ? " (too many requests)"
+				  : "");
+	err->number = status == 429 || status == 408 || status / 100 == 5 ? EBUSY : 0;
+	return -1;
+}
+
+static int try_once(struct download *self, struct error *err)
+{
+	struct authorizer *authorizer = self->authorizer;
+	bool at_first_host;
+
+	for (bool renewed = false;; renewed = true) {
+		const char *authorization =
+			authorizer ? authorizer->current(authorizer) : self->request.authorization;
+
+		if (follow_redirects(self, authorization, &at_first_host, err) < 0)
+			return -1;
+		if (self->answer.status != 401 || !authorizer || !at_first_host || renewed)
+			break;
+		if (authorizer->renew(authorizer, authorization, self->answer.challenge, err) < 0)
+			return self->answer.status = 0, -1;
+	}
+	if (self->answer.status != 200 && self->answer.status != 206)
+		return fail_by_status(self, err);
+	if (!self->request.from)
+		self->first_validator = self->answer.validator;
+	/* Where the size is known, a digest is too, and tells better. */
+	if (self->answer.from > self->request.from ||
+	    (!self->size && self->first_validator && self->answer.validator &&
+	     !equal(self->first_validator, self->answer.validator)))
+		return fail(err, "it changed on %s while it was fetched; try again",
+			    url_origin(self->request.url));
+	self->skip = self->request.from - self->answer.from;
+	return 0;
+}
+
+/* After a failure: waits if another try is worth it, and else fails for good. */
+static int pause_for_retry(struct download *self, struct error *err)
+{
+	int cause = err->number;
+	double pause = MAX(self->answer.retry_after, FIRST_PAUSE * (1 << self->tries));
+
+	/* A node that is offline should hear so at once. */
+	if (cause == EHOSTUNREACH && !self->request.from)
+		return fail_advice(err,
+				   "check the name and any proxy; for a node that is offline, run "
+				   "berth pull where there is a network");
+	if (cause != EHOSTUNREACH && cause != ECONNRESET && cause != ETIMEDOUT && cause != EBUSY)
+		return -1;
+	if ((self->waited += pause) > WAITING_MAX)
+		return fail_advice(err, "it asks for a pause of %s, so try again later",
+				   human_duration(pause).text);
+	if (++self->tries == TRIES_MAX || (cause == ETIMEDOUT && ++self->stalls == STALLS_MAX))
+		return fail_advice(err, "berth tried %u times; try again later", self->tries);
+	(pause > 2 ? say : say_detail)("%s; trying again in %s", err->text,
+				       human_duration(pause).text);
+	for (double end = clock_now() + pause; clock_now() < end && !workers_cancelled();
+	     progress_add(0))
+		clock_sleep(0.05);
+	return workers_cancelled() ? -1 : 0;
+}
+
+static int connect_patiently(struct download *self, struct error *err)
+{
+	while (try_once(self, err) < 0)
+		if (pause_for_retry(self, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int read_some(struct download *self, struct chunk *chunk, struct error *err)
+{
+	for (;;) {
+		if (self->body->read(self->body, chunk, err) < 0)
+			return -1;
+		if (!chunk->size && (self->skip || self->request.from < self->size)) {
+			error_set(err, "%s sent only %ju bytes of it",
+				  url_origin(self->request.url),
+				  (uintmax_t)(self->request.from - self->skip));
+			err->number = ECONNRESET;
+			return -1;
+		}
+		if (!chunk->size || chunk->size > self->skip)
+			break;
+		self->skip -= chunk->size;
+	}
+	if (self->skip)
+		*chunk = (struct chunk){ (const char *)chunk->data + self->skip,
+					 chunk->size - self->skip };
+	self->skip = 0;
+	return 0;
+}
+
+static int read_download(struct stream *stream, struct chunk *chunk, struct error *err)
+{
+	struct download *self = (struct download *)stream;
+
+	while (!self->given_up && read_some(self, chunk, &self->error) < 0)
+		self->given_up = pause_for_retry(self, &self->error) < 0 ||
+				 connect_patiently(self, &self->error) < 0;
+	if (self->given_up) {
+		*err = self->error;
+		return -1;
+	}
+	self->request.from += chunk->size;
+	self->tries = self->stalls = 0;
+	self->waited = 0;
+	if (self->size && self->request.from > self->size)
+		return fail(err, "it is corrupt: %s sends more than the %ju bytes of the manifest",
+			    url_origin(self->request.url), (uintmax_t)self->size);
+	return 0;
+}
+
+static void close_download(struct stream *stream)
+{
+	release_stream(&((struct download *)stream)->body);
+	free(stream);
+}
+
+struct stream *download_open(const struct http_request *request, struct authorizer *authorizer,
+			     uint64_t size, struct http_answer *answer, struct error *err)
+{
+	struct download *self = allocate(sizeof *self);
+
+	*self = (struct download){ .stream = { read_download, close_download },
+				   .request = *request,
+				   .authorizer = authorizer,
+				   .size = size };
+
+	int result = connect_patiently(self, err);
+
+	*answer = self->answer;
+	if (result == 0)
+		return &self->stream;
+	close_download(&self->stream);
+	return NULL;
+}

@@ -1,0 +1,159 @@
+#include "images/registry/registry.h"
+
+#include <stdatomic.h>
+
+#include "images/index/reference.h"
+#include "images/layers/digest.h"
+#include "images/registry/login.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define MANIFEST_TYPES                                                                             \
+	"application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "    \
+	"application/vnd.docker.distribution.manifest.list.v2+json, "                              \
+	"application/vnd.docker.distribution.manifest.v2+json"
+
+struct endpoint {
+	const char *host;
+	_Atomic(const char *) scheme; /* NULL until it is known */
+	struct login *login;
+	atomic_bool passed_over;
+};
+
+struct registry {
+	struct repository repository;
+	const struct image_request *settings;
+	struct LIST_OF(struct endpoint) endpoints; /* the mirrors, then the registry itself */
+};
+
+/* Where plain HTTP is allowed, the server may have TLS all the same. Its 400 then says so. */
+static const char *find_scheme(const struct image_request *settings, const char *host)
+{
+	struct http_request request = { .settings = settings,
+					.url = format("http://%s/v2/", host) };
+	struct http_answer answer;
+	struct error err;
+
+	if (!url_is_allowed(settings, request.url))
+		return "https";
+
+	auto_stream struct stream *body = transfer_start(&request, &answer, &err);
+
+	if (body)
+		return answer.status == 400 || answer.status / 100 == 3 ? "https" : "http";
+	return err.number == ECONNRESET || !strchr(host, ':') ? "https" : "http";
+}
+
+static int explain(const struct endpoint *endpoint, const struct descriptor *wanted, long status,
+		   struct error *err)
+{
+	const char *repository = endpoint->login->repository;
+
+	if (status == 401 || status == 403)
+		return login_fail(endpoint->login, err);
+	if (status == 404 && wanted->name)
+		return fail(err, "%s has no tag '%s' of %s (not found); check the name and the tag",
+			    endpoint->host, wanted->name, repository);
+	if (status == 404)
+		return fail(err,
+			    "%s has no %s %s of %s (not found); check the digest, or push the "
+			    "image again",
+			    endpoint->host, wanted->is_manifest ? "manifest" : "blob",
+			    wanted->digest, repository);
+	return -1;
+}
+
+static struct stream *open_at(const struct registry *self, struct endpoint *endpoint,
+			      const struct descriptor *wanted, struct error *err)
+{
+	if (!endpoint->scheme)
+		endpoint->scheme = find_scheme(self->settings, endpoint->host);
+
+	struct http_answer answer;
+	struct http_request request = {
+		.settings = self->settings,
+		.url = format("%s://%s/v2/%s/%s/%s", endpoint->scheme, endpoint->host,
+			      endpoint->login->repository,
+			      wanted->is_manifest ? "manifests" : "blobs",
+			      wanted->digest ? wanted->digest : wanted->name),
+		.accept = wanted->is_manifest ? MANIFEST_TYPES : NULL,
+	};
+	struct stream *body =
+		download_open(&request, &endpoint->login->authorizer, wanted->size, &answer, err);
+
+	if (!body)
+		explain(endpoint, wanted, answer.status, err);
+	/* For a tag, this header is all that there is to check against. */
+	return body && !wanted->digest && digest_hex(answer.digest)
+		       ? stream_verified(body, answer.digest)
+		       : body;
+}
+
+static struct stream *open_anywhere(struct repository *repository, const struct descriptor *wanted,
+				    struct error *err)
+{
+	const struct registry *self = (const struct registry *)repository;
+
+	list_each (endpoint, &self->endpoints) {
+		struct stream *body =
+			endpoint->passed_over ? NULL : open_at(self, endpoint, wanted, err);
+
+		if (body || !endpoint->login->is_mirror)
+			return body;
+		if (!atomic_exchange(&endpoint->passed_over, true))
+			say("the mirror is passed over: %s", err->text);
+	}
+	return NULL;
+}
+
+/* address is [SCHEME://]HOST[/PREFIX]. */
+static void add_endpoint(struct registry *self, const char *address, const struct image_name *name,
+			 bool is_mirror)
+{
+	const char *scheme_end = strstr(address, "://"),
+		   *rest = scheme_end ? scheme_end + 3 : address;
+	const char *host = text_span(rest, strcspn(rest, "/"));
+	const char *repository = path_normal(rest + strlen(host), name->repository) + 1;
+	struct login *login = lasting(sizeof *login);
+
+	login_start(login, self->settings, registry_canonical(host), repository, is_mirror);
+	list_add(&self->endpoints,
+		 { .host = equal(host, DOCKER_HUB) ? "registry-1.docker.io" : host,
+		   .scheme = scheme_end ? text_span(address, (size_t)(scheme_end - address)) : NULL,
+		   .login = login });
+}
+
+struct repository *registry_open(const struct image_request *settings,
+				 const struct image_name *name)
+{
+	struct registry *self = lasting(sizeof *self);
+
+	*self = (struct registry){ .repository.open = open_anywhere, .settings = settings };
+	list_each (mirror, &settings->mirrors) {
+		size_t length = strcspn(*mirror, "=");
+
+		if (equal(registry_canonical(text_span(*mirror, length)), name->registry))
+			add_endpoint(self, *mirror + length + 1, name, true);
+	}
+	add_endpoint(self, name->registry, name, false);
+	return &self->repository;
+}
+
+static struct stream *open_url(const struct source *source, struct error *err)
+{
+	struct http_request request = { .settings = source->download_context,
+					.url = source->name->url };
+	struct http_answer answer;
+	struct stream *body = download_open(&request, NULL, 0, &answer, err);
+
+	if (!body && answer.status / 100 == 4)
+		error_append(err, "check the address, and that it needs no login");
+	return body;
+}
+
+void registry_open_url(const struct image_request *settings, struct source *source)
+{
+	source->open_download = open_url;
+	source->download_context = settings;
+}

@@ -1,0 +1,11 @@
+/* What Apptainer expects of an image and an OCI image lacks: /.singularity.d and mount points. */
+#pragma once
+
+#include "images/index/record.h"
+#include "images/layers/merge.h"
+
+/*
+ * The layer that adds them to the tree merged so far. With a config, scripts are written from
+ * that. Without one, an image that has its own keeps them.
+ */
+struct layer additions_layer(const struct merge *merge, const struct image_record *config);

@@ -1,0 +1,100 @@
+#include "images/sources/directory.h"
+
+#include <limits.h>
+
+#include "images/progress.h"
+#include "images/sif/scripts.h"
+#include "images/sources/hard_links.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+struct walk {
+	struct entry_sink *sink;
+	struct hard_links links;
+	char path[PATH_MAX];
+};
+
+static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err);
+
+static int pass_on(struct walk *walk, int directory, const char *name, unsigned depth,
+		   struct error *err)
+{
+	struct stat status;
+
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "read %s", walk->path);
+
+	struct layer_entry entry = entry_from_status(&walk->links, walk->path, &status);
+	bool is_file = entry.attributes.kind == ENTRY_FILE,
+	     has_contents = is_file || S_ISDIR(status.st_mode);
+	auto_close int fd =
+		has_contents ? openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+
+	if ((has_contents && fd < 0) ||
+	    (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name))))
+		return fail_errno(err, "read %s", walk->path);
+
+	auto_stream struct stream *contents =
+		is_file ? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
+			: NULL;
+
+	if (walk->sink->take(walk->sink, &entry, contents, err) < 0)
+		return -1;
+	return S_ISDIR(status.st_mode) ? walk_directory(walk, fd, depth + 1, err) : 0;
+}
+
+/* Sorted, so that the same tree gives the same SIF. */
+static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err)
+{
+	char *end = strchr(walk->path, 0);
+	struct words names;
+
+	if (directory_names(directory, ".", &names) < 0)
+		return fail_errno(err, "list /%s", walk->path);
+	list_each (name, &names) {
+		if (depth >= PATH_DEPTH_MAX ||
+		    (size_t)(end - walk->path) + strlen(*name) + 2 > PATH_MAX)
+			return fail(err, "%.200s is past the limit of %d levels or %d bytes",
+				    walk->path, PATH_DEPTH_MAX, PATH_MAX - 2);
+		stpcpy(stpcpy(end, depth ? "/" : ""), *name);
+		if (pass_on(walk, directory, *name, depth, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int read_directory(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	const struct source *source = layer->context;
+	struct walk walk = { .sink = sink };
+	int result = walk_directory(&walk, source->file, 0, err);
+
+	hard_links_free(&walk.links);
+	return result;
+}
+
+/* An image built from scratch may have no more than one program. */
+static bool looks_like_root(int directory)
+{
+	struct words names;
+
+	directory_names(directory, ".", &names);
+	list_each (name, &names)
+		if (text_matches(*name, "bin sbin usr lib etc opt app nix .singularity.d") ||
+		    (!is_directory(directory, *name) && faccessat(directory, *name, X_OK, 0) == 0))
+			return true;
+	return false;
+}
+
+int directory_source_open(struct source *source, struct error *err)
+{
+	if ((source->file = open(source->name->path, O_LIST)) < 0)
+		return fail_errno(err, "open it");
+	if (!looks_like_root(source->file))
+		return fail(err,
+			    "this directory is neither an OCI layout nor a root file system: it "
+			    "has no index.json, and no bin or usr");
+	scripts_describe_directory(source->file, &source->record);
+	list_add(&source->layers, { "directory", 0, read_directory, source });
+	return 0;
+}

@@ -1,0 +1,6 @@
+/* A directory that is a root file system. A job uses it in place; only a pull reads its layer. */
+#pragma once
+
+#include "images/sources/source.h"
+
+int directory_source_open(struct source *source, struct error *err);

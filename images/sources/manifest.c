@@ -1,0 +1,237 @@
+#include "images/sources/manifest.h"
+
+#include "images/index/platform.h"
+#include "images/layers/digest.h"
+#include "images/progress.h"
+#include "runtime/base/text.h"
+
+/* The distribution spec has registries take manifests of 4 MB; configs hold long histories. */
+#define DOCUMENT_MAX (16 * MIB)
+#define IMAGE_CONFIGS                                                                              \
+	"application/vnd.oci.image.config.v1+json application/vnd.docker.container.image.v1+json"
+#define TAR_LAYERS "*.image.*.tar *.image.*.tar[+.]gzip *.image.*.tar[+.]zstd"
+/* Apptainer's own type, and the one with which Singularity 3.2 wrote it. */
+#define SIF_LAYERS "application/vnd.sylabs.sif.layer.v1.sif appliciation/vnd.sylabs.sif.layer.tar"
+
+enum { NESTED_INDEXES_MAX = 8 };
+
+struct blob {
+	struct repository *repository;
+	struct descriptor descriptor;
+	enum tar_kind kind;
+};
+
+static const struct blob *new_blob(struct repository *repository, struct descriptor descriptor,
+				   enum tar_kind kind)
+{
+	struct blob *blob = lasting(sizeof *blob);
+
+	*blob = (struct blob){ repository, descriptor, kind };
+	return blob;
+}
+
+json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted, struct error *err)
+{
+	const char *name = wanted->name ? wanted->name : wanted->digest;
+	auto_stream struct stream *stream = repository->open(repository, wanted, err);
+	struct bytes text;
+	json_t *document;
+
+	if (!stream)
+		return NULL;
+	if (wanted->digest)
+		stream = stream_verified(stream, wanted->digest);
+	if (stream_read_all(stream, DOCUMENT_MAX, &text, err) < 0 ||
+	    !(document = json_parse(&text, err))) {
+		error_prepend(err, "%s%s", wanted->is_manifest ? "the manifest " : "", name);
+		return NULL;
+	}
+	wanted->digest = digest_of_bytes(&text);
+	return document;
+}
+
+static int read_descriptor(const json_t *object, struct descriptor *descriptor, struct error *err)
+{
+	*descriptor = (struct descriptor){ .digest = json_text_at(object, "digest"),
+					   .size = json_count_at(object, "size") };
+	if (!digest_hex(descriptor->digest))
+		return fail(err, "its manifest is corrupt, or '%s' is of another kind than sha256",
+			    descriptor->digest ? descriptor->digest : "");
+	return 0;
+}
+
+static const char *platform_of(const json_t *object)
+{
+	const char *os = json_text_at(object, "os"), *variant = json_text_at(object, "variant");
+	const char *architecture = json_text_at(object, "architecture"), *platform = NULL;
+	struct error ignored;
+
+	if (architecture)
+		platform_parse(format("%s/%s%s%s", os ? os : "linux", architecture,
+				      variant ? "/" : "", variant ? variant : ""),
+			       &platform, &ignored);
+	return platform;
+}
+
+void manifest_apply_config(const json_t *config, struct source *source)
+{
+	const json_t *process = json_object_get(config, "config");
+	json_t *labels = json_object_get(process, "Labels");
+
+	source->has_config = true;
+	source->record.platform = platform_of(config);
+	source->record.env = json_words_at(process, "Env");
+	source->record.entrypoint = json_words_at(process, "Entrypoint");
+	source->record.cmd = json_words_at(process, "Cmd");
+	source->record.labels = json_is_object(labels) ? labels : NULL;
+}
+
+static int read_blob(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	const struct blob *blob = layer->context;
+	struct stream *stream = blob->repository->open(blob->repository, &blob->descriptor, err);
+
+	return stream ? tar_read_layer(stream_with_progress(stream), blob->kind,
+				       blob->descriptor.digest, sink, err)
+		      : -1;
+}
+
+int manifest_add_layer(struct repository *repository, struct descriptor blob, enum tar_kind kind,
+		       struct source *source, struct error *err)
+{
+	if (source->layers.count == LAYERS_MAX)
+		return fail(err, "it has more than the limit of %d layers; flatten it", LAYERS_MAX);
+	list_add(&source->layers, { digest_hex(blob.digest), blob.size, read_blob,
+				    new_blob(repository, blob, kind) });
+	return 0;
+}
+
+static struct stream *open_sif_blob(const struct source *source, struct error *err)
+{
+	const struct blob *blob = source->download_context;
+	struct stream *stream = blob->repository->open(blob->repository, &blob->descriptor, err);
+
+	return stream ? stream_verified(stream, blob->descriptor.digest) : NULL;
+}
+
+static bool has_type(const json_t *descriptor, const char *patterns)
+{
+	const char *type = json_text_at(descriptor, "mediaType");
+
+	return !type || text_matches(type, patterns);
+}
+
+static int open_manifest(struct repository *repository, const json_t *manifest,
+			 struct source *source, struct error *err)
+{
+	const json_t *config = json_object_get(manifest, "config"),
+		     *layers = json_object_get(manifest, "layers");
+	const json_t *layer;
+	struct descriptor blob;
+	size_t index;
+
+	json_array_foreach (layers, index, layer) {
+		if (!json_text_at(layer, "mediaType") || !has_type(layer, SIF_LAYERS))
+			continue;
+		if (read_descriptor(layer, &blob, err) < 0)
+			return -1;
+		source->open_download = open_sif_blob;
+		source->download_context = new_blob(repository, blob, TAR_LAYER);
+		source->record.file_digest = blob.digest;
+		source->record.file_size = blob.size;
+		return 0;
+	}
+	if (json_count_at(manifest, "schemaVersion") == 1)
+		return fail(err,
+			    "it has a manifest of Docker's obsolete schema 1; push it again with "
+			    "a current tool");
+	if (!config || !has_type(config, IMAGE_CONFIGS))
+		return fail(err, "it is an artifact and not a container image (its config is %s)",
+			    config ? json_text_at(config, "mediaType") : "missing");
+	if (read_descriptor(config, &blob, err) < 0 ||
+	    !(config = manifest_fetch(repository, &blob, err)))
+		return -1;
+	manifest_apply_config(config, source);
+	json_array_foreach (layers, index, layer) {
+		if (!has_type(layer, TAR_LAYERS))
+			return fail(err,
+				    "layer %zu has the media type %s, and berth reads only tar "
+				    "layers that are not encrypted",
+				    index + 1, json_text_at(layer, "mediaType"));
+		if (read_descriptor(layer, &blob, err) < 0 ||
+		    manifest_add_layer(repository, blob, TAR_LAYER, source, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The platform itself, else a variant of it, else an entry that names none. */
+static const json_t *choose(const json_t *entries, const char *wanted, struct error *err)
+{
+	const json_t *entry, *best = NULL;
+	struct words offered = { 0 };
+	int best_fit = 0;
+	size_t index;
+
+	json_array_foreach (entries, index, entry) {
+		const char *platform = platform_of(json_object_get(entry, "platform"));
+		int fit = !platform			       ? 1
+			  : equal(wanted, platform)	       ? 3
+			  : platform_matches(wanted, platform) ? 2
+							       : 0;
+
+		if (fit > best_fit) {
+			best = entry;
+			best_fit = fit;
+		}
+		/* BuildKit's attestations are unknown/unknown. */
+		if (platform && !after(platform, "unknown/") && offered.count < 32)
+			list_add(&offered, platform);
+	}
+	if (!best && !offered.count)
+		error_set(err, "its index lists no image");
+	else if (!best)
+		error_set(err,
+			  "it is not built for this architecture: it has no platform %s, only "
+			  "%s; choose one with --platform, or use another image",
+			  wanted, text_join(&offered, ", "));
+	return best;
+}
+
+static int descend(struct repository *repository, const json_t *entries, struct descriptor wanted,
+		   const char *platform, struct source *source, struct error *err)
+{
+	for (int depth = 0; depth < NESTED_INDEXES_MAX; depth++) {
+		if (entries) {
+			const json_t *entry =
+				choose(entries, platform ? platform : platform_of_host(), err);
+
+			if (!entry || read_descriptor(entry, &wanted, err) < 0)
+				return -1;
+		}
+		wanted.is_manifest = true;
+
+		const json_t *document = manifest_fetch(repository, &wanted, err);
+
+		if (!document)
+			return -1;
+		source->record.digest = wanted.digest;
+		if (!(entries = json_object_get(document, "manifests")))
+			return open_manifest(repository, document, source, err);
+	}
+	return fail(err, "its indexes are nested more than %d deep", NESTED_INDEXES_MAX);
+}
+
+int manifest_open_remote(struct repository *repository, const char *platform, struct source *source,
+			 struct error *err)
+{
+	struct descriptor top = { .digest = source->name->digest, .name = source->name->tag };
+
+	return descend(repository, NULL, top, platform, source, err);
+}
+
+int manifest_open_among(struct repository *repository, const json_t *entries, const char *platform,
+			struct source *source, struct error *err)
+{
+	return descend(repository, entries, (struct descriptor){ 0 }, platform, source, err);
+}

@@ -1,0 +1,27 @@
+/* What was decompressed or parsed lately, shared by all threads, within a budget of bytes. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/base/scope.h"
+
+struct block {
+	void *data;
+	size_t size;
+};
+
+struct block_cache;
+
+struct block_cache *block_cache_new(size_t budget);
+
+/*
+ * On a miss, load fills in a block with allocated data, or fails with errno. Other threads that
+ * want the same key wait for it. The result stays valid until it is released; NULL with errno.
+ */
+const struct block *block_get(struct block_cache *cache, uint64_t key,
+			      int (*load)(void *context, struct block *), void *context);
+void block_release(const struct block *block);
+
+DEFINE_CLEANUP(release_block, const struct block, block_release)
+#define auto_block scoped(release_block)

@@ -1,0 +1,49 @@
+/* Cuts the files of one layer into squashfs blocks, and spools them. Small files share a block. */
+#pragma once
+
+#include "images/layers/entry_list.h"
+#include "images/squashfs/spool.h"
+
+struct fragment {
+	struct spooled_block block;
+	uint32_t size;	     /* before compression */
+	uint32_t first_file; /* the number of the first file in it */
+	uint32_t visible;    /* bytes of it that belong to files of the merged tree */
+	uint32_t index;	     /* in the image's table, once it is placed */
+	bool placed;
+};
+
+struct packed_file {
+	union {
+		struct spooled_block *blocks; /* a file of a block or more */
+		struct fragment *fragment;    /* a smaller one; NULL if it is empty */
+	};
+	uint64_t size;
+	uint64_t start; /* in its fragment; or of its blocks in the image, once they are placed */
+	uint32_t links; /* in the merged tree */
+	uint32_t inode_number;
+	uint64_t inode_reference;
+};
+
+struct packed_layer {
+	struct entry_sink sink;
+	struct spool *spool;
+	struct entry_list list;
+	struct packed_file *files; /* by number */
+	struct fragment *fragment; /* being filled */
+	char *fragment_data;
+};
+
+static inline bool packed_in_fragment(const struct packed_file *file)
+{
+	return file->size < PACK_BLOCK_SIZE;
+}
+
+static inline size_t packed_block_count(const struct packed_file *file)
+{
+	return packed_in_fragment(file) ? 0 : (file->size + PACK_BLOCK_SIZE - 1) / PACK_BLOCK_SIZE;
+}
+
+/* packed must be lasting. The list of entries goes to list_fd, which it takes over. */
+int pack_layer(const struct layer *layer, struct spool *spool, int list_fd,
+	       struct packed_layer *packed, struct error *err);

@@ -1,0 +1,452 @@
+#include "images/squashfs/reader.h"
+
+#include <limits.h>
+#include <sqfs/block.h>
+#include <sqfs/compressor.h>
+#include <sqfs/dir.h>
+#include <sqfs/error.h>
+#include <sqfs/frag_table.h>
+#include <sqfs/inode.h>
+#include <sqfs/io.h>
+#include <sqfs/meta_reader.h>
+#include <sys/param.h>
+
+#include "images/layers/layer.h"
+#include "images/squashfs/codec.h"
+#include "runtime/base/text.h"
+
+/* The kernel caches what it has read, so this is mostly for fragments and partly read blocks. */
+#define DATA_CACHE_BYTES (24 * MIB)
+#define TABLE_CACHE_BYTES (16 * MIB)
+
+/* Kinds of key in the cache of tables. References and offsets leave the top bits free. */
+#define KEY_METADATA (1ULL << 62)
+#define KEY_LISTING (2ULL << 62)
+#define KEY_FILE_MAP (3ULL << 62)
+
+struct squashfs {
+	int fd;
+	uint64_t offset;
+	sqfs_super_t super;
+	sqfs_frag_table_t *fragments;
+	struct block_cache *data, *tables;
+};
+
+/* To libsquashfs it is a file and a compressor, and so adds the offset and a cache. */
+struct squashfs_reader {
+	sqfs_file_t file;
+	sqfs_compressor_t compressor;
+	struct squashfs *image;
+	struct codec *codec;
+	sqfs_meta_reader_t *inodes, *directories;
+	uint64_t last_read; /* where the block came from that libsquashfs is decompressing */
+	uint8_t *packed;    /* room for a block as stored */
+};
+
+/* What a loader for the cache is told. */
+struct wanted {
+	struct squashfs_reader *reader;
+	uint64_t where;
+	uint32_t size;
+	const void *packed;
+};
+
+static int corrupt(void)
+{
+	return errno = EIO, -1;
+}
+
+static int read_stored(const struct squashfs *image, uint64_t where, void *data, size_t size)
+{
+	if (where > image->super.bytes_used || size > image->super.bytes_used - where ||
+	    read_all_at(image->fd, data, size, image->offset + where) < 0)
+		return corrupt();
+	return 0;
+}
+
+static int file_read_at(sqfs_file_t *file, sqfs_u64 where, void *data, size_t size)
+{
+	struct squashfs_reader *reader = (struct squashfs_reader *)file;
+
+	reader->last_read = where;
+	return read_stored(reader->image, where, data, size) < 0 ? SQFS_ERROR_IO : 0;
+}
+
+static int decode(const struct wanted *wanted, size_t room, struct block *block)
+{
+	block->data = reallocate(NULL, room);
+
+	ssize_t size = codec_decode(wanted->reader->codec, wanted->packed, wanted->size,
+				    block->data, room);
+
+	block->size = size < 0 ? 0 : (size_t)size;
+	if (block->size < room / 2)
+		block->data = reallocate(block->data, block->size);
+	return size <= 0 ? corrupt() : 0;
+}
+
+static int load_metadata(void *wanted, struct block *block)
+{
+	return decode(wanted, SQFS_META_BLOCK_SIZE, block);
+}
+
+static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *packed, sqfs_u32 size,
+				sqfs_u8 *output, sqfs_u32 room)
+{
+	struct squashfs_reader *reader =
+		(void *)((char *)compressor - offsetof(struct squashfs_reader, compressor));
+	struct wanted wanted = { .reader = reader, .size = size, .packed = packed };
+	auto_block const struct block *block = block_get(
+		reader->image->tables, KEY_METADATA | reader->last_read, load_metadata, &wanted);
+
+	if (!block || block->size > room)
+		return SQFS_ERROR_CORRUPTED;
+	memcpy(output, block->data, block->size);
+	return (sqfs_s32)block->size;
+}
+
+struct squashfs_reader *squashfs_reader_new(struct squashfs *image)
+{
+	const sqfs_super_t *super = &image->super;
+	struct squashfs_reader *reader = allocate(sizeof *reader);
+
+	*reader = (struct squashfs_reader){
+		.file.read_at = file_read_at,
+		.compressor.do_block = decode_metadata,
+		.image = image,
+		.codec = codec_new(super),
+		.inodes = sqfs_meta_reader_create(&reader->file, &reader->compressor,
+						  super->inode_table_start,
+						  super->directory_table_start),
+		.directories =
+			sqfs_meta_reader_create(&reader->file, &reader->compressor,
+						super->directory_table_start, super->bytes_used),
+		.packed = reallocate(NULL, super->block_size),
+	};
+	return reader;
+}
+
+void squashfs_reader_free(struct squashfs_reader *reader)
+{
+	if (reader->codec)
+		codec_free(reader->codec);
+	sqfs_destroy(reader->inodes);
+	sqfs_destroy(reader->directories);
+	free(reader->packed);
+	free(reader);
+}
+
+static int read_super(struct squashfs *image, struct error *err)
+{
+	struct squashfs_reader bare = { .file.read_at = file_read_at, .image = image };
+	struct stat status;
+
+	if (fstat(image->fd, &status) < 0)
+		return fail_errno(err, "read it");
+
+	uint64_t available =
+		(uint64_t)status.st_size - MIN(image->offset, (uint64_t)status.st_size);
+
+	image->super.bytes_used = available;
+
+	int result = sqfs_super_read(&image->super, &bare.file);
+
+	if (result == SFQS_ERROR_SUPER_VERSION)
+		return fail(err,
+			    "its squashfs is not of version 4.0; convert it with unsquashfs and "
+			    "mksquashfs");
+	if (result == SQFS_ERROR_IO || (result == 0 && image->super.bytes_used > available))
+		return fail(err, "it is truncated; copy or pull it again");
+	if (result != 0 || image->super.fragment_entry_count > image->super.bytes_used ||
+	    image->super.fragment_entry_count > LAYER_ENTRIES_MAX)
+		return fail(err, "its squashfs header is corrupt; copy or pull it again");
+	return 0;
+}
+
+struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
+{
+	struct squashfs *image = lasting(sizeof *image);
+	struct stat root;
+
+	*image = (struct squashfs){ .fd = fd,
+				    .offset = offset,
+				    .fragments = sqfs_frag_table_create(0),
+				    .data = block_cache_new(DATA_CACHE_BYTES),
+				    .tables = block_cache_new(TABLE_CACHE_BYTES) };
+	if (read_super(image, err) < 0)
+		return NULL;
+
+	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
+
+	if (!reader->codec)
+		error_set(err, "it is compressed with %s, which this libsquashfs was built without",
+			  sqfs_compressor_name_from_id(image->super.compression_id));
+	else if (sqfs_frag_table_read(image->fragments, &reader->file, &image->super,
+				      &reader->compressor) != 0 ||
+		 squashfs_stat(reader, squashfs_root(image), &root, NULL) < 0 ||
+		 !S_ISDIR(root.st_mode))
+		error_set(err, "its squashfs tables are corrupt; copy or pull it again");
+	else
+		return image;
+	return NULL;
+}
+
+uint64_t squashfs_root(const struct squashfs *image)
+{
+	return image->super.root_inode_ref;
+}
+
+uint64_t squashfs_end(const struct squashfs *image)
+{
+	return image->offset + image->super.bytes_used;
+}
+
+uint32_t squashfs_inode_count(const struct squashfs *image)
+{
+	return image->super.inode_count;
+}
+
+static sqfs_inode_generic_t *read_inode(struct squashfs_reader *reader, uint64_t reference)
+{
+	sqfs_inode_generic_t *inode;
+
+	if (reference >> 48 ||
+	    sqfs_meta_reader_read_inode(reader->inodes, &reader->image->super, reference >> 16,
+					reference & 0xffff, &inode))
+		return corrupt(), NULL;
+	return inode;
+}
+
+static uint32_t link_count(const sqfs_inode_generic_t *inode)
+{
+	switch (inode->base.type) {
+	case SQFS_INODE_FILE:
+		return 1;
+	case SQFS_INODE_EXT_FILE:
+		return inode->data.file_ext.nlink;
+	case SQFS_INODE_DIR:
+		return inode->data.dir.nlink;
+	default: /* all the others have it first */
+		return inode->data.ipc.nlink;
+	}
+}
+
+int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
+		  char *target)
+{
+	auto_free sqfs_inode_generic_t *inode = read_inode(reader, reference);
+	sqfs_u64 size = 0;
+
+	if (!inode)
+		return -1;
+	if (S_ISREG(inode->base.mode))
+		sqfs_inode_get_file_size(inode, &size);
+	if (S_ISLNK(inode->base.mode))
+		size = inode->data.slink.target_size;
+	if (size > (S_ISLNK(inode->base.mode) ? PATH_MAX - 1 : INT64_MAX / 2))
+		return corrupt();
+	if (target)
+		*(char *)mempcpy(target, inode->extra, S_ISLNK(inode->base.mode) ? size : 0) = 0;
+
+	struct timespec time = { .tv_sec = inode->base.mod_time };
+
+	*status = (struct stat){ .st_ino = inode->base.inode_number,
+				 .st_mode = inode->base.mode,
+				 .st_nlink = MAX(link_count(inode), 1),
+				 .st_size = (off_t)size,
+				 .st_blocks = (blkcnt_t)howmany(size, 512),
+				 .st_blksize = (blksize_t)reader->image->super.block_size,
+				 .st_atim = time,
+				 .st_mtim = time,
+				 .st_ctim = time };
+	return 0;
+}
+
+static bool is_safe_name(const sqfs_dir_entry_t *entry)
+{
+	const char *name = (const char *)entry->name;
+
+	return entry->size < NAME_MAX && strcspn(name, "/") == entry->size + 1U &&
+	       !equal(name, ".") && !equal(name, "..");
+}
+
+static int collect_children(struct squashfs_reader *reader, sqfs_readdir_state_t *state,
+			    FILE *children, FILE *names)
+{
+	static const mode_t types[] = { S_IFSOCK, S_IFDIR, S_IFREG, S_IFLNK,
+					S_IFBLK,  S_IFCHR, S_IFIFO };
+
+	for (size_t count = 0; count < LAYER_ENTRIES_MAX; count++) {
+		auto_free sqfs_dir_entry_t *entry = NULL;
+		struct squashfs_child child = { .name_offset = (uint32_t)ftell(names) };
+		int result = sqfs_meta_reader_readdir(reader->directories, state, &entry,
+						      &child.number, &child.inode);
+
+		if (result > 0)
+			return 0;
+		if (result < 0 || !is_safe_name(entry))
+			break;
+		child.type = types[entry->type % COUNT(types)];
+		if (fwrite(&child, sizeof child, 1, children) != 1 ||
+		    fwrite(entry->name, entry->size + 2U, 1, names) != 1)
+			break;
+	}
+	return corrupt();
+}
+
+static int load_listing(void *context, struct block *block)
+{
+	const struct wanted *wanted = context;
+	auto_free sqfs_inode_generic_t *inode = read_inode(wanted->reader, wanted->where);
+	auto_free char *children = NULL;
+	auto_free char *names = NULL;
+	size_t children_size = 0, names_size = 0;
+	auto_fclose FILE *children_stream = open_memstream(&children, &children_size);
+	auto_fclose FILE *names_stream = open_memstream(&names, &names_size);
+	sqfs_readdir_state_t state;
+
+	if (!inode || !children_stream || !names_stream)
+		return -1;
+	if (sqfs_readdir_state_init(&state, &wanted->reader->image->super, inode) != 0)
+		return errno = ENOTDIR, -1;
+	if (collect_children(wanted->reader, &state, children_stream, names_stream) < 0 ||
+	    fflush(children_stream) != 0 || fflush(names_stream) != 0)
+		return -1;
+
+	struct squashfs_listing *listing;
+
+	block->size = sizeof *listing + children_size + names_size;
+	block->data = listing = allocate(block->size);
+	listing->count = children_size / sizeof *listing->children;
+	memcpy(mempcpy(listing->children, children, children_size), names, names_size);
+	return 0;
+}
+
+const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory)
+{
+	struct wanted wanted = { .reader = reader, .where = directory };
+
+	return block_get(reader->image->tables, KEY_LISTING | directory, load_listing, &wanted);
+}
+
+int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
+		  uint64_t *inode)
+{
+	auto_block const struct block *block = squashfs_list(reader, directory);
+
+	if (!block)
+		return -1;
+
+	const struct squashfs_listing *listing = block->data;
+
+	for (size_t low = 0, high = listing->count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int order = strcmp(name, squashfs_name(listing, middle));
+
+		if (order == 0) {
+			*inode = listing->children[middle].inode;
+			return 0;
+		}
+		if (order < 0)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return errno = ENOENT, -1;
+}
+
+/* An inode lists only the blocks' sizes. This has their places, so that a read need not add up. */
+struct file_map {
+	uint64_t size;
+	uint32_t fragment, fragment_offset;
+	size_t count;
+	struct stored_block {
+		uint64_t where;
+		uint32_t size_and_flag;
+	} blocks[];
+};
+
+static int load_file_map(void *context, struct block *block)
+{
+	const struct wanted *wanted = context;
+	auto_free sqfs_inode_generic_t *inode = read_inode(wanted->reader, wanted->where);
+	struct file_map *map;
+	sqfs_u64 where;
+
+	if (!inode || sqfs_inode_get_file_block_start(inode, &where) != 0)
+		return corrupt();
+
+	size_t count = sqfs_inode_get_file_block_count(inode);
+
+	block->size = sizeof *map + count * sizeof *map->blocks;
+	block->data = map = allocate(block->size);
+	map->count = count;
+	sqfs_inode_get_file_size(inode, &map->size);
+	sqfs_inode_get_frag_location(inode, &map->fragment, &map->fragment_offset);
+	for (size_t i = 0; i < count; i++) {
+		map->blocks[i] = (struct stored_block){ where, inode->extra[i] };
+		where += SQFS_ON_DISK_BLOCK_SIZE(inode->extra[i]);
+	}
+	return 0;
+}
+
+static int load_data(void *context, struct block *block)
+{
+	struct wanted *wanted = context;
+	const struct squashfs *image = wanted->reader->image;
+	bool compressed = SQFS_IS_BLOCK_COMPRESSED(wanted->size);
+
+	wanted->size = SQFS_ON_DISK_BLOCK_SIZE(wanted->size);
+	wanted->packed = wanted->reader->packed;
+	if (wanted->size > image->super.block_size)
+		return corrupt();
+	if (!compressed) {
+		*block = (struct block){ reallocate(NULL, wanted->size), wanted->size };
+		return read_stored(image, wanted->where, block->data, block->size);
+	}
+	if (read_stored(image, wanted->where, wanted->reader->packed, wanted->size) < 0)
+		return -1;
+	return decode(wanted, image->super.block_size, block);
+}
+
+int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+		  struct squashfs_piece *piece)
+{
+	const struct squashfs *image = reader->image;
+	struct wanted wanted = { .reader = reader, .where = file };
+	auto_block const struct block *held =
+		block_get(image->tables, KEY_FILE_MAP | file, load_file_map, &wanted);
+	const struct file_map *map = held ? held->data : NULL;
+	uint64_t index = offset / image->super.block_size,
+		 within = offset % image->super.block_size;
+	sqfs_fragment_t fragment;
+
+	*piece = (struct squashfs_piece){ 0 };
+	if (!map || offset >= map->size)
+		return map ? 0 : -1;
+	piece->size = MIN(image->super.block_size - within, map->size - offset);
+	if (index < map->count) {
+		wanted = (struct wanted){ reader, map->blocks[index].where,
+					  map->blocks[index].size_and_flag, NULL };
+		if (SQFS_IS_SPARSE_BLOCK(wanted.size))
+			return 0;
+	} else if (index == map->count &&
+		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0) {
+		wanted = (struct wanted){ reader, fragment.start_offset, fragment.size, NULL };
+		within += map->fragment_offset;
+	} else {
+		return corrupt();
+	}
+
+	const struct block *block = block_get(image->data, wanted.where, load_data, &wanted);
+
+	if (!block)
+		return -1;
+	if (within + piece->size > block->size) {
+		block_release(block);
+		return corrupt();
+	}
+	piece->block = block;
+	piece->data = (const char *)block->data + within;
+	return 0;
+}

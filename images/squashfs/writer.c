@@ -1,0 +1,178 @@
+#include "images/squashfs/writer.h"
+
+#include <sqfs/block.h>
+#include <sqfs/compressor.h>
+#include <sqfs/error.h>
+#include <sqfs/frag_table.h>
+#include <sqfs/id_table.h>
+#include <sqfs/io.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "images/squashfs/tables.h"
+
+/* To libsquashfs it is a file, to which that only ever appends, and then the superblock. */
+struct writer {
+	sqfs_file_t file;
+	struct squashfs_output *output;
+	sqfs_frag_table_t *fragments;
+	struct error *err;
+	bool output_failed;
+	char block[PACK_BLOCK_SIZE];
+};
+
+static int append(struct writer *self, const void *data, size_t size)
+{
+	self->output->size += size;
+	self->output_failed = self->output->append(self->output, data, size, self->err) < 0;
+	return self->output_failed ? -1 : 0;
+}
+
+static int file_write_at(sqfs_file_t *file, sqfs_u64 offset, const void *data, size_t size)
+{
+	struct writer *self = (struct writer *)file;
+
+	if (offset == 0 && size == SUPERBLOCK_SIZE) {
+		memcpy(self->output->superblock, data, size);
+		return 0;
+	}
+	return offset == self->output->size && append(self, data, size) == 0 ? 0 : SQFS_ERROR_IO;
+}
+
+static sqfs_u64 file_size(const sqfs_file_t *file)
+{
+	return ((const struct writer *)file)->output->size;
+}
+
+static sqfs_s32 compress_table(sqfs_compressor_t *unused, const sqfs_u8 *data, sqfs_u32 size,
+			       sqfs_u8 *output, sqfs_u32 room)
+{
+	(void)unused;
+	return (sqfs_s32)spool_compress(data, size, output, room);
+}
+
+static void count_links(const struct node *directory, struct packed_layer *layers)
+{
+	node_each_child (child, directory) {
+		if (child->attributes.kind == ENTRY_DIRECTORY)
+			count_links(child, layers);
+		if (child->attributes.kind != ENTRY_FILE)
+			continue;
+
+		struct packed_file *file = &layers[child->layer].files[child->attributes.number];
+
+		if (file->links++ == 0 && file->size && packed_in_fragment(file))
+			file->fragment->visible += (uint32_t)file->size;
+	}
+}
+
+static int copy_block(struct writer *self, const struct spool *spool,
+		      const struct spooled_block *block)
+{
+	if (spool_read(spool, block, self->block, self->err) < 0)
+		return -1;
+	return append(self, self->block, SQFS_ON_DISK_BLOCK_SIZE(block->size_and_flag));
+}
+
+/* What a later layer deleted, a key perhaps, must not live on beside its neighbours. */
+static int erase_hidden_files(struct writer *self, const struct packed_layer *layer,
+			      struct fragment *fragment)
+{
+	size_t stored = SQFS_ON_DISK_BLOCK_SIZE(fragment->block.size_and_flag);
+
+	if (spool_read(layer->spool, &fragment->block, self->block, self->err) < 0)
+		return -1;
+
+	char *data = allocate(PACK_BLOCK_SIZE);
+
+	if (!SQFS_IS_BLOCK_COMPRESSED(fragment->block.size_and_flag)) {
+		memcpy(data, self->block, stored);
+	} else if (ZSTD_decompress(data, PACK_BLOCK_SIZE, self->block, stored) != fragment->size) {
+		free(data);
+		return fail(self->err, "a block changed on the cache's disk");
+	}
+	for (size_t number = fragment->first_file, seen = 0; seen < fragment->size; number++) {
+		const struct packed_file *file = &layer->files[number];
+
+		if (!packed_in_fragment(file))
+			continue;
+		seen += file->size;
+		if (!file->links)
+			memset(data + file->start, 0, file->size);
+	}
+	return spool_add(layer->spool, data, fragment->size, &fragment->block, self->err);
+}
+
+static int place_fragment(struct writer *self, const struct packed_layer *layer,
+			  struct fragment *fragment)
+{
+	fragment->placed = true;
+	if (fragment->visible < fragment->size && erase_hidden_files(self, layer, fragment) < 0)
+		return -1;
+	if (sqfs_frag_table_append(self->fragments, self->output->size,
+				   fragment->block.size_and_flag, &fragment->index) != 0)
+		return fail(self->err, "out of memory");
+	return copy_block(self, layer->spool, &fragment->block);
+}
+
+/* In the order of the tar, which keeps the files of a package together. */
+static int place_files(struct writer *self, const struct packed_layer *layer)
+{
+	for (size_t number = 0; number < layer->list.files; number++) {
+		struct packed_file *file = &layer->files[number];
+
+		if (!file->links || !file->size)
+			continue;
+		if (packed_in_fragment(file)) {
+			if (!file->fragment->placed &&
+			    place_fragment(self, layer, file->fragment) < 0)
+				return -1;
+			continue;
+		}
+		file->start = self->output->size;
+		for (size_t i = 0; i < packed_block_count(file); i++)
+			if (copy_block(self, layer->spool, &file->blocks[i]) < 0)
+				return -1;
+	}
+	return 0;
+}
+
+static int write_tables(struct writer *self, const struct merge *merge, struct packed_layer *layers)
+{
+	sqfs_compressor_t compressor = { .do_block = compress_table };
+	auto_sqfs sqfs_id_table_t *owners = sqfs_id_table_create(0);
+	sqfs_super_t super;
+	sqfs_u16 root;
+
+	if (!owners || sqfs_super_init(&super, PACK_BLOCK_SIZE, 0, SQFS_COMP_ZSTD) ||
+	    tables_write_tree(merge->root, layers, &self->file, &compressor, &super) ||
+	    sqfs_frag_table_write(self->fragments, &self->file, &super, &compressor) ||
+	    sqfs_id_table_id_to_index(owners, 0, &root) ||
+	    sqfs_id_table_write(owners, &self->file, &super, &compressor))
+		return self->output_failed
+			       ? -1
+			       : fail(self->err, "libsquashfs could not write its tables");
+	super.bytes_used = self->output->size;
+	sqfs_super_write(&super, &self->file);
+	/* Loop devices want whole blocks. */
+	return append(self, memset(self->block, 0, SQFS_DEVBLK_SIZE),
+		      -self->output->size % SQFS_DEVBLK_SIZE);
+}
+
+int squashfs_write(const struct merge *merge, struct packed_layer *layers, size_t layer_count,
+		   struct squashfs_output *output, struct error *err)
+{
+	auto_sqfs sqfs_frag_table_t *fragments = sqfs_frag_table_create(0);
+	auto_free struct writer *self = allocate(sizeof *self);
+
+	self->file = (sqfs_file_t){ .write_at = file_write_at, .get_size = file_size };
+	self->output = output;
+	self->fragments = fragments;
+	self->err = err;
+	output->size = SUPERBLOCK_SIZE;
+	count_links(merge->root, layers);
+	for (size_t i = 0; i < layer_count; i++)
+		if (place_files(self, &layers[i]) < 0)
+			return -1;
+	return write_tables(self, merge, layers);
+}

@@ -1,0 +1,134 @@
+#include "images/store/layer_store.h"
+
+#include <isa-l/crc.h>
+#include <sys/param.h>
+
+#include "images/layers/entry_list.h"
+
+#define DISK_BLOCK (4 * KIB)
+
+struct number_name layer_file_name(uint32_t number)
+{
+	struct number_name name;
+
+	snprintf(name.text, sizeof name.text, "%u", number);
+	return name;
+}
+
+struct unpacking {
+	struct entry_sink sink;
+	int directory;
+	struct entry_list list;
+};
+
+static int write_contents(int fd, struct layer_entry *entry, struct stream *contents,
+			  struct error *err)
+{
+	uint64_t offset = 0;
+	uint32_t crc = 0;
+	bool has_holes = false;
+
+	for (struct chunk chunk;; offset += chunk.size) {
+		if (contents->read(contents, &chunk, err) < 0)
+			return -1;
+		if (!chunk.size)
+			break;
+		has_holes |= !chunk.data;
+		if (chunk.data && write_all_at(fd, chunk.data, chunk.size, offset) < 0)
+			return fail_errno(err, "write %s", entry->path);
+		if (chunk.data)
+			crc = crc32_gzip_refl(crc, chunk.data, chunk.size);
+	}
+	if (has_holes && ftruncate(fd, (off_t)offset) < 0)
+		return fail_errno(err, "write %s", entry->path);
+	entry->attributes.crc = has_holes ? 0 : crc;
+	return 0;
+}
+
+static int store_file(int directory, struct layer_entry *entry, struct stream *contents,
+		      struct error *err)
+{
+	const struct attributes *attributes = &entry->attributes;
+	struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+				    { attributes->seconds, attributes->nanoseconds } };
+	mode_t mode = usable_mode(attributes);
+	auto_close int fd =
+		openat(directory, layer_file_name(attributes->number).text, O_FRESH, mode);
+
+	if (fd < 0)
+		return fail_errno(err, "create %s", entry->path);
+	if (write_contents(fd, entry, contents, err) < 0)
+		return -1;
+	/* Writing has cleared these bits. */
+	if (((mode & (S_ISUID | S_ISGID)) && fchmod(fd, mode) < 0) || futimens(fd, times) < 0 ||
+	    close(take_fd(&fd)) < 0)
+		return fail_errno(err, "write %s", entry->path);
+	return 0;
+}
+
+static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
+		struct error *err)
+{
+	struct unpacking *self = (struct unpacking *)sink;
+
+	if (entry_list_admit(&self->list, entry, err) < 0 ||
+	    (contents && store_file(self->directory, entry, contents, err) < 0))
+		return -1;
+	return entry_list_add(&self->list, entry, err);
+}
+
+int layer_store_unpack(const struct layer *layer, int directory, struct error *err)
+{
+	struct unpacking self = { .sink.take = take, .directory = directory };
+	int result =
+		entry_list_start(&self.list, openat(directory, LAYER_LIST, O_FRESH, 0600), err);
+
+	if (result == 0 && (result = layer->read(layer, &self.sink, err)) == 0)
+		result = entry_list_finish(&self.list, err);
+	entry_list_close(&self.list);
+	return result;
+}
+
+struct survey {
+	struct entry_sink sink;
+	int directory; /* -1: the list alone is read */
+	uint64_t bytes;
+};
+
+static int survey_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *unused,
+			struct error *err)
+{
+	struct survey *self = (struct survey *)sink;
+	const struct attributes *attributes = &entry->attributes;
+	struct stat status;
+
+	(void)unused;
+	self->bytes += attributes->kind == ENTRY_DIRECTORY ? DISK_BLOCK
+							   : roundup(attributes->size, DISK_BLOCK);
+	if (attributes->kind != ENTRY_FILE || self->directory < 0)
+		return 0;
+	if (fstatat(self->directory, layer_file_name(attributes->number).text, &status, 0) < 0 ||
+	    (uint64_t)status.st_size != attributes->size)
+		return fail(err, "%s is damaged", entry->path);
+	return 0;
+}
+
+static bool survey(int directory, struct survey *survey)
+{
+	auto_close int list = openat(directory, LAYER_LIST, O_RDONLY | O_CLOEXEC);
+	struct error ignored;
+
+	return entry_list_read(list, &survey->sink, &ignored) == 0;
+}
+
+bool layer_store_is_whole(int directory)
+{
+	return survey(directory, &(struct survey){ { survey_entry }, directory, 0 });
+}
+
+uint64_t layer_store_size(int directory)
+{
+	struct survey sum = { { survey_entry }, -1, DISK_BLOCK };
+
+	return survey(directory, &sum) ? sum.bytes : 0;
+}
