@@ -1,0 +1,268 @@
+#include "launcher/config.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "launcher/env_file.h"
+#include "runtime/base/json.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+#define SITE_FILE "/etc/berth/berth.json"
+#define USER_FILE ".config/berth/berth.json"
+#define DEFAULT_STALL_SECONDS 60
+
+enum { CONFIG_VERSION = 1 };
+
+/* One string of a key's value. In an object, name is its member's. */
+struct item {
+	const struct user *user;
+	const char *file, *name, *text;
+};
+
+/* A site writes one path for all its users. */
+static const char *expanded(const struct item *item)
+{
+	const char *rest = item->text, *done = "";
+
+	if (text_matches(rest, "~ ~/*")) {
+		done = item->user->identity.home;
+		rest++;
+	}
+	for (const char *mark; (mark = strstr(rest, "$USER")); rest = mark + strlen("$USER"))
+		done = format("%s%.*s%s", done, (int)(mark - rest), rest,
+			      item->user->identity.user);
+	return format("%s%s", done, rest);
+}
+
+static int as_text(const struct item *item, void *field, struct error *err)
+{
+	(void)err;
+	*(const char **)field = item->text;
+	return 0;
+}
+
+static int as_path(const struct item *item, void *field, struct error *err)
+{
+	const char *path = expanded(item);
+
+	if (*path != '/')
+		return fail(err, "'%s' is not an absolute path", item->text);
+	*(const char **)field = path_normal("/", path);
+	return 0;
+}
+
+static int as_size(const struct item *item, void *field, struct error *err)
+{
+	return parse_size(item->text, field, err);
+}
+
+static int as_duration(const struct item *item, void *field, struct error *err)
+{
+	if (parse_duration(item->text, field, err) < 0)
+		return -1;
+	return *(double *)field > 0 ? 0 : fail(err, "it must be more than 0");
+}
+
+static int add_word(const struct item *item, void *field, struct error *err)
+{
+	(void)err;
+	list_add((struct words *)field,
+		 item->name ? format("%s=%s", item->name, item->text) : item->text);
+	return 0;
+}
+
+static int add_path(const struct item *item, void *field, struct error *err)
+{
+	const char *path;
+
+	if (as_path(item, &path, err) < 0)
+		return -1;
+	list_add((struct words *)field, path);
+	return 0;
+}
+
+static int add_bind(const struct item *item, void *field, struct error *err)
+{
+	const char *text = expanded(item);
+
+	if (*text != '/')
+		return fail(err, "the source of '%s' is not an absolute path", item->text);
+	list_add((struct settings *)field, { text, item->file });
+	return 0;
+}
+
+static int add_variable(const struct item *item, void *field, struct error *err)
+{
+	const char *assignment = format("%s=%s", item->name, item->text);
+
+	if (strchr(item->name, '=') || !variable_name_is_valid(assignment))
+		return fail(err, "'%s' is no variable's name", item->name);
+	list_add((struct settings *)field, { assignment, item->file });
+	return 0;
+}
+
+/* A later file adds to a list, or replaces it. A lone string does for a list of one. */
+enum shape { ONE, LIST_ADDED, LIST_REPLACED, OBJECT };
+
+#define KEY(name, shape, parse)                                                                    \
+	{                                                                                          \
+#name, shape, parse, offsetof(struct config, name)                                 \
+	}
+
+static const struct key {
+	const char *name;
+	enum shape shape;
+	int (*parse)(const struct item *, void *field, struct error *);
+	size_t field;
+} keys[] = {
+	KEY(cache, ONE, as_path),
+	KEY(cache_limit, ONE, as_size),
+	KEY(library, LIST_REPLACED, add_path),
+	KEY(site_library, LIST_ADDED, add_path),
+	KEY(scratch, ONE, as_path),
+	KEY(datasets, ONE, as_path),
+	KEY(binds, LIST_ADDED, add_bind),
+	KEY(home_paths, LIST_REPLACED, add_word),
+	KEY(env, OBJECT, add_variable),
+	KEY(hook_directories, LIST_ADDED, add_path),
+	KEY(default_registry, ONE, as_text),
+	KEY(mirrors, OBJECT, add_word),
+	KEY(plain_http_hosts, LIST_ADDED, add_word),
+	KEY(ca_file, ONE, as_path),
+	{ "stall_time", ONE, as_duration, offsetof(struct config, stall_seconds) },
+};
+
+static int apply_items(const struct key *key, json_t *value, struct item item, void *field,
+		       struct error *err)
+{
+	json_t *element;
+	size_t index;
+
+	if (json_is_array(value) && key->shape != ONE) {
+		json_array_foreach (value, index, element)
+			if (apply_items(key, element, item, field, err) < 0)
+				return -1;
+		return 0;
+	}
+	if (!(item.text = json_string_value(value)))
+		return fail(err, "expected a string, in double quotes");
+	return key->parse(&item, field, err);
+}
+
+static int apply_key(const struct key *key, json_t *value, struct item item, struct config *config,
+		     struct error *err)
+{
+	void *field = (char *)config + key->field;
+	json_t *member;
+
+	if (key->shape == LIST_REPLACED)
+		*(struct words *)field = (struct words){ 0 };
+	if (key->shape != OBJECT)
+		return apply_items(key, value, item, field, err);
+	if (!json_is_object(value))
+		return fail(err, "expected an object, as in {\"NAME\": \"VALUE\"}");
+	json_object_foreach (value, item.name, member)
+		if (apply_items(key, member, item, field, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int apply_member(const char *name, json_t *value, struct item item, struct config *config,
+			struct error *err)
+{
+	struct words known = { 0 };
+
+	if (equal(name, "version"))
+		return json_integer_value(value) == CONFIG_VERSION
+			       ? 0
+			       : fail(err, "this berth reads version %d only", CONFIG_VERSION);
+	array_each (key, keys) {
+		if (equal(name, key->name))
+			return apply_key(key, value, item, config, err) < 0
+				       ? fail_within(err, "%s", name)
+				       : 0;
+		list_add(&known, key->name);
+	}
+
+	const char *nearest = text_nearest(name, &known);
+
+	return fail(err, "unknown key '%s'; %s", name,
+		    nearest ? format("did you mean '%s'?", nearest) : "see berth.json(5)");
+}
+
+static int read_file(const struct user *user, const char *path, bool required,
+		     struct config *config, struct error *err)
+{
+	json_t *document, *value;
+	const char *name;
+	char *text;
+
+	if (file_read_text(path, MIB, &text, err) < 0)
+		return !required && (err->number == ENOENT || err->number == EACCES ||
+				     err->number == ENOTDIR)
+			       ? 0
+			       : fail_within(err, "config");
+	if (!*text_trimmed(text))
+		return 0;
+	if (!(document = json_parse(&(struct bytes){ text, strlen(text) }, err)))
+		return fail_within(err, "config %s", path);
+	if (!json_is_object(document))
+		return fail(err, "config %s: expected one JSON object, in braces", path);
+	json_object_foreach (document, name, value)
+		if (apply_member(name, value, (struct item){ .user = user, .file = path }, config,
+				 err) < 0)
+			return fail_within(err, "config %s", path);
+	return 0;
+}
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void override(const char **path, const char *name)
+{
+	if (variable(name))
+		*path = path_absolute(variable(name));
+}
+
+static void apply_variables(struct config *config)
+{
+	override(&config->cache, "BERTH_CACHE");
+	override(&config->scratch, "BERTH_SCRATCH");
+	override(&config->datasets, "BERTH_DATASETS");
+	if (!config->ca_file)
+		override(&config->ca_file, "SSL_CERT_FILE");
+	if (!variable("BERTH_LIBRARY"))
+		return;
+
+	struct words places = text_split(variable("BERTH_LIBRARY"), ':');
+
+	config->library = (struct words){ 0 };
+	list_each (place, &places)
+		if (**place)
+			list_add(&config->library, path_absolute(*place));
+}
+
+int config_load(const struct user *user, struct config *config, struct error *err)
+{
+	const char *home = user->host_home, *only = variable("BERTH_CONFIG");
+
+	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
+				   .datasets = "/nfs/datasets",
+				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
+				   .stall_seconds = DEFAULT_STALL_SECONDS };
+	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
+	if (read_file(user, only ? only : SITE_FILE, only, config, err) < 0 ||
+	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))
+		return -1;
+	apply_variables(config);
+	list_each (library, &config->site_library)
+		if (!words_contain(&config->library, *library))
+			list_add(&config->library, *library);
+	return 0;
+}

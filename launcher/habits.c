@@ -1,0 +1,37 @@
+#include "launcher/habits.h"
+
+#include "runtime/base/text.h"
+
+static const struct {
+	const char *words, *advice;
+} habits[] = {
+	{ "-B --mount --volume", "berth's form is --bind SRC[:DST[:ro]], or -b" },
+	{ "--nv --nvccli --rocm --runtime", "berth's form is --gpus all" },
+	{ "--cleanenv", "berth's form is --clean-env" },
+	{ "-H", "berth's form is --home" },
+	{ "--no-home -c --contain", "leave it out: the home is hidden unless you give --home" },
+	{ "-C --containall --compat", "berth's form is --clean-env --unshare pid,ipc" },
+	{ "--pwd --cwd -W", "berth's form is --workdir DIR, or -w" },
+	{ "-p --pid", "berth's form is --unshare pid; ports need no publishing" },
+	{ "-n --net --network --ipc --uts", "berth's form is --unshare net,ipc,uts" },
+	{ "--writable --writable-tmpfs", "leave it out: the root is writable, and thrown away" },
+	{ "-i -t --interactive --tty --rm", "leave it out: berth always does that" },
+	{ "-u --user --userns", "leave it out: the job runs as you" },
+	{ "-m", "berth's form is --memory SIZE" },
+	{ "--entrypoint", "name the command after IMAGE, or give --use-entrypoint" },
+	{ "--no-https --nohttps --tls-verify", "berth's form is --plain-http" },
+	{ "--name --dir", "for a pull, berth's form is -o FILE" },
+	{ "exec", "berth's form is berth run IMAGE COMMAND" },
+	{ "shell", "berth's form is berth run IMAGE bash" },
+	{ "images cache", "berth's form is berth image list" },
+	{ "inspect", "berth's form is berth image inspect IMAGE" },
+	{ "rmi rm", "berth's form is berth image remove IMAGE" },
+};
+
+const char *habit_advice(const char *word)
+{
+	array_each (habit, habits)
+		if (text_matches(word, habit->words))
+			return habit->advice;
+	return NULL;
+}

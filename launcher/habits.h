@@ -1,0 +1,5 @@
+/* What users of Apptainer and Docker type, and berth's way to say it. */
+#pragma once
+
+/* For an option or a command that berth does not have; NULL if it is no known habit. */
+const char *habit_advice(const char *word);

@@ -1,0 +1,86 @@
+#include "launcher/image.h"
+
+#include <unistd.h>
+
+#include "runtime/base/say.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
+
+/* Another process may evict the image between berth-image's end and our lock. */
+enum { IMPORTS_MAX = 3 };
+
+struct image_request image_request_for(const struct request *request, const struct config *config)
+{
+	return (struct image_request){
+		.images = request->images,
+		.platform = request->platform,
+		.output = request->output,
+		.cache = config->cache,
+		.library = config->library,
+		.cache_limit = (double)config->cache_limit,
+		.default_registry = config->default_registry,
+		.mirrors = config->mirrors,
+		.plain_http_hosts =
+			request->plain_http ? text_split("*", ' ') : config->plain_http_hosts,
+		.ca_file = config->ca_file,
+		.stall_seconds = config->stall_seconds,
+		.refresh = request->pull == PULL_ALWAYS,
+		.offline = request->pull == PULL_NEVER,
+		.unpack = request->unpack || access("/dev/fuse", R_OK | W_OK) < 0,
+		.needs_digest = request->report,
+		.all = request->all,
+		.json = request->json,
+		.quiet = request->quiet,
+		.verbose = request->verbose,
+	};
+}
+
+static int ask_helper(const struct image_request *wanted, struct image_record *record,
+		      struct error *err)
+{
+	struct words argv = image_request_encode("provide", wanted);
+	struct spawned helper;
+
+	if (spawn_start(argv.items, "", &helper, err) < 0)
+		return fail_advice(err, "berth is not installed whole; run make install again");
+	if (spawn_finish(&helper, 0, err) < 0)
+		return fail_within(err, "berth-image");
+	if (helper.status)
+		return fail(err, "%s",
+			    helper.answer.size ? helper.answer.data : "berth-image failed");
+	return record_from_json(json_parse(&helper.answer, err), record, err);
+}
+
+int image_obtain(const struct request *request, const struct config *config, struct image *image,
+		 struct error *err)
+{
+	const struct image_request wanted = image_request_for(request, config);
+	struct image_record record;
+	struct image_name name;
+	struct cache cache;
+
+	if (image_name_parse(request->images.items[0], wanted.default_registry, wanted.platform,
+			     &name, err) < 0 ||
+	    cache_open(wanted.cache, &cache, err) < 0)
+		return -1;
+
+	bool known = !(wanted.refresh && image_is_remote(&name)) &&
+		     lookup_record(&wanted, &cache, &name, &record);
+
+	for (int imports = 0; !known || !lookup_image(&wanted, &cache, &name, &record, image);
+	     imports++) {
+		if (imports == IMPORTS_MAX)
+			return fail(err,
+				    "image %s keeps changing or vanishing from the cache; raise "
+				    "cache_limit in berth.json",
+				    name.text);
+		if (ask_helper(&wanted, &record, err) < 0)
+			return -1;
+		known = true;
+	}
+	close(cache.fd);
+	image->record.reference = name.text;
+	say_detail("image %s: %s from %s", name.text, image->is_file ? "mounted" : "used",
+		   image->path);
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* The launcher's side of images: its own records first, and berth-image only if there is work. */
+#pragma once
+
+#include "images/index/lookup.h"
+#include "launcher/config.h"
+#include "launcher/request.h"
+
+struct image_request image_request_for(const struct request *request, const struct config *config);
+
+/* The record's reference is the name in full. */
+int image_obtain(const struct request *request, const struct config *config, struct image *image,
+		 struct error *err);

@@ -1,0 +1,110 @@
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "launcher/commands/commands.h"
+#include "launcher/habits.h"
+#include "launcher/options.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static const struct command {
+	const char *name, *operands;
+	size_t least, most;
+	int options;
+	const char *summary;
+} commands[] = {
+	{ "run", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN, "run a job in an image" },
+	{ "pull", "IMAGE", 1, 1, FOR_PULL, "store an image as one SIF, for offline nodes" },
+	{ "image list", "", 0, 0, FOR_IMAGE, "show what the library and the cache hold" },
+	{ "image inspect", "IMAGE", 1, 1, FOR_IMAGE,
+	  "show an image's digest, command and variables" },
+	{ "image verify", "[IMAGE...]", 0, SIZE_MAX, FOR_IMAGE,
+	  "check images against their digests" },
+	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE,
+	  "remove images from the library and the cache" },
+	{ "image prune", "", 0, 0, FOR_PRUNE, "empty the cache of all that is not in use" },
+};
+
+static const char *usage_of(const struct command *command)
+{
+	return text_trimmed(format("berth %s [OPTION...] %s", command->name, command->operands));
+}
+
+static int print_overview(FILE *to, int status)
+{
+	fputs("usage: berth COMMAND [OPTION...]\n\n", to);
+	array_each (command, commands)
+		fprintf(to, "  %-15s%s\n", command->name, command->summary);
+	fputs("\nFor more: berth COMMAND --help, or man berth.\n", to);
+	return status;
+}
+
+static int refuse_command(const char *typed)
+{
+	const char *advice = habit_advice(typed);
+	struct words names = { 0 };
+
+	array_each (command, commands)
+		list_add(&names, command->name);
+
+	const char *nearest = text_nearest(typed, &names);
+
+	if (!advice)
+		advice = nearest ? format("did you mean %s?", nearest)
+				 : format("berth has %s", text_join(&names, ", "));
+	say_error("unknown command '%s'; %s", typed, advice);
+	return STATUS_FAILED;
+}
+
+static int dispatch(const struct command *command, char *const *arguments)
+{
+	struct request request = REQUEST_DEFAULTS;
+	struct words operands = { 0 };
+	struct error err;
+
+	if (options_parse(command->options, arguments, &request, &operands, &err) < 0) {
+		say_error("%s", err.text);
+		return STATUS_FAILED;
+	}
+	if (request.help) {
+		printf("usage: %s\n%s\n\n", usage_of(command), command->summary);
+		options_print_help(command->options);
+		return 0;
+	}
+	if (operands.count < command->least || operands.count > command->most) {
+		say_error("%s; the form is %s",
+			  operands.count ? "too many words" : "no image is named",
+			  usage_of(command));
+		return STATUS_FAILED;
+	}
+	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
+	if (command->options == FOR_RUN)
+		return command_run(&request, &operands);
+
+	const char *verb = after(command->name, "image ");
+
+	return command_image(verb ? verb : command->name, &request, &operands);
+}
+
+int main(int argc, char **argv)
+{
+	descriptors_fill_standard();
+	/* If it was inherited as ignored, no child's status could be had. */
+	signal(SIGCHLD, SIG_DFL);
+	if (argc < 2)
+		return print_overview(stderr, STATUS_FAILED);
+	if (text_matches(argv[1], "--version version"))
+		return puts("berth " BERTH_VERSION) < 0;
+
+	int words = equal(argv[1], "image") && argc > 2 ? 2 : 1;
+	const char *typed = words == 2 ? format("image %s", argv[2]) : argv[1];
+
+	if (text_matches(argv[words], "--help -h help"))
+		return print_overview(stdout, 0);
+	array_each (command, commands)
+		if (equal(typed, command->name))
+			return dispatch(command, argv + 1 + words);
+	return refuse_command(typed);
+}

@@ -1,0 +1,193 @@
+#include "launcher/options.h"
+
+#include <sched.h>
+#include <strings.h>
+
+#include "images/index/platform.h"
+#include "launcher/env_file.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+static int as_switch(const char *text, void *field, struct error *err)
+{
+	(void)text;
+	(void)err;
+	*(bool *)field = true;
+	return 0;
+}
+
+static int as_text(const char *text, void *field, struct error *err)
+{
+	(void)err;
+	*(const char **)field = text;
+	return 0;
+}
+
+static int as_another(const char *text, void *field, struct error *err)
+{
+	(void)err;
+	list_add((struct words *)field, text);
+	return 0;
+}
+
+static int as_variable(const char *text, void *field, struct error *err)
+{
+	if (!variable_name_is_valid(text))
+		return fail(err,
+			    "'%.*s' is no variable's name; write NAME=VALUE, or --clean-env if you "
+			    "mean Apptainer's -e",
+			    (int)strcspn(text, "="), text);
+	return as_another(text, field, err);
+}
+
+static int as_size(const char *text, void *field, struct error *err)
+{
+	return parse_size(text, field, err);
+}
+
+static int as_count(const char *text, void *field, struct error *err)
+{
+	return parse_count(text, field, err);
+}
+
+static int as_duration(const char *text, void *field, struct error *err)
+{
+	return parse_duration(text, field, err);
+}
+
+static int as_platform(const char *text, void *field, struct error *err)
+{
+	return platform_parse(text, field, err);
+}
+
+static int as_wish(const char *text, void *field, struct error *err)
+{
+	const char *colon = strrchr(text, ':'), *amount = colon ? colon + 1 : text;
+	struct device_wish *wish = field;
+
+	*wish = (struct device_wish){ .text = text,
+				      .model = colon ? text_span(text, (size_t)(colon - text))
+						     : NULL,
+				      .all = strcasecmp(amount, "all") == 0 };
+	if (wish->all || strcasecmp(text, "none") == 0 || equal(text, "0") ||
+	    parse_count(amount, &wish->count, err) == 0)
+		return 0;
+	return fail(err,
+		    "'%s' is none of all, none, COUNT or MODEL:COUNT; for a particular one use "
+		    "--device",
+		    text);
+}
+
+struct keyword {
+	const char *word;
+	int value;
+};
+
+static int look_up(const char *text, const struct keyword *keywords, int *value, struct error *err)
+{
+	struct words known = { 0 };
+
+	for (; keywords->word; keywords++) {
+		*value = keywords->value;
+		if (strcasecmp(text, keywords->word) == 0)
+			return 0;
+		list_add(&known, keywords->word);
+	}
+	return fail(err, "'%s' is none of %s", text, text_join(&known, ", "));
+}
+
+static int as_namespaces(const char *text, void *field, struct error *err)
+{
+	static const struct keyword kinds[] = { { "pid", CLONE_NEWPID },
+						{ "net", CLONE_NEWNET },
+						{ "ipc", CLONE_NEWIPC },
+						{ "uts", CLONE_NEWUTS },
+						{ 0 } };
+	struct words names = text_split(text, ',');
+	int flag;
+
+	list_each (name, &names) {
+		if (look_up(text_trimmed(*name), kinds, &flag, err) < 0)
+			return -1;
+		*(int *)field |= flag;
+	}
+	return 0;
+}
+
+static int as_policy(const char *text, void *field, struct error *err)
+{
+	static const struct keyword policies[] = { { "missing", PULL_MISSING },
+						   { "always", PULL_ALWAYS },
+						   { "never", PULL_NEVER },
+						   { 0 } };
+
+	return look_up(text, policies, field, err);
+}
+
+#define AT(field) offsetof(struct request, field)
+
+/* clang-format off */
+const struct option options[] = {
+	{ "workdir", 'w', FOR_RUN, "DIR", as_text, AT(workdir),
+	  "the job's directory; default: the current one" },
+	{ "bind", 'b', FOR_RUN, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
+	  "one more path of the host's" },
+	{ "home", 0, FOR_RUN, NULL, as_switch, AT(real_home),
+	  "show the real home" },
+	{ "dataset", 0, FOR_RUN, "NAME", as_another, AT(datasets),
+	  "show only the named datasets" },
+	{ "env", 'e', FOR_RUN, "NAME[=VALUE]", as_variable, AT(env),
+	  "set a variable, or pass the host's on" },
+	{ "env-file", 0, FOR_RUN, "FILE", as_another, AT(env_files),
+	  "the same, for each line of FILE" },
+	{ "clean-env", 0, FOR_RUN, NULL, as_switch, AT(clean_env),
+	  "leave out the host's variables" },
+	{ "gpus", 0, FOR_RUN, "WHICH", as_wish, AT(gpus),
+	  "all, none, COUNT or MODEL:COUNT" },
+	{ "fpgas", 0, FOR_RUN, "WHICH", as_wish, AT(fpgas),
+	  "likewise" },
+	{ "device", 0, FOR_RUN, "KIND=ID|PATH", as_another, AT(devices),
+	  "a particular device" },
+	{ "memory", 0, FOR_RUN, "SIZE", as_size, AT(memory_bytes),
+	  "kill the job above this, as in 4G" },
+	{ "cpus", 0, FOR_RUN, "N", as_count, AT(cpus),
+	  "hold it to this many CPUs" },
+	{ "time", 0, FOR_RUN, "TIME", as_duration, AT(seconds),
+	  "send TERM after this, as in 90s, 2h, 1:30:00" },
+	{ "grace", 0, FOR_RUN, "TIME", as_duration, AT(grace_seconds),
+	  "from TERM to KILL; default: 30s" },
+	{ "unshare", 0, FOR_RUN, "LIST", as_namespaces, AT(namespaces),
+	  "further namespaces: pid,net,ipc,uts" },
+	{ "read-only", 0, FOR_RUN, NULL, as_switch, AT(read_only),
+	  "no writable root" },
+	{ "keep", 0, FOR_RUN, "DIR", as_text, AT(keep),
+	  "copy the files that would be lost to DIR" },
+	{ "use-entrypoint", 0, FOR_RUN, NULL, as_switch, AT(use_entrypoint),
+	  "hand the words after IMAGE to its entrypoint" },
+	{ "unpack", 0, FOR_RUN, NULL, as_switch, AT(unpack),
+	  "unpack a SIF instead of mounting it" },
+	{ "pull", 0, FOR_RUN, "WHEN", as_policy, AT(pull),
+	  "ask the registry: missing, always or never" },
+	{ "output", 'o', FOR_PULL, "FILE", as_text, AT(output),
+	  "write the SIF here and not to the library" },
+	{ "platform", 0, FOR_RUN | FOR_PULL | FOR_IMAGE, "OS/ARCH", as_platform, AT(platform),
+	  "choose among an image's platforms" },
+	{ "plain-http", 0, FOR_RUN | FOR_PULL | FOR_IMAGE, NULL, as_switch, AT(plain_http),
+	  "allow a registry that has no TLS" },
+	{ "all", 0, FOR_PRUNE, NULL, as_switch, AT(all),
+	  "also the library's images that have no name" },
+	{ "report", 0, FOR_RUN, "FILE", as_text, AT(report),
+	  "write what happened, as JSON" },
+	{ "dry-run", 0, FOR_RUN, NULL, as_switch, AT(dry_run),
+	  "print the plan, as JSON, and run nothing" },
+	{ "json", 0, FOR_ALL, NULL, as_switch, AT(json),
+	  "print any result as JSON" },
+	{ "quiet", 'q', FOR_ALL, NULL, as_switch, AT(quiet),
+	  "say only why something failed" },
+	{ "verbose", 'v', FOR_ALL, NULL, as_switch, AT(verbose),
+	  "say more" },
+	{ "help", 'h', FOR_ALL, NULL, as_switch, AT(help),
+	  "print this" },
+	{ 0 },
+};
+/* clang-format on */

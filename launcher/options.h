@@ -1,0 +1,29 @@
+/* Options as tables, from which both the parser and --help work. */
+#pragma once
+
+#include "launcher/request.h"
+#include "runtime/base/error.h"
+
+/* The commands that take an option. */
+enum { FOR_RUN = 1, FOR_PULL = 2, FOR_IMAGE = 4, FOR_PRUNE = 8, FOR_ALL = 15 };
+
+struct option {
+	const char *name;
+	char letter;
+	int commands;
+	const char *argument; /* NULL for a switch */
+	int (*parse)(const char *text, void *field, struct error *err);
+	size_t field; /* in struct request */
+	const char *help;
+};
+
+/* Ends with a row that has no name. */
+extern const struct option options[];
+
+/*
+ * Fills in request, and puts the other words in operands. For run, options end at the first of
+ * those. Abbreviations are refused, as a later option could make one ambiguous.
+ */
+int options_parse(int command, char *const *arguments, struct request *request,
+		  struct words *operands, struct error *err);
+void options_print_help(int command);

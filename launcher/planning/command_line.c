@@ -1,0 +1,69 @@
+/* What is run, and a mount for a script that lies where the job would not see it. */
+#include "launcher/planning/planner.h"
+
+#include "launcher/planning/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+/* A host's binary would miss its libraries, so only text is brought in. */
+static bool is_script(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	char head[256];
+	struct stat status;
+	ssize_t size = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)
+			       ? read(fd, head, sizeof head)
+			       : -1;
+
+	return size >= 0 && (!memchr(head, 0, (size_t)size) || text_is_utf16(head, (size_t)size));
+}
+
+static void bring_script_in(struct planner *planner)
+{
+	struct plan *plan = &planner->plan;
+	const char **name = &plan->command.items[0];
+	const char *on_host = **name == '/' ? *name : path_join(planner->workdir, *name);
+	struct error ignored;
+
+	/* With --workdir, a relative path may well be meant from where berth was started. */
+	if (strchr(*name, '/') && !file_exists(AT_FDCWD, on_host) && is_script(*name))
+		on_host = *name = path_real(*name);
+
+	const char *unseen = view_unseen(plan, path_normal(plan->directory, *name));
+
+	if (unseen && !is_system_path(unseen) && is_script(on_host))
+		view_add_host(plan,
+			      (struct mount){ MOUNT_BIND, on_host, unseen, "the command",
+					      .read_only = true, .unless_in_image = true },
+			      &ignored);
+}
+
+static void add_words(struct words *command, const struct words *words)
+{
+	list_each (word, words)
+		list_add(command, *word);
+}
+
+int plan_command(struct planner *planner, struct error *err)
+{
+	const struct image_record *image = &planner->image.record;
+	const struct words *typed = &planner->request.command;
+	struct plan *plan = &planner->plan;
+
+	plan->command = (struct words){ 0 };
+	if (typed->count && !planner->request.use_entrypoint) {
+		plan->command_origin = "the command line";
+		add_words(&plan->command, typed);
+		bring_script_in(planner);
+		return 0;
+	}
+	plan->command_origin =
+		typed->count ? "the image's entrypoint and the command line" : "the image";
+	add_words(&plan->command, &image->entrypoint);
+	add_words(&plan->command, typed->count ? typed : &image->cmd);
+	if (!plan->command.count)
+		return fail(err, "image %s has no command of its own; name one after it",
+			    image->reference);
+	return 0;
+}

@@ -1,0 +1,38 @@
+/* From a request to a plan, one station after another. It changes nothing on the host. */
+#pragma once
+
+#include "images/index/lookup.h"
+#include "launcher/config.h"
+#include "launcher/devices/devices.h"
+#include "launcher/request.h"
+#include "launcher/schedulers/allocation.h"
+#include "runtime/plan.h"
+
+struct planner {
+	struct request request;
+	struct user user;
+	struct config config;
+	struct allocation allocation;
+	struct image image;
+
+	struct plan plan;
+	const char *workdir; /* on the host, free of links */
+	/* For the report: */
+	struct devices devices;
+	struct words datasets;
+};
+
+/* All that needs no image, so that a mistake is found before a long import. */
+int planner_start(struct planner *planner, struct error *err);
+/* The rest, once planner->image is there. */
+int planner_finish(struct planner *planner, struct error *err);
+
+/* The stations. */
+int plan_limits(struct planner *planner, struct error *err);
+int plan_scratch(struct planner *planner, struct error *err);
+void plan_system_mounts(struct plan *plan);
+int plan_user_mounts(struct planner *planner, struct error *err);
+void plan_stand_ins(struct plan *plan);
+int plan_user_environment(struct planner *planner, struct error *err);
+void plan_inherited_environment(struct planner *planner);
+int plan_command(struct planner *planner, struct error *err);

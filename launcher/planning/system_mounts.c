@@ -1,0 +1,89 @@
+/* What every job has: /proc, /sys, a fresh /dev, and a few of the host's files in /etc. */
+#include "launcher/planning/planner.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "launcher/planning/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/tree.h"
+
+#define ORIGIN "berth"
+
+static const struct {
+	enum mount_kind kind;
+	const char *target, *link;
+} standard[] = {
+	{ MOUNT_BIND, "/proc", NULL },
+	{ MOUNT_BIND, "/sys", NULL },
+	{ MOUNT_TMPFS, "/dev", NULL },
+	{ MOUNT_DEVICE, "/dev/null", NULL },
+	{ MOUNT_DEVICE, "/dev/zero", NULL },
+	{ MOUNT_DEVICE, "/dev/full", NULL },
+	{ MOUNT_DEVICE, "/dev/random", NULL },
+	{ MOUNT_DEVICE, "/dev/urandom", NULL },
+	{ MOUNT_DEVICE, "/dev/tty", NULL },
+	{ MOUNT_PTS, "/dev/pts", NULL },
+	{ MOUNT_BIND, "/dev/shm", NULL },
+	{ MOUNT_LINK, "/dev/ptmx", "pts/ptmx" },
+	{ MOUNT_LINK, "/dev/fd", "/proc/self/fd" },
+	{ MOUNT_LINK, "/dev/stdin", "/proc/self/fd/0" },
+	{ MOUNT_LINK, "/dev/stdout", "/proc/self/fd/1" },
+	{ MOUNT_LINK, "/dev/stderr", "/proc/self/fd/2" },
+	{ MOUNT_COPY, "/etc/hosts", NULL },
+	{ MOUNT_COPY, "/etc/resolv.conf", NULL },
+	{ MOUNT_COPY, "/etc/localtime", NULL },
+};
+
+/* The job's devpts is new, so without this its terminal would have no name. */
+static void plan_console(struct plan *plan)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		const char *name = ttyname(fd);
+		struct mount console = { MOUNT_DEVICE, name, "/dev/console",
+					 .origin = "the terminal" };
+		struct error ignored;
+
+		if (name && view_add_host(plan, console, &ignored) == 0)
+			return;
+	}
+}
+
+void plan_system_mounts(struct plan *plan)
+{
+	array_each (row, standard) {
+		bool from_host = row->kind == MOUNT_BIND || row->kind == MOUNT_DEVICE ||
+				 row->kind == MOUNT_COPY;
+
+		if (!from_host || file_exists(AT_FDCWD, row->target))
+			view_add(plan,
+				 (struct mount){ row->kind, from_host ? row->target : row->link,
+						 row->target, ORIGIN,
+						 .is_file = row->kind == MOUNT_DEVICE });
+	}
+	if (plan->namespaces & CLONE_NEWPID)
+		view_add(plan, (struct mount){ MOUNT_PROC, .target = "/proc",
+					       .origin = "--unshare pid" });
+	if (plan->namespaces & CLONE_NEWIPC)
+		view_add(plan, (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
+					       .origin = "--unshare ipc" });
+	plan_console(plan);
+}
+
+/* Else mkdir -p /scratch/me would succeed in the throw-away root, and hours of results go there. */
+void plan_stand_ins(struct plan *plan)
+{
+	auto_closedir DIR *top = directory_open(AT_FDCWD, "/");
+
+	for (const struct dirent *entry; top && (entry = directory_next(top));) {
+		const char *path = path_join("/", entry->d_name);
+
+		/* A link is not followed: it may lead to a file server that is down. */
+		if ((entry->d_type == DT_DIR || entry->d_type == DT_LNK) && *entry->d_name != '.' &&
+		    !would_hide_image(path) && !view_holder(plan, path))
+			list_add(&plan->mounts,
+				 { MOUNT_STAND_IN, .target = path, .origin = "the host has it",
+				   .unless_in_image = true });
+	}
+}

@@ -1,0 +1,173 @@
+/* The working directory, binds, the home and /tmp. */
+#include "launcher/planning/planner.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "launcher/planning/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/scratch.h"
+
+#define WORKDIR_ORIGIN "the working directory"
+
+static int plan_workdir(struct planner *planner, struct error *err)
+{
+	const char *typed = planner->request.workdir ? planner->request.workdir : ".";
+	struct plan *plan = &planner->plan;
+
+	if (!(planner->workdir = path_real(typed)) ||
+	    !is_directory(AT_FDCWD, format("%s/.", typed))) {
+		error_set_errno(err, "the working directory %s", typed);
+		return fail_advice(err, "name a directory that exists with --workdir");
+	}
+	plan->directory = would_hide_image(planner->workdir) ? "/job" : planner->workdir;
+	view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
+				       .origin = WORKDIR_ORIGIN });
+	return 0;
+}
+
+/* Scripts name the directory as the user does, which may be through a link, as in ~/scratch. */
+static void plan_workdir_alias(struct planner *planner)
+{
+	const char *pwd = getenv("PWD"), *typed = planner->request.workdir;
+	const char *alias = path_normal(pwd && *pwd == '/' ? pwd : "/", typed ? typed : ".");
+	const char *real = equal(alias, planner->workdir) ? NULL : path_real(alias);
+	struct plan *plan = &planner->plan;
+	const char *unseen =
+		real && equal(real, planner->workdir) ? view_unseen(plan, alias) : NULL;
+
+	if (unseen && !would_hide_image(unseen) && !view_holds_mounts(plan, unseen))
+		view_add(plan, (struct mount){ MOUNT_LINK, plan->directory, unseen,
+					       .origin = WORKDIR_ORIGIN });
+}
+
+static int parse_bind(const char *spec, const char *origin, struct mount *mount, struct error *err)
+{
+	struct words parts = text_split(spec, ':');
+	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
+
+	if (parts.count > 3 || !*parts.items[0])
+		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind");
+	if (strcasecmp(mode, "ro") != 0 && strcasecmp(mode, "rw") != 0)
+		return fail(err, "'%s' is neither ro nor rw", mode);
+
+	const char *source = parts.items[0];
+	const char *target =
+		parts.count > 1 && *parts.items[1] ? parts.items[1] : path_absolute(source);
+
+	if (text_matches(target, "ro rw"))
+		return fail(err, "the mode comes third; write %s::%s", source, target);
+	if (*target != '/')
+		return fail(err, "the destination must be an absolute path");
+	*mount = (struct mount){ MOUNT_BIND, source, path_normal("/", target), origin,
+				 .read_only = strcasecmp(mode, "ro") == 0 };
+	return equal(mount->target, "/")
+		       ? fail(err, "a bind on / would hide the image; choose another destination")
+		       : 0;
+}
+
+/* Returns 1 if it only repeats the working directory, or an earlier --bind. */
+static int check_clash(const struct plan *plan, const struct mount *bind, struct error *err)
+{
+	const struct mount *other = view_holder(plan, bind->target);
+	const char *source = path_real(bind->source);
+
+	if (!source || !other || !equal(other->target, bind->target) ||
+	    (!equal(other->origin, WORKDIR_ORIGIN) && !after(other->origin, "--bind")))
+		return 0;
+	if (!equal(source, other->source))
+		return fail(err, "%s is already the place of %s; choose another destination",
+			    bind->target, other->origin);
+	return other->read_only == bind->read_only;
+}
+
+static int plan_bind(struct plan *plan, const char *spec, struct error *err)
+{
+	const char *origin = format("--bind %s", spec);
+	struct mount mount;
+	int result = parse_bind(spec, origin, &mount, err);
+
+	if (result == 0)
+		result = check_clash(plan, &mount, err);
+	if (result == 0 && view_add_host(plan, mount, err) < 0)
+		result = fail_advice(err, strchr(spec, ',') ? "give each bind a --bind of its own"
+							    : "check the source's path");
+	return result < 0 ? fail_within(err, "%s", origin) : 0;
+}
+
+/* One config serves nodes that differ, so a source that is not there is passed over. */
+static int plan_configured_binds(struct planner *planner, struct error *err)
+{
+	struct mount mount;
+
+	list_each (bind, &planner->config.binds) {
+		if (parse_bind(bind->text, bind->origin, &mount, err) < 0)
+			return fail_within(err, "config %s: binds: %s", bind->origin, bind->text);
+		if (view_add_host(&planner->plan, mount, err) < 0)
+			say_detail("a bind of %s is passed over: %s", bind->origin, err->text);
+	}
+	return 0;
+}
+
+static bool is_bound(const struct plan *plan, const char *path)
+{
+	const struct mount *holder = view_holder(plan, path);
+
+	return holder && holder->kind == MOUNT_BIND;
+}
+
+static void plan_throw_away_home(struct planner *planner)
+{
+	struct plan *plan = &planner->plan;
+	const char *home = plan->identity.home;
+	struct error ignored;
+
+	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, home,
+				       .origin = "the home, thrown away" });
+	list_each (relative, &planner->config.home_paths) {
+		const char *path = path_normal(home, *relative);
+
+		if (planner->user.host_home && !is_bound(plan, path))
+			view_add_host(plan,
+				      (struct mount){ MOUNT_BIND, path, path, "home_paths",
+						      .writable_parents = true },
+				      &ignored);
+	}
+}
+
+static int plan_home(struct planner *planner, struct error *err)
+{
+	struct plan *plan = &planner->plan;
+	const char *home = plan->identity.home,
+		   *real = planner->user.host_home ? path_real(home) : NULL;
+	struct mount mount = { MOUNT_BIND, home, home, .origin = "--home" };
+	bool in_workdir = real && is_bound(plan, real) && path_below(real, plan->directory);
+
+	if (is_bound(plan, home) && !view_unseen(plan, home))
+		return 0;
+	if (!planner->request.real_home && !in_workdir) {
+		plan_throw_away_home(planner);
+		return 0;
+	}
+	mount.origin = in_workdir ? WORKDIR_ORIGIN : mount.origin;
+	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "--home") : 0;
+}
+
+int plan_user_mounts(struct planner *planner, struct error *err)
+{
+	struct plan *plan = &planner->plan;
+
+	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
+				       .origin = "berth, thrown away" });
+	if (plan_configured_binds(planner, err) < 0 || plan_workdir(planner, err) < 0)
+		return -1;
+	list_each (spec, &planner->request.binds)
+		if (plan_bind(plan, *spec, err) < 0)
+			return -1;
+	if (plan_home(planner, err) < 0)
+		return -1;
+	plan_workdir_alias(planner);
+	return 0;
+}

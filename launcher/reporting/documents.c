@@ -1,0 +1,210 @@
+#include "launcher/reporting/documents.h"
+
+#include <sched.h>
+
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+static const char secret_names[] =
+	"*PASSWORD* *PASSWD* *SECRET* *TOKEN *TOKEN_* *_KEY *APIKEY* *CREDENTIAL* *_JWT";
+
+static json_t *limit_to_json(const struct limit *limit, const char *enforcer)
+{
+	json_int_t whole = (json_int_t)limit->value;
+
+	if (!limit->origin)
+		return json_null();
+	return json_pack("{so ss ss}", "value",
+			 (double)whole == limit->value ? json_integer(whole)
+						       : json_real(limit->value),
+			 "origin", limit->origin, "enforced_by", enforcer);
+}
+
+static json_t *limits_to_json(const struct plan *plan)
+{
+	return json_pack("{so so so so}", "memory_bytes",
+			 limit_to_json(&plan->limits.memory_bytes, "watchdog"), "cpus",
+			 limit_to_json(&plan->limits.cpus, "affinity"), "time_seconds",
+			 limit_to_json(&plan->limits.seconds, "watchdog"), "grace_seconds",
+			 limit_to_json(&plan->limits.grace_seconds, "watchdog"));
+}
+
+static json_t *devices_to_json(const struct devices *devices)
+{
+	json_t *array = json_array();
+
+	list_each (device, devices)
+		json_array_append_new(array, json_pack("{ss so ss?}", "kind", device->kind, "id",
+						       json_from_text(device->id), "model",
+						       device->model));
+	return array;
+}
+
+static json_t *datasets_to_json(const struct words *names)
+{
+	json_t *array = json_array();
+
+	list_each (name, names)
+		json_array_append_new(array, json_pack("{so}", "name", json_from_text(*name)));
+	return array;
+}
+
+static json_t *image_to_json(const struct planner *planner)
+{
+	const struct image *image = &planner->image;
+	const char *typed = planner->request.images.items[0];
+
+	return json_pack("{so ss? ss? so ss?}", "reference",
+			 json_from_text(text_matches(typed, "*://*@*/* http*://* *:*@*/*")
+						? url_without_secrets(typed)
+						: typed),
+			 "digest", image->record.digest, "origin", image->origin, "path",
+			 json_from_text(image->path), "access",
+			 !image->path	  ? NULL
+			 : image->is_file ? "mounted"
+					  : "unpacked");
+}
+
+static json_t *mounts_to_json(const struct mounts *mounts)
+{
+	static const char *const kinds[] = {
+		[MOUNT_BIND] = "bind",	 [MOUNT_DEVICE] = "device", [MOUNT_SCRATCH] = "scratch",
+		[MOUNT_TMPFS] = "tmpfs", [MOUNT_PROC] = "proc",	    [MOUNT_PTS] = "devpts",
+		[MOUNT_LINK] = "link",	 [MOUNT_COPY] = "copy",	    [MOUNT_STAND_IN] = "stand-in",
+	};
+	json_t *array = json_array();
+
+	list_each (mount, mounts)
+		json_array_append_new(
+			array, json_pack("{so ss so sb so}", "target",
+					 json_from_text(mount->target), "kind", kinds[mount->kind],
+					 "source", json_from_text(mount->source), "read_only",
+					 mount->read_only || mount->kind == MOUNT_STAND_IN,
+					 "origin", json_from_text(mount->origin)));
+	return array;
+}
+
+static json_t *environment_to_json(const struct environment *environment)
+{
+	json_t *array = json_array();
+
+	list_each (variable, environment) {
+		bool secret = variable->value && (text_matches(variable->name, secret_names) ||
+						  text_matches(variable->value, "*://*:*@*"));
+
+		json_array_append_new(
+			array,
+			json_pack("{so so so}", "name", json_from_text(variable->name), "value",
+				  json_from_text(secret ? "(hidden)" : variable->value), "origin",
+				  json_from_text(variable->origin)));
+	}
+	return array;
+}
+
+static json_t *namespaces_to_json(int flags)
+{
+	static const struct {
+		int flag;
+		const char *name;
+	} kinds[] = { { 0, "user" },	       { 0, "mount" },		{ CLONE_NEWPID, "pid" },
+		      { CLONE_NEWNET, "net" }, { CLONE_NEWIPC, "ipc" }, { CLONE_NEWUTS, "uts" } };
+	json_t *array = json_array();
+
+	array_each (kind, kinds)
+		if (!kind->flag || (flags & kind->flag))
+			json_array_append_new(array,
+					      json_pack("{ss ss}", "name", kind->name, "origin",
+							kind->flag ? "--unshare" : "berth"));
+	return array;
+}
+
+static const char *on_one_line(const json_t *value)
+{
+	auto_free char *text =
+		json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
+
+	return text_copy(text ? text : "null");
+}
+
+/* JSON with a line for each entry, so that it reads like a table and suits grep. */
+static const char *as_lines(json_t *document)
+{
+	struct words members = { 0 };
+	json_t *value, *entry;
+	const char *key;
+	size_t index;
+
+	json_object_foreach (document, key, value) {
+		struct words entries = { 0 };
+
+		json_array_foreach (value, index, entry)
+			list_add(&entries, on_one_line(entry));
+		list_add(&members, format("  \"%s\": %s", key,
+					  entries.count ? format("[\n    %s\n  ]",
+								 text_join(&entries, ",\n    "))
+							: on_one_line(value)));
+	}
+	return format("{\n%s\n}\n", text_join(&members, ",\n"));
+}
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value);
+}
+
+static json_t *identity_to_json(const struct identity *identity)
+{
+	return json_pack("{sI sI so so so}", "uid", (json_int_t)identity->uid, "gid",
+			 (json_int_t)identity->gid, "user", json_from_text(identity->user), "group",
+			 json_from_text(identity->group), "home", json_from_text(identity->home));
+}
+
+const char *document_plan(const struct planner *planner)
+{
+	const struct plan *plan = &planner->plan;
+	json_t *document = json_lasting(json_object());
+
+	put(document, "image", image_to_json(planner));
+	put(document, "root",
+	    json_pack("{sb so sb}", "read_only", plan->root.read_only, "scratch",
+		      json_from_text(plan->scratch), "runs_env_scripts",
+		      plan->root.run_env_scripts));
+	put(document, "command",
+	    json_pack("{so ss}", "words", json_from_words(&plan->command), "origin",
+		      plan->command_origin));
+	put(document, "directory", json_from_text(plan->directory));
+	put(document, "identity", identity_to_json(&plan->identity));
+	put(document, "namespaces", namespaces_to_json(plan->namespaces));
+	put(document, "limits", limits_to_json(plan));
+	put(document, "devices", devices_to_json(&planner->devices));
+	put(document, "datasets", datasets_to_json(&planner->datasets));
+	put(document, "mounts", mounts_to_json(&plan->mounts));
+	put(document, "environment", environment_to_json(&plan->environment));
+	return as_lines(document);
+}
+
+const char *document_report(const struct planner *planner, const struct outcome *outcome,
+			    const struct lost_files *lost, const struct error *failure)
+{
+	static const char *const endings[] = { [ENDED_BY_ERROR] = "error",
+					       [ENDED_BY_EXIT] = "exit",
+					       [ENDED_BY_SIGNAL] = "signal",
+					       [ENDED_BY_TIME] = "time-limit",
+					       [ENDED_BY_MEMORY] = "memory-limit" };
+	json_t *report = json_lasting(json_object());
+
+	put(report, "exit_status", json_integer(outcome->exit_status));
+	put(report, "ended_by", json_string(endings[outcome->ended_by]));
+	put(report, "wall_seconds", json_real(outcome->wall_seconds));
+	put(report, "cpu_seconds", json_real(outcome->cpu_seconds));
+	put(report, "peak_memory_bytes", json_integer((json_int_t)outcome->peak_memory_bytes));
+	put(report, "image", image_to_json(planner));
+	put(report, "limits", limits_to_json(&planner->plan));
+	put(report, "devices", devices_to_json(&planner->devices));
+	put(report, "datasets", datasets_to_json(&planner->datasets));
+	put(report, "lost_files", json_from_words(&lost->paths));
+	put(report, "lost_file_count", json_integer((json_int_t)lost->count));
+	put(report, "signal", outcome->signal ? json_integer(outcome->signal) : json_null());
+	put(report, "error", json_from_text(failure ? failure->text : NULL));
+	return as_lines(report);
+}

@@ -1,0 +1,47 @@
+/* What the user asked for. A front end fills one in, and does nothing else. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/base/memory.h"
+
+/* all, none or [MODEL:]COUNT */
+struct device_wish {
+	const char *text; /* NULL if none was made */
+	const char *model;
+	unsigned count;
+	bool all;
+};
+
+enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
+
+struct request {
+	struct words images; /* one, but for berth image */
+	struct words command;
+	bool use_entrypoint;
+
+	const char *workdir;
+	struct words binds, datasets;
+	bool real_home, read_only;
+	int namespaces;
+
+	struct words env, env_files;
+	bool clean_env;
+
+	struct device_wish gpus, fpgas;
+	struct words devices;
+
+	uint64_t memory_bytes;
+	unsigned cpus;
+	double seconds, grace_seconds; /* below 0: not given */
+
+	enum pull_policy pull;
+	const char *platform, *output;
+	bool unpack, plain_http, all;
+
+	const char *keep, *report;
+	bool dry_run, json, quiet, verbose, help;
+};
+
+#define REQUEST_DEFAULTS ((struct request){ .seconds = -1, .grace_seconds = -1 })
