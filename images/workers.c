@@ -22,6 +22,16 @@ bool workers_cancelled(void)
 	return own_crew && own_crew->failed;
 }
 
+const struct crew *workers_crew(void)
+{
+	return own_crew;
+}
+
+void workers_join(const struct crew *crew)
+{
+	own_crew = crew;
+}
+
 static void *work(void *argument)
 {
 	struct crew *crew = argument;

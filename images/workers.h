@@ -13,3 +13,7 @@ int workers_run(size_t items, size_t threads,
 
 /* For a long task to poll: another has failed, so its own result no longer matters. */
 bool workers_cancelled(void);
+
+/* For a thread that a task starts, so that it is cancelled with the task. */
+const struct crew *workers_crew(void);
+void workers_join(const struct crew *crew);

@@ -4,6 +4,7 @@
 
 #include "images/layers/decompress.h"
 #include "images/layers/digest.h"
+#include "images/layers/read_ahead.h"
 #include "images/layers/unarchiver.h"
 #include "images/workers.h"
 #include "runtime/base/text.h"
@@ -186,11 +187,12 @@ static int read_padded(struct stream *stream, struct chunk *chunk, struct error 
 
 static int read_entries(struct reading *reading, struct stream *plain, struct error *err)
 {
-	struct padded_stream padded = { .stream.read = read_padded, .inner = plain };
+	auto_stream struct stream *ahead = stream_read_ahead(plain);
+	struct padded_stream padded = { .stream.read = read_padded, .inner = ahead };
 	struct archive *archive = unarchiver_new_tar();
 	struct archive_entry *header;
 	int result = unarchiver_open(&reading->tar, archive,
-				     reading->kind == TAR_ROOT ? plain : &padded.stream, err);
+				     reading->kind == TAR_ROOT ? ahead : &padded.stream, err);
 
 	while (result == 0 && (result = unarchiver_next(&reading->tar, &header, err)) > 0)
 		result = pass_on(reading, header, err);
@@ -199,7 +201,7 @@ static int read_entries(struct reading *reading, struct stream *plain, struct er
 	    archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
 		result = fail(err, "it is truncated: the end of the tar is missing; copy it again");
 	unarchiver_close(&reading->tar);
-	return result;
+	return result < 0 ? -1 : stream_drain(ahead, err);
 }
 
 int tar_read_layer(struct stream *blob, enum tar_kind kind, const char *digest,
@@ -215,8 +217,6 @@ int tar_read_layer(struct stream *blob, enum tar_kind kind, const char *digest,
 
 	int result = plain ? read_entries(&reading, plain, err) : -1;
 
-	if (result == 0)
-		result = stream_drain(plain, err);
 	/* After a failure too: a wrong digest is the truer cause. */
 	if (!reading.sink_failed && !workers_cancelled() && stream_drain(stored, err) < 0)
 		return -1;

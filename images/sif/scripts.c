@@ -18,7 +18,6 @@ struct files {
 	int (*list)(struct files *self, const char *path, struct words *names);
 	int (*read)(struct files *self, const char *path, struct bytes *contents);
 	int root;
-	struct squashfs *image;
 	struct squashfs_reader *reader;
 	const char *corrupt_at;
 };
@@ -126,21 +125,10 @@ static int note_failure(struct files *self, const char *path)
 	return -1;
 }
 
-static int find_in_squashfs(struct files *self, const char *path, uint64_t *inode)
-{
-	struct words names = text_split(path + 1, '/');
-
-	*inode = squashfs_root(self->image);
-	list_each (name, &names)
-		if (squashfs_find(self->reader, *inode, *name, inode) < 0)
-			return note_failure(self, path);
-	return 0;
-}
-
 static int list_squashfs(struct files *self, const char *path, struct words *names)
 {
 	uint64_t inode;
-	auto_block const struct block *block = find_in_squashfs(self, path, &inode) < 0
+	auto_block const struct block *block = squashfs_find_path(self->reader, path, &inode) < 0
 						       ? NULL
 						       : squashfs_list(self->reader, inode);
 
@@ -161,7 +149,7 @@ static int read_squashfs(struct files *self, const char *path, struct bytes *con
 	struct stat status;
 	uint64_t inode;
 
-	if (find_in_squashfs(self, path, &inode) < 0 ||
+	if (squashfs_find_path(self->reader, path, &inode) < 0 ||
 	    squashfs_stat(self->reader, inode, &status, NULL) < 0)
 		return note_failure(self, path);
 	if (!S_ISREG(status.st_mode) || (size_t)status.st_size > SCRIPT_MAX)
@@ -178,9 +166,7 @@ int scripts_describe_squashfs(struct squashfs *image, struct image_record *recor
 			      struct error *err)
 {
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
-	struct files files = {
-		.list = list_squashfs, .read = read_squashfs, .image = image, .reader = reader
-	};
+	struct files files = { .list = list_squashfs, .read = read_squashfs, .reader = reader };
 
 	describe(&files, record);
 	return files.corrupt_at ? squashfs_fail(files.corrupt_at + 1, err) : 0;

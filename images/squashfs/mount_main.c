@@ -2,10 +2,12 @@
  * berth-mount: serves one squashfs through FUSE, for one job. berth starts it with the image as
  * standard input and, as standard output, a socket that will bring the FUSE descriptor.
  */
+#include <malloc.h>
 #include <signal.h>
 
 #include "images/squashfs/serve.h"
 #include "runtime/base/descriptor.h"
+#include "runtime/base/memory.h"
 #include "runtime/base/say.h"
 
 int main(int argc, char **argv)
@@ -21,6 +23,11 @@ int main(int argc, char **argv)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	descriptors_close_from(STDERR_FILENO + 1);
+	/* Blocks are reused from one heap. By default each would be mapped, and faulted in, anew.
+	 */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TOP_PAD, 4 * MIB);
 
 	struct squashfs *image = squashfs_open(STDIN_FILENO, strtoull(argv[2], NULL, 10), &err);
 

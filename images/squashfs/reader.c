@@ -355,6 +355,17 @@ int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char
 	return errno = ENOENT, -1;
 }
 
+int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_t *inode)
+{
+	struct words names = text_split(path + (*path == '/'), '/');
+
+	*inode = squashfs_root(reader->image);
+	list_each (name, &names)
+		if (squashfs_find(reader, *inode, *name, inode) < 0)
+			return -1;
+	return 0;
+}
+
 /* An inode lists only the blocks' sizes. This has their places, so that a read need not add up. */
 struct file_map {
 	uint64_t size;

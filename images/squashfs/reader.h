@@ -50,6 +50,9 @@ const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t direc
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
 		  uint64_t *inode);
 
+/* From the root, following no link. */
+int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_t *inode);
+
 /* Part of a file, valid until block is released. In a hole both pointers are NULL. */
 struct squashfs_piece {
 	const struct block *block;

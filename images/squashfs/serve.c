@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "images/layers/layer.h"
+#include "images/squashfs/warm_up.h"
 #include "images/workers.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/say.h"
@@ -241,8 +242,9 @@ static int answer_requests(void *unused, size_t thread, struct error *err)
 	int result;
 
 	(void)unused;
-	(void)thread;
 	reader = squashfs_reader_new(served.image);
+	if (thread == 0 && cpus_count() > 1)
+		squashfs_warm_up(reader);
 	while ((result = fuse_session_receive_buf(served.session, &buffer)) > 0 || result == -EINTR)
 		if (result > 0)
 			fuse_session_process_buf(served.session, &buffer);
