@@ -16,12 +16,19 @@
  * The second shell stops with the result as its /proc/PID/environ. That is exact, and needs no
  * program of the image's but the shell. Apptainer's own shell knows "source", and dash does not.
  */
-static const char script[] = "[ -n \"$BASH_VERSION\" ] || alias source=.\n"
-			     "for berth_script in " SCRIPTS "/*.sh; do\n"
-			     "  [ -f \"$berth_script\" ] && . \"$berth_script\"\n"
-			     "done\n"
-			     "unset BASH_ENV\n"
-			     "exec \"$0\" -c 'kill -STOP $$; :'\n";
+static const char script[] =
+	"[ -n \"$BASH_VERSION\" ] || alias source=.\n"
+	"for berth_script in " SCRIPTS "/*.sh; do\n"
+	"  [ -f \"$berth_script\" ] && . \"$berth_script\"\n"
+	/* As Apptainer does after the variables that came from Docker. */
+	"  case $berth_script in */10-docker.sh | */10-docker2singularity.sh)\n"
+	"    for berth_dir in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do\n"
+	"      case :$PATH: in *:$berth_dir:*) ;; *) PATH=$PATH:$berth_dir ;; esac\n"
+	"    done\n"
+	"  esac\n"
+	"done\n"
+	"unset BASH_ENV\n"
+	"exec \"$0\" -c 'kill -STOP $$; :'\n";
 
 static _Noreturn void become_shell(const char *shell, const struct environment *environment)
 {

@@ -23,7 +23,7 @@ int mount_table_below(const char *top, const char *type, struct words *points)
 	while (mnt_table_next_fs(table, iterator, &mounted) == 0) {
 		const char *path = mnt_fs_get_target(mounted);
 
-		if (path && path_below(path, top) && mnt_fs_match_fstype(mounted, type))
+		if (path && path_below(path, top) && (!type || mnt_fs_match_fstype(mounted, type)))
 			list_add(points, text_copy(path));
 	}
 	return 0;

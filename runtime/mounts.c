@@ -13,7 +13,7 @@ static const struct {
 	unsigned long flags;
 	const char *options;
 } new_file_systems[] = {
-	[MOUNT_TMPFS] = { "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777" },
+	[MOUNT_TMPFS] = { "tmpfs", MS_NOSUID | MS_NODEV, "mode=755" },
 	[MOUNT_PROC] = { "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL },
 	[MOUNT_PTS] = { "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666,mode=620" },
 };

@@ -15,10 +15,10 @@ declare -A groups=(
 	[check]="bats libcmocka-dev busybox-static jq python3 umoci skopeo squashfs-tools zstd xz-utils
 		bzip2 docker-registry apache2-utils openssl curl tmux strace gdb iproute2 procps attr
 		rocminfo python3-numpy python3-torch slurmctld slurmd slurm-client munge"
-	[lint]="clang-format clang-tidy shellcheck"
-	[bench]="mmdebstrap umoci skopeo bubblewrap hyperfine jq time docker-registry curl
-		charliecloud-runtime charliecloud-builders podman"
-	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server"
+	[lint]="clang-format clang-tidy shellcheck flake8"
+	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
+		charliecloud-runtime podman"
+	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs"
 )
 
 missing_for_build() {

@@ -1,0 +1,59 @@
+# The targets for trying, testing and measuring berth. Each installs the packages that it lacks.
+.PHONY: demo check check-reference check-cluster bench lint test-programs
+
+SANITIZED := $(BUILD)/sanitized
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+JOBS := -j$(shell nproc)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
+TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
+
+$(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/launcher.a \
+		$(BUILD)/obj/images.a $(BASE)
+	$(call link,cmocka $(BERTH_LIBRARIES) $(IMAGE_LIBRARIES))
+
+# These run inside jobs, in images without a C library.
+$(BUILD)/tests/%: tests/tools/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(WARNINGS) -O1 -static -o $@ $< $(shell pkg-config --libs libseccomp)
+
+test-programs: all $(UNIT_TESTS) $(TOOLS)
+
+demo:
+	@tests/packages.sh --install build demo
+	@$(MAKE) -s $(JOBS) all
+	@tests/demo/demo.sh $(BUILD)
+
+check:
+	@tests/packages.sh --install build check
+	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s $(JOBS) test-programs BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'
+	@tests/run.sh $(BUILD) $(SANITIZED)
+
+check-reference:
+	@tests/packages.sh --install build check bench
+	@$(MAKE) -s $(JOBS) test-programs
+	@tests/run.sh --reference $(BUILD)
+
+check-cluster:
+	@tests/packages.sh --install build check cluster
+	@$(MAKE) -s $(JOBS) test-programs
+	@tests/cluster/run.sh $(BUILD)
+
+bench:
+	@tests/packages.sh --install build bench
+	@$(MAKE) -s $(JOBS) all
+	@tests/bench/run.sh $(BUILD) $(ONLY)
+
+C_SOURCES = $(call sources,runtime launcher images hooks tests)
+C_HEADERS = $(shell find runtime launcher images hooks tests -name '*.h')
+SCRIPTS = .ci/run $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+
+lint:
+	@tests/packages.sh --install build check lint
+	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+	flake8 --max-line-length 100 tests
+	tests/include-rules.sh
+	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
+	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
+		$(PREPROCESS) -Itests/fixtures -fno-caret-diagnostics

@@ -61,14 +61,6 @@ static const char *environment_script(const struct words *env)
 	return text_join(&lines, "");
 }
 
-/* Always in single quotes, as Apptainer's are. */
-static const char *quoted_line(const struct words *words)
-{
-	struct words pieces = text_split(text_shell_line(words), '\'');
-
-	return format("'%s'", text_join(&pieces, "'\\''"));
-}
-
 /* By the first two variables, Apptainer and berth know that they can do without a shell. */
 static const char *runscript(const struct image_record *config)
 {
@@ -78,7 +70,8 @@ static const char *runscript(const struct image_record *config)
 			      "if [ $# -eq 0 ]; then set -- %s; fi\n"
 			      "set -- %s \"$@\"\n"
 			      "exec \"$@\"\n",
-		      quoted_line(&config->entrypoint), quoted_line(&config->cmd),
+		      text_single_quoted(text_shell_line(&config->entrypoint)),
+		      text_single_quoted(text_shell_line(&config->cmd)),
 		      has_command ? text_shell_line(&config->cmd) : "/bin/sh",
 		      text_shell_line(&config->entrypoint));
 }

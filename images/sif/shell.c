@@ -17,6 +17,7 @@ struct parser {
 	struct shell *shell;
 	const char *at;
 	const char *assigning; /* the name before the = of this word, or NULL */
+	size_t assignments;    /* words of the form NAME=VALUE in this statement so far */
 	unsigned nesting;
 	unsigned open_ifs;
 	unsigned skipping_from; /* the if whose branch is not taken, counted from 1; or 0 */
@@ -46,8 +47,12 @@ static bool expand(struct parser *self, bool quoted, FILE *out)
 	bool braced = *self->at == '{';
 	const char *name = name_at(self->at += braced), *fallback = "";
 
-	/* Unquoted and outside an assignment, the result would be split into words. */
-	if (!name || (!quoted && !self->assigning) || self->shell->variables.count > VARIABLES_MAX)
+	/*
+	 * Unquoted and outside an assignment, the result would be split into words. In a second
+	 * assignment, shells differ on whether it sees the first.
+	 */
+	if (!name || (!quoted && !self->assigning) || self->assignments > 1 ||
+	    self->shell->variables.count > VARIABLES_MAX)
 		return false;
 	self->at += strlen(name);
 	if (braced && after(self->at, ":-")) {
@@ -107,11 +112,11 @@ static bool read_until(struct parser *self, const char *stops, bool quoted, cons
 	return true;
 }
 
-/* Up to a newline or a semicolon. *assignments counts the words of the form NAME=VALUE. */
-static bool read_statement(struct parser *self, struct words *words, size_t *assignments)
+/* Up to a newline or a semicolon. */
+static bool read_statement(struct parser *self, struct words *words)
 {
 	*words = (struct words){ 0 };
-	*assignments = 0;
+	self->assignments = 0;
 	for (;;) {
 		const char *word;
 
@@ -127,7 +132,7 @@ static bool read_statement(struct parser *self, struct words *words, size_t *ass
 		const char *name = name_at(self->at);
 
 		self->assigning = name && self->at[strlen(name)] == '=' ? name : NULL;
-		*assignments += self->assigning != NULL;
+		self->assignments += self->assigning != NULL;
 		if (!read_until(self, " \t\n;", false, &word))
 			return false;
 		list_add(words, word);
@@ -165,7 +170,7 @@ static bool open_if(struct parser *self, const struct words *words)
 	return text_matches(word[2], "-n -z");
 }
 
-static bool execute(struct parser *self, const struct words *words, size_t assignments)
+static bool execute(struct parser *self, const struct words *words)
 {
 	const char *verb = words->items[0];
 	bool own_branch = self->skipping_from == self->open_ifs;
@@ -182,11 +187,10 @@ static bool execute(struct parser *self, const struct words *words, size_t assig
 		return true;
 	}
 	if (self->skipping_from)
-		return !text_matches(verb, "elif do");
+		return !equal(verb, "do") && !(own_branch && equal(verb, "elif"));
 	if (text_matches(verb, "export unset"))
 		return set_variables(self->shell, words->items + 1, *verb == 'e', *verb == 'u');
-	/* In A=1 B=$A the second sees the first, and here it would not. */
-	return assignments == 1 && words->count == 1 &&
+	return self->assignments == words->count &&
 	       set_variables(self->shell, words->items, false, false);
 }
 
@@ -194,11 +198,9 @@ bool shell_run(struct shell *shell, const char *script)
 {
 	struct parser parser = { .shell = shell, .at = script };
 	struct words words;
-	size_t assignments;
 
 	while (*parser.at)
-		if (!read_statement(&parser, &words, &assignments) ||
-		    (words.count && !execute(&parser, &words, assignments)))
+		if (!read_statement(&parser, &words) || (words.count && !execute(&parser, &words)))
 			return false;
 	return !parser.open_ifs;
 }
@@ -207,7 +209,6 @@ bool shell_split(const char *line, struct words *words)
 {
 	struct shell shell = { 0 };
 	struct parser parser = { .shell = &shell, .at = line };
-	size_t assignments;
 
-	return read_statement(&parser, words, &assignments) && !*parser.at;
+	return read_statement(&parser, words) && !*parser.at;
 }

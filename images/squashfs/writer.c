@@ -48,7 +48,10 @@ static sqfs_s32 compress_table(sqfs_compressor_t *unused, const sqfs_u8 *data, s
 			       sqfs_u8 *output, sqfs_u32 room)
 {
 	(void)unused;
-	return (sqfs_s32)spool_compress(data, size, output, room);
+	size_t made = spool_compress(data, size, output, room);
+
+	/* Unlike data, a table must not grow: unsquashfs takes that for corruption. */
+	return made < size ? (sqfs_s32)made : 0;
 }
 
 static void count_links(const struct node *directory, struct packed_layer *layers)

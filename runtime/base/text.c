@@ -195,18 +195,21 @@ const char *text_printable(const char *text)
 	return printable;
 }
 
+/* Not with a backslash, which Apptainer's own shell keeps in an assignment. */
+const char *text_single_quoted(const char *text)
+{
+	struct words pieces = text_split(text, '\'');
+
+	return format("'%s'", text_join(&pieces, "'\"'\"'"));
+}
+
 const char *text_shell_word(const char *text)
 {
 	const char *c = text;
 
 	while (*c && (isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c)))
 		c++;
-	if (*text && !*c)
-		return text;
-
-	struct words pieces = text_split(text, '\'');
-
-	return format("'%s'", text_join(&pieces, "'\\''"));
+	return *text && !*c ? text : text_single_quoted(text);
 }
 
 const char *text_shell_line(const struct words *words)

@@ -46,6 +46,7 @@ uint64_t text_hash(const char *text, uint64_t seed);
 const char *text_printable(const char *text);
 /* One word for a POSIX shell, quoted only if it has to be. */
 const char *text_shell_word(const char *text);
+const char *text_single_quoted(const char *text);
 const char *text_shell_line(const struct words *words);
 
 /* Text as editors on Windows save it. */

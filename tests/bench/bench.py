@@ -1,0 +1,167 @@
+"""bench.py REFERENCE_LAYOUT [SECTION...]: see berth-performance(7)."""
+import atexit
+import functools
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import layouts
+from measure import once, shell, starts, table
+
+LAYOUT = sys.argv[1]
+IMAGE = f"{LAYOUT}:torch"
+IMPORT = "python3 -c 'import torch,pandas,sklearn,scipy.stats'"
+HAS_APPTAINER = shutil.which("apptainer")
+os.environ.update(BERTH_CACHE=os.path.abspath("cache"), APPTAINER_TMPDIR=os.getcwd(),
+                  APPTAINER_DISABLE_CACHE="1", XDG_RUNTIME_DIR=os.getcwd())
+
+
+def tar_command(directory):
+    layers = json.loads(shell(f"skopeo inspect --raw oci:{IMAGE}"))["layers"]
+    return f"mkdir {directory}" + "".join(
+        f" && tar -xzf {LAYOUT}/blobs/sha256/{layer['digest'][7:]} -C {directory} --exclude ./dev/*"
+        for layer in layers)
+
+
+@functools.cache
+def registry():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    with open("registry.yml", "w") as file:
+        json.dump({"version": 0.1, "http": {"addr": address},
+                   "storage": {"filesystem": {"rootdirectory": os.path.abspath("served")}}}, file)
+    server = subprocess.Popen(["docker-registry", "serve", "registry.yml"],
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    atexit.register(server.kill)
+    shell(f"curl -s --retry 20 --retry-connrefused http://{address}/v2/")
+    shell(f"skopeo copy --dest-tls-verify=false oci:{IMAGE} docker://{address}/torch:latest")
+    return f"{address}/torch:latest"
+
+
+def apptainer_pull():
+    return f"apptainer pull --force --no-https apptainer.sif docker://{registry()}"
+
+
+def have(path, command):
+    if not os.path.exists(path):
+        shell(command)
+    return path
+
+
+def directory():
+    return have("root", tar_command("root"))
+
+
+def berth_sif():
+    return have("berth.sif", f"berth pull -o berth.sif {IMAGE}")
+
+
+def on_sifs(command):
+    """Apptainer comes first, as the baseline, if it is there."""
+    ours = {"berth, its own SIF": f"berth run {berth_sif()} {command}"}
+    if not HAS_APPTAINER:
+        return ours
+    theirs = have("apptainer.sif", apptainer_pull())
+    return {"Apptainer, its own SIF": f"apptainer --silent exec {theirs} {command}",
+            "berth, Apptainer's SIF": f"berth run {theirs} {command}", **ours}
+
+
+def megabytes(path):
+    return f"SIF of {os.path.getsize(path) / 1e6:.0f} MB"
+
+
+def fetch():
+    """Nothing is deleted in between: ext4 is slow to make files after many have gone."""
+    contenders = {
+        "tar -xzf of each layer": lambda to: tar_command(to),
+        "berth, layout to running job": lambda to: f"BERTH_CACHE={to} berth run {IMAGE} true",
+        "berth, registry to running job":
+            lambda to: f"BERTH_CACHE={to} berth run {registry()} true",
+        "berth, registry to SIF": lambda to: f"berth pull -o berth.sif {registry()}",
+    }
+    slow = {
+        "podman pull": lambda to: f"podman --root $PWD/{to} --runroot $PWD/{to}.run "
+        "--storage-driver overlay --storage-opt overlay.ignore_chown_errors=true "
+        f"--cgroup-manager cgroupfs pull -q --tls-verify=false {registry()}",
+    }
+    if HAS_APPTAINER:
+        slow["Apptainer, registry to SIF"] = lambda to: apptainer_pull()
+    times, peaks = {}, {}
+    for turn, group in enumerate([contenders] * 3 + [slow]):
+        for index, (name, command) in enumerate(group.items()):
+            words = command(f"fetched{turn}.{index}")
+            seconds, peak = once(words, "served" if registry() in words else LAYOUT)
+            times.setdefault(name, []).append(seconds)
+            peaks[name] = max(peaks.get(name, 0), peak)
+    notes = {name: f"{peak:.0f} MB of memory" for name, peak in peaks.items()}
+    for name, path in (("berth", "berth.sif"), ("Apptainer", "apptainer.sif")):
+        if os.path.exists(path):
+            notes[f"{name}, registry to SIF"] += f", {megabytes(path)}"
+    table("First use of the reference image", times, "tar -xzf of each layer", notes=notes)
+    shell("chmod -R u+rwX fetched*; rm -rf fetched*")
+
+
+def start():
+    here = os.getcwd()
+    table("A warm start of true", starts({
+        "bubblewrap, overlay root": f"bwrap --unshare-user --overlay-src {directory()} "
+        f"--tmp-overlay / --dev /dev --bind /proc /proc --bind /sys /sys --bind {here} {here} true",
+        "Charliecloud, read-only root": "ch-run root -- true",
+        "berth": f"berth run -q {IMAGE} true",
+    }, 1000, 20), "bubblewrap, overlay root", "ms")
+    commands = on_sifs("true")
+    table("true from a SIF", starts(commands, 200, 10), next(iter(commands)), "ms")
+
+
+def read():
+    for title, command, count in (
+            (IMPORT, IMPORT, 7), ("find /usr", "find /usr", 7),
+            ("16 of those imports at once",
+             f"sh -c \"for i in $(seq 16); do {IMPORT} & done; wait\"", 2)):
+        commands = {"a plain directory": f"berth run -q {directory()} {command}",
+                    **on_sifs(command)}
+        table(title, starts(commands, count, 1), "a plain directory")
+
+
+def memory():
+    print("\nPrivate memory beside a job that has imported torch and read all of /usr/lib")
+    for image in (IMAGE, berth_sif()):
+        job = subprocess.Popen(["berth", "run", "-q", image, "sh", "-c",
+                                f"{IMPORT}; tar -c /usr/lib 2>/dev/null | wc -c; read x"],
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        job.stdout.readline()
+        for pid in [job.pid, *shell(f"pgrep -P {job.pid} berth-mount || true").split()]:
+            kilobytes = shell(f"awk '/^Private/ {{ sum += $2 }} END {{ print sum }}' "
+                              f"/proc/{pid}/smaps_rollup")
+            name = shell(f"cat /proc/{pid}/comm").strip() + ", " + os.path.basename(image)
+            print(f"  {name:40}{int(kilobytes) * 1024 / 1e6:7.1f} MB")
+        job.communicate(b"\n")
+
+
+def growth():
+    times, notes = {}, {}
+    for files, layers in ((50_000, 5), (500_000, 5), (50_000, 50)):
+        name = f"grown{files}.{layers}"
+        tars = [layouts.tar(layouts.entry("f", f"usr/share/p{layer}.{i // 100}/file{i}", str(i))
+                            for i in range(files // layers)) for layer in range(layers)]
+        layouts.finish(name, layouts.manifest(name, tars, layouts.host_platform()))
+        for verb, command in (("run", f"BERTH_CACHE={name}.cache berth run --dry-run {name} true"),
+                              ("pull", f"berth pull -o {name}.sif {name}")):
+            label = f"{verb}: {files:,} files, {layers} layers"
+            seconds, peak = once(command, name)
+            times[label], notes[label] = [seconds], f"{peak:.0f} MB of memory"
+    for verb in ("run", "pull"):
+        rows = {label: values for label, values in times.items() if label.startswith(verb)}
+        table(f"Growth of a first {verb}", rows, next(iter(rows)), notes=notes)
+
+
+if __name__ == "__main__":
+    print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
+    for section in (growth, fetch, start, read, memory):
+        if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
+            section()

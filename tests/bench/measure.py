@@ -1,0 +1,51 @@
+"""Timing for the benchmarks. Contenders take turns, so that drift hits them all alike."""
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import time
+
+
+def shell(command):
+    result = subprocess.run(command, shell=True, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"{command}: {result.stderr[-500:]}")
+    return result.stdout
+
+
+def starts(commands, count, batch):
+    """Seconds from start to exit of each of count runs, for each command."""
+    times = {name: [] for name in commands}
+    for turn in range(1 + count // batch):
+        for name, command in commands.items():
+            words = shlex.split(command)
+            program = shutil.which(words[0])
+            quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+            for _ in range(batch):
+                start = time.perf_counter()
+                child = os.posix_spawn(program, words, os.environ, file_actions=quiet)
+                if os.waitpid(child, 0)[1]:
+                    raise RuntimeError(f"{command} failed")
+                if turn:  # the first warms the caches
+                    times[name].append(time.perf_counter() - start)
+    return times
+
+
+def once(command, warm=""):
+    """Seconds, and the peak memory of the largest process in MB. No writing is pending before."""
+    shell(f"sync; find {warm or os.devnull} -type f -exec cat {{}} + >/dev/null")
+    start = time.perf_counter()
+    shell(f"/usr/bin/time -f %M -o peak sh -c {shlex.quote(command)}")
+    return time.perf_counter() - start, int(shell("tail -n 1 peak")) * 1024 / 1e6
+
+
+def table(title, times, baseline, unit="s", notes=None):
+    scale = {"s": 1, "ms": 1000}[unit]
+    print(f"\n{title}\n{'':42}{'runs':>5}{'median':>12}{'mean':>12}  ratios to {baseline}")
+    base_median, base_mean = statistics.median(times[baseline]), statistics.mean(times[baseline])
+    for name, values in times.items():
+        median, mean = statistics.median(values), statistics.mean(values)
+        print(f"  {name:40}{len(values):5}{median * scale:9.2f} {unit:2}{mean * scale:9.2f} "
+              f"{unit:2}{median / base_median:7.2f}x{mean / base_mean:7.2f}x  "
+              f"{(notes or {}).get(name, '')}", flush=True)

@@ -1,0 +1,18 @@
+#!/bin/bash
+# run.sh BUILD [SECTION...]: the figures of berth-performance(7), as an ordinary user.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tests/sandbox.bash
+
+reference=$(find_reference_image)
+apptainer=$(find_apptainer)
+make_work_directory
+copy_build "$1" "$WORK/build"
+cp -r tests "$WORK"
+chmod -R a+rX "$WORK/tests"
+make_testers_directory "$WORK"/{home,bench}
+cd "$WORK/bench"
+# Apptainer takes the first squashfuse_ll on PATH, and its own is the fastest.
+as_tester env -i HOME="$WORK/home" USER="$(as_tester id -un)" PYTHONPATH="$WORK/tests/fixtures" \
+	PATH="$WORK/build/bin:${apptainer:+$apptainer:}/usr/sbin:/usr/bin:/sbin:/bin" \
+	python3 -B "$WORK/tests/bench/bench.py" "$reference" "${@:2}"

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# On real NFS with root_squash, and a kernel older than the host's. See guest.sh.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
+
+DATA='from the second layer'
+
+# Each cache stands for a node.
+library_works() { # DIRECTORY
+	local node pids=()
+	export BERTH_LIBRARY=$1
+	start_stand_in
+	for node in 1 2 3; do
+		BERTH_CACHE=$T/node$node start berth pull -q "$REGISTRY/ok:app"
+		pids+=("$PID")
+	done
+	for pid in "${pids[@]}"; do wait "$pid"; done
+	equal "$(grep -c /blobs/ "$T/requests")" 5 # the config three times, and each layer once
+	kill "$SERVER"
+	equal "$(files_in "$1")" 3
+	prints "$DATA" berth run --report report "$REGISTRY/ok:app" cat /opt/app/data
+	prints 'the library mounted' jq -r '.image | "\(.origin) \(.access)"' report
+	prints "$DATA" berth run --unpack "$REGISTRY/ok:app" cat /opt/app/data
+	berth image verify
+	berth image remove -q "$REGISTRY/ok:app"
+	equal "$(files_in "$1")" 0
+}
+
+@test "the library on NFS 4.2: pulls at once fetch once, and offline nodes run it" {
+	library_works /mnt/nfs4/tester/library4
+}
+
+@test "the same on NFS 3" {
+	library_works /mnt/nfs3/tester/library3
+}
+
+@test "on NFS a killed pull is taken over, and its partial file is swept" {
+	export BERTH_LIBRARY=/mnt/nfs4/tester/killed
+	start_stand_in
+	start berth pull -q "$REGISTRY/slow:app"
+	await grep -qs /blobs/ "$T/requests"
+	touch "$T/requests.go"
+	await compgen -G "$BERTH_LIBRARY/images/.berth-partial-*"
+	kill -KILL "$PID"
+	finish
+	berth pull -q "$REGISTRY/slow:app"
+	equal "$(files_in "$BERTH_LIBRARY")" 3
+}
+
+@test "a job with its home, directory, script and datasets on NFS" {
+	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto
+	mkdir -p ~/project && cd ~/project
+	printf 'cat /datasets/one/data >result\r\ntouch /kept\r\n' >job.sh
+	berth run -q --keep kept "$BASE" job.sh
+	equal "$(<result)" automounted
+	[[ -e kept/kept ]]
+}
+
+@test "a bind and datasets that the automounter has yet to mount" {
+	run -1 grep ' /mnt/auto/' /proc/mounts
+	prints automounted berth run -b /mnt/auto/one:/x "$BASE" cat /x/data
+	run -1 grep ' /mnt/auto/two' /proc/mounts
+	BERTH_DATASETS=/mnt/auto run -1 berth run "$BASE" sh -c 'cat /datasets/two/data; touch /datasets/two/x'
+	says automounted 'Read-only file system'
+}
+
+@test "scratch is put on a local disk when the scheduler's TMPDIR is on NFS" {
+	run -0 env SLURM_JOB_ID=1 TMPDIR=/mnt/nfs4/tester berth run --dry-run "$BASE" true
+	says "\"scratch\": \"$BERTH_CACHE/"
+	prints '' berth run "$APP" rm -r /opt/app
+}

@@ -1,0 +1,135 @@
+# What the end-to-end tests share. Each test has a home, a cache and a job directory of its own.
+# shellcheck disable=SC2034,SC2154 # bats sets status, output and lines, and the tests use the rest
+
+bats_require_minimum_version 1.5.0
+PATH=$PREFIX/bin:$PREFIX/tests:$PATH
+HERE=$BATS_TEST_DIRNAME/../fixtures
+BASE=$FIXTURES/oci:base
+APP=$FIXTURES/oci:app
+# An image with the host's own programs: bash, Python, gdb, ROCm.
+HOSTLIKE=(--bind /usr:/usr:ro --bind /etc/alternatives:/etc/alternatives:ro
+	--bind /etc/ld.so.cache:/etc/ld.so.cache:ro "$FIXTURES/hostlike")
+
+setup() {
+	T=$BATS_TEST_TMPDIR
+	export HOME=$T/home BERTH_CACHE=$T/cache BERTH_CONFIG=$T/berth.json BERTH_DATASETS=$T/datasets
+	export PYTHONDONTWRITEBYTECODE=1
+	mkdir "$HOME" "$T/job"
+	configure
+	cd "$T/job" || return
+}
+
+teardown() {
+	local pid
+	for pid in "${STARTED[@]}"; do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done
+	chmod -R u+rwX "$T"
+}
+
+# No test may reach a real registry by a bare name.
+configure() { # [MEMBERS OF A JSON OBJECT]
+	echo "{\"default_registry\": \"127.0.0.1:1\"${1:+, $1}}" >"$BERTH_CONFIG"
+}
+
+# Starts a command in the background, and sets $PID. It is killed when the test ends.
+start() {
+	"$@" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+# Sets $status to that of $PID, or of another process from start.
+finish() {
+	status=0
+	wait "${1:-$PID}" || status=$?
+}
+
+await() {
+	for _ in $(seq 1200); do
+		if "$@"; then return; fi
+		sleep 0.05
+	done
+	echo "never came true: $*" >&2
+	return 1
+}
+
+is_gone() {
+	[[ ! -e /proc/$1 || $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null) == Z ]]
+}
+
+equal() {
+	[[ $1 == "$2" ]] || { printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2 && return 1; }
+}
+
+says() { # each PATTERN is in $output
+	local pattern
+	for pattern; do
+		# shellcheck disable=SC2053 # it is a pattern
+		[[ $output == *$pattern* ]] || { echo "'$pattern' is not in: $output" >&2 && return 1; }
+	done
+}
+
+never_says() {
+	[[ $output != *"$1"* ]] || { echo "'$1' is in: $output" >&2 && return 1; }
+}
+
+prints() { # TEXT COMMAND...: it succeeds, and all its output is this
+	run -0 "${@:2}"
+	equal "$output" "$1"
+}
+
+refused() { # PATTERN COMMAND...: status 125 and one message
+	run -125 "${@:2}"
+	equal "${#lines[@]}" 1
+	says 'berth: ' "$1"
+}
+
+planned() { # JQ_FILTER RUN_ARGUMENT...
+	berth run --dry-run "${@:2}" | jq -r "$1"
+}
+
+layout() {
+	python3 "$HERE/layouts.py" "$@"
+}
+
+files_in() {
+	find "$@" ! -type d 2>/dev/null | wc -l
+}
+
+flip_byte() { # FILE OFFSET
+	python3 -c 'import sys
+with open(sys.argv[1], "r+b") as f:
+    f.seek(int(sys.argv[2])); b = f.read(1); f.seek(-1, 1); f.write(bytes([b[0] ^ 1]))' "$@"
+}
+
+# Runs a command as the same user, on a host that SCRIPT has changed in a namespace of its own.
+on_host() { # SCRIPT COMMAND...
+	unshare --user --map-root-user --mount bash -ec "$1"'
+		exec unshare --user --map-user '"$(id -u) --map-group $(id -g)"' "$@"' - "${@:2}"
+}
+
+# In CI what is missing is a failure.
+need() { # REASON COMMAND...
+	"${@:2}" && return
+	[[ -z $CI ]] || { echo "CI lacks $1" >&2 && return 1; }
+	skip "needs $1"
+}
+
+need_fuse() {
+	need 'access to /dev/fuse' test -w /dev/fuse
+}
+
+need_apptainer() {
+	need 'Apptainer, or micromamba to install it' test -n "$APPTAINER_BIN"
+}
+
+apptainer() {
+	PATH=$APPTAINER_BIN:$PATH command apptainer --silent "$@"
+}
+
+# Sets $REGISTRY. Its requests go to $T/requests.
+start_stand_in() { # [LAYOUT]
+	start python3 "$HERE/stand_in_registry.py" "${1:-$FIXTURES/oci}" "$T/port" "$T/requests"
+	SERVER=$PID
+	await test -s "$T/port"
+	REGISTRY=127.0.0.1:$(<"$T/port")
+}

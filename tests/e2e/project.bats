@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+@test "unit: sizes, times, text and paths" {
+	test_text
+}
+
+@test "unit: references, plain HTTP, Apptainer's scripts and LZO" {
+	test_images
+}
+
+@test "every option of --help is in the command's manual page" {
+	local command option
+	for command in run pull 'image prune'; do
+		# shellcheck disable=SC2086 # the command may be two words
+		run -0 berth $command --help
+		says --quiet
+		while read -r option; do
+			grep -qF -- "$option" "$BATS_TEST_DIRNAME/../../man/berth-${command% *}.1.md"
+		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
+	done
+}
+
+@test "a module's LD_LIBRARY_PATH does not replace berth's libraries" {
+	mkdir modules
+	for name in libjansson.so.4 libmount.so.1 libblkid.so.1 libarchive.so.13 libz.so.1; do
+		echo 'not a library' >"modules/$name"
+	done
+	prints ok env LD_LIBRARY_PATH="$PWD/modules" berth run "$BASE" echo ok
+}
+
+@test "bad options are refused with the cause" {
+	refused 'did you mean --memory' berth run --memroy 4G "$BASE" true
+	refused '--time needs a value' berth run --time
+	refused "'4' has no unit" berth run --memory 4 "$BASE" true
+	refused "'soon' is not a time" berth run --time soon "$BASE" true
+	refused "--cpus: '0'" berth run --cpus 0 "$BASE" true
+	refused "'user' is none of pid, net" berth run --unshare user "$BASE" true
+	refused 'takes no value' berth run --home=/x "$BASE" true
+	refused 'no image is named' berth run
+	refused "put berth's options before" berth run "$BASE" --gpus all true
+	refused 'did you mean image list' berth image lsit
+	refused 'working directory missing: No such' berth run -w missing "$BASE" true
+	refused '--report missing/r.json: No such' berth run --report missing/r.json "$BASE" true
+}
+
+@test "habits from Apptainer and Docker are answered with berth's form" {
+	refused '--bind SRC' berth run -B /a "$BASE" true
+	refused '--gpus all' berth run --nv "$BASE" true
+	refused '--clean-env' berth run -e image.sif true
+	refused 'berth run IMAGE COMMAND' berth exec "$BASE" true
+	refused '--bind /a:/b' berth run -v /a:/b "$BASE" true
+}
+
+@test "config gives binds and variables, also as Windows saves it" {
+	mkdir "$T/shared" && echo hello >"$T/shared/file"
+	printf '\xef\xbb\xbf{\r\n"binds": ["%s:/shared:ro", "/absent"],\r\n"env": {"SITE": "x"}\r\n}\r\n' \
+		"$T/shared" >"$BERTH_CONFIG"
+	prints 'hello x' berth run "$BASE" sh -c 'echo $(cat /shared/file) $SITE'
+	prints "$BERTH_CONFIG" planned '.environment[] | select(.name == "SITE").origin' "$BASE" true
+}
+
+@test "the user's config is found in the home" {
+	mkdir -p ~/.config/berth
+	echo '{"env": {"MINE": "yes"}}' >~/.config/berth/berth.json
+	prints yes env -u BERTH_CONFIG berth run "$BASE" sh -c 'echo $MINE'
+}
+
+@test "a mistake in config is named" {
+	configure '"bind": []'
+	refused "unknown key 'bind'; did you mean 'binds'" berth run "$BASE" true
+	configure '"cache_limit": 5'
+	refused 'cache_limit: expected a string' berth run "$BASE" true
+	printf '{\n"env": {},\n}' >"$BERTH_CONFIG"
+	refused 'berth.json: not valid JSON at line 3' berth run "$BASE" true
+}

@@ -1,0 +1,182 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+DATA='from the second layer'
+
+free_port() {
+	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# Debian's real registry, with the image app in it. With an argument it has TLS and a password.
+start_registry() {
+	local scheme=http login=()
+	REGISTRY=127.0.0.1:$(free_port)
+	printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: %s}}\nhttp:\n  addr: %s\n' "$T/storage" "$REGISTRY" >"$T/registry.yml"
+	if (($#)); then
+		scheme=https login=(--dest-creds alice:s3cret-pw)
+		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
+			-addext subjectAltName=IP:127.0.0.1 -keyout "$T/key" -out "$T/ca" 2>/dev/null
+		htpasswd -Bbc "$T/passwords" alice s3cret-pw 2>/dev/null
+		printf '  tls: {certificate: %s, key: %s}\nauth: {htpasswd: {realm: test, path: %s}}\n' \
+			"$T/ca" "$T/key" "$T/passwords" >>"$T/registry.yml"
+	fi
+	start docker-registry serve "$T/registry.yml" &>"$T/registry.log"
+	await curl -sk -o /dev/null "$scheme://$REGISTRY/v2/"
+	skopeo copy -q --dest-tls-verify=false "${login[@]}" "oci:$APP" "docker://$REGISTRY/lab/app:1"
+}
+
+fetches() { # IMAGE, on a node with an empty cache
+	rm -rf "$BERTH_CACHE"
+	prints "$DATA" berth run -q "$@" cat /opt/app/data
+}
+
+fails() { # PATTERN IMAGE
+	rm -rf "$BERTH_CACHE"
+	refused "$1" berth run -q --report report "${@:2}" true
+	never_says s3cret
+	run -1 grep s3cret report
+	equal "$(files_in "$BERTH_CACHE")" 0
+}
+
+login_file() { # PATH JSON
+	mkdir -p "$(dirname "$1")" && echo "$2" >"$1"
+}
+
+@test "docker://, a bare name and a digest, from the real registry" {
+	start_registry
+	fetches "docker://$REGISTRY/lab/app:1"
+	fetches "$REGISTRY/lab/app@$(skopeo inspect --format '{{.Digest}}' "oci:$APP")"
+	echo "{\"default_registry\": \"$REGISTRY\"}" >"$BERTH_CONFIG"
+	fetches lab/app:1
+	fails "has no tag '2' of lab/app" lab/app:2
+	fails 'has no manifest sha256:000' "lab/app@sha256:$(printf '0%.0s' {1..64})"
+}
+
+@test "Docker's manifest lists, and --platform" {
+	start_registry
+	layout multi --platform linux/s390x,linux/amd64,linux/arm64 "$FIXTURES/root.tar"
+	skopeo copy -q --all --format v2s2 --dest-tls-verify=false oci:multi "docker://$REGISTRY/multi"
+	prints "linux/$(dpkg --print-architecture)" berth run -q "$REGISTRY/multi" cat /platform
+	prints linux/s390x berth run -q --platform linux/s390x "$REGISTRY/multi" cat /platform
+	fails 'no platform linux/riscv64, only linux/s390x' --platform riscv64 "$REGISTRY/multi"
+}
+
+@test "TLS with the site's CA, and a password from variables, files or a helper" {
+	start_registry secure
+	local image=$REGISTRY/lab/app:1 auth
+	auth=$(printf alice:s3cret-pw | base64)
+	fails 'certificate*ca_file' "$image"
+	configure "\"ca_file\": \"$T/ca\""
+	fails 'wants a login' "$image"
+	BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-wrong fails 'password is wrong' "$image"
+	BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-pw fetches "$image"
+	APPTAINER_DOCKER_USERNAME=alice APPTAINER_DOCKER_PASSWORD=s3cret-pw fetches "$image"
+
+	login_file ~/.docker/config.json "{\"auths\": {\"https://$REGISTRY/v1/\": {\"auth\": \"$auth\"}}}"
+	fetches "$image"
+	login_file ~/.docker/config.json "{\"auths\": {\"x\": {\"auth\": s3cret}}}"
+	fails 'config.json: not valid JSON' "$image"
+	login_file "$T/run/containers/auth.json" "{\"auths\": {\"$REGISTRY\": {\"auth\": \"eDp4\"}, \"$REGISTRY/lab\": {\"auth\": \"$auth\"}}}"
+	XDG_RUNTIME_DIR=$T/run fetches "$image"
+
+	login_file ~/.docker/config.json "{\"credHelpers\": {\"$REGISTRY\": \"lab\"}}"
+	printf '#!/bin/sh\n[ "$1 $(cat)" = "get %s" ] && echo '\''{"Username": "alice", "Secret": "s3cret-pw"}'\' \
+		"$REGISTRY" >docker-credential-lab
+	chmod +x docker-credential-lab
+	PATH=$PWD:$PATH fetches "$image"
+}
+
+@test "oras://: a SIF that Apptainer pushed keeps its bytes" {
+	need_apptainer
+	start_registry
+	berth pull -q -o app.sif "$APP"
+	apptainer push --no-https app.sif "oras://$REGISTRY/lab/sif:1"
+	fetches "oras://$REGISTRY/lab/sif:1"
+	berth pull -q "oras://$REGISTRY/lab/sif:1"
+	cmp app.sif ~/.local/share/berth/images/*.sif
+	berth image verify
+}
+
+@test "a SIF at an address: resumed, kept, and with no secret in the messages" {
+	mkdir served && berth pull -q -o served/app.sif "$APP" && echo '<html>' >served/page
+	start_stand_in served
+	fetches "http://me:s3cret@$REGISTRY/files/app.sif?token=s3cret"
+	fails 'is not a SIF' "http://me:s3cret@$REGISTRY/files/page?token=s3cret"
+	fails 'HTTP 404' "http://$REGISTRY/absent.sif?token=s3cret"
+	berth pull -q "http://$REGISTRY/files/app.sif"
+	kill "$SERVER"
+	fetches "http://$REGISTRY/files/app.sif"
+}
+
+@test "tokens: anonymous, by password, NGC's user, an identity token, and one that expires" {
+	start_stand_in
+	fetches "$REGISTRY/public:app"
+	fetches "$REGISTRY/expiring:app"
+	fails 'wants a login' "$REGISTRY/private:app"
+	BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-wrong fails 'password is wrong' "$REGISTRY/private:app"
+	BERTH_REGISTRY_USER='$oauthtoken' BERTH_REGISTRY_PASSWORD=s3cret-key fetches "$REGISTRY/private:app"
+	BERTH_REGISTRY_PASSWORD=s3cret-key fails 'in single quotes' "$REGISTRY/private:app"
+	login_file ~/.docker/config.json "{\"auths\": {\"$REGISTRY\": {\"identitytoken\": \"s3cret-id\"}}}"
+	fetches "$REGISTRY/private:app"
+}
+
+@test "a redirect to another host carries no credentials" {
+	start_stand_in
+	fetches "$REGISTRY/redirect:app"
+	equal "$(grep -v "^${REGISTRY#*:} " "$T/requests" | cut -d ' ' -f 3 | xargs)" 'None None None'
+}
+
+@test "a cut connection resumes where it was, even if the server ignores the range" {
+	start_stand_in
+	fetches "$REGISTRY/cut:app"
+	grep -q 'bytes=70000-' "$T/requests"
+	grep -q 'bytes=370000-' "$T/requests"
+	fetches "$REGISTRY/rangeless:app"
+}
+
+@test "429 and 503 are waited out, within a bound" {
+	start_stand_in
+	fetches "$REGISTRY/busy:app"
+	equal "$(grep -c busy/manifests "$T/requests")" 3
+	fails 'HTTP 429*a pause of 1:00:00' "$REGISTRY/banned:app"
+}
+
+@test "a registry that lies, never answers or is not there" {
+	start_stand_in
+	fails 'it is corrupt: its digest is' "$REGISTRY/lying:app"
+	fails 'manifest app: it is corrupt' "$REGISTRY/forged:app"
+	fails 'sends more than' "$REGISTRY/endless:app"
+	fails 'berth pull where there is a network' 127.0.0.1:1/app
+	configure '"stall_time": "0.5s"'
+	fails 'sent nothing for 0.5 seconds' "$REGISTRY/silent:app"
+}
+
+@test "a mirror is asked first, without the registry's password, and passed over if it fails" {
+	start_stand_in
+	configure "\"mirrors\": {\"127.0.0.1:1\": [\"http://$REGISTRY/prefix\"]}"
+	BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-pw fetches public:app
+	grep -q /v2/prefix/public/manifests/app "$T/requests"
+	run -1 grep Basic "$T/requests"
+	configure "\"mirrors\": {\"$REGISTRY\": \"127.0.0.1:1\"}"
+	fetches "$REGISTRY/ok:app"
+}
+
+@test "a proxy is used, and plain HTTP beyond loopback only when asked for" {
+	start_stand_in
+	# The name is never looked up: both schemes go to the stand-in, which refuses CONNECT.
+	export http_proxy=http://$REGISTRY https_proxy=http://$REGISTRY
+	fails 'is not HTTPS' http://registry.invalid/files/app.sif
+	[[ ! -e $T/requests ]]
+	fetches --plain-http registry.invalid/ok:app
+	grep -q ' http://registry.invalid/v2/ok/manifests/app' "$T/requests"
+}
+
+@test "progress is a bar on a terminal, and a line in a log" {
+	start_stand_in
+	run -0 script -qec "berth pull $REGISTRY/trickle:app" /dev/null
+	says '\[#*\] *iB of *MiB, *iB/s, * left'
+	run -0 berth run "$REGISTRY/trickle:base" true
+	equal "${#lines[@]}" 1
+	says "berth: fetching $REGISTRY/trickle:base (*iB)"
+}

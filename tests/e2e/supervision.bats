@@ -1,0 +1,211 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+descendants() {
+	local child
+	for child in $(pgrep -P "$1"); do echo "$child" && descendants "$child"; done
+}
+
+@test "the exit status is the command's, or 128 and the signal" {
+	local namespaces
+	for namespaces in uts pid; do
+		run -42 berth run --unshare $namespaces "$BASE" sh -c 'exit 42'
+		equal "$output" ''
+		run -139 berth run --unshare $namespaces --report report "$BASE" sh -c 'kill -SEGV $$'
+		says 'killed by signal 11'
+		prints 'signal 11' jq -r '"\(.ended_by) \(.signal)"' report
+	done
+}
+
+trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
+	rm -f ready seen
+	start berth run "${@:3}" sh -c 'trap "cat /etc/os-release >seen; exit 42" TERM USR2; touch ready; while :; do sleep 0.05; done'
+	await test -e ready
+	if [[ $1 == all ]]; then descendants "$PID" | tac | xargs kill "-$2" 2>/dev/null || true; fi
+	if [[ $1 == launcher ]]; then kill "-$2" "$PID"; fi
+	finish
+	equal "$status $(<seen)" '42 NAME=busybox'
+}
+
+@test "a trap runs, can read the image, and its status comes back, whoever is signalled" {
+	need_fuse
+	for image in "$BASE" "$FIXTURES/root.squashfs"; do
+		trap_job launcher TERM "$image"
+		trap_job launcher USR2 --unshare pid "$image"
+		trap_job all TERM "$image"
+	done
+}
+
+@test "a straggler is ended promptly, and the command's status stands" {
+	run -1 berth run "$BASE" sh -c '(sleep 60; touch out) & echo $! >pid; setsid sleep 60 & echo $! >daemon; exit 1'
+	is_gone "$(<pid)"
+	is_gone "$(<daemon)"
+	[[ ! -e out ]]
+}
+
+@test "a straggler that ignores TERM is killed after the grace time" {
+	for namespaces in pid uts; do
+		rm -f ready
+		run -0 berth run --grace 0.2s --unshare $namespaces "$BASE" sh -c '(trap "" TERM; touch ready; exec sleep 600) & echo $! >pid
+			until [ -e ready ]; do sleep 0.01; done'
+		says 'did not end within the grace time'
+	done
+	is_gone "$(<pid)"
+}
+
+@test "stragglers get the signal that the command died of, a level at a time" {
+	cat >trainer.sh <<-'END'
+		sleep 60 & worker=$!
+		trap 'sleep 0.3; kill -0 $worker && echo spared >result; exit' USR1
+		touch ready
+		wait
+	END
+	start berth run -q "$BASE" sh -c 'sh trainer.sh; :'
+	await test -e ready
+	kill -USR1 "$PID"
+	finish
+	equal "$status $(<result)" '138 spared'
+}
+
+@test "a PyTorch trainer with workers, under a plain script, saves its checkpoint on TERM" {
+	cp "$HERE/trainer.py" . && printf '#!/bin/bash\npython3 trainer.py\necho after\n' >job.sh
+	start berth run -q "${HOSTLIKE[@]}" job.sh
+	await test -e training
+	kill -TERM "$PID"
+	finish
+	equal "$status" 143
+	[[ -s checkpoint.pt ]]
+}
+
+@test "at the time limit the job gets TERM, then KILL, and the status is 124" {
+	run -124 berth run --time 1s --report report "$BASE" sh -c 'trap "touch warned; exit 0" TERM; sleep 600 & wait'
+	says 'time limit of 1s'
+	[[ -e warned ]]
+	prints time-limit jq -r .ended_by report
+	run -124 berth run --time 0.5s --grace 0.2s "$BASE" sh -c 'trap "" TERM; sleep 600'
+}
+
+@test "over its memory, summed over its processes, the job is killed with 137" {
+	local hog='python3 -c "import time; x = b\"x\" * (70 << 20); time.sleep(600)"'
+	run -137 berth run --memory 100m --report report "${HOSTLIKE[@]}" sh -c "$hog & $hog; wait"
+	says 'memory limit of 100.0 MiB, from --memory'
+	prints 'memory-limit true' jq -r '"\(.ended_by) \(.peak_memory_bytes > 104857600)"' report
+}
+
+@test "shared pages count once, and the page cache not at all" {
+	prints '' berth run --memory 100M "${HOSTLIKE[@]}" python3 -c 'import mmap, os, time
+shared = b"x" * (50 << 20)
+with open("/tmp/big", "w+b") as file:
+    file.truncate(200 << 20)
+    mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+sum(mapped[i] for i in range(0, len(mapped), 4096))
+os.fork(), os.fork()
+time.sleep(1)'
+}
+
+@test "--cpus holds the job to that many, and cannot widen" {
+	prints 1 berth run --cpus 1 "$BASE" nproc
+	refused '--cpus 2 is more than the 1' taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" \
+		berth run --cpus 2 "$BASE" true
+}
+
+@test "Slurm's variables are the default limits, and flags can only tighten them" {
+	export SLURM_JOB_ID=1 SLURM_CPUS_PER_TASK=1 SLURM_CPUS_ON_NODE=2 SLURM_MEM_PER_CPU=200
+	prints '419430400 1' planned '"\(.limits.memory_bytes.value) \(.limits.cpus.value)"' "$BASE" true
+	prints --memory planned .limits.memory_bytes.origin --memory 100M "$BASE" true
+	refused '1.0 GiB is more than the 400.0 MiB' berth run --memory 1G "$BASE" true
+	SLURM_MEM_PER_CPU=lots refused SLURM_MEM_PER_CPU berth run "$BASE" true
+}
+
+in_terminal() { # SHELL_COMMAND
+	start tmux -S "$T/tmux" -f /dev/null -D
+	await test -S "$T/tmux"
+	tmux -S "$T/tmux" new-session -d -c "$PWD" 'bash --norc'
+	keys "$1" Enter
+}
+
+keys() {
+	tmux -S "$T/tmux" send-keys "$@"
+}
+
+@test "Ctrl-C reaches the job once, and stops a shell's loop" {
+	echo 'import signal, time
+signal.signal(signal.SIGINT, lambda *_: print("INT", flush=True))
+open("ready", "w")
+time.sleep(2)' >count.py
+	in_terminal "berth run ${HOSTLIKE[*]} count.py >count; touch counted"
+	await test -e ready
+	keys C-c
+	await test -e counted
+	equal "$(<count)" INT
+	keys "bash -c 'for i in 1 2; do berth run $BASE sh -c \"touch round\$i; sleep 60\"; done'" Enter
+	await test -e round1
+	keys C-c
+	keys 'touch after' Enter
+	await test -e after
+	[[ ! -e round2 ]]
+}
+
+@test "Ctrl-Z and fg suspend and resume a job, and its mounted image" {
+	need_fuse
+	in_terminal "berth run $FIXTURES/root.squashfs sh -c 'touch ready; read -r x; cat /etc/os-release >\$x'"
+	await test -e ready
+	keys C-z
+	keys 'jobs >jobs; fg' Enter
+	await grep -qs Stopped jobs
+	keys resumed Enter
+	await grep -qs busybox resumed
+}
+
+@test "files written where nothing is kept are named; /tmp and small caches are not" {
+	run -0 berth run --report report "$BASE" sh -c 'mkdir -p /results ~/.cache/pip; echo 1 >/results/model; echo 2 >~/notes
+		touch /tmp/x ~/.cache/pip/x; rm /etc/os-release'
+	says 'lost 2 files' /results/model "$HOME/notes"
+	prints "/results/model $HOME/notes" jq -r '.lost_files | join(" ")' report
+}
+
+@test "--keep copies them, follows no link, and loses nothing when it cannot" {
+	mkdir "$T/outside"
+	berth run -q --keep kept "$BASE" sh -c "mkdir /r; echo 1 >/r/model; chmod 0 /r/model /r; ln -s '$T/outside' /link"
+	equal "$(<kept/r/model) $(readlink kept/link)" "1 $T/outside"
+	run -125 berth run --keep kept "$BASE" sh -c 'mkdir /link; echo 2 >/link/model'
+	says "the job's files are still in"
+	equal "$(files_in "$T/outside")" 0
+	berth run "$BASE" sleep 0.2
+	equal "$(cat "$BERTH_CACHE"/berth-scratch-*/kept-*/upper/link/model)" 2
+}
+
+@test "afterwards no file of the job remains, however deep or locked" {
+	export BERTH_SCRATCH=$T/scratch
+	berth run -q "$BASE" sh -c 'mkdir /tmp/locked; touch /tmp/locked/x /x ~/x; chmod 0 /tmp/locked /tmp'
+	equal "$(files_in "$T/scratch")" 0
+	berth run -q "${HOSTLIKE[@]}" python3 -c 'import os
+os.chdir("/tmp")
+for _ in range(3000): os.mkdir("deep"); os.chdir("deep")
+open("x", "w")'
+	equal "$(find "$T/scratch" -name deep | wc -l)" 0
+}
+
+@test "if berth is killed so is the command, and a later berth sweeps what it left" {
+	export BERTH_SCRATCH=$T/scratch
+	start berth run "$BASE" sh -c 'touch /tmp/left; echo $$ >pid; exec sleep 600'
+	await test -s pid
+	berth run "$BASE" sleep 0.2
+	equal "$(find "$T/scratch" -name left | wc -l)" 1
+	kill -KILL "$PID"
+	await is_gone "$(<pid)"
+	start berth run "$BASE" sleep 600
+	await eval '[[ -z $(find "$T/scratch" -name left 2>/dev/null) ]]'
+}
+
+@test "the report has its keys, also when berth fails" {
+	run -3 berth run --report report --time 1h "$BASE" sh -c 'exit 3'
+	prints 'exit_status ended_by wall_seconds cpu_seconds peak_memory_bytes image limits devices datasets lost_files' \
+		jq -r 'keys_unsorted[:10] | join(" ")' report
+	prints "3 exit 3600 $(skopeo inspect --format '{{.Digest}}' "oci:$BASE")" \
+		jq -r '"\(.exit_status) \(.ended_by) \(.limits.time_seconds.value) \(.image.digest)"' report
+	prints true jq '.wall_seconds > 0 and .cpu_seconds > 0 and .peak_memory_bytes > 0' report
+	run -125 berth run --report report ./absent.sif true
+	prints '125 error true' jq -r '"\(.exit_status) \(.ended_by) \(.error | contains("absent.sif"))"' report
+}

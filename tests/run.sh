@@ -1,0 +1,59 @@
+#!/bin/bash
+# Runs the tests against each build, as an ordinary user.
+#
+#   run.sh [--reference] BUILD...     ONLY='signals home' narrows it to those files
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/sandbox.bash
+
+suite=e2e reference=
+if [[ $1 == --reference ]]; then
+	suite=reference reference=$(find_reference_image)
+	shift
+fi
+apptainer=$(find_apptainer)
+make_work_directory
+cp -r tests man README.md "$WORK"
+chmod -R a+rX "$WORK"/{tests,man,README.md}
+tests/fixtures/simulated-node.sh build "$WORK/node"
+make_testers_directory "$WORK"/{home,tmp,fixtures,sanitizer}
+
+settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp" CI="${CI:-}"
+	FIXTURES="$WORK/fixtures" NODE="$WORK/node" APPTAINER_BIN="$apptainer" REFERENCE="$reference"
+	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
+	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
+as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"
+
+# Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
+run_file() { # PREFIX FILE
+	local command=(env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
+	if [[ $2 != */slurm.bats ]] || ((EUID != 0)); then
+		(cd "$WORK/tmp" && as_tester "${command[@]}")
+	else
+		CLUSTER_UID=$TESTER_ID tests/cluster/slurm.sh "$WORK/slurm" "${command[@]}"
+	fi
+}
+
+# A file that fails as a whole still has to count.
+run_build() { # BUILD
+	local prefix file name
+	prefix=$WORK/$(basename "$1")
+	copy_build "$1" "$prefix"
+	for file in "$WORK/tests/$suite"/*.bats; do
+		name=$(basename "$file" .bats)
+		[[ -z ${ONLY:-} || " $ONLY " == *" $name "* ]] || continue
+		echo "# $1: $name"
+		run_file "$prefix" "$file" </dev/null | tee "$WORK/last" ||
+			grep -q '^not ok' "$WORK/last" || echo "not ok - $name did not run"
+	done
+	if cat "$WORK"/sanitizer/log* 2>/dev/null; then
+		echo "not ok - the sanitizers reported the above"
+	fi
+}
+
+for build; do run_build "$build"; done | tee "$WORK/results"
+skipped=$(grep -c '^ok .* # skip' "$WORK/results" || true)
+passed=$(($(grep -c '^ok ' "$WORK/results" || true) - skipped))
+failed=$(grep -c '^not ok' "$WORK/results" || true)
+echo "$passed passed, $failed failed, $skipped skipped"
+((failed == 0 && passed > 0))

@@ -1,0 +1,75 @@
+# For scripts that root or an ordinary user may start, and that try berth as an ordinary user.
+# shellcheck disable=SC2034 # the variables are for those who source this
+
+TESTER_ID=4244
+
+# Makes $WORK, which goes when the script ends. It is on a local disk, and any user can reach it.
+make_work_directory() {
+	WORK=$(mktemp -d /var/tmp/berth-test.XXXXXX)
+	trap remove_work_directory EXIT
+	chmod 755 "$WORK"
+	((EUID == 0)) || return 0
+	mknod -m 666 "$WORK/fuse" c 10 229
+	{ cat /etc/passwd && echo "tester:x:$TESTER_ID:$TESTER_ID::$WORK/home:/bin/bash"; } >"$WORK/passwd"
+	{ cat /etc/group && echo "tester:x:$TESTER_ID:"; } >"$WORK/group"
+	chmod 644 "$WORK/passwd" "$WORK/group"
+}
+
+remove_work_directory() {
+	chmod -R u+rwX "$WORK" 2>/dev/null
+	rm -rf --one-file-system "$WORK"
+}
+
+make_testers_directory() {
+	mkdir -p "$@"
+	((EUID != 0)) || chown "$TESTER_ID:$TESTER_ID" "$@"
+}
+
+# Under root, the user and their /dev/fuse exist only in a mount namespace of their own.
+as_tester() {
+	if ((EUID != 0)); then
+		"$@"
+		return
+	fi
+	# shellcheck disable=SC2016 # the inner shell expands them
+	unshare --mount sh -ec '
+		mount --bind "$1/passwd" /etc/passwd
+		mount --bind "$1/group" /etc/group
+		[ ! -e /dev/fuse ] || mount --bind "$1/fuse" /dev/fuse
+		shift
+		exec "$@"' - "$WORK" setpriv --reuid $TESTER_ID --regid $TESTER_ID --clear-groups "$@"
+}
+
+# A copy that the tester can read, wherever the checkout is. It also shows that berth can be moved.
+copy_build() { # BUILD DESTINATION
+	mkdir -p "$2"
+	cp -r "$1"/{bin,libexec,share} "$2"
+	[[ ! -d $1/tests ]] || cp -r "$1/tests" "$2"
+	chmod -R a+rX "$2"
+}
+
+# Prints the directory of real Apptainer, which Debian lacks, or nothing if it cannot be had.
+find_apptainer() {
+	local prefix=/var/tmp/berth-test-apptainer-$EUID
+	if [[ ! -x $prefix/bin/apptainer ]] && command -v micromamba >/dev/null; then
+		echo "Installing conda-forge's apptainer in $prefix" >&2
+		(umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge apptainer >&2)
+	fi
+	if [[ -O $prefix && -x $prefix/bin/apptainer ]]; then
+		echo "$prefix/bin"
+	elif command -v apptainer >/dev/null; then
+		dirname "$(command -v apptainer)"
+	fi
+}
+
+# Prints the path of the reference image's OCI layout, and builds it first if need be.
+find_reference_image() {
+	local place=${BERTH_REFERENCE:-/var/tmp/berth-reference}
+	if [[ ! -e $place/complete ]]; then
+		echo "Building the reference image in $place, which takes root and a few minutes" >&2
+		local as_root=()
+		((EUID == 0)) || as_root=(sudo)
+		"${as_root[@]}" tests/reference/build-image.sh "$place" >&2 || return
+	fi
+	echo "$place/oci"
+}

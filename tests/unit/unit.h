@@ -1,0 +1,22 @@
+/* cmocka, with the headers that it wants first. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* berth has a fail of its own. */
+#undef fail
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define CHECK(condition, ...)                                                                      \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			print_error(__VA_ARGS__);                                                  \
+			print_error("\n");                                                         \
+			_fail(__FILE__, __LINE__);                                                 \
+		}                                                                                  \
+	} while (0)
