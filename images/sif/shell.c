@@ -78,7 +78,8 @@ static bool read_part(struct parser *self, bool quoted, FILE *out)
 	char c = *self->at++;
 	const char *inner;
 
-	if (c == '$')
+	/* In a branch that is not taken, any parameter will do. */
+	if (c == '$' && !(self->skipping_from && *self->at && strchr("@*#?123456789", *self->at)))
 		return expand(self, quoted, out);
 	if (c == '"')
 		return read_until(self, "\"", true, &inner) && *self->at++ &&

@@ -80,7 +80,7 @@ guest_serve_nfs() {
 	mount -t nfs -o vers=3 127.0.0.1:$exported /mnt/nfs3
 	echo '/mnt/auto /run/auto.map --ghost' >/run/auto.master
 	printf '%s -vers=4.2,nobind 127.0.0.1:/auto/&\n' one two >/run/auto.map
-	automount /run/auto.master
+	setsid automount /run/auto.master
 }
 
 guest_init() {

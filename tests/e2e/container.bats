@@ -42,9 +42,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "inherited descriptors, standard input and the umask reach the job, and berth's own do not" {
-	echo seven >seven
-	prints seven berth run "$BASE" sh -c 'cat <&7' 7<seven
-	prints seven berth run "$BASE" cat <seven
+	echo seven >input
+	prints seven berth run "$BASE" sh -c 'cat <&7' 7<input
+	prints seven berth run "$BASE" cat <input
 	prints 0027 bash -c 'umask 027 && berth run "$1" sh -c umask' - "$BASE"
 	prints "$(bash -c '/bin/busybox ls /proc/self/fd; :' 2>&1)" berth run "$BASE" ls /proc/self/fd
 }

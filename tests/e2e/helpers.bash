@@ -37,10 +37,10 @@ start() {
 	STARTED+=("$PID")
 }
 
-# Sets $status to that of $PID, or of another process from start.
+# Sets $status to that of $PID.
 finish() {
 	status=0
-	wait "${1:-$PID}" || status=$?
+	wait "$PID" || status=$?
 }
 
 await() {

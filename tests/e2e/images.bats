@@ -32,8 +32,8 @@ tree_of() {
 
 @test "root tarballs and directories" {
 	for compress in cat gzip zstd bzip2; do
-		$compress <"$FIXTURES/root.tar" >$compress
-		prints NAME=busybox berth run ./$compress cat /etc/os-release
+		$compress <"$FIXTURES/root.tar" >"by-$compress"
+		prints NAME=busybox berth run "./by-$compress" cat /etc/os-release
 	done
 	prints NAME=busybox berth run -q "$FIXTURES/root" sh -c 'cat /etc/os-release; rm /etc/os-release; touch /new'
 	[[ -e $FIXTURES/root/etc/os-release && ! -e $FIXTURES/root/new ]]
