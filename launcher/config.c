@@ -217,17 +217,10 @@ static int read_file(const struct user *user, const char *path, bool required,
 	return 0;
 }
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 static void override(const char **path, const char *name)
 {
-	if (variable(name))
-		*path = path_absolute(variable(name));
+	if (getenv_filled(name))
+		*path = path_absolute(getenv_filled(name));
 }
 
 static void apply_variables(struct config *config)
@@ -237,10 +230,10 @@ static void apply_variables(struct config *config)
 	override(&config->datasets, "BERTH_DATASETS");
 	if (!config->ca_file)
 		override(&config->ca_file, "SSL_CERT_FILE");
-	if (!variable("BERTH_LIBRARY"))
+	if (!getenv_filled("BERTH_LIBRARY"))
 		return;
 
-	struct words places = text_split(variable("BERTH_LIBRARY"), ':');
+	struct words places = text_split(getenv_filled("BERTH_LIBRARY"), ':');
 
 	config->library = (struct words){ 0 };
 	list_each (place, &places)
@@ -250,7 +243,7 @@ static void apply_variables(struct config *config)
 
 int config_load(const struct user *user, struct config *config, struct error *err)
 {
-	const char *home = user->host_home, *only = variable("BERTH_CONFIG");
+	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
 
 	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
 				   .datasets = "/nfs/datasets",

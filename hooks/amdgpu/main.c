@@ -68,8 +68,8 @@ static size_t index_inside(const struct gpus *usable, const struct words *chosen
 {
 	size_t index = 0;
 
-	for (const struct gpu *gpu = usable->items; gpu < wanted; gpu++)
-		index += words_contain(chosen, gpu->address);
+	list_each (gpu, usable)
+		index += gpu < wanted && words_contain(chosen, gpu->address);
 	return index;
 }
 

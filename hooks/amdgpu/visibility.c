@@ -27,9 +27,8 @@ static const struct gpu *find(const struct gpus *among, const char *entry)
 }
 
 /* ROCm would stop at a bad entry in silence, and the job would end well without its GPU. */
-static int apply(const char *name, struct gpus *gpus, struct error *err)
+static int apply(const char *name, const char *value, struct gpus *gpus, struct error *err)
 {
-	const char *value = getenv(name);
 	bool means_none = !*value || text_matches(value, "-1 NoDevFiles");
 	struct words entries = means_none ? (struct words){ 0 } : text_split(value, ',');
 	struct gpus kept = { 0 };
@@ -59,9 +58,10 @@ int visibility_filter(const struct gpus *usable, bool scheduled, struct gpus *vi
 	const char *second = getenv(second_name);
 
 	*visible = scheduled && !runtime && !second ? (struct gpus){ 0 } : *usable;
-	if (runtime && apply("ROCR_VISIBLE_DEVICES", visible, err) < 0)
+	if (runtime && apply("ROCR_VISIBLE_DEVICES", runtime, visible, err) < 0)
 		return -1;
 	/* The same text twice is Slurm's copy, and not a second filter. */
-	return second && !(runtime && equal(runtime, second)) ? apply(second_name, visible, err)
-							      : 0;
+	return second && !(runtime && equal(runtime, second))
+		       ? apply(second_name, second, visible, err)
+		       : 0;
 }

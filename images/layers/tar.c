@@ -111,7 +111,7 @@ static int recognise_whiteout(char *path, struct attributes *attributes, struct 
 
 	if (!hidden)
 		return 0;
-	if (!*hidden || equal(hidden, ".") || equal(hidden, ".."))
+	if (equal(hidden, "") || equal(hidden, ".") || equal(hidden, ".."))
 		return fail(err,
 			    "the whiteout %s points outside its directory; do not trust this "
 			    "image",

@@ -33,13 +33,6 @@ static const struct {
 	{ "HOME", ".apptainer/docker-config.json" },
 };
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 static const char *encode_login(const char *user, const char *password)
 {
 	const char *login = format("%s:%s", user, password);
@@ -146,7 +139,8 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 {
 	*found = (struct credentials){ 0 };
 	array_each (pair, variables) {
-		const char *user = variable(pair->user), *password = variable(pair->password);
+		const char *user = getenv_filled(pair->user),
+			   *password = getenv_filled(pair->password);
 
 		if (!use_variables || !password)
 			continue;
@@ -164,7 +158,7 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 		return 0;
 	}
 	array_each (file, files) {
-		const char *base = variable(file->variable);
+		const char *base = getenv_filled(file->variable);
 
 		if (base && !found->origin &&
 		    search_file(path_join(base, file->below), registry, repository, found, err) < 0)

@@ -26,7 +26,7 @@ DEFINE_CLEANUP(release_reader, struct squashfs_reader, squashfs_reader_free)
 #define auto_reader scoped(release_reader)
 
 /* target, if given, has room for PATH_MAX and gets a symbolic link's. Owners are left out. */
-int squashfs_stat(struct squashfs_reader *reader, uint64_t inode, struct stat *status,
+int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
 		  char *target);
 
 struct squashfs_listing {

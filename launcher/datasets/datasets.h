@@ -5,5 +5,5 @@
 #include "runtime/plan.h"
 
 /* With no names, all of them. shown gets the names that the job will see. */
-int datasets_plan(const char *root, const struct words *names, struct plan *plan,
+int datasets_plan(const char *path, const struct words *names, struct plan *plan,
 		  struct words *shown, struct error *err);

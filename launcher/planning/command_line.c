@@ -19,24 +19,25 @@ static bool is_script(const char *path)
 	return size >= 0 && (!memchr(head, 0, (size_t)size) || text_is_utf16(head, (size_t)size));
 }
 
-static void bring_script_in(struct planner *planner)
+/* Returns the name to run it by. */
+static const char *bring_script_in(struct planner *planner, const char *name)
 {
 	struct plan *plan = &planner->plan;
-	const char **name = &plan->command.items[0];
-	const char *on_host = **name == '/' ? *name : path_join(planner->workdir, *name);
+	const char *on_host = *name == '/' ? name : path_join(planner->workdir, name);
 	struct error ignored;
 
 	/* With --workdir, a relative path may well be meant from where berth was started. */
-	if (strchr(*name, '/') && !file_exists(AT_FDCWD, on_host) && is_script(*name))
-		on_host = *name = path_real(*name);
+	if (strchr(name, '/') && !file_exists(AT_FDCWD, on_host) && is_script(name))
+		on_host = name = path_real(name);
 
-	const char *unseen = view_unseen(plan, path_normal(plan->directory, *name));
+	const char *unseen = view_unseen(plan, path_normal(plan->directory, name));
 
 	if (unseen && !is_system_path(unseen) && is_script(on_host))
 		view_add_host(plan,
 			      (struct mount){ MOUNT_BIND, on_host, unseen, "the command",
 					      .read_only = true, .unless_in_image = true },
 			      &ignored);
+	return name;
 }
 
 static void add_words(struct words *command, const struct words *words)
@@ -54,8 +55,9 @@ int plan_command(struct planner *planner, struct error *err)
 	plan->command = (struct words){ 0 };
 	if (typed->count && !planner->request.use_entrypoint) {
 		plan->command_origin = "the command line";
-		add_words(&plan->command, typed);
-		bring_script_in(planner);
+		list_each (word, typed)
+			list_add(&plan->command,
+				 word == typed->items ? bring_script_in(planner, *word) : *word);
 		return 0;
 	}
 	plan->command_origin =

@@ -14,6 +14,13 @@ bool ends_with(const char *text, const char *suffix)
 	return length >= tail && equal(text + length - tail, suffix);
 }
 
+const char *getenv_filled(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
 char *format(const char *pattern, ...)
 {
 	va_list arguments;

@@ -24,6 +24,8 @@ static inline const char *after(const char *text, const char *prefix)
 }
 
 bool ends_with(const char *text, const char *suffix);
+/* NULL if the variable is unset or empty. */
+const char *getenv_filled(const char *name);
 
 PRINTF(1) __attribute__((returns_nonnull)) char *format(const char *pattern, ...);
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
