@@ -15,7 +15,7 @@
 __attribute__((returns_nonnull, malloc)) void *allocate(size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
 /* Zeroed; lives until the program ends. Thread-safe. */
-__attribute__((returns_nonnull, malloc)) void *lasting(size_t size);
+__attribute__((returns_nonnull)) void *lasting(size_t size);
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define array_each(item, array)                                                                    \
