@@ -46,7 +46,8 @@ run_build() { # BUILD
 		run_file "$prefix" "$file" </dev/null | tee "$WORK/last" ||
 			grep -q '^not ok' "$WORK/last" || echo "not ok - $name did not run"
 	done
-	if cat "$WORK"/sanitizer/log* 2>/dev/null; then
+	# The line left out is the leak checker's, when berth kills a berth-mount that is already exiting.
+	if grep -hsv 'Unable to get registers from thread' "$WORK"/sanitizer/log*; then
 		echo "not ok - the sanitizers reported the above"
 	fi
 }
