@@ -12,7 +12,7 @@ BASE_LIBRARIES := jansson
 BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap mount
 MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
 IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
-LIBRARIES := $(sort $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
+LIBRARIES := $(sort yaml-0.1 $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
 
 PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
@@ -22,7 +22,7 @@ rpath = $(addprefix -Wl$(comma)-rpath$(comma),$(sort $(realpath $(foreach librar
 	$(shell pkg-config --variable=libdir $(library))) $(dir $(shell $(CC) -print-file-name=libc.so.6)))))
 comma := ,
 link = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-	-Wl,--as-needed,--disable-new-dtags,-z,relro,-z,now $(call rpath,$1) $(shell pkg-config --libs $1)
+	-Wl,--as-needed,--disable-new-dtags,-z,relro,-z,now $(call rpath,$1) $(shell pkg-config --libs $1) -ldl
 
 sources = $(sort $(shell find $1 -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
@@ -30,7 +30,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(addprefix images/squashfs/,mount_main.c serve.c warm_up.c)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
-	libexec/berth/hooks/amdgpu)
+	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
 DATA := $(patsubst launcher/data/%,$(BUILD)/share/berth/%,$(wildcard launcher/data/*/*))
 section = $(subst .,,$(suffix $1))
 PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
@@ -54,6 +54,7 @@ $(BASE): $(call objects,$(call sources,runtime/base))
 $(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c, \
 	$(call sources,launcher images/index) $(wildcard runtime/*.c)))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
+$(BUILD)/obj/hooks.a: $(call objects,$(call sources,hooks/shared))
 $(BUILD)/obj/%.a:
 	rm -f $@ && $(AR) qcs $@ $^
 
@@ -66,8 +67,16 @@ $(BUILD)/libexec/berth/berth-image: $(call objects,images/main.c) $(BUILD)/obj/i
 $(BUILD)/libexec/berth/berth-mount: $(call objects,$(MOUNT_SOURCES)) $(BUILD)/obj/images.a $(BASE)
 	$(call link,$(MOUNT_LIBRARIES))
 
-$(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*) hooks/protocol.c) $(BASE)
-	$(call link,$(BASE_LIBRARIES))
+$(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*)) $(BUILD)/obj/hooks.a $(BASE)
+	$(call link,$(BASE_LIBRARIES) yaml-0.1) -lfdt
+
+# It runs on an image's glibc. Linked against an empty libdl, it asks for no version of any symbol.
+$(BUILD)/libexec/berth/berth-probe: $(wildcard hooks/probe/*) Makefile
+	@mkdir -p $(@D) $(BUILD)/obj
+	$(CC) -shared -nostdlib -x c /dev/null -Wl,-soname,libdl.so.2 -o $(BUILD)/obj/empty.so
+	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fno-stack-protector -fPIC -pie -nodefaultlibs \
+		-o $@ $(filter %.c,$^) -Wl,--no-as-needed,--export-dynamic,--unresolved-symbols=ignore-all \
+		$(BUILD)/obj/empty.so -l:libc_nonshared.a
 
 $(BUILD)/share/berth/%: launcher/data/%
 	install -D -m 644 $< $@

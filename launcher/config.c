@@ -127,6 +127,7 @@ static const struct key {
 	KEY(home_paths, LIST_REPLACED, add_word),
 	KEY(env, OBJECT, add_variable),
 	KEY(hook_directories, LIST_ADDED, add_path),
+	KEY(cdi_directories, LIST_REPLACED, add_path),
 	KEY(default_registry, ONE, as_text),
 	KEY(mirrors, OBJECT, add_word),
 	KEY(plain_http_hosts, LIST_ADDED, add_word),
@@ -248,6 +249,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
 				   .datasets = "/nfs/datasets",
 				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
+				   .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
 				   .stall_seconds = DEFAULT_STALL_SECONDS };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
 	if (read_file(user, only ? only : SITE_FILE, only, config, err) < 0 ||

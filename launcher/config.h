@@ -20,7 +20,7 @@ struct config {
 	uint64_t cache_limit;
 
 	struct settings binds, env;
-	struct words home_paths, hook_directories;
+	struct words home_paths, hook_directories, cdi_directories;
 
 	const char *default_registry, *ca_file;
 	struct words mirrors, plain_http_hosts;

@@ -41,9 +41,9 @@ static int ask_helper(const struct image_request *wanted, struct image_record *r
 	struct words argv = image_request_encode("provide", wanted);
 	struct spawned helper;
 
-	if (spawn_start(argv.items, "", &helper, err) < 0)
+	if (spawn_start((struct spawn){ .argv = argv.items }, &helper, err) < 0)
 		return fail_advice(err, "berth is not installed whole; run make install again");
-	if (spawn_finish(&helper, 0, err) < 0)
+	if (spawn_finish(&helper, err) < 0)
 		return fail_within(err, "berth-image");
 	if (helper.status)
 		return fail(err, "%s",

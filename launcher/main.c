@@ -9,23 +9,34 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
+/* clang-format off */
 static const struct command {
 	const char *name, *operands;
 	size_t least, most;
 	int options;
+	command_function *run;
 	const char *summary;
 } commands[] = {
-	{ "run", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN, "run a job in an image" },
-	{ "pull", "IMAGE", 1, 1, FOR_PULL, "store an image as one SIF, for offline nodes" },
-	{ "image list", "", 0, 0, FOR_IMAGE, "show what the library and the cache hold" },
-	{ "image inspect", "IMAGE", 1, 1, FOR_IMAGE,
+	{ "run", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN, command_run,
+	  "run a job in an image" },
+	{ "pull", "IMAGE", 1, 1, FOR_PULL, command_image,
+	  "store an image as one SIF, for offline nodes" },
+	{ "image list", "", 0, 0, FOR_IMAGE, command_image,
+	  "show what the library and the cache hold" },
+	{ "image inspect", "IMAGE", 1, 1, FOR_IMAGE, command_image,
 	  "show an image's digest, command and variables" },
-	{ "image verify", "[IMAGE...]", 0, SIZE_MAX, FOR_IMAGE,
+	{ "image verify", "[IMAGE...]", 0, SIZE_MAX, FOR_IMAGE, command_image,
 	  "check images against their digests" },
-	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE,
+	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE, command_image,
 	  "remove images from the library and the cache" },
-	{ "image prune", "", 0, 0, FOR_PRUNE, "empty the cache of all that is not in use" },
+	{ "image prune", "", 0, 0, FOR_PRUNE, command_image,
+	  "empty the cache of all that is not in use" },
+	{ "device list", "", 0, 0, FOR_LIST, command_device_list,
+	  "show this node's devices, and which you may use" },
+	{ "device test", "[IMAGE]", 0, 1, FOR_TEST, command_device_test,
+	  "try each device in a container" },
 };
+/* clang-format on */
 
 static const char *usage_of(const struct command *command)
 {
@@ -80,12 +91,13 @@ static int dispatch(const struct command *command, char *const *arguments)
 		return STATUS_FAILED;
 	}
 	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
-	if (command->options == FOR_RUN)
-		return command_run(&request, &operands);
+	request.verb = strchr(command->name, ' ') ? strchr(command->name, ' ') + 1 : command->name;
 
-	const char *verb = after(command->name, "image ");
+	int status = command->run(&request, &operands, &err);
 
-	return command_image(verb ? verb : command->name, &request, &operands);
+	if (status < 0)
+		say_error("%s", err.text);
+	return status < 0 ? STATUS_FAILED : status;
 }
 
 int main(int argc, char **argv)
@@ -98,8 +110,8 @@ int main(int argc, char **argv)
 	if (text_matches(argv[1], "--version version"))
 		return puts("berth " BERTH_VERSION) < 0;
 
-	int words = equal(argv[1], "image") && argc > 2 ? 2 : 1;
-	const char *typed = words == 2 ? format("image %s", argv[2]) : argv[1];
+	int words = text_matches(argv[1], "image device") && argc > 2 ? 2 : 1;
+	const char *typed = words == 2 ? format("%s %s", argv[1], argv[2]) : argv[1];
 
 	if (text_matches(argv[words], "--help -h help"))
 		return print_overview(stdout, 0);

@@ -40,6 +40,16 @@ static int as_variable(const char *text, void *field, struct error *err)
 	return as_another(text, field, err);
 }
 
+static int as_annotation(const char *text, void *field, struct error *err)
+{
+	const char *sign = strchr(text, '=');
+
+	if (!sign || sign == text)
+		return fail(err, "'%s' is not KEY=VALUE", text);
+	list_add((struct annotations *)field, { text_span(text, (size_t)(sign - text)), sign + 1 });
+	return 0;
+}
+
 static int as_size(const char *text, void *field, struct error *err)
 {
 	return parse_size(text, field, err);
@@ -130,29 +140,33 @@ static int as_policy(const char *text, void *field, struct error *err)
 const struct option options[] = {
 	{ "workdir", 'w', FOR_RUN, "DIR", as_text, AT(workdir),
 	  "the job's directory; default: the current one" },
-	{ "bind", 'b', FOR_RUN, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
+	{ "bind", 'b', FOR_RUN | FOR_TEST, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
 	  "one more path of the host's" },
 	{ "home", 0, FOR_RUN, NULL, as_switch, AT(real_home),
 	  "show the real home" },
 	{ "dataset", 0, FOR_RUN, "NAME", as_another, AT(datasets),
 	  "show only the named datasets" },
-	{ "env", 'e', FOR_RUN, "NAME[=VALUE]", as_variable, AT(env),
+	{ "env", 'e', FOR_RUN | FOR_TEST, "NAME[=VALUE]", as_variable, AT(env),
 	  "set a variable, or pass the host's on" },
 	{ "env-file", 0, FOR_RUN, "FILE", as_another, AT(env_files),
 	  "the same, for each line of FILE" },
 	{ "clean-env", 0, FOR_RUN, NULL, as_switch, AT(clean_env),
 	  "leave out the host's variables" },
-	{ "gpus", 0, FOR_RUN, "WHICH", as_wish, AT(gpus),
+	{ "gpus", 0, FOR_RUN | FOR_TEST, "WHICH", as_wish, AT(gpus),
 	  "all, none, COUNT or MODEL:COUNT" },
-	{ "fpgas", 0, FOR_RUN, "WHICH", as_wish, AT(fpgas),
+	{ "fpgas", 0, FOR_RUN | FOR_TEST, "WHICH", as_wish, AT(fpgas),
 	  "likewise" },
-	{ "device", 0, FOR_RUN, "KIND=ID|PATH", as_another, AT(devices),
+	{ "device", 0, FOR_RUN | FOR_TEST, "KIND=ID|PATH", as_another, AT(devices),
 	  "a particular device" },
+	{ "xclbin", 0, FOR_RUN | FOR_TEST, "FILE", as_another, AT(xclbins),
+	  "refuse to start unless it fits the FPGA" },
+	{ "annotation", 0, FOR_RUN, "KEY=VALUE", as_annotation, AT(annotations),
+	  "for the site's OCI hooks" },
 	{ "memory", 0, FOR_RUN, "SIZE", as_size, AT(memory_bytes),
 	  "kill the job above this, as in 4G" },
 	{ "cpus", 0, FOR_RUN, "N", as_count, AT(cpus),
 	  "hold it to this many CPUs" },
-	{ "time", 0, FOR_RUN, "TIME", as_duration, AT(seconds),
+	{ "time", 0, FOR_RUN | FOR_TEST, "TIME", as_duration, AT(seconds),
 	  "send TERM after this, as in 90s, 2h, 1:30:00" },
 	{ "grace", 0, FOR_RUN, "TIME", as_duration, AT(grace_seconds),
 	  "from TERM to KILL; default: 30s" },

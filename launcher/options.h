@@ -5,7 +5,15 @@
 #include "runtime/base/error.h"
 
 /* The commands that take an option. */
-enum { FOR_RUN = 1, FOR_PULL = 2, FOR_IMAGE = 4, FOR_PRUNE = 8, FOR_ALL = 15 };
+enum {
+	FOR_RUN = 1,
+	FOR_PULL = 2,
+	FOR_IMAGE = 4,
+	FOR_PRUNE = 8,
+	FOR_TEST = 16,
+	FOR_LIST = 32,
+	FOR_ALL = -1
+};
 
 struct option {
 	const char *name;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/plan.h"
 
 /* all, none or [MODEL:]COUNT */
 struct device_wish {
@@ -17,6 +17,7 @@ struct device_wish {
 enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 struct request {
+	const char *verb;    /* the command's last word */
 	struct words images; /* one, but for berth image */
 	struct words command;
 	bool use_entrypoint;
@@ -30,7 +31,8 @@ struct request {
 	bool clean_env;
 
 	struct device_wish gpus, fpgas;
-	struct words devices;
+	struct words devices, xclbins;
+	struct annotations annotations;
 
 	uint64_t memory_bytes;
 	unsigned cpus;

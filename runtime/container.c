@@ -4,10 +4,14 @@
 #include <unistd.h>
 
 #include "runtime/affinity.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
 #include "runtime/command.h"
 #include "runtime/env_scripts.h"
+#include "runtime/environment.h"
 #include "runtime/namespaces.h"
+#include "runtime/oci_hooks.h"
 #include "runtime/privileges.h"
 #include "runtime/rootfs.h"
 #include "runtime/supervise.h"
@@ -29,12 +33,47 @@ static int fork_from_init(const struct container *container, struct error *err)
 		return fail_errno(err, "start the command in the PID namespace");
 	if (watch.command == 0)
 		return sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
+	close(container->until_exec);
 	prctl(PR_SET_NAME, "berth-init");
 	supervise(&watch);
 	container->report->command_status = watch.status;
 	container->report->stragglers_killed = watch.stragglers_killed;
 	container->report->init_saw_end = true;
 	_exit(0);
+}
+
+static void extend_path(const struct plan *plan, struct environment *environment)
+{
+	list_each (directory, &plan->more_path) {
+		const char *path = environment_get(environment, "PATH");
+
+		environment_put(
+			environment,
+			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
+			RANK_FLAG, "a hook");
+	}
+}
+
+/* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
+static struct timespec moment_between_files(void)
+{
+	struct timespec moment, tick;
+
+	clock_gettime(CLOCK_REALTIME, &moment);
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	clock_sleep(2 * clock_seconds(tick));
+	return moment;
+}
+
+static int run_start_hooks(const struct container *container, struct error *err)
+{
+	const struct plan *plan = container->plan;
+
+	if (oci_hooks_run(plan, STAGE_START_CONTAINER, container->scratch->path, getpid(), err) < 0)
+		return -1;
+	if (plan->hooks.count)
+		container->report->hooks_done = moment_between_files();
+	return 0;
 }
 
 /* Comes back only on failure, with the status to exit with. */
@@ -51,10 +90,11 @@ static int start(struct container *container, struct error *err)
 		return STATUS_FAILED;
 	if (plan->root.run_env_scripts && env_scripts_run(&environment, err) < 0)
 		return STATUS_FAILED;
+	extend_path(plan, &environment);
 	/* Before the capabilities go: a script from Windows takes a mount. */
 	if (command_prepare(&plan->command, &environment, &command, err) < 0)
 		return command.failure_status;
-	if (privileges_drop(err) < 0)
+	if (privileges_drop(err) < 0 || run_start_hooks(container, err) < 0)
 		return STATUS_FAILED;
 	if ((plan->namespaces & CLONE_NEWPID) && fork_from_init(container, err) < 0)
 		return STATUS_FAILED;

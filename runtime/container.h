@@ -12,6 +12,7 @@ struct container_report {
 	struct error error;
 	enum refusal refusal;
 	bool overlay_refused;
+	struct timespec hooks_done;
 	/* From the init of a PID namespace, which cannot die of a signal to show it. */
 	bool init_saw_end, stragglers_killed;
 	int command_status;
@@ -22,6 +23,7 @@ struct container {
 	const struct scratch *scratch;
 	struct image_server server;
 	pid_t supervisor;
+	int until_exec;	      /* a pipe that the exec closes, if anyone waits for that; or -1 */
 	sigset_t signal_mask; /* as berth got it */
 	struct container_report *report;
 };

@@ -1,5 +1,6 @@
 #include "runtime/job.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -9,9 +10,11 @@
 #include <sys/wait.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/container.h"
 #include "runtime/namespaces.h"
+#include "runtime/oci_hooks.h"
 #include "runtime/supervise.h"
 
 static double seconds_of(struct timeval time)
@@ -51,12 +54,31 @@ static void judge(const struct supervision *watch, const struct container_report
 	}
 }
 
+/* The job has its own fate by now, so a failure is only told. */
+static void run_outside_hooks(const struct container *container, enum hook_stage stage, pid_t child)
+{
+	const struct plan *plan = container->plan;
+	struct error err;
+
+	if (oci_hooks_at(plan, stage) &&
+	    (oci_hooks_write_bundle(plan, container->scratch->path, &err) < 0 ||
+	     oci_hooks_run(plan, stage, container->scratch->path, child, &err) < 0))
+		say("%s", err.text);
+}
+
 static int start_and_supervise(struct container *container, struct scratch *scratch,
 			       struct outcome *outcome, struct error *err)
 {
 	const struct plan *plan = container->plan;
 	int flags = CLONE_NEWUSER | CLONE_NEWNS | plan->namespaces;
 	double start = clock_now();
+	int started[2] = { -1, -1 };
+	char nothing;
+
+	if (oci_hooks_at(plan, STAGE_POSTSTART) && pipe2(started, O_CLOEXEC) < 0)
+		return fail_errno(err, "prepare for the poststart hooks");
+	container->until_exec = started[1];
+
 	/* Not fork and unshare: this way the child is itself the first of a PID namespace. */
 	pid_t child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 
@@ -65,6 +87,11 @@ static int start_and_supervise(struct container *container, struct scratch *scra
 	if (child == 0)
 		container_main(container);
 	close_fd(&container->server.socket);
+	close_fd(&container->until_exec);
+	if (started[0] >= 0 && read(started[0], &nothing, 1) == 0 &&
+	    !container->report->failure_status)
+		run_outside_hooks(container, STAGE_POSTSTART, child);
+	close_fd(&started[0]);
 	scratch_sweep_meanwhile(scratch);
 
 	struct supervision watch = {
@@ -80,6 +107,8 @@ static int start_and_supervise(struct container *container, struct scratch *scra
 	container->server.pid = watch.server;
 	judge(&watch, container->report, outcome);
 	outcome->wall_seconds = clock_now() - start;
+	scratch->hooks_done = container->report->hooks_done;
+	run_outside_hooks(container, STAGE_POSTSTOP, child);
 	*err = container->report->error;
 	return container->report->failure_status ? -1 : 0;
 }

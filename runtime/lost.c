@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
@@ -17,6 +18,7 @@ static const char caches[] = "*/.cache/* */__pycache__/* */.nv/* */.triton/* */.
 
 struct search {
 	const struct plan *plan;
+	double since;
 	const char *prefix; /* where the job saw the directory being walked */
 	bool in_caches;	    /* which of the two kinds this pass is after */
 	uint64_t cache_bytes;
@@ -65,7 +67,8 @@ static int keep_file(int keep, const struct visit *visit, const char *path)
 static bool is_berths_own(const struct plan *plan, const char *path)
 {
 	list_each (mount, &plan->mounts)
-		if (mount->kind != MOUNT_COPY && equal(mount->target, path))
+		if (mount->kind != MOUNT_COPY && mount->kind != MOUNT_FILE &&
+		    equal(mount->target, path))
 			return true;
 	return false;
 }
@@ -81,7 +84,8 @@ static int note_file(const struct visit *visit, void *context)
 		return fchmodat(visit->directory, visit->name, S_IRWXU, 0);
 	snprintf(path, sizeof path, "%s%s", search->prefix, visit->path);
 	/* What is neither is a whiteout, a socket or a FIFO. */
-	if ((!S_ISREG(mode) && !S_ISLNK(mode)) || is_berths_own(search->plan, path))
+	if ((!S_ISREG(mode) && !S_ISLNK(mode)) || is_berths_own(search->plan, path) ||
+	    clock_seconds(visit->status.st_ctim) <= search->since)
 		return WALK_ON;
 
 	bool is_cache = text_matches(visit->path, caches);
@@ -119,7 +123,11 @@ int lost_files_collect(const struct plan *plan, const struct scratch *scratch, c
 		       struct lost_files *lost, struct error *err)
 {
 	auto_close int destination = keep ? open(keep, O_LIST) : -1;
-	struct search search = { .plan = plan, .keep = destination, .lost = lost, .err = err };
+	struct search search = { .plan = plan,
+				 .since = clock_seconds(scratch->hooks_done),
+				 .keep = destination,
+				 .lost = lost,
+				 .err = err };
 
 	*lost = (struct lost_files){ 0 };
 	if (keep && destination < 0) {

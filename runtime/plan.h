@@ -19,6 +19,7 @@ enum mount_kind {
 	MOUNT_PTS,	/* new */
 	MOUNT_LINK,	/* no mount: a symbolic link to source */
 	MOUNT_COPY,	/* no mount: a copy of the host's file, if it has one */
+	MOUNT_FILE,	/* no mount: a file of size bytes, which source holds */
 	MOUNT_STAND_IN, /* no mount: an unwritable directory, unless the image has one */
 };
 
@@ -27,6 +28,7 @@ struct mount {
 	const char *source;
 	const char *target; /* absolute and normal; the image's links are followed */
 	const char *origin;
+	size_t size;
 	bool is_file;
 	bool read_only;
 	bool unless_in_image;  /* left out if the image has the target */
@@ -65,6 +67,30 @@ struct limit {
 	const char *origin;
 };
 
+enum hook_stage {
+	STAGE_PRESTART,
+	STAGE_CREATE_RUNTIME,
+	STAGE_CREATE_CONTAINER,
+	STAGE_START_CONTAINER,
+	STAGE_POSTSTART,
+	STAGE_POSTSTOP,
+	STAGE_COUNT
+};
+
+struct oci_hook {
+	enum hook_stage stage;
+	const char *path;
+	struct words args, env;
+	double seconds;
+	const char *origin;
+};
+
+struct annotation {
+	const char *key, *value;
+};
+
+struct oci_hooks LIST_OF(struct oci_hook);
+struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
 struct environment LIST_OF(struct variable);
 
@@ -80,6 +106,9 @@ struct plan {
 	const char *scratch; /* where the job's own scratch directory is made */
 	struct mounts mounts;
 	struct environment environment;
+	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
+	struct oci_hooks hooks;
+	struct annotations annotations; /* for those hooks */
 	struct words command;
 	const char *command_origin;
 	const char *directory;

@@ -62,3 +62,17 @@ int privileges_drop(struct error *err)
 {
 	return drop_capabilities(err) < 0 ? -1 : load_filter(err);
 }
+
+int privileges_pass_on(struct error *err)
+{
+	scoped(release_capabilities) cap_t all = cap_from_text("=eip");
+
+	if (!all || cap_set_proc(all) < 0)
+		return fail_errno(err, "make capabilities inheritable");
+	/* We are not uid 0, so only ambient ones survive an exec. They go with the permitted ones.
+	 */
+	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+		if (cap_set_ambient(capability, CAP_SET) < 0)
+			return fail_errno(err, "raise capability %d", capability);
+	return 0;
+}

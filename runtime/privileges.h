@@ -4,3 +4,5 @@
 #include "runtime/base/error.h"
 
 int privileges_drop(struct error *err);
+/* Before that: lets the programs that we start have our capabilities in the job's namespaces. */
+int privileges_pass_on(struct error *err);

@@ -14,6 +14,8 @@
 #include "runtime/bind.h"
 #include "runtime/mounts.h"
 #include "runtime/namespaces.h"
+#include "runtime/oci_hooks.h"
+#include "runtime/privileges.h"
 #include "runtime/skeleton.h"
 
 struct stage {
@@ -111,6 +113,28 @@ static int build_root(struct container *container, const struct stage *stage, st
 	return mounts_apply(&placements, root, &container->report->refusal, err);
 }
 
+/* No process of a user's has privileges outside, so those for the runtime's side run here too. */
+static int run_creation_hooks(const struct plan *plan, const struct stage *stage, struct error *err)
+{
+	if (!plan->hooks.count)
+		return 0;
+	/* Hooks look their pid up in /proc. */
+	if ((plan->namespaces & CLONE_NEWPID) &&
+	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		return fail_errno(err, "mount /proc for the OCI hooks");
+	if (oci_hooks_write_bundle(plan, stage->path, err) < 0 || privileges_pass_on(err) < 0)
+		return -1;
+	umask(022);
+	for (enum hook_stage when = STAGE_PRESTART; when <= STAGE_CREATE_CONTAINER; when++)
+		if (oci_hooks_run(plan, when, stage->path, getpid(), err) < 0)
+			return plan->root.read_only
+				       ? fail_advice(
+						 err,
+						 "if it writes to the root, leave out --read-only")
+				       : -1;
+	return 0;
+}
+
 static int switch_root(const char *root, struct error *err)
 {
 	if (chdir(root) < 0)
@@ -131,7 +155,9 @@ int rootfs_enter(struct container *container, struct error *err)
 	struct stage stage;
 
 	if (raise_stage(container->scratch->path, &stage, err) < 0 ||
-	    build_root(container, &stage, err) < 0 || switch_root(stage.root, err) < 0)
+	    build_root(container, &stage, err) < 0 ||
+	    run_creation_hooks(container->plan, &stage, err) < 0 ||
+	    switch_root(stage.root, err) < 0)
 		return -1;
 	umask(users_umask);
 	return chdir(directory) < 0 ? fail_errno(err, "enter %s in the job", directory) : 0;

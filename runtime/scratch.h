@@ -16,6 +16,7 @@
 struct scratch {
 	const char *path;
 	struct claim claim;
+	struct timespec hooks_done; /* what was written before is not the job's */
 	bool sweeping;
 	pthread_t sweeper;
 	atomic_uint backlog; /* directories that the sweeper has yet to look at */

@@ -62,6 +62,9 @@ static int make_place(const struct layers *layers, const struct placement *place
 			return -1;
 		return symlinkat(mount->source, layers->skeleton, placement->path + 1);
 	}
+	if (mount->kind == MOUNT_FILE)
+		return make_file(layers, placement->path,
+				 &(struct bytes){ (char *)mount->source, mount->size });
 	if (mount->kind != MOUNT_COPY)
 		return make_mount_point(layers, placement);
 	if (file_read(AT_FDCWD, mount->source, COPIED_FILE_MAX, &contents) < 0)

@@ -115,7 +115,7 @@ static double thread_seconds(void)
 	struct timespec used;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+	return clock_seconds(used);
 }
 
 static void sample_memory(struct supervisor *self)

@@ -9,15 +9,16 @@ set -euo pipefail
 build=(gcc:cc pkg-config:pkg-config go-md2man:go-md2man libseccomp-dev:libseccomp libcap-dev:libcap
 	libmount-dev:mount libjansson-dev:jansson libarchive-dev:libarchive libssl-dev:libcrypto
 	libcurl4-openssl-dev:libcurl libisal-dev:libisal libdeflate-dev:libdeflate libzstd-dev:libzstd
-	libsquashfs-dev:libsquashfs1 libfuse3-dev:fuse3)
+	libsquashfs-dev:libsquashfs1 libfuse3-dev:fuse3 libyaml-dev:yaml-0.1)
 declare -A groups=(
 	[demo]="busybox-static"
 	[check]="bats libcmocka-dev busybox-static jq python3 umoci skopeo squashfs-tools zstd xz-utils
 		bzip2 docker-registry apache2-utils openssl curl tmux strace gdb iproute2 procps attr
-		rocminfo python3-numpy python3-torch slurmctld slurmd slurm-client munge"
+		rocminfo libxrt1 libxrt-dev ibverbs-utils ibverbs-providers device-tree-compiler
+		python3-numpy python3-torch slurmctld slurmd slurm-client munge"
 	[lint]="clang-format clang-tidy shellcheck flake8"
 	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
-		charliecloud-runtime podman"
+		charliecloud-runtime podman libxrt1"
 	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs"
 )
 
@@ -32,6 +33,7 @@ missing_for_build() {
 		fi
 	done
 	echo '#include <stdio.h>' | cc -E - >/dev/null 2>&1 || echo libc6-dev
+	echo '#include <libfdt.h>' | cc -E - >/dev/null 2>&1 || echo libfdt-dev
 }
 
 missing_for() {

@@ -15,11 +15,13 @@ apptainer=$(find_apptainer)
 make_work_directory
 cp -r tests man README.md "$WORK"
 chmod -R a+rX "$WORK"/{tests,man,README.md}
-tests/fixtures/simulated-node.sh build "$WORK/node"
+tests/node/node.sh build "$WORK/nodes/main" amd xilinx
+tests/node/node.sh build "$WORK/nodes/nvidia" nvidia rdma nec
+tests/node/node.sh build "$WORK/nodes/mixed" amd nvidia
 make_testers_directory "$WORK"/{home,tmp,fixtures,sanitizer}
 
 settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp" CI="${CI:-}"
-	FIXTURES="$WORK/fixtures" NODE="$WORK/node" APPTAINER_BIN="$apptainer" REFERENCE="$reference"
+	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" REFERENCE="$reference"
 	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
 	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
 as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"

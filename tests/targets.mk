@@ -56,4 +56,4 @@ lint:
 	tests/include-rules.sh
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
 	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
-		$(PREPROCESS) -Itests/fixtures -fno-caret-diagnostics
+		$(PREPROCESS) -Itests/node -fno-caret-diagnostics

@@ -1,102 +1,105 @@
 /* The hook for amd.com/gpu. It injects nodes only: the image's own ROCm speaks to the kernel. */
-#include <grp.h>
+#include <stdlib.h>
 
-#include "hooks/amdgpu/visibility.h"
-#include "hooks/protocol.h"
-#include "runtime/base/scope.h"
+#include "hooks/amdgpu/topology.h"
+#include "hooks/shared/protocol.h"
 #include "runtime/base/text.h"
 
 #define KFD_NODE "/dev/kfd"
 
-/* ROCm skips a GPU whose node is absent, as in a pod, and numbers the rest from 0. */
-static struct gpus usable_gpus(void)
+/* The variable by which HIP or OpenCL filters what ROCr leaves; NULL if none is set. */
+static const char *second_filter(void)
 {
-	struct gpus listed = topology_read(KFD_TOPOLOGY), usable = { 0 };
-
-	list_each (gpu, &listed)
-		if (file_exists(AT_FDCWD, gpu->node))
-			list_add(&usable, *gpu);
-	return usable;
-}
-
-static json_t *describe(const struct gpu *gpu, bool allotted)
-{
-	return json_pack("{ss ss s[s*] sb}", "id", gpu->address, "model", gpu->model, "aliases",
-			 gpu->uuid, "allotted", allotted);
-}
-
-/* The allotted ones first, in the order in which the job should number them. */
-static json_t *list(const json_t *request, struct error *err)
-{
-	struct gpus usable = usable_gpus(), visible;
-
-	if (visibility_filter(&usable, json_text_at(request, "scheduler"), &visible, err) < 0)
+	if (getenv_filled("HIP_VISIBLE_DEVICES"))
+		return "HIP_VISIBLE_DEVICES";
+	/* Beside NVIDIA's GPUs, the other two count those. */
+	if (file_exists(AT_FDCWD, "/dev/nvidiactl"))
 		return NULL;
-
-	json_t *devices = json_array();
-
-	list_each (gpu, &visible)
-		json_array_append_new(devices, describe(gpu, true));
-	list_each (gpu, &usable)
-		if (!gpus_find(&visible, gpu->address))
-			json_array_append_new(devices, describe(gpu, false));
-	return json_pack("{so}", "devices", devices);
+	return getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES"
+	       : getenv("GPU_DEVICE_ORDINAL") ? "GPU_DEVICE_ORDINAL"
+					      : NULL;
 }
 
-/* By opening it: groups and cgroups both count. One node that fails makes ROCm fail for all. */
-static int add_node(json_t *nodes, const char *path, struct error *err)
+/* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
+static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	auto_close int fd = open(path, O_RDWR | O_CLOEXEC);
-	struct stat status;
+	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(),
+		   *second = name ? getenv(name) : NULL;
+	struct cards all = topology_read();
+	struct allotment allotment = { .cards = cards_granted(&all) };
 
-	if (fd >= 0)
-		return json_array_append_new(nodes, json_pack("{ss}", "path", path));
-	error_set_errno(err, "open %s", path);
-
-	const struct group *group =
-		err->number == EACCES && stat(path, &status) == 0 ? getgrgid(status.st_gid) : NULL;
-
-	if (group)
-		return fail_advice(err, "ask an administrator to add you to the group %s",
-				   group->gr_name);
-	return fail_advice(err, "ask the scheduler for this GPU");
+	if (json_text_at(request, "scheduler") && !request_is_from_pod(request) && !first &&
+	    !second)
+		allotment = (struct allotment){
+			.reason = "the job has no GPU; ask the scheduler for one"
+		};
+	if (first && allotment_narrow(&allotment, "ROCR_VISIBLE_DEVICES", first, err) < 0)
+		return -1;
+	/* The same text twice is Slurm's copy, and not a second filter. */
+	if (second && !(first && equal(first, second)) &&
+	    allotment_narrow(&allotment, name, second, err) < 0)
+		return -1;
+	cards_answer(&all, &allotment, KFD_NODE, answer);
+	return 0;
 }
 
 /* What ROCm will call it, once it sees the chosen ones only. */
-static size_t index_inside(const struct gpus *usable, const struct words *chosen,
-			   const struct gpu *wanted)
+static size_t index_inside(const struct cards *all, const struct cards *chosen, const char *id)
 {
+	const struct card *wanted = cards_find(all, id);
 	size_t index = 0;
 
-	list_each (gpu, usable)
-		index += gpu < wanted && words_contain(chosen, gpu->address);
+	list_each (gpu, all)
+		index += gpu < wanted && cards_find(chosen, gpu->id);
 	return index;
 }
 
-static json_t *inject(const json_t *request, struct error *err)
+static int inject(const json_t *request, json_t *answer, struct error *err)
 {
-	struct words chosen = json_words_at(request, "devices"), indices = { 0 };
-	struct gpus usable = usable_gpus();
-	json_t *nodes = json_lasting(json_array());
+	struct words kinds = json_words_at(request, "kinds"), indices = { 0 }, in_order = { 0 };
+	struct cards all = topology_read(), chosen;
 
-	if (add_node(nodes, KFD_NODE, err) < 0)
-		return NULL;
-	list_each (address, &chosen) {
-		const struct gpu *gpu = gpus_find(&usable, *address);
-
-		if (!gpu)
-			error_set(err, "there is no AMD GPU at %s", *address);
-		if (!gpu || add_node(nodes, gpu->node, err) < 0)
-			return NULL;
-		list_add(&indices, format("%zu", index_inside(&usable, &chosen, gpu)));
+	if (cards_requested(&all, request, &chosen, err) < 0 ||
+	    edit_node(answer, KFD_NODE, err) < 0)
+		return -1;
+	list_each (gpu, &chosen) {
+		if (edit_node(answer, gpu->nodes.items[0], err) < 0)
+			return -1;
+		list_add(&in_order, format("%zu", indices.count));
+		list_add(&indices, format("%zu", index_inside(&all, &chosen, gpu->id)));
 	}
-	/* The other three are unset: with the host's numbers they would filter a second time. */
-	return json_pack("{s{sO s[ssss]}}", "containerEdits", "deviceNodes", nodes, "env",
-			 format("ROCR_VISIBLE_DEVICES=%s", text_join(&indices, ",")),
-			 "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL");
+	edit_variable(answer, "ROCR_VISIBLE_DEVICES", text_join(&indices, ","));
+	/* With the host's numbers, the other three would filter a second time. */
+	edit_variable(answer, "GPU_DEVICE_ORDINAL", NULL);
+	if (words_contain(&kinds, "nvidia.com/gpu")) {
+		edit_variable(answer, "HIP_VISIBLE_DEVICES", text_join(&in_order, ","));
+	} else {
+		edit_variable(answer, "HIP_VISIBLE_DEVICES", NULL);
+		edit_variable(answer, "CUDA_VISIBLE_DEVICES", NULL);
+	}
+	return 0;
+}
+
+static int test(const json_t *request, json_t *answer, struct error *err)
+{
+	struct cards all = topology_read(), chosen;
+
+	if (cards_requested(&all, request, &chosen, err) < 0)
+		return -1;
+	list_each (gpu, &chosen) {
+		test_step(answer, "driver", NEEDS_NO_IMAGE, format("kfd %s", gpu->nodes.items[0]),
+			  "have an administrator look for amdgpu in dmesg");
+		test_step(answer, "runtime", NEEDS_IMAGE, format("rocm-sees %s", gpu->id),
+			  format("use an image whose ROCm is within two releases of the driver, "
+				 "%s, and supports the %s",
+				 gpu->driver, gpu->model));
+		test_step(answer, "data", NEEDS_IMAGE, "rocm-copies",
+			  "have an administrator look for amdgpu in dmesg, and reset the GPU");
+	}
+	return 0;
 }
 
 int main(void)
 {
-	return hook_main((const struct verb[]){ { "list", list }, { "inject", inject }, { 0 } });
+	return hook_main(list, inject, test);
 }

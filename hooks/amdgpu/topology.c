@@ -1,80 +1,121 @@
 #include "hooks/amdgpu/topology.h"
 
 #include <stdlib.h>
+#include <sys/utsname.h>
 
-#include "runtime/base/file.h"
+#include "hooks/shared/nodes.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
+
+#define KFD_NODES "/sys/devices/virtual/kfd/kfd/topology/nodes"
+#define PCI_DEVICES "/sys/bus/pci/devices"
 
 /* The keys vary with the kernel; a missing one reads as 0. */
 static unsigned long long property(const char *properties, const char *key)
 {
-	const char *label = format("\n%s ", key), *line = strstr(properties, label);
+	const char *label = format("\n%s ", key),
+		   *line = properties ? strstr(format("\n%s", properties), label) : NULL;
 
 	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-static const char *model_of(const char *properties)
+static const char *model_name(unsigned long long device_id, const char *address)
 {
 	static const struct {
 		unsigned device_id;
-		const char *name;
-	} models[] = { { 0x740f, "mi210" },
-		       { 0x738c, "mi100" },
-		       { 0x66af, "radeonvii" },
-		       { 0x74a1, "mi300x" } };
-	unsigned long long id = property(properties, "device_id"),
-			   target = property(properties, "gfx_target_version");
+		const char *revision, *name;
+	} models[] = { { 0x740f, NULL, "mi210" },
+		       { 0x738c, NULL, "mi100" },
+		       { 0x66af, NULL, "radeonvii" },
+		       { 0x74a1, NULL, "mi300x" },
+		       { 0x73bf, "0xc0", "rx6900xt" } };
 
-	array_each (model, models)
-		if (model->device_id == id)
+	array_each (model, models) {
+		if (model->device_id != device_id)
+			continue;
+
+		const char *revision =
+			model->revision ? attribute(path_join(PCI_DEVICES, address), "revision")
+					: NULL;
+
+		if (!model->revision || (revision && equal(revision, model->revision)))
 			return model->name;
-	return target ? format("gfx%llu%llx%llx", target / 10000, target / 100 % 100, target % 100)
-		      : format("0x%llx", id);
+	}
+	return NULL;
 }
 
-static struct gpu describe(const char *properties)
+static void name_model(struct card *gpu, unsigned long long device_id, unsigned long long target)
+{
+	const char *name = model_name(device_id, gpu->id);
+
+	if (name)
+		list_add(&gpu->models, name);
+	if (target)
+		list_add(&gpu->models, format("gfx%llu%llx%llx", target / 10000, target / 100 % 100,
+					      target % 100));
+	list_add(&gpu->models, format("0x%llx", device_id));
+	gpu->model = gpu->models.items[0];
+}
+
+static struct card describe(const char *node, const char *properties)
 {
 	unsigned long long place = property(properties, "location_id"),
 			   unique = property(properties, "unique_id");
-
-	return (struct gpu){
-		.address = format("%04llx:%02llx:%02llx.%llx", property(properties, "domain"),
-				  place >> 8 & 0xff, place >> 3 & 0x1f, place & 7),
+	struct card gpu = {
+		.id = format("%04llx:%02llx:%02llx.%llx", property(properties, "domain"),
+			     place >> 8 & 0xff, place >> 3 & 0x1f, place & 7),
 		.uuid = unique ? format("GPU-%016llx", unique) : NULL,
-		.model = model_of(properties),
-		.node = format("/dev/dri/renderD%llu", property(properties, "drm_render_minor")),
+		.memory_bytes =
+			property(attribute(node, "mem_banks/0/properties"), "size_in_bytes"),
 	};
+
+	name_model(&gpu, property(properties, "device_id"),
+		   property(properties, "gfx_target_version"));
+	list_add(&gpu.nodes,
+		 format("/dev/dri/renderD%llu", property(properties, "drm_render_minor")));
+	return gpu;
 }
 
-static int in_number_order(const void *a, const void *b)
+/* KFD tells nothing of these, but PCI does. */
+static void add_hidden(struct cards *gpus)
 {
-	return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
+	struct words renders = paths_matching("/sys/bus/pci/drivers/amdgpu/*:*/drm/renderD*");
 
-struct gpus topology_read(const char *directory)
-{
-	struct gpus gpus = { 0 };
-	struct words nodes;
+	list_each (render, &renders) {
+		const char *directory = path_parent(path_parent(*render)),
+			   *device_id = attribute(directory, "device");
+		struct card gpu = { .id = path_name(directory) };
 
-	if (directory_names(AT_FDCWD, format("%s/nodes", directory), &nodes) < 0 || !nodes.count)
-		return gpus;
-	qsort(nodes.items, nodes.count, sizeof *nodes.items, in_number_order);
-	list_each (node, &nodes) {
-		char properties[8192] = "\n";
-
-		/* Under Slurm's device cgroup, reading another job's GPU gives EPERM. */
-		if (file_peek(AT_FDCWD, format("%s/nodes/%s/properties", directory, *node),
-			      properties + 1, sizeof properties - 1) == 0 &&
-		    property(properties, "simd_count"))
-			list_add(&gpus, describe(properties));
+		list_add(&gpu.nodes, path_join("/dev/dri", path_name(*render)));
+		if (cards_find(gpus, gpu.id) || node_is_granted(gpu.nodes.items[0]))
+			continue;
+		name_model(&gpu, device_id ? strtoull(device_id, NULL, 16) : 0, 0);
+		list_add(gpus, gpu);
 	}
-	return gpus;
 }
 
-const struct gpu *gpus_find(const struct gpus *gpus, const char *address)
+struct cards topology_read(void)
 {
-	list_each (gpu, gpus)
-		if (equal(gpu->address, address))
-			return gpu;
-	return NULL;
+	struct words nodes = paths_matching(KFD_NODES "/*");
+	const char *driver = attribute("/sys/module/amdgpu", "version");
+	struct cards gpus = { 0 };
+	bool any_hidden = false;
+	struct utsname kernel;
+
+	list_each (node, &nodes) {
+		/* Under a device cgroup, reading another job's GPU gives EPERM. */
+		const char *properties = attribute(*node, "properties");
+
+		any_hidden |= !properties;
+		if (property(properties, "simd_count"))
+			list_add(&gpus, describe(*node, properties));
+	}
+	if (any_hidden)
+		add_hidden(&gpus);
+	/* The kernel's own driver has no version but the kernel's. */
+	if (!driver && uname(&kernel) == 0)
+		driver = text_copy(kernel.release);
+	list_each (gpu, &gpus)
+		gpu->driver = driver;
+	return gpus;
 }

@@ -1,8 +1,7 @@
 /* berth image list and inspect */
 #include "images/commands/selection.h"
 
-#include <sys/param.h>
-
+#include "runtime/base/table.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
@@ -56,23 +55,21 @@ static json_t *inventory_to_json(const struct inventory *images)
 
 static void print_table(const struct inventory *images)
 {
-	size_t width = strlen("(no name)");
+	struct table table = { 0 };
 
-	list_each (image, images)
-		list_each (name, &image->names)
-			width = MAX(width, strlen(text_printable(name->reference)));
-	printf("%-*s  %-*s  %-7s  %10s  %s\n", (int)width, "NAME", DIGEST_SHOWN, "DIGEST", "PLACE",
-	       "SIZE", "LAST USED");
+	table_add(&table, "NAME", "DIGEST", "PLACE", "SIZE", "LAST USED");
 	list_each (image, images) {
 		struct words names = names_of(image);
 
 		if (!names.count)
 			list_add(&names, "(no name)");
 		list_each (name, &names)
-			printf("%-*s  %.*s  %-7s  %10s  %s\n", (int)width, text_printable(*name),
-			       DIGEST_SHOWN, digest_hex(image->record.digest), place_of(image),
-			       human_size(image->size).text, time_text(image->last_used, true));
+			table_add(&table, *name,
+				  text_span(digest_hex(image->record.digest), DIGEST_SHOWN),
+				  place_of(image), human_size(image->size).text,
+				  time_text(image->last_used, true));
 	}
+	table_print(&table);
 }
 
 int command_list(const struct image_request *request, struct store *store, struct error *err)

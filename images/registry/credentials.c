@@ -79,11 +79,13 @@ static int ask_helper(const char *helper, const char *registry, struct credentia
 	/* A config copied from a laptop names a helper that is not here; public images need none.
 	 */
 	if (strchr(helper, '/') ||
-	    spawn_start((const char *[]){ program, "get", NULL }, server, &child, err) < 0) {
+	    spawn_start((struct spawn){ (const char *[]){ program, "get", NULL }, .input = server,
+					.seconds = HELPER_SECONDS },
+			&child, err) < 0) {
 		say("the credential helper %s cannot be started, so it is passed over", program);
 		return 0;
 	}
-	if (spawn_finish(&child, HELPER_SECONDS, err) < 0)
+	if (spawn_finish(&child, err) < 0)
 		return fail_within(err, "the credential helper %s", program);
 
 	const json_t *answer = child.status ? NULL : json_parse(&child.answer, err);

@@ -1,8 +1,12 @@
-/* The commands of berth. Each gets its parsed options, and returns the exit status. */
+/* The commands of berth. Each gets its parsed options, and returns the exit status, or fails. */
 #pragma once
 
 #include "launcher/request.h"
+#include "runtime/base/error.h"
 
-int command_run(const struct request *request, const struct words *operands);
+typedef int command_function(const struct request *request, const struct words *operands,
+			     struct error *err);
+
+command_function command_run, command_device_list, command_device_test;
 /* pull, and the verbs of berth image: berth-image does the work. */
-int command_image(const char *verb, const struct request *request, const struct words *operands);
+command_function command_image;

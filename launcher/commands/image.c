@@ -3,24 +3,21 @@
 #include <unistd.h>
 
 #include "launcher/image.h"
-#include "runtime/base/say.h"
 
-int command_image(const char *verb, const struct request *request, const struct words *operands)
+int command_image(const struct request *request, const struct words *operands, struct error *err)
 {
 	struct user user = user_find();
 	struct config config;
-	struct error err;
 
-	if (config_load(&user, &config, &err) == 0) {
-		struct image_request wanted = image_request_for(request, &config);
+	if (config_load(&user, &config, err) < 0)
+		return -1;
 
-		wanted.images = *operands;
+	struct image_request wanted = image_request_for(request, &config);
 
-		struct words argv = image_request_encode(verb, &wanted);
+	wanted.images = *operands;
 
-		execv(argv.items[0], (char *const *)argv.items);
-		error_set_errno(&err, "start %s", argv.items[0]);
-	}
-	say_error("%s", err.text);
-	return STATUS_FAILED;
+	struct words argv = image_request_encode(request->verb, &wanted);
+
+	execv(argv.items[0], (char *const *)argv.items);
+	return fail_errno(err, "start %s", argv.items[0]);
 }

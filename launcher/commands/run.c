@@ -61,14 +61,6 @@ static int make_keep_directory(const char *keep, struct error *err)
 	return 0;
 }
 
-static int make_plan(struct planner *planner, struct error *err)
-{
-	if (planner_start(planner, err) < 0 ||
-	    image_obtain(&planner->request, &planner->config, &planner->image, err) < 0)
-		return -1;
-	return planner_finish(planner, err);
-}
-
 /* Returns whether the request was changed to do without what the host refused. */
 static bool give_way(struct request *request, enum refusal refusal, const struct error *err)
 {
@@ -81,6 +73,18 @@ static bool give_way(struct request *request, enum refusal refusal, const struct
 		request->namespaces &= ~CLONE_NEWPID;
 	}
 	return refusal != REFUSED_NOTHING;
+}
+
+static int make_plan(struct planner *planner, struct error *err)
+{
+	do {
+		planner->refusal = REFUSED_NOTHING;
+		if (planner_start(planner, err) == 0 &&
+		    image_obtain(&planner->request, &planner->config, &planner->image, err) == 0 &&
+		    planner_finish(planner, err) == 0)
+			return 0;
+	} while (give_way(&planner->request, planner->refusal, err));
+	return -1;
 }
 
 static int start_job(struct run *run, struct error *err)
@@ -160,31 +164,30 @@ static void die_of_interrupt(void)
 	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
-int command_run(const struct request *request, const struct words *operands)
+int command_run(const struct request *request, const struct words *operands, struct error *err)
 {
 	/* Lasting, as the scratch's sweeper may still be at work when we return. */
 	struct run *run = lasting(sizeof *run);
-	struct error err;
 
 	run->planner.request = *request;
 	run->outcome.exit_status = STATUS_FAILED;
 	run->report = -1;
 
-	int result = prepare(run, operands, &err);
+	int result = prepare(run, operands, err);
 
 	if (result == 0 && request->dry_run)
 		return 0;
 	if (result == 0)
-		result = start_job(run, &err);
+		result = start_job(run, err);
 	if (result < 0)
-		say_error("%s", err.text);
+		say_error("%s", err->text);
 	ending_explain(&run->planner, &run->outcome);
 	if (result == 0) {
 		collect_lost_files(run);
 		scratch_release(&run->scratch);
 	}
 	if (run->report >= 0)
-		write_report(run, result < 0 ? &err : NULL);
+		write_report(run, result < 0 ? err : NULL);
 	if (run->outcome.ended_by == ENDED_BY_SIGNAL && run->outcome.signal == SIGINT)
 		die_of_interrupt();
 	return run->outcome.exit_status;

@@ -1,68 +1,159 @@
 #include "launcher/devices/edits.h"
 
+#include <sched.h>
+
+#include "launcher/devices/oci_files.h"
 #include "launcher/planning/view.h"
+#include "runtime/base/loader_cache.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 
-static int add_variable(const json_t *item, const char *origin, struct plan *plan,
-			struct error *err)
+static int add_variable(const json_t *item, struct editor *editor, struct error *err)
 {
 	if (!json_is_string(item))
 		return fail(err, "each must be a string, NAME=VALUE");
-	environment_put(&plan->environment, json_string_value(item), RANK_HOOK, origin);
+	environment_put(&editor->plan->environment, json_string_value(item), RANK_HOOK,
+			editor->origin);
 	return 0;
 }
 
-static int add_host_path(struct mount mount, struct plan *plan, struct error *err)
+static int check_path(const char **path, struct error *err)
 {
-	if (!mount.source || !mount.target || *mount.source != '/' || *mount.target != '/' ||
-	    equal(mount.target = path_normal("/", mount.target), "/"))
+	if (!*path || **path != '/' || equal(*path = path_normal("/", *path), "/"))
 		return fail(err, "each needs absolute paths, on the host and in the container");
-	return view_add_host(plan, mount, err);
+	return 0;
+}
+
+static int add_host_path(struct mount mount, struct editor *editor, struct error *err)
+{
+	const char *source = mount.source;
+
+	if (check_path(&source, err) < 0 || check_path(&mount.target, err) < 0)
+		return -1;
+	mount.origin = editor->origin;
+	return view_add_host(editor->plan, mount, err);
+}
+
+static int add_new(struct mount mount, struct editor *editor, struct error *err)
+{
+	if (check_path(&mount.target, err) < 0)
+		return -1;
+	mount.origin = editor->origin;
+	view_add(editor->plan, mount);
+	return 0;
 }
 
 /* A user cannot make a node, so the host's is bound: its numbers, owner and mode come with it. */
-static int add_node(const json_t *item, const char *origin, struct plan *plan, struct error *err)
+static int add_node(const json_t *item, struct editor *editor, struct error *err)
 {
 	const char *path = json_text_at(item, "path"), *host_path = json_text_at(item, "hostPath");
 
+	/* Vendors' hooks make links beside it. */
 	return add_host_path((struct mount){ MOUNT_DEVICE, host_path ? host_path : path, path,
-					     .origin = origin },
-			     plan, err);
+					     .writable_parents = true },
+			     editor, err);
 }
 
-static int add_mount(const json_t *item, const char *origin, struct plan *plan, struct error *err)
+static int add_mount(const json_t *item, struct editor *editor, struct error *err)
 {
 	const char *type = json_text_at(item, "type");
 	struct words flags = json_words_at(item, "options");
+	struct mount mount = { .target = json_text_at(item, "containerPath"),
+			       .read_only = words_contain(&flags, "ro") };
 
+	if (type && equal(type, "tmpfs")) {
+		mount.kind = MOUNT_TMPFS;
+		return add_new(mount, editor, err);
+	}
 	if (type && !text_matches(type, "bind rbind none"))
-		return fail(err, "berth makes bind mounts only, not %s", type);
-	return add_host_path((struct mount){ MOUNT_BIND, json_text_at(item, "hostPath"),
-					     json_text_at(item, "containerPath"), origin,
-					     .read_only = words_contain(&flags, "ro") },
-			     plan, err);
+		return fail(err, "berth makes bind and tmpfs mounts only, not %s", type);
+	mount.source = json_text_at(item, "hostPath");
+	return add_host_path(mount, editor, err);
 }
 
-static int refuse(const json_t *item, const char *origin, struct plan *plan, struct error *err)
+static int add_link(const json_t *item, struct editor *editor, struct error *err)
 {
-	(void)item;
-	(void)origin;
-	(void)plan;
-	return fail(err, "berth cannot apply these");
+	const char *target = json_text_at(item, "target");
+
+	if (!target)
+		return fail(err, "each needs a \"path\" and a \"target\"");
+	return add_new((struct mount){ MOUNT_LINK, target, .target = json_text_at(item, "path") },
+		       editor, err);
+}
+
+static int add_file(const json_t *item, struct editor *editor, struct error *err)
+{
+	const char *text = json_text_at(item, "text");
+
+	if (!text)
+		return fail(err, "each needs a \"path\" and a \"text\"");
+	return add_new((struct mount){ MOUNT_FILE, text, json_text_at(item, "path"),
+				       .size = strlen(text) },
+		       editor, err);
+}
+
+static int add_path_to(struct words *paths, const json_t *item, struct error *err)
+{
+	const char *path = json_string_value(item);
+
+	if (check_path(&path, err) < 0)
+		return -1;
+	list_add(paths, path);
+	return 0;
+}
+
+static int add_library(const json_t *item, struct editor *editor, struct error *err)
+{
+	return add_path_to(&editor->libraries, item, err);
+}
+
+static int add_programs(const json_t *item, struct editor *editor, struct error *err)
+{
+	return add_path_to(&editor->plan->more_path, item, err);
+}
+
+static int add_hook(const json_t *item, struct editor *editor, struct error *err)
+{
+	return oci_hook_add(item, json_text_at(item, "hookName"), editor->origin, editor->plan,
+			    err);
+}
+
+static int pass_over_interface(const json_t *item, struct editor *editor, struct error *err)
+{
+	const char *name = json_text_at(item, "hostInterfaceName");
+
+	if (!name)
+		return fail(err, "each needs a \"hostInterfaceName\"");
+	if (editor->plan->namespaces & CLONE_NEWNET)
+		return fail(
+			err,
+			"only root can move the interface %s into a job; leave out --unshare net",
+			name);
+	say_detail("%s: the job shares the host's network, so the interface %s keeps its name",
+		   editor->origin, name);
+	return 0;
 }
 
 /* additionalGids and intelRdt are passed over: a user can have neither, and keeps their groups. */
 static const struct {
 	const char *key;
-	int (*apply)(const json_t *item, const char *origin, struct plan *, struct error *);
+	int (*apply)(const json_t *item, struct editor *, struct error *);
 } kinds[] = {
-	{ "env", add_variable }, { "deviceNodes", add_node }, { "mounts", add_mount },
-	{ "hooks", refuse },	 { "netDevices", refuse },
+	{ "env", add_variable },
+	{ "deviceNodes", add_node },
+	{ "mounts", add_mount },
+	{ "hooks", add_hook },
+	{ "netDevices", pass_over_interface },
+	{ "links", add_link },
+	{ "files", add_file },
+	{ "libraries", add_library },
+	{ "programDirectories", add_programs },
 };
 
-int edits_apply(const json_t *edits, const char *origin, struct plan *plan, struct error *err)
+int edits_apply(const json_t *edits, struct editor *editor, struct error *err)
 {
 	const json_t *item;
 	size_t index;
@@ -75,8 +166,37 @@ int edits_apply(const json_t *edits, const char *origin, struct plan *plan, stru
 		if (items && !json_is_array(items) && !json_is_null(items))
 			return fail(err, "%s is not an array", kind->key);
 		json_array_foreach (items, index, item)
-			if (kind->apply(item, origin, plan, err) < 0)
+			if (kind->apply(item, editor, err) < 0)
 				return fail_within(err, "%s", kind->key);
 	}
 	return 0;
+}
+
+void edits_finish(const struct editor *editor, const char *image)
+{
+	if (!editor->libraries.count)
+		return;
+
+	const char *bound = view_on_host(editor->plan, LOADER_CACHE);
+	auto_close int root = bound || image ? open(bound ? "/" : image, O_PATH | O_CLOEXEC) : -1;
+	struct loader_cache cache = loader_cache_read(root, bound ? bound : LOADER_CACHE);
+	struct words directories = { 0 };
+
+	/* Backwards, so that the first of a name wins. */
+	for (size_t i = editor->libraries.count; i-- > 0;)
+		loader_cache_put(&cache, path_name(editor->libraries.items[i]),
+				 editor->libraries.items[i]);
+	list_each (path, &editor->libraries)
+		if (!words_contain(&directories, path_parent(*path)))
+			list_add(&directories, path_parent(*path));
+
+	struct bytes file = loader_cache_format(&cache);
+	/* For a job that runs ldconfig. */
+	const char *list = format("%s\n", text_join(&directories, "\n")),
+		   *origin = "the devices' libraries";
+
+	view_add(editor->plan,
+		 (struct mount){ MOUNT_FILE, file.data, LOADER_CACHE, origin, .size = file.size });
+	view_add(editor->plan, (struct mount){ MOUNT_FILE, list, "/etc/ld.so.conf.d/00-berth.conf",
+					       origin, .size = strlen(list) });
 }

@@ -4,4 +4,12 @@
 #include "runtime/base/json.h"
 #include "runtime/plan.h"
 
-int edits_apply(const json_t *edits, const char *origin, struct plan *plan, struct error *err);
+struct editor {
+	struct plan *plan;
+	const char *origin;
+	struct words libraries; /* so far, for edits_finish */
+};
+
+int edits_apply(const json_t *edits, struct editor *editor, struct error *err);
+/* Puts the libraries in the loader's cache. image is its root, or NULL. */
+void edits_finish(const struct editor *editor, const char *image);

@@ -6,30 +6,29 @@
 #include "runtime/base/text.h"
 
 #define DEFAULT_SECONDS 10
+#define OCI_FILE_VERSION "1.0.0"
 
 enum { PROTOCOL_VERSION = 1 };
 
-static int read_descriptor(const char *path, struct hooks *hooks, struct error *err)
+static int read_descriptor(const char *path, const json_t *descriptor, struct hooks *hooks,
+			   struct error *err)
 {
-	const json_t *descriptor;
-	char *text;
-
-	if (file_read_text(path, MIB, &text, err) < 0)
-		return -1;
-	if (!(descriptor = json_parse(&(struct bytes){ text, strlen(text) }, err)))
-		return fail_within(err, "%s", path);
-
 	const char *program = json_text_at(descriptor, "program"),
 		   *needed = json_text_at(descriptor, "if_exists");
 	double seconds = json_number_value(json_object_get(descriptor, "timeout_seconds"));
 	struct hook hook = { .kind = json_text_at(descriptor, "kind"),
 			     .group = json_text_at(descriptor, "class"),
+			     .files = json_text_at(descriptor, "files"),
+			     .by_default = json_is_true(json_object_get(descriptor, "default")),
+			     .needs_image =
+				     json_is_true(json_object_get(descriptor, "needs_image")),
 			     .seconds = seconds > 0 ? seconds : DEFAULT_SECONDS };
 
 	if (json_count_at(descriptor, "version") != PROTOCOL_VERSION || !hook.kind || !program)
 		return fail(err,
-			    "%s needs \"version\": %d, a \"kind\" and a \"program\"; see "
-			    "berth-hooks(7)",
+			    "%s needs \"version\": %d, a \"kind\" and a \"program\", or "
+			    "\"version\": \"" OCI_FILE_VERSION
+			    "\" for an OCI hook; see berth-hooks(7)",
 			    path, PROTOCOL_VERSION);
 	hook.program = path_normal(path_parent(path), program);
 	if (!needed || file_exists(AT_FDCWD, needed))
@@ -37,22 +36,46 @@ static int read_descriptor(const char *path, struct hooks *hooks, struct error *
 	return 0;
 }
 
-int hooks_find(const struct words *more_directories, struct hooks *hooks, struct error *err)
+static int read_file(const char *path, struct hooks *hooks, struct oci_hook_files *oci,
+		     struct error *err)
+{
+	const json_t *contents;
+	char *text;
+
+	if (file_read_text(path, MIB, &text, err) < 0)
+		return -1;
+	if (!(contents = json_parse(&(struct bytes){ text, strlen(text) }, err)))
+		return fail_within(err, "%s", path);
+
+	const char *version = json_text_at(contents, "version");
+
+	if (!version || !equal(version, OCI_FILE_VERSION))
+		return read_descriptor(path, contents, hooks, err);
+	list_add(oci, { path, contents });
+	return 0;
+}
+
+int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook_files *oci,
+	       struct error *err)
 {
 	struct words directories = { 0 }, seen = { 0 }, names;
 
 	list_add(&directories, path_installed("share/berth/hooks.d"));
 	list_add(&directories, "/etc/berth/hooks.d");
-	list_each (directory, more_directories)
+	list_each (directory, &config->hook_directories)
 		list_add(&directories, *directory);
 	*hooks = (struct hooks){ 0 };
+	*oci = (struct oci_hook_files){ 0 };
+	/* First, so that a hook for the same device has the last word. */
+	list_add(hooks, { .program = path_installed("libexec/berth/hooks/cdi"),
+			  .seconds = DEFAULT_SECONDS });
 	for (size_t i = directories.count; i-- > 0;) {
 		directory_names(AT_FDCWD, directories.items[i], &names);
 		list_each (name, &names) {
 			if (!text_matches(*name, "[!.]*.json") || words_contain(&seen, *name))
 				continue;
 			list_add(&seen, *name);
-			if (read_descriptor(path_join(directories.items[i], *name), hooks, err) < 0)
+			if (read_file(path_join(directories.items[i], *name), hooks, oci, err) < 0)
 				return fail_within(err, "a hook's descriptor");
 		}
 	}
@@ -63,35 +86,36 @@ int hook_start(struct hook *hook, const char *verb, json_t *request, struct erro
 {
 	json_object_set_new(request, "version", json_integer(PROTOCOL_VERSION));
 	json_object_set_new(request, "verb", json_string(verb));
-	if (spawn_start((const char *[]){ hook->program, verb, NULL }, json_format(request),
-			&hook->running, err) < 0)
-		return fail_within(err, "the hook for %s", hook->kind);
+	if (spawn_start((struct spawn){ (const char *[]){ hook->program, verb, NULL },
+					.input = json_format(request), .seconds = hook->seconds,
+					.own_group = true },
+			&hook->running, err) < 0) {
+		hook->running.pid = 0;
+		return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");
+	}
 	return 0;
-}
-
-static json_t *read_answer(struct hook *hook, struct error *err)
-{
-	if (spawn_finish(&hook->running, hook->seconds, err) < 0)
-		return NULL;
-
-	json_t *answer = json_parse(&hook->running.answer, err);
-
-	if (json_text_at(answer, "error"))
-		error_set(err, "%s", json_text_at(answer, "error"));
-	else if (hook->running.status)
-		error_set(err, "it exited with status %d", WEXITSTATUS(hook->running.status));
-	else if (!json_is_object(answer))
-		error_set(err, "its answer is not a JSON object; see berth-hooks(7)");
-	else
-		return answer;
-	return NULL;
 }
 
 json_t *hook_finish(struct hook *hook, struct error *err)
 {
-	json_t *answer = read_answer(hook, err);
+	json_t *answer = NULL;
 
-	if (!answer)
-		error_prepend(err, "the hook %s", hook->program);
-	return answer;
+	if (spawn_finish(&hook->running, err) == 0) {
+		answer = json_parse(&hook->running.answer, err);
+		/* A refusal is about the device, and not about the program. */
+		if (json_text_at(answer, "error")) {
+			error_set(err, "%s: %s", hook->kind ? hook->kind : "CDI",
+				  json_text_at(answer, "error"));
+			return NULL;
+		}
+		if (hook->running.status)
+			error_set(err, "it exited with status %d",
+				  WEXITSTATUS(hook->running.status));
+		else if (!json_is_object(answer))
+			error_set(err, "its answer is not a JSON object; see berth-hooks(7)");
+		else
+			return answer;
+	}
+	error_prepend(err, "the hook %s", hook->program);
+	return NULL;
 }

@@ -3,6 +3,13 @@
 #include "launcher/datasets/datasets.h"
 #include "runtime/base/path.h"
 
+int planner_locate(struct planner *planner, struct error *err)
+{
+	planner->allocation = (struct allocation){ .local_rank = -1 };
+	return slurm_read_allocation(&planner->allocation, err) < 0 ? -1
+								    : plan_workdir(planner, err);
+}
+
 int planner_start(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
@@ -12,14 +19,12 @@ int planner_start(struct planner *planner, struct error *err)
 			       .identity = planner->user.identity,
 			       .namespaces = request->namespaces,
 			       .measure_memory = request->report };
-	planner->allocation = (struct allocation){ .local_rank = -1 };
 	plan_system_mounts(plan);
-	if (slurm_read_allocation(&planner->allocation, err) < 0 || plan_limits(planner, err) < 0 ||
+	if (planner_locate(planner, err) < 0 || plan_limits(planner, err) < 0 ||
 	    plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0 ||
-	    devices_plan(request, &planner->config, planner->allocation.scheduler, plan,
-			 &planner->devices, err) < 0 ||
 	    datasets_plan(planner->config.datasets, &request->datasets, plan, &planner->datasets,
-			  err) < 0)
+			  err) < 0 ||
+	    plan_device_choice(planner, err) < 0)
 		return -1;
 	plan_stand_ins(plan);
 	return 0;
@@ -36,5 +41,7 @@ int planner_finish(struct planner *planner, struct error *err)
 	plan->root.offset = image->record.squashfs_offset;
 	plan->root.run_env_scripts = image->record.env_needs_shell;
 	plan_inherited_environment(planner);
-	return plan_scratch(planner, err) < 0 ? -1 : plan_command(planner, err);
+	if (plan_scratch(planner, err) < 0 || plan_command(planner, err) < 0)
+		return -1;
+	return plan_devices(planner, err);
 }

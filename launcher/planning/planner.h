@@ -3,10 +3,10 @@
 
 #include "images/index/lookup.h"
 #include "launcher/config.h"
-#include "launcher/devices/devices.h"
+#include "launcher/devices/device.h"
 #include "launcher/request.h"
 #include "launcher/schedulers/allocation.h"
-#include "runtime/plan.h"
+#include "runtime/job.h"
 
 struct planner {
 	struct request request;
@@ -16,21 +16,33 @@ struct planner {
 	struct image image;
 
 	struct plan plan;
-	const char *workdir; /* on the host, free of links */
+	const char *workdir;  /* on the host, free of links */
+	enum refusal refusal; /* why planning failed, if a changed request may work */
+	struct hooks hooks;
+	struct oci_hook_files oci_files;
+	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */
 	/* For the report: */
 	struct devices devices;
 	struct words datasets;
 };
 
+/* Only the allocation and the working directory, for commands that start no job. */
+int planner_locate(struct planner *planner, struct error *err);
 /* All that needs no image, so that a mistake is found before a long import. */
 int planner_start(struct planner *planner, struct error *err);
 /* The rest, once planner->image is there. */
 int planner_finish(struct planner *planner, struct error *err);
 
+/* What every request to a hook holds. */
+json_t *planner_hook_request(const struct planner *planner);
+
 /* The stations. */
+int plan_device_choice(struct planner *planner, struct error *err);
+int plan_devices(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);
 int plan_scratch(struct planner *planner, struct error *err);
 void plan_system_mounts(struct plan *plan);
+int plan_workdir(struct planner *planner, struct error *err);
 int plan_user_mounts(struct planner *planner, struct error *err);
 void plan_stand_ins(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);

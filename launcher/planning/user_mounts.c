@@ -12,7 +12,7 @@
 
 #define WORKDIR_ORIGIN "the working directory"
 
-static int plan_workdir(struct planner *planner, struct error *err)
+int plan_workdir(struct planner *planner, struct error *err)
 {
 	const char *typed = planner->request.workdir ? planner->request.workdir : ".";
 	struct plan *plan = &planner->plan;
@@ -23,8 +23,6 @@ static int plan_workdir(struct planner *planner, struct error *err)
 		return fail_advice(err, "name a directory that exists with --workdir");
 	}
 	plan->directory = would_hide_image(planner->workdir) ? "/job" : planner->workdir;
-	view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
-				       .origin = WORKDIR_ORIGIN });
 	return 0;
 }
 
@@ -161,8 +159,10 @@ int plan_user_mounts(struct planner *planner, struct error *err)
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
 				       .origin = "berth, thrown away" });
-	if (plan_configured_binds(planner, err) < 0 || plan_workdir(planner, err) < 0)
+	if (plan_configured_binds(planner, err) < 0)
 		return -1;
+	view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
+				       .origin = WORKDIR_ORIGIN });
 	list_each (spec, &planner->request.binds)
 		if (plan_bind(plan, *spec, err) < 0)
 			return -1;

@@ -43,6 +43,21 @@ const struct mount *view_holder(const struct plan *plan, const char *path)
 	return holder;
 }
 
+const char *view_on_host(const struct plan *plan, const char *path)
+{
+	for (int links = 0; links < LINKS_MAX; links++) {
+		const struct mount *holder = view_holder(plan, path);
+
+		if (!holder || (holder->kind != MOUNT_BIND && holder->kind != MOUNT_LINK))
+			break;
+		path = path_normal(path_normal(path_parent(holder->target), holder->source),
+				   path_below(path, holder->target));
+		if (holder->kind == MOUNT_BIND)
+			return path;
+	}
+	return NULL;
+}
+
 bool view_holds_mounts(const struct plan *plan, const char *path)
 {
 	list_each (mount, &plan->mounts)

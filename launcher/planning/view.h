@@ -13,6 +13,8 @@ int view_add_host(struct plan *plan, struct mount mount, struct error *err);
 const struct mount *view_holder(const struct plan *plan, const char *path);
 /* Whether anything is mounted on path or below it. */
 bool view_holds_mounts(const struct plan *plan, const char *path);
+/* Where a path of the job's is on the host; NULL unless a bind shows it. */
+const char *view_on_host(const struct plan *plan, const char *path);
 /* Follows path as the job would. Returns where it leaves the host's directories, or NULL if it
  * never does. */
 const char *view_unseen(const struct plan *plan, const char *path);

@@ -4,6 +4,7 @@
 
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/oci_hooks.h"
 
 static const char secret_names[] =
 	"*PASSWORD* *PASSWD* *SECRET* *TOKEN *TOKEN_* *_KEY *APIKEY* *CREDENTIAL* *_JWT";
@@ -71,16 +72,18 @@ static json_t *mounts_to_json(const struct mounts *mounts)
 		[MOUNT_BIND] = "bind",	 [MOUNT_DEVICE] = "device", [MOUNT_SCRATCH] = "scratch",
 		[MOUNT_TMPFS] = "tmpfs", [MOUNT_PROC] = "proc",	    [MOUNT_PTS] = "devpts",
 		[MOUNT_LINK] = "link",	 [MOUNT_COPY] = "copy",	    [MOUNT_STAND_IN] = "stand-in",
+		[MOUNT_FILE] = "file",
 	};
 	json_t *array = json_array();
 
 	list_each (mount, mounts)
 		json_array_append_new(
-			array, json_pack("{so ss so sb so}", "target",
-					 json_from_text(mount->target), "kind", kinds[mount->kind],
-					 "source", json_from_text(mount->source), "read_only",
-					 mount->read_only || mount->kind == MOUNT_STAND_IN,
-					 "origin", json_from_text(mount->origin)));
+			array,
+			json_pack("{so ss so sb so}", "target", json_from_text(mount->target),
+				  "kind", kinds[mount->kind], "source",
+				  json_from_text(mount->kind == MOUNT_FILE ? NULL : mount->source),
+				  "read_only", mount->read_only || mount->kind == MOUNT_STAND_IN,
+				  "origin", json_from_text(mount->origin)));
 	return array;
 }
 
@@ -98,6 +101,19 @@ static json_t *environment_to_json(const struct environment *environment)
 				  json_from_text(secret ? "(hidden)" : variable->value), "origin",
 				  json_from_text(variable->origin)));
 	}
+	return array;
+}
+
+static json_t *hooks_to_json(const struct oci_hooks *hooks)
+{
+	json_t *array = json_array();
+
+	list_each (hook, hooks)
+		json_array_append_new(array, json_pack("{ss so so so}", "stage",
+						       hook_stage_names[hook->stage], "path",
+						       json_from_text(hook->path), "args",
+						       json_from_words(&hook->args), "origin",
+						       json_from_text(hook->origin)));
 	return array;
 }
 
@@ -180,6 +196,8 @@ const char *document_plan(const struct planner *planner)
 	put(document, "datasets", datasets_to_json(&planner->datasets));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
 	put(document, "environment", environment_to_json(&plan->environment));
+	put(document, "more_path", json_from_words(&plan->more_path));
+	put(document, "oci_hooks", hooks_to_json(&plan->hooks));
 	return as_lines(document);
 }
 

@@ -52,6 +52,8 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		(failed_by_itself ? say : say_detail)(
 			"the root was read-only, as overlayfs is refused on this node or in %s",
 			plan->scratch);
+	if (failed_by_itself && planner->allocation.scheduler && planner->device_offer)
+		say("%s", planner->device_offer);
 	if (failed_by_itself)
 		unseen_suggest_binds(planner);
 }

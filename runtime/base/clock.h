@@ -3,12 +3,17 @@
 
 #include <time.h>
 
+static inline double clock_seconds(struct timespec span)
+{
+	return (double)span.tv_sec + (double)span.tv_nsec / 1e9;
+}
+
 static inline double clock_now(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	return clock_seconds(now);
 }
 
 static inline struct timespec clock_span(double seconds)

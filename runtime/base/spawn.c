@@ -21,25 +21,41 @@ void die_with_parent(pid_t parent)
 		_exit(STATUS_FAILED);
 }
 
-int spawn_start(const char *const *argv, const char *input, struct spawned *child,
-		struct error *err)
+static _Noreturn void become(const struct spawn *spawn, int input, int output, int failure_pipe)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (spawn->own_group)
+		setpgid(0, 0);
+	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+	    (!spawn->with_errors || dup2(output, STDERR_FILENO) >= 0))
+		execvpe(spawn->program, (char *const *)spawn->argv,
+			spawn->environ ? (char *const *)spawn->environ : environ);
+	write_all(failure_pipe, &errno, sizeof errno);
+	_exit(STATUS_NOT_FOUND);
+}
+
+int spawn_start(struct spawn spawn, struct spawned *child, struct error *err)
 {
 	/* A file, not a pipe: the program may answer without reading, and nobody blocks. */
-	auto_close int request = memfd_create("request", MFD_CLOEXEC);
-	int output[2], failure_pipe[2], number;
+	auto_close int input = memfd_create("request", MFD_CLOEXEC);
+	int output[2], failure_pipe[2];
 	pid_t parent = getpid();
 
-	if (request < 0 || write_all_at(request, input, strlen(input), 0) < 0 ||
+	spawn.program = spawn.program ? spawn.program : spawn.argv[0];
+	if (input < 0 ||
+	    (spawn.input && write_all_at(input, spawn.input, strlen(spawn.input), 0) < 0) ||
 	    pipe2(output, O_CLOEXEC) < 0 || pipe2(failure_pipe, O_CLOEXEC) < 0)
-		return fail_errno(err, "start %s", argv[0]);
-	*child = (struct spawned){ .pid = fork(), .output = output[0] };
-	number = errno;
+		return fail_errno(err, "start %s", spawn.program);
+	*child = (struct spawned){ fork(), output[0], .seconds = spawn.seconds };
+
+	int number = errno;
+
 	if (child->pid == 0) {
 		die_with_parent(parent);
-		if (dup2(request, STDIN_FILENO) >= 0 && dup2(output[1], STDOUT_FILENO) >= 0)
-			execvp(argv[0], (char *const *)argv);
-		write_all(failure_pipe[1], &errno, sizeof errno);
-		_exit(STATUS_NOT_FOUND);
+		become(&spawn, input, output[1], failure_pipe[1]);
 	}
 	close(output[1]);
 	close(failure_pipe[1]);
@@ -53,60 +69,73 @@ int spawn_start(const char *const *argv, const char *input, struct spawned *chil
 	if (child->pid > 0)
 		waitpid(child->pid, NULL, 0);
 	errno = number;
-	return fail_errno(err, "start %s", argv[0]);
+	return fail_errno(err, "start %s", spawn.program);
 }
 
-static int collect_answer(struct spawned *child, double deadline, struct error *err)
+/*
+ * The end of the output proves nothing: a program can close it and then hang, or exit and leave
+ * it to a daemon. So this also polls for the exit.
+ */
+static int collect_answer(struct spawned *child, bool *exited, struct error *err)
 {
-	auto_free char *data = NULL;
+	double deadline = clock_now() + (child->seconds > 0 ? child->seconds : 1e9), pause = 20e-6;
+	auto_free char *data = allocate(64 * KIB);
 	size_t size = 0;
-	ssize_t got;
 
-	do {
+	for (bool drained = false; !drained;) {
 		struct pollfd wanted = { .fd = child->output, .events = POLLIN };
-		struct timespec left = clock_span(deadline - clock_now());
 
-		if (TEMP_FAILURE_RETRY(ppoll(&wanted, 1, &left, NULL)) == 0)
-			return 0;
-		data = reallocate(data, size + 64 * KIB);
-		got = TEMP_FAILURE_RETRY(read(child->output, data + size, 64 * KIB));
-		if (got < 0)
-			return fail_errno(err, "read its answer");
-		size += (size_t)got;
-		if (size > ANSWER_MAX)
+		*exited = *exited || waitpid(child->pid, &child->status, WNOHANG) != 0;
+		if (!*exited && clock_now() > deadline)
+			return fail(err, "it did not finish within %g seconds", child->seconds);
+
+		struct timespec wait = clock_span(*exited ? 0 : wanted.fd < 0 ? pause : 0.05);
+
+		if (ppoll(&wanted, 1, &wait, NULL) <= 0) {
+			drained = *exited;
+			pause = wanted.fd < 0 ? MIN(2 * pause, 0.02) : pause;
+			continue;
+		}
+
+		ssize_t got = TEMP_FAILURE_RETRY(read(child->output, data + size, 64 * KIB));
+
+		if (got <= 0)
+			close_fd(&child->output);
+		else if ((size += (size_t)got) > ANSWER_MAX)
 			return fail(err, "its answer is longer than %zu MiB", ANSWER_MAX / MIB);
-	} while (got);
+		data = reallocate(data, size + 64 * KIB);
+	}
 	child->answer = (struct bytes){ text_span(data, size), size };
 	return 0;
 }
 
-/* Polls, as a program can close its output and then hang. */
-static bool reap_before(struct spawned *child, double deadline)
+int spawn_finish(struct spawned *child, struct error *err)
 {
-	double pause = 20e-6;
-
-	while (waitpid(child->pid, &child->status, WNOHANG) == 0) {
-		if (clock_now() > deadline)
-			return false;
-		clock_sleep(pause);
-		pause = MIN(2 * pause, 0.02);
-	}
-	return true;
-}
-
-int spawn_finish(struct spawned *child, double seconds, struct error *err)
-{
-	double deadline = clock_now() + (seconds > 0 ? seconds : 1e9);
-	int result = collect_answer(child, deadline, err);
+	bool exited = false;
+	int result = collect_answer(child, &exited, err);
 
 	close_fd(&child->output);
-	if (result < 0 || !child->answer.data || !reap_before(child, deadline)) {
-		kill(child->pid, SIGKILL);
-		reap_before(child, clock_now() + 1);
-		return result < 0 ? -1 : fail(err, "it did not finish within %g seconds", seconds);
+	if (!exited) {
+		kill(getpgid(child->pid) == child->pid ? -child->pid : child->pid, SIGKILL);
+		/* Not for ever: one that hangs in a driver or on NFS does not die. */
+		for (int tries = 0; tries < 100 && waitpid(child->pid, NULL, WNOHANG) == 0; tries++)
+			clock_sleep(0.01);
 	}
-	if (WIFSIGNALED(child->status))
+	if (result == 0 && WIFSIGNALED(child->status))
 		return fail(err, "it was killed by signal %d (%s)", WTERMSIG(child->status),
 			    strsignal(WTERMSIG(child->status)));
-	return 0;
+	return result;
+}
+
+int spawn_run(struct spawn spawn, struct spawned *child, struct error *err)
+{
+	return spawn_start(spawn, child, err) < 0 ? -1 : spawn_finish(child, err);
+}
+
+const char *spawn_last_line(const struct spawned *child)
+{
+	const char *text = text_trimmed(child->answer.data ? child->answer.data : "");
+	const char *newline = strrchr(text, '\n');
+
+	return newline ? newline + 1 : text;
 }

@@ -5,21 +5,33 @@
 
 #include "runtime/base/file.h"
 
+struct spawn {
+	const char *const *argv;
+	const char *program;	    /* NULL: argv[0], looked up on PATH */
+	const char *const *environ; /* NULL: ours */
+	const char *input;	    /* becomes its standard input; NULL: empty */
+	double seconds;		    /* 0: no limit */
+	bool own_group;	  /* so its children die too at that limit, but it has no terminal */
+	bool with_errors; /* its standard error is part of the answer, and not ours */
+};
+
 struct spawned {
 	pid_t pid;
 	int output;
+	double seconds;
 	int status;	     /* as from waitpid, once finished */
 	struct bytes answer; /* its standard output, once finished */
 };
 
-/* argv[0] is looked up on PATH. input becomes its standard input; standard error is ours. */
-int spawn_start(const char *const *argv, const char *input, struct spawned *child,
-		struct error *err);
+int spawn_start(struct spawn spawn, struct spawned *child, struct error *err);
 /*
- * Waits for the answer and the exit; a status other than 0 is left for the caller to judge.
- * Fails if the program is killed, or takes longer than seconds (0: no limit).
+ * Waits for the exit and the answer; a status other than 0 is left for the caller to judge.
+ * Fails if the program is killed, or runs out of time.
  */
-int spawn_finish(struct spawned *child, double seconds, struct error *err);
+int spawn_finish(struct spawned *child, struct error *err);
+int spawn_run(struct spawn spawn, struct spawned *child, struct error *err);
+/* The last line of the answer that is not blank. */
+const char *spawn_last_line(const struct spawned *child);
 
 /* In a new process: SIGKILL when parent dies, even if it already has. */
 void die_with_parent(pid_t parent);

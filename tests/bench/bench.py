@@ -118,6 +118,24 @@ def start():
     table("true from a SIF", starts(commands, 200, 10), next(iter(commands)), "ms")
 
 
+def devices():
+    node = os.path.join(os.path.dirname(__file__), "../node/node.sh")
+    if not os.environ.get("SIMULATED"):
+        shell(f"{node} build node amd xilinx rdma && mkdir stage")
+        subprocess.run(["unshare", "-rm", "sh", "-ec", f"{node} mount node stage; exec unshare -U "
+                        f"--map-user {os.getuid()} --map-group {os.getgid()} \"$@\"", "-", "env",
+                        "SIMULATED=1", sys.executable, "-B", __file__, LAYOUT, "devices"],
+                       check=True)
+        return
+    for image in (IMAGE, berth_sif()):
+        table(f"true on the simulated node, from {os.path.basename(image)}", starts({
+            name: f"berth run -q {options} {image} true" for name, options in (
+                ("no hook", "--device rdma/hca=none"), ("InfiniBand", ""),
+                ("and two GPUs", "--gpus all"),
+                ("and two FPGAs, with the host's XRT", "--gpus all --fpgas all"))
+        }, 500, 20), "no hook", "ms")
+
+
 def read():
     for title, command, count in (
             (IMPORT, IMPORT, 7), ("find /usr", "find /usr", 7),
@@ -162,6 +180,6 @@ def growth():
 
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
-    for section in (growth, fetch, start, read, memory):
+    for section in (growth, fetch, start, devices, read, memory):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()

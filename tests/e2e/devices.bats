@@ -1,56 +1,10 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
-source "$BATS_TEST_DIRNAME/helpers.bash"
-
-A=GPU-0a1b2c3d4e5f6071 B=GPU-f1e2d3c4b5a69788
-
-on_node() {
-	mkdir -p "$T/stage"
-	on_host "'$HERE/simulated-node.sh' mount '$NODE' '$T/stage'" "$@"
-}
-
-# The UUIDs that the real rocminfo finds in the job, and then what is in /dev/dri.
-gpus() { # [VARIABLE=VALUE...] -- OPTION...
-	local variables=()
-	while [[ $1 != -- ]]; do variables+=("$1") && shift; done
-	on_node env "${variables[@]}" berth run "${@:2}" -b "$NODE" -e LD_PRELOAD="$NODE/shim.so" \
-		-e PATH="$NODE/bin:/usr/bin" "${HOSTLIKE[@]}" \
-		sh -c 'echo $(rocminfo 2>&1 | grep -oE "GPU-[0-9a-f]{16}") $(ls /dev/dri 2>/dev/null)'
-}
-
-@test "--gpus all shows both MI210s to rocminfo, and nothing else of /dev/dri" {
-	prints "$A $B renderD129 renderD130" gpus -- --gpus all --report report
-	prints 'mi210 0000:63:00.0 mi210 0000:43:00.0' jq -r '[.devices[] | .model, .id] | join(" ")' report
-}
-
-@test "GPUs are chosen by count, model, address or UUID; outside a scheduler the default is none" {
-	prints "$A renderD129" gpus -- --gpus MI210:1
-	prints "$B renderD130" gpus -- --device amd.com/gpu=0000:43:00.0
-	prints "$B renderD130" gpus -- --device amd.com/gpu=$B
-	prints '' gpus --
-}
-
-@test "under Slurm a job gets its own GPUs, and nothing filters them twice" {
-	prints "$B renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1 --
-	prints "$B $A renderD129 renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1,0 -- --clean-env
-	prints "$B renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=0 FAKE_NODE_DENY=renderD129 LD_PRELOAD="$NODE/shim.so" --
-	prints '' gpus SLURM_JOB_ID=1 --
-	prints '' gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=0 -- --gpus none
-	prints '0 unset' on_node env SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1 \
-		berth run "$BASE" sh -c 'echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset}'
-}
-
-@test "what the job cannot have is refused, with what there is" {
-	refused 'this node has mi210 amd.com/gpu=0000:63:00.0, mi210' gpus -- --gpus 3
-	refused 'may use 0' gpus -- --gpus a100:1
-	refused '63:00.0 (not allotted' gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 -- --device amd.com/gpu=$A
-	refused "'7' is none of the 2" gpus ROCR_VISIBLE_DEVICES=7 -- --gpus all
-	refused 'no hook finds any' gpus -- --fpgas u55c:1
-}
+source "$BATS_TEST_DIRNAME/node.bash"
 
 @test "a user at a terminal is told how to ask" {
-	SHELL=/bin/bash run -0 script -qec "$(declare -f on_node on_host); T='$T' HERE='$HERE'; on_node berth run $BASE true" /dev/null
-	says '--gpus all'
+	SHELL=/bin/bash run -0 script -qec "$(declare -f on_node on_host); T='$T' HERE='$HERE' NODE='$NODE'; on_node berth run $BASE true" /dev/null
+	says '--gpus all' '--fpgas all'
 }
 
 @test "--device PATH passes one node" {
@@ -93,4 +47,81 @@ site_hook() { # MEMBERS, with the program on standard input
 	refused 'hooks/card: its answer is not a JSON object' "${ask[@]}"
 	printf '#!/bin/sh\nexit 1\n' | site_hook '"if_exists": "/dev/absent"'
 	SLURM_JOB_ID=1 prints '' berth run "$BASE" true
+}
+
+@test "a hook that hangs takes its children with it" {
+	printf '#!/bin/sh\nsleep 600 &\necho $! >child\nwait\n' | site_hook '"timeout_seconds": 0.5'
+	refused 'did not finish' berth run --device lab.test/card=0 "$BASE" true
+	await is_gone "$(<child)"
+}
+
+@test "a node without accelerators starts no program but the job" {
+	berth run "$BASE" true
+	ASAN_OPTIONS=detect_leaks=0 SLURM_JOB_ID=1 strace -f -qq -e trace=execve -e signal=none -o calls berth run "$BASE" true
+	equal "$(wc -l <calls)" 2
+}
+
+@test "device list says what there is, and why one may not be used" {
+	run -0 on_node berth device list
+	says 'amd.com/gpu=0000:63:00.0 *mi210 *64.0 GiB *renderD129 *yes' \
+		'xilinx.com/fpga=0000:21:00.1 *u55c *xilinx_u55c_gen3x16_xdma_base_3 *2.13.466 */dev/dri/renderD128 *yes'
+	run -0 on_node env SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 berth device list
+	says 'renderD129 *no: ROCR_VISIBLE_DEVICES=1 leaves it out'
+	on_node env FAKE_NODE_DENY=renderD129 LD_PRELOAD="$NODE/shim.so" berth device list --json >list
+	prints "mi210 0000:63:00.0 the scheduler's cgroup denies /dev/dri/renderD129" \
+		jq -r '.[] | select(.usable | not) | "\(.model) \(.id) \(.problem | split(";")[0])"' list
+	prints '[]' berth device list --json
+}
+
+@test "device test without an image tries the nodes and the drivers, and passes nothing else" {
+	run -0 node_berth device test
+	says 'amd.com/gpu=0000:63:00.0 (mi210): incomplete' 'driver *passed *amdgpu, with KFD 1.6' \
+		'xilinx.com/fpga=0000:c1:00.1' 'driver *passed *xocl' 'data *not-run *it needs an image'
+	prints '' node_berth device test -q
+}
+
+@test "device test names the step that fails, with its remedy" {
+	run -1 on_node berth device test --gpus 1
+	says 'driver *failed *does not answer' 'remedy *dmesg' 'runtime *not-run *the step driver failed'
+	run -1 node_berth device test --fpgas 1 --bind /dev/xclmgmt8448
+	says 'isolated *failed */dev/xclmgmt8448 is in the container too'
+	CHANGE=$(forbid /dev/dri/renderD129) run -1 node_berth device test -q
+	says 'present *passed' 'opens *failed */dev/dri/renderD129 has mode 000' 'remedy *ask an administrator'
+	never_says 43:00.0
+	CHANGE=$(remove /dev/dri/renderD131) run -1 node_berth device test -q
+	says 'c1:00.1 (vck5000): failed' 'present *failed */dev/dri/renderD131: No such file'
+	run -1 berth device test
+	says 'there is no device here'
+	refused 'may use 2' on_node berth device test --gpus 3
+}
+
+@test "device test runs a site hook's own steps, and a hook without any is not passed" {
+	sed -n '/^#!\/bin\/sh/,/^esac/p' "$BATS_TEST_DIRNAME/../../man/berth-hooks.7.md" | site_hook
+	run -0 berth device test "$BASE"
+	says 'lab.test/card=card0 (demo): passed' 'reads *passed'
+	sed -i 's/^test)/other)/' "$T/hooks/card"
+	run -2 berth device test "$BASE"
+	says 'driver *not-run'
+}
+
+@test "InfiniBand adapters are passed unasked, and the real ibv_devices finds them" {
+	NODE=$NODES/nvidia
+	local look=("$VENDORS" sh -c 'echo $(ibv_devices | grep -o "mlx5_." | sort) $(ls /dev/infiniband 2>/dev/null)')
+	prints 'mlx5_0 mlx5_1 rdma_cm uverbs0 uverbs1' on_node berth run "${look[@]}"
+	prints 'mlx5_1 rdma_cm uverbs1' on_node berth run --device rdma/hca=mlx5_1 "${look[@]}"
+	prints '' on_node berth run --device rdma/hca=none "${look[@]}"
+	CHANGE=$(forbid /dev/infiniband/uverbs0) prints 'mlx5_1 rdma_cm uverbs1' on_node berth run "${look[@]}"
+	run -1 on_node berth device test --device rdma/hca=all "$VENDORS"
+	says 'mlx5_0 (MT4123): passed' 'libibverbs sees mlx5_0 alone' 'mlx5_1 (MT4123): failed' '1: DOWN'
+}
+
+@test "a Vector Engine comes with its slot's link, the daemon's socket and its variables" {
+	NODE=$NODES/nvidia
+	local look=("$BASE" sh -c 'echo $(ls /dev | grep ^ve) $(readlink /dev/veslot1) $VE_NODE_NUMBER $(ls /var/opt/nec/ve/veos 2>/dev/null)')
+	prints 've0 veslot1 ve0 1 veos0.sock veos1.sock' on_node berth run --device nec.com/ve=1 "${look[@]}"
+	prints 've0 veslot1 ve0 1 veos0.sock veos1.sock' on_node env SLURM_JOB_ID=1 _VENODELIST=1 berth run "${look[@]}"
+	prints '' on_node env SLURM_JOB_ID=1 berth run "${look[@]}"
+	refused 'nec.com/ve=0 (not allotted' on_node env _VENODELIST=1 berth run --device nec.com/ve=0 "$BASE" true
+	run -1 on_node berth device test --device nec.com/ve=all
+	says 'nec.com/ve=0 (ve1): failed' 'VEOS is not online' 'nec.com/ve=1 (ve1): passed'
 }

@@ -12,7 +12,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every option of --help is in the command's manual page" {
 	local command option
-	for command in run pull 'image prune'; do
+	for command in run pull 'image prune' 'device test'; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet

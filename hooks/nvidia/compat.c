@@ -1,0 +1,74 @@
+#include "hooks/nvidia/compat.h"
+
+#include <stdlib.h>
+
+#include "hooks/shared/protocol.h"
+#include "runtime/base/path.h"
+#include "runtime/base/root.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+#define COMPAT "/usr/local/cuda/compat"
+
+static bool suits(const struct library *cuda, const char *version, const char *driver)
+{
+	struct bytes note = shared_object_note(&cuda->object, ".note.cuda.fwd_compatibility");
+	struct error ignored;
+	const json_t *branches = note.size ? json_object_get(json_parse(&note, &ignored), "Driver")
+					   : NULL,
+		     *branch;
+	long driver_branch = strtol(driver, NULL, 10);
+	size_t index;
+
+	if (!branches)
+		return strtol(version, NULL, 10) > driver_branch;
+	json_array_foreach (branches, index, branch)
+		if (json_integer_value(branch) == driver_branch)
+			return strverscmp(version, driver) > 0;
+	return false;
+}
+
+static bool is_forced(const struct system *image, const char *directory)
+{
+	list_each (entry, &image->library_path) {
+		const char *resolved = root_resolve(image->root, *entry);
+
+		if (resolved && equal(resolved, directory))
+			return true;
+	}
+	return false;
+}
+
+const char *compat_apply(const struct system *image, const char *driver, bool supported,
+			 json_t *answer)
+{
+	struct library cuda = system_read(image, COMPAT "/libcuda.so.1");
+	const char *version = cuda.path ? after(path_name(cuda.path), "libcuda.so.") : NULL;
+
+	if (!version)
+		return NULL;
+
+	const char *directory = path_parent(cuda.path);
+
+	if (!supported || !suits(&cuda, version, driver)) {
+		if (is_forced(image, directory))
+			edit_add(answer, "mounts",
+				 json_pack("{ss so s[s]}", "type", "tmpfs", "containerPath",
+					   json_from_text(directory), "options", "ro"));
+		answer_note(answer, format("the image's libcuda %s does not suit this GPU and the "
+					   "driver %s, so the host's is used",
+					   version, driver));
+		return NULL;
+	}
+
+	auto_close int listing = root_open(image->root, directory, O_LIST);
+	struct words names;
+
+	directory_names(listing, ".", &names);
+	list_each (name, &names)
+		if (text_matches(*name, "lib*.so.*"))
+			edit_add(answer, "libraries", json_from_text(path_join(directory, *name)));
+	answer_note(answer, format("the image's libcuda %s is used, on the older driver %s",
+				   version, driver));
+	return cuda.path;
+}

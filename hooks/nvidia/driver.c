@@ -1,0 +1,120 @@
+#include "hooks/nvidia/driver.h"
+
+#include "hooks/nvidia/compat.h"
+#include "hooks/shared/libraries.h"
+#include "hooks/shared/nodes.h"
+#include "hooks/shared/protocol.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+#define CUDA "libcuda.so.1"
+#define NVML "libnvidia-ml.so.1"
+
+/* Where a pod's node puts the driver, when it is not among the system's files. */
+#define POD_PREFIX "/usr/local/nvidia"
+
+static const char programs[] = "{nvidia-smi,nvidia-debugdump,nvidia-persistenced,nvidia-cuda-mps-"
+			       "control,nvidia-cuda-mps-server,nvidia-imex,nvidia-imex-ctl}";
+static const char sockets[] =
+	"{/run/nvidia-persistenced/socket,/run/nvidia-fabricmanager/socket,/tmp/nvidia-mps}";
+/* By these the image's OpenCL, Vulkan and EGL loaders find the driver. */
+static const char registrations[] =
+	"{/etc/OpenCL/vendors/nvidia.icd,/{etc,usr/share}/vulkan/icd.d/nvidia_icd*.json,/usr/share/"
+	"glvnd/egl_vendor.d/10_nvidia.json,/usr/share/nvidia/nvoptix.bin}";
+
+const char *driver_directory(const char *version)
+{
+	struct system host = system_of_host();
+	/* A module's LD_LIBRARY_PATH may well lead to a stub, so the cache is asked apart. */
+	const char *candidates[] = { loader_cache_find(&host.cache, CUDA),
+				     system_find(&host, NVML).path, system_find(&host, CUDA).path,
+				     POD_PREFIX "/lib64/" CUDA };
+
+	array_each (candidate, candidates) {
+		const char *real = *candidate ? path_real(*candidate) : NULL;
+
+		if (real && ends_with(real, format(".so.%s", version)))
+			return path_parent(real);
+	}
+	return NULL;
+}
+
+/* Debian keeps the main ones in a directory of their own, two below the rest. */
+static struct libraries libraries_in(const char *directory, const char *version)
+{
+	struct words paths = paths_matching(
+		format("%s/{,vdpau/,%s}lib*.so.%s", directory,
+		       ends_with(directory, "/nvidia/current") ? "../../" : "nvidia/", version));
+	struct system host = { .root = open("/", O_PATH | O_CLOEXEC) };
+	struct libraries libraries = { 0 };
+
+	list_each (path, &paths) {
+		struct library library = system_read(&host, *path);
+
+		if (library.path && !libraries_find(&libraries, library.name))
+			list_add(&libraries, library);
+	}
+	return libraries;
+}
+
+/* Few images have what the graphics libraries need, and few jobs miss those. */
+static void name_unmet_needs(const struct libraries *lent, struct system *image, json_t *answer)
+{
+	const char *last = NULL;
+
+	list_each (library, lent) {
+		const char *missing = library_missing(library, lent, image),
+			   *unmet = missing ? missing : library_too_old(library, lent, image);
+		bool matters = !missing || equal(library->name, CUDA);
+
+		if (!unmet)
+			continue;
+		if (matters && (!last || equal(library->name, CUDA)))
+			last = unmet;
+		answer_note(answer, format("the driver's %s", unmet));
+	}
+	if (last)
+		answer_warn(
+			answer,
+			format("the driver's %s; use an image with a glibc as new as the host's",
+			       last));
+}
+
+static void bind_each(const char *pattern, const char *directory, const char *mode, json_t *answer)
+{
+	struct words paths = paths_matching(pattern);
+
+	list_each (path, &paths)
+		if (file_exists(AT_FDCWD, *path))
+			edit_bind(answer, *path,
+				  directory ? path_join(directory, path_name(*path)) : *path, mode);
+}
+
+int driver_lend(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
+		struct error *err)
+{
+	const char *directory = driver_directory(version);
+
+	if (!directory)
+		return fail(err,
+			    "the loaded driver is %s, and this node has no libcuda.so.%s; after an "
+			    "upgrade of the driver, an administrator has to reboot it",
+			    version, version);
+
+	struct libraries lent = libraries_in(directory, version);
+	struct system image = system_of_image(request);
+	const char *cuda = compat_apply(&image, version, may_use_compat, answer);
+
+	list_each (library, &lent)
+		library_lend(library, LENT_DIRECTORY, answer);
+	/* Programs dlopen this name too. */
+	edit_link(answer, LENT_DIRECTORY "/libcuda.so", cuda ? cuda : CUDA);
+	edit_add(answer, "libraries", json_string(LENT_DIRECTORY "/libcuda.so"));
+	name_unmet_needs(&lent, &image, answer);
+
+	bind_each(format("{" POD_PREFIX ",/usr}/bin/%s", programs), "/usr/bin", "ro", answer);
+	bind_each(format("/lib/firmware/nvidia/%s", version), NULL, "ro", answer);
+	bind_each(registrations, NULL, "ro", answer);
+	bind_each(sockets, NULL, "rw", answer);
+	return 0;
+}

@@ -1,0 +1,89 @@
+#include "hooks/nvidia/nvml.h"
+
+#include <dlfcn.h>
+
+#include "hooks/nvidia/driver.h"
+#include "hooks/nvidia/gpus.h"
+#include "runtime/base/text.h"
+
+enum { TEXT_SIZE = 96 };
+
+struct memory {
+	unsigned long long total, free, used;
+};
+
+/* Each gives 0 for success. */
+static struct {
+	int (*Init_v2)(void);
+	int (*DeviceGetHandleByUUID)(const char *, void **);
+	int (*DeviceGetMemoryInfo)(void *, struct memory *);
+	int (*DeviceGetMaxMigDeviceCount)(void *, unsigned *);
+	int (*DeviceGetMigDeviceHandleByIndex)(void *, unsigned, void **);
+	int (*DeviceGetGpuInstanceId)(void *, unsigned *);
+	int (*DeviceGetComputeInstanceId)(void *, unsigned *);
+	int (*DeviceGetUUID)(void *, char *, unsigned);
+	int (*DeviceGetName)(void *, char *, unsigned);
+} nvml;
+
+#define LOAD(function) ((nvml.function = dlsym(library, "nvml" #function)) != NULL)
+
+static bool start(void)
+{
+	const char *version = driver_version(),
+		   *directory = version ? driver_directory(version) : NULL;
+	void *library =
+		directory ? dlopen(format("%s/libnvidia-ml.so.%s", directory, version), RTLD_NOW)
+			  : NULL;
+
+	return library && LOAD(Init_v2) && LOAD(DeviceGetHandleByUUID) &&
+	       LOAD(DeviceGetMemoryInfo) && LOAD(DeviceGetMaxMigDeviceCount) &&
+	       LOAD(DeviceGetMigDeviceHandleByIndex) && LOAD(DeviceGetGpuInstanceId) &&
+	       LOAD(DeviceGetComputeInstanceId) && LOAD(DeviceGetUUID) && LOAD(DeviceGetName) &&
+	       nvml.Init_v2() == 0;
+}
+
+static void *handle_of(const char *uuid)
+{
+	static enum { UNTRIED, STARTED, FAILED } state;
+	void *gpu;
+
+	if (state == UNTRIED)
+		state = start() ? STARTED : FAILED;
+	return state == STARTED && nvml.DeviceGetHandleByUUID(uuid, &gpu) == 0 ? gpu : NULL;
+}
+
+static uint64_t memory_of(void *device)
+{
+	struct memory memory;
+
+	return device && nvml.DeviceGetMemoryInfo(device, &memory) == 0 ? memory.total : 0;
+}
+
+uint64_t nvml_memory(const char *gpu_uuid)
+{
+	return memory_of(handle_of(gpu_uuid));
+}
+
+struct slices nvml_slices(const char *gpu_uuid)
+{
+	void *gpu = handle_of(gpu_uuid), *device;
+	struct slices slices = { 0 };
+	unsigned count;
+
+	if (!gpu || nvml.DeviceGetMaxMigDeviceCount(gpu, &count) != 0)
+		return slices;
+	for (unsigned i = 0; i < count; i++) {
+		char *uuid = lasting(TEXT_SIZE), *name = lasting(TEXT_SIZE);
+		struct slice slice = { uuid, .name = name };
+
+		if (nvml.DeviceGetMigDeviceHandleByIndex(gpu, i, &device) != 0 ||
+		    nvml.DeviceGetUUID(device, uuid, TEXT_SIZE) != 0 ||
+		    nvml.DeviceGetName(device, name, TEXT_SIZE) != 0 ||
+		    nvml.DeviceGetGpuInstanceId(device, &slice.gpu_instance) != 0 ||
+		    nvml.DeviceGetComputeInstanceId(device, &slice.compute_instance) != 0)
+			continue;
+		slice.memory_bytes = memory_of(device);
+		list_add(&slices, slice);
+	}
+	return slices;
+}

@@ -1,0 +1,76 @@
+/* The hook for rdma/hca. It injects nodes only: libibverbs and its providers must be one build. */
+#include "hooks/shared/cards.h"
+#include "hooks/shared/nodes.h"
+#include "hooks/shared/protocol.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+#define NODES "/dev/infiniband"
+#define ADAPTERS "/sys/class/infiniband"
+
+static struct cards adapters_read(void)
+{
+	struct words found = paths_matching("/sys/class/infiniband_verbs/uverbs*");
+	struct words management = paths_matching(NODES "/{umad,issm}*");
+	struct cards adapters = { 0 };
+
+	list_each (verbs, &found) {
+		struct card adapter = { .id = attribute(*verbs, "ibdev"),
+					.management_nodes = management };
+
+		if (!adapter.id)
+			continue;
+		adapter.model = attribute(path_join(ADAPTERS, adapter.id), "hca_type");
+		list_add(&adapter.nodes, path_join(NODES, path_name(*verbs)));
+		list_add(&adapters, adapter);
+	}
+	return adapters;
+}
+
+static int list(const json_t *request, json_t *answer, struct error *err)
+{
+	struct cards all = adapters_read();
+
+	(void)err;
+	/* Asking for it can take the firmware a while. */
+	list_each (adapter, &all)
+		if (json_is_true(json_object_get(request, "details")))
+			adapter->driver = attribute(path_join(ADAPTERS, adapter->id), "fw_ver");
+	cards_answer(&all, &(struct allotment){ .cards = cards_granted(&all) }, NULL, answer);
+	return 0;
+}
+
+static int inject(const json_t *request, json_t *answer, struct error *err)
+{
+	struct cards all = adapters_read(), chosen;
+
+	if (cards_requested(&all, request, &chosen, err) < 0)
+		return -1;
+	list_each (adapter, &chosen)
+		if (edit_node(answer, adapter->nodes.items[0], err) < 0)
+			return -1;
+	if (edit_node(answer, NODES "/rdma_cm", err) < 0)
+		answer_note(answer, err->text);
+	return 0;
+}
+
+static int test(const json_t *request, json_t *answer, struct error *err)
+{
+	struct words names = json_words_at(request, "devices");
+
+	(void)err;
+	list_each (name, &names) {
+		test_step(answer, "driver", NEEDS_NO_IMAGE,
+			  format("reads " ADAPTERS "/%s/ports/*/state 4:", *name),
+			  "no port is ACTIVE: have an administrator check the cable and the subnet "
+			  "manager");
+		test_step(answer, "runtime", NEEDS_IMAGE, format("verbs-sees %s", *name),
+			  "install rdma-core's provider for this adapter in the image");
+	}
+	return 0;
+}
+
+int main(void)
+{
+	return hook_main(list, inject, test);
+}

@@ -1,0 +1,181 @@
+#include "hooks/xilinx/fit.h"
+
+#include "hooks/shared/protocol.h"
+#include "hooks/xilinx/xclbin.h"
+#include "runtime/base/root.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+
+#define XCLBIN_NAMES "*.[xX][cC][lL][bB][iI][nN]"
+
+/* The working directory may be a home with millions of files, on NFS. */
+enum { ENTRIES_MAX = 2000, READ_FLAGS = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
+
+enum fit { MISFIT, OTHER_BOARD, SAME_BOARD, FITS };
+
+/* The platform's name differs from the shell's even when it fits, so only the UUIDs decide. */
+static enum fit fit_of(const struct xclbin *xclbin, const struct card *card)
+{
+	const struct shell *shell = card->details;
+
+	if (!xclbin->interfaces.count || !shell->interfaces.count)
+		return shell->board && strcasestr(xclbin->platform, format("_%s_", shell->board))
+			       ? SAME_BOARD
+			       : OTHER_BOARD;
+	list_each (uuid, &xclbin->interfaces)
+		if (!words_contain(&shell->interfaces, *uuid))
+			return MISFIT;
+	return FITS;
+}
+
+static enum fit best_fit(const struct xclbin *xclbin, const struct cards *cards)
+{
+	enum fit best = MISFIT;
+
+	list_each (card, cards)
+		if (fit_of(xclbin, card) > best)
+			best = fit_of(xclbin, card);
+	return best;
+}
+
+static const char *with_interfaces(const char *name, const struct words *interfaces)
+{
+	name = name && *name ? name : "a platform without a name";
+	return interfaces->count ? format("%s (interface %s)", name, text_join(interfaces, ", "))
+				 : name;
+}
+
+static const char *shells_of(const struct cards *cards)
+{
+	struct words shells = { 0 };
+
+	list_each (card, cards)
+		list_add(&shells,
+			 format("the card %s has the shell %s", card->id,
+				with_interfaces(
+					card->shell,
+					&((const struct shell *)card->details)->interfaces)));
+	return text_join(&shells, ", and ");
+}
+
+static int open_named(const json_t *request, const json_t *file)
+{
+	const char *host_path = json_text_at(file, "host_path"), *path = json_text_at(file, "path");
+	auto_close int image = host_path ? -1 : request_image(request);
+
+	if (host_path)
+		return open(host_path, READ_FLAGS);
+	return path && image >= 0 ? root_open(image, path, READ_FLAGS) : (errno = ENOENT, -1);
+}
+
+void fit_prefer(const json_t *request, struct cards *cards)
+{
+	const json_t *file;
+	size_t index, front = 0;
+
+	json_array_foreach (json_object_get(request, "files"), index, file) {
+		auto_close int fd = open_named(request, file);
+		struct xclbin xclbin;
+		struct error ignored;
+
+		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0)
+			continue;
+		for (size_t i = front; i < cards->count; i++) {
+			struct card card = cards->items[i];
+
+			if (fit_of(&xclbin, &card) < SAME_BOARD)
+				continue;
+			memmove(&cards->items[front + 1], &cards->items[front],
+				(i - front) * sizeof card);
+			cards->items[front++] = card;
+		}
+	}
+}
+
+static int check_named(int fd, const char *name, const struct cards *cards, json_t *answer,
+		       struct error *err)
+{
+	struct xclbin xclbin;
+
+	if (xclbin_read(fd, &xclbin, err) < 0)
+		return fail_within(err, "%s", name);
+
+	const char *contrast =
+		format("%s was built for %s, and %s", name,
+		       with_interfaces(xclbin.platform, &xclbin.interfaces), shells_of(cards));
+	enum fit fit = best_fit(&xclbin, cards);
+
+	if (xclbin.for_emulation)
+		answer_warn(answer, format("%s was built for emulation, and no card can load it; "
+					   "build it with -t hw",
+					   name));
+	else if (fit == MISFIT)
+		return fail(err, "%s; build it for that shell, or ask for another card", contrast);
+	else if (fit == OTHER_BOARD)
+		answer_warn(answer,
+			    format("%s; it may not load, but there is no interface UUID to tell by",
+				   contrast));
+	return 0;
+}
+
+static void check_directory(const char *directory, const struct cards *cards, json_t *answer)
+{
+	auto_closedir DIR *listing = directory ? directory_open(AT_FDCWD, directory) : NULL;
+	struct words misfits = { 0 };
+	size_t entries = 0;
+
+	for (const struct dirent *entry;
+	     listing && entries++ < ENTRIES_MAX && (entry = directory_next(listing));) {
+		if (!text_matches(entry->d_name, XCLBIN_NAMES))
+			continue;
+
+		auto_close int fd = openat(dirfd(listing), entry->d_name, READ_FLAGS);
+		struct xclbin xclbin;
+		struct error err;
+
+		if (xclbin_read(fd, &xclbin, &err) < 0)
+			list_add(&misfits, format("%s (%s)", entry->d_name, err.text));
+		else if (xclbin.for_emulation || best_fit(&xclbin, cards) < SAME_BOARD)
+			list_add(&misfits, format("%s (for %s)", entry->d_name,
+						  xclbin.for_emulation
+							  ? "emulation"
+							  : with_interfaces(xclbin.platform,
+									    &(struct words){ 0 })));
+		else
+			return;
+	}
+	words_sort(&misfits);
+	if (misfits.count)
+		answer_warn(answer,
+			    format("no xclbin in the working directory fits: %s, and there is %s",
+				   shells_of(cards), text_join(&misfits, ", ")));
+}
+
+int fit_check(const json_t *request, const struct cards *cards, bool *any_named, json_t *answer,
+	      struct error *err)
+{
+	const json_t *file;
+	size_t index;
+
+	*any_named = false;
+	json_array_foreach (json_object_get(request, "files"), index, file) {
+		const char *name = json_text_at(file, "name");
+		bool required = json_is_true(json_object_get(file, "required"));
+
+		if (!name || !(required || text_matches(name, XCLBIN_NAMES)))
+			continue;
+
+		auto_close int fd = open_named(request, file);
+
+		/* One that the command names may be its output. */
+		if (fd < 0 && required)
+			return fail_errno(err, "--xclbin %s", name);
+		if (fd >= 0 && check_named(fd, name, cards, answer, err) < 0)
+			return -1;
+		*any_named |= fd >= 0;
+	}
+	if (!*any_named)
+		check_directory(json_text_at(request, "directory"), cards, answer);
+	return 0;
+}

@@ -1,0 +1,232 @@
+/* berth device list and test */
+#include "launcher/commands/commands.h"
+
+#include <sys/param.h>
+
+#include "launcher/devices/choice.h"
+#include "launcher/devices/named_files.h"
+#include "launcher/devices/trial.h"
+#include "launcher/image.h"
+#include "runtime/base/say.h"
+#include "runtime/base/table.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+enum { STATUS_STEP_FAILED = 1, STATUS_INCOMPLETE = 2 };
+
+/* One hook that fails does not hide the others' devices. */
+static int survey(struct planner *planner, struct listing *listing, struct error *err)
+{
+	planner->user = user_find();
+	if (config_load(&planner->user, &planner->config, err) < 0 ||
+	    planner_locate(planner, err) < 0 ||
+	    hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
+		return -1;
+
+	json_t *request = planner_hook_request(planner);
+
+	json_object_set_new(request, "details", json_true());
+	json_object_set(request, "files", named_files_find(planner, &planner->hooks));
+	list_each (hook, &planner->hooks)
+		hook->optional = true;
+	if (devices_list(&planner->hooks, request, listing, err) < 0)
+		return -1;
+	list_each (broken, &listing->broken)
+		say_error("%s", broken->error);
+	return 0;
+}
+
+static bool is_usable(const struct device *device)
+{
+	return device->allotted && !device->problem;
+}
+
+static const char *why_not(const struct device *device)
+{
+	return is_usable(device) ? NULL
+	       : device->problem ? device->problem
+				 : "it is not allotted to this job";
+}
+
+static json_t *device_to_json(const struct device *device)
+{
+	return json_pack("{ss ss so ss so ss? ss? so sb ss?}", "kind", device->kind, "id",
+			 device->id, "aliases", json_from_words(&device->aliases), "model",
+			 device->model, "memory_bytes",
+			 device->memory_bytes ? json_integer((json_int_t)device->memory_bytes)
+					      : json_null(),
+			 "shell", device->shell, "driver", device->driver, "nodes",
+			 json_from_words(&device->nodes), "usable", is_usable(device), "problem",
+			 why_not(device));
+}
+
+static void print_devices(const struct devices *devices)
+{
+	struct table table = { 0 };
+
+	table_add(&table, "DEVICE", "MODEL", "MEMORY OR SHELL", "DRIVER", "NODES", "USABLE");
+	list_each (device, devices)
+		table_add(&table, device_name(device), device->model,
+			  device->memory_bytes ? human_size(device->memory_bytes).text
+					       : device->shell,
+			  device->driver, text_join(&device->nodes, ","),
+			  is_usable(device) ? "yes" : format("no: %s", why_not(device)));
+	if (devices->count)
+		table_print(&table);
+	else
+		say("no hook finds a device on this node");
+}
+
+int command_device_list(const struct request *request, const struct words *operands,
+			struct error *err)
+{
+	struct planner planner = { .request = *request };
+	json_t *array = json_lasting(json_array());
+	struct listing listing;
+
+	(void)operands;
+	if (survey(&planner, &listing, err) < 0)
+		return -1;
+	list_each (device, &listing.devices)
+		json_array_append_new(array, device_to_json(device));
+	if (request->json)
+		fputs(json_format(array), stdout);
+	else
+		print_devices(&listing.devices);
+	return listing.broken.count ? STATUS_FAILED : 0;
+}
+
+static bool has_hook_for(const struct hooks *hooks, const char *kind)
+{
+	list_each (hook, hooks)
+		if (hook->kind && equal(hook->kind, kind))
+			return true;
+	return false;
+}
+
+static bool lacks_a_node(const struct device *device)
+{
+	list_each (node, &device->nodes)
+		if (!file_exists(AT_FDCWD, *node))
+			return true;
+	return false;
+}
+
+/* Outside a scheduler, a card without its node is a fault and not another job's. */
+static int choose_for_trial(const struct planner *planner, struct listing *listing,
+			    struct error *err)
+{
+	const struct request *request = &planner->request;
+
+	list_each (word, &request->devices)
+		if (!device_is_named_by_kind(*word))
+			return fail(
+				err,
+				"--device %s: only KIND=ID can be tested; see berth device list",
+				*word);
+	if (request->devices.count || request->gpus.text || request->fpgas.text ||
+	    request->xclbins.count) {
+		if (devices_choose(request, false, listing, err) < 0)
+			return -1;
+		list_each (device, &listing->devices)
+			device->chosen &= device->decided;
+		return 0;
+	}
+	list_each (device, &listing->devices)
+		device->chosen = (device->allotted || (!planner->allocation.scheduler &&
+						       device->problem && lacks_a_node(device))) &&
+				 !(device_is_from_cdi(device) &&
+				   has_hook_for(&planner->hooks, device->kind));
+	return 0;
+}
+
+static const char *const step_results[] = {
+	[RESULT_PASSED] = "passed", [RESULT_NOT_RUN] = "not-run", [RESULT_FAILED] = "failed"
+};
+static const char *const verdicts[] = {
+	[RESULT_PASSED] = "passed", [RESULT_NOT_RUN] = "incomplete", [RESULT_FAILED] = "failed"
+};
+
+static void print_trial(const struct device *device, const struct steps *steps, enum result verdict)
+{
+	printf("%s\n", text_printable(format("%s (%s): %s", device_name(device), device->model,
+					     verdicts[verdict])));
+	list_each (step, steps) {
+		printf("  %-9s %-8s %s\n", text_printable(step->name), step_results[step->result],
+		       text_printable(step->detail));
+		if (step->result == RESULT_FAILED && step->remedy)
+			printf("  %-9s %-8s %s\n", "", "remedy", text_printable(step->remedy));
+	}
+	fflush(stdout);
+}
+
+static json_t *trial_to_json(const struct device *device, const struct steps *steps,
+			     enum result verdict)
+{
+	json_t *array = json_array();
+
+	list_each (step, steps)
+		json_array_append_new(
+			array, json_pack("{ss ss so so}", "name", step->name, "result",
+					 step_results[step->result], "detail",
+					 json_from_text(step->detail), "remedy",
+					 json_from_text(step->result == RESULT_FAILED ? step->remedy
+										      : NULL)));
+	return json_pack("{ss ss ss ss so}", "kind", device->kind, "id", device->id, "model",
+			 device->model, "result", verdicts[verdict], "steps", array);
+}
+
+struct tally {
+	json_t *devices;
+	enum result worst;
+	enum result worst_asked; /* without an image, the steps that need one were not asked for */
+};
+
+static int try_device(const struct planner *planner, const struct device *device,
+		      const struct devices *all, struct tally *tally, struct error *err)
+{
+	enum result verdict = RESULT_PASSED;
+	struct steps steps;
+
+	if (trial_run(planner, device, all, &steps, err) < 0)
+		return -1;
+	list_each (step, &steps) {
+		verdict = MAX(verdict, step->result);
+		if (!step->needs_image || planner->request.images.count)
+			tally->worst_asked = MAX(tally->worst_asked, step->result);
+	}
+	tally->worst = MAX(tally->worst, verdict);
+	json_array_append_new(tally->devices, trial_to_json(device, &steps, verdict));
+	if (!planner->request.json && (verbosity != QUIET || verdict == RESULT_FAILED))
+		print_trial(device, &steps, verdict);
+	return 0;
+}
+
+int command_device_test(const struct request *request, const struct words *operands,
+			struct error *err)
+{
+	struct planner planner = { .request = *request };
+	struct tally tally = { .devices = json_lasting(json_array()) };
+	struct listing listing;
+
+	planner.request.images = *operands;
+	if (survey(&planner, &listing, err) < 0 || choose_for_trial(&planner, &listing, err) < 0 ||
+	    (operands->count &&
+	     image_obtain(&planner.request, &planner.config, &planner.image, err) < 0))
+		return -1;
+	list_each (device, &listing.devices)
+		if (device->chosen &&
+		    try_device(&planner, device, &listing.devices, &tally, err) < 0)
+			return -1;
+	if (!json_array_size(tally.devices))
+		say_error("there is no device here that this job may use; see berth device list");
+	if (listing.broken.count || !json_array_size(tally.devices))
+		tally.worst = tally.worst_asked = RESULT_FAILED;
+	if (request->json)
+		fputs(json_format(json_lasting(json_pack("{ss sO}", "result", verdicts[tally.worst],
+							 "devices", tally.devices))),
+		      stdout);
+	return tally.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED
+	       : tally.worst_asked == RESULT_NOT_RUN ? STATUS_INCOMPLETE
+						     : 0;
+}

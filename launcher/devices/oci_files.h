@@ -1,0 +1,13 @@
+/* OCI hooks as CDI files and hooks.d directories describe them, into the plan. */
+#pragma once
+
+#include "launcher/devices/hooks.h"
+#include "runtime/plan.h"
+
+/* hook has a path, and may have args, env and a timeout. */
+int oci_hook_add(const json_t *hook, const char *stage, const char *origin, struct plan *plan,
+		 struct error *err);
+
+/* Adds those whose conditions hold. The plan must have its command and annotations. */
+int oci_files_apply(const struct oci_hook_files *files, bool has_binds, struct plan *plan,
+		    struct error *err);

@@ -1,0 +1,14 @@
+/* A look into the image before the job starts, for the planner's hooks. */
+#pragma once
+
+#include "runtime/image_server.h"
+
+struct peek {
+	const char *path; /* the image's root, for any process of the user's on this node */
+	int root;
+	struct image_server server;
+};
+
+/* Fails only for an image that is a file, where FUSE is refused. */
+int peek_open(const struct plan *plan, struct peek *peek, struct error *err);
+void peek_close(struct peek *peek);
