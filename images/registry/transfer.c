@@ -27,7 +27,7 @@ struct transfer {
 	struct http_answer answer;
 	const char *origin;
 	double stall_seconds;
-	bool done;
+	bool paused, done;
 	CURLcode result;
 	char *received;
 	size_t size, room;
@@ -90,6 +90,11 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 	struct transfer *self = context;
 
 	(void)one;
+	/* From a fast server, libcurl would hand over a hundred buffers at one call. */
+	if (self->size >= RECEIVE_BUFFER_SIZE) {
+		self->paused = true;
+		return CURL_WRITEFUNC_PAUSE;
+	}
 	if (self->size + size > self->room)
 		self->received = reallocate(self->received, self->room = 2 * (self->size + size));
 	memcpy(self->received + self->size, data, size);
@@ -157,6 +162,11 @@ static int pump(struct transfer *self, struct error *err)
 	int count;
 
 	self->size = 0;
+	if (self->paused) {
+		self->paused = false;
+		if ((self->result = curl_easy_pause(self->easy, CURLPAUSE_CONT)))
+			self->done = true;
+	}
 	while (!self->done && !self->size) {
 		const CURLMsg *message = curl_multi_perform(multi, &count)
 						 ? NULL
