@@ -31,12 +31,13 @@ BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(addprefix images/squashfs/,mount_main.c serve.c warm_up.c)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
 	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
+SPANK := lib/berth/spank_berth.so
 DATA := $(patsubst launcher/data/%,$(BUILD)/share/berth/%,$(wildcard launcher/data/*/*))
 section = $(subst .,,$(suffix $1))
 PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
 	$(BUILD)/share/man/man$(call section,$(page))/$(page))
 
-.PHONY: all install clean prerequisites
+.PHONY: all spank install install-spank clean prerequisites
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -51,7 +52,7 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 
 # Archives, so that each program takes only what it uses.
 $(BASE): $(call objects,$(call sources,runtime/base))
-$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c, \
+$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/%, \
 	$(call sources,launcher images/index) $(wildcard runtime/*.c)))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
 $(BUILD)/obj/hooks.a: $(call objects,$(call sources,hooks/shared))
@@ -78,6 +79,12 @@ $(BUILD)/libexec/berth/berth-probe: $(wildcard hooks/probe/*) Makefile
 		-o $@ $(filter %.c,$^) -Wl,--no-as-needed,--export-dynamic,--unresolved-symbols=ignore-all \
 		$(BUILD)/obj/empty.so -l:libc_nonshared.a
 
+# Optional, as it fits only the release of Slurm whose headers it is built with.
+spank: $(BUILD)/$(SPANK)
+$(BUILD)/$(SPANK): launcher/spank/plugin.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
+
 $(BUILD)/share/berth/%: launcher/data/%
 	install -D -m 644 $< $@
 
@@ -90,6 +97,9 @@ install: all
 		install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 	for file in $(DATA:$(BUILD)/%=%) $(PAGES:$(BUILD)/%=%); do \
 		install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+
+install-spank: spank
+	install -D -m 644 $(BUILD)/$(SPANK) "$(DESTDIR)$(PREFIX)/$(SPANK)"
 
 clean:
 	rm -rf $(BUILD)

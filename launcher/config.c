@@ -24,16 +24,10 @@ struct item {
 /* A site writes one path for all its users. */
 static const char *expanded(const struct item *item)
 {
-	const char *rest = item->text, *done = "";
+	const struct identity *identity = &item->user->identity;
+	const char *text = text_replace(item->text, "$USER", identity->user);
 
-	if (text_matches(rest, "~ ~/*")) {
-		done = item->user->identity.home;
-		rest++;
-	}
-	for (const char *mark; (mark = strstr(rest, "$USER")); rest = mark + strlen("$USER"))
-		done = format("%s%.*s%s", done, (int)(mark - rest), rest,
-			      item->user->identity.user);
-	return format("%s%s", done, rest);
+	return text_matches(text, "~ ~/*") ? format("%s%s", identity->home, text + 1) : text;
 }
 
 static int as_text(const struct item *item, void *field, struct error *err)
@@ -63,6 +57,12 @@ static int as_duration(const struct item *item, void *field, struct error *err)
 	if (parse_duration(item->text, field, err) < 0)
 		return -1;
 	return *(double *)field > 0 ? 0 : fail(err, "it must be more than 0");
+}
+
+static int as_switch(const struct item *item, void *field, struct error *err)
+{
+	*(bool *)field = equal(item->text, "true");
+	return text_matches(item->text, "true false") ? 0 : fail(err, "expected true or false");
 }
 
 static int add_word(const struct item *item, void *field, struct error *err)
@@ -132,6 +132,14 @@ static const struct key {
 	KEY(mirrors, OBJECT, add_word),
 	KEY(plain_http_hosts, LIST_ADDED, add_word),
 	KEY(ca_file, ONE, as_path),
+	KEY(make_cgroups, ONE, as_switch),
+	KEY(scheduler, ONE, as_text),
+	KEY(queue, ONE, as_text),
+	KEY(account, ONE, as_text),
+	KEY(device_names, OBJECT, add_word),
+	KEY(pod_image, ONE, as_text),
+	KEY(pod_resources, OBJECT, add_word),
+	KEY(pod_volumes, OBJECT, add_word),
 	{ "stall_time", ONE, as_duration, offsetof(struct config, stall_seconds) },
 };
 
@@ -147,7 +155,10 @@ static int apply_items(const struct key *key, json_t *value, struct item item, v
 				return -1;
 		return 0;
 	}
-	if (!(item.text = json_string_value(value)))
+	item.text = json_string_value(value);
+	if (json_is_boolean(value) && key->parse == as_switch)
+		item.text = json_is_true(value) ? "true" : "false";
+	if (!item.text)
 		return fail(err, "expected a string, in double quotes");
 	return key->parse(&item, field, err);
 }
@@ -205,6 +216,8 @@ static int read_file(const struct user *user, const char *path, bool required,
 				     err->number == ENOTDIR)
 			       ? 0
 			       : fail_within(err, "config");
+	if (!equal(path, SITE_FILE))
+		list_add(&config->own_files, path_absolute(path));
 	if (!*text_trimmed(text))
 		return 0;
 	if (!(document = json_parse(&(struct bytes){ text, strlen(text) }, err)))
@@ -242,6 +255,15 @@ static void apply_variables(struct config *config)
 			list_add(&config->library, path_absolute(*place));
 }
 
+const char *config_value(const struct words *pairs, const char *name)
+{
+	const char *prefix = format("%s=", name), *value = NULL;
+
+	list_each (pair, pairs)
+		value = after(*pair, prefix) ? after(*pair, prefix) : value;
+	return value;
+}
+
 int config_load(const struct user *user, struct config *config, struct error *err)
 {
 	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
@@ -250,7 +272,8 @@ int config_load(const struct user *user, struct config *config, struct error *er
 				   .datasets = "/nfs/datasets",
 				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
 				   .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
-				   .stall_seconds = DEFAULT_STALL_SECONDS };
+				   .stall_seconds = DEFAULT_STALL_SECONDS,
+				   .make_cgroups = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
 	if (read_file(user, only ? only : SITE_FILE, only, config, err) < 0 ||
 	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))

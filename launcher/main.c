@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "launcher/commands/commands.h"
 #include "launcher/habits.h"
@@ -19,6 +20,8 @@ static const struct command {
 } commands[] = {
 	{ "run", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN, command_run,
 	  "run a job in an image" },
+	{ "submit", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN | FOR_SUBMIT, command_submit,
+	  "queue that job with Slurm, PBS or Kueue" },
 	{ "pull", "IMAGE", 1, 1, FOR_PULL, command_image,
 	  "store an image as one SIF, for offline nodes" },
 	{ "image list", "", 0, 0, FOR_IMAGE, command_image,
@@ -100,11 +103,19 @@ static int dispatch(const struct command *command, char *const *arguments)
 	return status < 0 ? STATUS_FAILED : status;
 }
 
+static void exit_as_if_killed(int signal)
+{
+	_exit(STATUS_SIGNAL + signal);
+}
+
 int main(int argc, char **argv)
 {
 	descriptors_fill_standard();
 	/* If it was inherited as ignored, no child's status could be had. */
 	signal(SIGCHLD, SIG_DFL);
+	/* The first process of a pod gets only the signals that it handles. */
+	if (getpid() == 1)
+		signal(SIGTERM, exit_as_if_killed);
 	if (argc < 2)
 		return print_overview(stderr, STATUS_FAILED);
 	if (text_matches(argv[1], "--version version"))

@@ -70,6 +70,11 @@ static int as_platform(const char *text, void *field, struct error *err)
 	return platform_parse(text, field, err);
 }
 
+static int as_array(const char *text, void *field, struct error *err)
+{
+	return array_parse(text, field, err);
+}
+
 static int as_wish(const char *text, void *field, struct error *err)
 {
 	const char *colon = strrchr(text, ':'), *amount = colon ? colon + 1 : text;
@@ -182,6 +187,28 @@ const struct option options[] = {
 	  "unpack a SIF instead of mounting it" },
 	{ "pull", 0, FOR_RUN, "WHEN", as_policy, AT(pull),
 	  "ask the registry: missing, always or never" },
+	{ "scheduler", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.scheduler),
+	  "slurm, pbs, openpbs, torque or kubernetes" },
+	{ "queue", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.queue),
+	  "the partition or queue" },
+	{ "account", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.account),
+	  "the account, or Kubernetes' namespace" },
+	{ "name", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.name),
+	  "the job's name; default: the command's" },
+	{ "nodes", 0, FOR_SUBMIT, "N", as_count, AT(queueing.nodes),
+	  "run on this many nodes" },
+	{ "tasks", 0, FOR_SUBMIT, "N", as_count, AT(queueing.tasks),
+	  "start this many ranks; default: one a node" },
+	{ "mpi", 0, FOR_SUBMIT, "TYPE", as_text, AT(queueing.mpi),
+	  "for srun: pmi2 or pmix" },
+	{ "array", 0, FOR_SUBMIT, "INDICES", as_array, AT(queueing.array),
+	  "one job for each, as in 0-9 or 1-99:2%4" },
+	{ "native", 0, FOR_SUBMIT, "OPTION", as_another, AT(queueing.native),
+	  "one option of the scheduler's own" },
+	{ "direct", 0, FOR_SUBMIT, NULL, as_switch, AT(queueing.direct),
+	  "make the image the pod's own" },
+	{ "wait", 0, FOR_SUBMIT, NULL, as_switch, AT(queueing.wait),
+	  "wait for the job, and exit with its status" },
 	{ "output", 'o', FOR_PULL, "FILE", as_text, AT(output),
 	  "write the SIF here and not to the library" },
 	{ "platform", 0, FOR_RUN | FOR_PULL | FOR_IMAGE, "OS/ARCH", as_platform, AT(platform),
@@ -193,7 +220,7 @@ const struct option options[] = {
 	{ "report", 0, FOR_RUN, "FILE", as_text, AT(report),
 	  "write what happened, as JSON" },
 	{ "dry-run", 0, FOR_RUN, NULL, as_switch, AT(dry_run),
-	  "print the plan, as JSON, and run nothing" },
+	  "print what would be done, and start nothing" },
 	{ "json", 0, FOR_ALL, NULL, as_switch, AT(json),
 	  "print any result as JSON" },
 	{ "quiet", 'q', FOR_ALL, NULL, as_switch, AT(quiet),

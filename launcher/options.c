@@ -44,6 +44,7 @@ static int apply(const struct option *option, const char *attached, char *const 
 		return fail(err, "--%s needs a value: %s", option->name, option->argument);
 	if (option->parse(value, (char *)request + option->field, err) < 0)
 		return fail_within(err, "--%s", option->name);
+	list_add(&request->typed, { option, value });
 	return 0;
 }
 
@@ -83,7 +84,7 @@ int options_parse(int command, char *const *arguments, struct request *request,
 
 		if (options_ended || word[0] != '-' || !word[1]) {
 			list_add(operands, word);
-			options_ended |= command == FOR_RUN;
+			options_ended |= command & FOR_RUN;
 		} else if (equal(word, "--")) {
 			options_ended = true;
 		} else if ((word[1] == '-' ? parse_long : parse_letters)(command, word, &next,

@@ -12,6 +12,7 @@ enum {
 	FOR_PRUNE = 8,
 	FOR_TEST = 16,
 	FOR_LIST = 32,
+	FOR_SUBMIT = 64,
 	FOR_ALL = -1
 };
 
@@ -29,7 +30,7 @@ struct option {
 extern const struct option options[];
 
 /*
- * Fills in request, and puts the other words in operands. For run, options end at the first of
+ * Fills in request, and puts the other words in operands. For a job, options end at the first of
  * those. Abbreviations are refused, as a later option could make one ambiguous.
  */
 int options_parse(int command, char *const *arguments, struct request *request,

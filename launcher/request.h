@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "launcher/schedulers/array.h"
 #include "runtime/plan.h"
 
 /* all, none or [MODEL:]COUNT */
@@ -15,6 +16,23 @@ struct device_wish {
 };
 
 enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
+
+#define DEFAULT_GRACE_SECONDS 30
+
+/* What only berth submit takes. */
+struct queueing {
+	const char *scheduler, *queue, *account, *name, *mpi;
+	unsigned nodes, tasks; /* 0: not given */
+	struct array array;
+	struct words native;
+	bool wait, direct;
+};
+
+/* An option as it was typed. */
+struct typed_option {
+	const struct option *option;
+	const char *value; /* NULL for a switch */
+};
 
 struct request {
 	const char *verb;    /* the command's last word */
@@ -44,6 +62,10 @@ struct request {
 
 	const char *keep, *report;
 	bool dry_run, json, quiet, verbose, help;
+
+	struct queueing queueing;
+	struct LIST_OF(struct typed_option) typed;
+	bool rehearsal; /* only find out whether the job would start */
 };
 
 #define REQUEST_DEFAULTS ((struct request){ .seconds = -1, .grace_seconds = -1 })

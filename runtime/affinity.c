@@ -7,7 +7,7 @@ int affinity_apply(const struct plan *plan, struct error *err)
 	unsigned wanted = (unsigned)plan->limits.cpus.value, seen = 0;
 	struct cpus cpus;
 
-	if (!wanted)
+	if (plan->limits.cpus.enforcer != BY_AFFINITY)
 		return 0;
 
 	unsigned have = cpus_allowed(&cpus);

@@ -34,13 +34,13 @@ static int remount_read_only(const char *path)
 static int remount_each_read_only(int fd)
 {
 	const char *top = path_link(AT_FDCWD, path_of_fd(fd));
-	struct words points = { 0 };
+	struct mount_table below = { 0 };
 
 	if (!top || mount(NULL, path_of_fd(fd), NULL, MS_PRIVATE | MS_REC, NULL) < 0 ||
-	    mount_table_below(top, NULL, &points) < 0)
+	    mount_table_read(top, NULL, &below) < 0)
 		return -1;
-	list_each (point, &points)
-		if (remount_read_only(*point) < 0)
+	list_each (mounted, &below)
+		if (remount_read_only(mounted->point) < 0)
 			return -1;
 	return 0;
 }

@@ -117,7 +117,8 @@ int command_prepare(const struct words *typed, const struct environment *environ
 	if (!S_ISREG(status.st_mode))
 		return fail(err, "cannot run %s: it is %s; name a program or a script", name,
 			    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-	if (script_read(path, &script, err) < 0)
+	if (script_read(path, &script, err) < 0 ||
+	    (script.from_windows && script_cover(path, err) < 0))
 		return -1;
 	return script.interpreter ? prepare_script(path, &script, environment, command, err) : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "runtime/affinity.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/command.h"
@@ -33,7 +34,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 		return fail_errno(err, "start the command in the PID namespace");
 	if (watch.command == 0)
 		return sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	close(container->until_exec);
+	close(container->to_supervisor);
 	prctl(PR_SET_NAME, "berth-init");
 	supervise(&watch);
 	container->report->command_status = watch.status;
@@ -55,28 +56,39 @@ static void extend_path(const struct plan *plan, struct environment *environment
 }
 
 /* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
-static struct timespec moment_between_files(void)
+static void mark_hooks_done(const struct scratch *scratch)
 {
-	struct timespec moment, tick;
+	struct timespec tick;
 
-	clock_gettime(CLOCK_REALTIME, &moment);
+	file_write(scratch->claim.fd, SCRATCH_HOOKS_DONE, "", 0, 0600);
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
 	clock_sleep(2 * clock_seconds(tick));
-	return moment;
 }
 
-static int run_start_hooks(const struct container *container, struct error *err)
+static int enter_root(struct container *container, struct error *err)
+{
+	const char *directory = container->plan->directory;
+
+	if (namespaces_enter(container->plan, &container->ranks.namespaces, err) < 0 ||
+	    (!ranks_joins_root(&container->ranks) && rootfs_enter(container, err) < 0))
+		return -1;
+	return chdir(directory) < 0 ? fail_errno(err, "enter %s in the job", directory) : 0;
+}
+
+static int finish_root(const struct container *container, struct error *err)
 {
 	const struct plan *plan = container->plan;
 
 	if (oci_hooks_run(plan, STAGE_START_CONTAINER, container->scratch->path, getpid(), err) < 0)
 		return -1;
 	if (plan->hooks.count)
-		container->report->hooks_done = moment_between_files();
+		mark_hooks_done(container->scratch);
+	if (container->ranks.board >= 0)
+		namespaces_send(plan, container->to_supervisor);
 	return 0;
 }
 
-/* Comes back only on failure, with the status to exit with. */
+/* Comes back only on failure or from a rehearsal, with the status to exit with. */
 static int start(struct container *container, struct error *err)
 {
 	const struct plan *plan = container->plan;
@@ -85,8 +97,7 @@ static int start(struct container *container, struct error *err)
 
 	die_with_parent(container->supervisor);
 	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	if (namespaces_set_up(plan, err) < 0 || rootfs_enter(container, err) < 0 ||
-	    affinity_apply(plan, err) < 0)
+	if (enter_root(container, err) < 0 || affinity_apply(plan, err) < 0)
 		return STATUS_FAILED;
 	if (plan->root.run_env_scripts && env_scripts_run(&environment, err) < 0)
 		return STATUS_FAILED;
@@ -94,7 +105,10 @@ static int start(struct container *container, struct error *err)
 	/* Before the capabilities go: a script from Windows takes a mount. */
 	if (command_prepare(&plan->command, &environment, &command, err) < 0)
 		return command.failure_status;
-	if (privileges_drop(err) < 0 || run_start_hooks(container, err) < 0)
+	if (plan->rehearsal)
+		return 0;
+	if (privileges_drop(err) < 0 ||
+	    (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0))
 		return STATUS_FAILED;
 	if ((plan->namespaces & CLONE_NEWPID) && fork_from_init(container, err) < 0)
 		return STATUS_FAILED;

@@ -5,6 +5,7 @@
 
 #include "runtime/image_server.h"
 #include "runtime/job.h"
+#include "runtime/ranks.h"
 
 /* Written in the container and read by the supervisor. */
 struct container_report {
@@ -12,7 +13,6 @@ struct container_report {
 	struct error error;
 	enum refusal refusal;
 	bool overlay_refused;
-	struct timespec hooks_done;
 	/* From the init of a PID namespace, which cannot die of a signal to show it. */
 	bool init_saw_end, stragglers_killed;
 	int command_status;
@@ -22,8 +22,9 @@ struct container {
 	const struct plan *plan;
 	const struct scratch *scratch;
 	struct image_server server;
+	struct ranks ranks;
 	pid_t supervisor;
-	int until_exec;	      /* a pipe that the exec closes, if anyone waits for that; or -1 */
+	int to_supervisor;    /* a socket that the exec closes, if the supervisor listens; or -1 */
 	sigset_t signal_mask; /* as berth got it */
 	struct container_report *report;
 };

@@ -4,6 +4,7 @@
 #include "runtime/base/error.h"
 #include "runtime/plan.h"
 #include "runtime/scratch.h"
+#include "runtime/supervise.h"
 
 enum ended_by { ENDED_BY_ERROR, ENDED_BY_EXIT, ENDED_BY_SIGNAL, ENDED_BY_TIME, ENDED_BY_MEMORY };
 
@@ -18,13 +19,19 @@ struct outcome {
 	bool overlay_refused; /* so the root was read-only */
 	bool server_died;     /* while it served the image */
 	bool stragglers_killed;
+	bool was_told_to_end;	/* by a TERM from outside */
+	double warning_seconds; /* from berth's TERM to the deadline; below 0 if it sent none for
+				   that */
+	bool cgroup_refused;	/* so the watchdog stood in */
+	unsigned oom_kills;	/* by the kernel */
 	double wall_seconds, cpu_seconds;
-	uint64_t peak_memory_bytes;
+	uint64_t peak_memory_bytes, read_bytes, written_bytes;
 };
 
 /*
  * Runs the job to the end of its last process. Fails if the command could not be started.
- * Either way it fills in outcome, and returns with all signals blocked.
+ * Either way it fills in outcome, leaves a scratch to release, and returns with all signals
+ * blocked.
  */
-int job_run(const struct plan *plan, struct scratch *scratch, struct outcome *outcome,
-	    struct error *err);
+int job_run(const struct plan *plan, struct deadline_source deadline_source,
+	    struct scratch *scratch, struct outcome *outcome, struct error *err);

@@ -119,12 +119,21 @@ static void search_scratch(struct search *search, int scratch)
 	search_part(search, scratch, SCRATCH_HOME, search->plan->identity.home);
 }
 
+static double when_hooks_were_done(const struct scratch *scratch)
+{
+	struct stat status;
+
+	return fstatat(scratch->claim.fd, SCRATCH_HOOKS_DONE, &status, 0) == 0
+		       ? clock_seconds(status.st_ctim)
+		       : 0;
+}
+
 int lost_files_collect(const struct plan *plan, const struct scratch *scratch, const char *keep,
 		       struct lost_files *lost, struct error *err)
 {
 	auto_close int destination = keep ? open(keep, O_LIST) : -1;
 	struct search search = { .plan = plan,
-				 .since = clock_seconds(scratch->hooks_done),
+				 .since = when_hooks_were_done(scratch),
 				 .keep = destination,
 				 .lost = lost,
 				 .err = err };

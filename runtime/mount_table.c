@@ -11,7 +11,12 @@
 DEFINE_CLEANUP(release_table, struct libmnt_table, mnt_unref_table)
 DEFINE_CLEANUP(release_iterator, struct libmnt_iter, mnt_free_iter)
 
-int mount_table_below(const char *top, const char *type, struct words *points)
+static const char *copy(const char *text)
+{
+	return text_copy(text ? text : "");
+}
+
+int mount_table_read(const char *top, const char *types, struct mount_table *mounts)
 {
 	scoped(release_table) struct libmnt_table *table =
 		mnt_new_table_from_file("/proc/self/mountinfo");
@@ -23,8 +28,11 @@ int mount_table_below(const char *top, const char *type, struct words *points)
 	while (mnt_table_next_fs(table, iterator, &mounted) == 0) {
 		const char *path = mnt_fs_get_target(mounted);
 
-		if (path && path_below(path, top) && (!type || mnt_fs_match_fstype(mounted, type)))
-			list_add(points, text_copy(path));
+		if (path && path_below(path, top) &&
+		    (!types || mnt_fs_match_fstype(mounted, types)))
+			list_add(mounts, { copy(path), copy(mnt_fs_get_fstype(mounted)),
+					   copy(mnt_fs_get_root(mounted)),
+					   copy(mnt_fs_get_fs_options(mounted)) });
 	}
 	return 0;
 }

@@ -5,8 +5,17 @@
 
 #include "runtime/base/memory.h"
 
-/* Adds the mount points at or below top, of one type or (NULL) of any. Failure is in errno. */
-int mount_table_below(const char *top, const char *type, struct words *points);
+struct mounted {
+	const char *point, *type;
+	const char *root;    /* the directory of the file system that shows there */
+	const char *options; /* the file system's own */
+};
+
+struct mount_table LIST_OF(struct mounted);
+
+/* Adds those at or below top, of the types in a list with commas or (NULL) of any. Failure is in
+ * errno. */
+int mount_table_read(const char *top, const char *types, struct mount_table *mounts);
 
 /* Whether the topmost mount at path is an automounter's. */
 bool mount_is_autofs(const char *path);

@@ -1,13 +1,37 @@
 #include "runtime/namespaces.h"
 
 #include <net/if.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
+#include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+
+static const struct {
+	int flag;
+	const char *path;
+} kinds[NAMESPACE_KINDS] = {
+	[NAMESPACE_USER] = { CLONE_NEWUSER, "/proc/self/ns/user" },
+	[NAMESPACE_MOUNT] = { CLONE_NEWNS, "/proc/self/ns/mnt" },
+	[NAMESPACE_NET] = { CLONE_NEWNET, "/proc/self/ns/net" },
+	[NAMESPACE_IPC] = { CLONE_NEWIPC, "/proc/self/ns/ipc" },
+	[NAMESPACE_UTS] = { CLONE_NEWUTS, "/proc/self/ns/uts" },
+};
+
+static int flags_of(const struct plan *plan)
+{
+	return CLONE_NEWUSER | CLONE_NEWNS | plan->namespaces;
+}
+
+bool namespace_is_planned(const struct plan *plan, enum namespace_kind kind)
+{
+	return flags_of(plan) & kinds[kind].flag;
+}
 
 static bool setting_is(const char *name, const char *value)
 {
@@ -38,13 +62,6 @@ int namespaces_explain_refusal(struct error *err)
 	return -1;
 }
 
-static int write_setting(const char *path, const char *text)
-{
-	auto_close int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
-}
-
 static int raise_loopback(struct error *err)
 {
 	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -55,15 +72,68 @@ static int raise_loopback(struct error *err)
 	return 0;
 }
 
-int namespaces_set_up(const struct plan *plan, struct error *err)
+/* Supplementary groups stay, unmapped: they still open the group's files and devices. */
+int namespaces_map_identity(const struct identity *self, struct error *err)
 {
-	uid_t uid = plan->identity.uid;
-	gid_t gid = plan->identity.gid;
-
-	/* Supplementary groups stay, unmapped: they still open the group's files and devices. */
-	if (write_setting("/proc/self/setgroups", "deny") < 0 ||
-	    write_setting("/proc/self/uid_map", format("%u %u 1", uid, uid)) < 0 ||
-	    write_setting("/proc/self/gid_map", format("%u %u 1", gid, gid)) < 0)
+	if (file_poke(AT_FDCWD, "/proc/self/setgroups", "deny") < 0 ||
+	    file_poke(AT_FDCWD, "/proc/self/uid_map", format("%u %u 1", self->uid, self->uid)) <
+		    0 ||
+	    file_poke(AT_FDCWD, "/proc/self/gid_map", format("%u %u 1", self->gid, self->gid)) < 0)
 		return namespaces_explain_refusal(err);
+	return 0;
+}
+
+pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing, struct error *err)
+{
+	int flags = existing->fds[NAMESPACE_USER] < 0 ? flags_of(plan) : 0;
+	/* Not fork and unshare: this way the child is itself the first of a PID namespace. */
+	pid_t child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+
+	return child < 0 ? namespaces_explain_refusal(err) : child;
+}
+
+int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err)
+{
+	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++)
+		if (existing->fds[kind] >= 0 && setns(existing->fds[kind], kinds[kind].flag) < 0)
+			return fail_errno(err, "join the namespaces of the other ranks");
+	if (existing->fds[NAMESPACE_MOUNT] >= 0)
+		return 0;
+	if (existing->fds[NAMESPACE_USER] < 0) {
+		if (namespaces_map_identity(&plan->identity, err) < 0)
+			return -1;
+	} else if (unshare(flags_of(plan) & ~CLONE_NEWUSER) < 0) {
+		return fail_errno(err, "make a mount namespace beside those of the other ranks");
+	}
 	return plan->namespaces & CLONE_NEWNET ? raise_loopback(err) : 0;
+}
+
+void namespaces_send(const struct plan *plan, int socket)
+{
+	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++) {
+		if (!namespace_is_planned(plan, kind))
+			continue;
+
+		auto_close int fd = open(kinds[kind].path, O_RDONLY | O_CLOEXEC);
+
+		if (fd < 0 || descriptor_send(socket, fd) < 0)
+			return;
+	}
+}
+
+void namespaces_receive(const struct plan *plan, int socket, struct namespaces *held)
+{
+	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++) {
+		auto_close int fd =
+			namespace_is_planned(plan, kind) ? descriptor_receive(socket) : -1;
+
+		if (held->fds[kind] < 0)
+			held->fds[kind] = take_fd(&fd);
+	}
+}
+
+void namespaces_close(struct namespaces *held)
+{
+	array_each (fd, held->fds)
+		close_fd(fd);
 }

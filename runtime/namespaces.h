@@ -1,4 +1,4 @@
-/* What new namespaces need before they are of use, and why a host may refuse them. */
+/* Making and joining a job's namespaces, and why a host may refuse them. */
 #pragma once
 
 #include <sched.h>
@@ -6,8 +6,42 @@
 #include "runtime/base/error.h"
 #include "runtime/plan.h"
 
-/* From inside: maps the user to itself, and raises a new network's loopback. */
-int namespaces_set_up(const struct plan *plan, struct error *err);
+/* Those that can be joined, in the order of joining. */
+enum namespace_kind {
+	NAMESPACE_USER,
+	NAMESPACE_MOUNT,
+	NAMESPACE_NET,
+	NAMESPACE_IPC,
+	NAMESPACE_UTS,
+	NAMESPACE_KINDS
+};
+
+struct namespaces {
+	int fds[NAMESPACE_KINDS]; /* or -1 */
+};
+
+#define NAMESPACES_NONE                                                                            \
+	{                                                                                          \
+		{                                                                                  \
+			-1, -1, -1, -1, -1                                                         \
+		}                                                                                  \
+	}
+
+bool namespace_is_planned(const struct plan *plan, enum namespace_kind kind);
+
+/* Like fork. Unless there are namespaces to join, the child is born in new ones. */
+pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing,
+		      struct error *err);
+/* In that child: joins those that exist, and makes and readies the others. */
+int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err);
+
+/* In a new user namespace: maps the user to itself. */
+int namespaces_map_identity(const struct identity *self, struct error *err);
+
+/* From the child to berth, which keeps what it lacks. If the child fails first, it gets none. */
+void namespaces_send(const struct plan *plan, int socket);
+void namespaces_receive(const struct plan *plan, int socket, struct namespaces *held);
+void namespaces_close(struct namespaces *held);
 
 /* Turns errno, from the first step that needs a user namespace, into cause and remedy. */
 int namespaces_explain_refusal(struct error *err);

@@ -62,9 +62,26 @@ struct identity {
 	const char *home;
 };
 
+enum enforcer { BY_WATCHDOG, BY_CGROUP, BY_AFFINITY, BY_SCHEDULER, BY_NOBODY };
+
 struct limit {
 	double value; /* 0: none */
 	const char *origin;
+	enum enforcer enforcer;
+};
+
+struct limits {
+	struct limit seconds, grace_seconds, memory_bytes, cpus;
+	struct limit deadline; /* when the scheduler ends the job, in Unix time */
+	unsigned first_cpu;    /* counted among those that berth may use */
+	bool memory_is_shared; /* it is for all the step's ranks on this node together */
+	const char *cgroup;    /* berth's own, where the kernel counts its OOM kills; or NULL */
+};
+
+/* Tasks that a scheduler or an MPI launcher has started side by side on this node. */
+struct step {
+	const char *name; /* NULL: the job is alone */
+	unsigned rank, ranks;
 };
 
 enum hook_stage {
@@ -114,9 +131,8 @@ struct plan {
 	const char *directory;
 	struct identity identity;
 	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
-	struct {
-		struct limit seconds, grace_seconds, memory_bytes, cpus;
-		unsigned first_cpu; /* counted among those that berth may use */
-	} limits;
+	struct step step;
+	struct limits limits;
 	bool measure_memory; /* even without a limit */
+	bool rehearsal;	     /* all but the exec of the command */
 };

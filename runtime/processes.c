@@ -76,7 +76,7 @@ static uint64_t field_bytes(const char *text, const char *label)
 	return field ? strtoull(field + strlen(label), NULL, 10) * KIB : 0;
 }
 
-static uint64_t resident_bytes(pid_t pid)
+uint64_t process_resident_bytes(pid_t pid)
 {
 	char path[64], text[8192];
 
@@ -85,30 +85,19 @@ static uint64_t resident_bytes(pid_t pid)
 	return field_bytes(text, "\nRssAnon:") + field_bytes(text, "\nRssShmem:");
 }
 
-static uint64_t proportional_bytes(pid_t pid)
+uint64_t process_proportional_bytes(pid_t pid)
 {
 	char path[64], text[4096];
 
 	snprintf(path, sizeof path, "/proc/%d/smaps_rollup", pid);
 	/* A process that made itself undumpable refuses. */
 	if (file_peek(AT_FDCWD, path, text, sizeof text) < 0)
-		return resident_bytes(pid);
+		return process_resident_bytes(pid);
 	if (strstr(text, "\nPss_Anon:"))
 		return field_bytes(text, "\nPss_Anon:") + field_bytes(text, "\nPss_Shmem:");
 
 	/* Before Linux 5.3 Pss is not split up: it and the resident figure are both too high. */
-	uint64_t all_kinds = field_bytes(text, "\nPss:"), resident = resident_bytes(pid);
+	uint64_t all_kinds = field_bytes(text, "\nPss:"), resident = process_resident_bytes(pid);
 
 	return all_kinds < resident ? all_kinds : resident;
-}
-
-uint64_t processes_memory(const struct processes *processes, uint64_t floor)
-{
-	uint64_t bound = 0, exact = 0;
-
-	for (size_t i = 0; i < processes->count; i++)
-		bound += resident_bytes(processes->pids[i]);
-	for (size_t i = 0; bound > floor && i < processes->count; i++)
-		exact += proportional_bytes(processes->pids[i]);
-	return exact;
 }

@@ -19,8 +19,7 @@ bool processes_contain(const struct processes *processes, pid_t pid);
 struct processes processes_children(pid_t stranger);
 struct processes processes_descendants(pid_t stranger);
 
-/*
- * The memory that they hold: anonymous and shared, each page once, and no page cache. That is
- * slow to count, so where a quick upper bound is no more than floor, the answer is 0.
- */
-uint64_t processes_memory(const struct processes *processes, uint64_t floor);
+/* The memory that one holds: anonymous and shared, and no page cache. */
+uint64_t process_resident_bytes(pid_t pid);
+/* The same, with each page divided among those that map it. That is slow to count. */
+uint64_t process_proportional_bytes(pid_t pid);

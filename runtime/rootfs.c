@@ -150,7 +150,6 @@ static int switch_root(const char *root, struct error *err)
 
 int rootfs_enter(struct container *container, struct error *err)
 {
-	const char *directory = container->plan->directory;
 	mode_t users_umask = umask(0);
 	struct stage stage;
 
@@ -160,5 +159,5 @@ int rootfs_enter(struct container *container, struct error *err)
 	    switch_root(stage.root, err) < 0)
 		return -1;
 	umask(users_umask);
-	return chdir(directory) < 0 ? fail_errno(err, "enter %s in the job", directory) : 0;
+	return 0;
 }

@@ -23,25 +23,37 @@ static int make_parts(const struct plan *plan, int directory)
 	return 0;
 }
 
-int scratch_create(const struct plan *plan, struct scratch *scratch, struct error *err)
+static int claim_and_fill(const struct plan *plan, int parent, struct claim *claim)
 {
+	mode_t users_umask = umask(0);
+	bool made = claim_directory(parent, claim) == 0 && make_parts(plan, claim->fd) == 0;
+
+	umask(users_umask);
+	if (!made)
+		claim_discard(claim);
+	return made ? 0 : -1;
+}
+
+int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err)
+{
+	const char *existing = shared < 0 ? NULL : path_link(AT_FDCWD, path_of_fd(shared));
 	int parent = private_directory_open(plan->scratch, err);
 
 	*scratch = (struct scratch){ .claim.fd = -1 };
 	if (parent >= 0) {
-		mode_t users_umask = umask(0);
-		bool made = claim_directory(parent, &scratch->claim) == 0 &&
-			    make_parts(plan, scratch->claim.fd) == 0;
-
-		umask(users_umask);
-		if (made) {
+		if ((existing ? claim_join(parent, path_name(existing), &scratch->claim)
+			      : claim_and_fill(plan, parent, &scratch->claim)) == 0) {
 			scratch->path = path_join(plan->scratch, scratch->claim.name);
 			return 0;
 		}
 		error_set_errno(err, "make the job's scratch directory in %s", plan->scratch);
-		claim_discard(&scratch->claim);
 	}
 	return fail_advice(err, "set BERTH_SCRATCH to a directory on a local disk with room");
+}
+
+void scratch_leave_to_others(struct scratch *scratch)
+{
+	close_fd(&scratch->claim.fd);
 }
 
 static void *sweep(void *argument)

@@ -12,17 +12,21 @@
 #define SCRATCH_WORK "work"
 #define SCRATCH_TMP "tmp"
 #define SCRATCH_HOME "home"
+/* Made once the OCI hooks have run: what was written before it is not the job's. */
+#define SCRATCH_HOOKS_DONE "hooks-done"
 
 struct scratch {
 	const char *path;
 	struct claim claim;
-	struct timespec hooks_done; /* what was written before is not the job's */
 	bool sweeping;
 	pthread_t sweeper;
 	atomic_uint backlog; /* directories that the sweeper has yet to look at */
 };
 
-int scratch_create(const struct plan *plan, struct scratch *scratch, struct error *err);
+/* With another rank's open directory in shared, it holds that too. With -1 it makes a new one. */
+int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err);
+/* For a rank that others outlive: after this, the scratch is empty to it. */
+void scratch_leave_to_others(struct scratch *scratch);
 
 /* Starts a thread that removes what earlier jobs left. */
 void scratch_sweep_meanwhile(struct scratch *scratch);

@@ -12,7 +12,7 @@
 /* The shortest limit on the #! line among the kernels that berth runs on. */
 #define KERNEL_LINE_MAX 127
 /* /dev is the one tmpfs of its own that every job has. */
-#define CLEAN_COPY "/dev/.berth-script"
+#define CLEAN_COPY "/dev/.berth-script-%d"
 
 static const struct {
 	const char *patterns, *interpreter;
@@ -36,19 +36,21 @@ static bool is_from_windows(const char *head)
 	return after(head, UTF8_BOM) || (with_cr && 2 * with_cr >= lines);
 }
 
-static int cover_with_clean_copy(const char *path, int fd, struct error *err)
+int script_cover(const char *path, struct error *err)
 {
+	const char *copy = format(CLEAN_COPY, getpid());
 	struct bytes contents;
 
-	if (read_to_end(fd, WINDOWS_SCRIPT_MAX, &contents) < 0 ||
-	    file_write(AT_FDCWD, CLEAN_COPY, contents.data,
+	if (file_read(AT_FDCWD, path, WINDOWS_SCRIPT_MAX, &contents) < 0 ||
+	    file_write(AT_FDCWD, copy, contents.data,
 		       text_from_windows(contents.data, contents.size), 0500) < 0 ||
-	    mount(CLEAN_COPY, path, NULL, MS_BIND, NULL) < 0) {
+	    /* ENOENT: another rank has covered it meanwhile, with a copy that has no name. */
+	    (mount(copy, path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)) {
 		error_set_errno(err, "%s was saved on Windows, and a clean copy cannot be made",
 				path);
 		return fail_advice(err, "convert it with dos2unix");
 	}
-	unlink(CLEAN_COPY);
+	unlink(copy);
 	return 0;
 }
 
@@ -102,13 +104,12 @@ int script_read(const char *path, struct script *script, struct error *err)
 		return fail(err,
 			    "cannot run %s: its lines end in CR alone; convert it with mac2unix",
 			    path);
-	if (is_text && is_from_windows(head)) {
-		if (cover_with_clean_copy(path, fd, err) < 0)
-			return -1;
+	script->from_windows = is_text && is_from_windows(head);
+	if (script->from_windows)
 		head[text_from_windows(head, (size_t)size)] = 0;
-	}
 	parse_first_line(head, script);
-	if (!script->interpreter)
+	script->is_guessed = !script->interpreter;
+	if (script->is_guessed)
 		script->interpreter = guess_interpreter(path);
 	return 0;
 }

@@ -9,10 +9,11 @@ struct script {
 	const char *interpreter; /* NULL: the file is no script */
 	const char *argument;	 /* the rest of the #! line, or NULL */
 	bool kernel_can_start;	 /* given an execute bit */
+	bool from_windows;
+	bool is_guessed; /* it has no #! */
 };
 
-/*
- * Finds out what runs the file at path. One from Windows gets a clean copy mounted over it, in
- * the job's view only, so that the file is untouched and $0 stays true.
- */
+/* Finds out what runs the file at path. */
 int script_read(const char *path, struct script *script, struct error *err);
+/* Mounts a clean copy over one from Windows, so that the file is untouched and $0 stays true. */
+int script_cover(const char *path, struct error *err);

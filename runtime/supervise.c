@@ -6,16 +6,11 @@
 #include <sys/wait.h>
 
 #include "runtime/base/clock.h"
-#include "runtime/base/memory.h"
 #include "runtime/base/scope.h"
 #include "runtime/processes.h"
 
 /* No signal tells a subreaper of an orphan whose parent was not its own child. */
 #define ORPHAN_POLL_SECONDS 0.05
-#define SAMPLE_SECONDS_MIN 0.05
-#define SAMPLE_SECONDS_MAX 2.0
-/* The watchdog rests this many times as long as it worked, to stay under 1% of a core. */
-#define SAMPLE_REST_FACTOR 150
 #define NEVER HUGE_VAL
 
 struct supervisor {
@@ -23,7 +18,7 @@ struct supervisor {
 	bool command_ended;
 	sigset_t passed_on;
 	struct processes told; /* stragglers that have had their one signal */
-	double term_at, kill_at, sample_at;
+	double term_at, warn_at, kill_at;
 };
 
 sigset_t supervise_block_signals(void)
@@ -42,11 +37,13 @@ static void ask_to_end(pid_t pid, int signal)
 	kill(pid, SIGCONT);
 }
 
-static void account(struct supervision *watch, const struct rusage *usage)
+static void account(struct rusage *sum, const struct rusage *usage)
 {
-	timeradd(&watch->user_time, &usage->ru_utime, &watch->user_time);
-	timeradd(&watch->system_time, &usage->ru_stime, &watch->system_time);
-	watch->peak_memory_bytes = MAX(watch->peak_memory_bytes, (uint64_t)usage->ru_maxrss * KIB);
+	timeradd(&sum->ru_utime, &usage->ru_utime, &sum->ru_utime);
+	timeradd(&sum->ru_stime, &usage->ru_stime, &sum->ru_stime);
+	sum->ru_inblock += usage->ru_inblock;
+	sum->ru_oublock += usage->ru_oublock;
+	sum->ru_maxrss = MAX(sum->ru_maxrss, usage->ru_maxrss);
 }
 
 /* Returns whether any process of the job is left. */
@@ -63,11 +60,11 @@ static bool reap(struct supervisor *self)
 			watch->server = 0;
 			continue;
 		}
-		account(watch, &usage);
+		account(&watch->usage, &usage);
 		if (pid == watch->command) {
 			watch->status = status;
 			self->command_ended = true;
-			self->term_at = NEVER;
+			self->term_at = self->warn_at = NEVER;
 			self->kill_at = MIN(self->kill_at, clock_now() + watch->grace_seconds);
 		}
 	}
@@ -110,31 +107,38 @@ static void kill_all(struct supervisor *self)
 	self->kill_at = clock_now() + ORPHAN_POLL_SECONDS;
 }
 
-static double thread_seconds(void)
+/* A job that starts within the grace time of its deadline gets half of what is left. */
+static void schedule_warning(struct supervisor *self)
 {
-	struct timespec used;
+	const struct supervision *watch = self->watch;
+	double left = watch->deadline - clock_unix();
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return clock_seconds(used);
+	self->warn_at = watch->deadline == 0 ? NEVER
+					     : clock_now() + (left > watch->grace_seconds
+								      ? left - watch->grace_seconds
+								      : left / 2);
 }
 
-static void sample_memory(struct supervisor *self)
+static void end_in(struct supervisor *self, double seconds)
+{
+	self->watch->out_of_time = true;
+	self->term_at = self->warn_at = NEVER;
+	self->kill_at = clock_now() + seconds;
+	ask_to_end(self->watch->command, SIGTERM);
+}
+
+static void warn_of_deadline(struct supervisor *self)
 {
 	struct supervision *watch = self->watch;
-	double start = thread_seconds();
-	scoped(processes_free) struct processes all = processes_descendants(watch->server);
-	uint64_t limit = watch->memory_bytes ? watch->memory_bytes : UINT64_MAX;
-	uint64_t used = processes_memory(
-		&all, watch->measure_memory ? MIN(limit, watch->peak_memory_bytes) : limit);
-	double rest = SAMPLE_REST_FACTOR * (thread_seconds() - start);
+	double before = watch->deadline;
 
-	watch->peak_memory_bytes = MAX(watch->peak_memory_bytes, used);
-	self->sample_at = clock_now() + MIN(MAX(rest, SAMPLE_SECONDS_MIN), SAMPLE_SECONDS_MAX);
-	if (used > limit) {
-		watch->out_of_memory = true;
-		self->sample_at = NEVER;
-		kill_all(self);
+	watch->deadline = watch->deadline_source.ask(watch->deadline_source.context);
+	if (watch->deadline == 0 || watch->deadline > before) {
+		schedule_warning(self);
+		return;
 	}
+	watch->warning_seconds = MAX(watch->deadline - clock_unix(), 0);
+	end_in(self, watch->warning_seconds);
 }
 
 static void pass_on(struct supervisor *self, int signal)
@@ -147,24 +151,26 @@ static void pass_on(struct supervisor *self, int signal)
 /* Does what is due, and returns when more will be. */
 static double enforce(struct supervisor *self)
 {
+	struct supervision *watch = self->watch;
 	double now = clock_now();
 
-	if (now >= self->term_at) {
-		self->watch->out_of_time = true;
-		self->term_at = NEVER;
-		self->kill_at = now + self->watch->grace_seconds;
-		ask_to_end(self->watch->command, SIGTERM);
-	}
+	if (now >= self->term_at)
+		end_in(self, watch->grace_seconds);
+	if (now >= self->warn_at)
+		warn_of_deadline(self);
 	if (self->command_ended)
 		tell_stragglers(self);
+	if (now >= watch->watchdog.due && watchdog_sample(&watch->watchdog, watch->server)) {
+		watch->out_of_memory = true;
+		self->kill_at = now;
+	}
 	if (now >= self->kill_at)
 		kill_all(self);
-	if (now >= self->sample_at)
-		sample_memory(self);
 
 	double poll_at = now + (self->command_ended ? ORPHAN_POLL_SECONDS : 3600);
 
-	return MIN(MIN(self->term_at, self->kill_at), MIN(self->sample_at, poll_at));
+	return MIN(MIN(MIN(self->term_at, self->warn_at), self->kill_at),
+		   MIN(watch->watchdog.due, poll_at));
 }
 
 /* So that the shell sees the whole job stop. Returns on SIGCONT. */
@@ -186,6 +192,7 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 	bool job_has_it =
 		info->si_code == SI_KERNEL && !(signal == SIGHUP && getsid(0) == getpid());
 
+	self->watch->was_told_to_end |= signal == SIGTERM;
 	if (signal != SIGCHLD && !job_has_it)
 		pass_on(self, signal);
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
@@ -194,16 +201,16 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 
 void supervise(struct supervision *watch)
 {
-	double start = clock_now();
-	bool sample = watch->memory_bytes || watch->measure_memory;
 	struct supervisor self = {
 		.watch = watch,
-		.term_at = watch->seconds > 0 ? start + watch->seconds : NEVER,
+		.term_at = watch->seconds > 0 ? clock_now() + watch->seconds : NEVER,
 		.kill_at = NEVER,
-		.sample_at = sample ? start + SAMPLE_SECONDS_MIN : NEVER,
 	};
 	sigset_t all;
 
+	watch->warning_seconds = -1;
+	schedule_warning(&self);
+	watchdog_start(&watch->watchdog);
 	sigemptyset(&self.passed_on);
 	sigfillset(&all);
 	while (reap(&self)) {
@@ -213,5 +220,6 @@ void supervise(struct supervision *watch)
 		if (sigtimedwait(&all, &info, &wait) > 0)
 			relay(&self, &info);
 	}
+	watchdog_stop(&watch->watchdog);
 	processes_free(&self.told);
 }

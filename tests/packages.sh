@@ -15,11 +15,13 @@ declare -A groups=(
 	[check]="bats libcmocka-dev busybox-static jq python3 umoci skopeo squashfs-tools zstd xz-utils
 		bzip2 docker-registry apache2-utils openssl curl tmux strace gdb iproute2 procps attr
 		rocminfo libxrt1 libxrt-dev ibverbs-utils ibverbs-providers device-tree-compiler
-		python3-numpy python3-torch slurmctld slurmd slurm-client munge"
+		python3-numpy python3-torch slurmctld slurmd slurm-client munge slurm-wlm-torque
+		libslurm-dev libpmi2-0-dev libpmix-dev openmpi-bin libopenmpi-dev mpich"
 	[lint]="clang-format clang-tidy shellcheck flake8"
 	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
-		charliecloud-runtime podman libxrt1"
-	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs"
+		charliecloud-runtime podman libxrt1 openmpi-bin libopenmpi-dev"
+	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs
+		containerd runc containernetworking-plugins"
 )
 
 missing_for_build() {

@@ -28,11 +28,11 @@ as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixture
 
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
 run_file() { # PREFIX FILE
-	local command=(env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
-	if [[ $2 != */slurm.bats ]] || ((EUID != 0)); then
+	local command=(timeout 400 env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
+	if [[ $2 != */slurm*.bats ]] || ((EUID != 0)); then
 		(cd "$WORK/tmp" && as_tester "${command[@]}")
 	else
-		CLUSTER_UID=$TESTER_ID tests/cluster/slurm.sh "$WORK/slurm" "${command[@]}"
+		tests/cluster/slurm.sh "$WORK/slurm" "$1" "${command[@]}"
 	fi
 }
 

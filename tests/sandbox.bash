@@ -44,22 +44,27 @@ as_tester() {
 copy_build() { # BUILD DESTINATION
 	mkdir -p "$2"
 	cp -r "$1"/{bin,libexec,share} "$2"
+	[[ ! -d $1/lib ]] || cp -r "$1/lib" "$2"
 	[[ ! -d $1/tests ]] || cp -r "$1/tests" "$2"
 	chmod -R a+rX "$2"
 }
 
-# Prints the directory of real Apptainer, which Debian lacks, or nothing if it cannot be had.
-find_apptainer() {
-	local prefix=/var/tmp/berth-test-apptainer-$EUID
-	if [[ ! -x $prefix/bin/apptainer ]] && command -v micromamba >/dev/null; then
-		echo "Installing conda-forge's apptainer in $prefix" >&2
-		(umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge apptainer >&2)
+# For programs that Debian lacks. Prints the directory of PROGRAM, or nothing if it cannot be had.
+find_in_conda_forge() { # NAME PROGRAM PACKAGE...
+	local prefix=/var/tmp/berth-test-$1-$EUID
+	if [[ ! -x $prefix/bin/$2 ]] && command -v micromamba >/dev/null; then
+		echo "Installing conda-forge's ${*:3} in $prefix" >&2
+		(umask 022 && micromamba create -q -y -p "$prefix" -c conda-forge "${@:3}" >&2)
 	fi
-	if [[ -O $prefix && -x $prefix/bin/apptainer ]]; then
+	if [[ -O $prefix && -x $prefix/bin/$2 ]]; then
 		echo "$prefix/bin"
-	elif command -v apptainer >/dev/null; then
-		dirname "$(command -v apptainer)"
+	elif command -v "$2" >/dev/null; then
+		dirname "$(command -v "$2")"
 	fi
+}
+
+find_apptainer() {
+	find_in_conda_forge apptainer apptainer apptainer
 }
 
 # Prints the path of the reference image's OCI layout, and builds it first if need be.

@@ -4,6 +4,7 @@
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 JOBS := -j$(shell nproc)
+MPI_HEADERS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
 
@@ -16,7 +17,15 @@ $(BUILD)/tests/%: tests/tools/%.c
 	@mkdir -p $(@D)
 	$(CC) $(PREPROCESS) $(WARNINGS) -O1 -static -o $@ $< $(shell pkg-config --libs libseccomp)
 
-test-programs: all $(UNIT_TESTS) $(TOOLS)
+$(BUILD)/tests/mpi-exchange: tests/mpi/exchange.c
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(MPI_HEADERS) $(WARNINGS) -O2 -o $@ $< $(shell pkg-config --libs ompi-c)
+
+$(BUILD)/tests/pmi2-exchange: tests/mpi/pmi2.c
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -o $@ $< -lpmi2
+
+test-programs: all spank $(UNIT_TESTS) $(TOOLS) $(BUILD)/tests/mpi-exchange $(BUILD)/tests/pmi2-exchange
 
 demo:
 	@tests/packages.sh --install build demo
@@ -37,11 +46,11 @@ check-reference:
 check-cluster:
 	@tests/packages.sh --install build check cluster
 	@$(MAKE) -s $(JOBS) test-programs
-	@tests/cluster/run.sh $(BUILD)
+	@tests/cluster/run.sh $(BUILD) $(ONLY)
 
 bench:
 	@tests/packages.sh --install build bench
-	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange
 	@tests/bench/run.sh $(BUILD) $(ONLY)
 
 C_SOURCES = $(call sources,runtime launcher images hooks tests)
@@ -56,4 +65,4 @@ lint:
 	tests/include-rules.sh
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
 	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
-		$(PREPROCESS) -Itests/node -fno-caret-diagnostics
+		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics

@@ -7,6 +7,6 @@
 typedef int command_function(const struct request *request, const struct words *operands,
 			     struct error *err);
 
-command_function command_run, command_device_list, command_device_test;
+command_function command_run, command_submit, command_device_list, command_device_test;
 /* pull, and the verbs of berth image: berth-image does the work. */
 command_function command_image;

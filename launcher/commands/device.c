@@ -19,7 +19,7 @@ static int survey(struct planner *planner, struct listing *listing, struct error
 {
 	planner->user = user_find();
 	if (config_load(&planner->user, &planner->config, err) < 0 ||
-	    planner_locate(planner, err) < 0 ||
+	    planner_read_allocation(planner, err) < 0 || plan_workdir(planner, err) < 0 ||
 	    hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
 		return -1;
 
@@ -147,7 +147,7 @@ static const char *const verdicts[] = {
 	[RESULT_PASSED] = "passed", [RESULT_NOT_RUN] = "incomplete", [RESULT_FAILED] = "failed"
 };
 
-static void print_trial(const struct device *device, const struct steps *steps, enum result verdict)
+static void print_trial(const struct device *device, const struct trial_steps *steps, enum result verdict)
 {
 	printf("%s\n", text_printable(format("%s (%s): %s", device_name(device), device->model,
 					     verdicts[verdict])));
@@ -160,7 +160,7 @@ static void print_trial(const struct device *device, const struct steps *steps, 
 	fflush(stdout);
 }
 
-static json_t *trial_to_json(const struct device *device, const struct steps *steps,
+static json_t *trial_to_json(const struct device *device, const struct trial_steps *steps,
 			     enum result verdict)
 {
 	json_t *array = json_array();
@@ -176,27 +176,27 @@ static json_t *trial_to_json(const struct device *device, const struct steps *st
 			 device->model, "result", verdicts[verdict], "steps", array);
 }
 
-struct tally {
+struct score {
 	json_t *devices;
 	enum result worst;
 	enum result worst_asked; /* without an image, the steps that need one were not asked for */
 };
 
 static int try_device(const struct planner *planner, const struct device *device,
-		      const struct devices *all, struct tally *tally, struct error *err)
+		      const struct devices *all, struct score *score, struct error *err)
 {
 	enum result verdict = RESULT_PASSED;
-	struct steps steps;
+	struct trial_steps steps;
 
 	if (trial_run(planner, device, all, &steps, err) < 0)
 		return -1;
 	list_each (step, &steps) {
 		verdict = MAX(verdict, step->result);
 		if (!step->needs_image || planner->request.images.count)
-			tally->worst_asked = MAX(tally->worst_asked, step->result);
+			score->worst_asked = MAX(score->worst_asked, step->result);
 	}
-	tally->worst = MAX(tally->worst, verdict);
-	json_array_append_new(tally->devices, trial_to_json(device, &steps, verdict));
+	score->worst = MAX(score->worst, verdict);
+	json_array_append_new(score->devices, trial_to_json(device, &steps, verdict));
 	if (!planner->request.json && (verbosity != QUIET || verdict == RESULT_FAILED))
 		print_trial(device, &steps, verdict);
 	return 0;
@@ -206,7 +206,7 @@ int command_device_test(const struct request *request, const struct words *opera
 			struct error *err)
 {
 	struct planner planner = { .request = *request };
-	struct tally tally = { .devices = json_lasting(json_array()) };
+	struct score score = { .devices = json_lasting(json_array()) };
 	struct listing listing;
 
 	planner.request.images = *operands;
@@ -216,17 +216,17 @@ int command_device_test(const struct request *request, const struct words *opera
 		return -1;
 	list_each (device, &listing.devices)
 		if (device->chosen &&
-		    try_device(&planner, device, &listing.devices, &tally, err) < 0)
+		    try_device(&planner, device, &listing.devices, &score, err) < 0)
 			return -1;
-	if (!json_array_size(tally.devices))
+	if (!json_array_size(score.devices))
 		say_error("there is no device here that this job may use; see berth device list");
-	if (listing.broken.count || !json_array_size(tally.devices))
-		tally.worst = tally.worst_asked = RESULT_FAILED;
+	if (listing.broken.count || !json_array_size(score.devices))
+		score.worst = score.worst_asked = RESULT_FAILED;
 	if (request->json)
-		fputs(json_format(json_lasting(json_pack("{ss sO}", "result", verdicts[tally.worst],
-							 "devices", tally.devices))),
+		fputs(json_format(json_lasting(json_pack("{ss sO}", "result", verdicts[score.worst],
+							 "devices", score.devices))),
 		      stdout);
-	return tally.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED
-	       : tally.worst_asked == RESULT_NOT_RUN ? STATUS_INCOMPLETE
+	return score.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED
+	       : score.worst_asked == RESULT_NOT_RUN ? STATUS_INCOMPLETE
 						     : 0;
 }

@@ -68,15 +68,16 @@ static int bind_each(struct plan *plan, const struct root *root, const struct wo
 /* Under a private bind an automount never arrives, so each is set off now, on the host. */
 static void trigger_automounts(const struct root *root)
 {
-	struct words points = { 0 }, entries;
+	struct mount_table mounts = { 0 };
+	struct words entries;
 
-	mount_table_below(root->real, "autofs", &points);
-	list_each (point, &points) {
+	mount_table_read(root->real, "autofs", &mounts);
+	list_each (mount, &mounts) {
 		/* Opening a direct one mounts it; an indirect one has an entry for each mount. */
-		directory_names(AT_FDCWD, *point, &entries);
-		if (mount_is_autofs(*point))
+		directory_names(AT_FDCWD, mount->point, &entries);
+		if (mount_is_autofs(mount->point))
 			list_each (entry, &entries)
-				is_directory(AT_FDCWD, format("%s/%s/.", *point, *entry));
+				is_directory(AT_FDCWD, format("%s/%s/.", mount->point, *entry));
 	}
 }
 

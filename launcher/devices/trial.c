@@ -18,10 +18,10 @@
 
 enum { STATUS_NOT_RUN = 77 };
 
-static struct step probe_step(const char *name, const char *verb, const struct words *nodes,
+static struct trial_step probe_step(const char *name, const char *verb, const struct words *nodes,
 			      const char *remedy)
 {
-	struct step step = { name, .remedy = remedy };
+	struct trial_step step = { name, .remedy = remedy };
 
 	list_add(&step.command, PROBE);
 	list_add(&step.command, verb);
@@ -50,7 +50,7 @@ static struct words foreign_nodes(const struct device *device, const struct devi
 
 /* A hook need not know the verb. */
 static void add_hooks_steps(const struct planner *planner, const struct device *device,
-			    struct steps *steps)
+			    struct trial_steps *steps)
 {
 	json_t *request = planner_hook_request(planner);
 	struct hook hook = *device->hook;
@@ -65,7 +65,7 @@ static void add_hooks_steps(const struct planner *planner, const struct device *
 	else if (hook_start(&hook, "test", request, &err) == 0)
 		answer = hook_finish(&hook, &err);
 	json_array_foreach (json_object_get(answer, "steps"), index, entry) {
-		struct step step = { json_text_at(entry, "name"), json_words_at(entry, "command"),
+		struct trial_step step = { json_text_at(entry, "name"), json_words_at(entry, "command"),
 				     !json_is_false(json_object_get(entry, "needs_image")),
 				     .remedy = json_text_at(entry, "remedy") };
 
@@ -91,7 +91,7 @@ static const char *path_of_library(const char *name)
 }
 
 static struct words run_command(const struct planner *planner, const struct device *device,
-				const struct step *step, const char *root)
+				const struct trial_step *step, const char *root)
 {
 	const struct request *request = &planner->request;
 	bool on_hosts_libc = !step->needs_image && equal(step->command.items[0], PROBE);
@@ -136,7 +136,7 @@ static struct words run_command(const struct planner *planner, const struct devi
 	return argv;
 }
 
-static int run_step(const struct words *argv, struct step *step, struct error *err)
+static int run_step(const struct words *argv, struct trial_step *step, struct error *err)
 {
 	struct spawned run;
 
@@ -166,9 +166,9 @@ static int run_step(const struct words *argv, struct step *step, struct error *e
 }
 
 /* No container starts with such a device, so the host says which of the first steps fails. */
-static void blame_problem(const struct device *device, struct steps *steps)
+static void blame_problem(const struct device *device, struct trial_steps *steps)
 {
-	struct step *blamed = &steps->items[1];
+	struct trial_step *blamed = &steps->items[1];
 
 	list_each (node, &device->nodes)
 		if (!file_exists(AT_FDCWD, *node))
@@ -177,7 +177,7 @@ static void blame_problem(const struct device *device, struct steps *steps)
 
 	const char *remedy = strstr(device->problem, "; ");
 
-	*blamed = (struct step){
+	*blamed = (struct trial_step){
 		blamed->name, .result = RESULT_FAILED, .remedy = remedy ? remedy + 2 : NULL,
 		.detail = remedy ? text_span(device->problem, (size_t)(remedy - device->problem))
 				 : device->problem
@@ -185,7 +185,7 @@ static void blame_problem(const struct device *device, struct steps *steps)
 }
 
 int trial_run(const struct planner *planner, const struct device *device, const struct devices *all,
-	      struct steps *steps, struct error *err)
+	      struct trial_steps *steps, struct error *err)
 {
 	const char *image = planner->request.images.count ? planner->request.images.items[0] : NULL;
 	const char *empty = path_join(planner->config.cache, "empty"), *failed = NULL;
@@ -196,7 +196,7 @@ int trial_run(const struct planner *planner, const struct device *device, const 
 		return -1;
 	if (make_directories(cache, "empty/etc", 0755) < 0)
 		return fail_errno(err, "make %s", empty);
-	*steps = (struct steps){ 0 };
+	*steps = (struct trial_steps){ 0 };
 	list_add(steps, probe_step("present", "present", &device->nodes,
 				   "correct the hook or the CDI file that lists it"));
 	list_add(steps, probe_step("opens", "opens", &device->nodes,

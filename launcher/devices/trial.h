@@ -5,7 +5,7 @@
 
 enum result { RESULT_PASSED, RESULT_NOT_RUN, RESULT_FAILED };
 
-struct step {
+struct trial_step {
 	const char *name;
 	struct words command;
 	bool needs_image;
@@ -14,8 +14,8 @@ struct step {
 	const char *detail;
 };
 
-struct steps LIST_OF(struct step);
+struct trial_steps LIST_OF(struct trial_step);
 
 /* The request's image, if it has one, is the one to try. all are this node's devices. */
 int trial_run(const struct planner *planner, const struct device *device, const struct devices *all,
-	      struct steps *steps, struct error *err);
+	      struct trial_steps *steps, struct error *err);

@@ -40,12 +40,6 @@ static const char *bring_script_in(struct planner *planner, const char *name)
 	return name;
 }
 
-static void add_words(struct words *command, const struct words *words)
-{
-	list_each (word, words)
-		list_add(command, *word);
-}
-
 int plan_command(struct planner *planner, struct error *err)
 {
 	const struct image_record *image = &planner->image.record;
@@ -62,8 +56,8 @@ int plan_command(struct planner *planner, struct error *err)
 	}
 	plan->command_origin =
 		typed->count ? "the image's entrypoint and the command line" : "the image";
-	add_words(&plan->command, &image->entrypoint);
-	add_words(&plan->command, typed->count ? typed : &image->cmd);
+	words_append(&plan->command, &image->entrypoint);
+	words_append(&plan->command, typed->count ? typed : &image->cmd);
 	if (!plan->command.count)
 		return fail(err, "image %s has no command of its own; name one after it",
 			    image->reference);

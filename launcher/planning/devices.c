@@ -205,7 +205,8 @@ int plan_devices(struct planner *planner, struct error *err)
 
 	peek_close(&peek);
 	plan->annotations = planner->request.annotations;
-	return result < 0 ? -1
-			  : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
-					    err);
+	return result < 0 || plan->rehearsal
+		       ? result
+		       : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
+					 err);
 }

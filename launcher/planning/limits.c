@@ -1,20 +1,27 @@
-/* The allocation, tightened by the flags. */
+/* The allocation, tightened by the flags, and who holds the job to each limit. */
 #include "launcher/planning/planner.h"
 
-#include "runtime/base/cpus.h"
-#include "runtime/base/units.h"
+#include <sys/param.h>
 
-#define DEFAULT_GRACE_SECONDS 30
+#include "runtime/base/clock.h"
+#include "runtime/base/cpus.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+#include "runtime/delegation.h"
 
 static int plan_cpus(struct planner *planner, struct error *err)
 {
 	const struct allocation *allocation = &planner->allocation;
+	const struct step *step = &allocation->step;
 	struct limit *cpus = &planner->plan.limits.cpus;
 	unsigned wanted = planner->request.cpus, usable = cpus_count();
 
 	*cpus = allocation->cpus;
-	if (cpus->value > usable)
-		cpus->value = usable;
+	if (cpus->value >= usable)
+		*cpus = (struct limit){ usable, cpus->origin, BY_SCHEDULER };
+	else if (cpus->enforcer == BY_AFFINITY && step->name && !allocation->cpus_are_per_rank)
+		cpus->enforcer = BY_NOBODY; /* nothing says which of them are this rank's */
 	if (wanted > usable || (cpus->value > 0 && wanted > cpus->value))
 		return fail(err,
 			    "--cpus %u is more than the %.0f of %s; ask for fewer, or for a larger "
@@ -22,35 +29,76 @@ static int plan_cpus(struct planner *planner, struct error *err)
 			    wanted, cpus->value > 0 ? cpus->value : usable,
 			    cpus->value > 0 ? cpus->origin : "this node that berth may use");
 	if (wanted)
-		*cpus = (struct limit){ wanted, "--cpus" };
-	/* Ranks get CPUs apart. Other jobs start where the kernel has put them, not all on the
-	 * first. */
-	planner->plan.limits.first_cpu = allocation->local_rank >= 0
-						 ? (unsigned)(allocation->local_rank * cpus->value)
+		*cpus = (struct limit){ wanted, "--cpus", BY_AFFINITY };
+	/* Ranks get CPUs apart. Neither steps nor lone jobs all start at the first. */
+	planner->plan.limits.first_cpu = step->name
+						 ? (unsigned)(text_hash(step->name, 0) % usable) +
+							   step->rank * (unsigned)cpus->value
 						 : (unsigned)sched_getcpu();
+	return 0;
+}
+
+static int plan_memory(struct planner *planner, struct error *err)
+{
+	const struct allocation *allocation = &planner->allocation;
+	const struct limit *allotted = &allocation->memory_bytes;
+	struct limits *limits = &planner->plan.limits;
+	double wanted = (double)planner->request.memory_bytes;
+
+	if (allotted->value > 0 && wanted > allotted->value)
+		return fail(err, "--memory %s is more than the %s of %s; %s",
+			    human_size((uint64_t)wanted).text,
+			    human_size((uint64_t)allotted->value).text, allotted->origin,
+			    allocation->more_memory);
+
+	bool tightens = wanted > 0 && wanted != allotted->value;
+
+	limits->cgroup = allocation->cgroup.path;
+	limits->memory_bytes =
+		tightens ? (struct limit){ wanted, "--memory", BY_WATCHDOG } : *allotted;
+	limits->memory_is_shared =
+		!tightens && allocation->step.name && !allocation->memory_may_be_per_rank;
+	if (limits->memory_bytes.value > 0 && limits->memory_bytes.enforcer == BY_WATCHDOG &&
+	    !limits->memory_is_shared && planner->config.make_cgroups &&
+	    delegation_is_offered(&allocation->cgroup))
+		limits->memory_bytes.enforcer = BY_CGROUP;
+	return 0;
+}
+
+static int plan_time(struct planner *planner, struct error *err)
+{
+	const struct allocation *allocation = &planner->allocation;
+	const struct request *request = &planner->request;
+	const struct limit *allotted = &allocation->seconds, *deadline = &allocation->deadline;
+	struct limits *limits = &planner->plan.limits;
+	double left = deadline->value - clock_unix();
+
+	if (request->seconds == 0)
+		return fail(err, "--time must be more than 0; leave it out for no limit");
+	if (allotted->value > 0 && request->seconds > allotted->value)
+		return fail(err, "--time %s is more than the %s of %s; %s",
+			    human_duration(request->seconds).text,
+			    human_duration(allotted->value).text, allotted->origin,
+			    allocation->more_time);
+	if (deadline->value > 0 && request->seconds > left)
+		say("--time %s is more than the %s that are left of %s, which will end the job "
+		    "first",
+		    human_duration(request->seconds).text, human_duration(left).text,
+		    deadline->origin);
+	limits->seconds = request->seconds > 0
+				  ? (struct limit){ request->seconds, "--time", BY_WATCHDOG }
+				  : *allotted;
+	limits->deadline = *deadline;
+	limits->grace_seconds =
+		request->grace_seconds < 0
+			? (struct limit){ DEFAULT_GRACE_SECONDS, "the default", BY_WATCHDOG }
+			: (struct limit){ request->grace_seconds, "--grace", BY_WATCHDOG };
 	return 0;
 }
 
 int plan_limits(struct planner *planner, struct error *err)
 {
-	const struct request *request = &planner->request;
-	const struct limit *allotted = &planner->allocation.memory_bytes;
-	struct plan *plan = &planner->plan;
-
-	if (allotted->value > 0 && (double)request->memory_bytes > allotted->value)
-		return fail(err, "--memory %s is more than the %s of %s; %s",
-			    human_size(request->memory_bytes).text,
-			    human_size((uint64_t)allotted->value).text, allotted->origin,
-			    planner->allocation.more_memory);
-	if (request->seconds == 0)
-		return fail(err, "--time must be more than 0; leave it out for no limit");
-	plan->limits.memory_bytes =
-		request->memory_bytes ? (struct limit){ (double)request->memory_bytes, "--memory" }
-				      : *allotted;
-	if (request->seconds > 0)
-		plan->limits.seconds = (struct limit){ request->seconds, "--time" };
-	plan->limits.grace_seconds =
-		request->grace_seconds < 0 ? (struct limit){ DEFAULT_GRACE_SECONDS, "the default" }
-					   : (struct limit){ request->grace_seconds, "--grace" };
-	return plan_cpus(planner, err);
+	return plan_memory(planner, err) < 0 || plan_time(planner, err) < 0
+		       ? -1
+		       : plan_cpus(planner, err);
 }

@@ -2,12 +2,12 @@
 
 #include "launcher/datasets/datasets.h"
 #include "runtime/base/path.h"
+#include <sys/param.h>
 
-int planner_locate(struct planner *planner, struct error *err)
+int planner_read_allocation(struct planner *planner, struct error *err)
 {
-	planner->allocation = (struct allocation){ .local_rank = -1 };
-	return slurm_read_allocation(&planner->allocation, err) < 0 ? -1
-								    : plan_workdir(planner, err);
+	return allocation_read(planner->config.cache, planner->request.memory_bytes,
+			       &planner->allocation, err);
 }
 
 int planner_start(struct planner *planner, struct error *err)
@@ -18,16 +18,29 @@ int planner_start(struct planner *planner, struct error *err)
 	*plan = (struct plan){ .root.read_only = request->read_only,
 			       .identity = planner->user.identity,
 			       .namespaces = request->namespaces,
-			       .measure_memory = request->report };
+			       .measure_memory = request->report,
+			       .step = planner->allocation.step,
+			       .rehearsal = request->rehearsal };
 	plan_system_mounts(plan);
-	if (planner_locate(planner, err) < 0 || plan_limits(planner, err) < 0 ||
+	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
 	    plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0 ||
 	    datasets_plan(planner->config.datasets, &request->datasets, plan, &planner->datasets,
 			  err) < 0 ||
 	    plan_device_choice(planner, err) < 0)
 		return -1;
+	plan_mpi_directories(planner);
 	plan_stand_ins(plan);
 	return 0;
+}
+
+static unsigned threads_for(const struct planner *planner)
+{
+	const struct allocation *allocation = &planner->allocation;
+	unsigned own = (unsigned)planner->plan.limits.cpus.value;
+
+	if (planner->request.cpus || allocation->cpus_are_per_rank || !allocation->step.name)
+		return own;
+	return MIN(own, MAX((unsigned)allocation->cpus.value / allocation->step.ranks, 1));
 }
 
 int planner_finish(struct planner *planner, struct error *err)
@@ -41,6 +54,8 @@ int planner_finish(struct planner *planner, struct error *err)
 	plan->root.offset = image->record.squashfs_offset;
 	plan->root.run_env_scripts = image->record.env_needs_shell;
 	plan_inherited_environment(planner);
+	if (plan->limits.cpus.value > 0)
+		plan_thread_counts(planner, threads_for(planner), plan->limits.cpus.origin);
 	if (plan_scratch(planner, err) < 0 || plan_command(planner, err) < 0)
 		return -1;
 	return plan_devices(planner, err);

@@ -26,8 +26,8 @@ struct planner {
 	struct words datasets;
 };
 
-/* Only the allocation and the working directory, for commands that start no job. */
-int planner_locate(struct planner *planner, struct error *err);
+/* First of all, and once. Without it the plan is for no scheduler. */
+int planner_read_allocation(struct planner *planner, struct error *err);
 /* All that needs no image, so that a mistake is found before a long import. */
 int planner_start(struct planner *planner, struct error *err);
 /* The rest, once planner->image is there. */
@@ -40,6 +40,7 @@ json_t *planner_hook_request(const struct planner *planner);
 int plan_device_choice(struct planner *planner, struct error *err);
 int plan_devices(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);
+void plan_mpi_directories(struct planner *planner);
 int plan_scratch(struct planner *planner, struct error *err);
 void plan_system_mounts(struct plan *plan);
 int plan_workdir(struct planner *planner, struct error *err);
@@ -47,4 +48,5 @@ int plan_user_mounts(struct planner *planner, struct error *err);
 void plan_stand_ins(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);
 void plan_inherited_environment(struct planner *planner);
+void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin);
 int plan_command(struct planner *planner, struct error *err);

@@ -68,7 +68,27 @@ void plan_system_mounts(struct plan *plan)
 	if (plan->namespaces & CLONE_NEWIPC)
 		view_add(plan, (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
 					       .origin = "--unshare ipc" });
-	plan_console(plan);
+	/* mpirun gives each rank a terminal of its own, and they share one /dev. */
+	if (!plan->step.name)
+		plan_console(plan);
+}
+
+void plan_mpi_directories(struct planner *planner)
+{
+	struct plan *plan = &planner->plan;
+	struct error ignored;
+
+	list_each (directory, &planner->allocation.mpi_directories) {
+		const char *path = path_normal("/", *directory);
+
+		/* Not /tmp itself, which some launchers name: the job has its own. */
+		if (view_unseen(plan, path) && !would_hide_image(path) &&
+		    !view_holds_mounts(plan, path))
+			view_add_host(plan,
+				      (struct mount){ MOUNT_BIND, path, path, "the MPI launcher",
+						      .writable_parents = true },
+				      &ignored);
+	}
 }
 
 /* Else mkdir -p /scratch/me would succeed in the throw-away root, and hours of results go there. */

@@ -34,7 +34,7 @@ static const char host_paths[] =
 /* These say what the job was given, so neither --clean-env nor the image overrides them. */
 static const char from_scheduler[] =
 	"SLURM_* SLURMD_* SRUN_* PBS_* NCPUS JOB_COMPLETION_INDEX PMI_* PMIX_* OMPI_* PRTE_* "
-	"HYDRA_* "
+	"HYDRA_* MPI_LOCAL* MPIR_CVAR_CH3_INTERFACE_HOSTNAME "
 	"*_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK VE_NODE_NUMBER _VENODELIST";
 
 static const char registry_logins[] = "BERTH_REGISTRY_* APPTAINER_DOCKER_* SINGULARITY_DOCKER_*";
@@ -95,6 +95,8 @@ void plan_inherited_environment(struct planner *planner)
 	set(plan, "USER", plan->identity.user, RANK_BERTH);
 	set(plan, "LOGNAME", plan->identity.user, RANK_BERTH);
 	set(plan, "PWD", plan->directory, RANK_BERTH);
+	if (planner->allocation.array_index)
+		set(plan, "BERTH_ARRAY_INDEX", planner->allocation.array_index, RANK_SCHEDULER);
 	/* The real home is there by chance, and its ~/.local would shadow the image's packages. */
 	if (home && home->kind == MOUNT_BIND && !planner->request.real_home)
 		set(plan, "PYTHONNOUSERSITE", "1", RANK_BERTH);

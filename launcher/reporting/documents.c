@@ -9,8 +9,13 @@
 static const char secret_names[] =
 	"*PASSWORD* *PASSWD* *SECRET* *TOKEN *TOKEN_* *_KEY *APIKEY* *CREDENTIAL* *_JWT";
 
-static json_t *limit_to_json(const struct limit *limit, const char *enforcer)
+static json_t *limit_to_json(const struct limit *limit)
 {
+	static const char *const enforcers[] = { [BY_WATCHDOG] = "watchdog",
+						 [BY_CGROUP] = "cgroup",
+						 [BY_AFFINITY] = "affinity",
+						 [BY_SCHEDULER] = "scheduler",
+						 [BY_NOBODY] = "nobody" };
 	json_int_t whole = (json_int_t)limit->value;
 
 	if (!limit->origin)
@@ -18,16 +23,30 @@ static json_t *limit_to_json(const struct limit *limit, const char *enforcer)
 	return json_pack("{so ss ss}", "value",
 			 (double)whole == limit->value ? json_integer(whole)
 						       : json_real(limit->value),
-			 "origin", limit->origin, "enforced_by", enforcer);
+			 "origin", limit->origin, "enforced_by", enforcers[limit->enforcer]);
 }
 
-static json_t *limits_to_json(const struct plan *plan)
+static json_t *limits_to_json(const struct limits *limits)
 {
-	return json_pack("{so so so so}", "memory_bytes",
-			 limit_to_json(&plan->limits.memory_bytes, "watchdog"), "cpus",
-			 limit_to_json(&plan->limits.cpus, "affinity"), "time_seconds",
-			 limit_to_json(&plan->limits.seconds, "watchdog"), "grace_seconds",
-			 limit_to_json(&plan->limits.grace_seconds, "watchdog"));
+	return json_pack("{so so so so so}", "memory_bytes", limit_to_json(&limits->memory_bytes),
+			 "cpus", limit_to_json(&limits->cpus), "time_seconds",
+			 limit_to_json(&limits->seconds), "grace_seconds",
+			 limit_to_json(&limits->grace_seconds), "deadline",
+			 limit_to_json(&limits->deadline));
+}
+
+static json_t *number_or_null(const char *digits)
+{
+	return digits ? json_integer(strtoll(digits, NULL, 10)) : json_null();
+}
+
+static json_t *allocation_to_json(const struct allocation *allocation)
+{
+	return json_pack("{ss? so so so si}", "scheduler", allocation->scheduler, "job_id",
+			 json_from_text(allocation->job_id), "array_index",
+			 number_or_null(allocation->array_index), "rank",
+			 number_or_null(allocation->rank), "ranks_on_node",
+			 allocation->step.name ? (int)allocation->step.ranks : 1);
 }
 
 static json_t *devices_to_json(const struct devices *devices)
@@ -191,7 +210,8 @@ const char *document_plan(const struct planner *planner)
 	put(document, "directory", json_from_text(plan->directory));
 	put(document, "identity", identity_to_json(&plan->identity));
 	put(document, "namespaces", namespaces_to_json(plan->namespaces));
-	put(document, "limits", limits_to_json(plan));
+	put(document, "allocation", allocation_to_json(&planner->allocation));
+	put(document, "limits", limits_to_json(&plan->limits));
 	put(document, "devices", devices_to_json(&planner->devices));
 	put(document, "datasets", datasets_to_json(&planner->datasets));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
@@ -217,12 +237,19 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "cpu_seconds", json_real(outcome->cpu_seconds));
 	put(report, "peak_memory_bytes", json_integer((json_int_t)outcome->peak_memory_bytes));
 	put(report, "image", image_to_json(planner));
-	put(report, "limits", limits_to_json(&planner->plan));
+	put(report, "limits", limits_to_json(&planner->plan.limits));
 	put(report, "devices", devices_to_json(&planner->devices));
 	put(report, "datasets", datasets_to_json(&planner->datasets));
 	put(report, "lost_files", json_from_words(&lost->paths));
 	put(report, "lost_file_count", json_integer((json_int_t)lost->count));
 	put(report, "signal", outcome->signal ? json_integer(outcome->signal) : json_null());
 	put(report, "error", json_from_text(failure ? failure->text : NULL));
+	put(report, "cpus_used",
+	    json_real(outcome->wall_seconds > 0 ? outcome->cpu_seconds / outcome->wall_seconds
+						: 0));
+	put(report, "read_bytes", json_integer((json_int_t)outcome->read_bytes));
+	put(report, "written_bytes", json_integer((json_int_t)outcome->written_bytes));
+	put(report, "oom_kills", json_integer(outcome->oom_kills));
+	put(report, "allocation", allocation_to_json(&planner->allocation));
 	return as_lines(report);
 }

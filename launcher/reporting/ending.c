@@ -3,42 +3,133 @@
 #include <signal.h>
 
 #include "launcher/reporting/unseen.h"
+#include "launcher/schedulers/pod.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
 enum { LOST_NAMED_MAX = 8 };
 
-static void explain_memory(const struct planner *planner, const struct outcome *outcome)
-{
-	const struct limit *limit = &planner->plan.limits.memory_bytes;
+/* The clocks of a scheduler's server and of its node differ a little. */
+#define CLOCK_SKEW_SECONDS 2
 
-	say_error("the job was killed at its memory limit of %s, from %s, when it held %s; %s",
-		  human_size((uint64_t)limit->value).text, limit->origin,
-		  human_size(outcome->peak_memory_bytes).text,
-		  planner->request.memory_bytes ? "allow more with --memory"
-						: planner->allocation.more_memory);
+static const char *at_memory_limit(const struct limit *limit, const struct allocation *allocation)
+{
+	return format("at %s, the limit from %s; %s", human_size((uint64_t)limit->value).text,
+		      limit->origin,
+		      equal(limit->origin, "--memory") ? "allow more with --memory"
+						       : allocation->more_memory);
 }
 
-void ending_explain(const struct planner *planner, const struct outcome *outcome)
+void ending_foretell(const struct allocation *allocation)
+{
+	if (allocation->memory_bytes.value > 0)
+		pod_set_termination_message(
+			format("berth was killed with the job; if the reason is OOMKilled, it was "
+			       "killed %s",
+			       at_memory_limit(&allocation->memory_bytes, allocation)));
+}
+
+void ending_settle(struct planner *planner, struct outcome *outcome)
+{
+	struct allocation *allocation = &planner->allocation;
+	struct limits *limits = &planner->plan.limits;
+	double now = clock_unix() + CLOCK_SKEW_SECONDS;
+	bool by_limit = outcome->ended_by == ENDED_BY_TIME || outcome->ended_by == ENDED_BY_MEMORY;
+
+	if (outcome->was_told_to_end && !by_limit && allocation->deadline.value <= now &&
+	    allocation_ask_deadline(allocation) > 0 && allocation->deadline.value <= now) {
+		outcome->ended_by = ENDED_BY_TIME;
+		outcome->exit_status = STATUS_TIME_LIMIT;
+		outcome->warning_seconds = 0;
+	}
+	limits->deadline =
+		allocation->deadline.value > 0 ? allocation->deadline : (struct limit){ 0 };
+	if (allocation->seconds.value > 0 &&
+	    (planner->request.seconds < 0 || outcome->warning_seconds >= 0))
+		limits->seconds = allocation->seconds;
+	if (outcome->cgroup_refused)
+		limits->memory_bytes.enforcer = BY_WATCHDOG;
+	/* The kernel's own kill came before the watchdog's, so at the wider limit. */
+	if (outcome->oom_kills && limits->memory_bytes.enforcer == BY_WATCHDOG &&
+	    allocation->memory_bytes.enforcer == BY_SCHEDULER)
+		limits->memory_bytes = allocation->memory_bytes;
+}
+
+static const char *memory_reason(const struct planner *planner, const struct outcome *outcome)
+{
+	const struct limit *limit = &planner->plan.limits.memory_bytes;
+	bool is_kernels = limit->enforcer == BY_SCHEDULER || limit->enforcer == BY_CGROUP;
+	const char *where = outcome->oom_kills && !is_kernels
+				    ? "by the kernel, as the node ran out; tell an administrator"
+				    : at_memory_limit(limit, &planner->allocation);
+
+	if (!outcome->oom_kills || outcome->signal == SIGKILL)
+		return format("the job reached its memory limit and was killed %s", where);
+	return format("the job reached its memory limit, and its script went on after %s killed %s",
+		      outcome->oom_kills == 1
+			      ? "one of its processes was"
+			      : format("%u of its processes were", outcome->oom_kills),
+		      where);
+}
+
+static const char *time_reason(const struct planner *planner, const struct outcome *outcome)
+{
+	const struct limits *limits = &planner->plan.limits;
+	const char *length = limits->seconds.value > 0
+				     ? format(" of %s", human_duration(limits->seconds.value).text)
+				     : "";
+
+	if (outcome->warning_seconds < 0)
+		return format("the job reached its time limit%s, from --time, and was sent TERM; "
+			      "allow more with --time",
+			      length);
+	return format("the job reached its time limit%s, from %s, and was sent TERM%s; %s", length,
+		      limits->deadline.origin,
+		      outcome->warning_seconds >= 1
+			      ? format(" %s before it",
+				       human_duration((int)(outcome->warning_seconds + 0.5)).text)
+			      : "",
+		      planner->allocation.more_time);
+}
+
+/* Why the job ended as it did, where its own output will not say. */
+static struct words reasons_for(const struct planner *planner, const struct outcome *outcome,
+				const struct error *failure)
+{
+	struct words reasons = { 0 };
+
+	if (failure)
+		list_add(&reasons, failure->text);
+	if (outcome->server_died)
+		list_add(&reasons, format("berth-mount, which served the image %s, died under the "
+					  "job; run it again, "
+					  "with --unpack if this recurs",
+					  planner->plan.root.path));
+	if (outcome->ended_by == ENDED_BY_MEMORY || outcome->oom_kills)
+		list_add(&reasons, memory_reason(planner, outcome));
+	if (outcome->ended_by == ENDED_BY_TIME)
+		list_add(&reasons, time_reason(planner, outcome));
+	return reasons;
+}
+
+void ending_explain(const struct planner *planner, const struct outcome *outcome,
+		    const struct error *failure)
 {
 	const struct plan *plan = &planner->plan;
+	struct words reasons = reasons_for(planner, outcome, failure);
 	int signal = outcome->signal;
 
-	if (outcome->server_died)
-		say_error(
-			"berth-mount, which served the image %s, died under the job; run it again, "
-			"with --unpack if this recurs",
-			plan->root.path);
-	if (outcome->ended_by == ENDED_BY_MEMORY)
-		explain_memory(planner, outcome);
-	else if (outcome->ended_by == ENDED_BY_TIME)
-		say_error("the job reached its time limit of %s, from %s, and was sent TERM; allow "
-			  "more with --time",
-			  human_duration(plan->limits.seconds.value).text,
-			  plan->limits.seconds.origin);
-	else if (outcome->ended_by == ENDED_BY_SIGNAL && signal != SIGINT && signal != SIGPIPE)
-		say("the command was killed by signal %d (%s)", signal, strsignal(signal));
+	list_each (reason, &reasons)
+		say_error("%s", *reason);
+	if (outcome->ended_by == ENDED_BY_SIGNAL && signal != SIGINT && signal != SIGPIPE) {
+		list_add(&reasons, format("the command was killed by signal %d (%s)", signal,
+					  strsignal(signal)));
+		say("%s", reasons.items[reasons.count - 1]);
+	}
+	if (!planner->request.dry_run)
+		pod_set_termination_message(text_join(&reasons, ". "));
 	if (outcome->stragglers_killed)
 		say("processes of the job were killed, as they did not end within the grace time "
 		    "of %s; "

@@ -5,6 +5,12 @@
 #include "runtime/job.h"
 #include "runtime/lost.h"
 
-void ending_explain(const struct planner *planner, const struct outcome *outcome);
+/* Before the job: in a pod an OOM kill takes berth too, so its last words are written first. */
+void ending_foretell(const struct allocation *allocation);
+/* Brings the plan's limits up to what held in the end, and tells a time-out from a cancel. */
+void ending_settle(struct planner *planner, struct outcome *outcome);
+/* failure is NULL unless the job could not be started. */
+void ending_explain(const struct planner *planner, const struct outcome *outcome,
+		    const struct error *failure);
 /* kept_in is NULL unless they were copied. */
 void ending_name_lost(const struct lost_files *lost, const char *kept_in);

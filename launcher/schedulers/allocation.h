@@ -2,15 +2,33 @@
 #pragma once
 
 #include "runtime/base/error.h"
+#include "runtime/cgroup.h"
 #include "runtime/plan.h"
 
 struct allocation {
-	const char *scheduler; /* NULL outside one */
-	struct limit memory_bytes, cpus;
-	int local_rank;		 /* among the step's tasks on this node; -1 outside a step */
+	const char *scheduler; /* slurm, pbs or kubernetes; NULL outside one */
+	const char *job_id;
+	const char *array_index; /* or NULL */
 	const char *temporary;	 /* its directory for the job's temporary files, or NULL */
-	const char *more_memory; /* how to ask it for more */
+
+	struct limit memory_bytes, cpus, seconds, deadline;
+	bool memory_may_be_per_rank, cpus_are_per_rank;
+	const char *more_memory, *more_time; /* how to ask it for more */
+	struct cgroup cgroup;		     /* of memory; read only where there is a limit */
+
+	const char
+		*rank;	/* among all nodes' tasks; NULL unless a launcher of tasks started berth */
+	bool has_peers; /* on any node */
+	struct step step;
+	struct words mpi_directories; /* which the launcher shares with its tasks */
+
+	const char *cache; /* where the scheduler's answers are remembered */
+	/* Updates seconds and deadline, by an answer no older than this; NULL if none can be had.
+	 */
+	void (*ask_times)(struct allocation *, double age_seconds);
 };
 
-/* Leaves the allocation as it is outside a Slurm job. */
-int slurm_read_allocation(struct allocation *allocation, struct error *err);
+int allocation_read(const char *cache, bool with_cgroup, struct allocation *allocation,
+		    struct error *err);
+/* For a struct deadline_source. */
+double allocation_ask_deadline(void *allocation);

@@ -1,53 +1,97 @@
-#include "launcher/schedulers/allocation.h"
+#include "launcher/schedulers/slurm.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <sys/param.h>
+#include <unistd.h>
 
+#include "launcher/schedulers/inquiry.h"
+#include "launcher/schedulers/readers.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-/* 0 if it is unset; to Slurm 0 means "no limit" too. */
-static int read_number(const char *name, unsigned *number, struct error *err)
-{
-	const char *text = getenv(name);
+#define TIME_ORIGIN "Slurm's --time"
+/* What Slurm takes for the end of a job without a limit. */
+#define YEAR_SECONDS (365 * 86400)
 
-	*number = 0;
-	if (!text || !*text || equal(text, "0") || parse_count(text, number, err) == 0)
+/* This node's entry in a list such as 2(x3),1. */
+static unsigned count_for_node(const char *list, unsigned node)
+{
+	for (char *rest = text_copy(list ? list : ""); *rest; rest += *rest == ',') {
+		unsigned long count = strtoul(rest, &rest, 10);
+		unsigned long repeats = after(rest, "(x") ? strtoul(rest + 2, &rest, 10) : 1;
+
+		if (node < repeats)
+			return (unsigned)count;
+		node -= (unsigned)repeats;
+		rest += strcspn(rest, ",");
+	}
+	return 0;
+}
+
+/* PMIx has a directory of the step's in Slurm's TmpFS, which no variable names. */
+static void add_pmix_directory(struct allocation *allocation, const char *step)
+{
+	const char *places[] = { getenv_filled("SLURM_PMIX_TMPDIR"), getenv_filled("TMPDIR"),
+				 "/tmp" };
+
+	array_each (place, places)
+		if (*place && getenv_filled("PMIX_SERVER_TMPDIR"))
+			list_add(&allocation->mpi_directories,
+				 format("%s/spmix_appdir_%u_%s.%s", *place, getuid(),
+					allocation->job_id, step));
+}
+
+static int read_task(struct allocation *allocation, struct error *err)
+{
+	const char *step = getenv_filled("SLURM_STEP_ID"), *ids = getenv_filled("SLURM_GTIDS");
+	unsigned rank, tasks, node;
+
+	if (!step || allocation->rank)
 		return 0;
-	error_prepend(err, "Slurm's %s", name);
-	return fail_advice(err, "do not set it by hand");
+	if (read_number("SLURM_PROCID", &rank, err) < 0 ||
+	    read_number("SLURM_NODEID", &node, err) < 0 ||
+	    read_number("SLURM_STEP_NUM_TASKS", &tasks, err) < 0)
+		return -1;
+
+	unsigned here = count_for_node(getenv("SLURM_STEP_TASKS_PER_NODE"), node);
+
+	here = here ? here : ids ? (unsigned)text_split(ids, ',').count : 1;
+	allocation->rank = format("%u", rank);
+	allocation->has_peers = tasks > 1 || here > 1;
+	allocation->cpus_are_per_rank = getenv_filled("SLURM_CPUS_PER_TASK");
+	add_pmix_directory(allocation, step);
+	return read_step(format("slurm %s.%s %u", allocation->job_id, step, node), "SLURM_LOCALID",
+			 here, &allocation->step, err);
 }
 
 static int read_cpus(struct allocation *allocation, struct error *err)
 {
-	unsigned per_task, on_node;
+	unsigned per_task, on_node, tasks;
 
 	if (read_number("SLURM_CPUS_PER_TASK", &per_task, err) < 0 ||
-	    read_number("SLURM_CPUS_ON_NODE", &on_node, err) < 0)
+	    read_number("SLURM_CPUS_ON_NODE", &on_node, err) < 0 ||
+	    read_number("SLURM_NTASKS", &tasks, err) < 0)
 		return -1;
-
-	const char *tasks = getenv("SLURM_NTASKS");
 	/* A batch script with several tasks stands for all of them, as when it calls mpirun. */
-	bool is_one_task = allocation->local_rank >= 0 || !tasks || equal(tasks, "1");
-
-	if (per_task && (is_one_task || !on_node))
-		allocation->cpus = (struct limit){ per_task, "Slurm's --cpus-per-task" };
-	else if (on_node)
-		allocation->cpus = (struct limit){ on_node, "Slurm's allocation" };
+	if (per_task && (allocation->cpus_are_per_rank || tasks <= 1 || !on_node))
+		allocation->cpus =
+			(struct limit){ per_task, "Slurm's --cpus-per-task", BY_AFFINITY };
+	else
+		allocation->cpus = (struct limit){ on_node, "Slurm's allocation", BY_AFFINITY };
 	return 0;
 }
 
 static int read_memory(struct allocation *allocation, struct error *err)
 {
 	static const struct {
-		const char *variable, *times, *origin;
+		const char *variable, *times, *option;
 	} rows[] = {
-		{ "SLURM_MEM_PER_NODE", NULL, "Slurm's --mem" },
-		{ "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE", "Slurm's --mem-per-cpu" },
-		{ "SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE", "Slurm's --mem-per-gpu" },
+		{ "SLURM_MEM_PER_NODE", NULL, "--mem" },
+		{ "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE", "--mem-per-cpu" },
+		{ "SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE", "--mem-per-gpu" },
 	};
-	struct limit *memory = &allocation->memory_bytes;
-	struct rlimit resident;
+	const char *option = "--mem";
+	double bytes = 0, resident = read_resident_limit();
 
 	array_each (row, rows) {
 		unsigned mebibytes, factor = 1;
@@ -57,29 +101,98 @@ static int read_memory(struct allocation *allocation, struct error *err)
 			return -1;
 		if (!factor && row == &rows[1])
 			factor = (unsigned)allocation->cpus.value;
-		if (mebibytes && memory->value == 0)
-			*memory = (struct limit){ (double)mebibytes * (factor ? factor : 1) * MIB,
-						  row->origin };
+		if (mebibytes && bytes == 0) {
+			bytes = (double)mebibytes * (factor ? factor : 1) * MIB;
+			option = row->option;
+		}
 	}
 	/* The variables may be missing, or stale in a step. Slurm keeps this right. */
-	if (getrlimit(RLIMIT_RSS, &resident) == 0 && resident.rlim_cur != RLIM_INFINITY &&
-	    (double)resident.rlim_cur != memory->value)
-		*memory = (struct limit){ (double)resident.rlim_cur, "Slurm's --mem" };
+	if (resident > 0 && resident != bytes) {
+		bytes = resident;
+		option = "--mem";
+	}
+	allocation->memory_bytes =
+		(struct limit){ bytes, format("Slurm's %s", option), BY_WATCHDOG };
+	allocation->more_memory =
+		format("ask for more with Slurm's %s, or berth submit --memory", option);
 	return 0;
 }
 
-int slurm_read_allocation(struct allocation *allocation, struct error *err)
+static void set_times(struct allocation *allocation, double seconds, double end)
 {
-	const char *temporary = getenv("SLURM_TMPDIR");
-	unsigned rank;
+	bool unlimited = seconds >= YEAR_SECONDS;
 
-	if (!getenv("SLURM_JOB_ID"))
+	allocation->seconds = (struct limit){ unlimited ? 0 : seconds, TIME_ORIGIN, BY_SCHEDULER };
+	allocation->deadline = (struct limit){ unlimited ? 0 : end, TIME_ORIGIN, BY_SCHEDULER };
+}
+
+/* An array's first job answers for all its elements, and an inherited answer is another job's. */
+static bool take_times(struct allocation *allocation, const char *answer)
+{
+	struct words lines = text_split(answer ? answer : "", '\n');
+	struct error ignored;
+	double seconds;
+
+	list_each (line, &lines) {
+		struct words fields = text_split(text_trimmed(*line), ' ');
+
+		if (fields.count != 4 || !equal(fields.items[0], allocation->job_id))
+			continue;
+		if (parse_duration(fields.items[3], &seconds, &ignored) < 0)
+			seconds = YEAR_SECONDS;
+		/* The end of a cancelled job is earlier than its deadline; that of a suspended one,
+		 * later. */
+		set_times(allocation, seconds,
+			  MAX(strtod(fields.items[1], NULL) + seconds,
+			      strtod(fields.items[2], NULL)));
+		return true;
+	}
+	return false;
+}
+
+static void ask_times(struct allocation *allocation, double age_seconds)
+{
+	const char *restarts = getenv_filled("SLURM_RESTART_COUNT");
+	const char *key = format("slurm %s %s", allocation->job_id, restarts ? restarts : "0");
+	struct words command = { 0 };
+
+	words_add(&command, "/bin/sh", "-c", SLURM_TIMES_QUESTION);
+	take_times(allocation, inquiry_ask(allocation->cache, key, &command, age_seconds));
+}
+
+static int read_times(struct allocation *allocation, struct error *err)
+{
+	const char *start = getenv_filled("SLURM_JOB_START_TIME"),
+		   *end = getenv_filled("SLURM_JOB_END_TIME");
+
+	/* Not in a shell of salloc's on the login node, which no deadline ends. */
+	if (getenv_filled("SLURMD_NODENAME"))
+		allocation->ask_times = ask_times;
+	if (end && end[strspn(end, "0123456789")])
+		return fail(err,
+			    "the scheduler's SLURM_JOB_END_TIME: '%s' is not a time in Unix "
+			    "seconds; do not set it by hand",
+			    end);
+	if (end)
+		set_times(allocation, start ? strtod(end, NULL) - strtod(start, NULL) : 0,
+			  strtod(end, NULL));
+	else if (!take_times(allocation, getenv(SLURM_TIMES_VARIABLE)) && allocation->ask_times &&
+		 !allocation->has_peers)
+		ask_times(allocation, AGE_AT_START_SECONDS);
+	return 0;
+}
+
+int slurm_read(struct allocation *allocation, struct error *err)
+{
+	if (!getenv_filled("SLURM_JOB_ID"))
 		return 0;
-	if (read_number("SLURM_LOCALID", &rank, err) < 0)
+	allocation->scheduler = "slurm";
+	allocation->job_id = getenv_filled("SLURM_JOB_ID");
+	allocation->array_index = getenv_filled("SLURM_ARRAY_TASK_ID");
+	allocation->temporary = getenv(getenv("SLURM_TMPDIR") ? "SLURM_TMPDIR" : "TMPDIR");
+	allocation->more_time = "ask for more with Slurm's --time, or berth submit --time";
+	if (read_task(allocation, err) < 0 || read_cpus(allocation, err) < 0 ||
+	    read_memory(allocation, err) < 0)
 		return -1;
-	*allocation = (struct allocation){ .scheduler = "slurm",
-					   .local_rank = getenv("SLURM_STEP_ID") ? (int)rank : -1,
-					   .temporary = temporary ? temporary : getenv("TMPDIR"),
-					   .more_memory = "ask Slurm for more with --mem" };
-	return read_cpus(allocation, err) < 0 ? -1 : read_memory(allocation, err);
+	return read_times(allocation, err);
 }

@@ -14,6 +14,10 @@ struct claim {
 
 /* Makes a new directory of mode 0700 in parent. Failure is in errno. */
 int claim_directory(int parent, struct claim *claim);
+/* The same, but all who give the same key hold the same one. */
+int claim_common(int parent, const char *key, struct claim *claim);
+/* Holds one that another process holds already. */
+int claim_join(int parent, const char *name, struct claim *claim);
 /* Removes it with all that it holds. */
 void claim_discard(struct claim *claim);
 

@@ -16,6 +16,15 @@ static inline double clock_now(void)
 	return clock_seconds(now);
 }
 
+/* For what other processes and hosts speak of. This one may jump. */
+static inline double clock_unix(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return clock_seconds(now);
+}
+
 static inline struct timespec clock_span(double seconds)
 {
 	if (seconds < 0)

@@ -61,6 +61,13 @@ int file_peek(int directory, const char *path, char *buffer, size_t size)
 	return got < 0 ? -1 : 0;
 }
 
+int file_poke(int directory, const char *path, const char *text)
+{
+	auto_close int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
 int read_all_at(int fd, void *data, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {

@@ -61,6 +61,14 @@ json_t *json_from_text(const char *text)
 	return string ? string : json_string(text_printable(text));
 }
 
+bool json_can_hold(const char *text)
+{
+	json_t *string = json_string(text);
+
+	json_decref(string);
+	return string != NULL;
+}
+
 json_t *json_from_words(const struct words *words)
 {
 	json_t *array = json_array();

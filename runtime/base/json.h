@@ -19,6 +19,7 @@ struct words json_words_at(const json_t *object, const char *key);
 
 /* JSON is UTF-8 and Unix strings need not be: if text is not, it is escaped. NULL gives null. */
 json_t *json_from_text(const char *text);
+bool json_can_hold(const char *text);
 json_t *json_from_words(const struct words *words);
 
 /* Indented, with a newline, lasting. */

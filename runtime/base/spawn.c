@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -24,13 +25,14 @@ void die_with_parent(pid_t parent)
 static _Noreturn void become(const struct spawn *spawn, int input, int output, int failure_pipe)
 {
 	sigset_t none;
+	int errors = spawn->with_errors ? output : spawn->errors;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (spawn->own_group)
 		setpgid(0, 0);
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-	    (!spawn->with_errors || dup2(output, STDERR_FILENO) >= 0))
+	    (!errors || dup2(errors, STDERR_FILENO) >= 0))
 		execvpe(spawn->program, (char *const *)spawn->argv,
 			spawn->environ ? (char *const *)spawn->environ : environ);
 	write_all(failure_pipe, &errno, sizeof errno);
@@ -138,4 +140,18 @@ const char *spawn_last_line(const struct spawned *child)
 	const char *newline = strrchr(text, '\n');
 
 	return newline ? newline + 1 : text;
+}
+
+const char *program_on_path(const char *name)
+{
+	struct words directories =
+		text_split(getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin", ':');
+
+	list_each (directory, &directories) {
+		const char *path = path_join(path_absolute(*directory), name);
+
+		if (access(path, X_OK) == 0 && !is_directory(AT_FDCWD, path))
+			return path;
+	}
+	return NULL;
 }

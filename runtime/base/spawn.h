@@ -13,6 +13,7 @@ struct spawn {
 	double seconds;		    /* 0: no limit */
 	bool own_group;	  /* so its children die too at that limit, but it has no terminal */
 	bool with_errors; /* its standard error is part of the answer, and not ours */
+	int errors;	  /* or it goes to this descriptor; 0: to ours */
 };
 
 struct spawned {
@@ -32,6 +33,9 @@ int spawn_finish(struct spawned *child, struct error *err);
 int spawn_run(struct spawn spawn, struct spawned *child, struct error *err);
 /* The last line of the answer that is not blank. */
 const char *spawn_last_line(const struct spawned *child);
+
+/* Where PATH has it; NULL if nowhere. */
+const char *program_on_path(const char *name);
 
 /* In a new process: SIGKILL when parent dies, even if it already has. */
 void die_with_parent(pid_t parent);

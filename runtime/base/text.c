@@ -58,6 +58,16 @@ const char *text_trimmed(const char *text)
 	return text_span(text, length);
 }
 
+const char *text_replace(const char *text, const char *old, const char *new)
+{
+	struct words pieces = { 0 };
+
+	for (const char *mark; (mark = strstr(text, old)); text = mark + strlen(old))
+		list_add(&pieces, text_span(text, (size_t)(mark - text)));
+	list_add(&pieces, text);
+	return text_join(&pieces, new);
+}
+
 struct words text_split(const char *text, char separator)
 {
 	struct words pieces = { 0 };
@@ -79,6 +89,18 @@ const char *text_join(const struct words *words, const char *separator)
 	list_each (word, words)
 		end = stpcpy(stpcpy(end, word == words->items ? "" : separator), *word);
 	return joined;
+}
+
+void words_add_some(struct words *words, const char *const *more, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (more[i])
+			list_add(words, more[i]);
+}
+
+void words_append(struct words *words, const struct words *more)
+{
+	words_add_some(words, more->items, more->count);
 }
 
 bool words_contain(const struct words *words, const char *word)

@@ -31,9 +31,16 @@ PRINTF(1) __attribute__((returns_nonnull)) char *format(const char *pattern, ...
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
 __attribute__((returns_nonnull)) char *text_span(const char *start, size_t length);
 const char *text_trimmed(const char *text);
+const char *text_replace(const char *text, const char *old, const char *new);
 /* Empty pieces are kept. */
 struct words text_split(const char *text, char separator);
 const char *text_join(const struct words *words, const char *separator);
+/* Appends the words that follow, but for any that is NULL. */
+#define words_add(words, ...)                                                                      \
+	words_add_some(words, (const char *[]){ __VA_ARGS__ },                                     \
+		       COUNT(((const char *[]){ __VA_ARGS__ })))
+void words_add_some(struct words *words, const char *const *more, size_t count);
+void words_append(struct words *words, const struct words *more);
 bool words_contain(const struct words *words, const char *word);
 void words_sort(struct words *words);
 

@@ -48,6 +48,16 @@ int parse_count(const char *text, unsigned *count, struct error *err)
 	return 0;
 }
 
+int parse_index(const char *text, unsigned *index, struct error *err)
+{
+	const char *digits = text_trimmed(text);
+
+	*index = 0;
+	if ((*digits && !digits[strspn(digits, "0")]) || parse_count(text, index, err) == 0)
+		return 0;
+	return fail(err, "'%s' is not a whole number", text);
+}
+
 int parse_size(const char *text, uint64_t *bytes, struct error *err)
 {
 	static const char *const units[] = { "b", "k kb ki kib", "m mb mi mib", "g gb gi gib",

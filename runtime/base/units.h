@@ -7,6 +7,8 @@
 
 /* A whole number above zero. */
 int parse_count(const char *text, unsigned *count, struct error *err);
+/* The same, or zero. */
+int parse_index(const char *text, unsigned *index, struct error *err);
 /* 512M, 4g, 1.5GB, 4GiB: all powers of 1024, as to Slurm. The unit is required. */
 int parse_size(const char *text, uint64_t *bytes, struct error *err);
 /* 90s, 1h30m, 2d, or Slurm's forms: M, M:S, H:M:S, D-H, D-H:M, D-H:M:S. */

@@ -103,6 +103,7 @@ def fetch():
         if os.path.exists(path):
             notes[f"{name}, registry to SIF"] += f", {megabytes(path)}"
     table("First use of the reference image", times, "tar -xzf of each layer", notes=notes)
+    shell("kill $(cat libpod/tmp/pause.pid) || true")  # podman leaves it running
     shell("chmod -R u+rwX fetched*; rm -rf fetched*")
 
 

@@ -1,6 +1,6 @@
 #!/bin/bash
-# guest.sh DIR COMMAND...: runs COMMAND as an ordinary user on Debian's own kernel, in a throw-away
-# QEMU guest with software emulation and no network. It needs root.
+# guest.sh DIR v1|v2 COMMAND...: runs COMMAND as root on Debian's own kernel, with that version of
+# cgroups, in a throw-away QEMU guest with software emulation and no network. It needs root.
 #
 # The guest's / is the host's, read-only, under an overlay. /mnt/scratch is an empty ext4 disk.
 # /mnt/nfs4 and /mnt/nfs3 are one export with root_squash, over loopback, and /mnt/auto is its
@@ -14,8 +14,7 @@ fetch_kernel() {
 	mkdir -p kernel
 	(cd kernel && apt-get -qq -o APT::Sandbox::User=root download "$package" && dpkg-deb -x ./*.deb .)
 	[[ -d kernel/lib ]] || ln -s usr/lib kernel/lib
-	release=$(ls kernel/lib/modules)
-	depmod -b kernel "$release"
+	depmod -b kernel "$(ls kernel/lib/modules)"
 }
 
 make_initramfs() {
@@ -53,10 +52,10 @@ boot() {
 	local sharing=security_model=none,multidevs=remap
 	truncate -s 4G disk
 	mkfs.ext4 -q -O ^has_journal disk
-	timeout --foreground 1500 qemu-system-x86_64 -accel tcg -cpu max -m 2048 -smp 2 -nodefaults \
+	timeout --foreground 1500 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -smp 2 -nodefaults \
 		-nic none -display none -no-reboot -serial file:console.log \
 		-kernel "kernel/boot/vmlinuz-$release" -initrd initrd \
-		-append 'console=ttyS0 quiet panic=-1 mitigations=off throwaway_guest' \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off throwaway_guest cgroups=$cgroups" \
 		-device virtio-rng-pci -drive file=disk,format=raw,if=virtio,cache=unsafe \
 		-virtfs "local,path=/,mount_tag=host,readonly=on,$sharing" \
 		-virtfs "local,path=kernel/lib/modules,mount_tag=modules,readonly=on,$sharing" \
@@ -83,6 +82,22 @@ guest_serve_nfs() {
 	setsid automount /run/auto.master
 }
 
+guest_mount_cgroups() {
+	local controller top=/sys/fs/cgroup
+	if grep -qw cgroups=v2 /proc/cmdline; then
+		mount -t cgroup2 -o nsdelegate cgroup2 $top
+		echo '+cpu +cpuset +memory +pids +io' >$top/cgroup.subtree_control
+		return
+	fi
+	mount -t tmpfs -o mode=755 tmpfs $top
+	for controller in memory cpuset cpu,cpuacct freezer devices pids; do
+		mkdir $top/$controller
+		mount -t cgroup -o $controller cgroup $top/$controller
+	done
+	ln -s cpu,cpuacct $top/cpu
+	ln -s cpu,cpuacct $top/cpuacct
+}
+
 guest_init() {
 	local command status=0
 	mount -t proc proc /proc
@@ -94,6 +109,7 @@ guest_init() {
 	mount -t tmpfs tmpfs /dev/shm
 	mount -t tmpfs -o mode=755 tmpfs /run
 	ln -s /proc/self/fd /dev/fd
+	ln -s fd/0 /dev/stdin
 	modprobe -a virtio_blk virtio_rng crc32c_generic ext4 fuse nfsd nfsv3 nfsv4 autofs4
 	chmod 666 /dev/fuse
 	mount -t ext4 /dev/vda /mnt/scratch
@@ -103,10 +119,10 @@ guest_init() {
 	echo '127.0.0.1 localhost guest' >/etc/hosts
 	echo 'tester:x:4244:4244::/mnt/nfs4/tester:/bin/bash' >>/etc/passwd
 	echo 'tester:x:4244:' >>/etc/group
+	guest_mount_cgroups
 	guest_serve_nfs
 	mapfile -d '' command </mnt/share/command
-	setpriv --reuid tester --regid tester --clear-groups "${command[@]}" \
-		</dev/null &>/mnt/share/output || status=$?
+	"${command[@]}" </dev/null &>/mnt/share/output || status=$?
 	echo $status >/mnt/share/status
 }
 
@@ -114,12 +130,15 @@ if [[ $$ == 1 ]]; then
 	guest_init
 	exit
 fi
+cgroups=$2
+rm -rf "$1"/{share,disk}
 mkdir -p "$1/share"
 cp "$0" "$1/share/guest.sh"
-printf '%s\0' "${@:2}" >"$1/share/command"
+printf '%s\0' "${@:3}" >"$1/share/command"
 cd "$1"
-fetch_kernel
-make_initramfs
+[[ -e initrd ]] || fetch_kernel
+release=$(ls kernel/lib/modules)
+[[ -e initrd ]] || make_initramfs
 boot || true
 cat share/output || true
 [[ -s share/status ]] || { tail -n 20 console.log && exit 125; } >&2

@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh BUILD: runs nfs.bats in the guest. It needs root.
+# run.sh BUILD [SUITE...]: the tests that need a guest, each suite in one of its own. It needs root.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/sandbox.bash
@@ -10,6 +10,31 @@ cp -r tests "$WORK"
 make_testers_directory "$WORK/fixtures"
 chmod -R a+rX "$WORK"
 as_tester env -i PATH=/usr/bin:/bin "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"
-tests/cluster/guest.sh "$WORK/guest" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/mnt/scratch \
-	PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" CI=true \
-	bats --tap --print-output-on-failure "$WORK/tests/cluster/nfs.bats"
+here=$WORK/tests/cluster path=/usr/sbin:/usr/bin:/sbin:/bin
+
+in_guest() { # CGROUP_VERSION BATS_FILE WRAPPER...
+	"$here/guest.sh" "$WORK/guest" "$1" env -i PATH="$path" "${@:3}" env TMPDIR=/mnt/scratch IN_GUEST=true CI=true \
+		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "$here/$2.bats"
+}
+
+run_suite() {
+	case $1 in
+	nfs | delegated) in_guest v2 "$1" "$here/delegate.sh" ;;
+	slurm-v[12]) in_guest "${1#slurm-}" slurm "$here/slurm.sh" /mnt/scratch/slurm "$WORK/build" ;;
+	kubernetes)
+		path=$(find_in_conda_forge kubernetes kubelet kubernetes-server kubernetes-client etcd):$path
+		in_guest v2 kubernetes "$here/kubernetes.sh" /mnt/scratch/kubernetes "$WORK/build"
+		;;
+	*) false ;;
+	esac
+}
+
+suites=("${@:2}")
+((${#suites[@]})) || suites=(nfs delegated slurm-v2 slurm-v1 kubernetes)
+for suite in "${suites[@]}"; do
+	echo "# $suite"
+	run_suite "$suite" || echo "not ok - $suite"
+done | tee "$WORK/results"
+failed=$(grep -c '^not ok' "$WORK/results" || true)
+echo "$(grep -c '^ok ' "$WORK/results") passed, $failed failed, 0 skipped"
+((failed == 0))

@@ -1,53 +1,87 @@
 #!/bin/bash
-# slurm.sh DIR COMMAND...: runs COMMAND as an ordinary user in a real Slurm cluster of one node.
-# It needs root. The cluster lives in namespaces of its own and ends with the command. It touches
-# no cgroup, so Slurm hands limits over but does not enforce them.
+# slurm.sh DIR PREFIX COMMAND...: runs COMMAND as an ordinary user in a real Slurm cluster of two
+# nodes, with the SPANK plugin of the berth in PREFIX. It needs root. The cluster lives in namespaces
+# of its own and ends with the command. Only in the guest does Slurm enforce limits, by cgroups.
 set -euo pipefail
 
 if [[ $$ != 1 ]]; then
 	exec unshare --net --mount --pid --uts --ipc --fork --kill-child --mount-proc "$0" "$@"
 fi
-dir=$1 uid=${CLUSTER_UID:-4244}
-shift
+dir=$1 prefix=$2 uid=4244
+shift 2
 umask 022
 rm -rf "$dir"
-mkdir -p "$dir"/{state,spool}
+mkdir -p "$dir"/{state,spool/n1,spool/n2}
 cd "$dir"
 
 { cat /etc/passwd && echo "tester:*:$uid:$uid::/nonexistent:/bin/bash"; } >passwd
 { cat /etc/group && echo "tester:x:$uid:"; } >group
-printf '127.0.0.1 localhost\n127.0.0.2 head n1\n' >hosts
+printf '127.0.0.1 localhost\n127.0.0.2 head n1 n2\n' >hosts
 for file in passwd group hosts; do mount --bind $file /etc/$file; done
 mount -t tmpfs -o mode=755 tmpfs /run
 mount -t tmpfs -o mode=755 tmpfs /etc/slurm
-findmnt -rn -t cgroup,cgroup2 -o TARGET | xargs -r -n 1 mount -o remount,bind,ro
+mount -t tmpfs tmpfs /dev/shm
+mount -t tmpfs tmpfs /tmp
+[[ ! -e ../fuse || ! -e /dev/fuse ]] || mount --bind ../fuse /dev/fuse
+# No driver has this major number: open gives ENXIO, or EPERM where a cgroup denies it.
+mknod -m 666 /run/gpu0 c 60 0
+mknod -m 666 /run/gpu1 c 60 1
 hostname head
 ip link set lo up
 ip addr add 192.0.2.1/32 dev lo # getaddrinfo(AI_ADDRCONFIG) ignores 127.0.0.1
+
+tracking=linuxproc tasks=task/none constrain=no version=v1
+if grep -qw throwaway_guest /proc/cmdline; then
+	tracking=cgroup tasks=task/cgroup,task/affinity constrain=yes
+	if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+		version=v2
+		mkdir -p /sys/fs/cgroup/system.slice
+		# With memory last in the list, Slurm 22.05 does not find it.
+		echo '+cpu +cpuset +memory +pids' >/sys/fs/cgroup/system.slice/cgroup.subtree_control
+	fi
+else
+	findmnt -rn -t cgroup,cgroup2 -o TARGET | xargs -r -n 1 mount -o remount,bind,ro
+fi
 
 cat >/etc/slurm/slurm.conf <<END
 ClusterName=test
 SlurmctldHost=head(127.0.0.1)
 SlurmUser=root
 StateSaveLocation=$dir/state
-SlurmdSpoolDir=$dir/spool
+SlurmdSpoolDir=$dir/spool/%n
+SlurmdPidFile=/run/slurmd-%n.pid
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+ProctrackType=proctrack/$tracking
+TaskPlugin=$tasks
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
+GresTypes=gpu
 DefMemPerCPU=400
 MpiDefault=none
-NodeName=n1 NodeHostname=head NodeAddr=127.0.0.1 CPUs=2 CoresPerSocket=2 RealMemory=2000
-PartitionName=main Nodes=n1 Default=YES MaxTime=INFINITE State=UP
+MessageTimeout=60
+NodeName=DEFAULT CPUs=2 CoresPerSocket=2 RealMemory=2000 Gres=gpu:2
+NodeName=n1 NodeHostname=head NodeAddr=127.0.0.1 Port=17001
+NodeName=n2 NodeHostname=head NodeAddr=127.0.0.1 Port=17002 Features=fast
+PartitionName=main Nodes=n1,n2 Default=YES MaxTime=INFINITE State=UP
+PartitionName=other Nodes=n2 MaxTime=INFINITE State=UP
 END
-echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf
+cat >/etc/slurm/cgroup.conf <<END
+CgroupPlugin=cgroup/$version
+IgnoreSystemd=yes
+ConstrainCores=$constrain
+ConstrainRAMSpace=$constrain
+ConstrainSwapSpace=$constrain
+ConstrainDevices=$constrain
+END
+echo 'Name=gpu File=/run/gpu[0-1]' >/etc/slurm/gres.conf
+echo "required $prefix/lib/berth/spank_berth.so" >/etc/slurm/plugstack.conf
 
 await() {
-	for _ in $(seq 300); do
+	for _ in $(seq 900); do
 		if eval "$1" &>/dev/null; then return; fi
+		kill -0 $! || break
 		sleep 0.1
 	done
 	tail ./*.log >&2
@@ -60,6 +94,7 @@ munged -F -f --key-file=munge.key --seed-file=/run/munge/seed --pid-file=/run/mu
 await 'munge -n'
 slurmctld -D -c &>slurmctld.log &
 await 'scontrol ping | grep UP'
-slurmd -D -N n1 &>slurmd.log &
-await 'sinfo -h -t idle -o %D | grep 1'
+slurmd -D -N n1 &>n1.log &
+slurmd -D -N n2 &>n2.log &
+await 'sinfo -h -p main -t idle -o %D | grep 2'
 setpriv --reuid "$uid" --regid "$uid" --clear-groups "$@"

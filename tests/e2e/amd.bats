@@ -62,7 +62,7 @@ gpus() { # [VARIABLE=VALUE...] -- OPTION...
 	refused "'1' is none of the 1" gpus "${denied[@]}" ROCR_VISIBLE_DEVICES=1 -- --gpus all
 	CHANGE=$(remove /dev/dri/renderD129)
 	for value in -uX ROCR_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=$B; do
-		prints "$B renderD130" gpus $value -- --gpus all
+		prints "$B renderD130" gpus "$value" -- --gpus all
 	done
 	refused "'1' is none of the 1" gpus ROCR_VISIBLE_DEVICES=1 -- --gpus all
 	refused "'$A' is none of the 1" gpus ROCR_VISIBLE_DEVICES=$A,$B -- --gpus all

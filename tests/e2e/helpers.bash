@@ -3,12 +3,15 @@
 
 bats_require_minimum_version 1.5.0
 PATH=$PREFIX/bin:$PREFIX/tests:$PATH
-HERE=$BATS_TEST_DIRNAME/../fixtures
+HERE=${BATS_TEST_DIRNAME%/*}/fixtures
 BASE=$FIXTURES/oci:base
 APP=$FIXTURES/oci:app
 # An image with the host's own programs: bash, Python, gdb, ROCm.
 HOSTLIKE=(--bind /usr:/usr:ro --bind /etc/alternatives:/etc/alternatives:ro
 	--bind /etc/ld.so.cache:/etc/ld.so.cache:ro "$FIXTURES/hostlike")
+
+# Open MPI's shared-memory transport alone, which aborts if it cannot copy between processes.
+SINGLE_COPY=(OMPI_MCA_pml=ob1 'OMPI_MCA_btl=self,vader' OMPI_MCA_btl_vader_single_copy_mechanism=cma)
 
 setup() {
 	T=$BATS_TEST_TMPDIR
@@ -25,9 +28,9 @@ teardown() {
 	chmod -R u+rwX "$T"
 }
 
-# No test may reach a real registry by a bare name.
+# No test may reach a real registry by a bare name, or make a cgroup outside the guest.
 configure() { # [MEMBERS OF A JSON OBJECT]
-	echo "{\"default_registry\": \"127.0.0.1:1\"${1:+, $1}}" >"$BERTH_CONFIG"
+	echo "{\"default_registry\": \"127.0.0.1:1\", \"make_cgroups\": ${IN_GUEST:-false}${1:+, $1}}" >"$BERTH_CONFIG"
 }
 
 # Starts a command in the background, and sets $PID. It is killed when the test ends.
@@ -117,6 +120,19 @@ need() { # REASON COMMAND...
 need_fuse() {
 	need 'access to /dev/fuse' test -w /dev/fuse
 }
+
+need_slurm() {
+	need 'root, to start Slurm' test "$(hostname)" = head
+}
+
+# What a job runs to take memory, and then to wait.
+hog() { # MEBIBYTES [SECONDS]
+	echo "python3 -c 'import time; x = b\"x\" * ($1 << 20); time.sleep(${2:-600})'"
+}
+
+# Arguments that every layer between the user and the job has a meaning for.
+AWKWARD=('two words' "it's" '"q"' '$(touch pwned)' '`id`' '$HOME' '$$' '%j %%' $'line\n#SBATCH -p no\n#PBS -q no'
+	$'cr\r\n' 'back\slash' '' '*' '#x' '--' 'é')
 
 need_apptainer() {
 	need 'Apptainer, or micromamba to install it' test -n "$APPTAINER_BIN"

@@ -1,5 +1,5 @@
 # For tests on the simulated nodes. $NODE is the one in use.
-# shellcheck disable=SC2034 # the tests use them
+# shellcheck disable=SC2034,SC2153 # the tests use them, and run.sh sets NODES
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 NODE=$NODES/main

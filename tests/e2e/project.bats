@@ -11,13 +11,15 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "every option of --help is in the command's manual page" {
-	local command option
-	for command in run pull 'image prune' 'device test'; do
+	local command option page pages
+	for command in run submit pull 'image prune' 'device test'; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet
 		while read -r option; do
-			grep -qF -- "$option" "$BATS_TEST_DIRNAME/../../man/berth-${command% *}.1.md"
+			pages=("${command% *}")
+			[[ $command != submit ]] || pages+=(run)
+			for page in "${pages[@]}"; do cat "$BATS_TEST_DIRNAME/../../man/berth-$page.1.md"; done | grep -cF -- "$option"
 		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
 	done
 }

@@ -87,9 +87,8 @@ trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
 }
 
 @test "over its memory, summed over its processes, the job is killed with 137" {
-	local hog='python3 -c "import time; x = b\"x\" * (70 << 20); time.sleep(600)"'
-	run -137 berth run --memory 100m --report report "${HOSTLIKE[@]}" sh -c "$hog & $hog; wait"
-	says 'memory limit of 100.0 MiB, from --memory'
+	run -137 berth run --memory 100m --report report "${HOSTLIKE[@]}" sh -c "$(hog 70) & $(hog 70); wait"
+	says 'killed at 100.0 MiB, the limit from --memory'
 	prints 'memory-limit true' jq -r '"\(.ended_by) \(.peak_memory_bytes > 104857600)"' report
 }
 

@@ -1,0 +1,206 @@
+/* berth submit: check all that can be checked, pin the image, and queue a berth run. */
+#include "launcher/commands/commands.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "launcher/launch.h"
+#include "launcher/submission/directives.h"
+#include "launcher/submission/pinning.h"
+#include "launcher/submission/rehearsal.h"
+#include "launcher/submission/submission.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define POLL_SECONDS_MIN 0.5
+#define POLL_SECONDS_MAX 15.0
+/* A controller that is being restarted answers again within this. */
+#define SILENCE_SECONDS_MAX 600
+
+static bool is_file(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* The word that names the user's script, as in job.sh or bash job.sh. */
+static const char **script_word(const struct words *command)
+{
+	bool is_interpreter =
+		command->count > 1 &&
+		text_matches(path_name(command->items[0]), "sh bash zsh python python3") &&
+		*command->items[1] != '-';
+
+	return command->count ? &command->items[is_interpreter] : NULL;
+}
+
+static const char *plain_name(const char *path)
+{
+	char *name = text_span(path_name(path), MIN(strlen(path_name(path)), 64));
+
+	for (char *c = name; *c; c++)
+		*c = isalnum((unsigned char)*c) || (c > name && strchr(".-", *c)) ? *c : '_';
+	return *name ? name : "berth";
+}
+
+static int read_script(struct submission *self, struct request *request, struct error *err)
+{
+	const char **word = script_word(&request->command);
+
+	self->default_name = plain_name(word ? *word : request->images.items[0]);
+	if (!word)
+		return 0;
+
+	const char *in_workdir =
+		path_normal(path_absolute(request->workdir ? request->workdir : "."), *word);
+	const char *path = is_file(in_workdir) ? in_workdir : path_absolute(*word);
+
+	if (!is_file(path))
+		return word == request->command.items || **word == '/'
+			       ? 0
+			       : fail(err,
+				      "%s: no such file in the working directory; check its name",
+				      *word);
+	if (directives_read(path, &self->directives, err) < 0)
+		return -1;
+	if (!request->workdir && (request->workdir = directives_directory(&self->directives)))
+		*word = path;
+	return 0;
+}
+
+static int check_request(const struct request *request, const struct backend *backend,
+			 struct error *err)
+{
+	const struct queueing *queueing = &request->queueing;
+	const char *names[] = { queueing->name, queueing->queue,     queueing->account,
+				queueing->mpi,	request->gpus.model, request->fpgas.model };
+
+	array_each (name, names)
+		if (*name && !equal(*name, text_printable(*name)))
+			return fail(err,
+				    "'%s' has a control character or is not UTF-8, which no "
+				    "scheduler takes in a name",
+				    *name);
+	if (request->gpus.all || request->fpgas.all)
+		return fail(err, "a scheduler has to be told how many GPUs or FPGAs; write COUNT "
+				 "or MODEL:COUNT for all");
+	if (queueing->tasks && queueing->tasks < queueing->nodes)
+		return fail(err,
+			    "--tasks %u is fewer than --nodes %u; it counts the tasks of all nodes "
+			    "together",
+			    queueing->tasks, queueing->nodes);
+	if (queueing->direct && backend != &kubernetes_backend)
+		return fail(err,
+			    "--direct is for Kubernetes, and the scheduler is %s; leave it out",
+			    backend->name);
+	return 0;
+}
+
+static int describe(struct submission *self, const struct backend *backend, struct error *err)
+{
+	self->options = (struct words){ 0 };
+	return backend->describe(self, err);
+}
+
+/* A hook may bring a program to the node, as it does nvidia-smi. */
+static int rehearse(const struct submission *self, struct error *err)
+{
+	const struct request *request = self->request;
+	bool has_devices = request->gpus.count || request->fpgas.count || request->devices.count;
+	const char *name = request->command.count ? request->command.items[0] : "/";
+	int status;
+
+	if (request->queueing.direct ||
+	    rehearsal_run(self->planner, self->image, &status, err) == 0)
+		return 0;
+	if (!has_devices || status != STATUS_NOT_FOUND || strpbrk(name, "/.") ||
+	    is_file(path_join(self->planner->workdir, name)))
+		return -1;
+	say("the image has no %s, so the job will fail unless the devices' hook brings it", name);
+	return 0;
+}
+
+static int prepare(struct submission *self, struct planner *planner, const struct backend **backend,
+		   struct error *err)
+{
+	struct request *request = lasting(sizeof *request);
+	const struct queueing *queueing = &planner->request.queueing;
+
+	self->nodes = MAX(queueing->nodes, 1);
+	self->tasks = MAX(queueing->tasks, self->nodes);
+	if (!(self->directory = path_real(".")))
+		return fail_errno(err, "the current directory");
+	if (backend_choose(queueing->scheduler ? queueing->scheduler : planner->config.scheduler,
+			   backend, &self->client, err) < 0 ||
+	    check_request(&planner->request, *backend, err) < 0 ||
+	    read_script(self, &planner->request, err) < 0)
+		return -1;
+	*request = planner->request;
+	self->request = request;
+	self->image = request->images.items[0];
+	if (rehearsal_plan(planner, err) < 0)
+		return -1;
+	if (queueing->direct)
+		plan_thread_counts(planner, MAX(request->cpus, 1), "--cpus");
+	/* Twice, so that what the backend refuses costs no download. */
+	if (describe(self, *backend, err) < 0 ||
+	    image_pin(request, &planner->config, &self->image, err) < 0 || rehearse(self, err) < 0)
+		return -1;
+	if (*backend == &kubernetes_backend && self->directives.count)
+		say("Kubernetes does not read the script's #SBATCH and #PBS lines; ask with "
+		    "berth's options");
+	return describe(self, *backend, err);
+}
+
+static int await(struct submission *self, const struct backend *backend, struct error *err)
+{
+	double pause = POLL_SECONDS_MIN, heard = clock_now();
+
+	for (int ended; (ended = backend->poll(self, err)) <= 0;
+	     pause = MIN(1.2 * pause, POLL_SECONDS_MAX)) {
+		if (ended == 0)
+			heard = clock_now();
+		else if (err->number != EAGAIN || clock_now() > heard + SILENCE_SECONDS_MAX)
+			return fail_within(err, "wait for job %s", self->job_id);
+		clock_sleep(pause);
+	}
+	if (self->status)
+		say("job %s ended with status %d%s%s", self->job_id, self->status,
+		    self->ending ? "; " : "", self->ending ? self->ending : "");
+	return self->status;
+}
+
+static int print(const char *text, struct error *err)
+{
+	return write_all(STDOUT_FILENO, text, strlen(text)) < 0
+		       ? fail_errno(err, "print %.40s", text)
+		       : 0;
+}
+
+static const char *receipt(const struct submission *self, const struct backend *backend)
+{
+	if (!self->request->json)
+		return self->job_id ? format("%s\n", text_printable(self->job_id)) : self->document;
+	return json_format(json_lasting(json_pack(
+		"{ss so so so}", "scheduler", backend->name, "job_id", json_from_text(self->job_id),
+		"image", json_from_text(self->image), "document", json_from_text(self->document))));
+}
+
+int command_submit(const struct request *request, const struct words *operands, struct error *err)
+{
+	struct planner planner = { .request = *request };
+	struct submission submission = { .planner = &planner };
+	const struct backend *backend;
+
+	if (launch_begin(&planner, operands, err) < 0 ||
+	    prepare(&submission, &planner, &backend, err) < 0 ||
+	    (!request->dry_run && backend->hand_in(&submission, err) < 0) ||
+	    print(receipt(&submission, backend), err) < 0)
+		return -1;
+	return request->queueing.wait && !request->dry_run ? await(&submission, backend, err) : 0;
+}

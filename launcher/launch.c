@@ -1,0 +1,87 @@
+#include "launcher/launch.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "launcher/image.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static int take_operands(struct request *request, const struct words *operands, struct error *err)
+{
+	const char *image = operands->items[0];
+	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
+
+	list_add(&request->images, image);
+	for (size_t i = first; i < operands->count; i++)
+		list_add(&request->command, operands->items[i]);
+	if (request->verbose && text_matches(image, "*:/*") &&
+	    !text_matches(image, "*://* oci*:* docker-archive:*"))
+		return fail(err, "-v means verbose; berth's form is --bind %s", image);
+	if (request->command.count && *request->command.items[0] == '-' && !request->use_entrypoint)
+		return fail(err,
+			    "%s follows the image, where the command is expected; put berth's "
+			    "options before "
+			    "the image, or hand it to the image's entrypoint with --use-entrypoint",
+			    request->command.items[0]);
+	return 0;
+}
+
+int launch_begin(struct planner *planner, const struct words *operands, struct error *err)
+{
+	planner->user = user_find();
+	if (take_operands(&planner->request, operands, err) < 0)
+		return -1;
+	return config_load(&planner->user, &planner->config, err);
+}
+
+int launch_make_keep_directory(const struct request *request, struct error *err)
+{
+	const char *keep = request->dry_run ? NULL : request->keep;
+
+	if (keep && (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0))
+		return fail_errno(err, "--keep %s", keep);
+	return 0;
+}
+
+/* Returns whether the request was changed to do without what the host refused. */
+static bool give_way(struct request *request, enum refusal refusal, const struct error *err)
+{
+	if (refusal == REFUSED_FUSE) {
+		say_detail("%s; unpacking it instead", err->text);
+		request->unpack = true;
+	} else if (refusal == REFUSED_PROC) {
+		say("%s; this host refuses a new /proc, so the job stays in its PID namespace",
+		    err->text);
+		request->namespaces &= ~CLONE_NEWPID;
+	}
+	return refusal != REFUSED_NOTHING;
+}
+
+int launch_plan(struct planner *planner, struct error *err)
+{
+	do {
+		planner->refusal = REFUSED_NOTHING;
+		if (planner_start(planner, err) == 0 &&
+		    image_obtain(&planner->request, &planner->config, &planner->image, err) == 0 &&
+		    planner_finish(planner, err) == 0)
+			return 0;
+	} while (give_way(&planner->request, planner->refusal, err));
+	return -1;
+}
+
+int launch_job(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
+	       struct error *err)
+{
+	struct deadline_source source = { allocation_ask_deadline, &planner->allocation };
+
+	while (job_run(&planner->plan, source, scratch, outcome, err) < 0) {
+		if (outcome->refusal)
+			scratch_finish_sweep(scratch);
+		scratch_release(scratch);
+		if (!give_way(&planner->request, outcome->refusal, err) ||
+		    launch_plan(planner, err) < 0)
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,61 @@
+/* Defaults for the thread counts of libraries, which would otherwise count the node's CPUs. */
+#include "launcher/planning/planner.h"
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/environment.h"
+
+#define OPENMP "OMP_NUM_THREADS"
+
+enum { SCRIPT_HEAD_BYTES = 64 * 1024, WORDS_OPENED = 2 };
+
+static const struct {
+	const char *name;
+	bool overrides_openmp; /* which its library would otherwise follow */
+} counts[] = {
+	{ OPENMP, false },
+	{ "MKL_NUM_THREADS", true },
+	{ "OPENBLAS_NUM_THREADS", true },
+	{ "BLIS_NUM_THREADS", true },
+	{ "NUMEXPR_NUM_THREADS", true },
+	{ "NUMBA_NUM_THREADS", false },
+	{ "JULIA_NUM_THREADS", false },
+	{ "RAYON_NUM_THREADS", false },
+	{ "GOMAXPROCS", false },
+};
+
+static bool file_mentions_openmp(const char *path)
+{
+	auto_free char *head = allocate(SCRIPT_HEAD_BYTES);
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       file_peek(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 && strstr(head, OPENMP);
+}
+
+/* A script that exports its own count expects MKL and OpenBLAS to obey it. */
+static bool job_chooses_openmp(const struct planner *planner)
+{
+	const struct words *command = &planner->request.command;
+
+	list_each (word, command)
+		if (strstr(*word, OPENMP "=") ||
+		    (word < command->items + WORDS_OPENED &&
+		     file_mentions_openmp(path_normal(planner->workdir, *word))))
+			return true;
+	return environment_get(&planner->plan.environment, OPENMP);
+}
+
+void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin)
+{
+	struct environment *environment = &planner->plan.environment;
+	bool chosen = job_chooses_openmp(planner);
+
+	array_each (count, counts)
+		if (!environment_get(environment, count->name) &&
+		    !(chosen && count->overrides_openmp))
+			environment_set(environment,
+					(struct variable){ count->name, format("%u", threads),
+							   RANK_HOST, origin });
+}

@@ -1,0 +1,20 @@
+/* The indices of a job array, as Slurm writes them: 1-9:2,20%4 */
+#pragma once
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+
+struct index_range {
+	unsigned first, last, step;
+};
+
+struct array {
+	const char *text; /* NULL: the job is no array */
+	struct LIST_OF(struct index_range) ranges;
+	unsigned count;
+	unsigned at_once; /* 0: all */
+};
+
+int array_parse(const char *text, struct array *array, struct error *err);
+/* position is below the count. */
+unsigned array_index_at(const struct array *array, unsigned position);

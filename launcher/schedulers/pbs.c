@@ -1,0 +1,165 @@
+/* OpenPBS and Torque. Neither has a variable for memory, and only Torque has one for time. */
+#include "launcher/schedulers/pbs.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "launcher/schedulers/inquiry.h"
+#include "launcher/schedulers/readers.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+#define TIME_ORIGIN "PBS's walltime"
+/* How far the server's figure for the time used may lag behind. */
+#define ACCOUNTING_LAG_SECONDS 300
+
+const char *qstat_attribute(const char *listing, const char *name)
+{
+	const char *label = format(" %s = ", name),
+		   *line = listing ? strcasestr(listing, label) : NULL;
+
+	return line ? text_trimmed(
+			      text_span(line + strlen(label), strcspn(line + strlen(label), "\n")))
+		    : NULL;
+}
+
+static const char *ask_qstat(const struct allocation *allocation, double age_seconds)
+{
+	struct words command = { 0 };
+
+	words_add(&command, "qstat", "-f", allocation->job_id);
+	return inquiry_ask(allocation->cache, format("pbs %s", allocation->job_id), &command,
+			   age_seconds);
+}
+
+static double duration_in(const char *listing, const char *name)
+{
+	const char *text = qstat_attribute(listing, name);
+	struct error ignored;
+	double seconds;
+
+	return text && parse_duration(text, &seconds, &ignored) == 0 ? seconds : 0;
+}
+
+static double size_in(const char *listing, const char *name)
+{
+	const char *text = qstat_attribute(listing, name);
+	struct error ignored;
+	uint64_t bytes;
+
+	return text && parse_size(text, &bytes, &ignored) == 0 ? (double)bytes : 0;
+}
+
+/* 0 if it is not known. The list of nodes is written as the job starts. */
+static double start_of_job(const char *listing)
+{
+	const char *stime = qstat_attribute(listing, "stime"),
+		   *nodes = getenv_filled("PBS_NODEFILE");
+	const char *text = stime ? stime : qstat_attribute(listing, "start_time");
+	struct tm local = { .tm_isdst = -1 };
+	struct stat status;
+
+	if (text && strptime(text, "%a %b %d %T %Y", &local))
+		return (double)mktime(&local);
+	return nodes && stat(nodes, &status) == 0 ? (double)status.st_mtime : 0;
+}
+
+static void set_times(struct allocation *allocation, const char *listing, double seconds)
+{
+	double start = start_of_job(listing),
+	       used = duration_in(listing, "resources_used.walltime");
+
+	/* The time that a job spent suspended does not count. */
+	if (used > 0)
+		start = MAX(start, clock_unix() - used - ACCOUNTING_LAG_SECONDS);
+	allocation->seconds = (struct limit){ seconds, TIME_ORIGIN, BY_SCHEDULER };
+	allocation->deadline = (struct limit){ seconds > 0 && start > 0 ? start + seconds : 0,
+					       TIME_ORIGIN, BY_SCHEDULER };
+}
+
+static void ask_times(struct allocation *allocation, double age_seconds)
+{
+	const char *listing = ask_qstat(allocation, age_seconds);
+
+	if (listing)
+		set_times(allocation, listing, duration_in(listing, "Resource_List.walltime"));
+}
+
+/* RLIMIT_RSS holds mem, which is for the node's share of the job, or pmem, which is for one
+ * process. */
+static void read_memory(struct allocation *allocation, const char *listing)
+{
+	const char *nodes = qstat_attribute(listing, "Resource_List.nodect");
+	double total = size_in(listing, "Resource_List.mem"),
+	       each = size_in(listing, "Resource_List.pmem");
+	struct limit *memory = &allocation->memory_bytes;
+
+	*memory = (struct limit){ read_resident_limit(), "PBS's mem", BY_WATCHDOG };
+	if (total > 0 && (each > 0 || memory->value == 0) && (!nodes || equal(nodes, "1")))
+		memory->value = total;
+	else if (each > 0)
+		*memory = (struct limit){ each * MAX(allocation->cpus.value, 1), "PBS's pmem",
+					  BY_WATCHDOG };
+	allocation->memory_may_be_per_rank = true;
+}
+
+/* Torque's file has a line HOST-gpuINDEX for each. The hooks go by the variable. */
+static void name_gpus_for_hooks(void)
+{
+	const char *path = getenv_filled("PBS_GPUFILE");
+	struct words indices = { 0 };
+	struct bytes contents;
+	char host[256] = "";
+
+	if (!path || getenv("CUDA_VISIBLE_DEVICES") ||
+	    file_read(AT_FDCWD, path, MIB, &contents) < 0 || gethostname(host, sizeof host - 1) < 0)
+		return;
+	host[strcspn(host, ".")] = 0;
+
+	struct words lines = text_split(contents.data, '\n');
+
+	list_each (line, &lines)
+		if (text_matches(*line, format("%s-gpu[0-9]* %s.*-gpu[0-9]*", host, host)))
+			list_add(&indices, text_trimmed(strrchr(*line, '-') + strlen("-gpu")));
+	if (indices.count)
+		setenv("CUDA_VISIBLE_DEVICES", text_join(&indices, ","), 0);
+}
+
+int pbs_read(struct allocation *allocation, struct error *err)
+{
+	bool is_torque = getenv_filled("PBS_NUM_PPN");
+	unsigned cpus, seconds;
+
+	if (!getenv_filled("PBS_JOBID"))
+		return 0;
+	if (read_number(is_torque ? "PBS_NUM_PPN" : "NCPUS", &cpus, err) < 0 ||
+	    read_number("PBS_WALLTIME", &seconds, err) < 0)
+		return -1;
+	allocation->scheduler = "pbs";
+	allocation->job_id = getenv_filled("PBS_JOBID");
+	allocation->array_index =
+		getenv_filled(getenv("PBS_ARRAY_INDEX") ? "PBS_ARRAY_INDEX" : "PBS_ARRAYID");
+	allocation->temporary = getenv("TMPDIR");
+	allocation->more_memory = "ask for more with mem in qsub's -l, or berth submit --memory";
+	allocation->more_time = "ask for more with qsub -l walltime, or berth submit --time";
+	allocation->ask_times = ask_times;
+
+	const char *listing =
+		allocation->has_peers ? NULL : ask_qstat(allocation, AGE_AT_START_SECONDS);
+	double walltime = duration_in(listing, "Resource_List.walltime");
+
+	allocation->cpus =
+		(struct limit){ cpus, is_torque ? "PBS's ppn" : "PBS's ncpus", BY_AFFINITY };
+	/* NCPUS follows ompthreads, which may be fewer than the job has, so nothing is pinned by
+	 * it. */
+	if (!is_torque)
+		allocation->cpus.enforcer = BY_NOBODY;
+	set_times(allocation, listing, walltime > 0 ? walltime : seconds);
+	read_memory(allocation, listing);
+	name_gpus_for_hooks();
+	return 0;
+}

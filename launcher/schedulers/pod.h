@@ -1,0 +1,12 @@
+/* What a manifest of berth submit tells the berth in its pod, and what that berth tells Kubernetes.
+ */
+#pragma once
+
+#include "launcher/schedulers/allocation.h"
+
+#define POD_SECONDS_VARIABLE "BERTH_TIME_LIMIT"
+#define POD_ARRAY_VARIABLE "BERTH_ARRAY"
+
+bool pod_is_here(void);
+/* Replaces the message in the pod's status. Outside a pod it does nothing. */
+void pod_set_termination_message(const char *text);

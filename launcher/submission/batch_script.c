@@ -1,0 +1,67 @@
+#include "launcher/submission/batch_script.h"
+
+#include "launcher/submission/queued_command.h"
+#include "runtime/base/text.h"
+
+#define NEWLINE_DEFINITION "nl='\n'"
+
+/* A newline is spelled $nl, or a scheduler might take the line after it for a directive. */
+static const char *shell_word(const char *text)
+{
+	return text_replace(text_shell_word(text), "\n", "'\"$nl\"'");
+}
+
+/* Both read directives with double quotes and backslashes, and expand nothing. */
+static const char *directive_word(const char *text)
+{
+	if (equal(text, text_shell_word(text)))
+		return text;
+	return format("\"%s\"", text_replace(text_replace(text, "\\", "\\\\"), "\"", "\\\""));
+}
+
+void batch_script_direct(struct batch_script *script, const char *prefix,
+			 const struct words *options)
+{
+	list_each (option, options) {
+		const char *line = format("%s %s", prefix, directive_word(*option));
+
+		if (option[1] && *option[1] != '-')
+			line = format("%s %s", line, directive_word(*++option));
+		list_add(&script->head, line);
+	}
+}
+
+const char *batch_script_time(double seconds)
+{
+	unsigned whole = (unsigned)(seconds + 0.999);
+
+	return format("%u:%02u:%02u", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+int batch_script_write(struct submission *self, const struct batch_script *script,
+		       struct error *err)
+{
+	struct words lines = { 0 }, body = { 0 }, command = { 0 };
+
+	queued_command_build(self);
+	if (script->launcher && words_contain(&self->command, ":"))
+		return fail(err, "srun and mpiexec take an argument that is a lone : for their "
+				 "own; put the command in a script");
+	list_each (variable, &self->variables)
+		list_add(&body, format("export %s", shell_word(*variable)));
+	list_add(&body, format("cd %s || exit %d", shell_word(self->directory), STATUS_FAILED));
+	words_append(&body, &script->prelude);
+	/* exec, as a scheduler may signal only the process that it started. */
+	words_add(&command, "exec", script->launcher);
+	list_each (word, &self->command)
+		list_add(&command, shell_word(*word));
+	list_add(&body, text_join(&command, " "));
+
+	const char *text = text_join(&body, "\n");
+
+	list_add(&lines, "#!/bin/sh");
+	words_append(&lines, &script->head);
+	words_add(&lines, strstr(text, "\"$nl\"") ? NEWLINE_DEFINITION : NULL, text, "");
+	self->document = text_join(&lines, "\n");
+	return 0;
+}

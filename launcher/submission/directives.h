@@ -1,0 +1,14 @@
+/* The #SBATCH and #PBS lines at the head of a user's script. */
+#pragma once
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+#include <stdbool.h>
+
+/* Those before its first command, which is where the schedulers stop. A binary has none. */
+int directives_read(const char *path, struct words *lines, struct error *err);
+
+/* Whether a line matches one of the blank-separated patterns. */
+bool directives_have(const struct words *lines, const char *patterns);
+/* The working directory that they ask for, or NULL. */
+const char *directives_directory(const struct words *lines);

@@ -1,0 +1,166 @@
+/* The backend of Kubernetes. Kueue needs nothing more than a label on the Job. */
+#include <errno.h>
+
+#include "launcher/submission/client.h"
+#include "launcher/submission/manifest.h"
+#include "runtime/base/text.h"
+
+static json_t *at(const json_t *object, const char *first, const char *second)
+{
+	return json_object_get(json_object_get(object, first), second);
+}
+
+static json_t *parse(const char *text, struct error *err)
+{
+	return json_parse(&(struct bytes){ text_copy(text), strlen(text) }, err);
+}
+
+static int apply_native(struct submission *self, json_t *job, const char *native, struct error *err)
+{
+	if (*native != '{')
+		return client_add_native(&self->options, native, err);
+
+	json_t *patch = parse(native, err);
+
+	return patch ? json_object_update_recursive(job, patch) : fail_within(err, "--native");
+}
+
+static int describe(struct submission *self, struct error *err)
+{
+	const struct queueing *queueing = &self->request->queueing;
+
+	if (self->tasks > 1 || queueing->mpi)
+		return fail(err, "a Kubernetes Job is one pod, with no launcher of ranks; give "
+				 "--cpus, and call mpirun in the script");
+
+	json_t *job = manifest_describe(self, err);
+
+	if (!job)
+		return -1;
+	list_each (native, &queueing->native)
+		if (apply_native(self, job, *native, err) < 0)
+			return -1;
+	self->document = json_format(job);
+	return 0;
+}
+
+static struct words kubectl(const struct submission *self)
+{
+	struct words argv = { 0 };
+
+	list_add(&argv, self->client);
+	words_append(&argv, &self->options);
+	words_add(&argv, self->place ? format("--namespace=%s", self->place) : NULL,
+		  "--output=json");
+	return argv;
+}
+
+/* A Job is accepted even where its pods will not be, and then waits for ever. */
+static int check_pod_security(const struct submission *self, struct error *err)
+{
+	json_t *job = parse(self->document, err), *template = at(job, "spec", "template");
+	json_t *pod = json_lasting(json_pack("{ss ss s{ss sO*} sO}", "apiVersion", "v1", "kind",
+					     "Pod", "metadata", "generateName", "berth-",
+					     "namespace", at(job, "metadata", "namespace"), "spec",
+					     json_object_get(template, "spec")));
+	struct words argv = kubectl(self);
+	struct reply reply;
+
+	words_add(&argv, "create", "--dry-run=server", "--filename=-");
+	if (client_ask(&argv, json_format(pod), &reply, err) < 0)
+		return -1;
+	if (!reply.status || !strstr(reply.complaint, "violates PodSecurity"))
+		return 0;
+	client_fail("Kubernetes would refuse the job's pod", &reply, err);
+	return fail_advice(err, "%sname claims in pod_volumes of berth.json",
+			   self->request->queueing.direct ? "" : "give --direct, and ");
+}
+
+static int hand_in(struct submission *self, struct error *err)
+{
+	struct words argv = kubectl(self);
+	struct reply reply;
+
+	words_add(&argv, "create", "--filename=-");
+	if (check_pod_security(self, err) < 0 ||
+	    client_hand_in(&argv, self->document, &reply, err) < 0)
+		return -1;
+
+	const json_t *job = parse(reply.output, err);
+
+	self->job_id = json_string_value(at(job, "metadata", "name"));
+	self->place = json_string_value(at(job, "metadata", "namespace"));
+	return self->job_id ? 0
+			    : fail(err, "kubectl took the job and did not name it; look for it "
+					"with kubectl get jobs");
+}
+
+static json_t *get(const struct submission *self, const char *kind, const char *which,
+		   struct error *err)
+{
+	struct words argv = kubectl(self);
+	struct reply reply;
+
+	words_add(&argv, "get", kind, which);
+	if (client_ask(&argv, NULL, &reply, err) < 0)
+		return NULL;
+	if (!reply.status)
+		return parse(reply.output, err);
+	client_fail("kubectl failed", &reply, err);
+	err->number = strstr(reply.complaint, "NotFound") ? 0 : EAGAIN;
+	return NULL;
+}
+
+static void judge_pod(struct submission *self, const json_t *status)
+{
+	const json_t *ending = at(json_array_get(json_object_get(status, "containerStatuses"), 0),
+				  "state", "terminated");
+	const char *reason = json_text_at(status, "reason"),
+		   *message = json_text_at(ending, "message");
+	int code = (int)json_count_at(ending, "exitCode");
+
+	reason = reason ? reason : json_text_at(ending, "reason");
+	if (reason && equal(reason, "DeadlineExceeded"))
+		code = STATUS_TIME_LIMIT;
+	if (code > self->status) {
+		self->status = code;
+		self->ending = format("Kubernetes calls it %s%s%s", reason ? reason : "failed",
+				      message ? ": " : "", message ? text_trimmed(message) : "");
+	}
+}
+
+static int judge_failure(struct submission *self, const json_t *condition, struct error *err)
+{
+	const json_t *pods = get(self, "pods", format("--selector=job-name=%s", self->job_id), err),
+		     *pod;
+	size_t index;
+
+	if (!pods)
+		return -1;
+	json_array_foreach (json_object_get(pods, "items"), index, pod)
+		judge_pod(self, json_object_get(pod, "status"));
+	if (!self->status) {
+		self->status = STATUS_FAILED;
+		self->ending = json_text_at(condition, "message");
+	}
+	return 1;
+}
+
+static int poll_job(struct submission *self, struct error *err)
+{
+	const json_t *job = get(self, "job", self->job_id, err), *condition;
+	size_t index;
+
+	if (!job)
+		return -1;
+	json_array_foreach (at(job, "status", "conditions"), index, condition) {
+		const char *type = json_text_at(condition, "type"),
+			   *holds = json_text_at(condition, "status");
+
+		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
+			return equal(type, "Complete") ? 1 : judge_failure(self, condition, err);
+	}
+	return 0;
+}
+
+const struct backend kubernetes_backend = { "kubernetes", "kubectl", describe, hand_in, poll_job };

@@ -1,0 +1,164 @@
+#include "launcher/submission/pod_container.h"
+
+#include "launcher/options.h"
+#include "launcher/schedulers/pod.h"
+#include "launcher/submission/pod_volumes.h"
+#include "launcher/submission/queued_command.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/script.h"
+
+#define INDEX_FIELD "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+
+/* These are berth's own work, and with --direct there is no berth in the pod. */
+static const char needs_berth[] = "report keep device xclbin annotation unshare unpack";
+
+struct contents {
+	const char *image, *directory;
+	struct words command, arguments, variables;
+};
+
+static int describe_nested(struct submission *self, struct contents *contents, struct error *err)
+{
+	const struct planner *planner = self->planner;
+	const struct config *config = &planner->config;
+	const struct request *request = self->request;
+
+	if (!config->pod_image)
+		return fail(err, "no image for the pod is configured; set pod_image in berth.json "
+				 "to one that can run berth, or give --direct");
+	queued_command_build(self);
+	*contents =
+		(struct contents){ config->pod_image, self->directory, .command = self->command };
+	list_each (variable, &self->variables)
+		if (!text_matches(*variable, "BERTH_DATASETS=* BERTH_CACHE=* "
+					     "BERTH_SCRATCH=* HOME=* USER=*"))
+			list_add(&contents->variables, *variable);
+	words_add(&contents->variables, format("HOME=%s", planner->user.identity.home),
+		  format("USER=%s", planner->user.identity.user),
+
+		  format("BERTH_DATASETS=%s", config->datasets), "BERTH_CACHE=" POD_CACHE "/cache",
+		  "BERTH_SCRATCH=" POD_CACHE);
+	if (request->seconds > 0)
+		list_add(&contents->variables,
+			 format(POD_SECONDS_VARIABLE "=%.0f", request->seconds + 0.499));
+	if (request->queueing.array.text)
+		list_add(&contents->variables,
+			 format(POD_ARRAY_VARIABLE "=%s", request->queueing.array.text));
+	return 0;
+}
+
+/* A script in the working directory gets its interpreter, so that it needs no execute bit. */
+static int direct_command(const struct submission *self, struct words *command, struct error *err)
+{
+	const struct words *typed = &self->request->command;
+	const char *name = typed->items[0], *path = path_normal(self->planner->workdir, name);
+	struct script script = { 0 };
+
+	if (path_below(path, self->planner->workdir) && !is_directory(AT_FDCWD, path) &&
+	    file_exists(AT_FDCWD, path)) {
+		if (script_read(path, &script, err) < 0)
+			return -1;
+		name = strchr(name, '/') ? name : format("./%s", name);
+	} else if (text_matches(name, "[!/]*/* *.sh *.py") && *name != '/') {
+		return fail(err,
+			    "%s is not in the working directory, which is all that --direct brings "
+			    "along; check its name",
+			    name);
+	}
+	if (script.from_windows)
+		return fail(err,
+			    "%s was saved on Windows, which --direct cannot make up for; convert "
+			    "it with dos2unix",
+			    name);
+	/* The host has bash, and the image may not. */
+	if (script.is_guessed && equal(script.interpreter, "/bin/bash"))
+		script.interpreter = "/bin/sh";
+	words_add(command, script.interpreter, script.argument, name);
+	words_add_some(command, typed->items + 1, typed->count - 1);
+	return 0;
+}
+
+static int describe_direct(const struct submission *self, struct contents *contents,
+			   struct error *err)
+{
+	const struct request *request = self->request;
+	const struct array *array = &request->queueing.array;
+	const struct plan *plan = &self->planner->plan;
+
+	list_each (typed, &request->typed)
+		if (text_matches(typed->option->name, needs_berth))
+			return fail(err,
+				    "--%s needs berth in the pod, and --direct leaves berth out; "
+				    "drop one of the two",
+				    typed->option->name);
+	if (array->text && (array->ranges.count > 1 || array->ranges.items[0].first ||
+			    array->ranges.items[0].step > 1))
+		return fail(
+			err,
+			"--array %s: with --direct the indices are Kubernetes' own, so write 0-%u",
+			array->text, array->count - 1);
+	*contents = (struct contents){ .image = self->image, .directory = plan->directory };
+	words_add(&contents->variables, format("HOME=%s", plan->identity.home),
+		  format("USER=%s", plan->identity.user));
+	list_each (variable, &plan->environment)
+		if (variable->value)
+			list_add(&contents->variables,
+				 format("%s=%s", variable->name, variable->value));
+	if (request->use_entrypoint)
+		contents->arguments = request->command;
+	return request->use_entrypoint || !request->command.count
+		       ? 0
+		       : direct_command(self, &contents->command, err);
+}
+
+/* Kubernetes would expand $(NAME) and $$. */
+static json_t *literal(const char *text, const char **refused)
+{
+	if (!json_can_hold(text))
+		*refused = text;
+	return json_from_text(text_replace(text, "$", "$$"));
+}
+
+static void set_words(json_t *container, const char *key, const struct words *words,
+		      const char **refused)
+{
+	json_t *array = json_lasting(json_array());
+
+	list_each (word, words)
+		json_array_append_new(array, literal(*word, refused));
+	if (words->count)
+		json_object_set(container, key, array);
+}
+
+int pod_container_describe(struct submission *self, json_t *container, struct error *err)
+{
+	const struct queueing *queueing = &self->request->queueing;
+	json_t *variables = json_lasting(json_array());
+	const char *refused = NULL;
+	struct contents contents;
+
+	if ((queueing->direct ? describe_direct(self, &contents, err)
+			      : describe_nested(self, &contents, err)) < 0)
+		return -1;
+	list_each (variable, &contents.variables)
+		json_array_append_new(
+			variables,
+			json_pack("{so so}", "name",
+				  json_from_text(text_span(*variable, strcspn(*variable, "="))),
+				  "value", literal(strchr(*variable, '=') + 1, &refused)));
+	if (queueing->direct && queueing->array.text)
+		json_array_append_new(variables,
+				      json_pack("{ss s{s{ss}}}", "name", "BERTH_ARRAY_INDEX",
+						"valueFrom", "fieldRef", "fieldPath", INDEX_FIELD));
+	json_object_set_new(container, "image", json_from_text(contents.image));
+	set_words(container, "command", &contents.command, &refused);
+	set_words(container, "args", &contents.arguments, &refused);
+	json_object_set_new(container, "workingDir", json_from_text(contents.directory));
+	json_object_set(container, "env", variables);
+	return refused ? fail(err,
+			      "%s is not UTF-8, and Kubernetes takes nothing else; put it in a "
+			      "file or a script",
+			      refused)
+		       : 0;
+}

@@ -1,0 +1,12 @@
+/* The berth run that the scheduler is to start. */
+#pragma once
+
+#include "launcher/submission/submission.h"
+
+/* Fills in command and variables, for the image as it is named by now. */
+void queued_command_build(struct submission *submission);
+
+/* The site's name for the GPUs or FPGAs asked for, by "gpu" or "gpu:MODEL"; NULL if it has none. */
+const char *queued_device_name(const struct submission *submission, const char *group,
+			       const struct device_wish *wish);
+const char *queued_device_key(const char *group, const struct device_wish *wish);

@@ -1,0 +1,184 @@
+/* Slurm's backend. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "launcher/schedulers/slurm.h"
+#include "launcher/submission/batch_script.h"
+#include "launcher/submission/client.h"
+#include "launcher/submission/queued_command.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static void add_text(struct words *options, const char *option, const char *value)
+{
+	if (value)
+		list_add(options, format("%s=%s", option, value));
+}
+
+static void add_count(struct words *options, const char *option, unsigned count)
+{
+	add_text(options, option, count ? format("%u", count) : NULL);
+}
+
+static const char *gres_for(const struct submission *self, const char *group,
+			    const struct device_wish *wish)
+{
+	const char *name = queued_device_name(self, group, wish);
+
+	return wish->count
+		       ? format("%s:%u", name ? name : queued_device_key(group, wish), wish->count)
+		       : NULL;
+}
+
+static int choose_options(struct submission *self, struct error *err)
+{
+	const struct request *request = self->request;
+	const struct queueing *queueing = &request->queueing;
+	struct words *options = &self->options, gres = { 0 };
+
+	add_text(options, "--job-name", queueing->name);
+	add_text(options, "--partition", queueing->queue);
+	add_text(options, "--account", queueing->account);
+	add_count(options, "--nodes", queueing->nodes);
+	add_count(options, "--ntasks", queueing->nodes || queueing->tasks ? self->tasks : 0);
+	add_count(options, "--cpus-per-task", request->cpus);
+	if (request->memory_bytes)
+		add_text(options, "--mem",
+			 format("%juM", (uintmax_t)howmany(request->memory_bytes, MIB)));
+	if (request->seconds > 0)
+		add_text(options, "--time", batch_script_time(request->seconds));
+	words_add(&gres, gres_for(self, "gpu", &request->gpus),
+		  gres_for(self, "fpga", &request->fpgas));
+	add_text(options, "--gres", gres.count ? text_join(&gres, ",") : NULL);
+	add_text(options, "--array", queueing->array.text);
+	list_each (native, &queueing->native)
+		if (client_add_native(options, *native, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* By its path, with --export and with its own -c: a job may have no PATH, and srun inherits neither
+ * of the others. */
+static const char *srun_words(const struct submission *self)
+{
+	const char *mpi = self->request->queueing.mpi;
+	const char *srun =
+		*self->client == '/' ? path_join(path_parent(self->client), "srun") : "srun";
+
+	return format(
+		"%s --export=ALL ${SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}%s%s",
+		text_shell_word(srun), mpi ? " --mpi=" : "", mpi ? text_shell_word(mpi) : "");
+}
+
+static int describe(struct submission *self, struct error *err)
+{
+	const struct config *config = &self->planner->config;
+	double seconds = self->request->seconds;
+	struct batch_script script = { 0 };
+	struct words defaults = { 0 };
+
+	if (choose_options(self, err) < 0)
+		return -1;
+	/* Slurm counts in whole minutes. */
+	self->needs_own_timer = seconds > 0 && seconds != 60 * (double)(long)(seconds / 60);
+	add_text(&defaults, "--job-name", self->default_name);
+	add_text(&defaults, "--partition", config->queue);
+	add_text(&defaults, "--account", config->account);
+	/* Of two lines the later wins. */
+	batch_script_direct(&script, "#SBATCH", &defaults);
+	words_append(&script.head, &self->directives);
+	batch_script_direct(&script, "#SBATCH", &self->options);
+	if (self->tasks > 1 || self->request->queueing.mpi) {
+		script.launcher = srun_words(self);
+		list_add(&script.prelude,
+			 "[ \"$SLURM_JOB_END_TIME\" ] || export " SLURM_TIMES_VARIABLE
+			 "=\"$(" SLURM_TIMES_QUESTION ")\"");
+	}
+	return batch_script_write(self, &script, err);
+}
+
+static int hand_in(struct submission *self, struct error *err)
+{
+	struct words argv = { 0 };
+	struct reply reply;
+
+	/* Again as arguments, since SBATCH_ variables come before a script's lines. */
+	words_add(&argv, self->client, "--parsable");
+	words_append(&argv, &self->options);
+	if (client_hand_in(&argv, self->document, &reply, err) < 0)
+		return -1;
+
+	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
+	struct words lines = text_split(reply.output, '\n');
+	struct words parts = text_split(lines.items[--lines.count], ';');
+
+	list_each (line, &lines)
+		say("%s", *line);
+	self->job_id = parts.items[0];
+	self->place = parts.items[1];
+	return 0;
+}
+
+static const char *field_of(const char *line, const char *label)
+{
+	const char *start = strstr(line, label);
+
+	return start ? text_span(start + strlen(label), strcspn(start + strlen(label), " ")) : "";
+}
+
+/* What berth run would have exited with. -1 if the job goes on. */
+static int status_of(const char *state, const char *exit_code)
+{
+	char *rest;
+	int code = (int)strtol(exit_code, &rest, 10),
+	    signal = *rest ? (int)strtol(rest + 1, NULL, 10) : 0;
+
+	if (text_matches(state, "TIMEOUT DEADLINE"))
+		return STATUS_TIME_LIMIT;
+	if (equal(state, "OUT_OF_MEMORY"))
+		return STATUS_MEMORY_LIMIT;
+	if (!text_matches(state, "COMPLETED FAILED CANCELLED NODE_FAIL BOOT_FAIL PREEMPTED"))
+		return -1;
+	if (code || signal || equal(state, "COMPLETED"))
+		return code ? code : signal ? STATUS_SIGNAL + signal : 0;
+	return equal(state, "CANCELLED") ? STATUS_SIGNAL + SIGTERM : STATUS_FAILED;
+}
+
+/* Not sbatch --wait, which tells no signal and no limit from a plain failure. */
+int slurm_poll(struct submission *self, struct error *err)
+{
+	struct words argv = { 0 };
+	struct reply reply;
+	bool ended = true;
+
+	words_add(&argv, "scontrol", self->place ? format("--clusters=%s", self->place) : NULL,
+		  "--oneliner", "show", "job", self->job_id);
+	if (client_ask(&argv, NULL, &reply, err) < 0)
+		return -1;
+	if (reply.status) {
+		client_fail("scontrol failed", &reply, err);
+		err->number = strstr(err->text, "Invalid job id") ? 0 : EAGAIN;
+		return -1;
+	}
+
+	struct words lines = text_split(reply.output, '\n');
+
+	list_each (line, &lines) {
+		/* The job's name comes first, and may hold anything. */
+		const char *fields = after(*line, "JobId=") ? strstr(*line, " UserId=") : NULL;
+		const char *state = fields ? field_of(fields, " JobState=") : NULL;
+		int status = fields ? status_of(state, field_of(fields, " ExitCode=")) : 0;
+
+		ended &= status >= 0;
+		if (status > self->status) {
+			self->status = status;
+			self->ending = format("Slurm calls it %s", state);
+		}
+	}
+	return ended;
+}
+
+const struct backend slurm_backend = { "slurm", "sbatch", describe, hand_in, slurm_poll };

@@ -1,0 +1,48 @@
+/* A job on its way to a scheduler, and what each scheduler's backend does with it. */
+#pragma once
+
+#include "launcher/planning/planner.h"
+
+struct submission {
+	const struct request *request;
+	const struct planner *planner; /* what the job would see, were it run here */
+	const char *directory; /* where berth was started, and so where relative paths start */
+	const char *default_name;
+	unsigned nodes, tasks;	 /* at least 1 */
+	struct words directives; /* the #SBATCH and #PBS lines of the user's script */
+
+	const char *image;	/* pinned, once it has been pulled */
+	struct words command;	/* berth run, and all that follows */
+	struct words variables; /* NAME=VALUE, which that command needs */
+
+	/* The backend's: */
+	bool needs_own_timer; /* the scheduler cannot be told the time limit exactly */
+	const char *client;   /* sbatch, qsub or kubectl */
+	struct words options; /* for it */
+	const char *document; /* the batch script or manifest */
+	const char *job_id;
+	const char *place;  /* its cluster or namespace, or NULL */
+	int status;	    /* so far the highest of the job's elements */
+	const char *ending; /* what the scheduler says of that one, or NULL */
+};
+
+struct backend {
+	const char *name, *client;
+	/* Fills in command, variables, options and document, or refuses. Asks nobody. */
+	int (*describe)(struct submission *, struct error *);
+	/* Fills in job_id. */
+	int (*hand_in)(struct submission *, struct error *);
+	/* Updates status. Returns 1 once the job has ended. EAGAIN means that asking failed. */
+	int (*poll)(struct submission *, struct error *);
+};
+
+extern const struct backend slurm_backend, openpbs_backend, torque_backend, wrapper_backend,
+	kubernetes_backend;
+
+/* By --scheduler, the config, or the client on PATH. *client may be a bare name, if none is there.
+ */
+int backend_choose(const char *name, const struct backend **backend, const char **client,
+		   struct error *err);
+
+/* Slurm's, which its qsub needs too. */
+int slurm_poll(struct submission *submission, struct error *err);

@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Where no scheduler limits a job, and the user may make cgroups. See delegate.sh.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
+
+PARENT=/sys/fs/cgroup/tester
+
+jobs_cgroups() {
+	find $PARENT -name 'berth-job-*' | wc -l
+}
+
+@test "the kernel holds the job to --memory, even against a spike, and the cgroup goes with it" {
+	prints cgroup planned .limits.memory_bytes.enforced_by -q --memory 32M "$BASE" true
+	run -137 berth run --memory 32M --report report "$BASE" sh -c 'dd if=/dev/zero of=/dev/null bs=128M count=1; sleep 600'
+	says 'killed at 32.0 MiB, the limit from --memory'
+	prints 'memory-limit cgroup true' jq -r '"\(.ended_by) \(.limits.memory_bytes.enforced_by) \(.oom_kills > 0)"' report
+	equal "$(jobs_cgroups)" 0
+}
+
+@test "page cache beyond the limit kills nothing" {
+	prints '' berth run -q --memory 32M "$BASE" dd if=/dev/zero of=/tmp/big bs=1M count=100 status=none
+}
+
+@test "the cgroup of a killed berth is removed by the next" {
+	start berth run -q --memory 32M "$BASE" sh -c 'echo $$ >pid; exec sleep 600'
+	await test -s pid
+	kill -KILL "$PID"
+	finish
+	await is_gone "$(<pid)"
+	equal "$(jobs_cgroups)" 1
+	berth run --memory 32M "$BASE" true
+	equal "$(jobs_cgroups)" 0
+}
+
+@test "a job does not escape the limit of berth's own cgroup, and cannot ask for more" {
+	mkdir $PARENT/limited
+	echo 200M >$PARENT/limited/memory.max
+	echo 0 >$PARENT/limited/cgroup.procs
+	prints watchdog planned .limits.memory_bytes.enforced_by -q --memory 32M "$BASE" true
+	refused '--memory 1.0 GiB is more than the 200.0 MiB of the cgroup' berth run --memory 1G "$BASE" true
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# berth submit to a real API server and kubelet, from a home on NFS with root_squash. See kubernetes.sh.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
+
+at_home() {
+	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto KUBECACHEDIR=$BATS_FILE_TMPDIR
+	configure '"scheduler": "kubernetes", "queue": "lab", "pod_image": "localhost/pod:1", "pod_volumes": {"/mnt/nfs4": "/mnt/nfs4"},
+		"device_names": {"gpu": "amd.com/gpu", "fpga:u55c": "amd.com/xilinx_u55c_gen3x16_xdma_base_3-0"}'
+	mkdir ~/"project$BATS_TEST_NUMBER" && cd ~/"project$BATS_TEST_NUMBER" || return
+}
+
+@test "the API server accepts a manifest with everything in it, and its refusal is passed on" {
+	at_home
+	berth submit -q --dry-run --gpus 2 --fpgas u55c:1 --memory 1.5G --cpus 4 --time 1h --array 1-9:2%2 --name 'A_long.name' \
+		-b /mnt/scratch:/scratch:ro -e A=b "$BASE" true >job.json
+	kubectl create --dry-run=server --validate=strict -f job.json
+	refused 'kubectl refused the job: *namespaces "absent" not found' berth submit -q --account absent "$BASE" true
+}
+
+@test "berth in a pod: the user, the limits, the dataset, the arguments, and no FUSE" {
+	at_home
+	printf 'printf "%%s|" $(id -u) $(cat /datasets/one/data) $OMP_NUM_THREADS $BERTH_ARRAY_INDEX "$@" >seen\r\n' >job.sh
+	berth submit -q --wait --memory 200M --array 7 --report report "$APP" job.sh "${AWKWARD[@]}"
+	cmp seen <(printf '%s|' 4244 automounted 1 7 "${AWKWARD[@]}")
+	prints 'kubernetes 209715200 scheduler unpacked' \
+		jq -r '[.allocation.scheduler, (.limits.memory_bytes | .value, .enforced_by), .image.access] | join(" ")' report
+}
+
+@test "the pod's status says which limit ended it" {
+	at_home
+	run -137 berth submit --wait --memory 100M "$BASE" dd if=/dev/zero of=/dev/null bs=256M count=1
+	says OOMKilled "killed at 100.0 MiB, the limit from the pod's limits.memory"
+	run -124 berth submit --wait --time 40s "$BASE" sh -c 'trap "touch saved; exit" TERM; sleep 600 & wait'
+	says 'time limit of 40s'
+	[[ -e saved ]]
+}
+
+@test "--direct: the kubelet pulls the pinned image, and the script runs in it" {
+	at_home
+	cd "$T/job"
+	start_stand_in
+	echo 'printf "%s|" $(id -u) $(cat /datasets/one/data) "$(cat /opt/app/data)" "$@" >seen; exit 3' >job.sh
+	run -3 berth submit --wait --direct "$REGISTRY/ok:app" job.sh "${AWKWARD[@]}"
+	cmp seen <(printf '%s|' 4244 automounted 'from the second layer' "${AWKWARD[@]}")
+}
+
+@test "a namespace whose Pod Security would refuse the pod is found out before the queue" {
+	at_home
+	kubectl create namespace strict
+	kubectl label namespace strict pod-security.kubernetes.io/enforce=baseline
+	refused 'violates PodSecurity*give --direct' berth submit -q --account strict "$BASE" true
+	prints '' kubectl get jobs --namespace strict --output name
+}

@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# Under a Slurm that enforces its limits by cgroups, and signals only a job's top process.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
+
+SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
+
+@test "Slurm enforces memory and CPUs, and the plan says so" {
+	srun --mem=100 -c1 berth run -q --dry-run "$BASE" true >plan
+	prints '104857600 scheduler 1 scheduler' jq -r '.limits | [(.memory_bytes, .cpus) | .value, .enforced_by] | join(" ")' plan
+	srun --mem=100 berth run --memory 50M --dry-run "$BASE" true >plan
+	prints watchdog jq -r .limits.memory_bytes.enforced_by plan
+}
+
+@test "the kernel's kill is named, also when it took only a child and the script went on" {
+	run srun --mem=100 berth run -q --report report "$BASE" sh -c "exec $SPIKE"
+	says "killed at 100.0 MiB, the limit from Slurm's --mem; ask for more with"
+	prints '137 memory-limit' jq -r '"\(.exit_status) \(.ended_by)"' report
+	run srun --mem=100 berth run -q --report report "$BASE" sh -c "$SPIKE; echo onwards"
+	says onwards "its script went on after one of its processes was killed at 100.0 MiB"
+	prints '0 exit 1' jq -r '"\(.exit_status) \(.ended_by) \(.oom_kills)"' report
+}
+
+@test "a plain KILL is not taken for the memory limit" {
+	run srun --mem=100 berth run --report report "$BASE" sh -c 'kill -KILL $$'
+	prints signal jq -r .ended_by report
+}
+
+@test "a GPU that Slurm's cgroup denies gives EPERM inside, as the hooks expect" {
+	run -1 srun --gres=gpu:1 berth run -q --device /run/gpu0 --device /run/gpu1 "$BASE" cat /run/gpu0 /run/gpu1
+	says 'gpu0*No such device' 'gpu1*Operation not permitted'
+}
+
+@test "a submitted job on NFS with root_squash reads its dataset, and a cancel reaches its trainer" {
+	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto
+	mkdir ~/project && cd ~/project
+	echo 'trap "cat /datasets/one/data >saved; exit" TERM; touch ready; sleep 600 & wait' >trainer.sh
+	printf '#SBATCH --mem=200\nsh trainer.sh\necho after\n' >job.sh
+	run -0 berth submit -q --report report "$BASE" job.sh
+	await test -e ready
+	scancel "$output"
+	await test -s report
+	equal "$(<saved)" automounted
+	prints 'signal the library' jq -r '"\(.ended_by) \(.image.origin)"' report
+}
+
+@test "--wait gives 137 for a job that Slurm found out of memory" {
+	run -137 berth submit --wait --memory 100M "$BASE" sh -c "$SPIKE; true"
+	says OUT_OF_MEMORY
+}
+
+@test "the image stays mounted for a rank that outlives the one that mounted it" {
+	run -0 srun -N1 -n2 sh -c '[ $SLURM_PROCID = 0 ] || until [ -e first ]; do sleep 0.1; done; exec "$@"' - \
+		berth run -q "$FIXTURES/root.squashfs" sh -c 'if [ $SLURM_PROCID = 0 ]; then
+			echo $PPID >/tmp/first; touch first; until [ -e second ]; do sleep 0.1; done
+		else
+			touch second; while [ -e /proc/$(cat /tmp/first) ]; do sleep 0.1; done; sleep 1; cat /etc/os-release
+		fi'
+	equal "$output" NAME=busybox
+}
+
+@test "ranks that do not know their deadline learn at the end that it was Slurm's time limit" {
+	run srun -N1 -n2 -t 1 berth run --report 'report{rank}' "$BASE" sleep 600
+	says "time limit of 60s, from Slurm's --time"
+	prints time-limit jq -r .ended_by report1
+}

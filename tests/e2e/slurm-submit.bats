@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# berth submit to a real Slurm, through sbatch and through Slurm's qsub.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+@test "it prints the id; the script's lines count, and berth's options come before them" {
+	need_slurm
+	printf '%s\r\n' '#!/bin/sh' '#SBATCH --mem=300 -p other' '' '#SBATCH -c 2 --output=log' \
+		'echo $SLURM_JOB_ID $SLURM_JOB_NAME $SLURM_JOB_PARTITION $SLURM_MEM_PER_NODE $SLURM_CPUS_PER_TASK' \
+		'#SBATCH -p ignored' >job.sh
+	run -0 --separate-stderr env SBATCH_MEM_PER_NODE=50 berth submit --wait --memory 200M "$BASE" job.sh
+	equal "$(<log)" "$output job.sh other 200 2"
+}
+
+@test "arguments, paths and variables arrive byte for byte, also under --export=NONE and srun" {
+	need_slurm
+	local directory=$'a b\'$(c)"%j\nd'
+	mkdir "$directory" && cd "$directory"
+	printf '#SBATCH --export=NONE\nprintf "%%s|" "$PWD" "$V" "$@" >seen$SLURM_PROCID\n' >'my $job.sh'
+	V=$'x\n$y\xff' berth submit -q --wait --tasks 2 --name 'a "b" $(c) #d' -e V "$BASE" 'my $job.sh' "${AWKWARD[@]}"
+	cmp seen1 <(printf '%s|' "$PWD" $'x\n$y\xff' "${AWKWARD[@]}")
+	cmp seen0 seen1
+	squeue -h -t all -o %j | grep -qxF 'a "b" $(c) #d'
+	refused 'a lone :' berth submit --tasks 2 "$BASE" echo :
+	refused 'control character' berth submit --name $'a\nb' "$BASE" true
+}
+
+@test "the image is pinned: the job gets what was submitted, from the library" {
+	need_slurm
+	cp -r "$FIXTURES/oci" moving
+	start_stand_in moving
+	run -0 berth submit -q --native=--hold "$REGISTRY/ok:app" sh -c 'cat /opt/app/data >result'
+	kill "$SERVER"
+	rm -r moving "$BERTH_CACHE" ~/.local/share/berth/names
+	scontrol release "$output"
+	await grep -qs 'second layer' result
+}
+
+@test "an array's elements know their index, and --wait gives the worst status" {
+	need_slurm
+	run -5 berth submit --wait --array 1-5:2 --report 'report{index}' "$BASE" sh -c 'exit $BERTH_ARRAY_INDEX'
+	says 'ended with status 5'
+	equal "$(jq .allocation.array_index report? | xargs)" '1 3 5'
+}
+
+@test "ranks on two nodes get their CPUs, a native option, and the deadline" {
+	need_slurm
+	cp "$PREFIX/tests/pmi2-exchange" .
+	berth submit -q --wait --nodes 2 --cpus 2 --time 10 --mpi pmi2 --native '--comment a "b" #c' --report 'report{rank}' \
+		--bind /usr:/usr:ro --bind /etc/ld.so.cache:/etc/ld.so.cache:ro "$FIXTURES/hostlike" ./pmi2-exchange
+	grep -q '1 heard rank0' slurm-*.out
+	prints '2 600 1' jq -r '"\(.limits.cpus.value) \(.limits.time_seconds.value) \(.allocation.rank)"' report1
+	squeue -h -t all -o %k | grep -qxF 'a "b" #c'
+}
+
+@test "--dry-run's script does the same when handed to sbatch, and honours --chdir" {
+	need_slurm
+	mkdir elsewhere
+	printf '#SBATCH --chdir=elsewhere\necho $SLURMD_NODENAME $SLURM_JOB_NAME >result\n' >job.sh
+	berth submit -q --dry-run --native=--constraint=fast --name 'x\y "z"' "$BASE" job.sh >batch
+	sbatch -Q batch
+	await test -s elsewhere/result
+	equal "$(<elsewhere/result)" 'n2 x\y "z"'
+}
+
+@test "a time that is no whole minute is kept, and a job without its GPU fails at once" {
+	need_slurm
+	run -124 berth submit -q --wait --time 1s "$BASE" sleep 600
+	run -125 berth submit -q --wait --gpus 1 --native=--output=log "$BASE" true
+	grep -q 'no hook finds any on this node' log
+}
+
+@test "Slurm's refusal comes in its own words" {
+	need_slurm
+	refused 'sbatch refused the job: sbatch: error: invalid partition specified: nowhere' berth submit -q --queue nowhere "$BASE" true
+	refused 'Memory specification can not be satisfied' berth submit -q --memory 1T "$BASE" true
+}
+
+@test "behind Slurm's qsub, the PBS script runs and its limits are read" {
+	need_slurm
+	printf '#PBS -q other\nprintf "%%s|" $SLURM_JOB_PARTITION "$@" >seen\nexit 3\n' >job.sh
+	run -3 berth submit --scheduler pbs --wait --memory 200M --time 5 --report report "$BASE" job.sh "${AWKWARD[@]}"
+	cmp seen <(printf '%s|' other "${AWKWARD[@]}")
+	prints '209715200 300' jq -r '"\(.limits.memory_bytes.value) \(.limits.time_seconds.value)"' report
+}

@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# What berth submit checks and writes. The qsubs here are stand-ins, which run the script at once.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+qsub_that_says() { # VERSION_LINE
+	mkdir "$T/bin"
+	cat >"$T/bin/qsub" <<-END
+		#!/bin/bash
+		[[ \$1 != --version ]] || { echo '$1'; exit; }
+		[[ \$* != *nowhere* ]] || { echo 'qsub: Unknown queue' >&2; exit 170; }
+		echo "\$*" >'$T/arguments'; cat >'$T/script'; echo 17.server
+		(cd / && env -i sh '$T/script'); status=\$?
+		printf 'Job Id: 17.server\n    job_state = C\n    exit_status = %d\n' \$status >'$T/listing'
+		[[ \$* != *block=true* ]] || exit \$status
+	END
+	printf '#!/bin/sh\ncat %s\n' "$T/listing" >"$T/bin/qstat"
+	chmod +x "$T"/bin/*
+	PATH=$T/bin:$PATH
+}
+
+directives() { # SUBMIT_ARGUMENT...
+	berth submit -q --dry-run "$@" | sed -n 's/^#\(SBATCH\|PBS\) //p' | paste -sd ' '
+}
+
+manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
+	berth submit -q --dry-run --scheduler kubernetes "${@:2}" | jq -c "$1"
+}
+
+@test "what would stop the job is found before the queue" {
+	qsub_that_says 'pbs_version = 23.06'
+	local submit=(berth submit -q --scheduler pbs)
+	printf '#!/usr/bin/ruby\n' >job.rb
+	refused 'job.sh: command not found' "${submit[@]}" "$BASE" job.sh
+	refused 'job.sh: no such file' "${submit[@]}" "$BASE" sh job.sh
+	refused 'interpreter /usr/bin/ruby is not in the image' "${submit[@]}" "$BASE" job.rb
+	refused '--bind /absent' "${submit[@]}" -b /absent "$BASE" true
+	refused '--dataset absent' "${submit[@]}" --dataset absent "$BASE" true
+	refused '--env-file' "${submit[@]}" --env-file absent "$BASE" true
+	refused '--report absent/r' "${submit[@]}" --report absent/r "$BASE" true
+	refused 'absent.sif' "${submit[@]}" absent.sif true
+	refused 'how many GPUs' "${submit[@]}" --gpus all "$BASE" true
+	refused "'9-1' runs backwards" "${submit[@]}" --array 9-1 "$BASE" true
+	refused 'more than 4000001 indices' "${submit[@]}" --array 0-999999999 "$BASE" true
+	refused 'fewer than --nodes 3' "${submit[@]}" --nodes 3 --tasks 2 "$BASE" true
+	refused 'PBS takes only letters' "${submit[@]}" --name '$(x)' "$BASE" true
+	refused 'give one option' "${submit[@]}" --native exclusive "$BASE" true
+	[[ ! -e $T/script ]]
+	refused "'lsf' is none of slurm" berth submit --scheduler lsf "$BASE" true
+	refused 'none of sbatch, qsub and kubectl' env PATH="$PREFIX/bin" berth submit "$BASE" true
+	refused 'qsub refused the job: qsub: Unknown queue' "${submit[@]}" --queue nowhere "$BASE" true
+}
+
+@test "the check runs nothing of the job" {
+	berth submit -q --dry-run --scheduler slurm "$BASE" touch ran >script
+	[[ ! -e ran ]]
+	grep -q "run.* $(skopeo inspect --format '{{.Digest}}' "oci:$BASE") touch ran" script
+}
+
+@test "one request, in the words of each scheduler" {
+	local job=(--queue q --account a --nodes 2 --tasks 4 --cpus 3 --memory 1.5g --time 1-0 --gpus mi210:2 --fpgas 1 --array 1-5:2%2 "$BASE" true)
+	configure '"device_names": {"gpu:mi210": "amd", "fpga": "alveo"}'
+	prints '--job-name=true --partition=q --account=a --nodes=2 --ntasks=4 --cpus-per-task=3 --mem=1536M --time=24:00:00 --gres=amd:2,alveo:1 --array=1-5:2%2' \
+		directives --scheduler slurm "${job[@]}"
+	prints '-N true -q q -A a -S /bin/sh -V -l walltime=24:00:00 -l select=2:ncpus=6:mpiprocs=2:ompthreads=3:mem=1536mb:amd=2:alveo=1 -l place=scatter -J 1-5:2%2' \
+		directives --scheduler openpbs "${job[@]}"
+	prints '-N true -q q -A a -S /bin/sh -V -l walltime=24:00:00 -l nodes=2:ppn=6:amd=2:alveo=1 -t 1,3,5%2 -l mem=3072mb' \
+		directives --scheduler torque "${job[@]}"
+	refused 'device_names {"gpu:a100"' berth submit --scheduler torque --gpus a100:1 "$BASE" true
+	refused 'OpenPBS takes one range' berth submit --scheduler openpbs --array 1,3 "$BASE" true
+}
+
+@test "a script's own #PBS lines come before the config, and are not replaced unseen" {
+	configure '"scheduler": "openpbs", "queue": "usual", "account": "lab"'
+	printf '#PBS -q mine\n#PBS -l select=1:ncpus=4\ntrue\n' >job.sh
+	prints '-N job.sh -A lab -S /bin/sh -V -q mine -l select=1:ncpus=4' directives "$BASE" sh job.sh
+	refused 'ask in one of the two places' berth submit --memory 1G "$BASE" job.sh
+}
+
+submit_awkwardly() {
+	mkdir $'d \'$(x)%\n' && cd $'d \'$(x)%\n' || return
+	run -3 --separate-stderr berth submit --scheduler pbs --wait "$BASE" sh -c 'printf "%s|" "$PWD" "$@" >seen; exit 3' - "${AWKWARD[@]}"
+	equal "$output" 17.server
+	cmp seen <(printf '%s|' "$PWD" "${AWKWARD[@]}")
+	run -1 grep '^#.* no' "$T/script"
+}
+
+@test "OpenPBS is recognised; arguments arrive byte for byte, and the status comes back" {
+	qsub_that_says 'pbs_version = 23.06'
+	submit_awkwardly
+	grep -q block=true "$T/arguments"
+}
+
+@test "the same with Torque" {
+	qsub_that_says 'Version: 6.1.3'
+	submit_awkwardly
+	run -1 grep block=true "$T/arguments"
+}
+
+@test "a manifest has the queue, the user, the site's resources and the volumes" {
+	mkdir "$BERTH_DATASETS"
+	configure '"pod_image": "site/berth", "queue": "lab", "pod_resources": {"memory": "2Gi"}, "device_names": {"gpu": "amd.com/gpu"},
+		"pod_volumes": {"'"$BERTH_DATASETS"'": "nfs:files:/export/sets"}'
+	berth submit -q --dry-run --scheduler kueue --gpus 2 --cpus 4 --name 'My Job' --native '{"spec": {"ttlSecondsAfterFinished": 9}}' \
+		"$BASE" echo '$(HOME) $$' >job.json
+	prints '["my-job-","lab",9]' jq -c '[.metadata.generateName, .metadata.labels["kueue.x-k8s.io/queue-name"], .spec.ttlSecondsAfterFinished]' job.json
+	jq .spec.template.spec job.json >pod.json
+	prints "$(id -u)" jq .securityContext.runAsUser pod.json
+	prints '{"cpu":"4","memory":"2Gi","amd.com/gpu":"2"}' jq -c '.containers[0].resources.limits' pod.json
+	prints '$$(HOME) $$$$' jq -r '.containers[0].command[-1]' pod.json
+	prints '{"server":"files","path":"/export/sets"}' jq -c '.volumes[].nfs // empty' pod.json
+	prints 'false true' jq -r --arg sets "$BERTH_DATASETS" '[.containers[0].volumeMounts[] | select(.mountPath == (env.PWD, $sets)).readOnly] | join(" ")' pod.json
+}
+
+@test "what Kubernetes cannot carry is refused" {
+	local submit=(berth submit --scheduler kubernetes)
+	refused 'set pod_image' "${submit[@]}" "$BASE" true
+	configure '"pod_image": "site/berth"'
+	refused 'is not UTF-8' "${submit[@]}" "$BASE" echo $'\xff'
+	refused 'device_names {"fpga:u55c"' "${submit[@]}" --fpgas u55c:1 "$BASE" true
+	refused 'one pod' "${submit[@]}" --nodes 2 "$BASE" true
+	refused 'needs an image in a registry' "${submit[@]}" --direct "$BASE" true
+	refused '--report needs berth in the pod' "${submit[@]}" --direct --report r "$BASE" true
+}
+
+@test "--direct makes the image the pod's own, by digest, and pulls nothing" {
+	start_stand_in
+	mkdir "$BERTH_DATASETS"
+	echo true >job.sh
+	prints "[\"$REGISTRY/ok:app@$(skopeo inspect --format '{{.Digest}}' "oci:$APP")\",[\"/bin/sh\",\"./job.sh\"],true]" \
+		manifest '.spec.template.spec.containers[0] | [.image, .command, (.volumeMounts[] | select(.mountPath == "/datasets").readOnly)]' \
+		--direct "$REGISTRY/ok:app" job.sh
+	equal "$(files_in ~/.local)" 0
+}
