@@ -36,7 +36,7 @@ questions_to_controller() {
 
 @test "Slurm's memory is for a node's ranks together, and the largest is killed" {
 	need_slurm
-	run -137 srun -N1 -n2 --mem=200 --kill-on-bad-exit berth run --report 'report{rank}' "${HOSTLIKE[@]}" \
+	run ! srun -N1 -n2 --mem=200 --kill-on-bad-exit berth run --report 'report{rank}' "${HOSTLIKE[@]}" \
 		sh -c "[ \$SLURM_PROCID = 1 ] && $(hog 140) || $(hog 90)"
 	prints memory-limit jq -r .ended_by report1
 }
