@@ -1,6 +1,7 @@
 /* The devices station: ask the hooks what there is, choose, and have the hooks inject it. */
 #include "launcher/planning/planner.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "launcher/devices/choice.h"
@@ -27,7 +28,11 @@ static int plan_node(struct planner *planner, const char *word, struct error *er
 	/* Not opened to find out: opening some devices sets them off. */
 	if (access(path, R_OK) < 0 && access(path, W_OK) < 0) {
 		error_set_errno(err, "--device %s", word);
-		return fail_advice(err, "ask to join its group, which ls -l shows");
+		return fail_advice(
+			err,
+			err->number == EPERM
+				? "the scheduler's cgroup denies it, so ask the scheduler for it"
+				: "ask to join its group, which ls -l shows");
 	}
 	list_add(&planner->devices, { .kind = "path", .id = path });
 	return edits_apply(

@@ -31,7 +31,9 @@ static const char *ask_qstat(const struct allocation *allocation, double age_sec
 {
 	struct words command = { 0 };
 
-	words_add(&command, "qstat", "-f", allocation->job_id);
+	/* PBS gives a job a bare PATH, and keeps the one with which it was submitted. */
+	words_add(&command, "/bin/sh", "-c",
+		  "PATH=${PBS_O_PATH:+$PBS_O_PATH:}$PATH:/opt/pbs/bin qstat -f \"$PBS_JOBID\"");
 	return inquiry_ask(allocation->cache, format("pbs %s", allocation->job_id), &command,
 			   age_seconds);
 }

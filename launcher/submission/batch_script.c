@@ -45,7 +45,7 @@ int batch_script_write(struct submission *self, const struct batch_script *scrip
 
 	queued_command_build(self);
 	if (script->launcher && words_contain(&self->command, ":"))
-		return fail(err, "srun and mpiexec take an argument that is a lone : for their "
+		return fail(err, "srun and mpirun take an argument that is a lone : for their "
 				 "own; put the command in a script");
 	list_each (variable, &self->variables)
 		list_add(&body, format("export %s", shell_word(*variable)));

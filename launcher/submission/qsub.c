@@ -17,6 +17,14 @@
 
 enum { TORQUE_LIST_MAX = 10000 };
 
+/* The exit statuses of a job that PBS itself has killed. qsub passes on their low byte. */
+enum {
+	OPENPBS_OVER_MEMORY = -27,
+	OPENPBS_OVER_TIME = -29,
+	TORQUE_OVER_MEMORY = -10,
+	TORQUE_OVER_TIME = -11
+};
+
 static int add_name(struct submission *self, const char *option, const char *flag,
 		    const char *given, const char *otherwise, struct error *err)
 {
@@ -42,7 +50,7 @@ static int add_common_options(struct submission *self, struct error *err)
 
 	if (queueing->mpi)
 		return fail(err, "--mpi is for Slurm's srun; under PBS the ranks are started by "
-				 "mpiexec, so leave it out");
+				 "mpirun, so leave it out");
 	if (self->tasks % self->nodes)
 		return fail(err,
 			    "--tasks %u do not divide among --nodes %u, as PBS needs them to; "
@@ -115,8 +123,12 @@ static const char *memory_of(const struct submission *self, unsigned nodes)
 static int write_script(struct submission *self, struct error *err)
 {
 	struct batch_script script = { .launcher = self->tasks > 1
-							   ? format("mpiexec -n %u", self->tasks)
+							   ? format("mpirun -n %u", self->tasks)
 							   : NULL };
+
+	/* Even with -V a job has a bare PATH, without the module that brings mpirun. */
+	if (script.launcher)
+		list_add(&script.prelude, "PATH=${PBS_O_PATH:-$PATH}");
 
 	list_each (native, &self->request->queueing.native)
 		if (client_add_native(&self->options, *native, err) < 0)
@@ -241,7 +253,9 @@ static int hand_in_to_openpbs(struct submission *self, struct error *err)
 	if (!*reply.output)
 		return client_fail("qsub refused the job", &reply, err);
 	self->job_id = text_span(reply.output, strcspn(reply.output, "\n"));
-	self->status = reply.status;
+	self->status = (int8_t)reply.status == OPENPBS_OVER_TIME     ? STATUS_TIME_LIMIT
+		       : (int8_t)reply.status == OPENPBS_OVER_MEMORY ? STATUS_MEMORY_LIMIT
+								     : reply.status;
 	self->ending = *reply.complaint ? reply.complaint : NULL;
 	return 0;
 }
@@ -251,6 +265,17 @@ static int has_been_waited_for(struct submission *self, struct error *err)
 	(void)self;
 	(void)err;
 	return 1;
+}
+
+static int status_from_torque(const char *text)
+{
+	int status = text ? (int)strtol(text, NULL, 10) : -1;
+
+	if (status < 0)
+		return status == TORQUE_OVER_TIME     ? STATUS_TIME_LIMIT
+		       : status == TORQUE_OVER_MEMORY ? STATUS_MEMORY_LIMIT
+						      : STATUS_FAILED;
+	return status > SIGNAL_OFFSET ? STATUS_SIGNAL + status % STATUS_SIGNAL : status;
 }
 
 static int poll_torque(struct submission *self, struct error *err)
@@ -273,18 +298,14 @@ static int poll_torque(struct submission *self, struct error *err)
 	for (const char *job = reply.output; (job = strstr(job, "Job Id:")); job++) {
 		const char *next = strstr(job + 1, "\nJob Id:");
 		const char *listing = next ? text_span(job, (size_t)(next - job)) : job;
-		const char *state = qstat_attribute(listing, "job_state"),
-			   *exit = qstat_attribute(listing, "exit_status");
-		int status = exit ? (int)strtol(exit, NULL, 10) : -1;
+		const char *state = qstat_attribute(listing, "job_state");
 
-		if (!state || !equal(state, "C"))
-			ended = false;
-		else
+		if (state && equal(state, "C"))
 			self->status =
-				MAX(self->status, status < 0 ? STATUS_FAILED
-						  : status > SIGNAL_OFFSET
-							  ? STATUS_SIGNAL + status % STATUS_SIGNAL
-							  : status);
+				MAX(self->status,
+				    status_from_torque(qstat_attribute(listing, "exit_status")));
+		else
+			ended = false;
 	}
 	return ended;
 }

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 
 #include "runtime/base/clock.h"
-#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -140,18 +139,4 @@ const char *spawn_last_line(const struct spawned *child)
 	const char *newline = strrchr(text, '\n');
 
 	return newline ? newline + 1 : text;
-}
-
-const char *program_on_path(const char *name)
-{
-	struct words directories =
-		text_split(getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin", ':');
-
-	list_each (directory, &directories) {
-		const char *path = path_join(path_absolute(*directory), name);
-
-		if (access(path, X_OK) == 0 && !is_directory(AT_FDCWD, path))
-			return path;
-	}
-	return NULL;
 }

@@ -34,8 +34,5 @@ int spawn_run(struct spawn spawn, struct spawned *child, struct error *err);
 /* The last line of the answer that is not blank. */
 const char *spawn_last_line(const struct spawned *child);
 
-/* Where PATH has it; NULL if nowhere. */
-const char *program_on_path(const char *name);
-
 /* In a new process: SIGKILL when parent dies, even if it already has. */
 void die_with_parent(pid_t parent);

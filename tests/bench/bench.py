@@ -10,7 +10,7 @@ import sys
 import time
 
 import layouts
-from measure import once, shell, starts, table
+from measure import cpu_seconds, crowds, once, shell, starts, table
 
 LAYOUT = sys.argv[1]
 IMAGE = f"{LAYOUT}:torch"
@@ -107,11 +107,15 @@ def fetch():
     shell("chmod -R u+rwX fetched*; rm -rf fetched*")
 
 
-def start():
+def bubblewrap():
     here = os.getcwd()
+    return (f"bwrap --unshare-user --overlay-src {directory()} --tmp-overlay / --dev /dev "
+            f"--bind /proc /proc --bind /sys /sys --bind {here} {here}")
+
+
+def start():
     table("A warm start of true", starts({
-        "bubblewrap, overlay root": f"bwrap --unshare-user --overlay-src {directory()} "
-        f"--tmp-overlay / --dev /dev --bind /proc /proc --bind /sys /sys --bind {here} {here} true",
+        "bubblewrap, overlay root": f"{bubblewrap()} true",
         "Charliecloud, read-only root": "ch-run root -- true",
         "berth": f"berth run -q {IMAGE} true",
     }, 1000, 20), "bubblewrap, overlay root", "ms")
@@ -135,6 +139,54 @@ def devices():
                 ("and two GPUs", "--gpus all"),
                 ("and two FPGAs, with the host's XRT", "--gpus all --fpgas all"))
         }, 500, 20), "no hook", "ms")
+
+
+def ranks():
+    """Each has the variables that srun would give it."""
+    def step(turn):
+        return [{"SLURM_JOB_ID": "1", "SLURM_STEP_ID": str(turn), "SLURM_LOCALID": str(rank),
+                 "SLURM_STEP_TASKS_PER_NODE": "64"} for rank in range(64)]
+
+    commands = {"64 bubblewraps": f"{bubblewrap()} true", "berth": f"berth run -q {IMAGE} true",
+                "berth, from a SIF": f"berth run -q {berth_sif()} true"}
+    table("64 ranks, from the first start to the last exit", crowds(commands, step, 30),
+          "64 bubblewraps", "ms")
+
+
+def mpi():
+    os.makedirs("hostlike", exist_ok=True)
+    shell("for name in bin lib lib64; do ln -sfn usr/$name hostlike/$name; done")
+    shutil.copy(os.path.dirname(shutil.which("berth")) + "/../tests/mpi-exchange", ".")
+    mpirun = ("mpirun.openmpi -n 2 --oversubscribe --bind-to hwthread --mca oob_tcp_if_include lo "
+              "--mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism cma")
+    ways = {"bare": "", "berth": "berth run -q -b /usr:/usr:ro -b /etc:/etc:ro ./hostlike"}
+    for title, size, rounds in (("8 bytes", 8, 20000), ("4 MiB", 4 << 20, 20)):
+        times = {name: [] for name in ways}
+        for _ in range(31):
+            for name, way in ways.items():
+                output = shell(f"{mpirun} {way} ./mpi-exchange {size} {rounds}")
+                times[name].append(float(output.split()[1]) / 1e6)
+        table(f"One way between two MPI ranks, {title}", times, "bare", "us")
+
+
+def watchdog():
+    print("\nThe watchdog's share of a core, over 30 s")
+    for title, script, limit in (
+            ("100 small processes", "for i in $(seq 100); do sleep 35 & done; echo; wait", "1G"),
+            ("100 that share 100 MB, over the limit if each counted it", "python3 -c '"
+             "import os, time; x = bytes([1]) * 100_000_000; all(os.fork() for _ in range(99)) and "
+             "print(flush=True); time.sleep(35)'", "1G")):
+        with open("watchdog.json", "w") as config:
+            config.write('{"make_cgroups": false}')
+        job = subprocess.Popen(["berth", "run", "-q", "--memory", limit, "--report", "report",
+                                IMAGE, "sh", "-c", script], stdout=subprocess.PIPE,
+                               env={**os.environ, "BERTH_CONFIG": "watchdog.json"})
+        job.stdout.readline()
+        before = cpu_seconds(job.pid)
+        time.sleep(30)
+        print(f"  {title:60}{(cpu_seconds(job.pid) - before) / 30:7.2%}")
+        if job.wait():
+            raise RuntimeError("the job failed")
 
 
 def read():
@@ -181,6 +233,6 @@ def growth():
 
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
-    for section in (growth, fetch, start, devices, read, memory):
+    for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()

@@ -32,6 +32,28 @@ def starts(commands, count, batch):
     return times
 
 
+def crowds(commands, variables_of_turn, count):
+    """Seconds until all have exited, of one process for each set of variables, started at once."""
+    times = {name: [] for name in commands}
+    for turn in range(1 + count):
+        environments = [{**os.environ, **variables} for variables in variables_of_turn(turn)]
+        for name, command in commands.items():
+            words = shlex.split(command)
+            program = shutil.which(words[0])
+            start = time.perf_counter()
+            children = [os.posix_spawn(program, words, each) for each in environments]
+            if any([os.waitpid(child, 0)[1] for child in children]):
+                raise RuntimeError(f"{command} failed")
+            if turn:
+                times[name].append(time.perf_counter() - start)
+    return times
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/schedstat") as file:
+        return int(file.read().split()[0]) / 1e9
+
+
 def once(command, warm=""):
     """Seconds, and the peak memory of the largest process in MB. No writing is pending before."""
     shell(f"sync; find {warm or os.devnull} -type f -exec cat {{}} + >/dev/null")
@@ -41,7 +63,7 @@ def once(command, warm=""):
 
 
 def table(title, times, baseline, unit="s", notes=None):
-    scale = {"s": 1, "ms": 1000}[unit]
+    scale = {"s": 1, "ms": 1e3, "us": 1e6}[unit]
     print(f"\n{title}\n{'':42}{'runs':>5}{'median':>12}{'mean':>12}  ratios to {baseline}")
     base_median, base_mean = statistics.median(times[baseline]), statistics.mean(times[baseline])
     for name, values in times.items():

@@ -26,8 +26,10 @@ SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
 	prints signal jq -r .ended_by report
 }
 
-@test "a GPU that Slurm's cgroup denies gives EPERM inside, as the hooks expect" {
-	run -1 srun --gres=gpu:1 berth run -q --device /run/gpu0 --device /run/gpu1 "$BASE" cat /run/gpu0 /run/gpu1
+@test "a GPU that Slurm's cgroup denies is refused, and gives EPERM as the hooks expect" {
+	run -125 srun --gres=gpu:1 berth run --device /run/gpu0 --device /run/gpu1 "$BASE" true
+	says "--device /run/gpu1: Operation not permitted; the scheduler's cgroup denies it"
+	run -1 srun --gres=gpu:1 berth run -q --device /run/gpu0 --bind /run/gpu1 "$BASE" cat /run/gpu0 /run/gpu1
 	says 'gpu0*No such device' 'gpu1*Operation not permitted'
 }
 

@@ -11,7 +11,8 @@ HOSTLIKE=(--bind /usr:/usr:ro --bind /etc/alternatives:/etc/alternatives:ro
 	--bind /etc/ld.so.cache:/etc/ld.so.cache:ro "$FIXTURES/hostlike")
 
 # Open MPI's shared-memory transport alone, which aborts if it cannot copy between processes.
-SINGLE_COPY=(OMPI_MCA_pml=ob1 'OMPI_MCA_btl=self,vader' OMPI_MCA_btl_vader_single_copy_mechanism=cma)
+SINGLE_COPY=(OMPI_MCA_pml=ob1 'OMPI_MCA_btl=self,vader' OMPI_MCA_btl_vader_single_copy_mechanism=cma
+	OMPI_MCA_oob_tcp_if_include=lo)
 
 setup() {
 	T=$BATS_TEST_TMPDIR

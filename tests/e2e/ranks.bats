@@ -90,6 +90,6 @@ no_server_is_left() {
 }
 
 @test "under MPICH's mpiexec, ranks share their root" {
-	mpiexec.hydra -n 3 berth run -q "$BASE" sh -c 'touch /tmp/$PMI_RANK
+	mpiexec.hydra -iface lo -n 3 berth run -q "$BASE" sh -c 'touch /tmp/$PMI_RANK
 		for _ in $(seq 1200); do [ $(ls /tmp | wc -l) = 3 ] && exit; sleep 0.05; done; exit 1'
 }

@@ -79,7 +79,7 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 
 submit_awkwardly() {
 	mkdir $'d \'$(x)%\n' && cd $'d \'$(x)%\n' || return
-	run -3 --separate-stderr berth submit --scheduler pbs --wait "$BASE" sh -c 'printf "%s|" "$PWD" "$@" >seen; exit 3' - "${AWKWARD[@]}"
+	run -3 --separate-stderr berth submit --wait "$BASE" sh -c 'printf "%s|" "$PWD" "$@" >seen; exit 3' - "${AWKWARD[@]}"
 	equal "$output" 17.server
 	cmp seen <(printf '%s|' "$PWD" "${AWKWARD[@]}")
 	run -1 grep '^#.* no' "$T/script"
