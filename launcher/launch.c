@@ -29,6 +29,10 @@ static int take_operands(struct request *request, const struct words *operands, 
 
 int launch_begin(struct planner *planner, const struct words *operands, struct error *err)
 {
+	const char *start = planner->request.start_directory;
+
+	if (start && chdir(start) < 0)
+		return fail_errno(err, "--chdir %s", start);
 	planner->user = user_find();
 	if (take_operands(&planner->request, operands, err) < 0)
 		return -1;

@@ -145,6 +145,8 @@ static int as_policy(const char *text, void *field, struct error *err)
 const struct option options[] = {
 	{ "workdir", 'w', FOR_RUN, "DIR", as_text, AT(workdir),
 	  "the job's directory; default: the current one" },
+	{ "chdir", 0, FOR_RUN, "DIR", as_text, AT(start_directory),
+	  "act as if berth had been started there" },
 	{ "bind", 'b', FOR_RUN | FOR_TEST, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
 	  "one more path of the host's" },
 	{ "home", 0, FOR_RUN, NULL, as_switch, AT(real_home),

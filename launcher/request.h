@@ -40,7 +40,7 @@ struct request {
 	struct words command;
 	bool use_entrypoint;
 
-	const char *workdir;
+	const char *start_directory, *workdir;
 	struct words binds, datasets;
 	bool real_home, read_only;
 	int namespaces;

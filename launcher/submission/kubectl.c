@@ -3,6 +3,7 @@
 
 #include "launcher/submission/client.h"
 #include "launcher/submission/manifest.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 static json_t *at(const json_t *object, const char *first, const char *second)
@@ -111,10 +112,40 @@ static json_t *get(const struct submission *self, const char *kind, const char *
 	return NULL;
 }
 
+static json_t *state_of(const json_t *status, const char *kind)
+{
+	return at(json_array_get(json_object_get(status, "containerStatuses"), 0), "state", kind);
+}
+
+static json_t *pods_of(const struct submission *self, struct error *err)
+{
+	return json_object_get(
+		get(self, "pods", format("--selector=job-name=%s", self->job_id), err), "items");
+}
+
+/* Kubernetes tries for ever to start a pod whose image cannot be pulled, and tells nobody. */
+static void tell_obstacles(struct submission *self)
+{
+	struct error ignored;
+	const json_t *pods = pods_of(self, &ignored), *pod;
+	size_t index;
+
+	json_array_foreach (pods, index, pod) {
+		const json_t *waiting = state_of(json_object_get(pod, "status"), "waiting");
+		const char *reason = json_text_at(waiting, "reason"),
+			   *message = json_text_at(waiting, "message");
+
+		if (reason && message && !self->told_of_obstacle) {
+			say("job %s is held up by %s: %s; kubectl delete job ends it", self->job_id,
+			    reason, message);
+			self->told_of_obstacle = true;
+		}
+	}
+}
+
 static void judge_pod(struct submission *self, const json_t *status)
 {
-	const json_t *ending = at(json_array_get(json_object_get(status, "containerStatuses"), 0),
-				  "state", "terminated");
+	const json_t *ending = state_of(status, "terminated");
 	const char *reason = json_text_at(status, "reason"),
 		   *message = json_text_at(ending, "message");
 	int code = (int)json_count_at(ending, "exitCode");
@@ -131,13 +162,12 @@ static void judge_pod(struct submission *self, const json_t *status)
 
 static int judge_failure(struct submission *self, const json_t *condition, struct error *err)
 {
-	const json_t *pods = get(self, "pods", format("--selector=job-name=%s", self->job_id), err),
-		     *pod;
+	const json_t *pods = pods_of(self, err), *pod;
 	size_t index;
 
 	if (!pods)
 		return -1;
-	json_array_foreach (json_object_get(pods, "items"), index, pod)
+	json_array_foreach (pods, index, pod)
 		judge_pod(self, json_object_get(pod, "status"));
 	if (!self->status) {
 		self->status = STATUS_FAILED;
@@ -160,6 +190,9 @@ static int poll_job(struct submission *self, struct error *err)
 		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
 			return equal(type, "Complete") ? 1 : judge_failure(self, condition, err);
 	}
+	if (json_count_at(json_object_get(job, "status"), "active") >
+	    json_count_at(json_object_get(job, "status"), "ready"))
+		tell_obstacles(self);
 	return 0;
 }
 

@@ -28,8 +28,12 @@ static int describe_nested(struct submission *self, struct contents *contents, s
 		return fail(err, "no image for the pod is configured; set pod_image in berth.json "
 				 "to one that can run berth, or give --direct");
 	queued_command_build(self);
-	*contents =
-		(struct contents){ config->pod_image, self->directory, .command = self->command };
+	*contents = (struct contents){ .image = config->pod_image, .directory = "/" };
+	/* Not workingDir, which the runtime looks at as root: NFS keeps root out of a private home.
+	 */
+	words_add(&contents->command, self->command.items[0], self->command.items[1],
+		  format("--chdir=%s", self->directory));
+	words_add_some(&contents->command, self->command.items + 2, self->command.count - 2);
 	list_each (variable, &self->variables)
 		if (!text_matches(*variable, "BERTH_DATASETS=* BERTH_CACHE=* "
 					     "BERTH_SCRATCH=* HOME=* USER=*"))

@@ -39,10 +39,16 @@ at_home() {
 @test "--direct: the kubelet pulls the pinned image, and the script runs in it" {
 	at_home
 	cd "$T/job"
-	start_stand_in
+	start_registry
 	echo 'printf "%s|" $(id -u) $(cat /datasets/one/data) "$(cat /opt/app/data)" "$@" >seen; exit 3' >job.sh
-	run -3 berth submit --wait --direct "$REGISTRY/ok:app" job.sh "${AWKWARD[@]}"
+	run -3 berth submit --wait --direct "$REGISTRY/lab/app:1" job.sh "${AWKWARD[@]}"
 	cmp seen <(printf '%s|' 4244 automounted 'from the second layer' "${AWKWARD[@]}")
+}
+
+@test "--wait says what holds a pod up" {
+	at_home
+	start berth submit --wait --direct --pull never 127.0.0.1:1/absent:1 true 2>"$T/log"
+	await grep -q 'is held up by ErrImagePull\|is held up by ImagePullBackOff' "$T/log"
 }
 
 @test "a namespace whose Pod Security would refuse the pod is found out before the queue" {

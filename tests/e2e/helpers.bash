@@ -150,3 +150,25 @@ start_stand_in() { # [LAYOUT]
 	await test -s "$T/port"
 	REGISTRY=127.0.0.1:$(<"$T/port")
 }
+
+free_port() {
+	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# Debian's real registry, with the image app in it. With an argument it has TLS and a password.
+start_registry() {
+	local scheme=http login=()
+	REGISTRY=127.0.0.1:$(free_port)
+	printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: %s}}\nhttp:\n  addr: %s\n' "$T/storage" "$REGISTRY" >"$T/registry.yml"
+	if (($#)); then
+		scheme=https login=(--dest-creds alice:s3cret-pw)
+		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test \
+			-addext subjectAltName=IP:127.0.0.1 -keyout "$T/key" -out "$T/ca" 2>/dev/null
+		htpasswd -Bbc "$T/passwords" alice s3cret-pw 2>/dev/null
+		printf '  tls: {certificate: %s, key: %s}\nauth: {htpasswd: {realm: test, path: %s}}\n' \
+			"$T/ca" "$T/key" "$T/passwords" >>"$T/registry.yml"
+	fi
+	start docker-registry serve "$T/registry.yml" &>"$T/registry.log"
+	await curl -sk -o /dev/null "$scheme://$REGISTRY/v2/"
+	skopeo copy -q --dest-tls-verify=false "${login[@]}" "oci:$APP" "docker://$REGISTRY/lab/app:1"
+}
