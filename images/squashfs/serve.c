@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "images/layers/layer.h"
+#include "images/squashfs/listeners.h"
 #include "images/squashfs/warm_up.h"
 #include "images/workers.h"
 #include "runtime/base/cpus.h"
@@ -23,7 +24,7 @@ enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
 static struct {
 	struct squashfs *image;
 	const char *name;
-	struct fuse_session *session;
+	struct listeners listeners;
 	unsigned offered; /* FUSE_CAP_* */
 	uid_t uid;
 	gid_t gid;
@@ -238,20 +239,17 @@ static const struct fuse_lowlevel_ops operations = {
 
 static int answer_requests(void *unused, size_t thread, struct error *err)
 {
-	struct fuse_buf buffer = { 0 };
-	int result;
-
 	(void)unused;
 	reader = squashfs_reader_new(served.image);
-	if (thread == 0 && cpus_count() > 1)
+	if (thread == 1 && served.listeners.have_spare_cpu)
 		squashfs_warm_up(reader);
-	while ((result = fuse_session_receive_buf(served.session, &buffer)) > 0 || result == -EINTR)
-		if (result > 0)
-			fuse_session_process_buf(served.session, &buffer);
+
+	int result = listeners_serve(&served.listeners, thread == 0) < 0
+			     ? fail_errno(err, "read from /dev/fuse")
+			     : 0;
+
 	squashfs_reader_free(reader);
-	free(buffer.mem);
-	errno = -result;
-	return result < 0 ? fail_errno(err, "read from /dev/fuse") : 0;
+	return result;
 }
 
 int squashfs_serve(struct squashfs *image, const char *name, int fuse, struct error *err)
@@ -263,11 +261,15 @@ int squashfs_serve(struct squashfs *image, const char *name, int fuse, struct er
 	served.name = name;
 	served.uid = geteuid();
 	served.gid = getegid();
-	served.session = fuse_session_new(&arguments, &operations, sizeof operations, NULL);
+
+	struct fuse_session *session =
+		fuse_session_new(&arguments, &operations, sizeof operations, NULL);
+
 	fuse_opt_free_args(&arguments);
-	if (!served.session || fuse_session_mount(served.session, format("/dev/fd/%d", fuse)) != 0)
+	if (!session || fuse_session_mount(session, format("/dev/fd/%d", fuse)) != 0)
 		return fail(
 			err,
 			"libfuse will not take the mounted descriptor; it must be 3.3 or newer");
+	listeners_init(&served.listeners, session);
 	return workers_run(threads, threads, answer_requests, NULL, err);
 }

@@ -1,0 +1,90 @@
+#include "images/squashfs/listeners.h"
+
+#define FUSE_USE_VERSION 31
+#include <errno.h>
+#include <fcntl.h>
+#include <fuse_lowlevel.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/cpus.h"
+
+#define LINGER_SECONDS 0.001
+/* An answer that takes longer has waited for the disk, and so will the next few. */
+#define SLOW_SECONDS 0.002
+
+enum { SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
+
+void listeners_init(struct listeners *self, struct fuse_session *session)
+{
+	*self = (struct listeners){ .session = session,
+
+				    .have_spare_cpu = cpus_count() > 1 };
+	sem_init(&self->calls, 0, 0);
+	/* Or a thread that lost the race for a request would sleep there, and be woken for each. */
+	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
+}
+
+static bool request_comes(const struct listeners *self, int milliseconds)
+{
+	return poll(&(struct pollfd){ .fd = fuse_session_fd(self->session), .events = POLLIN }, 1,
+		    milliseconds) != 0;
+}
+
+/* While it stays up it gives way to any other work that wants the CPU. */
+static void wait_as_first(const struct listeners *self)
+{
+	double until = clock_now() + (self->have_spare_cpu ? LINGER_SECONDS : 0);
+
+	while (!request_comes(self, clock_now() < until ? 0 : FOR_EVER))
+		sched_yield();
+}
+
+static void wait_as_helper(struct listeners *self)
+{
+	if (clock_now() < self->slow_until && request_comes(self, SLOW_SPELL_MILLISECONDS))
+		return;
+	self->resting++;
+	sem_wait(&self->calls);
+}
+
+static void call_another(struct listeners *self)
+{
+	int resting = self->resting;
+
+	if (resting > 0 && atomic_compare_exchange_strong(&self->resting, &resting, resting - 1))
+		sem_post(&self->calls);
+}
+
+static void answer(struct listeners *self, const struct fuse_buf *request)
+{
+	double start = clock_now();
+
+	if (start < self->slow_until || request_comes(self, 0))
+		call_another(self);
+	fuse_session_process_buf(self->session, request);
+	if (clock_now() > start + SLOW_SECONDS)
+		self->slow_until = clock_now() + SLOW_SPELL_MILLISECONDS / 1e3;
+}
+
+int listeners_serve(struct listeners *self, bool is_first)
+{
+	struct fuse_buf request = { 0 };
+	int result;
+
+	while ((result = fuse_session_receive_buf(self->session, &request)) > 0 ||
+	       result == -EAGAIN || result == -EINTR) {
+		if (result > 0)
+			answer(self, &request);
+		else if (is_first)
+			wait_as_first(self);
+		else
+			wait_as_helper(self);
+	}
+	/* Each that ends wakes the next. */
+	sem_post(&self->calls);
+	free(request.mem);
+	errno = -result;
+	return result < 0 ? -1 : 0;
+}
