@@ -110,8 +110,10 @@ bool shared_object_read(int root, const char *path, struct shared_object *object
 	*object = (struct shared_object){ .file = { mmap(NULL, (size_t)status.st_size, PROT_READ,
 							 MAP_PRIVATE, fd, 0),
 						    (size_t)status.st_size } };
-	if (file->data == MAP_FAILED || !read_at(file, 0, &header) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	/* Only a few pages are wanted, and in a mounted image the others would be decompressed too.
+	 */
+	if (file->data == MAP_FAILED || madvise(file->data, file->size, MADV_RANDOM) < 0 ||
+	    !read_at(file, 0, &header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != OUR_MACHINE ||
 	    !find_segment(file, PT_DYNAMIC, 0, &dynamic))
 		return false;

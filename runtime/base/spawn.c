@@ -21,11 +21,14 @@ void die_with_parent(pid_t parent)
 		_exit(STATUS_FAILED);
 }
 
-static _Noreturn void become(const struct spawn *spawn, int input, int output, int failure_pipe)
+/* It runs in our memory, so *failure is ours to read afterwards. */
+static _Noreturn void become(const struct spawn *spawn, pid_t parent, int input, int output,
+			     volatile int *failure)
 {
 	sigset_t none;
 	int errors = spawn->with_errors ? output : spawn->errors;
 
+	die_with_parent(parent);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (spawn->own_group)
@@ -34,42 +37,44 @@ static _Noreturn void become(const struct spawn *spawn, int input, int output, i
 	    (!errors || dup2(errors, STDERR_FILENO) >= 0))
 		execvpe(spawn->program, (char *const *)spawn->argv,
 			spawn->environ ? (char *const *)spawn->environ : environ);
-	write_all(failure_pipe, &errno, sizeof errno);
+	*failure = errno;
 	_exit(STATUS_NOT_FOUND);
+}
+
+/* Copying our page tables would take as long as a hook runs, and posix_spawn cannot tie a child's
+ * life to ours. */
+static pid_t start_program(const struct spawn *spawn, int input, int output)
+{
+	volatile int failure = 0;
+	pid_t parent = getpid(), pid = vfork(); /* NOLINT(*.vfork) */
+
+	if (pid == 0)
+		become(spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
+	if (pid < 0 || !failure)
+		return pid;
+	waitpid(pid, NULL, 0);
+	return errno = failure, -1;
 }
 
 int spawn_start(struct spawn spawn, struct spawned *child, struct error *err)
 {
 	/* A file, not a pipe: the program may answer without reading, and nobody blocks. */
 	auto_close int input = memfd_create("request", MFD_CLOEXEC);
-	int output[2], failure_pipe[2];
-	pid_t parent = getpid();
+	int output[2];
 
 	spawn.program = spawn.program ? spawn.program : spawn.argv[0];
 	if (input < 0 ||
 	    (spawn.input && write_all_at(input, spawn.input, strlen(spawn.input), 0) < 0) ||
-	    pipe2(output, O_CLOEXEC) < 0 || pipe2(failure_pipe, O_CLOEXEC) < 0)
+	    pipe2(output, O_CLOEXEC) < 0)
 		return fail_errno(err, "start %s", spawn.program);
-	*child = (struct spawned){ fork(), output[0], .seconds = spawn.seconds };
 
-	int number = errno;
+	auto_close int theirs = output[1];
 
-	if (child->pid == 0) {
-		die_with_parent(parent);
-		become(&spawn, input, output[1], failure_pipe[1]);
-	}
-	close(output[1]);
-	close(failure_pipe[1]);
-
-	bool started = child->pid > 0 && read(failure_pipe[0], &number, sizeof number) == 0;
-
-	close(failure_pipe[0]);
-	if (started)
+	*child = (struct spawned){ start_program(&spawn, input, theirs), output[0],
+				   .seconds = spawn.seconds };
+	if (child->pid > 0)
 		return 0;
 	close_fd(&child->output);
-	if (child->pid > 0)
-		waitpid(child->pid, NULL, 0);
-	errno = number;
 	return fail_errno(err, "start %s", spawn.program);
 }
 

@@ -135,9 +135,11 @@ def devices():
     for image in (IMAGE, berth_sif()):
         table(f"true on the simulated node, from {os.path.basename(image)}", starts({
             name: f"berth run -q {options} {image} true" for name, options in (
-                ("no hook", "--device rdma/hca=none"), ("InfiniBand", ""),
-                ("and two GPUs", "--gpus all"),
-                ("and two FPGAs, with the host's XRT", "--gpus all --fpgas all"))
+                ("no hook", "--device rdma/hca=none"),
+                ("two GPUs", "--device rdma/hca=none --gpus all"),
+                ("and two FPGAs, with the host's XRT",
+                 "--device rdma/hca=none --gpus all --fpgas all"),
+                ("and InfiniBand", "--gpus all --fpgas all"))
         }, 500, 20), "no hook", "ms")
 
 
