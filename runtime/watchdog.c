@@ -25,13 +25,13 @@ static double thread_seconds(void)
 	return clock_seconds(used);
 }
 
-static struct totals add_up(const struct watchdog *self)
+static struct totals add_up(const struct watchdog *watchdog)
 {
 	int64_t now = (int64_t)clock_unix();
 	struct totals totals = { 0 };
 
-	for (const struct tally *tally = self->tallies; tally < self->tallies + self->count;
-	     tally++) {
+	for (const struct tally *tally = watchdog->tallies;
+	     tally < watchdog->tallies + watchdog->count; tally++) {
 		uint64_t exactly = tally->exactly;
 
 		if (tally->good_until < now)
@@ -44,9 +44,9 @@ static struct totals add_up(const struct watchdog *self)
 }
 
 /* The sum counts shared pages again and again, so the truth lies between it and the result. */
-static uint64_t count_quickly(struct watchdog *self, const struct processes *all)
+static uint64_t count_quickly(struct watchdog *watchdog, const struct processes *all)
 {
-	struct tally *own = &self->tallies[self->own];
+	struct tally *own = &watchdog->tallies[watchdog->own];
 	uint64_t sum = 0, largest = 0;
 
 	for (size_t i = 0; i < all->count; i++) {
@@ -60,52 +60,53 @@ static uint64_t count_quickly(struct watchdog *self, const struct processes *all
 	return largest;
 }
 
-static uint64_t count_exactly(struct watchdog *self, const struct processes *all)
+static uint64_t count_exactly(struct watchdog *watchdog, const struct processes *all)
 {
 	double start = thread_seconds();
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i < all->count; i++)
 		sum += process_proportional_bytes(all->pids[i]);
-	self->exact_due = clock_now() + EXACT_REST_FACTOR * (thread_seconds() - start);
-	return self->tallies[self->own].exactly = sum;
+	watchdog->exact_due = clock_now() + EXACT_REST_FACTOR * (thread_seconds() - start);
+	return watchdog->tallies[watchdog->own].exactly = sum;
 }
 
-void watchdog_start(struct watchdog *self)
+void watchdog_start(struct watchdog *watchdog)
 {
-	self->due = self->limit || self->measure ? clock_now() + REST_SECONDS_MIN : HUGE_VAL;
+	watchdog->due =
+		watchdog->limit || watchdog->measure ? clock_now() + REST_SECONDS_MIN : HUGE_VAL;
 }
 
-bool watchdog_sample(struct watchdog *self, pid_t stranger)
+bool watchdog_sample(struct watchdog *watchdog, pid_t stranger)
 {
 	double start = thread_seconds();
 	scoped(processes_free) struct processes all = processes_descendants(stranger);
-	struct tally *own = &self->tallies[self->own];
-	uint64_t limit = self->limit ? self->limit : UINT64_MAX,
-		 at_least = count_quickly(self, &all);
+	struct tally *own = &watchdog->tallies[watchdog->own];
+	uint64_t limit = watchdog->limit ? watchdog->limit : UINT64_MAX,
+		 at_least = count_quickly(watchdog, &all);
 	double rest = MAX(QUICK_REST_FACTOR * (thread_seconds() - start), REST_SECONDS_MIN);
 	bool over = at_least > limit;
 
 	own->good_until = (int64_t)(clock_unix() + rest) + TALLY_SLACK_SECONDS;
-	self->peak = MAX(self->peak, at_least);
+	watchdog->peak = MAX(watchdog->peak, at_least);
 
-	bool may_be_peak = self->measure && own->at_most > self->peak + self->peak / 50;
+	bool may_be_peak = watchdog->measure && own->at_most > watchdog->peak + watchdog->peak / 50;
 
-	if (!over && clock_now() >= self->exact_due &&
-	    (may_be_peak || add_up(self).at_most > limit)) {
-		uint64_t held = count_exactly(self, &all);
-		struct totals totals = add_up(self);
+	if (!over && clock_now() >= watchdog->exact_due &&
+	    (may_be_peak || add_up(watchdog).at_most > limit)) {
+		uint64_t held = count_exactly(watchdog, &all);
+		struct totals totals = add_up(watchdog);
 
-		self->peak = MAX(self->peak, held);
+		watchdog->peak = MAX(watchdog->peak, held);
 		/* As the kernel would, it picks the rank that holds the most. */
 		over = totals.exactly > limit && held >= totals.largest;
 	}
-	self->due = over ? HUGE_VAL : clock_now() + rest;
+	watchdog->due = over ? HUGE_VAL : clock_now() + rest;
 	return over;
 }
 
-void watchdog_stop(struct watchdog *self)
+void watchdog_stop(struct watchdog *watchdog)
 {
-	if (self->tallies)
-		self->tallies[self->own].good_until = 0;
+	if (watchdog->tallies)
+		watchdog->tallies[watchdog->own].good_until = 0;
 }

@@ -16,74 +16,76 @@
 
 enum { SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
 
-void listeners_init(struct listeners *self, struct fuse_session *session)
+void listeners_init(struct listeners *listeners, struct fuse_session *session)
 {
-	*self = (struct listeners){ .session = session,
+	*listeners = (struct listeners){ .session = session,
 
-				    .have_spare_cpu = cpus_count() > 1 };
-	sem_init(&self->calls, 0, 0);
+					 .have_spare_cpu = cpus_count() > 1 };
+	sem_init(&listeners->calls, 0, 0);
 	/* Or a thread that lost the race for a request would sleep there, and be woken for each. */
 	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 }
 
-static bool request_comes(const struct listeners *self, int milliseconds)
+static bool request_comes(const struct listeners *listeners, int milliseconds)
 {
-	return poll(&(struct pollfd){ .fd = fuse_session_fd(self->session), .events = POLLIN }, 1,
-		    milliseconds) != 0;
+	return poll(&(struct pollfd){ .fd = fuse_session_fd(listeners->session), .events = POLLIN },
+		    1, milliseconds) != 0;
 }
 
 /* While it stays up it gives way to any other work that wants the CPU. */
-static void wait_as_first(const struct listeners *self)
+static void wait_as_first(const struct listeners *listeners)
 {
-	double until = clock_now() + (self->have_spare_cpu ? LINGER_SECONDS : 0);
+	double until = clock_now() + (listeners->have_spare_cpu ? LINGER_SECONDS : 0);
 
-	while (!request_comes(self, clock_now() < until ? 0 : FOR_EVER))
+	while (!request_comes(listeners, clock_now() < until ? 0 : FOR_EVER))
 		sched_yield();
 }
 
-static void wait_as_helper(struct listeners *self)
+static void wait_as_helper(struct listeners *listeners)
 {
-	if (clock_now() < self->slow_until && request_comes(self, SLOW_SPELL_MILLISECONDS))
+	if (clock_now() < listeners->slow_until &&
+	    request_comes(listeners, SLOW_SPELL_MILLISECONDS))
 		return;
-	self->resting++;
-	sem_wait(&self->calls);
+	listeners->resting++;
+	sem_wait(&listeners->calls);
 }
 
-static void call_another(struct listeners *self)
+static void call_another(struct listeners *listeners)
 {
-	int resting = self->resting;
+	int resting = listeners->resting;
 
-	if (resting > 0 && atomic_compare_exchange_strong(&self->resting, &resting, resting - 1))
-		sem_post(&self->calls);
+	if (resting > 0 &&
+	    atomic_compare_exchange_strong(&listeners->resting, &resting, resting - 1))
+		sem_post(&listeners->calls);
 }
 
-static void answer(struct listeners *self, const struct fuse_buf *request)
+static void answer(struct listeners *listeners, const struct fuse_buf *request)
 {
 	double start = clock_now();
 
-	if (start < self->slow_until || request_comes(self, 0))
-		call_another(self);
-	fuse_session_process_buf(self->session, request);
+	if (start < listeners->slow_until || request_comes(listeners, 0))
+		call_another(listeners);
+	fuse_session_process_buf(listeners->session, request);
 	if (clock_now() > start + SLOW_SECONDS)
-		self->slow_until = clock_now() + SLOW_SPELL_MILLISECONDS / 1e3;
+		listeners->slow_until = clock_now() + SLOW_SPELL_MILLISECONDS / 1e3;
 }
 
-int listeners_serve(struct listeners *self, bool is_first)
+int listeners_serve(struct listeners *listeners, bool is_first)
 {
 	struct fuse_buf request = { 0 };
 	int result;
 
-	while ((result = fuse_session_receive_buf(self->session, &request)) > 0 ||
+	while ((result = fuse_session_receive_buf(listeners->session, &request)) > 0 ||
 	       result == -EAGAIN || result == -EINTR) {
 		if (result > 0)
-			answer(self, &request);
+			answer(listeners, &request);
 		else if (is_first)
-			wait_as_first(self);
+			wait_as_first(listeners);
 		else
-			wait_as_helper(self);
+			wait_as_helper(listeners);
 	}
 	/* Each that ends wakes the next. */
-	sem_post(&self->calls);
+	sem_post(&listeners->calls);
 	free(request.mem);
 	errno = -result;
 	return result < 0 ? -1 : 0;

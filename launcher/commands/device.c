@@ -147,7 +147,8 @@ static const char *const verdicts[] = {
 	[RESULT_PASSED] = "passed", [RESULT_NOT_RUN] = "incomplete", [RESULT_FAILED] = "failed"
 };
 
-static void print_trial(const struct device *device, const struct trial_steps *steps, enum result verdict)
+static void print_trial(const struct device *device, const struct trial_steps *steps,
+			enum result verdict)
 {
 	printf("%s\n", text_printable(format("%s (%s): %s", device_name(device), device->model,
 					     verdicts[verdict])));

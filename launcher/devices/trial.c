@@ -19,7 +19,7 @@
 enum { STATUS_NOT_RUN = 77 };
 
 static struct trial_step probe_step(const char *name, const char *verb, const struct words *nodes,
-			      const char *remedy)
+				    const char *remedy)
 {
 	struct trial_step step = { name, .remedy = remedy };
 
@@ -65,9 +65,10 @@ static void add_hooks_steps(const struct planner *planner, const struct device *
 	else if (hook_start(&hook, "test", request, &err) == 0)
 		answer = hook_finish(&hook, &err);
 	json_array_foreach (json_object_get(answer, "steps"), index, entry) {
-		struct trial_step step = { json_text_at(entry, "name"), json_words_at(entry, "command"),
-				     !json_is_false(json_object_get(entry, "needs_image")),
-				     .remedy = json_text_at(entry, "remedy") };
+		struct trial_step step = { json_text_at(entry, "name"),
+					   json_words_at(entry, "command"),
+					   !json_is_false(json_object_get(entry, "needs_image")),
+					   .remedy = json_text_at(entry, "remedy") };
 
 		if (step.name && step.command.count)
 			list_add(steps, step);

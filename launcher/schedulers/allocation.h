@@ -30,5 +30,5 @@ struct allocation {
 
 int allocation_read(const char *cache, bool with_cgroup, struct allocation *allocation,
 		    struct error *err);
-/* For a struct deadline_source. */
-double allocation_ask_deadline(void *allocation);
+/* For a struct deadline_source, whose context is the allocation. */
+double allocation_ask_deadline(void *context);

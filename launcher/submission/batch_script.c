@@ -25,7 +25,7 @@ void batch_script_direct(struct batch_script *script, const char *prefix,
 	list_each (option, options) {
 		const char *line = format("%s %s", prefix, directive_word(*option));
 
-		if (option[1] && *option[1] != '-')
+		if (option + 1 < options->items + options->count && *option[1] != '-')
 			line = format("%s %s", line, directive_word(*++option));
 		list_add(&script->head, line);
 	}
@@ -38,22 +38,23 @@ const char *batch_script_time(double seconds)
 	return format("%u:%02u:%02u", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-int batch_script_write(struct submission *self, const struct batch_script *script,
+int batch_script_write(struct submission *submission, const struct batch_script *script,
 		       struct error *err)
 {
 	struct words lines = { 0 }, body = { 0 }, command = { 0 };
 
-	queued_command_build(self);
-	if (script->launcher && words_contain(&self->command, ":"))
+	queued_command_build(submission);
+	if (script->launcher && words_contain(&submission->command, ":"))
 		return fail(err, "srun and mpirun take an argument that is a lone : for their "
 				 "own; put the command in a script");
-	list_each (variable, &self->variables)
+	list_each (variable, &submission->variables)
 		list_add(&body, format("export %s", shell_word(*variable)));
-	list_add(&body, format("cd %s || exit %d", shell_word(self->directory), STATUS_FAILED));
+	list_add(&body,
+		 format("cd %s || exit %d", shell_word(submission->directory), STATUS_FAILED));
 	words_append(&body, &script->prelude);
 	/* exec, as a scheduler may signal only the process that it started. */
 	words_add(&command, "exec", script->launcher);
-	list_each (word, &self->command)
+	list_each (word, &submission->command)
 		list_add(&command, shell_word(*word));
 	list_add(&body, text_join(&command, " "));
 
@@ -62,6 +63,6 @@ int batch_script_write(struct submission *self, const struct batch_script *scrip
 	list_add(&lines, "#!/bin/sh");
 	words_append(&lines, &script->head);
 	words_add(&lines, strstr(text, "\"$nl\"") ? NEWLINE_DEFINITION : NULL, text, "");
-	self->document = text_join(&lines, "\n");
+	submission->document = text_join(&lines, "\n");
 	return 0;
 }

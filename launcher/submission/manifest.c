@@ -28,10 +28,10 @@ static const char *label_from(const char *name)
 	return *label ? label : "job";
 }
 
-static int add_devices(const struct submission *self, json_t *limits, const char *group,
+static int add_devices(const struct submission *submission, json_t *limits, const char *group,
 		       const struct device_wish *wish, struct error *err)
 {
-	const char *name = queued_device_name(self, group, wish);
+	const char *name = queued_device_name(submission, group, wish);
 
 	if (wish->count && !name)
 		return fail(err,
@@ -43,12 +43,13 @@ static int add_devices(const struct submission *self, json_t *limits, const char
 }
 
 /* Requests equal limits, since Kueue charges the one and the kernel enforces the other. */
-static int describe_resources(const struct submission *self, json_t *container, struct error *err)
+static int describe_resources(const struct submission *submission, json_t *container,
+			      struct error *err)
 {
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 	json_t *limits = json_lasting(json_pack("{ss}", "cpu", "1"));
 
-	list_each (pair, &self->planner->config.pod_resources)
+	list_each (pair, &submission->planner->config.pod_resources)
 		json_object_set_new(limits, text_span(*pair, strcspn(*pair, "=")),
 				    json_string(strchr(*pair, '=') + 1));
 	if (request->cpus)
@@ -57,8 +58,8 @@ static int describe_resources(const struct submission *self, json_t *container, 
 		json_object_set_new(
 			limits, "memory",
 			json_sprintf("%juMi", (uintmax_t)howmany(request->memory_bytes, MIB)));
-	if (add_devices(self, limits, "gpu", &request->gpus, err) < 0 ||
-	    add_devices(self, limits, "fpga", &request->fpgas, err) < 0)
+	if (add_devices(submission, limits, "gpu", &request->gpus, err) < 0 ||
+	    add_devices(submission, limits, "fpga", &request->fpgas, err) < 0)
 		return -1;
 	return json_object_set_new(
 		container, "resources",
@@ -92,17 +93,17 @@ static json_t *confinement_of(const struct request *request)
 			 direct ? NULL : json_pack("{ss}", "type", "Unconfined"));
 }
 
-static json_t *describe_pod(struct submission *self, struct error *err)
+static json_t *describe_pod(struct submission *submission, struct error *err)
 {
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 	double grace = request->grace_seconds < 0 ? DEFAULT_GRACE_SECONDS : request->grace_seconds;
 	bool direct = request->queueing.direct;
 	json_t *container = json_lasting(json_pack("{ss}", "name", "job"));
 	json_t *volumes = json_lasting(json_array()), *mounts = json_lasting(json_array());
 
-	if (pod_container_describe(self, container, err) < 0 ||
-	    describe_resources(self, container, err) < 0 ||
-	    pod_volumes_describe(self, volumes, mounts, err) < 0)
+	if (pod_container_describe(submission, container, err) < 0 ||
+	    describe_resources(submission, container, err) < 0 ||
+	    pod_volumes_describe(submission, volumes, mounts, err) < 0)
 		return NULL;
 	json_object_update_new(container,
 			       json_pack("{sO so ss}", "volumeMounts", mounts, "securityContext",
@@ -117,7 +118,7 @@ static json_t *describe_pod(struct submission *self, struct error *err)
 						(direct ? 0 : POD_START_SECONDS))
 				 : NULL,
 			 "automountServiceAccountToken", false, "enableServiceLinks", false,
-			 "securityContext", identity_of(&self->planner->user.identity),
+			 "securityContext", identity_of(&submission->planner->user.identity),
 			 "containers", container, "volumes", volumes);
 }
 
@@ -132,24 +133,25 @@ static json_t *describe_runs(const struct array *array)
 			 "backoffLimitPerIndex", 0);
 }
 
-json_t *manifest_describe(struct submission *self, struct error *err)
+json_t *manifest_describe(struct submission *submission, struct error *err)
 {
-	const struct queueing *queueing = &self->request->queueing;
-	const struct config *config = &self->planner->config;
+	const struct queueing *queueing = &submission->request->queueing;
+	const struct config *config = &submission->planner->config;
 	const char *queue = queueing->queue ? queueing->queue : config->queue;
 	const char *account = queueing->account ? queueing->account : config->account;
-	json_t *pod = describe_pod(self, err);
+	json_t *pod = describe_pod(submission, err);
 
 	if (!pod)
 		return NULL;
 
 	json_t *spec = describe_runs(&queueing->array);
-	json_t *metadata = json_pack(
-		"{ss so* s{ss so*}}", "generateName",
-		format("%s-", label_from(queueing->name ? queueing->name : self->default_name)),
-		"namespace", account ? json_from_text(account) : NULL, "labels",
-		"app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
-		queue ? json_from_text(queue) : NULL);
+	json_t *metadata =
+		json_pack("{ss so* s{ss so*}}", "generateName",
+			  format("%s-", label_from(queueing->name ? queueing->name
+								  : submission->default_name)),
+			  "namespace", account ? json_from_text(account) : NULL, "labels",
+			  "app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
+			  queue ? json_from_text(queue) : NULL);
 
 	json_object_set_new(spec, "template", json_pack("{so}", "spec", pod));
 	return json_lasting(json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job",

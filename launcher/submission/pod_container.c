@@ -18,23 +18,25 @@ struct contents {
 	struct words command, arguments, variables;
 };
 
-static int describe_nested(struct submission *self, struct contents *contents, struct error *err)
+static int describe_nested(struct submission *submission, struct contents *contents,
+			   struct error *err)
 {
-	const struct planner *planner = self->planner;
+	const struct planner *planner = submission->planner;
 	const struct config *config = &planner->config;
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 
 	if (!config->pod_image)
 		return fail(err, "no image for the pod is configured; set pod_image in berth.json "
 				 "to one that can run berth, or give --direct");
-	queued_command_build(self);
+	queued_command_build(submission);
 	*contents = (struct contents){ .image = config->pod_image, .directory = "/" };
 	/* Not workingDir, which the runtime looks at as root: NFS keeps root out of a private home.
 	 */
-	words_add(&contents->command, self->command.items[0], self->command.items[1],
-		  format("--chdir=%s", self->directory));
-	words_add_some(&contents->command, self->command.items + 2, self->command.count - 2);
-	list_each (variable, &self->variables)
+	words_add(&contents->command, submission->command.items[0], submission->command.items[1],
+		  format("--chdir=%s", submission->directory));
+	words_add_some(&contents->command, submission->command.items + 2,
+		       submission->command.count - 2);
+	list_each (variable, &submission->variables)
 		if (!text_matches(*variable, "BERTH_DATASETS=* BERTH_CACHE=* "
 					     "BERTH_SCRATCH=* HOME=* USER=*"))
 			list_add(&contents->variables, *variable);
@@ -53,13 +55,14 @@ static int describe_nested(struct submission *self, struct contents *contents, s
 }
 
 /* A script in the working directory gets its interpreter, so that it needs no execute bit. */
-static int direct_command(const struct submission *self, struct words *command, struct error *err)
+static int direct_command(const struct submission *submission, struct words *command,
+			  struct error *err)
 {
-	const struct words *typed = &self->request->command;
-	const char *name = typed->items[0], *path = path_normal(self->planner->workdir, name);
+	const struct words *typed = &submission->request->command;
+	const char *name = typed->items[0], *path = path_normal(submission->planner->workdir, name);
 	struct script script = { 0 };
 
-	if (path_below(path, self->planner->workdir) && !is_directory(AT_FDCWD, path) &&
+	if (path_below(path, submission->planner->workdir) && !is_directory(AT_FDCWD, path) &&
 	    file_exists(AT_FDCWD, path)) {
 		if (script_read(path, &script, err) < 0)
 			return -1;
@@ -83,12 +86,12 @@ static int direct_command(const struct submission *self, struct words *command, 
 	return 0;
 }
 
-static int describe_direct(const struct submission *self, struct contents *contents,
+static int describe_direct(const struct submission *submission, struct contents *contents,
 			   struct error *err)
 {
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 	const struct array *array = &request->queueing.array;
-	const struct plan *plan = &self->planner->plan;
+	const struct plan *plan = &submission->planner->plan;
 
 	list_each (typed, &request->typed)
 		if (text_matches(typed->option->name, needs_berth))
@@ -102,7 +105,7 @@ static int describe_direct(const struct submission *self, struct contents *conte
 			err,
 			"--array %s: with --direct the indices are Kubernetes' own, so write 0-%u",
 			array->text, array->count - 1);
-	*contents = (struct contents){ .image = self->image, .directory = plan->directory };
+	*contents = (struct contents){ .image = submission->image, .directory = plan->directory };
 	words_add(&contents->variables, format("HOME=%s", plan->identity.home),
 		  format("USER=%s", plan->identity.user));
 	list_each (variable, &plan->environment)
@@ -113,7 +116,7 @@ static int describe_direct(const struct submission *self, struct contents *conte
 		contents->arguments = request->command;
 	return request->use_entrypoint || !request->command.count
 		       ? 0
-		       : direct_command(self, &contents->command, err);
+		       : direct_command(submission, &contents->command, err);
 }
 
 /* Kubernetes would expand $(NAME) and $$. */
@@ -135,15 +138,15 @@ static void set_words(json_t *container, const char *key, const struct words *wo
 		json_object_set(container, key, array);
 }
 
-int pod_container_describe(struct submission *self, json_t *container, struct error *err)
+int pod_container_describe(struct submission *submission, json_t *container, struct error *err)
 {
-	const struct queueing *queueing = &self->request->queueing;
+	const struct queueing *queueing = &submission->request->queueing;
 	json_t *variables = json_lasting(json_array());
 	const char *refused = NULL;
 	struct contents contents;
 
-	if ((queueing->direct ? describe_direct(self, &contents, err)
-			      : describe_nested(self, &contents, err)) < 0)
+	if ((queueing->direct ? describe_direct(submission, &contents, err)
+			      : describe_nested(submission, &contents, err)) < 0)
 		return -1;
 	list_each (variable, &contents.variables)
 		json_array_append_new(

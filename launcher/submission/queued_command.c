@@ -12,7 +12,7 @@ static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", 
 				      "BERTH_SCRATCH" };
 
 /* --env NAME means the value that it has here, which not every scheduler carries to the node. */
-static void pass_on(struct submission *self, const struct typed_option *typed)
+static void pass_on(struct submission *submission, const struct typed_option *typed)
 {
 	const char *name = typed->option->name, *value = typed->value;
 
@@ -20,9 +20,10 @@ static void pass_on(struct submission *self, const struct typed_option *typed)
 		if (text_matches(value, "*[!A-Za-z0-9_]* [0-9]*"))
 			value = format("%s=%s", value, getenv(value));
 		else
-			list_add(&self->variables, format("%s=%s", value, getenv(value)));
+			list_add(&submission->variables, format("%s=%s", value, getenv(value)));
 	}
-	list_add(&self->command, value ? format("--%s=%s", name, value) : format("--%s", name));
+	list_add(&submission->command,
+		 value ? format("--%s=%s", name, value) : format("--%s", name));
 }
 
 /* By count alone, as the model's name is the scheduler's. A job without them then fails at once. */
@@ -32,32 +33,34 @@ static void insist_on(struct words *command, const char *option, const struct de
 		list_add(command, format("%s=%u", option, wish->count));
 }
 
-void queued_command_build(struct submission *self)
+void queued_command_build(struct submission *submission)
 {
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 
-	self->command = self->variables = (struct words){ 0 };
-	list_add(&self->variables,
-		 format("BERTH_LIBRARY=%s", text_join(&self->planner->config.library, ":")));
+	submission->command = submission->variables = (struct words){ 0 };
+	list_add(&submission->variables,
+		 format("BERTH_LIBRARY=%s", text_join(&submission->planner->config.library, ":")));
 	array_each (name, places)
 		if (getenv_filled(*name))
-			list_add(&self->variables, format("%s=%s", *name, getenv_filled(*name)));
-	words_add(&self->command, path_installed("bin/berth"), "run");
-	if (!equal(self->planner->workdir, self->directory))
-		list_add(&self->command, format("--workdir=%s", self->planner->workdir));
+			list_add(&submission->variables,
+				 format("%s=%s", *name, getenv_filled(*name)));
+	words_add(&submission->command, path_installed("bin/berth"), "run");
+	if (!equal(submission->planner->workdir, submission->directory))
+		list_add(&submission->command,
+			 format("--workdir=%s", submission->planner->workdir));
 	list_each (typed, &request->typed)
 		if ((typed->option->commands & FOR_RUN) &&
 		    !text_matches(typed->option->name, not_passed_on))
-			pass_on(self, typed);
-	insist_on(&self->command, "--gpus", &request->gpus);
-	insist_on(&self->command, "--fpgas", &request->fpgas);
-	if (self->needs_own_timer)
-		list_add(&self->command, format("--time=%.10gs", request->seconds));
-	list_add(&self->command, self->image);
+			pass_on(submission, typed);
+	insist_on(&submission->command, "--gpus", &request->gpus);
+	insist_on(&submission->command, "--fpgas", &request->fpgas);
+	if (submission->needs_own_timer)
+		list_add(&submission->command, format("--time=%.10gs", request->seconds));
+	list_add(&submission->command, submission->image);
 	/* berth run drops one "--" here. */
 	if (request->command.count && equal(request->command.items[0], "--"))
-		list_add(&self->command, "--");
-	words_append(&self->command, &request->command);
+		list_add(&submission->command, "--");
+	words_append(&submission->command, &request->command);
 }
 
 const char *queued_device_key(const char *group, const struct device_wish *wish)
@@ -65,8 +68,9 @@ const char *queued_device_key(const char *group, const struct device_wish *wish)
 	return wish->model ? format("%s:%s", group, wish->model) : group;
 }
 
-const char *queued_device_name(const struct submission *self, const char *group,
+const char *queued_device_name(const struct submission *submission, const char *group,
 			       const struct device_wish *wish)
 {
-	return config_value(&self->planner->config.device_names, queued_device_key(group, wish));
+	return config_value(&submission->planner->config.device_names,
+			    queued_device_key(group, wish));
 }

@@ -23,35 +23,35 @@ static void add_count(struct words *options, const char *option, unsigned count)
 	add_text(options, option, count ? format("%u", count) : NULL);
 }
 
-static const char *gres_for(const struct submission *self, const char *group,
+static const char *gres_for(const struct submission *submission, const char *group,
 			    const struct device_wish *wish)
 {
-	const char *name = queued_device_name(self, group, wish);
+	const char *name = queued_device_name(submission, group, wish);
 
 	return wish->count
 		       ? format("%s:%u", name ? name : queued_device_key(group, wish), wish->count)
 		       : NULL;
 }
 
-static int choose_options(struct submission *self, struct error *err)
+static int choose_options(struct submission *submission, struct error *err)
 {
-	const struct request *request = self->request;
+	const struct request *request = submission->request;
 	const struct queueing *queueing = &request->queueing;
-	struct words *options = &self->options, gres = { 0 };
+	struct words *options = &submission->options, gres = { 0 };
 
 	add_text(options, "--job-name", queueing->name);
 	add_text(options, "--partition", queueing->queue);
 	add_text(options, "--account", queueing->account);
 	add_count(options, "--nodes", queueing->nodes);
-	add_count(options, "--ntasks", queueing->nodes || queueing->tasks ? self->tasks : 0);
+	add_count(options, "--ntasks", queueing->nodes || queueing->tasks ? submission->tasks : 0);
 	add_count(options, "--cpus-per-task", request->cpus);
 	if (request->memory_bytes)
 		add_text(options, "--mem",
 			 format("%juM", (uintmax_t)howmany(request->memory_bytes, MIB)));
 	if (request->seconds > 0)
 		add_text(options, "--time", batch_script_time(request->seconds));
-	words_add(&gres, gres_for(self, "gpu", &request->gpus),
-		  gres_for(self, "fpga", &request->fpgas));
+	words_add(&gres, gres_for(submission, "gpu", &request->gpus),
+		  gres_for(submission, "fpga", &request->fpgas));
 	add_text(options, "--gres", gres.count ? text_join(&gres, ",") : NULL);
 	add_text(options, "--array", queueing->array.text);
 	list_each (native, &queueing->native)
@@ -62,53 +62,54 @@ static int choose_options(struct submission *self, struct error *err)
 
 /* By its path, with --export and with its own -c: a job may have no PATH, and srun inherits neither
  * of the others. */
-static const char *srun_words(const struct submission *self)
+static const char *srun_words(const struct submission *submission)
 {
-	const char *mpi = self->request->queueing.mpi;
-	const char *srun =
-		*self->client == '/' ? path_join(path_parent(self->client), "srun") : "srun";
+	const char *mpi = submission->request->queueing.mpi;
+	const char *srun = *submission->client == '/'
+				   ? path_join(path_parent(submission->client), "srun")
+				   : "srun";
 
 	return format(
 		"%s --export=ALL ${SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}%s%s",
 		text_shell_word(srun), mpi ? " --mpi=" : "", mpi ? text_shell_word(mpi) : "");
 }
 
-static int describe(struct submission *self, struct error *err)
+static int describe(struct submission *submission, struct error *err)
 {
-	const struct config *config = &self->planner->config;
-	double seconds = self->request->seconds;
+	const struct config *config = &submission->planner->config;
+	double seconds = submission->request->seconds;
 	struct batch_script script = { 0 };
 	struct words defaults = { 0 };
 
-	if (choose_options(self, err) < 0)
+	if (choose_options(submission, err) < 0)
 		return -1;
 	/* Slurm counts in whole minutes. */
-	self->needs_own_timer = seconds > 0 && seconds != 60 * (double)(long)(seconds / 60);
-	add_text(&defaults, "--job-name", self->default_name);
+	submission->needs_own_timer = seconds > 0 && seconds != 60 * (double)(long)(seconds / 60);
+	add_text(&defaults, "--job-name", submission->default_name);
 	add_text(&defaults, "--partition", config->queue);
 	add_text(&defaults, "--account", config->account);
 	/* Of two lines the later wins. */
 	batch_script_direct(&script, "#SBATCH", &defaults);
-	words_append(&script.head, &self->directives);
-	batch_script_direct(&script, "#SBATCH", &self->options);
-	if (self->tasks > 1 || self->request->queueing.mpi) {
-		script.launcher = srun_words(self);
+	words_append(&script.head, &submission->directives);
+	batch_script_direct(&script, "#SBATCH", &submission->options);
+	if (submission->tasks > 1 || submission->request->queueing.mpi) {
+		script.launcher = srun_words(submission);
 		list_add(&script.prelude,
 			 "[ \"$SLURM_JOB_END_TIME\" ] || export " SLURM_TIMES_VARIABLE
 			 "=\"$(" SLURM_TIMES_QUESTION ")\"");
 	}
-	return batch_script_write(self, &script, err);
+	return batch_script_write(submission, &script, err);
 }
 
-static int hand_in(struct submission *self, struct error *err)
+static int hand_in(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
 	struct reply reply;
 
 	/* Again as arguments, since SBATCH_ variables come before a script's lines. */
-	words_add(&argv, self->client, "--parsable");
-	words_append(&argv, &self->options);
-	if (client_hand_in(&argv, self->document, &reply, err) < 0)
+	words_add(&argv, submission->client, "--parsable");
+	words_append(&argv, &submission->options);
+	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
 		return -1;
 
 	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
@@ -117,8 +118,8 @@ static int hand_in(struct submission *self, struct error *err)
 
 	list_each (line, &lines)
 		say("%s", *line);
-	self->job_id = parts.items[0];
-	self->place = parts.items[1];
+	submission->job_id = parts.items[0];
+	submission->place = parts.items[1];
 	return 0;
 }
 
@@ -148,14 +149,15 @@ static int status_of(const char *state, const char *exit_code)
 }
 
 /* Not sbatch --wait, which tells no signal and no limit from a plain failure. */
-int slurm_poll(struct submission *self, struct error *err)
+int slurm_poll(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
 	struct reply reply;
 	bool ended = true;
 
-	words_add(&argv, "scontrol", self->place ? format("--clusters=%s", self->place) : NULL,
-		  "--oneliner", "show", "job", self->job_id);
+	words_add(&argv, "scontrol",
+		  submission->place ? format("--clusters=%s", submission->place) : NULL,
+		  "--oneliner", "show", "job", submission->job_id);
 	if (client_ask(&argv, NULL, &reply, err) < 0)
 		return -1;
 	if (reply.status) {
@@ -173,9 +175,9 @@ int slurm_poll(struct submission *self, struct error *err)
 		int status = fields ? status_of(state, field_of(fields, " ExitCode=")) : 0;
 
 		ended &= status >= 0;
-		if (status > self->status) {
-			self->status = status;
-			self->ending = format("Slurm calls it %s", state);
+		if (status > submission->status) {
+			submission->status = status;
+			submission->ending = format("Slurm calls it %s", state);
 		}
 	}
 	return ended;

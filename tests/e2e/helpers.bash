@@ -132,6 +132,7 @@ hog() { # MEBIBYTES [SECONDS]
 }
 
 # Arguments that every layer between the user and the job has a meaning for.
+# shellcheck disable=SC2016
 AWKWARD=('two words' "it's" '"q"' '$(touch pwned)' '`id`' '$HOME' '$$' '%j %%' $'line\n#SBATCH -p no\n#PBS -q no'
 	$'cr\r\n' 'back\slash' '' '*' '#x' '--' 'é')
 

@@ -57,8 +57,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	need_slurm
 	mkdir elsewhere
 	printf '#SBATCH --chdir=elsewhere\necho $SLURMD_NODENAME $SLURM_JOB_NAME >result\n' >job.sh
-	berth submit -q --dry-run --native=--constraint=fast --name 'x\y "z"' "$BASE" job.sh >batch
-	sbatch -Q batch
+	berth submit -q --dry-run --native=--constraint=fast --name 'x\y "z"' "$BASE" job.sh >script.sh
+	sbatch -Q script.sh
 	await test -s elsewhere/result
 	equal "$(<elsewhere/result)" 'n2 x\y "z"'
 }
