@@ -32,7 +32,7 @@ run_file() { # PREFIX FILE
 	if [[ $2 != */slurm*.bats ]] || ((EUID != 0)); then
 		(cd "$WORK/tmp" && as_tester "${command[@]}")
 	else
-		tests/cluster/slurm.sh "$WORK/slurm" "$1" "${command[@]}"
+		tests/cluster/slurm.sh "$1.slurm" "$1" "${command[@]}"
 	fi
 }
 
@@ -45,16 +45,25 @@ run_build() { # BUILD
 		name=$(basename "$file" .bats)
 		[[ -z ${ONLY:-} || " $ONLY " == *" $name "* ]] || continue
 		echo "# $1: $name"
-		run_file "$prefix" "$file" </dev/null | tee "$WORK/last" ||
-			grep -q '^not ok' "$WORK/last" || echo "not ok - $name did not run"
+		run_file "$prefix" "$file" </dev/null | tee "$prefix.last" ||
+			grep -q '^not ok' "$prefix.last" || echo "not ok - $name did not run"
 	done
+}
+
+# Side by side, as the tests mostly wait. The first build is shown as it goes, and the others after it.
+run_builds() { # BUILD...
+	local build
+	for build in "${@:2}"; do run_build "$build" >"$WORK/$(basename "$build").log" & done
+	run_build "$1"
+	wait
+	for build in "${@:2}"; do cat "$WORK/$(basename "$build").log"; done
 	# The line left out is the leak checker's, when berth kills a berth-mount that is already exiting.
 	if grep -hsv 'Unable to get registers from thread' "$WORK"/sanitizer/log*; then
 		echo "not ok - the sanitizers reported the above"
 	fi
 }
 
-for build; do run_build "$build"; done | tee "$WORK/results"
+run_builds "$@" | tee "$WORK/results"
 skipped=$(grep -c '^ok .* # skip' "$WORK/results" || true)
 passed=$(($(grep -c '^ok ' "$WORK/results" || true) - skipped))
 failed=$(grep -c '^not ok' "$WORK/results" || true)

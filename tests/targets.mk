@@ -59,10 +59,10 @@ SCRIPTS = .ci/run $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.
 
 lint:
 	@tests/packages.sh --install build check lint
-	clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	@echo shellcheck && shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 	flake8 --max-line-length 100 tests
 	tests/include-rules.sh
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
-	printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
+	@echo clang-tidy && printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
 		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics

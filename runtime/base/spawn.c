@@ -46,7 +46,8 @@ static _Noreturn void become(const struct spawn *spawn, pid_t parent, int input,
 static pid_t start_program(const struct spawn *spawn, int input, int output)
 {
 	volatile int failure = 0;
-	pid_t parent = getpid(), pid = vfork(); /* NOLINT(*.vfork) */
+	pid_t parent = getpid();
+	pid_t pid = vfork(); /* NOLINT(*.vfork) */
 
 	if (pid == 0)
 		become(spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
