@@ -68,7 +68,8 @@ static uint64_t count_exactly(struct watchdog *watchdog, const struct processes 
 	for (size_t i = 0; i < all->count; i++)
 		sum += process_proportional_bytes(all->pids[i]);
 	watchdog->exact_due = clock_now() + EXACT_REST_FACTOR * (thread_seconds() - start);
-	return watchdog->tallies[watchdog->own].exactly = sum;
+	watchdog->tallies[watchdog->own].exactly = sum;
+	return sum;
 }
 
 void watchdog_start(struct watchdog *watchdog)
