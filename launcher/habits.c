@@ -2,9 +2,28 @@
 
 #include "runtime/base/text.h"
 
-static const struct {
+struct habit {
 	const char *words, *advice;
-} habits[] = {
+};
+
+static const struct habit from_schedulers[] = {
+	{ "--mem", "berth's form is --memory SIZE" },
+	{ "-p --partition", "berth's form is --queue NAME" },
+	{ "-A", "berth's form is --account NAME" },
+	{ "-J --job-name", "berth's form is --name NAME" },
+	{ "-N", "berth's form is --nodes N" },
+	{ "-n --ntasks", "berth's form is --tasks N" },
+	{ "-c --cpus-per-task", "berth's form is --cpus N" },
+	{ "-t", "berth's form is --time TIME" },
+	{ "-a", "berth's form is --array INDICES" },
+	{ "-W", "berth's form is --wait" },
+	{ "-G --gres", "berth's form is --gpus [MODEL:]COUNT, or --fpgas" },
+	{ "-C -d -l -o --constraint --dependency --error --exclusive --mail-* --mem-per-* --output "
+	  "--qos",
+	  "pass the scheduler's own options with --native, as in --native=--qos=long" },
+};
+
+static const struct habit habits[] = {
 	{ "-B --mount --volume", "berth's form is --bind SRC[:DST[:ro]], or -b" },
 	{ "--nv --nvccli --rocm --runtime", "berth's form is --gpus all" },
 	{ "--cleanenv", "berth's form is --clean-env" },
@@ -34,4 +53,12 @@ const char *habit_advice(const char *word)
 		if (text_matches(word, habit->words))
 			return habit->advice;
 	return NULL;
+}
+
+const char *habit_advice_for_submit(const char *word)
+{
+	array_each (habit, from_schedulers)
+		if (text_matches(word, habit->words))
+			return habit->advice;
+	return habit_advice(word);
 }

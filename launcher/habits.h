@@ -3,3 +3,5 @@
 
 /* For an option or a command that berth does not have; NULL if it is no known habit. */
 const char *habit_advice(const char *word);
+/* The same, but a scheduler's meaning of the word comes first. */
+const char *habit_advice_for_submit(const char *word);

@@ -16,7 +16,8 @@ static const struct option *find(int command, const char *name, char letter)
 
 static int refuse(int command, const char *spelling, struct error *err)
 {
-	const char *advice = habit_advice(spelling);
+	const char *advice =
+		(command & FOR_SUBMIT ? habit_advice_for_submit : habit_advice)(spelling);
 	struct words names = { 0 };
 
 	for (const struct option *option = options; option->name; option++)

@@ -1,7 +1,6 @@
 /* berth submit: check all that can be checked, pin the image, and queue a berth run. */
 #include "launcher/commands/commands.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "launcher/submission/pinning.h"
 #include "launcher/submission/rehearsal.h"
 #include "launcher/submission/submission.h"
+#include "launcher/submission/users_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -20,58 +20,6 @@
 #define POLL_SECONDS_MAX 15.0
 /* A controller that is being restarted answers again within this. */
 #define SILENCE_SECONDS_MAX 600
-
-static bool is_file(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-/* The word that names the user's script, as in job.sh or bash job.sh. */
-static const char **script_word(const struct words *command)
-{
-	bool is_interpreter =
-		command->count > 1 &&
-		text_matches(path_name(command->items[0]), "sh bash zsh python python3") &&
-		*command->items[1] != '-';
-
-	return command->count ? &command->items[is_interpreter] : NULL;
-}
-
-static const char *plain_name(const char *path)
-{
-	char *name = text_span(path_name(path), MIN(strlen(path_name(path)), 64));
-
-	for (char *c = name; *c; c++)
-		*c = isalnum((unsigned char)*c) || (c > name && strchr(".-", *c)) ? *c : '_';
-	return *name ? name : "berth";
-}
-
-static int read_script(struct submission *self, struct request *request, struct error *err)
-{
-	const char **word = script_word(&request->command);
-
-	self->default_name = plain_name(word ? *word : request->images.items[0]);
-	if (!word)
-		return 0;
-
-	const char *in_workdir =
-		path_normal(path_absolute(request->workdir ? request->workdir : "."), *word);
-	const char *path = is_file(in_workdir) ? in_workdir : path_absolute(*word);
-
-	if (!is_file(path))
-		return word == request->command.items || **word == '/'
-			       ? 0
-			       : fail(err,
-				      "%s: no such file in the working directory; check its name",
-				      *word);
-	if (directives_read(path, &self->directives, err) < 0)
-		return -1;
-	if (!request->workdir && (request->workdir = directives_directory(&self->directives)))
-		*word = path;
-	return 0;
-}
 
 static int check_request(const struct request *request, const struct backend *backend,
 			 struct error *err)
@@ -119,7 +67,7 @@ static int rehearse(const struct submission *self, struct error *err)
 	    rehearsal_run(self->planner, self->image, &status, err) == 0)
 		return 0;
 	if (!has_devices || status != STATUS_NOT_FOUND || strpbrk(name, "/.") ||
-	    is_file(path_join(self->planner->workdir, name)))
+	    file_exists(AT_FDCWD, path_join(self->planner->workdir, name)))
 		return -1;
 	say("the image has no %s, so the job will fail unless the devices' hook brings it", name);
 	return 0;
@@ -138,12 +86,12 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	if (backend_choose(queueing->scheduler ? queueing->scheduler : planner->config.scheduler,
 			   backend, &self->client, err) < 0 ||
 	    check_request(&planner->request, *backend, err) < 0 ||
-	    read_script(self, &planner->request, err) < 0)
+	    users_script_read(self, &planner->request, err) < 0)
 		return -1;
 	*request = planner->request;
 	self->request = request;
 	self->image = request->images.items[0];
-	if (rehearsal_plan(planner, err) < 0)
+	if (rehearsal_plan(planner, err) < 0 || users_script_check_seen(self, err) < 0)
 		return -1;
 	if (queueing->direct)
 		plan_thread_counts(planner, MAX(request->cpus, 1), "--cpus");
@@ -151,9 +99,10 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	if (describe(self, *backend, err) < 0 ||
 	    image_pin(request, &planner->config, &self->image, err) < 0 || rehearse(self, err) < 0)
 		return -1;
-	if (*backend == &kubernetes_backend && self->directives.count)
-		say("Kubernetes does not read the script's #SBATCH and #PBS lines; ask with "
-		    "berth's options");
+	if (self->directives.count && !directives_have(&self->directives, (*backend)->directives))
+		say("%s does not read the script's %.*s lines; ask with berth's options",
+		    (*backend)->name, (int)strcspn(self->directives.items[0], " \t"),
+		    self->directives.items[0]);
 	return describe(self, *backend, err);
 }
 

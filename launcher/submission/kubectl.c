@@ -196,4 +196,6 @@ static int poll_job(struct submission *self, struct error *err)
 	return 0;
 }
 
-const struct backend kubernetes_backend = { "kubernetes", "kubectl", describe, hand_in, poll_job };
+const struct backend kubernetes_backend = {
+	"kubernetes", "kubectl", "", describe, hand_in, poll_job
+};

@@ -310,9 +310,11 @@ static int poll_torque(struct submission *self, struct error *err)
 	return ended;
 }
 
-const struct backend openpbs_backend = { "openpbs", "qsub", describe_for_openpbs,
-					 hand_in_to_openpbs, has_been_waited_for };
-const struct backend torque_backend = { "torque", "qsub", describe_for_torque, hand_in,
-					poll_torque };
-const struct backend wrapper_backend = { "slurm", "qsub", describe_for_torque, hand_in_to_wrapper,
-					 slurm_poll };
+const struct backend openpbs_backend = {
+	"openpbs", "qsub", "#PBS*", describe_for_openpbs, hand_in_to_openpbs, has_been_waited_for
+};
+const struct backend torque_backend = { "torque", "qsub",     "#PBS*", describe_for_torque,
+					hand_in,  poll_torque };
+const struct backend wrapper_backend = {
+	"slurm", "qsub", "#SBATCH* #PBS*", describe_for_torque, hand_in_to_wrapper, slurm_poll
+};

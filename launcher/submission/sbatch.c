@@ -183,4 +183,5 @@ int slurm_poll(struct submission *submission, struct error *err)
 	return ended;
 }
 
-const struct backend slurm_backend = { "slurm", "sbatch", describe, hand_in, slurm_poll };
+const struct backend slurm_backend = { "slurm",	 "sbatch", "#SBATCH* #PBS*",
+				       describe, hand_in,  slurm_poll };

@@ -29,6 +29,7 @@ struct submission {
 
 struct backend {
 	const char *name, *client;
+	const char *directives; /* patterns for the lines of a script that it reads */
 	/* Fills in command, variables, options and document, or refuses. Asks nobody. */
 	int (*describe)(struct submission *, struct error *);
 	/* Fills in job_id. */

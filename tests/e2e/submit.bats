@@ -33,6 +33,8 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 	printf '#!/usr/bin/ruby\n' >job.rb
 	refused 'job.sh: command not found' "${submit[@]}" "$BASE" job.sh
 	refused 'job.sh: no such file' "${submit[@]}" "$BASE" sh job.sh
+	touch ../elsewhere.sh
+	refused "would not see $T/elsewhere.sh" "${submit[@]}" "$BASE" sh ../elsewhere.sh
 	refused 'interpreter /usr/bin/ruby is not in the image' "${submit[@]}" "$BASE" job.rb
 	refused '--bind /absent' "${submit[@]}" -b /absent "$BASE" true
 	refused '--dataset absent' "${submit[@]}" --dataset absent "$BASE" true
@@ -46,6 +48,7 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 	refused 'PBS takes only letters' "${submit[@]}" --name '$(x)' "$BASE" true
 	refused 'give one option' "${submit[@]}" --native exclusive "$BASE" true
 	[[ ! -e $T/script ]]
+	refused "unknown option -p; berth's form is --queue" berth submit -p gpu "$BASE" true
 	refused "'lsf' is none of slurm" berth submit --scheduler lsf "$BASE" true
 	refused 'none of sbatch, qsub and kubectl' env PATH="$PREFIX/bin" berth submit "$BASE" true
 	refused 'qsub refused the job: qsub: Unknown queue' "${submit[@]}" --queue nowhere "$BASE" true
@@ -75,6 +78,9 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 	printf '#PBS -q mine\n#PBS -l select=1:ncpus=4\ntrue\n' >job.sh
 	prints '-N job.sh -A lab -S /bin/sh -V -q mine -l select=1:ncpus=4' directives "$BASE" sh job.sh
 	refused 'ask in one of the two places' berth submit --memory 1G "$BASE" job.sh
+	printf '#SBATCH --mem=1G\ntrue\n' >job.sh
+	run -0 berth submit --dry-run "$BASE" job.sh
+	says "openpbs does not read the script's #SBATCH lines"
 }
 
 submit_awkwardly() {
