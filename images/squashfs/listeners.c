@@ -14,7 +14,7 @@
 /* An answer that takes longer has waited for the disk, and so will the next few. */
 #define SLOW_SECONDS 0.002
 
-enum { SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
+enum { CROWDED_FACTOR = 50, SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
 
 void listeners_init(struct listeners *listeners, struct fuse_session *session)
 {
@@ -32,13 +32,26 @@ static bool request_comes(const struct listeners *listeners, int milliseconds)
 		    1, milliseconds) != 0;
 }
 
-/* While it stays up it gives way to any other work that wants the CPU. */
-static void wait_as_first(const struct listeners *listeners)
+/*
+ * While it stays up it gives way to any other work that wants the CPU. That puts it at the back of
+ * the queue, where a thread that had slept would be at the front; so then it sleeps for a while.
+ */
+static void wait_as_first(struct listeners *listeners)
 {
-	double until = clock_now() + (listeners->have_spare_cpu ? LINGER_SECONDS : 0);
+	double now = clock_now(), until = now + LINGER_SECONDS;
 
-	while (!request_comes(listeners, clock_now() < until ? 0 : FOR_EVER))
+	while (listeners->have_spare_cpu && now >= listeners->crowded_until && now < until) {
+		if (request_comes(listeners, 0))
+			return;
 		sched_yield();
+
+		double away = clock_now() - now;
+
+		now += away;
+		if (away > LINGER_SECONDS)
+			listeners->crowded_until = now + CROWDED_FACTOR * away;
+	}
+	request_comes(listeners, FOR_EVER);
 }
 
 static void wait_as_helper(struct listeners *listeners)

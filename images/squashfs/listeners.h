@@ -14,6 +14,7 @@ struct fuse_session;
 struct listeners {
 	struct fuse_session *session;
 	bool have_spare_cpu;
+	double crowded_until; /* the first thread's own */
 	sem_t calls;
 	atomic_int resting;
 	_Atomic double slow_until;

@@ -162,9 +162,9 @@ def mpi():
     mpirun = ("mpirun.openmpi -n 2 --oversubscribe --bind-to hwthread --mca oob_tcp_if_include lo "
               "--mca pml ob1 --mca btl self,vader --mca btl_vader_single_copy_mechanism cma")
     ways = {"bare": "", "berth": "berth run -q -b /usr:/usr:ro -b /etc:/etc:ro ./hostlike"}
-    for title, size, rounds in (("8 bytes", 8, 20000), ("4 MiB", 4 << 20, 20)):
+    for title, size, rounds in (("8 bytes", 8, 5000), ("4 MiB", 4 << 20, 4)):
         times = {name: [] for name in ways}
-        for _ in range(31):
+        for _ in range(91):
             for name, way in ways.items():
                 output = shell(f"{mpirun} {way} ./mpi-exchange {size} {rounds}")
                 times[name].append(float(output.split()[1]) / 1e6)
