@@ -6,9 +6,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/sandbox.bash
 
-suite=e2e reference=
+suite=e2e reference='' seconds_per_file=400
 if [[ $1 == --reference ]]; then
-	suite=reference reference=$(find_reference_image)
+	suite=reference reference=$(find_reference_image) seconds_per_file=3600
 	shift
 fi
 apptainer=$(find_apptainer)
@@ -28,7 +28,7 @@ as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixture
 
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
 run_file() { # PREFIX FILE
-	local command=(timeout 400 env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
+	local command=(timeout "$seconds_per_file" env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
 	if [[ $2 != */slurm*.bats ]] || ((EUID != 0)); then
 		(cd "$WORK/tmp" && as_tester "${command[@]}")
 	else
