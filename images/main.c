@@ -26,10 +26,13 @@ static int command_provide(const struct image_request *request, struct store *st
 static const struct verb {
 	const char *name;
 	int (*run)(const struct image_request *, struct store *, struct error *);
+	bool uses_store;
 } verbs[] = {
-	{ "provide", command_provide }, { "pull", command_pull },     { "list", command_list },
-	{ "inspect", command_inspect }, { "verify", command_verify }, { "remove", command_remove },
-	{ "prune", command_prune },
+	{ "provide", command_provide, true }, { "pull", command_pull, true },
+	{ "list", command_list, true },	      { "inspect", command_inspect, true },
+	{ "verify", command_verify, true },   { "remove", command_remove, true },
+	{ "prune", command_prune, true },     { "publish", command_publish, false },
+	{ "retire", command_retire, false },  { "verify-datasets", command_verify_datasets, false },
 };
 
 /* An image of many layers takes a few descriptors for each. */
@@ -55,7 +58,8 @@ static int run(const struct verb *verb, char *const *arguments, struct error *er
 	/* So that both come as errors, with a message and a clean-up. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
-	if (store_open(request.cache, &store, err) < 0 || verb->run(&request, &store, err) < 0)
+	if ((verb->uses_store && store_open(request.cache, &store, err) < 0) ||
+	    verb->run(&request, &store, err) < 0)
 		return -1;
 	return fflush(stdout) != 0 && errno != EPIPE ? fail_errno(err, "write to standard output")
 						     : 0;

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "images/index/catalog.h"
 #include "launcher/env_file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-#define SITE_FILE "/etc/berth/berth.json"
 #define USER_FILE ".config/berth/berth.json"
 #define DEFAULT_STALL_SECONDS 60
 
@@ -19,7 +19,42 @@ enum { CONFIG_VERSION = 1 };
 struct item {
 	const struct user *user;
 	const char *file, *name, *text;
+	const char *source; /* the file's text */
+	const char *key;    /* where the key stands in that */
 };
+
+/* jansson keeps no positions, so they are found in the text, which it has accepted. */
+static const char *find_key(const char *source, const char *name)
+{
+	const char *quoted = format("\"%s\"", name), *found = source;
+	int depth = 0;
+
+	for (const char *c = source; *c; c++) {
+		depth += (*c == '{' || *c == '[') - (*c == '}' || *c == ']');
+		if (*c != '"')
+			continue;
+
+		const char *start = c;
+
+		for (c++; *c != '"'; c++)
+			c += *c == '\\';
+		if (depth == 1 && after(start, quoted) && c[1 + strspn(c + 1, " \t\r\n")] == ':')
+			found = start;
+	}
+	return found;
+}
+
+/* Of the item itself, if it is written plainly; else of its key. */
+static unsigned line_of(const struct item *item)
+{
+	const char *word = item->name ? item->name : item->text;
+	const char *own = word ? strstr(item->key, format("\"%s\"", word)) : NULL;
+	unsigned line = 1;
+
+	for (const char *c = item->source; c < (own ? own : item->key); c++)
+		line += *c == '\n';
+	return line;
+}
 
 /* A site writes one path for all its users. */
 static const char *expanded(const struct item *item)
@@ -50,6 +85,21 @@ static int as_path(const struct item *item, void *field, struct error *err)
 static int as_size(const struct item *item, void *field, struct error *err)
 {
 	return parse_size(item->text, field, err);
+}
+
+static int as_count(const struct item *item, void *field, struct error *err)
+{
+	return parse_count(item->text, field, err);
+}
+
+static int as_scheduler(const struct item *item, void *field, struct error *err)
+{
+	struct words known = text_split("slurm pbs openpbs torque kubernetes kueue", ' ');
+
+	list_each (name, &known)
+		if (strcasecmp(*name, item->text) == 0)
+			return as_text(item, field, err);
+	return fail(err, "'%s' is none of %s", item->text, text_join(&known, ", "));
 }
 
 static int as_duration(const struct item *item, void *field, struct error *err)
@@ -83,13 +133,32 @@ static int add_path(const struct item *item, void *field, struct error *err)
 	return 0;
 }
 
+static int add_dataset(const struct item *item, void *field, struct error *err)
+{
+	const char *path;
+
+	if (catalog_check_name("dataset", item->name, err) < 0 || as_path(item, &path, err) < 0)
+		return -1;
+	list_add((struct words *)field, format("%s=%s", item->name, path));
+	return 0;
+}
+
+static int add_alias(const struct item *item, void *field, struct error *err)
+{
+	if (!*item->name || strchr(item->name, '=') || strchr("./~", *item->name) || !*item->text)
+		return fail(err, "'%s' needs a name that is no path and has no =, and an image",
+			    item->name);
+	list_add((struct words *)field, format("%s=%s", item->name, expanded(item)));
+	return 0;
+}
+
 static int add_bind(const struct item *item, void *field, struct error *err)
 {
 	const char *text = expanded(item);
 
 	if (*text != '/')
 		return fail(err, "the source of '%s' is not an absolute path", item->text);
-	list_add((struct settings *)field, { text, item->file });
+	list_add((struct settings *)field, { text, item->file, line_of(item) });
 	return 0;
 }
 
@@ -99,7 +168,7 @@ static int add_variable(const struct item *item, void *field, struct error *err)
 
 	if (strchr(item->name, '=') || !variable_name_is_valid(assignment))
 		return fail(err, "'%s' is no variable's name", item->name);
-	list_add((struct settings *)field, { assignment, item->file });
+	list_add((struct settings *)field, { .text = assignment, .origin = item->file });
 	return 0;
 }
 
@@ -122,7 +191,13 @@ static const struct key {
 	KEY(library, LIST_REPLACED, add_path),
 	KEY(site_library, LIST_ADDED, add_path),
 	KEY(scratch, ONE, as_path),
-	KEY(datasets, ONE, as_path),
+	KEY(datasets, LIST_REPLACED, add_path),
+	KEY(extra_datasets, OBJECT, add_dataset),
+	KEY(aliases, OBJECT, add_alias),
+	KEY(default_memory, ONE, as_size),
+	KEY(default_cpus, ONE, as_count),
+	KEY(default_time, ONE, as_duration),
+	KEY(default_grace, ONE, as_duration),
 	KEY(binds, LIST_ADDED, add_bind),
 	KEY(home_paths, LIST_REPLACED, add_word),
 	KEY(env, OBJECT, add_variable),
@@ -133,7 +208,7 @@ static const struct key {
 	KEY(plain_http_hosts, LIST_ADDED, add_word),
 	KEY(ca_file, ONE, as_path),
 	KEY(make_cgroups, ONE, as_switch),
-	KEY(scheduler, ONE, as_text),
+	KEY(scheduler, ONE, as_scheduler),
 	KEY(queue, ONE, as_text),
 	KEY(account, ONE, as_text),
 	KEY(device_names, OBJECT, add_word),
@@ -143,7 +218,8 @@ static const struct key {
 	{ "stall_time", ONE, as_duration, offsetof(struct config, stall_seconds) },
 };
 
-static int apply_items(const struct key *key, json_t *value, struct item item, void *field,
+/* After a failure, item is the one at fault. */
+static int apply_items(const struct key *key, json_t *value, struct item *item, void *field,
 		       struct error *err)
 {
 	json_t *element;
@@ -155,15 +231,17 @@ static int apply_items(const struct key *key, json_t *value, struct item item, v
 				return -1;
 		return 0;
 	}
-	item.text = json_string_value(value);
+	item->text = json_string_value(value);
 	if (json_is_boolean(value) && key->parse == as_switch)
-		item.text = json_is_true(value) ? "true" : "false";
-	if (!item.text)
+		item->text = json_is_true(value) ? "true" : "false";
+	if (json_is_integer(value) && (key->parse == as_count || key->shape == OBJECT))
+		item->text = format("%lld", json_integer_value(value));
+	if (!item->text)
 		return fail(err, "expected a string, in double quotes");
-	return key->parse(&item, field, err);
+	return key->parse(item, field, err);
 }
 
-static int apply_key(const struct key *key, json_t *value, struct item item, struct config *config,
+static int apply_key(const struct key *key, json_t *value, struct item *item, struct config *config,
 		     struct error *err)
 {
 	void *field = (char *)config + key->field;
@@ -175,33 +253,43 @@ static int apply_key(const struct key *key, json_t *value, struct item item, str
 		return apply_items(key, value, item, field, err);
 	if (!json_is_object(value))
 		return fail(err, "expected an object, as in {\"NAME\": \"VALUE\"}");
-	json_object_foreach (value, item.name, member)
+	json_object_foreach (value, item->name, member)
 		if (apply_items(key, member, item, field, err) < 0)
 			return -1;
 	return 0;
 }
 
-static int apply_member(const char *name, json_t *value, struct item item, struct config *config,
-			struct error *err)
+static int refuse_key(const char *name, struct error *err)
 {
 	struct words known = { 0 };
 
-	if (equal(name, "version"))
-		return json_integer_value(value) == CONFIG_VERSION
-			       ? 0
-			       : fail(err, "this berth reads version %d only", CONFIG_VERSION);
-	array_each (key, keys) {
-		if (equal(name, key->name))
-			return apply_key(key, value, item, config, err) < 0
-				       ? fail_within(err, "%s", name)
-				       : 0;
+	array_each (key, keys)
 		list_add(&known, key->name);
-	}
 
 	const char *nearest = text_nearest(name, &known);
 
+	/* As in "memory" for "default_memory", or "image_aliases" for "aliases". */
+	list_each (key, &known)
+		if (!nearest && *name && (strcasestr(*key, name) || strcasestr(name, *key)))
+			nearest = *key;
 	return fail(err, "unknown key '%s'; %s", name,
-		    nearest ? format("did you mean '%s'?", nearest) : "see berth.json(5)");
+		    nearest ? format("did you mean '%s'?", nearest)
+			    : format("the keys are %s", text_join(&known, ", ")));
+}
+
+static int apply_member(const char *name, json_t *value, struct item *item, struct config *config,
+			struct error *err)
+{
+	if (strcasecmp(name, "version") == 0)
+		return json_integer_value(value) == CONFIG_VERSION
+			       ? 0
+			       : fail(err, "this berth reads version %d only", CONFIG_VERSION);
+	array_each (key, keys)
+		if (strcasecmp(name, key->name) == 0)
+			return apply_key(key, value, item, config, err) < 0
+				       ? fail_within(err, "%s", name)
+				       : 0;
+	return refuse_key(name, err);
 }
 
 static int read_file(const struct user *user, const char *path, bool required,
@@ -216,7 +304,8 @@ static int read_file(const struct user *user, const char *path, bool required,
 				     err->number == ENOTDIR)
 			       ? 0
 			       : fail_within(err, "config");
-	if (!equal(path, SITE_FILE))
+	list_add(&config->files, path_absolute(path));
+	if (!equal(path, CONFIG_SITE_FILE))
 		list_add(&config->own_files, path_absolute(path));
 	if (!*text_trimmed(text))
 		return 0;
@@ -224,10 +313,14 @@ static int read_file(const struct user *user, const char *path, bool required,
 		return fail_within(err, "config %s", path);
 	if (!json_is_object(document))
 		return fail(err, "config %s: expected one JSON object, in braces", path);
-	json_object_foreach (document, name, value)
-		if (apply_member(name, value, (struct item){ .user = user, .file = path }, config,
-				 err) < 0)
-			return fail_within(err, "config %s", path);
+	json_object_foreach (document, name, value) {
+		struct item item = {
+			.user = user, .file = path, .source = text, .key = find_key(text, name)
+		};
+
+		if (apply_member(name, value, &item, config, err) < 0)
+			return fail_within(err, "config %s, line %u", path, line_of(&item));
+	}
 	return 0;
 }
 
@@ -237,22 +330,31 @@ static void override(const char **path, const char *name)
 		*path = path_absolute(getenv_filled(name));
 }
 
-static void apply_variables(struct config *config)
+/* With colons between them, unless the whole is one directory. */
+static void override_list(struct words *paths, const char *name)
+{
+	const char *value = getenv_filled(name);
+
+	if (!value)
+		return;
+
+	struct words places =
+		text_split(value, strchr(value, ':') && is_directory(AT_FDCWD, value) ? 0 : ':');
+
+	*paths = (struct words){ 0 };
+	list_each (place, &places)
+		if (**place)
+			list_add(paths, path_absolute(*place));
+}
+
+void config_apply_variables(struct config *config)
 {
 	override(&config->cache, "BERTH_CACHE");
 	override(&config->scratch, "BERTH_SCRATCH");
-	override(&config->datasets, "BERTH_DATASETS");
+	override_list(&config->datasets, "BERTH_DATASETS");
+	override_list(&config->library, "BERTH_LIBRARY");
 	if (!config->ca_file)
 		override(&config->ca_file, "SSL_CERT_FILE");
-	if (!getenv_filled("BERTH_LIBRARY"))
-		return;
-
-	struct words places = text_split(getenv_filled("BERTH_LIBRARY"), ':');
-
-	config->library = (struct words){ 0 };
-	list_each (place, &places)
-		if (**place)
-			list_add(&config->library, path_absolute(*place));
 }
 
 const char *config_value(const struct words *pairs, const char *name)
@@ -264,21 +366,33 @@ const char *config_value(const struct words *pairs, const char *name)
 	return value;
 }
 
+struct words config_resolve_aliases(const struct config *config, const struct words *images)
+{
+	struct words resolved = { 0 };
+
+	list_each (image, images) {
+		const char *meant = config_value(&config->aliases, *image);
+
+		list_add(&resolved, meant ? meant : *image);
+	}
+	return resolved;
+}
+
 int config_load(const struct user *user, struct config *config, struct error *err)
 {
 	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
 
 	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
-				   .datasets = "/nfs/datasets",
+				   .datasets = text_split("/nfs/datasets", ' '),
 				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
 				   .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
 				   .stall_seconds = DEFAULT_STALL_SECONDS,
 				   .make_cgroups = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
-	if (read_file(user, only ? only : SITE_FILE, only, config, err) < 0 ||
+	if (read_file(user, only ? only : CONFIG_SITE_FILE, only, config, err) < 0 ||
 	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))
 		return -1;
-	apply_variables(config);
+	config_apply_variables(config);
 	list_each (library, &config->site_library)
 		if (!words_contain(&config->library, *library))
 			list_add(&config->library, *library);

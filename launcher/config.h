@@ -6,16 +6,21 @@
 #include "launcher/user.h"
 #include "runtime/base/error.h"
 
+#define CONFIG_SITE_FILE "/etc/berth/berth.json"
+
 /* Text, and the file that it came from. */
 struct setting {
 	const char *text, *origin;
+	unsigned line;
 };
 
 struct settings LIST_OF(struct setting);
 
 struct config {
-	const char *cache, *datasets;
-	const char *scratch; /* NULL: berth chooses */
+	const char *cache;
+	struct words datasets;
+	struct words extra_datasets, aliases; /* NAME=VALUE */
+	const char *scratch;		      /* NULL: berth chooses */
 	struct words library, site_library;
 	uint64_t cache_limit;
 
@@ -27,14 +32,22 @@ struct config {
 	double stall_seconds;
 
 	bool make_cgroups;
+	uint64_t default_memory;
+	unsigned default_cpus;
+	double default_time, default_grace;
 	const char *scheduler, *queue, *account, *pod_image;
 	struct words device_names, pod_resources, pod_volumes; /* NAME=VALUE */
 
-	struct words own_files; /* the user's, of those that were read */
+	struct words files;	/* those that were read */
+	struct words own_files; /* the user's, of those */
 };
 
 /* The last value for name in a list of NAME=VALUE; NULL if there is none. */
 const char *config_value(const struct words *pairs, const char *name);
 
+struct words config_resolve_aliases(const struct config *config, const struct words *images);
+
 /* Afterwards library has the site's at its end. */
 int config_load(const struct user *user, struct config *config, struct error *err);
+/* Its last step, for one who goes on after it has failed. */
+void config_apply_variables(struct config *config);

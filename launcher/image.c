@@ -12,7 +12,7 @@ enum { IMPORTS_MAX = 3 };
 struct image_request image_request_for(const struct request *request, const struct config *config)
 {
 	return (struct image_request){
-		.images = request->images,
+		.images = config_resolve_aliases(config, &request->images),
 		.platform = request->platform,
 		.output = request->output,
 		.cache = config->cache,
@@ -26,13 +26,21 @@ struct image_request image_request_for(const struct request *request, const stru
 		.stall_seconds = config->stall_seconds,
 		.refresh = request->pull == PULL_ALWAYS,
 		.offline = request->pull == PULL_NEVER,
-		.unpack = request->unpack || access("/dev/fuse", R_OK | W_OK) < 0,
+		.unpack = request->unpack || !request_may_use_fuse(request),
 		.needs_digest = request->report,
 		.all = request->all,
 		.json = request->json,
 		.quiet = request->quiet,
 		.verbose = request->verbose,
 	};
+}
+
+int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err)
+{
+	struct words argv = image_request_encode(verb, wanted);
+
+	execv(argv.items[0], (char *const *)argv.items);
+	return fail_errno(err, "start %s", argv.items[0]);
 }
 
 static int ask_helper(const struct image_request *wanted, struct image_record *record,
@@ -59,7 +67,7 @@ int image_obtain(const struct request *request, const struct config *config, str
 	struct image_name name;
 	struct cache cache;
 
-	if (image_name_parse(request->images.items[0], wanted.default_registry, wanted.platform,
+	if (image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
 			     &name, err) < 0 ||
 	    cache_open(wanted.cache, &cache, err) < 0)
 		return -1;

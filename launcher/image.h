@@ -7,6 +7,9 @@
 
 struct image_request image_request_for(const struct request *request, const struct config *config);
 
+/* Becomes berth-image, which says the rest. Comes back only on failure. */
+int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
+
 /* The record's reference is the name in full. */
 int image_obtain(const struct request *request, const struct config *config, struct image *image,
 		 struct error *err);

@@ -53,7 +53,7 @@ static bool give_way(struct request *request, enum refusal refusal, const struct
 {
 	if (refusal == REFUSED_FUSE) {
 		say_detail("%s; unpacking it instead", err->text);
-		request->unpack = true;
+		request->fuse_refused = true;
 	} else if (refusal == REFUSED_PROC) {
 		say("%s; this host refuses a new /proc, so the job stays in its PID namespace",
 		    err->text);

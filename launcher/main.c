@@ -34,10 +34,22 @@ static const struct command {
 	  "remove images from the library and the cache" },
 	{ "image prune", "", 0, 0, FOR_PRUNE, command_image,
 	  "empty the cache of all that is not in use" },
+	{ "dataset list", "", 0, 0, FOR_LIST, command_dataset_list,
+	  "show the site's datasets" },
+	{ "dataset show", "NAME[@VERSION]", 1, 1, FOR_LIST, command_dataset_show,
+	  "show a dataset's description and versions" },
+	{ "dataset publish", "NAME SOURCE", 2, 2, FOR_PUBLISH, command_dataset_publish,
+	  "make a directory or an archive a dataset's newest version" },
+	{ "dataset verify", "[NAME[@VERSION]...]", 0, SIZE_MAX, FOR_LIST, command_dataset_verify,
+	  "check datasets against their manifests" },
+	{ "dataset retire", "NAME@VERSION", 1, 1, FOR_RETIRE, command_dataset_retire,
+	  "hide a version from new jobs" },
 	{ "device list", "", 0, 0, FOR_LIST, command_device_list,
 	  "show this node's devices, and which you may use" },
 	{ "device test", "[IMAGE]", 0, 1, FOR_TEST, command_device_test,
 	  "try each device in a container" },
+	{ "doctor", "", 0, 0, FOR_DOCTOR, command_doctor,
+	  "try what berth needs of this node" },
 };
 /* clang-format on */
 
@@ -50,7 +62,7 @@ static int print_overview(FILE *to, int status)
 {
 	fputs("usage: berth COMMAND [OPTION...]\n\n", to);
 	array_each (command, commands)
-		fprintf(to, "  %-15s%s\n", command->name, command->summary);
+		fprintf(to, "  %-17s%s\n", command->name, command->summary);
 	fputs("\nFor more: berth COMMAND --help, or man berth.\n", to);
 	return status;
 }
@@ -89,7 +101,9 @@ static int dispatch(const struct command *command, char *const *arguments)
 	}
 	if (operands.count < command->least || operands.count > command->most) {
 		say_error("%s; the form is %s",
-			  operands.count ? "too many words" : "no image is named",
+			  operands.count > command->most      ? "too many words"
+			  : after(command->operands, "IMAGE") ? "no image is named"
+							      : "too few words",
 			  usage_of(command));
 		return STATUS_FAILED;
 	}
@@ -121,7 +135,7 @@ int main(int argc, char **argv)
 	if (text_matches(argv[1], "--version version"))
 		return puts("berth " BERTH_VERSION) < 0;
 
-	int words = text_matches(argv[1], "image device") && argc > 2 ? 2 : 1;
+	int words = text_matches(argv[1], "image dataset device") && argc > 2 ? 2 : 1;
 	const char *typed = words == 2 ? format("%s %s", argv[1], argv[2]) : argv[1];
 
 	if (text_matches(argv[words], "--help -h help"))

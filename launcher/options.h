@@ -13,6 +13,9 @@ enum {
 	FOR_TEST = 16,
 	FOR_LIST = 32,
 	FOR_SUBMIT = 64,
+	FOR_PUBLISH = 128,
+	FOR_RETIRE = 256,
+	FOR_DOCTOR = 512,
 	FOR_ALL = -1
 };
 

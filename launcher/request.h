@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "launcher/schedulers/array.h"
 #include "runtime/plan.h"
@@ -26,6 +27,12 @@ struct queueing {
 	struct array array;
 	struct words native;
 	bool wait, direct;
+};
+
+/* What only berth dataset takes. */
+struct publishing {
+	const char *version, *description, *license, *group;
+	bool pack, delete_data, restore;
 };
 
 /* An option as it was typed. */
@@ -61,11 +68,18 @@ struct request {
 	bool unpack, plain_http, all;
 
 	const char *keep, *report;
-	bool dry_run, json, quiet, verbose, help;
+	bool apparmor, dry_run, json, quiet, verbose, help;
 
 	struct queueing queueing;
+	struct publishing publishing;
 	struct LIST_OF(struct typed_option) typed;
-	bool rehearsal; /* only find out whether the job would start */
+	bool fuse_refused; /* by the host, at an earlier attempt */
+	bool rehearsal;	   /* only find out whether the job would start */
 };
 
 #define REQUEST_DEFAULTS ((struct request){ .seconds = -1, .grace_seconds = -1 })
+
+static inline bool request_may_use_fuse(const struct request *request)
+{
+	return !request->fuse_refused && access("/dev/fuse", R_OK | W_OK) == 0;
+}

@@ -1,12 +1,12 @@
 #include "runtime/bind.h"
 
 #include <sys/mount.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/text.h"
 #include "runtime/mount_table.h"
 
 int bind_tree(int source, int target)
@@ -14,20 +14,25 @@ int bind_tree(int source, int target)
 	return mount(path_of_fd(source), path_of_fd(target), NULL, MS_BIND | MS_REC, NULL);
 }
 
-static int remount_read_only(const char *path)
+/* The flags come from the table, as statvfs would hang on a server that is down. */
+static int remount_read_only(const struct mounted *mounted)
 {
-	struct statvfs status;
-
-	/* A mount that is covered, or that the user cannot reach, the job cannot reach either. */
-	if (statvfs(path, &status) < 0)
-		return errno == EACCES || errno == ENOENT ? 0 : -1;
-
 	/* A user namespace locks the flags that it inherited: omit one and we get EPERM. */
-	unsigned long locked = status.f_flag & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
+	unsigned long locked = mounted->flags & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
 
-	if (mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | locked, NULL) < 0)
-		return errno == EINVAL ? 0 : -1;
-	return 0;
+	if (mount(NULL, mounted->point, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | locked, NULL) == 0)
+		return 0;
+	/* A mount that is covered, or that the user cannot reach, the job cannot reach either. */
+	return errno == EINVAL || errno == EACCES || errno == ENOENT ? 0 : -1;
+}
+
+static bool is_topmost(const struct mount_table *table, const struct mounted *mounted)
+{
+	for (const struct mounted *later = mounted + 1; later < table->items + table->count;
+	     later++)
+		if (equal(later->point, mounted->point))
+			return false;
+	return true;
 }
 
 /* Before Linux 5.12: a remount ignores MS_REC. */
@@ -40,7 +45,7 @@ static int remount_each_read_only(int fd)
 	    mount_table_read(top, NULL, &below) < 0)
 		return -1;
 	list_each (mounted, &below)
-		if (remount_read_only(mounted->point) < 0)
+		if (is_topmost(&below, mounted) && remount_read_only(mounted) < 0)
 			return -1;
 	return 0;
 }

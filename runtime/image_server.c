@@ -10,10 +10,21 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
+static const char *const *server_arguments(const struct plan *plan)
+{
+	struct words argv = { 0 };
+
+	words_add(&argv, plan->server, plan->root.is_file ? plan->root.path : "",
+		  format("%ju", (uintmax_t)plan->root.offset));
+	list_each (pack, &plan->packs)
+		words_add(&argv, pack->path,
+			  pack->offset ? format("%ju", (uintmax_t)pack->offset) : "0");
+	return argv.items;
+}
+
 int image_server_start(const struct plan *plan, struct image_server *server, struct error *err)
 {
-	const char *argv[] = { plan->root.server, plan->root.path,
-			       format("%llu", (unsigned long long)plan->root.offset), NULL };
+	const char *const *argv = server_arguments(plan);
 	int pair[2];
 
 	if (access(argv[0], X_OK) < 0 ||
@@ -29,24 +40,34 @@ int image_server_start(const struct plan *plan, struct image_server *server, str
 		return 0;
 	/* It inherits our mask, so no signal gets in. Its own session spares it the terminal's. */
 	setsid();
-	if (dup2(plan->root.file, STDIN_FILENO) >= 0 && dup2(theirs, STDOUT_FILENO) >= 0)
+	if (dup2(plan->root.is_file ? plan->root.file : theirs, STDIN_FILENO) >= 0 &&
+	    dup2(theirs, STDOUT_FILENO) >= 0)
 		execv(argv[0], (char *const *)argv);
 	_exit(STATUS_FAILED);
+}
+
+int image_server_attach(const struct identity *identity, const char *target)
+{
+	/* Opened here: the kernel wants it from the user namespace that mounts it. */
+	auto_close int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	const char *options = format("fd=%d,rootmode=40000,user_id=%u,group_id=%u", fuse,
+				     identity->uid, identity->gid);
+
+	if (fuse < 0 ||
+	    mount("berth", target, "fuse.berth", MS_RDONLY | MS_NOSUID | MS_NODEV, options) < 0)
+		return -1;
+	return take_fd(&fuse);
 }
 
 int image_server_mount(const struct plan *plan, struct image_server *server, const char *target,
 		       struct error *err)
 {
-	/* Opened here: the kernel wants it from the user namespace that mounts it. */
-	auto_close int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	auto_close int fuse = image_server_attach(&plan->identity, target);
 	auto_close int socket = take_fd(&server->socket);
-	const char *options = format("fd=%d,rootmode=40000,user_id=%u,group_id=%u", fuse,
-				     plan->identity.uid, plan->identity.gid);
 
-	if (fuse < 0 ||
-	    mount("berth", target, "fuse.berth", MS_RDONLY | MS_NOSUID | MS_NODEV, options) < 0 ||
-	    descriptor_send(socket, fuse) < 0)
-		return fail_errno(err, "mount %s through FUSE", plan->root.path);
+	if (fuse < 0 || descriptor_send(socket, fuse) < 0)
+		return fail_errno(err, "mount %s through FUSE",
+				  plan->root.is_file ? plan->root.path : plan->packs.items[0].path);
 	return 0;
 }
 

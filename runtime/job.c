@@ -117,7 +117,7 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 	int pair[2] = { -1, -1 };
 	char nothing;
 
-	if (plan->root.server && image_server_start(plan, &container->server, err) < 0)
+	if (image_server_is_needed(plan) && image_server_start(plan, &container->server, err) < 0)
 		return -1;
 	if ((is_rank || has_poststart) &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)

@@ -16,6 +16,15 @@ static const char *copy(const char *text)
 	return text_copy(text ? text : "");
 }
 
+static unsigned long flags_of(struct libmnt_fs *mounted)
+{
+	unsigned long flags = 0;
+
+	mnt_optstr_get_flags(mnt_fs_get_vfs_options(mounted), &flags,
+			     mnt_get_builtin_optmap(MNT_LINUX_MAP));
+	return flags;
+}
+
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts)
 {
 	scoped(release_table) struct libmnt_table *table =
@@ -30,9 +39,10 @@ int mount_table_read(const char *top, const char *types, struct mount_table *mou
 
 		if (path && path_below(path, top) &&
 		    (!types || mnt_fs_match_fstype(mounted, types)))
-			list_add(mounts, { copy(path), copy(mnt_fs_get_fstype(mounted)),
-					   copy(mnt_fs_get_root(mounted)),
-					   copy(mnt_fs_get_fs_options(mounted)) });
+			list_add(mounts,
+				 { copy(path), copy(mnt_fs_get_fstype(mounted)),
+				   copy(mnt_fs_get_root(mounted)),
+				   copy(mnt_fs_get_fs_options(mounted)), flags_of(mounted) });
 	}
 	return 0;
 }

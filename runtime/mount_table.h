@@ -9,6 +9,7 @@ struct mounted {
 	const char *point, *type;
 	const char *root;    /* the directory of the file system that shows there */
 	const char *options; /* the file system's own */
+	unsigned long flags; /* MS_*, of the mount */
 };
 
 struct mount_table LIST_OF(struct mounted);

@@ -60,7 +60,7 @@ static int make_nested_link(int root, const struct placement *placement, mode_t 
 	return 0;
 }
 
-static int attach(const struct mount *wanted, int target)
+static int attach(const struct mount *wanted, const char *packs, int target)
 {
 	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type) {
 		const char *type = new_file_systems[wanted->kind].type;
@@ -70,13 +70,15 @@ static int attach(const struct mount *wanted, int target)
 	}
 
 	/* Opened only now: a descriptor from before the mount namespace gives EINVAL. */
-	auto_close int source = open(wanted->source, O_PATH | O_CLOEXEC);
+	auto_close int source =
+		open(wanted->kind == MOUNT_PACK ? path_join(packs, wanted->source) : wanted->source,
+		     O_PATH | O_CLOEXEC);
 
 	return source < 0 ? -1 : bind_tree(source, target);
 }
 
 static int apply(const struct placements *placements, const struct placement *placement, int root,
-		 struct error *err)
+		 const char *packs, struct error *err)
 {
 	const struct mount *mount = placement->mount;
 	mode_t parents = parent_mode(placements, placement);
@@ -94,7 +96,7 @@ static int apply(const struct placements *placements, const struct placement *pl
 		error_set_errno(err, "make the mount point %s", mount->target);
 		return fail_advice(err, "create it on the host, or choose another destination");
 	}
-	if (attach(mount, target) < 0)
+	if (attach(mount, packs, target) < 0)
 		return fail_errno(err, "mount %s", mount->target);
 	return 0;
 }
@@ -108,15 +110,15 @@ static int protect(const struct placement *placement, int root, struct error *er
 	return 0;
 }
 
-int mounts_apply(const struct placements *placements, int root, enum refusal *refusal,
-		 struct error *err)
+int mounts_apply(const struct placements *placements, int root, const char *packs,
+		 enum refusal *refusal, struct error *err)
 {
 	list_each (placement, placements) {
 		const struct mount *mount = placement->mount;
 		/* A bind at once, so that no mount point is made in it. */
 		bool protect_now = mount->read_only && mount->kind != MOUNT_TMPFS;
 
-		if (apply(placements, placement, root, err) == 0 &&
+		if (apply(placements, placement, root, packs, err) == 0 &&
 		    (!protect_now || protect(placement, root, err) == 0))
 			continue;
 		/* As in a pod, where parts of the host's /proc are masked. */

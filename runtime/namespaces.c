@@ -11,6 +11,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/obstacle.h"
 
 static const struct {
 	int flag;
@@ -33,35 +34,6 @@ bool namespace_is_planned(const struct plan *plan, enum namespace_kind kind)
 	return flags_of(plan) & kinds[kind].flag;
 }
 
-static bool setting_is(const char *name, const char *value)
-{
-	char text[32];
-
-	return file_peek(AT_FDCWD, format("/proc/sys/%s", name), text, sizeof text) == 0 &&
-	       equal(text_trimmed(text), value);
-}
-
-int namespaces_explain_refusal(struct error *err)
-{
-	error_set_errno(err, "set up a user namespace");
-	if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1"))
-		return fail_advice(err,
-				   "AppArmor restricts them on this node: an administrator can "
-				   "give %s a profile with the rule 'userns,', or set "
-				   "kernel.apparmor_restrict_unprivileged_userns=0",
-				   path_installed("bin/berth"));
-	if (setting_is("kernel/unprivileged_userns_clone", "0"))
-		return fail_advice(err, "they are turned off on this node: an administrator can "
-					"set kernel.unprivileged_userns_clone=1");
-	if (err->number == ENOSPC)
-		return fail_advice(err, "this node allows no more of them: an administrator can "
-					"raise user.max_user_namespaces");
-	if (err->number == EPERM || err->number == EACCES)
-		return fail_advice(err, "a seccomp filter, as in a pod, or a chroot forbids them "
-					"here: in a pod, set seccompProfile to Unconfined");
-	return -1;
-}
-
 static int raise_loopback(struct error *err)
 {
 	auto_close int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -79,7 +51,7 @@ int namespaces_map_identity(const struct identity *self, struct error *err)
 	    file_poke(AT_FDCWD, "/proc/self/uid_map", format("%u %u 1", self->uid, self->uid)) <
 		    0 ||
 	    file_poke(AT_FDCWD, "/proc/self/gid_map", format("%u %u 1", self->gid, self->gid)) < 0)
-		return namespaces_explain_refusal(err);
+		return obstacle_explain(err);
 	return 0;
 }
 
@@ -89,7 +61,7 @@ pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing
 	/* Not fork and unshare: this way the child is itself the first of a PID namespace. */
 	pid_t child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 
-	return child < 0 ? namespaces_explain_refusal(err) : child;
+	return child < 0 ? obstacle_explain(err) : child;
 }
 
 int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err)

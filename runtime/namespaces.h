@@ -1,4 +1,4 @@
-/* Making and joining a job's namespaces, and why a host may refuse them. */
+/* Making and joining a job's namespaces. */
 #pragma once
 
 #include <sched.h>
@@ -42,6 +42,3 @@ int namespaces_map_identity(const struct identity *self, struct error *err);
 void namespaces_send(const struct plan *plan, int socket);
 void namespaces_receive(const struct plan *plan, int socket, struct namespaces *held);
 void namespaces_close(struct namespaces *held);
-
-/* Turns errno, from the first step that needs a user namespace, into cause and remedy. */
-int namespaces_explain_refusal(struct error *err);

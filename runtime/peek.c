@@ -29,7 +29,7 @@ int peek_open(const struct plan *plan, struct peek *peek, struct error *err)
 	int pair[2];
 
 	*peek = (struct peek){ plan->root.path, .root = -1, .server.socket = -1 };
-	if (!plan->root.server)
+	if (!plan->root.is_file)
 		return 0;
 	if (image_server_start(plan, &peek->server, err) < 0)
 		return -1;
@@ -48,7 +48,7 @@ int peek_open(const struct plan *plan, struct peek *peek, struct error *err)
 		peek_close(peek);
 		return fail(err, "%s cannot be mounted through FUSE here", plan->root.path);
 	}
-	peek->path = format("/proc/%d/fd/%d", getpid(), peek->root);
+	peek->path = format("/proc/%d/fd/%d/" SERVED_ROOT, getpid(), peek->root);
 	return 0;
 }
 

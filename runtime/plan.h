@@ -14,6 +14,7 @@ enum mount_kind {
 	MOUNT_BIND,	/* source on the host, with the mounts below it */
 	MOUNT_DEVICE,	/* source is a device node on the host */
 	MOUNT_SCRATCH,	/* source is a directory of the job's scratch: thrown away */
+	MOUNT_PACK,	/* source is a path in the packs: "N/PATH" in the Nth, or "" for all */
 	MOUNT_TMPFS,	/* new and empty */
 	MOUNT_PROC,	/* new, for a PID namespace */
 	MOUNT_PTS,	/* new */
@@ -106,6 +107,14 @@ struct annotation {
 	const char *key, *value;
 };
 
+/* A squashfs beside the image. They are counted from 1, and each is opened when it is first used.
+ */
+struct pack {
+	const char *path;
+	uint64_t offset;
+};
+
+struct packs LIST_OF(struct pack);
 struct oci_hooks LIST_OF(struct oci_hook);
 struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
@@ -113,13 +122,16 @@ struct environment LIST_OF(struct variable);
 
 struct plan {
 	struct {
-		const char *path;     /* a directory, or a file that holds a squashfs */
-		const char *server;   /* for a file: the program that serves it through FUSE */
+		const char *path; /* a directory, or a file that holds a squashfs */
+		bool is_file;
 		int file;	      /* for a file: open, so that replacing it changes nothing */
 		uint64_t offset;      /* for a file: where the squashfs starts */
 		bool read_only;	      /* no throw-away overlay */
 		bool run_env_scripts; /* /.singularity.d/env needs a shell */
 	} root;
+	struct packs packs;
+	const char *
+		server; /* the program that serves those, and a root that is a file, through FUSE */
 	const char *scratch; /* where the job's own scratch directory is made */
 	struct mounts mounts;
 	struct environment environment;

@@ -25,6 +25,8 @@ static const char *name_root(const struct plan *plan)
 		/* A file that a hook made follows from the hook's mounts, and need not be text. */
 		hash = mix(hash, mount->kind == MOUNT_FILE ? NULL : mount->source);
 	}
+	list_each (pack, &plan->packs)
+		hash = mix(hash + pack->offset, pack->path);
 	list_each (hook, &plan->hooks) {
 		hash = mix(mix(hash, hook->path), text_shell_line(&hook->args));
 		hash = mix(hash, text_shell_line(&hook->env));

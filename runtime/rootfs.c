@@ -14,24 +14,25 @@
 #include "runtime/bind.h"
 #include "runtime/mounts.h"
 #include "runtime/namespaces.h"
+#include "runtime/obstacle.h"
 #include "runtime/oci_hooks.h"
 #include "runtime/privileges.h"
 #include "runtime/skeleton.h"
 
 struct stage {
-	const char *path, *skeleton, *image, *root;
+	const char *path, *skeleton, *served, *root;
 };
 
 static int raise_stage(const char *scratch, struct stage *stage, struct error *err)
 {
 	*stage = (struct stage){ scratch, path_join(scratch, "skeleton"),
-				 path_join(scratch, "image"), path_join(scratch, "root") };
+				 path_join(scratch, "served"), path_join(scratch, "root") };
 	if (chdir(scratch) < 0)
 		return fail_errno(err, "enter %s", scratch);
 	/* The first mount: under AppArmor's restriction, all before it succeeds. */
 	if (mount("tmpfs", scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0)
-		return namespaces_explain_refusal(err);
-	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->image, 0755) < 0 ||
+		return obstacle_explain(err);
+	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->served, 0755) < 0 ||
 	    mkdir(stage->root, 0755) < 0)
 		return fail_errno(err, "prepare the root in %s", scratch);
 	return 0;
@@ -40,36 +41,36 @@ static int raise_stage(const char *scratch, struct stage *stage, struct error *e
 static int open_image(struct container *container, const struct stage *stage, struct error *err)
 {
 	const struct plan *plan = container->plan;
-	bool served = plan->root.server;
 
-	if (served && image_server_mount(plan, &container->server, stage->image, err) < 0) {
+	if (image_server_is_needed(plan) &&
+	    image_server_mount(plan, &container->server, stage->served, err) < 0) {
 		container->report->refusal = REFUSED_FUSE;
 		return -1;
 	}
 
-	int image = open(served ? stage->image : plan->root.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int image =
+		open(plan->root.is_file ? path_join(stage->served, SERVED_ROOT) : plan->root.path,
+		     O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return image < 0 ? fail_errno(err, "open the image %s", plan->root.path) : image;
 }
 
-static int mount_overlay(const struct plan *plan, const struct stage *stage, int skeleton,
-			 int image)
+int rootfs_mount_overlay(const struct plan *plan, const char *lower, const char *target)
 {
 	/*
 	 * Without userxattr, removing a directory of the image gives EIO. Without volatile,
 	 * unmounting flushes the whole disk. Ubuntu's older kernels know neither.
 	 */
 	static const char *const extras[] = { ",userxattr,volatile", "" };
-	/* Descriptors and relative paths, so that no name needs quoting. */
-	const char *layers = format("lowerdir=%s:%s", path_of_fd(skeleton), path_of_fd(image));
 
 	if (plan->root.read_only)
-		return mount("berth", stage->root, "overlay", MS_RDONLY | MS_NOSUID | MS_NODEV,
-			     layers);
+		return mount("berth", target, "overlay", MS_RDONLY | MS_NOSUID | MS_NODEV,
+			     format("lowerdir=%s", lower));
 	array_each (extra, extras)
-		if (mount("berth", stage->root, "overlay", MS_NOSUID | MS_NODEV,
-			  format("%s,upperdir=" SCRATCH_UPPER ",workdir=" SCRATCH_WORK "%s", layers,
-				 *extra)) == 0)
+		if (mount("berth", target, "overlay", MS_NOSUID | MS_NODEV,
+			  format("lowerdir=%s,upperdir=" SCRATCH_UPPER ",workdir=" SCRATCH_WORK
+				 "%s",
+				 lower, *extra)) == 0)
 			return 0;
 	return -1;
 }
@@ -99,7 +100,9 @@ static int build_root(struct container *container, const struct stage *stage, st
 	if (image < 0 || placements_find(plan, image, &placements, err) < 0 ||
 	    skeleton_build(plan, &placements, image, skeleton, err) < 0)
 		return -1;
-	if (mount_overlay(plan, stage, skeleton, image) < 0) {
+	/* Descriptors and relative paths, so that no name needs quoting. */
+	if (rootfs_mount_overlay(plan, format("%s:%s", path_of_fd(skeleton), path_of_fd(image)),
+				 stage->root) < 0) {
 		container->report->overlay_refused = !plan->root.read_only;
 		if (mount_binds_instead(stage, skeleton, image, err) < 0)
 			return -1;
@@ -110,7 +113,7 @@ static int build_root(struct container *container, const struct stage *stage, st
 	/* Or a bind of a directory above the scratch would bring the whole new root along. */
 	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
 		return fail_errno(err, "open the new root");
-	return mounts_apply(&placements, root, &container->report->refusal, err);
+	return mounts_apply(&placements, root, stage->served, &container->report->refusal, err);
 }
 
 /* No process of a user's has privileges outside, so those for the runtime's side run here too. */

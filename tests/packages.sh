@@ -13,7 +13,7 @@ build=(gcc:cc pkg-config:pkg-config go-md2man:go-md2man libseccomp-dev:libseccom
 declare -A groups=(
 	[demo]="busybox-static"
 	[check]="bats libcmocka-dev busybox-static jq python3 umoci skopeo squashfs-tools zstd xz-utils
-		bzip2 docker-registry apache2-utils openssl curl tmux strace gdb iproute2 procps attr
+		bzip2 zip docker-registry apache2-utils openssl curl tmux strace gdb iproute2 procps attr
 		rocminfo libxrt1 libxrt-dev ibverbs-utils ibverbs-providers device-tree-compiler
 		python3-numpy python3-torch slurmctld slurmd slurm-client munge slurm-wlm-torque
 		libslurm-dev libpmi2-0-dev libpmix-dev openmpi-bin libopenmpi-dev mpich"

@@ -49,7 +49,7 @@ check-cluster:
 	@tests/cluster/run.sh $(BUILD) $(ONLY)
 
 bench:
-	@tests/packages.sh --install build bench
+	@tests/packages.sh --install build bench cluster
 	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange
 	@tests/bench/run.sh $(BUILD) $(ONLY)
 

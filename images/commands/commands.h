@@ -14,3 +14,9 @@ int command_inspect(const struct image_request *request, struct store *store, st
 int command_verify(const struct image_request *request, struct store *store, struct error *err);
 int command_remove(const struct image_request *request, struct store *store, struct error *err);
 int command_prune(const struct image_request *request, struct store *store, struct error *err);
+
+/* Those of berth dataset, which use no store. */
+int command_publish(const struct image_request *request, struct store *store, struct error *err);
+int command_retire(const struct image_request *request, struct store *store, struct error *err);
+int command_verify_datasets(const struct image_request *request, struct store *store,
+			    struct error *err);

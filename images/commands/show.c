@@ -17,18 +17,6 @@ static struct words names_of(const struct stored_image *image)
 	return names;
 }
 
-static const char *time_text(time_t when, bool for_people)
-{
-	char text[32] = "";
-	struct tm parts;
-
-	if (for_people && localtime_r(&when, &parts))
-		strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
-	else if (gmtime_r(&when, &parts))
-		strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-	return text_copy(text);
-}
-
 static const char *place_of(const struct stored_image *image)
 {
 	return image->library ? "library" : "cache";
@@ -41,7 +29,8 @@ static json_t *stored_to_json(const struct stored_image *image)
 	return json_pack("{so ss ss? ss so sI ss}", "names", json_from_words(&names), "digest",
 			 image->record.digest, "platform", image->record.platform, "place",
 			 place_of(image), "path", json_from_text(image->path), "size_bytes",
-			 (json_int_t)image->size, "last_used", time_text(image->last_used, false));
+			 (json_int_t)image->size, "last_used",
+			 human_moment(image->last_used, false).text);
 }
 
 static json_t *inventory_to_json(const struct inventory *images)
@@ -67,7 +56,7 @@ static void print_table(const struct inventory *images)
 			table_add(&table, *name,
 				  text_span(digest_hex(image->record.digest), DIGEST_SHOWN),
 				  place_of(image), human_size(image->size).text,
-				  time_text(image->last_used, true));
+				  human_moment(image->last_used, true).text);
 	}
 	table_print(&table);
 }
@@ -84,34 +73,30 @@ int command_list(const struct image_request *request, struct store *store, struc
 	return 0;
 }
 
-static void print_field(const char *label, const char *text)
-{
-	if (text && *text)
-		printf("%-12s%s\n", label, text_printable(text));
-}
-
 static void print_description(const char *reference, const struct image_record *record,
 			      const struct inventory *copies)
 {
 	const json_t *value;
 	const char *key;
 
-	print_field("image", reference);
-	print_field("digest", record->digest);
-	print_field("platform", record->platform);
-	print_field("entrypoint", text_shell_line(&record->entrypoint));
-	print_field("command", text_shell_line(&record->cmd));
-	print_field("env",
-		    record->env_needs_shell ? "set by its scripts in /.singularity.d/env" : NULL);
+	table_print_field("image", reference);
+	table_print_field("digest", record->digest);
+	table_print_field("platform", record->platform);
+	table_print_field("entrypoint", text_shell_line(&record->entrypoint));
+	table_print_field("command", text_shell_line(&record->cmd));
+	table_print_field("env", record->env_needs_shell
+					 ? "set by its scripts in /.singularity.d/env"
+					 : NULL);
 	list_each (assignment, &record->env)
-		print_field("env", *assignment);
+		table_print_field("env", *assignment);
 	json_object_foreach (record->labels, key, value)
-		print_field("label", format("%s=%s", key,
-					    json_is_string(value) ? json_string_value(value) : ""));
+		table_print_field("label",
+				  format("%s=%s", key,
+					 json_is_string(value) ? json_string_value(value) : ""));
 	list_each (copy, copies)
-		print_field(place_of(copy),
-			    format("%s (%s, last used %s)", copy->path, human_size(copy->size).text,
-				   time_text(copy->last_used, true)));
+		table_print_field(place_of(copy), format("%s (%s, last used %s)", copy->path,
+							 human_size(copy->size).text,
+							 human_moment(copy->last_used, true).text));
 }
 
 int command_inspect(const struct image_request *request, struct store *store, struct error *err)

@@ -9,7 +9,7 @@
 #define IMAGE_HELPER "libexec/berth/berth-image"
 
 struct image_request {
-	struct words images; /* as typed */
+	struct words images; /* as typed; for a dataset, ROOT/NAME[@VERSION] and any source */
 	const char *platform;
 	const char *output;
 
@@ -26,6 +26,8 @@ struct image_request {
 	bool refresh, offline; /* --pull always, --pull never */
 	bool unpack;
 	bool needs_digest;
+	const char *version, *description, *license, *group; /* of a dataset */
+	bool pack, delete_data, restore;
 	bool all, json, quiet, verbose;
 };
 

@@ -77,10 +77,10 @@ static int read_gzip(struct stream *stream, struct chunk *chunk, struct error *e
 		state->next_out = self->output;
 		state->avail_out = OUTPUT_SIZE;
 		if (isal_inflate(state) < 0)
-			return fail(err, "its gzip data is corrupt; get the image again");
+			return fail(err, "its gzip data is corrupt; get it again");
 		chunk->size = OUTPUT_SIZE - state->avail_out;
 		if (at_end && !chunk->size && state->block_state != ISAL_BLOCK_FINISH)
-			return fail(err, "its gzip data is truncated; get the image again");
+			return fail(err, "its gzip data is truncated; get it again");
 	}
 	return 0;
 }

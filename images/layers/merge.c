@@ -63,7 +63,7 @@ static struct node *add_node(struct merge *merge, struct node *parent, const cha
 			  PATH_DEPTH_MAX, PATH_MAX - 2);
 		return NULL;
 	}
-	if (merge->memory_used > MEMORY_MAX) {
+	if (merge->memory_used > merge->memory_max) {
 		error_set(err, "the image is past the limit of about 1.5 million entries; put data "
 			       "sets beside it and not in it");
 		return NULL;
@@ -241,6 +241,7 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 void merge_start(struct merge *merge)
 {
 	*merge = (struct merge){ .sink.take = take,
+				 .memory_max = MEMORY_MAX,
 				 .table = lasting(TABLE_SIZE * sizeof(struct node *)) };
 	/* So that no image can be made whose names all collide. */
 	if (getrandom(&merge->seed, sizeof merge->seed, GRND_NONBLOCK) < 0)

@@ -25,7 +25,7 @@ struct merge {
 	struct node **table;
 	uint64_t seed;
 	char *room; /* of the block that nodes are cut from */
-	size_t room_left, memory_used;
+	size_t room_left, memory_used, memory_max;
 };
 
 void merge_start(struct merge *merge);

@@ -129,9 +129,25 @@ static int recognise_whiteout(char *path, struct attributes *attributes, struct 
 struct reading {
 	enum tar_kind kind;
 	struct entry_sink *sink;
-	struct unarchiver tar;
+	struct unarchiver *tar;
 	bool sink_failed; /* for a reason of its own, such as a full disk */
 };
+
+static bool is_layer(enum tar_kind kind)
+{
+	return kind == TAR_LAYER || kind == TAR_LAYER_BY_DIFF_ID;
+}
+
+static int normal_path(const struct reading *reading, const char *name, char *path,
+		       struct error *err)
+{
+	if (reading->kind == TAR_DATASET && name && text_matches(name, "/* .. ../* */.. */../*"))
+		return fail(err,
+			    "the entry %s points outside the archive; do not trust it, or make it "
+			    "again with plain relative names",
+			    name);
+	return tar_normal_path(name, path, err);
+}
 
 static int pass_on(struct reading *reading, struct archive_entry *header, struct error *err)
 {
@@ -143,13 +159,13 @@ static int pass_on(struct reading *reading, struct archive_entry *header, struct
 				.seconds = archive_entry_mtime(header),
 				.nanoseconds = (uint32_t)archive_entry_mtime_nsec(header) },
 	};
-	struct member_stream member = { .stream.read = read_member, .tar = &reading->tar };
+	struct member_stream member = { .stream.read = read_member, .tar = reading->tar };
 
-	if (tar_normal_path(archive_entry_pathname(header), path, err) < 0 ||
-	    (reading->kind != TAR_ROOT && recognise_whiteout(path, &entry.attributes, err) < 0))
+	if (normal_path(reading, archive_entry_pathname(header), path, err) < 0 ||
+	    (is_layer(reading->kind) && recognise_whiteout(path, &entry.attributes, err) < 0))
 		return -1;
 	if (entry.attributes.kind == ENTRY_HARD_LINK) {
-		if (tar_normal_path(archive_entry_hardlink(header), linked, err) < 0)
+		if (normal_path(reading, archive_entry_hardlink(header), linked, err) < 0)
 			return fail_within(err, "the hard link %s", path);
 		entry.target = linked;
 	} else if (entry.attributes.kind == ENTRY_SYMLINK) {
@@ -163,6 +179,12 @@ static int pass_on(struct reading *reading, struct archive_entry *header, struct
 		return 0;
 	reading->sink_failed = !member.failed;
 	return -1;
+}
+
+int tar_pass_entry(struct unarchiver *tar, struct archive_entry *header, enum tar_kind kind,
+		   struct entry_sink *sink, struct error *err)
+{
+	return pass_on(&(struct reading){ kind, sink, tar, false }, header, err);
 }
 
 /* Some tools, umoci insert among them, leave out the padding after the last file. */
@@ -191,16 +213,16 @@ static int read_entries(struct reading *reading, struct stream *plain, struct er
 	struct padded_stream padded = { .stream.read = read_padded, .inner = ahead };
 	struct archive *archive = unarchiver_new_tar();
 	struct archive_entry *header;
-	int result = unarchiver_open(&reading->tar, archive,
-				     reading->kind == TAR_ROOT ? ahead : &padded.stream, err);
+	int result = unarchiver_open(reading->tar, archive,
+				     is_layer(reading->kind) ? &padded.stream : ahead, err);
 
-	while (result == 0 && (result = unarchiver_next(&reading->tar, &header, err)) > 0)
+	while (result == 0 && (result = unarchiver_next(reading->tar, &header, err)) > 0)
 		result = pass_on(reading, header, err);
 	/* libarchive takes a file that stops between two entries for whole. */
-	if (result == 0 && reading->kind == TAR_ROOT &&
+	if (result == 0 && !is_layer(reading->kind) &&
 	    archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
 		result = fail(err, "it is truncated: the end of the tar is missing; copy it again");
-	unarchiver_close(&reading->tar);
+	unarchiver_close(reading->tar);
 	return result < 0 ? -1 : stream_drain(ahead, err);
 }
 
@@ -208,9 +230,11 @@ int tar_read_layer(struct stream *blob, enum tar_kind kind, const char *digest,
 		   struct entry_sink *sink, struct error *err)
 {
 	bool by_diff_id = kind == TAR_LAYER_BY_DIFF_ID;
-	auto_stream struct stream *stored = by_diff_id ? blob : stream_verified(blob, digest);
+	auto_stream struct stream *stored =
+		by_diff_id || !digest ? blob : stream_verified(blob, digest);
 	auto_stream struct stream *plain = stream_decompressed(stored, err);
-	struct reading reading = { .kind = kind, .sink = sink };
+	struct unarchiver tar;
+	struct reading reading = { kind, sink, &tar, false };
 
 	if (plain && by_diff_id)
 		plain = stream_verified(plain, digest);

@@ -38,7 +38,7 @@ int unarchiver_fail(const struct unarchiver *self, struct error *err)
 
 	const char *words = archive_error_string(self->archive);
 
-	return fail(err, "it is truncated or corrupt (%s); get the image again",
+	return fail(err, "it is truncated or corrupt (%s); get it again",
 		    words ? words : "unreadable data");
 }
 

@@ -47,7 +47,7 @@ struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 				.nanoseconds = (uint32_t)status->st_mtim.tv_nsec },
 	};
 
-	if (S_ISREG(mode) && status->st_nlink > 1 &&
+	if (links && S_ISREG(mode) && status->st_nlink > 1 &&
 	    (entry.target = earlier_name(links, path, status)))
 		entry.attributes.kind = ENTRY_HARD_LINK;
 	else if (S_ISREG(mode))

@@ -10,7 +10,8 @@ struct hard_links {
 	void *seen;
 };
 
-/* The entry for a file with this status; a hard link if it has been met. Valid while path is. */
+/* The entry for a file with this status; a hard link if links, which may be NULL, has met it. Valid
+ * while path is. */
 struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 				     const struct stat *status);
 void hard_links_free(struct hard_links *links);

@@ -87,15 +87,14 @@ static int read_slice(const struct layer *layer, struct entry_sink *sink, struct
 	return result;
 }
 
-struct layers squashfs_slices(struct squashfs *image, const char *digest)
+struct layers squashfs_slices(struct squashfs *image, const char *id)
 {
 	struct slice *slices = lasting(SLICES * sizeof *slices);
 	struct layers layers = { 0 };
 
 	for (unsigned i = 0; i < SLICES; i++) {
 		slices[i] = (struct slice){ image, i };
-		list_add(&layers, { format("%s-slice%u", digest_hex(digest), i), 0, read_slice,
-				    &slices[i] });
+		list_add(&layers, { format("%s-slice%u", id, i), 0, read_slice, &slices[i] });
 	}
 	return layers;
 }

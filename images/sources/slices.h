@@ -4,4 +4,4 @@
 #include "images/layers/layer.h"
 #include "images/squashfs/reader.h"
 
-struct layers squashfs_slices(struct squashfs *image, const char *digest);
+struct layers squashfs_slices(struct squashfs *image, const char *id);

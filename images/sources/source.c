@@ -160,7 +160,7 @@ int source_identify(struct source *source, struct error *err)
 			return -1;
 		record->digest = record->file_digest;
 	}
-	source->layers = squashfs_slices(source->squashfs, record->digest);
+	source->layers = squashfs_slices(source->squashfs, digest_hex(record->digest));
 	record->layers = (struct words){ 0 };
 	list_each (layer, &source->layers)
 		list_add(&record->layers, layer->id);

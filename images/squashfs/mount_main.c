@@ -1,6 +1,7 @@
 /*
- * berth-mount: serves one squashfs through FUSE, for one job. berth starts it with the image as
- * standard input and, as standard output, a socket that will bring the FUSE descriptor.
+ * berth-mount PATH OFFSET [PATH OFFSET...]: serves one job's squashfs files through FUSE. The first
+ * is its image, open as standard input, or has an empty path. Standard output is a socket that will
+ * bring the FUSE descriptor.
  */
 #include <malloc.h>
 #include <signal.h>
@@ -12,10 +13,11 @@
 
 int main(int argc, char **argv)
 {
+	struct volumes volumes = { 0 };
 	struct error err;
 	sigset_t all;
 
-	if (argc != 3) {
+	if (argc < 3 || argc % 2 == 0) {
 		say_error("berth-mount is started by berth; see berth-internals(7)");
 		return STATUS_FAILED;
 	}
@@ -29,9 +31,12 @@ int main(int argc, char **argv)
 	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
 	mallopt(M_TOP_PAD, 4 * MIB);
 
-	struct squashfs *image = squashfs_open(STDIN_FILENO, strtoull(argv[2], NULL, 10), &err);
+	for (int i = 1; i < argc; i += 2)
+		list_add(&volumes, { .path = argv[i], .offset = strtoull(argv[i + 1], NULL, 10) });
 
-	if (!image) {
+	struct volume *root = &volumes.items[0];
+
+	if (*root->path && !(root->image = squashfs_open(STDIN_FILENO, root->offset, &err))) {
 		say_error("image %s: %s", argv[1], err.text);
 		return STATUS_FAILED;
 	}
@@ -39,8 +44,8 @@ int main(int argc, char **argv)
 	int fuse = descriptor_receive(STDOUT_FILENO);
 
 	/* Without it the start has failed, and berth says why. */
-	if (fuse >= 0 && squashfs_serve(image, argv[1], fuse, &err) < 0) {
-		say_error("serve %s: %s", argv[1], err.text);
+	if (fuse >= 0 && squashfs_serve(&volumes, fuse, &err) < 0) {
+		say_error("berth-mount: %s", err.text);
 		return STATUS_FAILED;
 	}
 	return 0;

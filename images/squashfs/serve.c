@@ -1,4 +1,4 @@
-/* A FUSE node is named by its squashfs reference, so there is no table to keep or to forget. */
+/* A FUSE node is named by its volume and its squashfs reference, so there is no table to keep. */
 #include "images/squashfs/serve.h"
 
 #define FUSE_USE_VERSION 31
@@ -21,52 +21,105 @@
 
 enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
 
+/* A reference takes 48 bits. No inode has the last, which stands for the root of an unopened
+ * volume. */
+#define VOLUME_SHIFT 48
+#define VOLUME_ROOT ((1ULL << VOLUME_SHIFT) - 1)
+
 static struct {
-	struct squashfs *image;
-	const char *name;
+	const struct volumes *volumes;
 	struct listeners listeners;
 	unsigned offered; /* FUSE_CAP_* */
 	uid_t uid;
 	gid_t gid;
-	atomic_flag complained;
-} served = { .complained = ATOMIC_FLAG_INIT };
+} served;
 
-static _Thread_local struct squashfs_reader *reader;
-
-static uint64_t inode_of(fuse_ino_t node)
+static fuse_ino_t node_for(size_t volume, uint64_t reference)
 {
-	return node == FUSE_ROOT_ID ? squashfs_root(served.image) : node - FUSE_ROOT_ID - 1;
+	return (volume + 1) << VOLUME_SHIFT | reference;
 }
 
-static void reply_errno(fuse_req_t request)
+static size_t volume_of(fuse_ino_t node)
+{
+	return (node >> VOLUME_SHIFT) - 1;
+}
+
+/* NULL with errno. */
+static struct squashfs_reader *locate(fuse_ino_t node, uint64_t *inode)
+{
+	struct squashfs_reader *reader = node == FUSE_ROOT_ID
+						 ? (errno = EACCES, NULL)
+						 : volumes_reader(served.volumes, volume_of(node));
+
+	*inode = node & VOLUME_ROOT;
+	if (reader && *inode == VOLUME_ROOT)
+		*inode = squashfs_root(served.volumes->items[volume_of(node)].image);
+	return reader;
+}
+
+static void reply_errno(fuse_req_t request, fuse_ino_t node)
 {
 	int number = errno;
+	struct volume *volume = number == EIO ? &served.volumes->items[volume_of(node)] : NULL;
 
 	/* The job only sees "Input/output error". */
-	if (number == EIO && !atomic_flag_test_and_set(&served.complained))
-		say_error("image %s is corrupt or can no longer be read, so a read by the job "
-			  "fails; check it with berth image verify",
-			  served.name);
+	if (volume && !atomic_exchange(&volume->complained, true))
+		say_error("%s is corrupt or can no longer be read, so a read by the job fails; "
+			  "check it with berth %s verify",
+			  volume->path, strstr(volume->path, "/.berth/") ? "dataset" : "image");
 	fuse_reply_err(request, number);
 }
 
-/* As when it is unpacked: all is the user's. Only a mapped owner can be copied up. */
-static int get_status(uint64_t inode, struct stat *status, char *target)
+/* All volumes have one device number, so their inodes' numbers must differ. */
+static ino_t number_in(fuse_ino_t node, ino_t number)
 {
-	if (squashfs_stat(reader, inode, status, target) < 0)
+	return node == FUSE_ROOT_ID ? number : volume_of(node) << 32 | number;
+}
+
+/* As when it is unpacked: all is the user's. Only a mapped owner can be copied up. */
+static int get_status(fuse_ino_t node, struct stat *status, char *target)
+{
+	bool is_top = node == FUSE_ROOT_ID || (node & VOLUME_ROOT) == VOLUME_ROOT;
+	uint64_t inode;
+	struct squashfs_reader *reader = is_top ? NULL : locate(node, &inode);
+
+	/* One link, which tells find that the subdirectories have not been counted. */
+	*status = (struct stat){ .st_mode = S_IFDIR | 0755,
+				 .st_nlink = 1,
+				 .st_ino = UINT32_MAX - (node == FUSE_ROOT_ID) };
+	if (!is_top && (!reader || squashfs_stat(reader, inode, status, target) < 0))
 		return -1;
+	status->st_ino = number_in(node, status->st_ino);
 	status->st_uid = served.uid;
 	status->st_gid = served.gid;
 	status->st_mode |= S_ISDIR(status->st_mode) ? S_IRWXU : S_IRUSR;
 	return 0;
 }
 
-static int describe(uint64_t inode, struct fuse_entry_param *entry)
+static int describe(fuse_ino_t node, struct fuse_entry_param *entry)
 {
-	*entry = (struct fuse_entry_param){ .ino = inode + FUSE_ROOT_ID + 1,
+	*entry = (struct fuse_entry_param){ .ino = node,
 					    .attr_timeout = FOREVER,
 					    .entry_timeout = FOREVER };
-	return get_status(inode, &entry->attr, NULL);
+	return get_status(node, &entry->attr, NULL);
+}
+
+static int find_child(fuse_ino_t parent, const char *name, fuse_ino_t *child)
+{
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(parent, &inode);
+	char *end;
+
+	if (parent == FUSE_ROOT_ID) {
+		size_t volume = strtoul(name, &end, 10);
+
+		*child = node_for(volume, VOLUME_ROOT);
+		return *end || volume >= served.volumes->count ? (errno = ENOENT, -1) : 0;
+	}
+	if (!reader || squashfs_find(reader, inode, name, &inode) < 0)
+		return -1;
+	*child = node_for(volume_of(parent), inode & VOLUME_ROOT);
+	return 0;
 }
 
 static void on_init(void *unused, struct fuse_conn_info *connection)
@@ -81,14 +134,12 @@ static void on_init(void *unused, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
 	struct fuse_entry_param entry = { .entry_timeout = FOREVER }; /* as it is: "not there" */
-	uint64_t inode;
+	fuse_ino_t child;
 
-	if (squashfs_find(reader, inode_of(parent), name, &inode) == 0
-		    ? describe(inode, &entry) == 0
-		    : errno == ENOENT)
+	if (find_child(parent, name, &child) == 0 ? describe(child, &entry) == 0 : errno == ENOENT)
 		fuse_reply_entry(request, &entry);
 	else
-		reply_errno(request);
+		reply_errno(request, parent);
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
@@ -96,8 +147,8 @@ static void on_getattr(fuse_req_t request, fuse_ino_t node, struct fuse_file_inf
 	struct stat status;
 
 	(void)file;
-	if (get_status(inode_of(node), &status, NULL) < 0)
-		reply_errno(request);
+	if (get_status(node, &status, NULL) < 0)
+		reply_errno(request, node);
 	else
 		fuse_reply_attr(request, &status, FOREVER);
 }
@@ -107,8 +158,8 @@ static void on_readlink(fuse_req_t request, fuse_ino_t node)
 	char target[PATH_MAX];
 	struct stat status;
 
-	if (get_status(inode_of(node), &status, target) < 0)
-		reply_errno(request);
+	if (get_status(node, &status, target) < 0)
+		reply_errno(request, node);
 	else
 		fuse_reply_readlink(request, target);
 }
@@ -136,8 +187,9 @@ static void on_opendir(fuse_req_t request, fuse_ino_t node, struct fuse_file_inf
 }
 
 /* Returns the room that the entry at this position takes, whether it fits or not; 0 on failure. */
-static size_t add_entry(fuse_req_t request, const struct squashfs_listing *listing, size_t position,
-			bool plus, char *buffer, size_t room)
+static size_t add_entry(fuse_req_t request, fuse_ino_t directory,
+			const struct squashfs_listing *listing, size_t position, bool plus,
+			char *buffer, size_t room)
 {
 	struct fuse_entry_param entry = { .attr = { .st_mode = S_IFDIR, .st_ino = FUSE_ROOT_ID } };
 	const char *name = position ? ".." : ".";
@@ -147,8 +199,10 @@ static size_t add_entry(fuse_req_t request, const struct squashfs_listing *listi
 		const struct squashfs_child *child = &listing->children[position - 2];
 
 		name = squashfs_name(listing, position - 2);
-		entry.attr = (struct stat){ .st_mode = child->type, .st_ino = child->number };
-		if (plus && describe(child->inode, &entry) < 0)
+		entry.attr = (struct stat){ .st_mode = child->type,
+					    .st_ino = number_in(directory, child->number) };
+		if (plus && describe(node_for(volume_of(directory), child->inode & VOLUME_ROOT),
+				     &entry) < 0)
 			return 0;
 	}
 	return plus ? fuse_add_direntry_plus(request, buffer, room, name, &entry, next)
@@ -157,20 +211,22 @@ static size_t add_entry(fuse_req_t request, const struct squashfs_listing *listi
 
 static void reply_listing(fuse_req_t request, fuse_ino_t node, size_t room, off_t start, bool plus)
 {
-	auto_block const struct block *block = squashfs_list(reader, inode_of(node));
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(node, &inode);
+	auto_block const struct block *block = reader ? squashfs_list(reader, inode) : NULL;
 	const struct squashfs_listing *listing = block ? block->data : NULL;
 	auto_free char *buffer = reallocate(NULL, room);
 	size_t used = 0, size = listing != NULL;
 
 	for (size_t at = (size_t)start; size && at < listing->count + 2; at++, used += size) {
-		size = add_entry(request, listing, at, plus, buffer + used, room - used);
+		size = add_entry(request, node, listing, at, plus, buffer + used, room - used);
 		if (size > room - used)
 			break;
 	}
 	if (size)
 		fuse_reply_buf(request, buffer, used);
 	else
-		reply_errno(request);
+		reply_errno(request, node);
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t node, size_t room, off_t start,
@@ -194,11 +250,13 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 	const struct block *held[READ_MAX / SMALLEST_BLOCK + 1];
 	struct iovec parts[COUNT(held)] = { 0 };
 	struct squashfs_piece piece = { .size = 1 };
-	int count = 0, result = size > READ_MAX ? (errno = EINVAL, -1) : 0;
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(node, &inode);
+	int count = 0, result = !reader ? -1 : size > READ_MAX ? (errno = EINVAL, -1) : 0;
 
 	(void)file;
 	while (result == 0 && size && piece.size) {
-		result = squashfs_read(reader, inode_of(node), (uint64_t)offset, &piece);
+		result = squashfs_read(reader, inode, (uint64_t)offset, &piece);
 		held[count] = piece.block;
 		parts[count] = (struct iovec){ piece.data ? (char *)piece.data : zeros,
 					       MIN(piece.size, size) };
@@ -206,7 +264,7 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 		size -= parts[count++].iov_len;
 	}
 	if (result < 0)
-		reply_errno(request);
+		reply_errno(request, node);
 	else
 		fuse_reply_iov(request, parts, count);
 	while (count)
@@ -215,12 +273,13 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 
 static void on_statfs(fuse_req_t request, fuse_ino_t node)
 {
+	const struct squashfs *image =
+		node == FUSE_ROOT_ID ? NULL : served.volumes->items[volume_of(node)].image;
 	struct statvfs status = { .f_bsize = SMALLEST_BLOCK,
-				  .f_blocks = squashfs_end(served.image) / SMALLEST_BLOCK,
-				  .f_files = squashfs_inode_count(served.image),
+				  .f_blocks = image ? squashfs_end(image) / SMALLEST_BLOCK : 0,
+				  .f_files = image ? squashfs_inode_count(image) : 0,
 				  .f_namemax = NAME_MAX };
 
-	(void)node;
 	fuse_reply_statfs(request, &status);
 }
 
@@ -240,25 +299,23 @@ static const struct fuse_lowlevel_ops operations = {
 static int answer_requests(void *unused, size_t thread, struct error *err)
 {
 	(void)unused;
-	reader = squashfs_reader_new(served.image);
-	if (thread == 1 && served.listeners.have_spare_cpu)
-		squashfs_warm_up(reader);
+	if (thread == 1 && served.listeners.have_spare_cpu && served.volumes->items[0].image)
+		squashfs_warm_up(volumes_reader(served.volumes, 0));
 
 	int result = listeners_serve(&served.listeners, thread == 0) < 0
 			     ? fail_errno(err, "read from /dev/fuse")
 			     : 0;
 
-	squashfs_reader_free(reader);
+	volumes_leave(served.volumes);
 	return result;
 }
 
-int squashfs_serve(struct squashfs *image, const char *name, int fuse, struct error *err)
+int squashfs_serve(const struct volumes *volumes, int fuse, struct error *err)
 {
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, ((char *[]){ "berth-mount", NULL }));
 	size_t threads = MIN(MAX(cpus_count(), THREADS_MIN), THREADS_MAX);
 
-	served.image = image;
-	served.name = name;
+	served.volumes = volumes;
 	served.uid = geteuid();
 	served.gid = getegid();
 

@@ -1,7 +1,7 @@
-/* A squashfs through FUSE. */
+/* Squashfs files through FUSE: a directory for each, named by its number from 0. */
 #pragma once
 
-#include "images/squashfs/reader.h"
+#include "images/squashfs/volumes.h"
 
 /* Answers on a descriptor that is already mounted, until the mount has gone. */
-int squashfs_serve(struct squashfs *image, const char *name, int fuse, struct error *err);
+int squashfs_serve(const struct volumes *volumes, int fuse, struct error *err);

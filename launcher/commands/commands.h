@@ -10,3 +10,6 @@ typedef int command_function(const struct request *request, const struct words *
 command_function command_run, command_submit, command_device_list, command_device_test;
 /* pull, and the verbs of berth image: berth-image does the work. */
 command_function command_image;
+command_function command_dataset_list, command_dataset_show, command_dataset_publish,
+	command_dataset_verify, command_dataset_retire;
+command_function command_doctor;

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "launcher/devices/choice.h"
-#include "launcher/devices/named_files.h"
 #include "launcher/devices/trial.h"
 #include "launcher/image.h"
 #include "runtime/base/say.h"
@@ -14,22 +13,12 @@
 
 enum { STATUS_STEP_FAILED = 1, STATUS_INCOMPLETE = 2 };
 
-/* One hook that fails does not hide the others' devices. */
 static int survey(struct planner *planner, struct listing *listing, struct error *err)
 {
 	planner->user = user_find();
 	if (config_load(&planner->user, &planner->config, err) < 0 ||
 	    planner_read_allocation(planner, err) < 0 || plan_workdir(planner, err) < 0 ||
-	    hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
-		return -1;
-
-	json_t *request = planner_hook_request(planner);
-
-	json_object_set_new(request, "details", json_true());
-	json_object_set(request, "files", named_files_find(planner, &planner->hooks));
-	list_each (hook, &planner->hooks)
-		hook->optional = true;
-	if (devices_list(&planner->hooks, request, listing, err) < 0)
+	    plan_device_survey(planner, listing, err) < 0)
 		return -1;
 	list_each (broken, &listing->broken)
 		say_error("%s", broken->error);

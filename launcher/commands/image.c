@@ -14,10 +14,6 @@ int command_image(const struct request *request, const struct words *operands, s
 
 	struct image_request wanted = image_request_for(request, &config);
 
-	wanted.images = *operands;
-
-	struct words argv = image_request_encode(request->verb, &wanted);
-
-	execv(argv.items[0], (char *const *)argv.items);
-	return fail_errno(err, "start %s", argv.items[0]);
+	wanted.images = config_resolve_aliases(&config, operands);
+	return image_helper_exec(request->verb, &wanted, err);
 }

@@ -93,6 +93,12 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	self->image = request->images.items[0];
 	if (rehearsal_plan(planner, err) < 0 || users_script_check_seen(self, err) < 0)
 		return -1;
+	list_each (dataset, &planner->datasets)
+		if (queueing->direct && request->datasets.count && dataset->form == FORM_PACKED)
+			return fail(err,
+				    "--dataset %s is packed, and only berth can mount that; leave "
+				    "out --direct",
+				    dataset->name);
 	if (queueing->direct)
 		plan_thread_counts(planner, MAX(request->cpus, 1), "--cpus");
 	/* Twice, so that what the backend refuses costs no download. */

@@ -99,6 +99,19 @@ static json_t *request_with_files(const struct planner *planner)
 	return request;
 }
 
+int plan_device_survey(struct planner *planner, struct listing *listing, struct error *err)
+{
+	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
+		return -1;
+
+	json_t *request = request_with_files(planner);
+
+	json_object_set_new(request, "details", json_true());
+	list_each (hook, &planner->hooks)
+		hook->optional = true;
+	return devices_list(&planner->hooks, request, listing, err);
+}
+
 int plan_device_choice(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
@@ -196,7 +209,7 @@ static int inject(struct planner *planner, const char *image, struct error *err)
 int plan_devices(struct planner *planner, struct error *err)
 {
 	struct plan *plan = &planner->plan;
-	struct peek peek = { plan->root.server ? NULL : plan->root.path, -1, .server.socket = -1 };
+	struct peek peek = { plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1 };
 	bool needs_image = false;
 
 	list_each (device, &planner->devices)

@@ -30,6 +30,9 @@ static int plan_cpus(struct planner *planner, struct error *err)
 			    cpus->value > 0 ? cpus->origin : "this node that berth may use");
 	if (wanted)
 		*cpus = (struct limit){ wanted, "--cpus", BY_AFFINITY };
+	else if (!allocation->scheduler && cpus->value == 0 && planner->config.default_cpus)
+		*cpus = (struct limit){ MIN(planner->config.default_cpus, usable), "default_cpus",
+					BY_AFFINITY };
 	/* Ranks get CPUs apart. Neither steps nor lone jobs all start at the first. */
 	planner->plan.limits.first_cpu = step->name
 						 ? (unsigned)(text_hash(step->name, 0) % usable) +
@@ -56,6 +59,12 @@ static int plan_memory(struct planner *planner, struct error *err)
 	limits->cgroup = allocation->cgroup.path;
 	limits->memory_bytes =
 		tightens ? (struct limit){ wanted, "--memory", BY_WATCHDOG } : *allotted;
+	if (!allocation->scheduler && limits->memory_bytes.value == 0 &&
+	    planner->config.default_memory) {
+		limits->memory_bytes = (struct limit){ (double)planner->config.default_memory,
+						       "default_memory", BY_WATCHDOG };
+		tightens = true;
+	}
 	limits->memory_is_shared =
 		!tightens && allocation->step.name && !allocation->memory_may_be_per_rank;
 	if (limits->memory_bytes.value > 0 && limits->memory_bytes.enforcer == BY_WATCHDOG &&
@@ -88,11 +97,18 @@ static int plan_time(struct planner *planner, struct error *err)
 	limits->seconds = request->seconds > 0
 				  ? (struct limit){ request->seconds, "--time", BY_WATCHDOG }
 				  : *allotted;
+	if (!allocation->scheduler && limits->seconds.value == 0 &&
+	    planner->config.default_time > 0)
+		limits->seconds =
+			(struct limit){ planner->config.default_time, "default_time", BY_WATCHDOG };
 	limits->deadline = *deadline;
 	limits->grace_seconds =
-		request->grace_seconds < 0
-			? (struct limit){ DEFAULT_GRACE_SECONDS, "the default", BY_WATCHDOG }
-			: (struct limit){ request->grace_seconds, "--grace", BY_WATCHDOG };
+		request->grace_seconds >= 0
+			? (struct limit){ request->grace_seconds, "--grace", BY_WATCHDOG }
+		: planner->config.default_grace > 0
+			? (struct limit){ planner->config.default_grace, "default_grace",
+					  BY_WATCHDOG }
+			: (struct limit){ DEFAULT_GRACE_SECONDS, "the default", BY_WATCHDOG };
 	return 0;
 }
 

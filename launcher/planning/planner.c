@@ -1,12 +1,12 @@
 #include "launcher/planning/planner.h"
 
-#include "launcher/datasets/datasets.h"
 #include "runtime/base/path.h"
 #include <sys/param.h>
 
 int planner_read_allocation(struct planner *planner, struct error *err)
 {
-	return allocation_read(planner->config.cache, planner->request.memory_bytes,
+	return allocation_read(planner->config.cache,
+			       planner->request.memory_bytes || planner->config.default_memory,
 			       &planner->allocation, err);
 }
 
@@ -24,9 +24,7 @@ int planner_start(struct planner *planner, struct error *err)
 	plan_system_mounts(plan);
 	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
 	    plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0 ||
-	    datasets_plan(planner->config.datasets, &request->datasets, plan, &planner->datasets,
-			  err) < 0 ||
-	    plan_device_choice(planner, err) < 0)
+	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
 		return -1;
 	plan_mpi_directories(planner);
 	plan_stand_ins(plan);
@@ -49,7 +47,8 @@ int planner_finish(struct planner *planner, struct error *err)
 	struct plan *plan = &planner->plan;
 
 	plan->root.path = image->path;
-	plan->root.server = image->is_file ? path_installed("libexec/berth/berth-mount") : NULL;
+	plan->root.is_file = image->is_file;
+	plan->server = path_installed("libexec/berth/berth-mount");
 	plan->root.file = image->fd;
 	plan->root.offset = image->record.squashfs_offset;
 	plan->root.run_env_scripts = image->record.env_needs_shell;

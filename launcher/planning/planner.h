@@ -3,6 +3,7 @@
 
 #include "images/index/lookup.h"
 #include "launcher/config.h"
+#include "launcher/datasets/shelf.h"
 #include "launcher/devices/device.h"
 #include "launcher/request.h"
 #include "launcher/schedulers/allocation.h"
@@ -21,9 +22,11 @@ struct planner {
 	struct hooks hooks;
 	struct oci_hook_files oci_files;
 	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */
+	const char *dataset_advice; /* likewise for datasets */
+
 	/* For the report: */
 	struct devices devices;
-	struct words datasets;
+	struct datasets datasets;
 };
 
 /* First of all, and once. Without it the plan is for no scheduler. */
@@ -36,7 +39,12 @@ int planner_finish(struct planner *planner, struct error *err);
 /* What every request to a hook holds. */
 json_t *planner_hook_request(const struct planner *planner);
 
+/* All of the node's devices, in detail. One hook that fails does not hide the others'. */
+int plan_device_survey(struct planner *planner, struct listing *listing, struct error *err);
+int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, struct error *err);
+
 /* The stations. */
+int plan_datasets(struct planner *planner, struct error *err);
 int plan_device_choice(struct planner *planner, struct error *err);
 int plan_devices(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);

@@ -95,14 +95,22 @@ static int plan_bind(struct plan *plan, const char *spec, struct error *err)
 	return result < 0 ? fail_within(err, "%s", origin) : 0;
 }
 
+int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, struct error *err)
+{
+	if (parse_bind(bind->text, bind->origin, mount, err) < 0)
+		return fail_within(err, "config %s, line %u: binds: %s", bind->origin, bind->line,
+				   bind->text);
+	return 0;
+}
+
 /* One config serves nodes that differ, so a source that is not there is passed over. */
 static int plan_configured_binds(struct planner *planner, struct error *err)
 {
 	struct mount mount;
 
 	list_each (bind, &planner->config.binds) {
-		if (parse_bind(bind->text, bind->origin, &mount, err) < 0)
-			return fail_within(err, "config %s: binds: %s", bind->origin, bind->text);
+		if (plan_parse_configured_bind(bind, &mount, err) < 0)
+			return -1;
 		if (view_add_host(&planner->plan, mount, err) < 0)
 			say_detail("a bind of %s is passed over: %s", bind->origin, err->text);
 	}

@@ -32,6 +32,14 @@ int view_add_host(struct plan *plan, struct mount mount, struct error *err)
 	return 0;
 }
 
+void view_add_pack(struct plan *plan, struct pack pack, struct mount mount)
+{
+	list_add(&plan->packs, pack);
+	view_add(plan, (struct mount){ MOUNT_PACK,
+				       path_join(format("%zu", plan->packs.count), mount.source),
+				       mount.target, mount.origin, .read_only = true });
+}
+
 const struct mount *view_holder(const struct plan *plan, const char *path)
 {
 	const struct mount *holder = NULL;

@@ -9,6 +9,9 @@ void view_add(struct plan *plan, struct mount mount);
 /* For a host path: follows its links, which also triggers an automount, and sets is_file. */
 int view_add_host(struct plan *plan, struct mount mount, struct error *err);
 
+/* Of mount it takes the target, the origin, and the source: a directory in the squashfs. */
+void view_add_pack(struct plan *plan, struct pack pack, struct mount mount);
+
 /* The innermost mount or link that holds a path of the job's; NULL if only the image does. */
 const struct mount *view_holder(const struct plan *plan, const char *path);
 /* Whether anything is mounted on path or below it. */

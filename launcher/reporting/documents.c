@@ -60,12 +60,14 @@ static json_t *devices_to_json(const struct devices *devices)
 	return array;
 }
 
-static json_t *datasets_to_json(const struct words *names)
+static json_t *datasets_to_json(const struct datasets *datasets)
 {
 	json_t *array = json_array();
 
-	list_each (name, names)
-		json_array_append_new(array, json_pack("{so}", "name", json_from_text(*name)));
+	list_each (dataset, datasets)
+		json_array_append_new(array,
+				      json_pack("{so so}", "name", json_from_text(dataset->name),
+						"version", json_from_text(dataset->version)));
 	return array;
 }
 
@@ -91,7 +93,7 @@ static json_t *mounts_to_json(const struct mounts *mounts)
 		[MOUNT_BIND] = "bind",	 [MOUNT_DEVICE] = "device", [MOUNT_SCRATCH] = "scratch",
 		[MOUNT_TMPFS] = "tmpfs", [MOUNT_PROC] = "proc",	    [MOUNT_PTS] = "devpts",
 		[MOUNT_LINK] = "link",	 [MOUNT_COPY] = "copy",	    [MOUNT_STAND_IN] = "stand-in",
-		[MOUNT_FILE] = "file",
+		[MOUNT_FILE] = "file",	 [MOUNT_PACK] = "squashfs",
 	};
 	json_t *array = json_array();
 

@@ -18,8 +18,9 @@ static const char *at_memory_limit(const struct limit *limit, const struct alloc
 {
 	return format("at %s, the limit from %s; %s", human_size((uint64_t)limit->value).text,
 		      limit->origin,
-		      equal(limit->origin, "--memory") ? "allow more with --memory"
-						       : allocation->more_memory);
+		      text_matches(limit->origin, "--memory default_memory")
+			      ? "allow more with --memory"
+			      : allocation->more_memory);
 }
 
 void ending_foretell(const struct allocation *allocation)
@@ -82,9 +83,9 @@ static const char *time_reason(const struct planner *planner, const struct outco
 				     : "";
 
 	if (outcome->warning_seconds < 0)
-		return format("the job reached its time limit%s, from --time, and was sent TERM; "
-			      "allow more with --time",
-			      length);
+		return format("the job reached its time limit%s, from %s, and was sent TERM; allow "
+			      "more with --time",
+			      length, limits->seconds.origin);
 	return format("the job reached its time limit%s, from %s, and was sent TERM%s; %s", length,
 		      limits->deadline.origin,
 		      outcome->warning_seconds >= 1
@@ -103,10 +104,11 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 	if (failure)
 		list_add(&reasons, failure->text);
 	if (outcome->server_died)
-		list_add(&reasons, format("berth-mount, which served the image %s, died under the "
-					  "job; run it again, "
-					  "with --unpack if this recurs",
-					  planner->plan.root.path));
+		list_add(&reasons, format("berth-mount, which served %s, died under the job; run "
+					  "it again, with --unpack if this recurs",
+					  planner->plan.root.is_file
+						  ? format("the image %s", planner->plan.root.path)
+						  : planner->plan.packs.items[0].path));
 	if (outcome->ended_by == ENDED_BY_MEMORY || outcome->oom_kills)
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
@@ -145,6 +147,8 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 			plan->scratch);
 	if (failed_by_itself && planner->allocation.scheduler && planner->device_offer)
 		say("%s", planner->device_offer);
+	if (failed_by_itself && planner->dataset_advice)
+		say("%s", planner->dataset_advice);
 	if (failed_by_itself)
 		unseen_suggest_binds(planner);
 }

@@ -96,7 +96,7 @@ static json_t *confinement_of(const struct request *request)
 static json_t *describe_pod(struct submission *submission, struct error *err)
 {
 	const struct request *request = submission->request;
-	double grace = request->grace_seconds < 0 ? DEFAULT_GRACE_SECONDS : request->grace_seconds;
+	double grace = submission->planner->plan.limits.grace_seconds.value;
 	bool direct = request->queueing.direct;
 	json_t *container = json_lasting(json_pack("{ss}", "name", "job"));
 	json_t *volumes = json_lasting(json_array()), *mounts = json_lasting(json_array());

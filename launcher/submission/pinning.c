@@ -42,7 +42,7 @@ int image_pin(const struct request *request, const struct config *config, const 
 	bool direct = request->queueing.direct;
 	struct image_name name;
 
-	if (image_name_parse(request->images.items[0], wanted.default_registry, wanted.platform,
+	if (image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
 			     &name, err) < 0)
 		return -1;
 	if (direct && name.kind != IMAGE_REGISTRY)

@@ -43,8 +43,8 @@ static int describe_nested(struct submission *submission, struct contents *conte
 	words_add(&contents->variables, format("HOME=%s", planner->user.identity.home),
 		  format("USER=%s", planner->user.identity.user),
 
-		  format("BERTH_DATASETS=%s", config->datasets), "BERTH_CACHE=" POD_CACHE "/cache",
-		  "BERTH_SCRATCH=" POD_CACHE);
+		  format("BERTH_DATASETS=%s", text_join(&config->datasets, ":")),
+		  "BERTH_CACHE=" POD_CACHE "/cache", "BERTH_SCRATCH=" POD_CACHE);
 	if (request->seconds > 0)
 		list_add(&contents->variables,
 			 format(POD_SECONDS_VARIABLE "=%.0f", request->seconds + 0.499));

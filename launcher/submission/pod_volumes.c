@@ -92,7 +92,8 @@ static void add_for_berth(struct volumes *self)
 	list_each (bind, &request->binds)
 		add_same_path(self, text_span(*bind, strcspn(*bind, ":")),
 			      text_matches(*bind, "*:[rR][oO]"));
-	add_same_path(self, planner->config.datasets, true);
+	list_each (root, &planner->config.datasets)
+		add_same_path(self, *root, true);
 	list_each (mount, &planner->plan.mounts)
 		if (is_the_users(mount))
 			add_same_path(self, mount->source, mount->read_only);

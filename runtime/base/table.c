@@ -32,3 +32,9 @@ void table_print(const struct table *table)
 		puts(row->items[row->count - 1]);
 	}
 }
+
+void table_print_field(const char *label, const char *text)
+{
+	if (text && *text)
+		printf("%-12s%s\n", label, text_printable(text));
+}

@@ -12,3 +12,5 @@ struct table LIST_OF(struct words);
 /* A cell that is NULL or empty shows as "-". Control characters are made harmless. */
 void table_add_row(struct table *table, const char *const *cells, size_t count);
 void table_print(const struct table *table);
+/* One line of a description. A text that is NULL or empty gives none. */
+void table_print_field(const char *label, const char *text);

@@ -170,6 +170,15 @@ struct quantity human_size(uint64_t bytes)
 	return result;
 }
 
+struct quantity human_count(uint64_t count, const char *noun)
+{
+	struct quantity result;
+
+	snprintf(result.text, sizeof result.text, "%ju %s%s", (uintmax_t)count, noun,
+		 count == 1 ? "" : "s");
+	return result;
+}
+
 struct quantity human_duration(double seconds)
 {
 	struct quantity result;
@@ -180,5 +189,17 @@ struct quantity human_duration(double seconds)
 	else
 		snprintf(result.text, sizeof result.text, "%u:%02u:%02u", whole / 3600,
 			 whole / 60 % 60, whole % 60);
+	return result;
+}
+
+struct quantity human_moment(time_t when, bool for_people)
+{
+	struct quantity result = { "" };
+	struct tm parts;
+
+	if (for_people && localtime_r(&when, &parts))
+		strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M", &parts);
+	else if (gmtime_r(&when, &parts))
+		strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
 	return result;
 }

@@ -1,7 +1,9 @@
 /* Numbers, sizes and times as people type and read them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "runtime/base/error.h"
 
@@ -20,4 +22,8 @@ struct quantity {
 
 /* By value, so they allocate nothing: use as human_size(n).text */
 struct quantity human_size(uint64_t bytes);
+/* "1 file", "2 files" */
+struct quantity human_count(uint64_t count, const char *noun);
 struct quantity human_duration(double seconds);
+/* In local time and to the minute, or else as RFC 3339 has it. */
+struct quantity human_moment(time_t when, bool for_people);

@@ -216,6 +216,55 @@ def memory():
         job.communicate(b"\n")
 
 
+def make_files(top, count, size):
+    for number in range(count):
+        os.makedirs(f"{top}/{number // 1000}", exist_ok=True)
+        with open(f"{top}/{number // 1000}/sample-{number:08}.jpeg", "wb") as file:
+            file.write(os.urandom(size))
+
+
+def publish():
+    """Only berth's time includes the wait until all is on the disk."""
+    os.makedirs("published")
+    command = "BERTH_DATASETS=published berth dataset publish -q"
+    for title, count, size in (("100,000 files of 4 kB", 100_000, 4000),
+                               ("8 files of 250 MB", 8, 250_000_000)):
+        source, times = f"files{count}", {}
+        make_files(source, count, size)
+        for turn in range(3):
+            copy = f"{source}.{turn}"
+            for name, words in (
+                    ("cp -r, then sha256sum", f"cp -r {source} {copy} && "
+                     f"find {copy} -type f -exec sha256sum {{}} + >{copy}.sums"),
+                    ("berth", f"{command} {copy} {source}"),
+                    ("berth, packed", f"{command} --pack {copy}.packed {source}")):
+                times.setdefault(name, []).append(once(words, source)[0])
+            if count < 1000:
+                shell(f"chmod -R u+w published; rm -r {copy} published/.berth/{copy}*")
+        table(f"Publishing {title}", times, "cp -r, then sha256sum")
+    make_files("files", 1_000_000, 0)
+    print("\nPublishing a million empty files")
+    for name, option in (("first version", ""), ("second version", ""), ("packed", "--pack")):
+        seconds, peak = once(f"{command} {option} million files")
+        print(f"  {name:40}{seconds:9.2f} s  {peak:.0f} MB of memory")
+    shell("chmod -R u+w published; rm -rf published files*")
+
+
+def datasets():
+    make_files("tiny", 1, 10)
+    commands = {}
+    for name, count, packed in (("no dataset", 0, 0), ("10 published", 10, 0),
+                                ("10, one of them packed", 10, 1), ("1,000 published", 1000, 0),
+                                ("1,000, 100 of them packed", 1000, 100)):
+        root = os.path.abspath(f"datasets{count}.{packed}")
+        os.makedirs(root)
+        for number in range(count):
+            shell(f"BERTH_DATASETS={root} berth dataset publish {'--pack' * (number < packed)} "
+                  f"dataset-{number} tiny")
+        commands[name] = f"env BERTH_DATASETS={root} berth run -q {IMAGE} true"
+    table("A warm start of true, through env", starts(commands, 500, 20), "no dataset", "ms")
+
+
 def growth():
     times, notes = {}, {}
     for files, layers in ((50_000, 5), (500_000, 5), (50_000, 50)):
@@ -235,6 +284,7 @@ def growth():
 
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
-    for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory):
+    for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
+                    publish):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()

@@ -16,3 +16,13 @@ cd "$WORK/bench"
 as_tester env -i HOME="$WORK/home" USER="$(as_tester id -un)" PYTHONPATH="$WORK/tests/fixtures" \
 	PATH="$WORK/build/bin:${apptainer:+$apptainer:}/usr/sbin:/usr/bin:/sbin:/bin" \
 	python3 -B "$WORK/tests/bench/bench.py" "$reference" "${@:2}"
+
+[[ $# == 1 || " ${*:2} " == *' nfs '* ]] || exit 0
+if ((EUID != 0)); then
+	echo 'The NFS calls are not counted, as the guest takes root.'
+	exit
+fi
+"$WORK/tests/fixtures/busybox-root.sh" "$WORK/busybox"
+chmod -R a+rX "$WORK/busybox"
+"$WORK/tests/cluster/guest.sh" "$WORK/guest" v2 env -i PATH="$WORK/build/bin:/usr/sbin:/usr/bin:/sbin:/bin" \
+	"$WORK/tests/cluster/delegate.sh" "$WORK/tests/bench/nfs-calls.sh" "$WORK/busybox"

@@ -69,3 +69,34 @@ library_works() { # DIRECTORY
 	says "\"scratch\": \"$BERTH_CACHE/"
 	prints '' berth run "$APP" rm -r /opt/app
 }
+
+publishing_works() { # DIRECTORY
+	export BERTH_DATASETS=$1
+	mkdir -p "$1/adopted" source/deep
+	echo one | tee source/{text,deep/same} "$1/adopted/text"
+	berth dataset publish set source && berth dataset publish --pack packed source && berth dataset publish adopted "$1/adopted"
+	start berth run "$BASE" sh -c 'touch ready; until [ -e go ]; do sleep 0.2; done; cd /datasets; cat set/text packed/text adopted/text >$OLDPWD/seen'
+	await test -e ready
+	echo two >source/text
+	berth dataset publish set source && berth dataset publish --pack packed source && berth dataset publish adopted source
+	prints $'two\ntwo\ntwo' berth run "$BASE" sh -c 'cd /datasets; cat set/text packed/text adopted/text'
+	touch go && finish
+	equal "$(xargs <seen)" 'one one one'
+	equal "$(stat -c %h "$1/set/deep/same")" 2
+	berth dataset verify set@1 set packed adopted@1 adopted
+	berth dataset retire set@1 && berth dataset retire --delete set@1
+	prints '' find "$1" -name '.nfs*' -o -name '.draft*'
+}
+
+@test "publishing, adopting and packing on NFS 4.2, under a running job" {
+	publishing_works /mnt/nfs4/tester/datasets4
+}
+
+@test "the same on NFS 3" {
+	publishing_works /mnt/nfs3/tester/datasets3
+}
+
+@test "the doctor knows NFS, and makes a cgroup where one is delegated" {
+	BERTH_SCRATCH=/mnt/nfs4/tester run -0 env PATH=/absent "$PREFIX/bin/berth" doctor
+	says 'limited  scratch *nfs4' 'limited  overlay' 'ok       cgroups *one was made'
+}

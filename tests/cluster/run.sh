@@ -20,6 +20,7 @@ in_guest() { # CGROUP_VERSION BATS_FILE WRAPPER...
 run_suite() {
 	case $1 in
 	nfs | delegated) in_guest v2 "$1" "$here/delegate.sh" ;;
+	administrators) in_guest v2 "$1" ;;
 	slurm-v[12]) in_guest "${1#slurm-}" slurm "$here/slurm.sh" /mnt/scratch/slurm "$WORK/build" ;;
 	kubernetes)
 		path=$(find_in_conda_forge kubernetes kubelet kubernetes-server kubernetes-client etcd):$path
@@ -30,7 +31,7 @@ run_suite() {
 }
 
 suites=("${@:2}")
-((${#suites[@]})) || suites=(nfs delegated slurm-v2 slurm-v1 kubernetes)
+((${#suites[@]})) || suites=(nfs administrators delegated slurm-v2 slurm-v1 kubernetes)
 for suite in "${suites[@]}"; do
 	echo "# $suite"
 	run_suite "$suite" || echo "not ok - $suite"

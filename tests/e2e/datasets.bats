@@ -81,3 +81,33 @@ make_datasets() {
 	prints '' berth run "${HOSTLIKE[@]}" job.sh
 	equal "$(<sum)" 5050.0
 }
+
+@test "a dead mount below the datasets hangs neither a job, nor the list, nor the doctor" {
+	need_fuse
+	make_datasets
+	local call host="exec 9<>/dev/fuse; mount -i -c -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 dead '$T/datasets/mounted'"
+	local job=(berth run "$BASE" cat /datasets/plain/data)
+	prints 1 on_host "$host" timeout 20 "${job[@]}"
+	berth dataset publish -q set "$T/elsewhere/big"
+	for call in acct mount_setattr; do prints 1 on_host "$host" timeout 20 refuse $call 38 "${job[@]}"; done
+	ln -s mounted/inner "$T/datasets/linked"
+	run -0 on_host "$host" timeout 20 "${job[@]}"
+	says 'goes without the dataset linked' $'\n1'
+	prints 1 on_host "$host" timeout 20 berth run --dataset plain "$BASE" cat /datasets/plain/data
+	run -0 on_host "$host" timeout 20 berth dataset list
+	says linked mounted
+	run -0 on_host "$host" timeout 20 berth doctor
+	says 'datasets/mounted has not answered' umount
+}
+
+@test "several roots and named directories make one /datasets, and the first of a name counts" {
+	make_datasets
+	mkdir -p "$T"/second/{plain,other} && echo 3 | tee "$T"/second/{plain,other}/data
+	configure "\"datasets\": [\"$T/datasets\", \"$T/absent\", \"$T/second\"], \"extra_datasets\": {\"named\": \"$T/elsewhere/big\"}"
+	unset BERTH_DATASETS
+	run -1 berth run "$BASE" sh -c "cd /datasets; echo \$(cat plain/data named/data $T/second/other/data); touch named/x"
+	says '1 2 3' 'Read-only file system'
+	BERTH_DATASETS=$T/second:$T/datasets prints 3 berth run --dataset plain "$BASE" cat /datasets/plain/data
+	berth dataset publish -q other "$T/second/other"
+	[[ -d $T/second/.berth/other/1 ]]
+}

@@ -12,7 +12,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
-	for command in run submit pull 'image prune' 'device test'; do
+	for command in run submit pull 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet
@@ -53,27 +53,4 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	refused '--clean-env' berth run -e image.sif true
 	refused 'berth run IMAGE COMMAND' berth exec "$BASE" true
 	refused '--bind /a:/b' berth run -v /a:/b "$BASE" true
-}
-
-@test "config gives binds and variables, also as Windows saves it" {
-	mkdir "$T/shared" && echo hello >"$T/shared/file"
-	printf '\xef\xbb\xbf{\r\n"binds": ["%s:/shared:ro", "/absent"],\r\n"env": {"SITE": "x"}\r\n}\r\n' \
-		"$T/shared" >"$BERTH_CONFIG"
-	prints 'hello x' berth run "$BASE" sh -c 'echo $(cat /shared/file) $SITE'
-	prints "$BERTH_CONFIG" planned '.environment[] | select(.name == "SITE").origin' "$BASE" true
-}
-
-@test "the user's config is found in the home" {
-	mkdir -p ~/.config/berth
-	echo '{"env": {"MINE": "yes"}}' >~/.config/berth/berth.json
-	prints yes env -u BERTH_CONFIG berth run "$BASE" sh -c 'echo $MINE'
-}
-
-@test "a mistake in config is named" {
-	configure '"bind": []'
-	refused "unknown key 'bind'; did you mean 'binds'" berth run "$BASE" true
-	configure '"cache_limit": 5'
-	refused 'cache_limit: expected a string' berth run "$BASE" true
-	printf '{\n"env": {},\n}' >"$BERTH_CONFIG"
-	refused 'berth.json: not valid JSON at line 3' berth run "$BASE" true
 }

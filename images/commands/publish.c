@@ -1,0 +1,319 @@
+/* berth dataset publish: a draft is filled, and becomes a version by one rename. */
+#include "images/commands/commands.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <strings.h>
+
+#include "images/datasets/custody.h"
+#include "images/datasets/keepers.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/base/units.h"
+
+/* In a version's directory until the index and the link show it. */
+#define UNSETTLED "unsettled"
+#define NO_GROUP ((gid_t)-1)
+
+struct publishing {
+	const struct image_request *request;
+	struct custody custody;
+	struct census census;
+	struct dataset_version version;
+	gid_t readers;
+	const char *draft; /* in the name's directory */
+};
+
+static const struct dataset_version *last_of(const struct dataset_versions *versions)
+{
+	return versions->count ? &versions->items[versions->count - 1] : NULL;
+}
+
+static const char *next_number(const struct dataset_versions *versions)
+{
+	unsigned highest = (unsigned)versions->count, number;
+	struct error ignored;
+
+	list_each (version, versions)
+		if (parse_count(version->version, &number, &ignored) == 0 && number > highest)
+			highest = number;
+	return format("%u", highest + 1);
+}
+
+static int find_readers(struct publishing *self, struct error *err)
+{
+	const char *name = self->version.group;
+	const struct group *group = name ? getgrnam(name) : NULL;
+	unsigned number;
+
+	if (!name)
+		return 0;
+	if (!group && parse_count(name, &number, err) < 0)
+		return fail(err, "there is no group %s; see getent group, or give --group none",
+			    name);
+	self->readers = group ? group->gr_gid : number;
+	if (geteuid() && self->readers != getegid() && !group_member(self->readers))
+		return fail(err,
+			    "you are not in the group %s, so you cannot give it files; join it, or "
+			    "give --group none",
+			    name);
+	return 0;
+}
+
+/* What is not given is the last version's, so that a new one does not open a dataset up by mistake.
+ */
+static int describe(struct publishing *self, struct error *err)
+{
+	const struct image_request *request = self->request;
+	const struct dataset_versions *versions = &self->custody.versions;
+	const struct dataset_version *last =
+		versions->count ? last_of(versions) : &(struct dataset_version){ 0 };
+	const struct passwd *account = getpwuid(geteuid());
+	struct dataset_version *version = &self->version;
+
+	version->version = request->version ? request->version : next_number(versions);
+	version->sequence = last->sequence + 1;
+	version->description = request->description ? request->description : last->description;
+	version->license = request->license ? request->license : last->license;
+	version->group = !request->group			   ? last->group
+			 : strcasecmp(request->group, "none") == 0 ? NULL
+								   : request->group;
+	version->publisher = account ? text_copy(account->pw_name) : format("uid %u", geteuid());
+	version->form = request->pack ? FORM_PACKED : FORM_TREE;
+	list_each (other, versions)
+		if (equal(other->version, version->version))
+			return fail(err,
+				    "version %s exists%s, and versions never change; choose "
+				    "another with --version",
+				    other->version, other->deleted ? ", though deleted" : "");
+	return find_readers(self, err);
+}
+
+/* ROOT/NAME may be a dataset that was put there by hand. It is never replaced, but can be adopted.
+ */
+static int consider_adoption(struct publishing *self, struct error *err)
+{
+	const struct custody *custody = &self->custody;
+	const char *path = path_join(custody->root, custody->name),
+		   *link = path_link(AT_FDCWD, path), *real = path_real(path);
+	bool is_adopted = false;
+	struct stat status;
+
+	if (lstat(path, &status) < 0 || (link && after(link, CATALOG "/")))
+		return 0;
+	list_each (version, &custody->versions)
+		is_adopted |= version->form == FORM_IN_PLACE;
+	if (is_adopted && status.st_dev != custody->owner.st_dev)
+		return fail(err,
+			    "%s is a mount point, which no new version can replace; publish under "
+			    "another name",
+			    path);
+	if (is_adopted && !link && status.st_uid != geteuid() && geteuid())
+		return fail(err,
+			    "%s has to make way, and only its owner, uid %u, can move it; have "
+			    "them publish this version",
+			    path, status.st_uid);
+	if (is_adopted)
+		return 0;
+	if (!real || !equal(real, self->version.source) || self->request->pack ||
+	    !self->census.is_directory)
+		return fail(err,
+			    "%s was put there by hand, and is not replaced; adopt it first with "
+			    "berth dataset publish %s %s, or choose another name",
+			    path, custody->name, text_shell_word(path));
+	self->version.adopted = true;
+	return 0;
+}
+
+static int open_source(struct publishing *self, const char *root, struct error *err)
+{
+	const char *typed = self->request->images.items[1], *real_root = path_real(root);
+	struct stat status;
+
+	if (!(self->version.source = path_real(typed)) ||
+	    (self->census.source = open(typed, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0 ||
+	    fstat(self->census.source, &status) < 0)
+		return fail_errno(err, "the source %s", typed);
+	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		return fail(err,
+			    "the source %s is neither a directory nor a file; save a stream to a "
+			    "file first",
+			    typed);
+	if (real_root && path_below(path_join(real_root, CATALOG), self->version.source))
+		return fail(err,
+			    "the source %s holds the datasets themselves; name a directory beside "
+			    "or in %s",
+			    typed, root);
+	self->census.is_directory = S_ISDIR(status.st_mode);
+	return 0;
+}
+
+static int open_previous(const struct custody *custody)
+{
+	const struct dataset_version *previous = NULL;
+
+	list_each (version, &custody->versions)
+		previous = version->deleted || version->form == FORM_PACKED ? previous : version;
+	return previous ? openat(custody->root_fd,
+				 catalog_data(previous->name, previous->version, previous->form),
+				 O_LIST)
+			: -1;
+}
+
+/* One gate at the top keeps others out, and lets versions share files whoever may read them. */
+static int restrict_to(gid_t readers, int fd, mode_t mode)
+{
+	struct stat status;
+
+	if (readers != NO_GROUP)
+		return fchown(fd, (uid_t)-1, readers) < 0 ? -1
+							  : fchmod(fd, mode & ~(mode_t)S_IRWXO);
+	return fstat(fd, &status) == 0 && (status.st_mode & ALLPERMS) == mode ? 0
+									      : fchmod(fd, mode);
+}
+
+static int fill(struct publishing *self, int draft, int data, struct error *err)
+{
+	struct census *census = &self->census;
+	auto_close int previous = open_previous(&self->custody);
+
+	unlinkat(draft, VERSION_MANIFEST, 0);
+
+	int fd = openat(draft, VERSION_MANIFEST, O_FRESH, 0444);
+	auto_fclose FILE *manifest = census->manifest = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!manifest || restrict_to(self->readers, fd, 0444) < 0)
+		return fail_errno(err, "create the manifest");
+	if ((self->version.adopted ? dataset_adopt(census, err)
+	     : self->request->pack ? dataset_pack(census, draft, data, err)
+				   : dataset_copy(census, draft, data, previous, err)) < 0)
+		return fail_within(err, "%s", self->request->images.items[1]);
+	if (fflush(manifest) != 0 || fsync(fd) < 0)
+		return fail_errno(err, "write the manifest");
+	return restrict_to(self->readers, data, 0555) < 0 ? fail_errno(err, "set who may read it")
+							  : 0;
+}
+
+static int commit(struct publishing *self, int draft, struct error *err)
+{
+	struct dataset_version *version = &self->version;
+
+	version->files = self->census.files;
+	version->bytes = self->census.bytes;
+	version->published = text_copy(human_moment(time(NULL), false).text);
+
+	const char *record = json_format(json_lasting(catalog_record(version)));
+
+	unlinkat(draft, VERSION_RECORD, 0);
+	if (file_write(draft, VERSION_RECORD, record, strlen(record), 0444) < 0 ||
+	    file_write(draft, UNSETTLED, "", 0, 0644) < 0 || syncfs(draft) < 0 ||
+	    custody_share(&self->custody, draft) < 0 ||
+	    renameat(self->custody.directory, self->draft, self->custody.directory,
+		     version->version) < 0)
+		return fail_errno(err, "record the version");
+	return 0;
+}
+
+/* Only a copy has a journal, and so can go on where it stopped. */
+static int write_version(struct publishing *self, struct error *err)
+{
+	int directory = self->custody.directory;
+	bool resumes = !self->version.adopted && !self->request->pack &&
+		       file_exists(directory, path_join(self->draft, DRAFT_JOURNAL));
+
+	if ((!resumes && tree_remove(directory, self->draft) < 0) ||
+	    make_directories(directory, self->draft, 0700) < 0)
+		return fail_errno(err, "make a draft");
+
+	auto_close int draft = openat(directory, self->draft, O_LIST);
+
+	if (!self->version.adopted && (make_directories(draft, VERSION_DATA, 0755) < 0 ||
+				       fchmodat(draft, VERSION_DATA, 0755, 0) < 0))
+		return fail_errno(err, "make a draft");
+
+	auto_close int data = self->version.adopted ? dup(self->census.source)
+						    : openat(draft, VERSION_DATA, O_LIST);
+
+	return fill(self, draft, data, err) < 0 ? -1 : commit(self, draft, err);
+}
+
+/* A draft is worth keeping if the fault was the system's, and not the source's own. */
+static int give_up(const struct publishing *self, struct error *err)
+{
+	const struct custody *custody = &self->custody;
+
+	if (err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG)
+		error_append(err, "the file system or quota of %s is full", custody->root);
+	if (err->number && file_exists(custody->directory, path_join(self->draft, DRAFT_JOURNAL)))
+		return fail_advice(
+			err,
+			"mend that and repeat the command to resume, or remove %s/" CATALOG
+			"/%s/%s",
+			custody->root, custody->name, self->draft);
+	tree_remove(custody->directory, self->draft);
+	return -1;
+}
+
+static int announce(struct publishing *self, struct error *err)
+{
+	if (custody_settle(&self->custody, err) < 0)
+		return fail_advice(err,
+				   "the version is stored, and repeating the command will show it");
+
+	const struct dataset_version *version = last_of(&self->custody.versions);
+
+	unlinkat(self->custody.directory, path_join(version->version, DRAFT_JOURNAL), 0);
+	unlinkat(self->custody.directory, path_join(version->version, UNSETTLED), 0);
+	if (self->request->json)
+		fputs(json_format(json_lasting(catalog_record(version))), stdout);
+	say("%s %s@%s: %s, %s%s%s", version->adopted ? "adopted" : "published", version->name,
+	    version->version, human_count(version->files, "file").text,
+	    human_size(version->bytes).text, version->group ? ", for the group " : "",
+	    version->group ? version->group : "");
+	return 0;
+}
+
+/* Whether this very command was killed when it had all but ended. */
+static bool only_needs_settling(const struct publishing *self)
+{
+	const struct dataset_version *last = last_of(&self->custody.versions);
+
+	return last && file_exists(self->custody.directory, path_join(last->version, UNSETTLED)) &&
+	       last->source && equal(last->source, self->version.source) &&
+	       (!self->request->version || equal(self->request->version, last->version)) &&
+	       self->request->pack == (last->form == FORM_PACKED);
+}
+
+static int publish(struct publishing *self, const char *root, struct error *err)
+{
+	const struct image_request *request = self->request;
+
+	if (catalog_check_name("dataset", self->version.name, err) < 0 ||
+	    (request->version && catalog_check_name("version", request->version, err) < 0) ||
+	    open_source(self, root, err) < 0 ||
+	    custody_take(root, self->version.name, &self->custody, err) < 0)
+		return -1;
+	if (only_needs_settling(self))
+		return announce(self, err);
+	if (describe(self, err) < 0 || consider_adoption(self, err) < 0)
+		return -1;
+	if (census_survey(&self->census, err) < 0)
+		return fail_within(err, "%s", request->images.items[1]);
+	return write_version(self, err) < 0 ? give_up(self, err) : announce(self, err);
+}
+
+int command_publish(const struct image_request *request, struct store *store, struct error *err)
+{
+	const char *path = request->images.items[0];
+	struct publishing self = { request, CUSTODY_NONE, .version.name = path_name(path),
+				   .readers = NO_GROUP, .draft = format(".draft-%u", geteuid()) };
+	int result = publish(&self, path_parent(path), err);
+
+	(void)store;
+	ledger_free(&self.census.paths);
+	custody_end(&self.custody);
+	return result < 0 ? fail_within(err, "publish %s", self.version.name) : 0;
+}

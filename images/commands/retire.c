@@ -1,0 +1,110 @@
+/* berth dataset retire: hiding a version, showing it again, and deleting its data. */
+#include "images/commands/commands.h"
+
+#include "images/datasets/custody.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+
+static int mark(const struct custody *custody, const struct dataset_version *version,
+		const char *marker, bool present, struct error *err)
+{
+	const char *path = path_join(version->version, marker);
+
+	if (present == file_exists(custody->directory, path) ||
+	    (present ? file_write(custody->directory, path, "", 0, 0644)
+		     : unlinkat(custody->directory, path, 0)) == 0)
+		return 0;
+	return fail_errno(err, "change %s/%s", custody->root,
+			  catalog_directory(version->name, version->version));
+}
+
+/* The record stays, so that the version's name is never used for other data. */
+static int delete_data(struct custody *custody, const struct dataset_version *version,
+		       struct error *err)
+{
+	const char *data = catalog_data(version->name, version->version, FORM_TREE);
+	struct stat status;
+
+	if (!version->retired)
+		return fail(err, "it is not retired; retire it first, and delete it when the jobs "
+				 "that use it have ended");
+	if (custody_settle(custody, err) < 0)
+		return -1;
+
+	const char *elsewhere = path_link(custody->root_fd, data);
+
+	if (fstatat(custody->root_fd, data, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_uid != geteuid() && geteuid())
+		return fail(err, "its files are uid %u's; have %s delete it", status.st_uid,
+			    version->publisher);
+	if (mark(custody, version, VERSION_DELETED, true, err) < 0)
+		return -1;
+	if (tree_remove(custody->root_fd, data) < 0) {
+		error_set_errno(err, "remove %s/%s", custody->root, data);
+		return fail_advice(err, "repeat the command once no process uses it");
+	}
+	if (elsewhere)
+		say("it was adopted through a link, so its files are still in %s", elsewhere);
+	return 0;
+}
+
+static int check_movable(const struct custody *custody, const struct dataset_version *version,
+			 struct error *err)
+{
+	struct stat status;
+
+	if (version->form == FORM_IN_PLACE &&
+	    fstatat(custody->root_fd, version->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_dev != custody->owner.st_dev)
+		return fail(err, "it is a mount point, which berth cannot move out of sight; "
+				 "unmount it, and retire it then");
+	return 0;
+}
+
+static int change(const struct image_request *request, struct custody *custody, const char *wanted,
+		  struct error *err)
+{
+	const struct dataset_version *version = catalog_find(&custody->versions, wanted, err);
+
+	if (!version)
+		return -1;
+	if (request->restore && version->deleted)
+		return fail(err, "its data has been deleted; publish it again as another version");
+	if (request->delete_data
+		    ? delete_data(custody, version, err) < 0
+		    : check_movable(custody, version, err) < 0 ||
+			      mark(custody, version, VERSION_RETIRED, !request->restore, err) < 0)
+		return -1;
+	if (custody_settle(custody, err) < 0)
+		return -1;
+
+	const struct dataset_version *newest = catalog_newest(&custody->versions);
+	const char *done = request->delete_data ? "deleted"
+			   : request->restore	? "restored"
+						: "retired";
+
+	if (request->json)
+		fputs(json_format(json_lasting(json_pack(
+			      "{ss ss ss ss?}", "name", version->name, "version", version->version,
+			      "result", done, "newest", newest ? newest->version : NULL))),
+		      stdout);
+	say("%s %s@%s; new jobs get %s", done, version->name, version->version,
+	    newest ? format("version %s", newest->version) : "none");
+	return 0;
+}
+
+int command_retire(const struct image_request *request, struct store *store, struct error *err)
+{
+	const char *path = request->images.items[0], *name, *version;
+	scoped(custody_end) struct custody custody = CUSTODY_NONE;
+
+	(void)store;
+	if (catalog_parse_word(path_name(path), &name, &version, err) < 0 ||
+	    custody_take(path_parent(path), name, &custody, err) < 0 ||
+	    change(request, &custody, version ? version : "", err) < 0)
+		return fail_within(err, "retire %s", path_name(path));
+	return 0;
+}

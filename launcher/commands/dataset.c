@@ -1,0 +1,321 @@
+/* berth dataset. Listing and showing read only records; berth-image does what reads the data. */
+#include "launcher/commands/commands.h"
+
+#include <stdio.h>
+
+#include "launcher/datasets/shelf.h"
+#include "launcher/image.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/table.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+struct site {
+	struct config config;
+	struct shelf shelf;
+};
+
+/* A dataset with all its versions, and the one that is meant; that is NULL if there is none. */
+struct subject {
+	struct dataset dataset;
+	struct dataset_versions versions;
+	const struct dataset_version *version;
+};
+
+static int read_site(struct site *site, struct error *err)
+{
+	struct user user = user_find();
+
+	if (config_load(&user, &site->config, err) < 0)
+		return -1;
+	shelf_read(&site->config, &site->shelf);
+	return 0;
+}
+
+static int read_subject(const struct dataset *dataset, struct subject *subject, struct error *err)
+{
+	*subject = (struct subject){ .dataset = *dataset };
+	if (dataset->version &&
+	    catalog_versions(dataset->root->real, dataset->name, &subject->versions, err) < 0)
+		return -1;
+	subject->version = catalog_newest(&subject->versions);
+	return 0;
+}
+
+/* The index has no line for a name whose versions are all deleted, or whose first is yet to be
+ * shown. */
+static bool find_unlisted(const struct shelf *shelf, const char *name, struct dataset *dataset)
+{
+	struct error ignored;
+
+	list_each (root, &shelf->roots) {
+		*dataset = (struct dataset){ name, "-", FORM_RETIRED, .root = root };
+		if (root->has_catalog && catalog_check_name("", name, &ignored) == 0 &&
+		    is_directory(AT_FDCWD, format("%s/" CATALOG "/%s", root->real, name)))
+			return true;
+	}
+	return false;
+}
+
+static int find_subject(const struct shelf *shelf, const char *word, struct subject *subject,
+			struct error *err)
+{
+	const char *name = text_span(word, strcspn(word, "@")), *wanted = strchr(word, '@');
+	const struct dataset *listed = shelf_find(shelf, name, err);
+	struct dataset unlisted;
+	bool is_unlisted = (!listed || !listed->version) && find_unlisted(shelf, name, &unlisted);
+
+	if ((!listed && !is_unlisted) ||
+	    read_subject(is_unlisted ? &unlisted : listed, subject, err) < 0 ||
+	    (wanted && !(subject->version = catalog_find(&subject->versions, wanted + 1, err))))
+		return fail_within(err, "dataset %s", word);
+	return 0;
+}
+
+static const char *state_of(const struct dataset_version *version, const struct subject *subject)
+{
+	return version->deleted				       ? "deleted"
+	       : version->retired			       ? "retired"
+	       : version == catalog_newest(&subject->versions) ? "newest"
+							       : "older";
+}
+
+static const char *host_path(const struct subject *subject)
+{
+	const struct dataset_version *version = subject->version;
+
+	if (version && version != catalog_newest(&subject->versions))
+		return version->deleted ? NULL
+					: path_join(version->root,
+						    catalog_data(version->name, version->version,
+								 version->form));
+	if (subject->versions.count && !version)
+		return NULL;
+	return subject->dataset.root ? path_join(subject->dataset.root->path, subject->dataset.name)
+				     : subject->dataset.extra_path;
+}
+
+static json_t *version_to_json(const struct dataset_version *version, const struct subject *subject)
+{
+	json_t *object = catalog_record(version);
+
+	json_object_del(object, "format");
+	json_object_set_new(object, "state", json_string(state_of(version, subject)));
+	return object;
+}
+
+static json_t *subject_to_json(const struct subject *subject)
+{
+	json_t *object = subject->version
+				 ? version_to_json(subject->version, subject)
+				 : json_pack("{so sn sn sn sn}", "name",
+					     json_from_text(subject->dataset.name), "version",
+					     "description", "files", "size_bytes");
+	json_t *versions = json_array();
+
+	list_each (version, &subject->versions)
+		json_array_append_new(versions, version_to_json(version, subject));
+	json_object_set_new(object, "path", json_from_text(host_path(subject)));
+	json_object_set_new(object, "versions", versions);
+	return object;
+}
+
+static void add_row(struct table *table, const struct subject *subject)
+{
+	const struct dataset_version *version = subject->version;
+
+	if (!version)
+		table_add(table, subject->dataset.name, NULL, NULL, NULL,
+			  subject->versions.count ? "retired" : "by hand", NULL);
+	else
+		table_add(table, version->name, version->version,
+			  format("%ju", (uintmax_t)version->files), human_size(version->bytes).text,
+			  format("%s%s%s", version->form == FORM_PACKED ? "packed" : "plain",
+				 version->group ? ", group " : "",
+				 version->group ? version->group : ""),
+			  version->description);
+}
+
+int command_dataset_list(const struct request *request, const struct words *operands,
+			 struct error *err)
+{
+	json_t *array = json_lasting(json_array());
+	struct table table = { 0 };
+	struct subject subject;
+	struct site site;
+	int status = 0;
+
+	(void)operands;
+	if (read_site(&site, err) < 0)
+		return -1;
+	table_add(&table, "NAME", "VERSION", "FILES", "SIZE", "KIND", "DESCRIPTION");
+	list_each (dataset, &site.shelf.datasets) {
+		if (read_subject(dataset, &subject, err) < 0) {
+			say_error("dataset %s: %s", dataset->name, err->text);
+			status = STATUS_FAILED;
+			continue;
+		}
+		json_array_append_new(array, subject_to_json(&subject));
+		add_row(&table, &subject);
+	}
+	list_each (root, &site.shelf.roots)
+		if (!root->real)
+			say("the datasets' directory %s: %s", root->path, strerror(root->failure));
+	if (request->json)
+		fputs(json_format(array), stdout);
+	else
+		table_print(&table);
+	return status;
+}
+
+static void print_subject(const struct subject *subject)
+{
+	const struct dataset_version *version = subject->version;
+	struct table table = { 0 };
+
+	table_print_field("dataset", subject->dataset.name);
+	table_print_field("path", host_path(subject));
+	if (version) {
+		table_print_field("version", version->version);
+		table_print_field("description", version->description);
+		table_print_field("license", version->license);
+		table_print_field("group", version->group);
+		table_print_field("contents",
+				  format("%s, %s%s", human_count(version->files, "file").text,
+					 human_size(version->bytes).text,
+					 version->form == FORM_PACKED ? ", packed" : ""));
+		table_print_field("source", version->source);
+	}
+	if (!subject->versions.count) {
+		table_print_field("kind", "put there by hand, so berth has no record of it");
+		return;
+	}
+	table_add(&table, "VERSION", "STATE", "FILES", "SIZE", "PUBLISHED", "BY");
+	list_each (each, &subject->versions)
+		table_add(&table, each->version, state_of(each, subject),
+			  format("%ju", (uintmax_t)each->files), human_size(each->bytes).text,
+			  each->published, each->publisher);
+	putchar('\n');
+	table_print(&table);
+}
+
+int command_dataset_show(const struct request *request, const struct words *operands,
+			 struct error *err)
+{
+	struct subject subject;
+	struct site site;
+
+	if (read_site(&site, err) < 0 ||
+	    find_subject(&site.shelf, operands->items[0], &subject, err) < 0)
+		return -1;
+	if (request->json)
+		fputs(json_format(json_lasting(subject_to_json(&subject))), stdout);
+	else
+		print_subject(&subject);
+	return 0;
+}
+
+static int hand_over(const char *verb, const struct request *request, const struct site *site,
+		     struct words operands, struct error *err)
+{
+	const struct publishing *given = &request->publishing;
+	struct image_request wanted = image_request_for(request, &site->config);
+
+	wanted.images = operands;
+	wanted.version = given->version;
+	wanted.description = given->description;
+	wanted.license = given->license;
+	wanted.group = given->group;
+	wanted.pack = given->pack;
+	wanted.delete_data = given->delete_data;
+	wanted.restore = given->restore;
+	return image_helper_exec(verb, &wanted, err);
+}
+
+int command_dataset_publish(const struct request *request, const struct words *operands,
+			    struct error *err)
+{
+	const char *name = operands->items[0];
+	struct words words = { 0 };
+	struct site site;
+
+	if (catalog_check_name("dataset", name, err) < 0)
+		return strchr(name, '@') ? fail_advice(err, "the version goes in --version") : -1;
+	if (read_site(&site, err) < 0)
+		return -1;
+
+	const struct dataset *present = shelf_find(&site.shelf, name, err);
+
+	if (present ? !present->root : !site.config.datasets.count)
+		return fail(err, "publish %s: %s", name,
+			    present ? "extra_datasets in berth.json has this name; choose another"
+				    : "no directory is set as datasets in berth.json");
+	words_add(&words,
+		  path_join(present ? present->root->path : site.config.datasets.items[0], name),
+		  operands->items[1]);
+	return hand_over("publish", request, &site, words, err);
+}
+
+static const char *word_for_helper(const struct dataset_version *version)
+{
+	return format("%s/%s@%s", version->root, version->name, version->version);
+}
+
+static int refuse_unpublished(const struct subject *subject, struct error *err)
+{
+	return fail(err,
+		    "dataset %s was put there by hand, so it has no manifest and no versions; "
+		    "adopt it with berth dataset publish %s %s",
+		    subject->dataset.name, subject->dataset.name, host_path(subject));
+}
+
+int command_dataset_verify(const struct request *request, const struct words *operands,
+			   struct error *err)
+{
+	struct words named = *operands, words = { 0 };
+	struct subject subject;
+	struct site site;
+
+	if (read_site(&site, err) < 0)
+		return -1;
+	list_each (dataset, &site.shelf.datasets)
+		if (!operands->count && dataset->version && dataset->form != FORM_RETIRED)
+			list_add(&named, dataset->name);
+	list_each (word, &named) {
+		if (find_subject(&site.shelf, *word, &subject, err) < 0)
+			return -1;
+		if (!subject.versions.count)
+			return refuse_unpublished(&subject, err);
+		if (!subject.version)
+			return fail(err,
+				    "dataset %s: all its versions are retired; name one, as "
+				    "NAME@VERSION",
+				    *word);
+		list_add(&words, word_for_helper(subject.version));
+	}
+	if (!words.count)
+		say("no dataset has been published, so there is nothing to verify");
+	return hand_over("verify-datasets", request, &site, words, err);
+}
+
+int command_dataset_retire(const struct request *request, const struct words *operands,
+			   struct error *err)
+{
+	const char *word = operands->items[0];
+	struct words words = { 0 };
+	struct subject subject;
+	struct site site;
+
+	if (request->publishing.delete_data && request->publishing.restore)
+		return fail(err, "--delete and --restore exclude each other");
+	if (read_site(&site, err) < 0 || find_subject(&site.shelf, word, &subject, err) < 0)
+		return -1;
+	if (!subject.versions.count)
+		return refuse_unpublished(&subject, err);
+	if (!strchr(word, '@'))
+		return fail(err, "dataset %s: name the version, as in %s@%s", word, word,
+			    subject.versions.items[0].version);
+	list_add(&words, word_for_helper(subject.version));
+	return hand_over("retire", request, &site, words, err);
+}

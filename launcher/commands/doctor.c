@@ -1,0 +1,84 @@
+/* berth doctor */
+#include "launcher/commands/commands.h"
+
+#include <stdio.h>
+
+#include "launcher/doctor/findings.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define PROFILE "share/berth/apparmor/berth"
+#define PROFILE_PATHS "/usr/{,local/}bin/berth"
+
+enum { STATUS_BROKEN = 1 };
+static const char *const grades[] = {
+	[GRADE_OK] = "ok", [GRADE_LIMITED] = "limited", [GRADE_BROKEN] = "broken"
+};
+
+static int print_profile(struct error *err)
+{
+	const char *program = path_installed("bin/berth");
+	char *profile;
+
+	if (strpbrk(program, "\"\\*?[]{}^@") || !equal(program, text_printable(program)))
+		return fail(err,
+			    "AppArmor would read the path %s as a pattern; install berth under a "
+			    "plain one",
+			    program);
+	if (file_read_text(path_installed(PROFILE), MIB, &profile, err) < 0)
+		return fail_advice(err, "berth is not installed whole; run make install again");
+	return fputs(text_replace(profile, PROFILE_PATHS, program), stdout) < 0
+		       ? fail_errno(err, "print the profile")
+		       : 0;
+}
+
+static void print_finding(const struct finding *finding)
+{
+	if (finding->grade == GRADE_OK && verbosity == QUIET)
+		return;
+	printf("%-8s %-16s %s\n", grades[finding->grade], finding->subject,
+	       text_printable(finding->detail));
+	if (finding->grade != GRADE_OK || verbosity == VERBOSE)
+		printf("%25s %s\n", finding->grade == GRADE_OK ? "without it:" : "so:",
+		       text_printable(finding->without));
+	if (finding->fix)
+		printf("%25s %s\n", "fix:", text_printable(finding->fix));
+}
+
+static json_t *finding_to_json(const struct finding *finding)
+{
+	return json_pack("{ss ss so so so}", "subject", finding->subject, "result",
+			 grades[finding->grade], "detail", json_from_text(finding->detail),
+			 "without", json_from_text(finding->without), "fix",
+			 json_from_text(finding->fix));
+}
+
+int command_doctor(const struct request *request, const struct words *operands, struct error *err)
+{
+	struct planner planner = { .request = *request, .user = user_find() };
+	json_t *checks = json_lasting(json_array());
+	struct findings findings = { 0 };
+	enum grade worst = GRADE_OK;
+
+	(void)operands;
+	if (request->apparmor)
+		return print_profile(err);
+	planner.plan.identity = planner.user.identity;
+	examine_site(&planner, &findings);
+	examine_places(&planner, &findings);
+	examine_kernel(&planner, &findings);
+	examine_datasets(&planner, &findings);
+	examine_devices(&planner, &findings);
+	list_each (finding, &findings) {
+		worst = finding->grade > worst ? finding->grade : worst;
+		json_array_append_new(checks, finding_to_json(finding));
+		if (!request->json)
+			print_finding(finding);
+	}
+	if (request->json)
+		fputs(json_format(json_lasting(
+			      json_pack("{ss sO}", "result", grades[worst], "checks", checks))),
+		      stdout);
+	return worst == GRADE_BROKEN ? STATUS_BROKEN : 0;
+}

@@ -1,0 +1,48 @@
+#include "launcher/datasets/link_farm.h"
+
+#include <sys/file.h>
+
+#include "images/index/places.h"
+#include "runtime/base/claim.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+#define FARMS "datasets"
+#define WHOLE ".whole"
+/* One is used for no longer than this, so that no cleaner that goes by age has been at it. */
+#define LIFE_SECONDS (24 * 3600)
+
+/* Each is a claim, so any that no job holds can be swept. That is done only when a new one is made.
+ */
+int link_farm_open(const char *cache, uint64_t contents, struct link_farm *farm, struct error *err)
+{
+	const char *key = format("%jx %ld %s", (uintmax_t)contents,
+				 (long)clock_unix() / LIFE_SECONDS, tree_boot_stamp());
+	struct cache place;
+	struct claim claim;
+
+	if (cache_open(cache, &place, err) < 0)
+		return -1;
+
+	auto_close int top = place.fd;
+	auto_close int parent =
+		make_directories(top, FARMS, 0700) < 0 ? -1 : openat(top, FARMS, O_LIST);
+
+	if (parent < 0 || claim_common(parent, key, &claim) < 0)
+		return fail_errno(err, "make a directory in %s/" FARMS, place.path);
+	*farm = (struct link_farm){ format("%s/" FARMS "/%s", place.path, claim.name), claim.fd,
+				    !file_exists(claim.fd, WHOLE) };
+	if (farm->is_new)
+		claim_sweep(parent);
+	return 0;
+}
+
+int link_farm_finish(const struct link_farm *farm, struct error *err)
+{
+	return file_write(farm->fd, WHOLE, "", 0, 0600) < 0
+		       ? fail_errno(err, "write to %s", farm->path)
+		       : 0;
+}

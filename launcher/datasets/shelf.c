@@ -1,0 +1,100 @@
+#include "launcher/datasets/shelf.h"
+
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+
+/* Config's own come before any root's. */
+static int by_name_and_root(const void *a, const void *b)
+{
+	const struct dataset *left = a, *right = b;
+	uintptr_t left_root = (uintptr_t)left->root, right_root = (uintptr_t)right->root;
+	int order = strcmp(left->name, right->name);
+
+	return order ? order : (left_root > right_root) - (left_root < right_root);
+}
+
+static void read_root(struct dataset_root *root, struct datasets *datasets)
+{
+	auto_closedir DIR *listing = directory_open(AT_FDCWD, root->path);
+	struct catalog_index index = { 0 };
+	struct datasets entries = { 0 };
+	struct error err;
+
+	if (!listing || !(root->real = path_real(root->path))) {
+		root->failure = errno;
+		return;
+	}
+	for (const struct dirent *entry; (entry = directory_next(listing));) {
+		root->has_catalog |= equal(entry->d_name, CATALOG);
+		if (*entry->d_name != '.')
+			list_add(&entries,
+				 { text_copy(entry->d_name), .root = root, .type = entry->d_type });
+	}
+	if (root->has_catalog && catalog_index_read(root->real, &index, &err) < 0 &&
+	    err.number != ENOENT)
+		say("the datasets' versions are not known: %s", err.text);
+	list_each (line, &index)
+		list_add(datasets,
+			 { line->name, line->version, line->form, .root = root, .type = DT_DIR });
+	list_each (entry, &entries)
+		if (!catalog_index_find(&index, entry->name))
+			list_add(datasets, *entry);
+}
+
+void shelf_read(const struct config *config, struct shelf *shelf)
+{
+	struct datasets *all = &shelf->datasets;
+	size_t kept = 0;
+
+	*shelf = (struct shelf){ 0 };
+	list_each (pair, &config->extra_datasets) {
+		const char *name = text_span(*pair, strcspn(*pair, "="));
+
+		list_add(all, { name, .extra_path = config_value(&config->extra_datasets, name),
+				.type = DT_LNK });
+	}
+	list_each (path, &config->datasets)
+		list_add(&shelf->roots, { .path = *path });
+	list_each (root, &shelf->roots)
+		read_root(root, all);
+	if (all->count)
+		qsort(all->items, all->count, sizeof *all->items, by_name_and_root);
+	list_each (dataset, all)
+		if (!kept || !equal(dataset->name, all->items[kept - 1].name))
+			all->items[kept++] = *dataset;
+	all->count = kept;
+}
+
+const struct dataset *shelf_find(const struct shelf *shelf, const char *name, struct error *err)
+{
+	struct words names = { 0 };
+
+	list_each (dataset, &shelf->datasets) {
+		if (equal(dataset->name, name))
+			return dataset;
+		list_add(&names, dataset->name);
+	}
+
+	const char *nearest = text_nearest(name, &names);
+
+	error_set(err, "there is no such dataset; %s",
+		  nearest ? format("did you mean %s?", nearest) : "see berth dataset list");
+	list_each (root, &shelf->roots)
+		if (!root->real && !nearest)
+			error_set(err, "the datasets' directory %s: %s", root->path,
+				  strerror(root->failure));
+	return NULL;
+}
+
+const char *dataset_path(const struct dataset *dataset)
+{
+	if (!dataset->root)
+		return dataset->extra_path;
+	return path_join(dataset->root->real,
+			 dataset->version
+				 ? catalog_data(dataset->name, dataset->version, dataset->form)
+				 : dataset->name);
+}

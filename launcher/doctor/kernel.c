@@ -1,0 +1,96 @@
+/* User namespaces, overlayfs, FUSE and cgroups. */
+#include "launcher/doctor/findings.h"
+
+#include <errno.h>
+
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+#include "runtime/delegation.h"
+#include "runtime/tryout.h"
+
+static const struct {
+	const char *subject, *works, *without, *fix;
+	enum grade grade;
+} features[FEATURE_COUNT] = {
+	[FEATURE_NAMESPACES] = { "user namespaces", "one was made, and mounted in",
+				 "no job can start", NULL, GRADE_BROKEN },
+	[FEATURE_OVERLAY] = { "overlay", "one was mounted and changed",
+			      "a job's root is read-only; /tmp, the home and binds stay writable",
+			      "put scratch on a local ext4 or XFS disk with BERTH_SCRATCH; as "
+			      "root, modprobe overlay; it takes Linux 5.11, Ubuntu's or RHEL 8.5's",
+			      GRADE_LIMITED },
+	[FEATURE_FUSE] = { "FUSE", "it was mounted",
+			   "SIFs, and packed datasets that --dataset names, are unpacked into the "
+			   "cache; other packed ones are missing",
+			   "as root: modprobe fuse && chmod 666 /dev/fuse; it takes Linux 4.18, "
+			   "and in a pod a device plugin for /dev/fuse",
+			   GRADE_LIMITED },
+	[FEATURE_PROC] = { "PID namespaces", "one was made, with its own /proc",
+			   "--unshare pid is left out, and says so",
+			   "unmask /proc: in a pod, set securityContext.procMount to Unmasked",
+			   GRADE_LIMITED },
+	[FEATURE_FILTER] = { "seccomp", "the filter was loaded", "no job can start",
+			     "boot a kernel that has CONFIG_SECCOMP_FILTER", GRADE_BROKEN },
+};
+
+static struct finding examine_cgroups(const struct planner *planner)
+{
+	struct finding finding = { "cgroups", GRADE_OK,
+				   .without = "berth's watchdog enforces --memory by sampling, so "
+					      "a job can overshoot between samples" };
+	struct cgroup memory, cpu;
+
+	cgroup_find(&memory, &cpu);
+
+	double limit = cgroup_memory_bytes(&memory);
+	int version = memory.is_v2 ? 2 : 1;
+
+	if (limit > 0) {
+		finding.detail = format("v%d; the kernel holds this process to %s", version,
+					human_size((uint64_t)limit).text);
+	} else if (!planner->config.make_cgroups) {
+		finding.detail = "make_cgroups is false, so the watchdog enforces --memory";
+	} else if (!delegation_is_offered(&memory)) {
+		finding.grade = GRADE_LIMITED;
+		finding.detail = memory.path ? format("v%d, and none is delegated to you beside %s",
+						      version, memory.path)
+					     : "none is mounted";
+		finding.fix = memory.is_v2 ? "start berth with systemd-run --user --scope; in a "
+					     "scheduler's job, its own cgroup does this"
+					   : "boot with systemd.unified_cgroup_hierarchy=1; in a "
+					     "scheduler's job, its own cgroup does this";
+	} else if (delegation_enter(memory.path, GIB)) {
+		finding.detail = "v2; one was made with a memory limit";
+		delegation_step_out(memory.path);
+	} else {
+		finding.grade = GRADE_LIMITED;
+		finding.detail = format("make one beside %s: %s", memory.path, strerror(errno));
+		finding.fix = "as root, give user@.service Delegate=memory";
+	}
+	if (planner->config.make_cgroups && delegation_is_offered(&memory))
+		delegation_sweep(memory.path);
+	return finding;
+}
+
+void examine_kernel(const struct planner *planner, struct findings *findings)
+{
+	struct tryout tryout = { 0 };
+
+	struct error err;
+
+	if (tryout_run(&planner->plan, &tryout, &err) < 0)
+		tryout.why_not[FEATURE_NAMESPACES] = err;
+	for (enum feature feature = 0; feature < FEATURE_COUNT && (!feature || tryout.works[0]);
+	     feature++) {
+		__auto_type row = &features[feature];
+		struct finding finding = finding_from_error(row->subject, row->grade,
+							    &tryout.why_not[feature], row->without);
+
+		finding.fix = row->fix ? row->fix : finding.fix;
+		list_add(findings, tryout.works[feature]
+					   ? (struct finding){ row->subject, GRADE_OK, row->works,
+							       row->without, NULL }
+					   : finding);
+	}
+	list_add(findings, examine_cgroups(planner));
+}

@@ -1,0 +1,218 @@
+/* The file system, room and ownership of the cache, scratch, the libraries and the datasets. */
+#include "launcher/doctor/findings.h"
+
+#include <stdlib.h>
+#include <sys/statvfs.h>
+
+#include "launcher/datasets/liveness.h"
+#include "launcher/datasets/shelf.h"
+#include "launcher/planning/storage.h"
+#include "runtime/base/path.h"
+#include "runtime/base/private.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+#include "runtime/mount_table.h"
+
+/* Less holds no image of the usual size. */
+#define ROOM_MIN (2 * GIB)
+#define TRIAL_BYTES (64 * KIB)
+
+static bool answers(const char *path)
+{
+	struct words paths = { 0 };
+
+	list_add(&paths, path);
+	return !liveness_find_dead(&paths).count;
+}
+
+static struct finding silent(const char *subject, const char *path, enum grade grade,
+			     const char *without)
+{
+	return (struct finding){
+		subject, grade,
+		format("%s has not answered within %d seconds", path, LIVENESS_SECONDS), without,
+		"bring its file server back, or as root unmount it with umount -f -l"
+	};
+}
+
+static uint64_t room_in(const char *path)
+{
+	struct statvfs disk;
+
+	return statvfs(path, &disk) < 0 ? 0 : (uint64_t)disk.f_bavail * disk.f_frsize;
+}
+
+static const char *describe(const char *path)
+{
+	const char *real = path_real(path), *type = "unknown";
+	struct mount_table mounts = { 0 };
+	struct stat status = { 0 };
+	size_t longest = 0;
+
+	mount_table_read("/", NULL, &mounts);
+	list_each (mount, &mounts) {
+		if (real && path_below(real, mount->point) && strlen(mount->point) >= longest) {
+			longest = strlen(mount->point);
+			type = mount->type;
+		}
+	}
+	stat(path, &status);
+	return format("%s: %s, %s free, uid %u, mode %o", path, type,
+		      human_size(room_in(path)).text, status.st_uid, status.st_mode & ALLPERMS);
+}
+
+/* Only a real write shows a quota. */
+static int try_writing(const char *directory, struct error *err)
+{
+	char *path = format("%s/.berth-doctor-XXXXXX", directory);
+	auto_close int fd = mkostemp(path, O_CLOEXEC);
+	int result = fd < 0 ||
+				     write_all(fd, memset(lasting(TRIAL_BYTES), 1, TRIAL_BYTES),
+					       TRIAL_BYTES) < 0 ||
+				     fsync(fd) < 0
+			     ? fail_errno(err, "write to %s", directory)
+			     : 0;
+
+	if (fd >= 0) {
+		close_fd(&fd);
+		unlink(path);
+	}
+	return result;
+}
+
+static struct finding examine_local(const char *subject, const char *path, const char *variable)
+{
+	const char *fix = format("set %s, or \"%s\" in berth.json, to a directory of your own on a "
+				 "local disk with room",
+				 variable, subject);
+	struct error err;
+
+	if (!answers(path))
+		return silent(subject, path, GRADE_BROKEN, "a start hangs");
+
+	auto_close int fd = private_directory_open(path, &err);
+
+	if (fd < 0 || try_writing(path, &err) < 0)
+		return (struct finding){ subject, GRADE_BROKEN, text_copy(err.text),
+					 "no job can start", fix };
+
+	enum fitness fitness = storage_fitness(path);
+	const char *loss = fitness == IN_MEMORY
+				   ? "it is in memory, so what it holds counts against jobs' limits"
+			   : fitness == HOLDS_NO_OVERLAY
+				   ? "it is no plain local disk, so unpacking is slow and no "
+				     "overlay can be written there"
+			   : room_in(path) < ROOM_MIN
+				   ? "a large image, or a job that writes much, runs out of room"
+				   : NULL;
+
+	return (struct finding){ subject, loss ? GRADE_LIMITED : GRADE_OK, describe(path),
+				 loss ? loss : "no job can start", loss ? fix : NULL };
+}
+
+static struct finding examine_library(const char *path, bool is_own)
+{
+	const char *without =
+		is_own ? "berth pull works only with -o FILE" : "its images are not found";
+	const char *fix =
+		is_own ? "make room, or put a directory of your own that all nodes see first in "
+			 "BERTH_LIBRARY"
+		       : format("have its owner run chmod -R a+rX %s, or take it out of berth.json",
+				text_shell_word(path));
+	const char *existing = path;
+	struct error err;
+
+	if (!answers(path))
+		return silent("library", path, GRADE_BROKEN, "a start from an image's name hangs");
+	while (is_own && !file_exists(AT_FDCWD, existing) && errno == ENOENT)
+		existing = path_parent(existing);
+	if (is_own ? try_writing(existing, &err) < 0
+		   : access(path, R_OK | X_OK) < 0 && fail_errno(&err, "read %s", path))
+		return (struct finding){ "library", GRADE_LIMITED, text_copy(err.text), without,
+					 fix };
+
+	const char *detail = existing == path
+				     ? describe(path)
+				     : format("%s will be made in %s", path, describe(existing));
+
+	if (is_own && room_in(existing) < ROOM_MIN)
+		return (struct finding){ "library", GRADE_LIMITED, detail,
+					 "a large image cannot be pulled", fix };
+	return (struct finding){ "library", GRADE_OK, detail, without, NULL };
+}
+
+void examine_places(struct planner *planner, struct findings *findings)
+{
+	const struct words *libraries = &planner->config.library;
+	struct finding cache = examine_local("cache", planner->config.cache, "BERTH_CACHE");
+	struct error err;
+
+	list_add(findings, cache);
+	if (answers(planner->config.cache) && plan_scratch(planner, &err) < 0)
+		list_add(findings,
+			 finding_from_error("scratch", GRADE_BROKEN, &err, "no job can start"));
+	if (planner->plan.scratch)
+		list_add(findings,
+			 examine_local("scratch", planner->plan.scratch, "BERTH_SCRATCH"));
+	list_each (library, libraries)
+		list_add(findings, examine_library(*library, library == libraries->items));
+}
+
+static struct finding examine_root(const struct shelf *shelf, const struct dataset_root *root)
+{
+	const char *without = "jobs see none of its datasets";
+	size_t count = 0, published = 0;
+	struct catalog_index index;
+	struct error err;
+
+	if (!root->real)
+		return (struct finding){
+			"datasets", GRADE_LIMITED,
+			format("%s: %s", root->path, strerror(root->failure)), without,
+			"mount the export there, or set \"datasets\" in berth.json"
+		};
+	if (root->has_catalog && catalog_index_read(root->real, &index, &err) < 0 &&
+	    err.number != ENOENT)
+		return finding_from_error(
+			"datasets", GRADE_LIMITED, &err,
+			"jobs cannot pin versions, and packed datasets are missing");
+	list_each (dataset, &shelf->datasets) {
+		count += dataset->root == root;
+		published += dataset->root == root && dataset->version;
+	}
+	return (struct finding){ "datasets", GRADE_OK,
+				 format("%s; %s, %zu of them published", describe(root->path),
+					human_count(count, "dataset").text, published),
+				 without, NULL };
+}
+
+void examine_datasets(const struct planner *planner, struct findings *findings)
+{
+	struct words dead = liveness_find_dead(&planner->config.datasets), paths = { 0 };
+	struct shelf shelf;
+
+	list_each (path, &dead)
+		list_add(findings, silent("datasets", *path, GRADE_BROKEN, "a start hangs"));
+	if (dead.count)
+		return;
+	shelf_read(&planner->config, &shelf);
+	list_each (root, &shelf.roots)
+		list_add(findings, examine_root(&shelf, root));
+	list_each (dataset, &shelf.datasets)
+		if (dataset->form != FORM_RETIRED)
+			list_add(&paths, dataset_path(dataset));
+	dead = liveness_find_dead(&paths);
+	list_each (path, &paths) {
+		if (words_contain(&dead, *path))
+			list_add(findings,
+				 silent("datasets", *path, GRADE_LIMITED,
+					"a job that uses it hangs or goes without it; others run"));
+		else if (!file_exists(AT_FDCWD, *path) && errno != EACCES)
+			list_add(findings,
+				 { "datasets", GRADE_LIMITED,
+				   format("%s: %s", *path, strerror(errno)), "jobs go without it",
+				   "mount or restore it; or remove the link, or retire the "
+				   "version" });
+	}
+}

@@ -1,0 +1,177 @@
+/* The installation, config, the scheduler and the devices. */
+#include "launcher/doctor/findings.h"
+
+#include "images/index/request.h"
+#include "launcher/submission/submission.h"
+#include "runtime/base/path.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+#define PATIENCE_SECONDS 10
+
+struct finding finding_from_error(const char *subject, enum grade grade, const struct error *err,
+				  const char *without)
+{
+	const char *advice = strstr(err->text, "; ");
+
+	return (struct finding){ subject, grade,
+				 text_span(err->text, advice ? (size_t)(advice - err->text)
+							     : strlen(err->text)),
+				 without, advice ? text_copy(advice + 2) : "correct that" };
+}
+
+/* Started without arguments, each says who starts it; so its libraries have loaded. */
+static struct finding examine_helpers(void)
+{
+	static const char *const helpers[] = { IMAGE_HELPER, "libexec/berth/berth-mount" };
+	struct finding finding = { "installation", GRADE_OK,
+				   format("berth " BERTH_VERSION " in %s, and its helpers start",
+					  path_installed("")),
+				   "no image can be fetched, unpacked or mounted", NULL };
+	struct spawned child;
+	struct error err;
+
+	array_each (helper, helpers) {
+		const char *argv[] = { path_installed(*helper), NULL };
+		bool ran = spawn_run((struct spawn){ argv, .seconds = PATIENCE_SECONDS,
+						     .with_errors = true },
+				     &child, &err) == 0;
+
+		if (!ran || !strstr(child.answer.data, "is started by berth"))
+			return (struct finding){
+				finding.subject, GRADE_BROKEN,
+				ran ? spawn_last_line(&child) : text_copy(err.text),
+				finding.without,
+				"install berth again, with the libraries that it needs"
+			};
+	}
+	return finding;
+}
+
+static struct finding examine_config(struct planner *planner)
+{
+	struct config *config = &planner->config;
+	const char *without = "no command works";
+	struct error err;
+	struct mount mount;
+
+	if (config_load(&planner->user, config, &err) < 0) {
+		/* The rest is examined with what was read up to the mistake. */
+		config_apply_variables(config);
+		return finding_from_error("config", GRADE_BROKEN, &err, without);
+	}
+	list_each (bind, &config->binds)
+		if (plan_parse_configured_bind(bind, &mount, &err) < 0)
+			return finding_from_error("config", GRADE_BROKEN, &err, "no job can start");
+	return (struct finding){ "config", GRADE_OK,
+				 config->files.count
+					 ? text_join(&config->files, ", ")
+					 : "there is no berth.json, so the defaults hold",
+				 without, NULL };
+}
+
+static struct finding examine_allocation(const struct allocation *allocation)
+{
+	double memory = allocation->memory_bytes.value;
+
+	return (struct finding){
+		"scheduler", GRADE_OK,
+		format("in %s job %s, with %s of memory, %s CPUs and %s time limit",
+		       allocation->scheduler, allocation->job_id ? allocation->job_id : "(unnamed)",
+		       memory > 0 ? human_size((uint64_t)memory).text : "any amount",
+		       allocation->cpus.value > 0 ? format("%g", allocation->cpus.value) : "all",
+		       allocation->seconds.value > 0
+			       ? format("a %s", human_duration(allocation->seconds.value).text)
+			       : "no known"),
+		"only flags set limits", NULL
+	};
+}
+
+/* A question that reaches the controller, and changes nothing. */
+static struct finding examine_client(const struct config *config)
+{
+	const char *without = "berth submit cannot queue a job; berth run works", *client;
+	const struct backend *backend;
+	struct words argv = { 0 };
+	struct spawned child;
+	struct error err;
+
+	if (backend_choose(config->scheduler, &backend, &client, &err) < 0)
+		return finding_from_error("scheduler", GRADE_LIMITED, &err, without);
+	if (backend == &kubernetes_backend)
+		words_add(&argv, client, "auth", "can-i", "create", "jobs");
+	else if (backend == &slurm_backend || backend == &wrapper_backend)
+		words_add(&argv, "sinfo", "--noheader", "--format=%P");
+	else
+		words_add(&argv, "qstat", "-B");
+
+	bool ran = spawn_run((struct spawn){ argv.items, .seconds = PATIENCE_SECONDS,
+					     .with_errors = true },
+			     &child, &err) == 0;
+
+	if (ran && !child.status)
+		return (struct finding){ "scheduler", GRADE_OK,
+					 format("%s answers, through %s", backend->name, client),
+					 without, NULL };
+	return (struct finding){ "scheduler", GRADE_LIMITED,
+				 format("%s does not answer: %s", backend->name,
+					ran ? spawn_last_line(&child) : err.text),
+				 without,
+				 format("see why %s fails, or set \"scheduler\" in berth.json",
+					text_shell_line(&argv)) };
+}
+
+void examine_site(struct planner *planner, struct findings *findings)
+{
+	struct error err;
+
+	list_add(findings, examine_helpers());
+	list_add(findings, examine_config(planner));
+	if (planner_read_allocation(planner, &err) < 0)
+		list_add(findings,
+			 finding_from_error("scheduler", GRADE_BROKEN, &err, "no job can start"));
+	else
+		list_add(findings, planner->allocation.scheduler
+					   ? examine_allocation(&planner->allocation)
+					   : examine_client(&planner->config));
+}
+
+static struct finding examine_problem(const char *subject, const char *problem, const char *without)
+{
+	struct error err;
+
+	error_set(&err, "%s", problem);
+	return finding_from_error(subject, GRADE_LIMITED, &err, without);
+}
+
+void examine_devices(struct planner *planner, struct findings *findings)
+{
+	struct words usable = { 0 };
+	struct listing listing;
+	struct error err;
+
+	planner->workdir = "/";
+	if (plan_device_survey(planner, &listing, &err) < 0) {
+		list_add(findings,
+			 finding_from_error("devices", GRADE_BROKEN, &err, "no job can start"));
+		return;
+	}
+	list_each (broken, &listing.broken)
+		list_add(findings, examine_problem("devices", broken->error,
+						   "a job that asks for such a device fails"));
+	list_each (device, &listing.devices) {
+		if (device->allotted && !device->problem)
+			list_add(&usable, device_name(device));
+		else if (device->problem && (device->allotted || !planner->allocation.scheduler))
+			list_add(findings, examine_problem("devices",
+							   format("%s: %s", device_name(device),
+								  device->problem),
+							   "jobs cannot have it"));
+	}
+	list_add(findings, { "devices", GRADE_OK,
+			     usable.count ? format("%s; berth device test tries them",
+						   text_join(&usable, ", "))
+					  : "none that you may use",
+			     "jobs have only CPUs", NULL });
+}

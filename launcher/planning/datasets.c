@@ -1,0 +1,283 @@
+/* The datasets, read-only under /datasets, each held at the version that it has now. */
+#include "launcher/planning/planner.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "launcher/datasets/link_farm.h"
+#include "launcher/datasets/selection.h"
+#include "launcher/image.h"
+#include "launcher/planning/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define INSIDE "/datasets"
+#define ORIGIN "the datasets"
+#define PACKS ".packed"
+
+/* A mount is a real directory to find, du and cp, and a link is not. But each takes its time. */
+enum { PUBLISHED_MOUNTS_MAX = 32 };
+
+static struct mount bind_of(const char *source, const char *target)
+{
+	return (struct mount){ MOUNT_BIND, source, target, ORIGIN, .read_only = true };
+}
+
+static const char *pack_of(const struct dataset *dataset)
+{
+	return path_join(dataset_path(dataset), VERSION_PACK);
+}
+
+/* Where there is no FUSE, it goes to the cache as an image would. */
+static int plan_unpacked(struct planner *planner, const struct dataset *dataset, const char *target,
+			 struct error *err)
+{
+	struct request request = { .unpack = true, .quiet = planner->request.quiet };
+	struct image image;
+
+	list_add(&request.images, pack_of(dataset));
+	if (image_obtain(&request, &planner->config, &image, err) < 0)
+		return -1;
+	view_add(&planner->plan, bind_of(image.path, target));
+	return 0;
+}
+
+static void note_lack_of_fuse(struct planner *planner, const struct dataset *dataset)
+{
+	if (!planner->dataset_advice)
+		planner->dataset_advice =
+			format("there is no FUSE here, so the job had no packed dataset such as "
+			       "%s; --dataset %s unpacks it on this node",
+			       dataset->name, dataset->name);
+}
+
+static int plan_packed(struct planner *planner, const struct dataset *dataset, const char *target,
+		       struct error *err)
+{
+	if (access(pack_of(dataset), R_OK) < 0)
+		return fail_errno(err, "%s", pack_of(dataset));
+	if (request_may_use_fuse(&planner->request)) {
+		view_add_pack(&planner->plan, (struct pack){ .path = pack_of(dataset) },
+			      (struct mount){ .source = "", .target = target, .origin = ORIGIN });
+		return 0;
+	}
+	if (planner->request.datasets.count)
+		return planner->request.rehearsal ? 0
+						  : plan_unpacked(planner, dataset, target, err);
+	note_lack_of_fuse(planner, dataset);
+	return fail(err, "there is no FUSE");
+}
+
+static int plan_one(struct planner *planner, const struct dataset *dataset, struct error *err)
+{
+	const char *target = path_join(INSIDE, dataset->name);
+
+	if (dataset->form == FORM_PACKED)
+		return plan_packed(planner, dataset, target, err);
+	if (dataset->version || dataset->type != DT_DIR || planner->request.datasets.count)
+		return view_add_host(&planner->plan, bind_of(dataset_path(dataset), target), err);
+	/* Not looked into: it may be a mount whose server is down. */
+	view_add(&planner->plan, bind_of(dataset_path(dataset), target));
+	return 0;
+}
+
+/* One that was not asked for, and cannot be had, is left out. */
+static int plan_each(struct planner *planner, const struct datasets *chosen, struct error *err)
+{
+	list_each (dataset, chosen) {
+		if (plan_one(planner, dataset, err) == 0)
+			list_add(&planner->datasets, *dataset);
+		else if (planner->request.datasets.count)
+			return fail_within(err, "--dataset %s", dataset->name);
+		else
+			say_detail("the dataset %s is left out: %s", dataset->name, err->text);
+	}
+	return 0;
+}
+
+static bool can_be_linked(const struct dataset *dataset)
+{
+	return dataset->version && dataset->form != FORM_IN_PLACE;
+}
+
+/* The first keeps its name, so that the host's real paths are the job's too. */
+static const char *catalog_inside(const struct shelf *shelf, const struct dataset_root *root)
+{
+	return root == shelf->roots.items ? CATALOG
+					  : format(CATALOG "%td", root - shelf->roots.items + 1);
+}
+
+static int fill_farm(const struct planner *planner, const struct shelf *shelf,
+		     const struct datasets *linked, size_t pack, int farm)
+{
+	list_each (dataset, linked) {
+		const char *target = dataset->form == FORM_PACKED
+					     ? format(PACKS "/%zu", ++pack)
+					     : format("%s/%s/%s/" VERSION_DATA,
+						      catalog_inside(shelf, dataset->root),
+						      dataset->name, dataset->version);
+
+		if (symlinkat(target, farm, dataset->name) < 0 && errno != EEXIST)
+			return -1;
+	}
+	list_each (mount, &planner->plan.mounts) {
+		const char *name = after(mount->target, INSIDE "/");
+
+		if (name && (mount->is_file ? file_write(farm, name, "", 0, 0644)
+					    : make_directories(farm, name, 0755)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Those that have to be mounted are in the plan already. */
+static int plan_links(struct planner *planner, const struct shelf *shelf,
+		      const struct datasets *linked, struct error *err)
+{
+	struct plan *plan = &planner->plan;
+	size_t earlier_packs = plan->packs.count;
+	bool has_fuse = request_may_use_fuse(&planner->request);
+	uint64_t hash = earlier_packs;
+	struct link_farm farm;
+
+	list_each (dataset, linked) {
+		hash = text_hash(dataset->version,
+				 text_hash(dataset->name, hash) +
+					 (uint64_t)(dataset->root - shelf->roots.items) *
+						 FORM_COUNT +
+					 dataset->form);
+		if (dataset->form == FORM_PACKED && has_fuse)
+			list_add(&plan->packs, { .path = pack_of(dataset) });
+		if (dataset->form != FORM_PACKED || has_fuse)
+			list_add(&planner->datasets, *dataset);
+		else
+			note_lack_of_fuse(planner, dataset);
+	}
+	if (plan->packs.count > earlier_packs)
+		view_add(plan, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
+					       .read_only = true });
+	list_each (root, &shelf->roots)
+		if (root->has_catalog)
+			view_add(plan, bind_of(path_join(root->real, CATALOG),
+					       path_join(INSIDE, catalog_inside(shelf, root))));
+	list_each (mount, &plan->mounts)
+		if (path_below(mount->target, INSIDE))
+			hash = text_hash(mount->target, hash + mount->is_file);
+	if (link_farm_open(planner->config.cache, hash, &farm, err) < 0)
+		return -1;
+	if (farm.is_new && fill_farm(planner, shelf, linked, earlier_packs, farm.fd) < 0)
+		return fail_errno(err, "link the datasets in %s", farm.path);
+	view_add(plan, bind_of(farm.path, INSIDE));
+	return farm.is_new ? link_farm_finish(&farm, err) : 0;
+}
+
+static int plan_apart(struct planner *planner, const struct shelf *shelf,
+		      const struct datasets *chosen, struct error *err)
+{
+	struct datasets linked = { 0 }, mounted = { 0 };
+
+	list_each (dataset, chosen)
+		list_add(can_be_linked(dataset) ? &linked : &mounted, *dataset);
+	/* A rehearsal's plan also says what a pod has to be given, which is nothing in this node's
+	 * cache. */
+	if (linked.count > PUBLISHED_MOUNTS_MAX && !planner->request.datasets.count &&
+	    !planner->request.rehearsal)
+		return plan_each(planner, &mounted, err) < 0
+			       ? -1
+			       : plan_links(planner, shelf, &linked, err);
+	view_add(&planner->plan, (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN,
+						 .read_only = true });
+	return plan_each(planner, chosen, err);
+}
+
+/*
+ * Datasets that were all put in one root by hand take one bind. A link out of the root gets its
+ * target bound where it points. False if that place is the image's, or is writable already.
+ */
+static bool plan_whole_root(struct plan *plan, const struct dataset_root *root,
+			    const struct datasets *all)
+{
+	struct mounts targets = { 0 };
+	struct error ignored;
+
+	list_each (dataset, all) {
+		if (dataset->root != root)
+			return false;
+
+		const char *link =
+			dataset->type == DT_LNK ? path_link(AT_FDCWD, dataset_path(dataset)) : NULL;
+		const char *target = link ? path_normal(INSIDE, link) : INSIDE;
+
+		if (path_below(target, INSIDE) || path_below(target, root->path))
+			continue;
+
+		const struct mount *holder = view_holder(plan, target);
+
+		if (would_hide_image(target) || view_holds_mounts(plan, target) ||
+		    (holder && holder->kind != MOUNT_SCRATCH))
+			return false;
+		list_add(&targets, bind_of(dataset_path(dataset), target));
+	}
+	list_each (target, &targets)
+		view_add_host(plan, *target, &ignored);
+	view_add(plan, bind_of(root->real, INSIDE));
+	return true;
+}
+
+/* So that scripts and links which name the host's path work too. */
+static void plan_host_path(struct plan *plan, const struct dataset_root *root)
+{
+	const struct mount *holder = view_holder(plan, root->path);
+
+	if (holder && holder->kind != MOUNT_SCRATCH)
+		return;
+	/* Through a link, a writable bind below it would land in /datasets as well. */
+	if (view_holds_mounts(plan, root->path))
+		view_add(plan, bind_of(root->real, root->path));
+	else
+		view_add(plan, (struct mount){ MOUNT_LINK, INSIDE, root->path, .origin = ORIGIN });
+}
+
+static int plan_all(struct planner *planner, const struct shelf *shelf, struct error *err)
+{
+	const struct dataset_root *first = NULL;
+	bool complete, has_catalog = false;
+	struct datasets all = datasets_select_all(shelf, &complete);
+
+	list_each (root, &shelf->roots) {
+		if (!root->real && root->failure != ENOENT)
+			say("the job has none of the datasets in %s: %s", root->path,
+			    strerror(root->failure));
+		first = !first && root->real ? root : first;
+		has_catalog |= root->has_catalog;
+	}
+	if (first && complete && !has_catalog && plan_whole_root(&planner->plan, first, &all))
+		planner->datasets = all;
+	else if (first || all.count)
+		return plan_apart(planner, shelf, &all, err);
+	return 0;
+}
+
+int plan_datasets(struct planner *planner, struct error *err)
+{
+	const struct words *names = &planner->request.datasets;
+	struct datasets chosen;
+	struct shelf shelf;
+
+	planner->datasets = (struct datasets){ 0 };
+	if (view_holder(&planner->plan, INSIDE))
+		return names->count
+			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
+			       : 0;
+	shelf_read(&planner->config, &shelf);
+	if (!names->count ? plan_all(planner, &shelf, err) < 0
+			  : datasets_select(&shelf, names, &chosen, err) < 0 ||
+				    plan_apart(planner, &shelf, &chosen, err) < 0)
+		return -1;
+	list_each (root, &shelf.roots)
+		if (root->real)
+			plan_host_path(&planner->plan, root);
+	return 0;
+}

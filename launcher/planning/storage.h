@@ -1,0 +1,7 @@
+/* How fit a directory's file system is to hold what a job writes. */
+#pragma once
+
+enum fitness { UNFIT, HOLDS_NO_OVERLAY, IN_MEMORY, LOCAL_DISK };
+
+/* path may be NULL. */
+enum fitness storage_fitness(const char *path);
