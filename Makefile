@@ -32,7 +32,10 @@ MOUNT_SOURCES := $(addprefix images/squashfs/,listeners.c mount_main.c serve.c v
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
 	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
 SPANK := lib/berth/spank_berth.so
-DATA := $(patsubst launcher/data/%,$(BUILD)/share/berth/%,$(wildcard launcher/data/*/*))
+COMPLETION := $(addprefix $(BUILD)/share/,bash-completion/completions/berth zsh/site-functions/_berth)
+DATA := $(COMPLETION) $(patsubst launcher/data/%,$(BUILD)/share/berth/%, \
+	$(shell find launcher/data -type f ! -path '*/completion/*'))
+mode_for = $$(test -x $< && echo 755 || echo 644)
 section = $(subst .,,$(suffix $1))
 PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
 	$(BUILD)/share/man/man$(call section,$(page))/$(page))
@@ -86,6 +89,12 @@ $(BUILD)/$(SPANK): launcher/spank/plugin.c Makefile
 	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -fPIC -shared $(LDFLAGS) -o $@ $< -ldl
 
 $(BUILD)/share/berth/%: launcher/data/%
+	install -D -m $(mode_for) $< $@
+
+$(BUILD)/share/bash-completion/completions/berth: launcher/data/completion/berth.bash
+	install -D -m 644 $< $@
+
+$(BUILD)/share/zsh/site-functions/_berth: launcher/data/completion/berth.zsh
 	install -D -m 644 $< $@
 
 $(BUILD)/share/man/%: man/$$(notdir $$*).md | prerequisites
@@ -93,10 +102,9 @@ $(BUILD)/share/man/%: man/$$(notdir $$*).md | prerequisites
 	go-md2man -in $< -out $@
 
 install: all
-	for file in $(PROGRAMS:$(BUILD)/%=%); do \
-		install -D -m 755 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
-	for file in $(DATA:$(BUILD)/%=%) $(PAGES:$(BUILD)/%=%); do \
-		install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	for file in $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(DATA) $(PAGES)); do \
+		install -D -m $$(test -x $(BUILD)/$$file && echo 755 || echo 644) \
+			$(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
 
 install-spank: spank
 	install -D -m 644 $(BUILD)/$(SPANK) "$(DESTDIR)$(PREFIX)/$(SPANK)"

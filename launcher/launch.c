@@ -80,7 +80,7 @@ int launch_job(struct planner *planner, struct scratch *scratch, struct outcome 
 	struct deadline_source source = { allocation_ask_deadline, &planner->allocation };
 
 	while (job_run(&planner->plan, source, scratch, outcome, err) < 0) {
-		if (outcome->refusal)
+		if (outcome->refusal || planner->plan.rehearsal)
 			scratch_finish_sweep(scratch);
 		scratch_release(scratch);
 		if (!give_way(&planner->request, outcome->refusal, err) ||

@@ -3,57 +3,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "launcher/commands/commands.h"
+#include "launcher/command_table.h"
+#include "launcher/completion.h"
 #include "launcher/habits.h"
 #include "launcher/options.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-/* clang-format off */
-static const struct command {
-	const char *name, *operands;
-	size_t least, most;
-	int options;
-	command_function *run;
-	const char *summary;
-} commands[] = {
-	{ "run", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN, command_run,
-	  "run a job in an image" },
-	{ "submit", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_RUN | FOR_SUBMIT, command_submit,
-	  "queue that job with Slurm, PBS or Kueue" },
-	{ "pull", "IMAGE", 1, 1, FOR_PULL, command_image,
-	  "store an image as one SIF, for offline nodes" },
-	{ "image list", "", 0, 0, FOR_IMAGE, command_image,
-	  "show what the library and the cache hold" },
-	{ "image inspect", "IMAGE", 1, 1, FOR_IMAGE, command_image,
-	  "show an image's digest, command and variables" },
-	{ "image verify", "[IMAGE...]", 0, SIZE_MAX, FOR_IMAGE, command_image,
-	  "check images against their digests" },
-	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE, command_image,
-	  "remove images from the library and the cache" },
-	{ "image prune", "", 0, 0, FOR_PRUNE, command_image,
-	  "empty the cache of all that is not in use" },
-	{ "dataset list", "", 0, 0, FOR_LIST, command_dataset_list,
-	  "show the site's datasets" },
-	{ "dataset show", "NAME[@VERSION]", 1, 1, FOR_LIST, command_dataset_show,
-	  "show a dataset's description and versions" },
-	{ "dataset publish", "NAME SOURCE", 2, 2, FOR_PUBLISH, command_dataset_publish,
-	  "make a directory or an archive a dataset's newest version" },
-	{ "dataset verify", "[NAME[@VERSION]...]", 0, SIZE_MAX, FOR_LIST, command_dataset_verify,
-	  "check datasets against their manifests" },
-	{ "dataset retire", "NAME@VERSION", 1, 1, FOR_RETIRE, command_dataset_retire,
-	  "hide a version from new jobs" },
-	{ "device list", "", 0, 0, FOR_LIST, command_device_list,
-	  "show this node's devices, and which you may use" },
-	{ "device test", "[IMAGE]", 0, 1, FOR_TEST, command_device_test,
-	  "try each device in a container" },
-	{ "doctor", "", 0, 0, FOR_DOCTOR, command_doctor,
-	  "try what berth needs of this node" },
-};
-/* clang-format on */
-
-static const char *usage_of(const struct command *command)
+static const char *usage_of(const struct verb *command)
 {
 	return text_trimmed(format("berth %s [OPTION...] %s", command->name, command->operands));
 }
@@ -61,7 +19,7 @@ static const char *usage_of(const struct command *command)
 static int print_overview(FILE *to, int status)
 {
 	fputs("usage: berth COMMAND [OPTION...]\n\n", to);
-	array_each (command, commands)
+	for (const struct verb *command = verbs; command->name; command++)
 		fprintf(to, "  %-17s%s\n", command->name, command->summary);
 	fputs("\nFor more: berth COMMAND --help, or man berth.\n", to);
 	return status;
@@ -72,7 +30,7 @@ static int refuse_command(const char *typed)
 	const char *advice = habit_advice(typed);
 	struct words names = { 0 };
 
-	array_each (command, commands)
+	for (const struct verb *command = verbs; command->name; command++)
 		list_add(&names, command->name);
 
 	const char *nearest = text_nearest(typed, &names);
@@ -84,7 +42,7 @@ static int refuse_command(const char *typed)
 	return STATUS_FAILED;
 }
 
-static int dispatch(const struct command *command, char *const *arguments)
+static int dispatch(const struct verb *command, char *const *arguments)
 {
 	struct request request = REQUEST_DEFAULTS;
 	struct words operands = { 0 };
@@ -132,15 +90,17 @@ int main(int argc, char **argv)
 		signal(SIGTERM, exit_as_if_killed);
 	if (argc < 2)
 		return print_overview(stderr, STATUS_FAILED);
+	if (equal(argv[1], "--complete"))
+		return completion_print(argv + 2);
 	if (text_matches(argv[1], "--version version"))
 		return puts("berth " BERTH_VERSION) < 0;
 
-	int words = text_matches(argv[1], "image dataset device") && argc > 2 ? 2 : 1;
+	int words = text_matches(argv[1], VERB_GROUPS) && argc > 2 ? 2 : 1;
 	const char *typed = words == 2 ? format("%s %s", argv[1], argv[2]) : argv[1];
 
 	if (text_matches(argv[words], "--help -h help"))
 		return print_overview(stdout, 0);
-	array_each (command, commands)
+	for (const struct verb *command = verbs; command->name; command++)
 		if (equal(typed, command->name))
 			return dispatch(command, argv + 1 + words);
 	return refuse_command(typed);

@@ -14,6 +14,18 @@ static const struct option *find(int command, const char *name, char letter)
 	return NULL;
 }
 
+const struct option *option_find(int command, const char *spelling)
+{
+	if (after(spelling, "--"))
+		return find(command, spelling + 2, 0);
+	return strlen(spelling) == 2 ? find(command, NULL, spelling[1]) : NULL;
+}
+
+bool options_have_ended(int command, size_t operands)
+{
+	return (command & (FOR_RUN | FOR_EXEC)) && operands > (command & FOR_WRAP ? 1 : 0);
+}
+
 static int refuse(int command, const char *spelling, struct error *err)
 {
 	const char *advice =
@@ -85,7 +97,7 @@ int options_parse(int command, char *const *arguments, struct request *request,
 
 		if (options_ended || word[0] != '-' || !word[1]) {
 			list_add(operands, word);
-			options_ended |= command & FOR_RUN;
+			options_ended |= options_have_ended(command, operands->count);
 		} else if (equal(word, "--")) {
 			options_ended = true;
 		} else if ((word[1] == '-' ? parse_long : parse_letters)(command, word, &next,

@@ -16,6 +16,11 @@ enum {
 	FOR_PUBLISH = 128,
 	FOR_RETIRE = 256,
 	FOR_DOCTOR = 512,
+	FOR_NAMED = 1024,
+	FOR_DETACH = 2048,
+	FOR_EXEC = 4096,
+	FOR_STOP = 8192,
+	FOR_WRAP = 16384,
 	FOR_ALL = -1
 };
 
@@ -38,4 +43,8 @@ extern const struct option options[];
  */
 int options_parse(int command, char *const *arguments, struct request *request,
 		  struct words *operands, struct error *err);
+/* By --NAME or -LETTER; NULL if the command has none such. */
+const struct option *option_find(int command, const char *spelling);
+/* A job's options end at its image. */
+bool options_have_ended(int command, size_t operands);
 void options_print_help(int command);

@@ -22,7 +22,7 @@ enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 /* What only berth submit takes. */
 struct queueing {
-	const char *scheduler, *queue, *account, *name, *mpi;
+	const char *scheduler, *queue, *account, *mpi;
 	unsigned nodes, tasks; /* 0: not given */
 	struct array array;
 	struct words native;
@@ -46,6 +46,9 @@ struct request {
 	struct words images; /* one, but for berth image */
 	struct words command;
 	bool use_entrypoint;
+	bool is_shell; /* in place of a command */
+	const char *name, *log;
+	bool detach;
 
 	const char *start_directory, *workdir;
 	struct words binds, datasets;

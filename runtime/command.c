@@ -99,6 +99,18 @@ static int prepare_script(const char *path, const struct script *script,
 	return 0;
 }
 
+const struct words *command_choose_shell(const struct commands *shells,
+					 const struct environment *environment, struct error *err)
+{
+	list_each (shell, shells)
+		if (*shell->items[0] == '/' ? is_runnable(shell->items[0])
+					    : search(environment, shell->items[0]) != NULL)
+			return shell;
+	error_set(err, "the image has no shell: neither bash, ash, busybox nor sh is on its PATH; "
+		       "name a program of its own, or bind a static busybox in at /bin/sh");
+	return NULL;
+}
+
 int command_prepare(const struct words *typed, const struct environment *environment,
 		    struct command *command, struct error *err)
 {

@@ -10,6 +10,9 @@ struct command {
 	int failure_status; /* after a failure: 125, 126 or 127 */
 };
 
+/* The first that the image has; NULL if it has none. */
+const struct words *command_choose_shell(const struct commands *shells,
+					 const struct environment *environment, struct error *err);
 int command_prepare(const struct words *typed, const struct environment *environment,
 		    struct command *command, struct error *err);
 /* Comes back only on failure. */

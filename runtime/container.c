@@ -13,6 +13,7 @@
 #include "runtime/environment.h"
 #include "runtime/namespaces.h"
 #include "runtime/oci_hooks.h"
+#include "runtime/posting.h"
 #include "runtime/privileges.h"
 #include "runtime/rootfs.h"
 #include "runtime/supervise.h"
@@ -28,6 +29,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	struct supervision watch = {
 		.command = fork(),
 		.grace_seconds = container->plan->limits.grace_seconds.value,
+		.hangs_up = container->plan->shells.count,
 	};
 
 	if (watch.command < 0)
@@ -102,8 +104,15 @@ static int start(struct container *container, struct error *err)
 	if (plan->root.run_env_scripts && env_scripts_run(&environment, err) < 0)
 		return STATUS_FAILED;
 	extend_path(plan, &environment);
+
+	const struct words *words = plan->shells.count
+					    ? command_choose_shell(&plan->shells, &environment, err)
+					    : &plan->command;
+
+	if (!words)
+		return STATUS_NOT_FOUND;
 	/* Before the capabilities go: a script from Windows takes a mount. */
-	if (command_prepare(&plan->command, &environment, &command, err) < 0)
+	if (command_prepare(words, &environment, &command, err) < 0)
 		return command.failure_status;
 	if (plan->rehearsal)
 		return 0;
@@ -112,7 +121,9 @@ static int start(struct container *container, struct error *err)
 		return STATUS_FAILED;
 	if ((plan->namespaces & CLONE_NEWPID) && fork_from_init(container, err) < 0)
 		return STATUS_FAILED;
+	posting_add_ready(plan->posting, environment_export(&environment));
 	command_exec(&command, &environment, err);
+	posting_add(plan->posting, "ready", "");
 	return command.failure_status;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/job.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -12,6 +13,7 @@
 #include "runtime/base/text.h"
 #include "runtime/container.h"
 #include "runtime/delegation.h"
+#include "runtime/guests.h"
 #include "runtime/oci_hooks.h"
 
 /* The unit of ru_inblock and ru_oublock. */
@@ -133,6 +135,8 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 		return -1;
 	if (is_rank)
 		namespaces_receive(plan, from_container, &container->ranks.namespaces);
+	else
+		namespaces_hold(plan, job->watch.command, &container->ranks.namespaces);
 	if (has_poststart && read(from_container, &nothing, 1) == 0 &&
 	    !container->report->failure_status)
 		run_outside_hooks(job, STAGE_POSTSTART);
@@ -153,6 +157,19 @@ static int start(struct job *job, struct scratch *scratch, struct error *err)
 	return fork_container(job, err);
 }
 
+static void invite_guests(const struct job *job)
+{
+	const struct container *container = &job->container;
+	const struct plan *plan = container->plan;
+
+	posting_add(plan->posting, "directory", plan->directory);
+	posting_add(plan->posting, "scratch", format("fd/%d", container->scratch->claim.fd));
+	posting_add(plan->posting, "grace", format("%f", plan->limits.grace_seconds.value));
+	posting_add(plan->posting, "server", format("%d", container->server.pid));
+	posting_add(plan->posting, "command_pid", format("%d", job->watch.command));
+	namespaces_post(&container->ranks.namespaces, plan->posting);
+}
+
 static void watch_over(struct job *job)
 {
 	const struct plan *plan = job->container.plan;
@@ -164,6 +181,7 @@ static void watch_over(struct job *job)
 	watch->server = job->container.server.pid;
 	watch->seconds = limits->seconds.enforcer == BY_WATCHDOG ? limits->seconds.value : 0;
 	watch->grace_seconds = limits->grace_seconds.value;
+	watch->hangs_up = plan->shells.count;
 	watch->deadline = limits->deadline.value;
 	watch->watchdog = (struct watchdog){
 		.limit = watches_memory ? (uint64_t)limits->memory_bytes.value : 0,
@@ -182,11 +200,19 @@ static void clean_up(struct job *job, struct scratch *scratch)
 
 	if (limits->memory_bytes.enforcer == BY_CGROUP)
 		delegation_sweep(limits->cgroup);
+
+	/* Held until the guests have gone, or another namespace could get its number. */
+	int mounts =
+		fcntl(job->container.ranks.namespaces.fds[NAMESPACE_MOUNT], F_DUPFD_CLOEXEC, 0);
+
 	/* The image's server then outlives us, and ends with the mount. */
 	if (!ranks_leave(&job->container.ranks)) {
+		close_fd(&mounts);
 		scratch_leave_to_others(scratch);
 		return;
 	}
+	guests_evict(scratch->claim.fd, mounts, limits->grace_seconds.value);
+	close_fd(&mounts);
 	if (job->watch.command > 0)
 		run_outside_hooks(job, STAGE_POSTSTOP);
 	image_server_stop(&job->container.server);
@@ -219,11 +245,14 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	int result = start(&job, scratch, err);
 
 	if (result == 0) {
+		invite_guests(&job);
 		watch_over(&job);
 		judge(&job, outcome);
 		outcome->wall_seconds = clock_now() - started_at;
 		*err = report->error;
 	}
+	posting_add(plan->posting, outcome->refusal ? "ready" : "ended",
+		    outcome->refusal ? "" : "yes");
 	clean_up(&job, scratch);
 	if (outcome->refusal || plan->rehearsal)
 		sigprocmask(SIG_SETMASK, &job.container.signal_mask, NULL);

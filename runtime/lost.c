@@ -14,7 +14,8 @@
 
 static const char caches[] = "*/.cache/* */__pycache__/* */.nv/* */.triton/* */.ipython/* "
 			     "*/.config/matplotlib/* */.config/miopen/* */.fontconfig/* "
-			     "/var/cache/* /run/*";
+			     "/var/cache/* /run/* /.viminfo /.lesshst /.*_history /.wget-hsts "
+			     "/.local/share/jupyter/* /.jupyter/migrated";
 
 struct search {
 	const struct plan *plan;

@@ -15,13 +15,14 @@
 
 static const struct {
 	int flag;
-	const char *path;
+	const char *name;
 } kinds[NAMESPACE_KINDS] = {
-	[NAMESPACE_USER] = { CLONE_NEWUSER, "/proc/self/ns/user" },
-	[NAMESPACE_MOUNT] = { CLONE_NEWNS, "/proc/self/ns/mnt" },
-	[NAMESPACE_NET] = { CLONE_NEWNET, "/proc/self/ns/net" },
-	[NAMESPACE_IPC] = { CLONE_NEWIPC, "/proc/self/ns/ipc" },
-	[NAMESPACE_UTS] = { CLONE_NEWUTS, "/proc/self/ns/uts" },
+	[NAMESPACE_USER] = { CLONE_NEWUSER, "ns/user" },
+	[NAMESPACE_PID] = { CLONE_NEWPID, "ns/pid" },
+	[NAMESPACE_MOUNT] = { CLONE_NEWNS, "ns/mnt" },
+	[NAMESPACE_NET] = { CLONE_NEWNET, "ns/net" },
+	[NAMESPACE_IPC] = { CLONE_NEWIPC, "ns/ipc" },
+	[NAMESPACE_UTS] = { CLONE_NEWUTS, "ns/uts" },
 };
 
 static int flags_of(const struct plan *plan)
@@ -64,11 +65,19 @@ pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing
 	return child < 0 ? obstacle_explain(err) : child;
 }
 
+int namespaces_join(const struct namespaces *existing, enum namespace_kind first,
+		    enum namespace_kind last)
+{
+	for (enum namespace_kind kind = first; kind <= last; kind++)
+		if (existing->fds[kind] >= 0 && setns(existing->fds[kind], kinds[kind].flag) < 0)
+			return -1;
+	return 0;
+}
+
 int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err)
 {
-	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++)
-		if (existing->fds[kind] >= 0 && setns(existing->fds[kind], kinds[kind].flag) < 0)
-			return fail_errno(err, "join the namespaces of the other ranks");
+	if (namespaces_join(existing, NAMESPACE_USER, NAMESPACE_UTS) < 0)
+		return fail_errno(err, "join the namespaces of the other ranks");
 	if (existing->fds[NAMESPACE_MOUNT] >= 0)
 		return 0;
 	if (existing->fds[NAMESPACE_USER] < 0) {
@@ -86,7 +95,8 @@ void namespaces_send(const struct plan *plan, int socket)
 		if (!namespace_is_planned(plan, kind))
 			continue;
 
-		auto_close int fd = open(kinds[kind].path, O_RDONLY | O_CLOEXEC);
+		auto_close int fd =
+			open(format("/proc/self/%s", kinds[kind].name), O_RDONLY | O_CLOEXEC);
 
 		if (fd < 0 || descriptor_send(socket, fd) < 0)
 			return;
@@ -102,6 +112,38 @@ void namespaces_receive(const struct plan *plan, int socket, struct namespaces *
 		if (held->fds[kind] < 0)
 			held->fds[kind] = take_fd(&fd);
 	}
+}
+
+void namespaces_hold(const struct plan *plan, pid_t child, struct namespaces *held)
+{
+	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++)
+		if (namespace_is_planned(plan, kind))
+			held->fds[kind] = open(format("/proc/%d/%s", child, kinds[kind].name),
+					       O_RDONLY | O_CLOEXEC);
+}
+
+void namespaces_post(const struct namespaces *held, int posting)
+{
+	/* The user namespace comes last, and so says that the others are there. */
+	for (int kind = NAMESPACE_KINDS - 1; kind >= 0; kind--)
+		posting_add(posting, kinds[kind].name,
+			    held->fds[kind] < 0 ? "" : format("fd/%d", held->fds[kind]));
+}
+
+int namespaces_borrow(const struct posting *job, struct namespaces *borrowed)
+{
+	*borrowed = (struct namespaces)NAMESPACES_NONE;
+	if (!posting_fact(job, kinds[NAMESPACE_USER].name) ||
+	    !posting_fact(job, kinds[NAMESPACE_MOUNT].name))
+		return errno = EAGAIN, -1;
+	for (enum namespace_kind kind = 0; kind < NAMESPACE_KINDS; kind++) {
+		const char *path = posting_fact(job, kinds[kind].name);
+
+		if (path &&
+		    (borrowed->fds[kind] = openat(job->process, path, O_RDONLY | O_CLOEXEC)) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 void namespaces_close(struct namespaces *held)

@@ -5,10 +5,12 @@
 
 #include "runtime/base/error.h"
 #include "runtime/plan.h"
+#include "runtime/posting.h"
 
 /* Those that can be joined, in the order of joining. */
 enum namespace_kind {
 	NAMESPACE_USER,
+	NAMESPACE_PID,
 	NAMESPACE_MOUNT,
 	NAMESPACE_NET,
 	NAMESPACE_IPC,
@@ -23,7 +25,7 @@ struct namespaces {
 #define NAMESPACES_NONE                                                                            \
 	{                                                                                          \
 		{                                                                                  \
-			-1, -1, -1, -1, -1                                                         \
+			-1, -1, -1, -1, -1, -1                                                     \
 		}                                                                                  \
 	}
 
@@ -41,4 +43,12 @@ int namespaces_map_identity(const struct identity *self, struct error *err);
 /* From the child to berth, which keeps what it lacks. If the child fails first, it gets none. */
 void namespaces_send(const struct plan *plan, int socket);
 void namespaces_receive(const struct plan *plan, int socket, struct namespaces *held);
+/* The same for a child that was born in them all, without waiting for it. */
+void namespaces_hold(const struct plan *plan, pid_t child, struct namespaces *held);
+/* From one berth to another, through the job's posting. Failure is in errno. */
+void namespaces_post(const struct namespaces *held, int posting);
+int namespaces_borrow(const struct posting *job, struct namespaces *borrowed);
+/* Those from first up to last that there are. Failure is in errno. */
+int namespaces_join(const struct namespaces *existing, enum namespace_kind first,
+		    enum namespace_kind last);
 void namespaces_close(struct namespaces *held);

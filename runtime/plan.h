@@ -114,6 +114,7 @@ struct pack {
 	uint64_t offset;
 };
 
+struct commands LIST_OF(struct words);
 struct packs LIST_OF(struct pack);
 struct oci_hooks LIST_OF(struct oci_hook);
 struct annotations LIST_OF(struct annotation);
@@ -139,12 +140,14 @@ struct plan {
 	struct oci_hooks hooks;
 	struct annotations annotations; /* for those hooks */
 	struct words command;
+	struct commands shells; /* in place of a command: the first of these that the image has */
 	const char *command_origin;
 	const char *directory;
 	struct identity identity;
 	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
 	struct step step;
 	struct limits limits;
+	int posting;	     /* see posting.h; or -1 */
 	bool measure_memory; /* even without a limit */
 	bool rehearsal;	     /* all but the exec of the command */
 };

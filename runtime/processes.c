@@ -2,6 +2,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 
 #include <string.h>
@@ -60,13 +61,52 @@ struct processes processes_children(pid_t stranger)
 	return found;
 }
 
-struct processes processes_descendants(pid_t stranger)
+struct processes processes_below(pid_t ancestor, pid_t stranger)
 {
-	struct processes found = processes_children(stranger);
+	struct processes found = { 0 };
 
+	add_children(&found, ancestor, stranger);
 	for (size_t i = 0; i < found.count; i++)
 		add_children(&found, found.pids[i], stranger);
 	return found;
+}
+
+struct processes processes_descendants(pid_t stranger)
+{
+	return processes_below(getpid(), stranger);
+}
+
+struct processes processes_in_namespace(ino_t mounts)
+{
+	auto_closedir DIR *proc = directory_open(AT_FDCWD, "/proc");
+	struct processes found = { 0 };
+	struct stat status;
+	char path[320];
+
+	for (const struct dirent *entry; proc && (entry = directory_next(proc));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		snprintf(path, sizeof path, "%s/ns/mnt", entry->d_name);
+		if (pid > 0 && fstatat(dirfd(proc), path, &status, 0) == 0 &&
+		    status.st_ino == mounts)
+			processes_add(&found, pid);
+	}
+	return found;
+}
+
+double process_cpu_seconds(pid_t pid)
+{
+	enum { FIRST_TIME = 12, TIMES = 4 }; /* counted from the end of its name */
+	char text[1024];
+	double ticks = 0;
+
+	file_peek(AT_FDCWD, format("/proc/%d/stat", pid), text, sizeof text);
+
+	struct words fields = text_split(strrchr(text, ')') ? strrchr(text, ')') : "", ' ');
+
+	for (size_t i = FIRST_TIME; i < FIRST_TIME + TIMES && i < fields.count; i++)
+		ticks += strtod(fields.items[i], NULL);
+	return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 static uint64_t field_bytes(const char *text, const char *label)

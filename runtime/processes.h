@@ -19,6 +19,13 @@ bool processes_contain(const struct processes *processes, pid_t pid);
 struct processes processes_children(pid_t stranger);
 struct processes processes_descendants(pid_t stranger);
 
+/* The same for another subreaper. */
+struct processes processes_below(pid_t ancestor, pid_t stranger);
+/* All of the user's in the mount namespace that has this inode. */
+struct processes processes_in_namespace(ino_t mounts);
+
+/* Its own and that of the children that it has waited for. */
+double process_cpu_seconds(pid_t pid);
 /* The memory that one holds: anonymous and shared, and no page cache. */
 uint64_t process_resident_bytes(pid_t pid);
 /* The same, with each page divided among those that map it. That is slow to count. */

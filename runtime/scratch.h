@@ -15,6 +15,9 @@
 /* Made once the OCI hooks have run: what was written before it is not the job's. */
 #define SCRATCH_HOOKS_DONE "hooks-done"
 
+/* Made by berth exec, so that a job which has had no guest need not look for any. */
+#define SCRATCH_GUESTS "guests"
+
 struct scratch {
 	const char *path;
 	struct claim claim;

@@ -119,12 +119,17 @@ static void schedule_warning(struct supervisor *self)
 								      : left / 2);
 }
 
+static int as_heard(const struct supervisor *self, int signal)
+{
+	return signal == SIGTERM && self->watch->hangs_up ? SIGHUP : signal;
+}
+
 static void end_in(struct supervisor *self, double seconds)
 {
 	self->watch->out_of_time = true;
 	self->term_at = self->warn_at = NEVER;
 	self->kill_at = clock_now() + seconds;
-	ask_to_end(self->watch->command, SIGTERM);
+	ask_to_end(self->watch->command, as_heard(self, SIGTERM));
 }
 
 static void warn_of_deadline(struct supervisor *self)
@@ -194,7 +199,10 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 
 	self->watch->was_told_to_end |= signal == SIGTERM;
 	if (signal != SIGCHLD && !job_has_it)
-		pass_on(self, signal);
+		pass_on(self, as_heard(self, signal));
+	/* From berth stop, which brings a grace time. */
+	if (signal == SIGTERM && info->si_code == SI_QUEUE)
+		self->kill_at = MIN(self->kill_at, clock_now() + info->si_value.sival_int / 1e3);
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
 		stop_self(signal);
 }

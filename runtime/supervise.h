@@ -18,7 +18,8 @@ struct deadline_source {
 
 struct supervision {
 	pid_t command;
-	pid_t server; /* a child that is no part of the job; set to 0 once it is reaped */
+	pid_t server;  /* a child that is no part of the job; set to 0 once it is reaped */
+	bool hangs_up; /* an interactive shell ignores TERM, so it gets HUP in its place */
 	double seconds, grace_seconds;
 	double deadline; /* Unix time, or 0 */
 	struct deadline_source deadline_source;

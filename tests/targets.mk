@@ -55,7 +55,7 @@ bench:
 
 C_SOURCES = $(call sources,runtime launcher images hooks tests)
 C_HEADERS = $(shell find runtime launcher images hooks tests -name '*.h')
-SCRIPTS = .ci/run $(shell find tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SCRIPTS = .ci/run $(shell find tests launcher/data -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
 lint:
 	@tests/packages.sh --install build check lint

@@ -1,15 +1,19 @@
-/* berth run: the one road from a request to a report. */
+/* berth run and berth shell: the one road from a request to a report. */
 #include "launcher/commands/commands.h"
 
 #include <signal.h>
 
+#include "launcher/jobs/announcement.h"
+#include "launcher/jobs/detachment.h"
 #include "launcher/launch.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
+#include "launcher/reporting/last_chance.h"
 #include "launcher/reporting/report_file.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/terminal.h"
 
 struct run {
 	struct planner planner;
@@ -33,8 +37,13 @@ static void collect_lost_files(struct run *run)
 {
 	const char *keep = run->planner.request.keep;
 	struct error err;
+	int result = lost_files_collect(&run->planner.plan, &run->scratch, keep, &run->lost, &err);
 
-	if (lost_files_collect(&run->planner.plan, &run->scratch, keep, &run->lost, &err) == 0) {
+	if (!keep && run->planner.request.is_shell &&
+	    (keep = last_chance_offer(&run->planner, &run->lost)))
+		result = lost_files_collect(&run->planner.plan, &run->scratch, keep, &run->lost,
+					    &err);
+	if (result == 0) {
 		ending_name_lost(&run->lost, keep);
 		return;
 	}
@@ -72,10 +81,14 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 		return -1;
 	if (!planner->request.dry_run)
 		ending_foretell(&planner->allocation);
-	if (launch_plan(planner, err) < 0)
+	if (announcement_begin(planner, err) < 0 || launch_plan(planner, err) < 0)
 		return -1;
-	if (!planner->request.dry_run)
-		return launch_make_keep_directory(&planner->request, err);
+	if (!planner->request.dry_run) {
+		announcement_complete(planner);
+		if (launch_make_keep_directory(&planner->request, err) < 0)
+			return -1;
+		return planner->request.detach ? detachment_fork(planner, err) : 0;
+	}
 
 	const char *text = document_plan(planner);
 
@@ -83,23 +96,17 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 								: 0;
 }
 
-/* A shell goes on with its loop after Ctrl-C, unless its child dies of the signal too. */
-static void die_of_interrupt(void)
-{
-	sigset_t interrupt;
-
-	sigemptyset(&interrupt);
-	sigaddset(&interrupt, SIGINT);
-	signal(SIGINT, SIG_DFL);
-	raise(SIGINT);
-	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
-}
-
 int command_run(const struct request *request, const struct words *operands, struct error *err)
 {
 	/* Lasting, as the scratch's sweeper may still be at work when we return. */
 	struct run *run = lasting(sizeof *run);
 
+	bool had_terminal = request->is_shell && terminal_is_ours();
+
+	if (request->log && !request->detach)
+		return fail(err, "--log is for --detach; redirect the output with > instead");
+	if (request->detach)
+		detachment_prepare();
 	run->planner.request = *request;
 	run->outcome.exit_status = STATUS_FAILED;
 	run->report = -1;
@@ -110,6 +117,9 @@ int command_run(const struct request *request, const struct words *operands, str
 		return 0;
 	if (result == 0)
 		result = launch_job(&run->planner, &run->scratch, &run->outcome, err);
+	/* A shell that is killed does not hand the terminal back. */
+	if (result == 0 && had_terminal)
+		tcsetpgrp(STDIN_FILENO, getpgrp());
 	if (result == 0)
 		ending_settle(&run->planner, &run->outcome);
 	ending_explain(&run->planner, &run->outcome, result < 0 ? err : NULL);
@@ -120,6 +130,14 @@ int command_run(const struct request *request, const struct words *operands, str
 	if (run->report >= 0)
 		write_report(run, result < 0 ? err : NULL);
 	if (run->outcome.ended_by == ENDED_BY_SIGNAL && run->outcome.signal == SIGINT)
-		die_of_interrupt();
+		ending_die_of(SIGINT);
 	return run->outcome.exit_status;
+}
+
+int command_shell(const struct request *request, const struct words *operands, struct error *err)
+{
+	struct request shell = *request;
+
+	shell.is_shell = true;
+	return command_run(&shell, operands, err);
 }

@@ -25,8 +25,8 @@ static int check_request(const struct request *request, const struct backend *ba
 			 struct error *err)
 {
 	const struct queueing *queueing = &request->queueing;
-	const char *names[] = { queueing->name, queueing->queue,     queueing->account,
-				queueing->mpi,	request->gpus.model, request->fpgas.model };
+	const char *names[] = { request->name, queueing->queue,	    queueing->account,
+				queueing->mpi, request->gpus.model, request->fpgas.model };
 
 	array_each (name, names)
 		if (*name && !equal(*name, text_printable(*name)))

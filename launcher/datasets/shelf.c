@@ -5,6 +5,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/mount_table.h"
 
 /* Config's own come before any root's. */
 static int by_name_and_root(const void *a, const void *b)
@@ -20,28 +21,24 @@ static void read_root(struct dataset_root *root, struct datasets *datasets)
 {
 	auto_closedir DIR *listing = directory_open(AT_FDCWD, root->path);
 	struct catalog_index index = { 0 };
-	struct datasets entries = { 0 };
 	struct error err;
 
 	if (!listing || !(root->real = path_real(root->path))) {
 		root->failure = errno;
 		return;
 	}
-	for (const struct dirent *entry; (entry = directory_next(listing));) {
-		root->has_catalog |= equal(entry->d_name, CATALOG);
-		if (*entry->d_name != '.')
-			list_add(&entries,
-				 { text_copy(entry->d_name), .root = root, .type = entry->d_type });
-	}
+	/* Under an automounter, looking a name up would try to mount it. */
+	root->has_catalog = !mount_is_autofs(root->real) && is_directory(dirfd(listing), CATALOG);
 	if (root->has_catalog && catalog_index_read(root->real, &index, &err) < 0 &&
 	    err.number != ENOENT)
 		say("the datasets' versions are not known: %s", err.text);
 	list_each (line, &index)
 		list_add(datasets,
 			 { line->name, line->version, line->form, .root = root, .type = DT_DIR });
-	list_each (entry, &entries)
-		if (!catalog_index_find(&index, entry->name))
-			list_add(datasets, *entry);
+	for (const struct dirent *entry; (entry = directory_next(listing));)
+		if (*entry->d_name != '.' && !catalog_index_find(&index, entry->d_name))
+			list_add(datasets,
+				 { text_copy(entry->d_name), .root = root, .type = entry->d_type });
 }
 
 void shelf_read(const struct config *config, struct shelf *shelf)

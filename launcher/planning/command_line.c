@@ -2,6 +2,7 @@
 #include "launcher/planning/planner.h"
 
 #include "launcher/planning/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -17,6 +18,16 @@ static bool is_script(const char *path)
 			       : -1;
 
 	return size >= 0 && (!memchr(head, 0, (size_t)size) || text_is_utf16(head, (size_t)size));
+}
+
+/* As when the host has started a script, and its interpreter is a wrapper from berth module. */
+static bool is_run_by(const char *path, const char *program)
+{
+	char head[256];
+
+	return strchr(path, '/') && is_script(path) &&
+	       file_peek(AT_FDCWD, path, head, sizeof head) == 0 && after(head, "#!") &&
+	       ends_with(text_trimmed(text_span(head, strcspn(head, "\n"))), path_name(program));
 }
 
 /* Returns the name to run it by. */
@@ -47,11 +58,19 @@ int plan_command(struct planner *planner, struct error *err)
 	struct plan *plan = &planner->plan;
 
 	plan->command = (struct words){ 0 };
+	if (plan->shells.count) {
+		plan->command = plan->shells.items[0];
+		plan->command_origin = "berth shell, which takes the best that the image has";
+		return 0;
+	}
 	if (typed->count && !planner->request.use_entrypoint) {
 		plan->command_origin = "the command line";
 		list_each (word, typed)
 			list_add(&plan->command,
-				 word == typed->items ? bring_script_in(planner, *word) : *word);
+				 word == typed->items || (word == typed->items + 1 &&
+							  is_run_by(*word, word[-1]))
+					 ? bring_script_in(planner, *word)
+					 : *word);
 		return 0;
 	}
 	plan->command_origin =

@@ -18,14 +18,16 @@ int planner_start(struct planner *planner, struct error *err)
 	*plan = (struct plan){ .root.read_only = request->read_only,
 			       .identity = planner->user.identity,
 			       .namespaces = request->namespaces,
+			       .posting = planner->posting ? planner->posting : -1,
 			       .measure_memory = request->report,
 			       .step = planner->allocation.step,
 			       .rehearsal = request->rehearsal };
-	plan_system_mounts(plan);
+	plan_system_mounts(plan, !request->detach);
 	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
 	    plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0 ||
 	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
 		return -1;
+	plan_interactive(planner);
 	plan_mpi_directories(planner);
 	plan_stand_ins(plan);
 	return 0;

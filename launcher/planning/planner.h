@@ -17,6 +17,8 @@ struct planner {
 	struct image image;
 
 	struct plan plan;
+	int posting;	      /* for the plan; 0: none */
+	const char *job_id;   /* as berth ps shows it */
 	const char *workdir;  /* on the host, free of links */
 	enum refusal refusal; /* why planning failed, if a changed request may work */
 	struct hooks hooks;
@@ -50,11 +52,12 @@ int plan_devices(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);
 void plan_mpi_directories(struct planner *planner);
 int plan_scratch(struct planner *planner, struct error *err);
-void plan_system_mounts(struct plan *plan);
+void plan_system_mounts(struct plan *plan, bool with_terminal);
 int plan_workdir(struct planner *planner, struct error *err);
 int plan_user_mounts(struct planner *planner, struct error *err);
 void plan_stand_ins(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);
 void plan_inherited_environment(struct planner *planner);
 void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin);
+void plan_interactive(struct planner *planner);
 int plan_command(struct planner *planner, struct error *err);

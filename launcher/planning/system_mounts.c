@@ -50,7 +50,7 @@ static void plan_console(struct plan *plan)
 	}
 }
 
-void plan_system_mounts(struct plan *plan)
+void plan_system_mounts(struct plan *plan, bool with_terminal)
 {
 	array_each (row, standard) {
 		bool from_host = row->kind == MOUNT_BIND || row->kind == MOUNT_DEVICE ||
@@ -69,7 +69,7 @@ void plan_system_mounts(struct plan *plan)
 		view_add(plan, (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
 					       .origin = "--unshare ipc" });
 	/* mpirun gives each rank a terminal of its own, and they share one /dev. */
-	if (!plan->step.name)
+	if (with_terminal && !plan->step.name)
 		plan_console(plan);
 }
 

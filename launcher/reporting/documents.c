@@ -71,16 +71,21 @@ static json_t *datasets_to_json(const struct datasets *datasets)
 	return array;
 }
 
+const char *document_image_reference(const struct planner *planner)
+{
+	const char *typed = planner->request.images.items[0];
+
+	return text_matches(typed, "*://*@*/* http*://* *:*@*/*") ? url_without_secrets(typed)
+								  : typed;
+}
+
 static json_t *image_to_json(const struct planner *planner)
 {
 	const struct image *image = &planner->image;
-	const char *typed = planner->request.images.items[0];
 
 	return json_pack("{so ss? ss? so ss?}", "reference",
-			 json_from_text(text_matches(typed, "*://*@*/* http*://* *:*@*/*")
-						? url_without_secrets(typed)
-						: typed),
-			 "digest", image->record.digest, "origin", image->origin, "path",
+			 json_from_text(document_image_reference(planner)), "digest",
+			 image->record.digest, "origin", image->origin, "path",
 			 json_from_text(image->path), "access",
 			 !image->path	  ? NULL
 			 : image->is_file ? "mounted"

@@ -11,3 +11,5 @@ const char *document_plan(const struct planner *planner);
 /* For --report. failure is NULL unless the job could not be started. */
 const char *document_report(const struct planner *planner, const struct outcome *outcome,
 			    const struct lost_files *lost, const struct error *failure);
+/* As typed, but for any password. */
+const char *document_image_reference(const struct planner *planner);

@@ -138,8 +138,10 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		    "allow more with --grace",
 		    human_duration(plan->limits.grace_seconds.value).text);
 
-	bool failed_by_itself = outcome->exit_status && (outcome->ended_by == ENDED_BY_EXIT ||
-							 outcome->exit_status == STATUS_NOT_FOUND);
+	/* A shell ends with the status of whatever was typed last. */
+	bool failed_by_itself =
+		outcome->exit_status && !planner->request.is_shell &&
+		(outcome->ended_by == ENDED_BY_EXIT || outcome->exit_status == STATUS_NOT_FOUND);
 
 	if (outcome->overlay_refused)
 		(failed_by_itself ? say : say_detail)(
@@ -153,23 +155,42 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		unseen_suggest_binds(planner);
 }
 
-void ending_name_lost(const struct lost_files *lost, const char *kept_in)
+static const char *count_lost(const struct lost_files *lost)
+{
+	return format("%s (%s) that the job wrote outside its directory",
+		      human_count(lost->count, "file").text, human_size(lost->bytes).text);
+}
+
+static const char *list_lost(const struct lost_files *lost)
 {
 	struct words named = lost->paths;
 
-	if (!lost->count)
-		return;
 	named.count = named.count < LOST_NAMED_MAX ? named.count : LOST_NAMED_MAX;
+	return format("%s%s", text_join(&named, ", "),
+		      lost->count > named.count ? " and more" : "");
+}
 
-	const char *files =
-		format("%zu file%s (%s) that the job wrote outside its directory", lost->count,
-		       lost->count == 1 ? "" : "s", human_size(lost->bytes).text);
-	const char *list = format("%s%s", text_join(&named, ", "),
-				  lost->count > named.count ? " and more" : "");
+const char *ending_describe_lost(const struct lost_files *lost)
+{
+	return format("%s: %s", count_lost(lost), list_lost(lost));
+}
 
-	if (kept_in)
-		say("kept %s, in %s: %s", files, kept_in, list);
-	else
-		say("lost %s: %s; write to the working directory, or use --bind or --keep DIR",
-		    files, list);
+void ending_name_lost(const struct lost_files *lost, const char *kept_in)
+{
+	if (lost->count && kept_in)
+		say("kept %s, in %s: %s", count_lost(lost), kept_in, list_lost(lost));
+	else if (lost->count)
+		say("lost %s; write to the working directory, or use --bind or --keep DIR",
+		    ending_describe_lost(lost));
+}
+
+void ending_die_of(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
 }

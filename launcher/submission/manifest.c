@@ -145,13 +145,13 @@ json_t *manifest_describe(struct submission *submission, struct error *err)
 		return NULL;
 
 	json_t *spec = describe_runs(&queueing->array);
-	json_t *metadata =
-		json_pack("{ss so* s{ss so*}}", "generateName",
-			  format("%s-", label_from(queueing->name ? queueing->name
-								  : submission->default_name)),
-			  "namespace", account ? json_from_text(account) : NULL, "labels",
-			  "app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
-			  queue ? json_from_text(queue) : NULL);
+	json_t *metadata = json_pack(
+		"{ss so* s{ss so*}}", "generateName",
+		format("%s-", label_from(submission->request->name ? submission->request->name
+								   : submission->default_name)),
+		"namespace", account ? json_from_text(account) : NULL, "labels",
+		"app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
+		queue ? json_from_text(queue) : NULL);
 
 	json_object_set_new(spec, "template", json_pack("{so}", "spec", pod));
 	return json_lasting(json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job",

@@ -56,7 +56,7 @@ static int add_common_options(struct submission *self, struct error *err)
 			    "--tasks %u do not divide among --nodes %u, as PBS needs them to; "
 			    "change either",
 			    self->tasks, self->nodes);
-	if (add_name(self, "-N", "--name", queueing->name, self->default_name, err) < 0 ||
+	if (add_name(self, "-N", "--name", request->name, self->default_name, err) < 0 ||
 	    add_name(self, "-q", "--queue", queueing->queue, config->queue, err) < 0 ||
 	    add_name(self, "-A", "--account", queueing->account, config->account, err) < 0)
 		return -1;

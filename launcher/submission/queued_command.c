@@ -7,7 +7,8 @@
 #include "runtime/base/text.h"
 
 /* The scheduler gets these, or they have had their effect. */
-static const char not_passed_on[] = "memory cpus time gpus fpgas chdir workdir pull dry-run json";
+static const char not_passed_on[] =
+	"memory cpus time gpus fpgas chdir workdir pull dry-run json name";
 static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", "BERTH_CACHE",
 				      "BERTH_SCRATCH" };
 

@@ -49,6 +49,7 @@ int rehearsal_run(const struct planner *planner, const char *image, int *status,
 	if (launch_plan(&copy, err) < 0)
 		return -1;
 	if (launch_job(&copy, scratch, &outcome, err) == 0) {
+		scratch_finish_sweep(scratch);
 		scratch_release(scratch);
 		return 0;
 	}

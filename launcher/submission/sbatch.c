@@ -39,7 +39,7 @@ static int choose_options(struct submission *submission, struct error *err)
 	const struct queueing *queueing = &request->queueing;
 	struct words *options = &submission->options, gres = { 0 };
 
-	add_text(options, "--job-name", queueing->name);
+	add_text(options, "--job-name", request->name);
 	add_text(options, "--partition", queueing->queue);
 	add_text(options, "--account", queueing->account);
 	add_count(options, "--nodes", queueing->nodes);

@@ -114,11 +114,14 @@ def bubblewrap():
 
 
 def start():
+    shell(f"berth run --detach --name benchmark {IMAGE} sleep 600")
     table("A warm start of true", starts({
         "bubblewrap, overlay root": f"{bubblewrap()} true",
         "Charliecloud, read-only root": "ch-run root -- true",
         "berth": f"berth run -q {IMAGE} true",
+        "berth exec, in a running job": "berth exec benchmark true",
     }, 1000, 20), "bubblewrap, overlay root", "ms")
+    shell("berth stop benchmark")
     commands = on_sifs("true")
     table("true from a SIF", starts(commands, 200, 10), next(iter(commands)), "ms")
 

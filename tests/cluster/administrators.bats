@@ -2,7 +2,7 @@
 # As root, to be several users of one NFS export with root_squash. See guest.sh.
 source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
-ADMINS=5000 MEMBERS=5001
+ADMINS=5000 MEMBERS=5001 BASE=$FIXTURES/root.squashfs
 
 as() { # UID GROUPS COMMAND...
 	(cd /mnt/scratch && BERTH_CACHE=/mnt/scratch/cache-$1 HOME=/ setpriv --reuid "$1" --regid "$1" --groups "$2" "${@:3}")
@@ -44,6 +44,16 @@ prepare() { # NAME
 		refused "only the group $MEMBERS may read it" as 6004 6004 berth run --dataset $name "$BASE" true
 		run ! as 6004 6004 ls "$BERTH_DATASETS/$name/"
 	done
+}
+
+@test "another user's job is neither listed, joined nor stopped, and does not take the name" {
+	prepare jobs
+	as 6001 6001 berth run --detach --name trainer "$BASE" sleep 600 3>&-
+	prints '[]' as 6002 6002 berth ps --json
+	refused "is another user's" as 6002 6002 berth exec trainer true
+	refused "is another user's" as 6002 6002 berth stop trainer
+	as 6002 6002 berth run --name trainer "$BASE" true
+	as 6001 6001 berth stop trainer
 }
 
 # Last, as it stops the server.

@@ -92,7 +92,7 @@ publishing_works() { # DIRECTORY
 	publishing_works /mnt/nfs4/tester/datasets4
 }
 
-@test "the same on NFS 3" {
+@test "publishing on NFS 3" {
 	publishing_works /mnt/nfs3/tester/datasets3
 }
 

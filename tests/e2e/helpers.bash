@@ -111,6 +111,12 @@ on_host() { # SCRIPT COMMAND...
 		exec unshare --user --map-user '"$(id -u) --map-group $(id -g)"' "$@"' - "${@:2}"
 }
 
+# The same with a network that has only a loopback interface.
+on_own_network() { # SCRIPT COMMAND...
+	unshare --user --map-root-user --mount --net bash -ec "ip link set lo up; $1"'
+		exec unshare --user --map-user '"$(id -u) --map-group $(id -g)"' "$@"' - "${@:2}"
+}
+
 # In CI what is missing is a failure.
 need() { # REASON COMMAND...
 	"${@:2}" && return
@@ -172,4 +178,45 @@ start_registry() {
 	start docker-registry serve "$T/registry.yml" &>"$T/registry.log"
 	await curl -sk -o /dev/null "$scheme://$REGISTRY/v2/"
 	skopeo copy -q --dest-tls-verify=false "${login[@]}" "oci:$APP" "docker://$REGISTRY/lab/app:1"
+}
+
+# Types a line into the host's bash, in a real terminal.
+in_terminal() { # SHELL_COMMAND
+	start tmux -S "$T/tmux" -f /dev/null -D
+	await test -S "$T/tmux"
+	tmux -S "$T/tmux" new-session -d -x 200 -y 50 -c "$PWD" 'PS1="host$ " bash --norc'
+	keys "$1" Enter
+}
+
+keys() {
+	tmux -S "$T/tmux" send-keys "$@"
+}
+
+screen_has() { # REGULAR_EXPRESSION
+	tmux -S "$T/tmux" capture-pane -p -J | grep -qE -- "$1"
+}
+
+screen_lacks() {
+	! screen_has "$1"
+}
+
+shows() { # REGULAR_EXPRESSION
+	await screen_has "$1" || { tmux -S "$T/tmux" capture-pane -p -J >&2 && return 1; }
+}
+
+# Types a line, and waits until the screen has this.
+answers() { # LINE REGULAR_EXPRESSION
+	keys -l "$1" && keys Enter && shows "$2"
+}
+
+# A detached job that ends with the test.
+detach() { # RUN_ARGUMENT...: sets $ID
+	local job
+	job=$(berth run --detach --json "$@")
+	ID=$(jq -r .id <<<"$job") PID=$(jq .pid <<<"$job")
+	STARTED+=("$PID")
+}
+
+listed() { # ID_OR_NAME JQ_FILTER
+	berth ps --json | jq -er --arg job "$1" "first(.[] | select(.id == \$job or .name == \$job)) | $2"
 }

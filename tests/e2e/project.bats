@@ -12,13 +12,14 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
-	for command in run submit pull 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do
+	for command in run shell submit exec stop module kernel pull 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet
 		while read -r option; do
 			pages=("${command% *}")
-			[[ $command != submit ]] || pages+=(run)
+			[[ $command != @(exec|stop) ]] || pages=(ps)
+			[[ $command != @(shell|submit|module|kernel) ]] || pages+=(run)
 			for page in "${pages[@]}"; do cat "$BATS_TEST_DIRNAME/../../man/berth-$page.1.md"; done | grep -cF -- "$option"
 		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
 	done

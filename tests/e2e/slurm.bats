@@ -99,3 +99,28 @@ questions_to_controller() {
 	sbatch -Q job.sh
 	await grep -qs busybox result
 }
+
+@test "a shell under srun --pty has a terminal and job control" {
+	in_terminal "srun --pty berth shell $BASE; echo left with \$?"
+	shows '^\[oci:base on '
+	answers tty '^/dev/console'
+	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
+	answers 'kill -9 %1; wait; exit 3' 'left with 3'
+}
+
+@test "a batch job is listed, joined and stopped by Slurm's id" {
+	local job
+	job=$(sbatch --parsable --wrap "berth run -e MARK=inside $BASE sh -c 'touch ready; sleep 600'")
+	await test -e ready
+	run -0 berth ps
+	says " $job *$PWD/slurm-$job.out"
+	prints "inside $job" env -i "$PREFIX/bin/berth" exec "$job" sh -c 'echo $MARK $SLURM_JOB_ID'
+	berth stop "$job"
+	grep 'signal 15' "slurm-$job.out"
+}
+
+@test "a module's program runs in the image under srun" {
+	berth module -q tools "$APP" cat
+	run -0 bash -ec 'source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles; module load tools; srun -n 2 cat /opt/app/data'
+	equal "$output" $'from the second layer\nfrom the second layer'
+}

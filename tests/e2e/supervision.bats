@@ -117,17 +117,6 @@ time.sleep(1)'
 	SLURM_MEM_PER_CPU=lots refused SLURM_MEM_PER_CPU berth run "$BASE" true
 }
 
-in_terminal() { # SHELL_COMMAND
-	start tmux -S "$T/tmux" -f /dev/null -D
-	await test -S "$T/tmux"
-	tmux -S "$T/tmux" new-session -d -c "$PWD" 'bash --norc'
-	keys "$1" Enter
-}
-
-keys() {
-	tmux -S "$T/tmux" send-keys "$@"
-}
-
 @test "Ctrl-C reaches the job once, and stops a shell's loop" {
 	echo 'import signal, time
 signal.signal(signal.SIGINT, lambda *_: print("INT", flush=True))

@@ -1,0 +1,18 @@
+/* berth's commands as a table, from which the dispatch, --help and completion all work. */
+#pragma once
+
+#include "launcher/commands/commands.h"
+
+/* The first words of those that have two. */
+#define VERB_GROUPS "image dataset device"
+
+struct verb {
+	const char *name, *operands;
+	size_t least, most;
+	int options;
+	command_function *run;
+	const char *summary;
+};
+
+/* Ends with a row that has no name. */
+extern const struct verb verbs[];

@@ -1,0 +1,158 @@
+/* berth ps, exec and stop */
+#include "launcher/commands/commands.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "launcher/jobs/lookup.h"
+#include "launcher/reporting/ending.h"
+#include "launcher/shell.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/table.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+#include "runtime/environment.h"
+#include "runtime/guests.h"
+#include "runtime/processes.h"
+
+enum { COMMAND_SHOWN = 40 };
+
+struct usage {
+	double age, cpu_seconds;
+	uint64_t memory_bytes;
+	const char *output; /* NULL unless it goes to a file */
+};
+
+static struct usage measure(const struct posting *job)
+{
+	scoped(processes_free) struct processes all =
+		processes_below(job->pid, (pid_t)posting_number(job, "server"));
+	struct usage usage = { .age = clock_unix() - posting_number(job, "started"),
+			       .cpu_seconds = process_cpu_seconds(job->pid) };
+	struct stat status;
+
+	for (size_t i = 0; i < all.count; i++) {
+		usage.cpu_seconds += process_cpu_seconds(all.pids[i]);
+		usage.memory_bytes += process_proportional_bytes(all.pids[i]);
+	}
+	if (fstatat(job->process, "fd/1", &status, 0) == 0 && S_ISREG(status.st_mode))
+		usage.output = path_link(job->process, "fd/1");
+	return usage;
+}
+
+static json_t *job_to_json(const struct posting *job, const struct usage *usage)
+{
+	struct words devices = posting_facts(job, "device");
+
+	return json_pack("{ss ss? si ss so so so so sf sI sf so so}", "id", posting_fact(job, "id"),
+			 "name", posting_fact(job, "name"), "pid", job->pid, "state",
+			 posting_fact(job, "ready") ? "running" : "starting", "scheduler_job_id",
+			 json_from_text(posting_fact(job, "scheduler_job")), "image",
+			 json_from_text(posting_fact(job, "image")), "command",
+			 json_from_text(posting_fact(job, "command")), "directory",
+			 json_from_text(posting_fact(job, "directory")), "age_seconds", usage->age,
+			 "memory_bytes", (json_int_t)usage->memory_bytes, "cpu_seconds",
+			 usage->cpu_seconds, "devices", json_from_words(&devices), "output",
+			 json_from_text(usage->output));
+}
+
+static void add_row(struct table *table, const struct posting *job, const struct usage *usage)
+{
+	struct words devices = posting_facts(job, "device");
+	const char *command =
+		posting_fact(job, "ready") ? posting_fact(job, "command") : "(starting)";
+
+	table_add(table, posting_fact(job, "id"), posting_fact(job, "name"),
+		  posting_fact(job, "scheduler_job"), posting_fact(job, "image"),
+		  human_duration((int)usage->age).text, human_size(usage->memory_bytes).text,
+		  format("%.0f%%", usage->age > 0 ? 100 * usage->cpu_seconds / usage->age : 0),
+		  text_join(&devices, ","), usage->output,
+		  format("%.*s", COMMAND_SHOWN, command ? command : ""));
+}
+
+int command_ps(const struct request *request, const struct words *operands, struct error *err)
+{
+	struct postings jobs = postings_find();
+	json_t *array = json_lasting(json_array());
+	struct table table = { 0 };
+
+	(void)operands;
+	(void)err;
+	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "DEVICES",
+		  "OUTPUT", "COMMAND");
+	list_each (job, &jobs) {
+		struct usage usage = measure(job);
+
+		json_array_append_new(array, job_to_json(job, &usage));
+		add_row(&table, job, &usage);
+	}
+	if (request->json)
+		fputs(json_format(array), stdout);
+	else
+		table_print(&table);
+	return 0;
+}
+
+/* The terminal is the caller's, and so is its type. */
+static struct guest guest_for(const struct request *request, const struct words *operands,
+			      const struct posting *job)
+{
+	struct guest guest = { .directory = request->workdir };
+	struct words passed = text_split("TERM", ' '), own = posting_facts(job, "env");
+	const char *history = config_value(&own, "HISTFILE");
+	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
+
+	words_add_some(&guest.command, operands->items + first, operands->count - first);
+	if (!guest.command.count) {
+		guest.shells = shell_choices();
+		shell_set_variables(&guest.environment, posting_fact(job, "image"),
+				    history ? history : "/dev/null");
+	}
+	words_append(&passed, &request->env);
+	list_each (word, &passed)
+		if (strchr(*word, '=') || getenv(*word))
+			environment_put(&guest.environment,
+					strchr(*word, '=') ? *word
+							   : format("%s=%s", *word, getenv(*word)),
+					RANK_FLAG, "--env");
+	return guest;
+}
+
+int command_join(const struct request *request, const struct words *operands, struct error *err)
+{
+	const char *word = operands->items[0];
+	struct postings found;
+	int status;
+
+	if (jobs_find(word, false, &found, err) < 0)
+		return -1;
+
+	struct posting *job = &found.items[0];
+	struct guest guest = guest_for(request, operands, job);
+
+	if (guest_run(job, &guest, &status, err) < 0)
+		say_error("job %s: %s", word, err->text);
+	else if (status && !posting_refresh(job))
+		say("job %s has ended, and with it all that ran in it", word);
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+		ending_die_of(SIGINT);
+	return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int command_stop(const struct request *request, const struct words *operands, struct error *err)
+{
+	struct postings jobs = { 0 }, found;
+
+	/* All are looked up first, so that a mistyped word stops nothing. */
+	list_each (word, operands) {
+		if (jobs_find(*word, true, &found, err) < 0)
+			return -1;
+		list_each (job, &found)
+			list_add(&jobs, *job);
+	}
+	return jobs_stop(&jobs, request->grace_seconds, err);
+}

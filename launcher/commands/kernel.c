@@ -1,0 +1,75 @@
+/* berth kernel: a kernelspec, by which the host's Jupyter starts a kernel in an image. */
+#include "launcher/commands/commands.h"
+
+#include <stdio.h>
+
+#include "launcher/wrapping/wrapping.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define MARK "written_by_berth"
+#define CONNECTION_FILE "{connection_file}"
+#define IPYKERNEL "python3 -m ipykernel_launcher -f " CONNECTION_FILE
+
+static const char *kernels_directory(const struct request *request, const struct user *user)
+{
+	if (request->output)
+		return path_absolute(request->output);
+	if (getenv_filled("JUPYTER_DATA_DIR"))
+		return path_join(getenv_filled("JUPYTER_DATA_DIR"), "kernels");
+	if (getenv_filled("XDG_DATA_HOME"))
+		return path_join(getenv_filled("XDG_DATA_HOME"), "jupyter/kernels");
+	return path_join(user->identity.home, ".local/share/jupyter/kernels");
+}
+
+/* Jupyter signals the whole process group, so that a kernel would hear of an interrupt twice.
+ * ipykernel takes it as a message instead. */
+static const char *kernelspec(const char *name, const struct wrapping *wrapping,
+			      const struct words *command)
+{
+	bool is_ipykernel = strstr(text_join(command, " "), "ipykernel");
+	struct words argv = { 0 };
+
+	words_append(&argv, &wrapping->options);
+	words_add(&argv, "--bind=" CONNECTION_FILE, wrapping->image);
+	words_append(&argv, command);
+	return json_format(json_lasting(json_pack(
+		"{so ss ss ss s{sb}}", "argv", json_from_words(&argv), "display_name",
+		format("%s (berth)", name), "language", is_ipykernel ? "python" : "",
+		"interrupt_mode", is_ipykernel ? "message" : "signal", "metadata", MARK, true)));
+}
+
+int command_kernel(const struct request *request, const struct words *operands, struct error *err)
+{
+	const char *name = operands->items[0];
+	struct wrapping wrapping;
+
+	if (text_matches(name, "[!A-Za-z0-9]* *[!A-Za-z0-9._-]*") || !*name)
+		return fail(err, "'%s' is no kernel's name; use letters, digits and . _ -", name);
+	if (wrapping_prepare(request, &(struct words){ operands->items + 1, operands->count - 1 },
+			     &wrapping, err) < 0)
+		return -1;
+
+	struct words command = wrapping.planner.request.command.count
+				       ? wrapping.planner.request.command
+				       : text_split(IPYKERNEL, ' ');
+	const char *path = format("%s/%s/kernel.json",
+				  kernels_directory(request, &wrapping.planner.user), name);
+
+	if (!strstr(text_join(&command, " "), CONNECTION_FILE))
+		return fail(err, "the command does not name " CONNECTION_FILE
+				 ", by which Jupyter reaches it; write it like " IPYKERNEL);
+	if (!json_can_hold(text_join(&wrapping.options, wrapping.image)))
+		return fail(err, "a path or an option is not UTF-8, which a kernelspec cannot "
+				 "hold; rename it");
+	if (wrapping_check_program(&wrapping, command.items[0], err) < 0 ||
+	    wrapping_write(path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
+		return -1;
+	if (request->json)
+		fputs(json_format(json_lasting(json_pack("{so so}", "path", json_from_text(path),
+							 "image", json_from_text(wrapping.image)))),
+		      stdout);
+	say("wrote %s; Jupyter offers it as '%s (berth)'", path, name);
+	return 0;
+}

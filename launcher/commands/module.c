@@ -1,0 +1,117 @@
+/* berth module: an Lmod modulefile, and a wrapper for each program, since only those work under
+ * srun. */
+#include "launcher/commands/commands.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "images/index/catalog.h"
+#include "launcher/reporting/documents.h"
+#include "launcher/wrapping/wrapping.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define MARK "Written by berth module."
+#define USUAL_PROGRAMS "python3 python ipython jupyter torchrun R Rscript julia"
+
+static const char *lua_string(const char *text)
+{
+	char *quoted = lasting(4 * strlen(text) + 3), *end = stpcpy(quoted, "\"");
+
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		end += sprintf(end, isprint(*c) && !strchr("\"\\", *c) ? "%c" : "\\%03d", *c);
+	stpcpy(end, "\"");
+	return quoted;
+}
+
+static int find_programs(const struct wrapping *wrapping, struct words *programs, struct error *err)
+{
+	const struct words *named = &wrapping->planner.request.command;
+	struct words candidates = named->count ? *named : text_split(USUAL_PROGRAMS, ' ');
+
+	list_each (program, &candidates) {
+		if (wrapping_check_program(wrapping, *program, err) == 0)
+			list_add(programs, *program);
+		else if (named->count || err->number != ENOENT)
+			return -1;
+	}
+	return programs->count ? 0
+			       : fail(err, "the image has none of " USUAL_PROGRAMS
+					   "; name its programs after it");
+}
+
+/* The wrappers of an earlier writing that are no longer wanted go too. */
+static int write_wrappers(const struct wrapping *wrapping, const struct words *programs,
+			  const char *directory, struct error *err)
+{
+	struct words written = { 0 }, present;
+
+	list_each (program, programs) {
+		const char *text =
+			format("#!/bin/sh\n# " MARK "\nexec %s %s %s \"$@\"\n",
+			       text_shell_line(&wrapping->options),
+			       text_shell_word(wrapping->image), text_shell_word(*program));
+
+		list_add(&written, path_name(*program));
+		if (wrapping_write(path_join(directory, path_name(*program)), text, MARK, 0777,
+				   err) < 0)
+			return -1;
+	}
+	directory_names(AT_FDCWD, directory, &present);
+	list_each (name, &present)
+		if (!words_contain(&written, *name))
+			unlink(path_join(directory, *name));
+	return 0;
+}
+
+static const char *modulefile(const struct wrapping *wrapping, const struct words *programs,
+			      const char *wrappers)
+{
+	const char *summary =
+		lua_string(format("%s, run by berth in the image %s", text_join(programs, ", "),
+				  document_image_reference(&wrapping->planner)));
+
+	return format("-- " MARK "\nwhatis(%s)\nhelp(%s)\nprepend_path(\"PATH\", %s)\n", summary,
+		      summary, lua_string(wrappers));
+}
+
+int command_module(const struct request *request, const struct words *operands, struct error *err)
+{
+	const char *word = operands->items[0], *name = text_span(word, strcspn(word, "/"));
+	const char *version = strchr(word, '/') ? strchr(word, '/') + 1 : "latest";
+	struct words programs = { 0 };
+	struct wrapping wrapping;
+
+	if (catalog_check_name("module", name, err) < 0 ||
+	    catalog_check_name("version", version, err) < 0 ||
+	    wrapping_prepare(request, &(struct words){ operands->items + 1, operands->count - 1 },
+			     &wrapping, err) < 0 ||
+	    find_programs(&wrapping, &programs, err) < 0)
+		return -1;
+
+	const char *top = request->output
+				  ? path_absolute(request->output)
+				  : path_join(wrapping.planner.user.identity.home, "modulefiles");
+	const char *path = format("%s/%s/%s.lua", top, name, version),
+		   *wrappers = format("%s/%s/.berth-%s", top, name, version);
+
+	if (strchr(top, ':'))
+		return fail(
+			err,
+			"%s has a colon, which PATH cannot hold; choose another directory with -o",
+			top);
+	if (wrapping_write(path, modulefile(&wrapping, &programs, wrappers), MARK, 0666, err) < 0 ||
+	    write_wrappers(&wrapping, &programs, wrappers, err) < 0)
+		return -1;
+	if (request->json)
+		fputs(json_format(json_lasting(json_pack("{so so so}", "path", json_from_text(path),
+							 "image", json_from_text(wrapping.image),
+							 "programs", json_from_words(&programs)))),
+		      stdout);
+	say("wrote %s, with %s; to use it: module use %s && module load %s", path,
+	    text_join(&programs, ", "), text_shell_word(top), name);
+	return 0;
+}

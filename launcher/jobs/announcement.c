@@ -1,0 +1,95 @@
+#include "launcher/jobs/announcement.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "launcher/reporting/documents.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/posting.h"
+
+/* Anyone can hold such a lock, so it is not waited for longer. */
+#define PATIENCE_SECONDS 3
+enum { NAME_LENGTH_MAX = 64 };
+
+/* An abstract socket, which needs no directory and goes with its process. */
+static int lock_name(const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int lock = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	double deadline = clock_now() + PATIENCE_SECONDS;
+
+	snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "berth/%u/%s", geteuid(), name);
+	while (bind(lock, (struct sockaddr *)&address, sizeof address) < 0 && errno == EADDRINUSE &&
+	       clock_now() < deadline)
+		clock_sleep(0.002);
+	return lock;
+}
+
+/* The ranks of one step have one name. */
+static int check_name(const char *name, const char *step, struct error *err)
+{
+	struct postings jobs = postings_find();
+	int result = 0;
+
+	list_each (job, &jobs) {
+		const char *theirs = posting_fact(job, "name"),
+			   *their_step = posting_fact(job, "step");
+
+		if (theirs && equal(theirs, name) &&
+		    !(step && their_step && equal(step, their_step)))
+			result = fail(err,
+				      "the name %s is in use by job %s, in %s; choose another, or "
+				      "end that with berth stop %s",
+				      name, posting_fact(job, "id"), posting_fact(job, "image"),
+				      name);
+		close(job->process);
+		close(job->fd);
+	}
+	return result;
+}
+
+int announcement_begin(struct planner *planner, struct error *err)
+{
+	const struct request *request = &planner->request;
+	const char *name = request->name, *started = format("%.6f", clock_unix()),
+		   *pid = format("%d", getpid());
+
+	if (name && (strlen(name) > NAME_LENGTH_MAX ||
+		     text_matches(name, "[!A-Za-z0-9]* *[!A-Za-z0-9._-]*")))
+		return fail(err,
+			    "--name %s: use up to %d letters, digits and . _ -, starting with a "
+			    "letter or digit",
+			    name, NAME_LENGTH_MAX);
+	if (request->dry_run)
+		return 0;
+
+	auto_close int lock = name ? lock_name(name) : -1;
+
+	if (name && check_name(name, planner->allocation.step.name, err) < 0)
+		return -1;
+
+	int posting = planner->posting = posting_create();
+
+	/* Not its pid, which another job could get later. */
+	planner->job_id = format("%08x", (unsigned)(text_hash(pid, text_hash(started, 0)) >> 16));
+	posting_add(posting, "id", planner->job_id);
+	posting_add(posting, "name", name);
+	posting_add(posting, "started", started);
+	posting_add(posting, "image", document_image_reference(planner));
+	posting_add(posting, "step", planner->allocation.step.name);
+	posting_add(posting, "scheduler_job", planner->allocation.job_id);
+	posting_add(posting, "pid", pid);
+	return 0;
+}
+
+void announcement_complete(const struct planner *planner)
+{
+	posting_add(planner->posting, "command",
+		    planner->request.is_shell ? "(a shell)"
+					      : text_shell_line(&planner->plan.command));
+	list_each (device, &planner->devices)
+		posting_add(planner->posting, "device",
+			    device->hook ? device_name(device) : device->id);
+}

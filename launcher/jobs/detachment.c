@@ -1,0 +1,78 @@
+#include "launcher/jobs/detachment.h"
+
+#include <sys/wait.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/posting.h"
+
+void detachment_prepare(void)
+{
+	descriptors_close_from(STDERR_FILENO + 1);
+}
+
+/* Returns berth's exit status. */
+static int await_start(const struct planner *planner, pid_t child, const char *log, int reading)
+{
+	struct posting job = { child, -1, .fd = planner->posting };
+	struct bytes said;
+	int status = 0;
+
+	for (bool ended = false; posting_refresh(&job), !posting_fact(&job, "ready");
+	     clock_sleep(0.001)) {
+		if (ended) {
+			if (read_to_end(reading, MIB, &said) == 0)
+				write_all(STDERR_FILENO, said.data, said.size);
+			if (!planner->request.log)
+				unlink(log);
+			return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
+		}
+		ended = waitpid(child, &status, WNOHANG) != 0;
+	}
+	if (planner->request.json)
+		fputs(json_format(json_lasting(json_pack("{ss ss? si so}", "id", planner->job_id,
+							 "name", planner->request.name, "pid",
+							 child, "output", json_from_text(log)))),
+		      stdout);
+	else
+		puts(planner->job_id);
+	if (isatty(STDERR_FILENO))
+		say("its output goes to %s", log);
+	return fflush(stdout) == 0 ? 0 : STATUS_FAILED;
+}
+
+int detachment_fork(const struct planner *planner, struct error *err)
+{
+	const struct request *request = &planner->request;
+	const char *log =
+		request->log
+			? path_absolute(request->log)
+			: path_join(planner->workdir,
+				    format("%s-%s.out", request->name ? request->name : "berth",
+					   planner->job_id));
+	auto_close int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (output < 0) {
+		error_set_errno(err, "make %s, for the job's output", log);
+		return fail_advice(err, "name another file with --log");
+	}
+
+	auto_close int reading = open(log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	lseek(reading, 0, SEEK_END);
+
+	pid_t child = fork();
+
+	if (child > 0)
+		_exit(await_start(planner, child, log, reading));
+	if (child < 0 || setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
+	    dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
+		return fail_errno(err, "go on in the background");
+	posting_add(planner->posting, "pid", format("%d", getpid()));
+	return 0;
+}

@@ -1,0 +1,76 @@
+#include "launcher/jobs/lookup.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/text.h"
+
+/* Beyond the grace time, for a job's guests and files. */
+#define CLEAN_UP_SECONDS 60
+
+static bool has(const struct posting *job, const char *key, const char *value)
+{
+	return value && posting_fact(job, key) && equal(posting_fact(job, key), value);
+}
+
+static int no_such_job(const struct postings *jobs, const char *word, struct error *err)
+{
+	struct words names = { 0 };
+
+	list_each (job, jobs)
+		words_add(&names, posting_fact(job, "name"), posting_fact(job, "id"));
+
+	const char *nearest = text_nearest(word, &names);
+
+	error_set(err,
+		  "you have no job %s on this node: it has ended, runs on another, or is another "
+		  "user's",
+		  word);
+	if (strpbrk(word, "/:") || file_exists(AT_FDCWD, word))
+		return fail_advice(err, "for an image, berth's form is berth run IMAGE COMMAND");
+	return nearest ? fail_advice(err, "did you mean %s?", nearest)
+		       : fail_advice(err, "see berth ps");
+}
+
+int jobs_find(const char *word, bool all, struct postings *found, struct error *err)
+{
+	static const char *const keys[] = { "id", "name", "scheduler_job" };
+	struct postings jobs = postings_find();
+
+	*found = (struct postings){ 0 };
+	for (size_t key = 0; key < COUNT(keys) && !found->count; key++)
+		list_each (job, &jobs)
+			if (has(job, keys[key], word))
+				list_add(found, *job);
+	list_each (job, found)
+		if (!all && job != found->items &&
+		    !has(job, "step", posting_fact(found->items, "step")))
+			return fail(err,
+				    "the scheduler's job %s has %zu containers on this node; take "
+				    "an id from berth ps",
+				    word, found->count);
+	return found->count ? 0 : no_such_job(&jobs, word, err);
+}
+
+int jobs_stop(const struct postings *jobs, double grace_seconds, struct error *err)
+{
+	double deadline = 0;
+
+	list_each (job, jobs) {
+		double grace = grace_seconds >= 0 ? grace_seconds : posting_number(job, "grace");
+
+		deadline = MAX(deadline, clock_now() + grace + CLEAN_UP_SECONDS);
+		if (posting_ask_to_stop(job, grace) < 0 && errno != ESRCH)
+			return fail_errno(err, "signal job %s", posting_fact(job, "id"));
+	}
+	list_each (job, jobs)
+		for (; posting_process_lives(job); clock_sleep(0.005))
+			if (clock_now() > deadline)
+				return fail(err,
+					    "job %s has not ended, not even by KILL; a process of "
+					    "its may hang in a driver or on NFS, so see ps below "
+					    "process %d",
+					    posting_fact(job, "id"), job->pid);
+	return 0;
+}

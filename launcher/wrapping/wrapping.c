@@ -1,0 +1,103 @@
+#include "launcher/wrapping/wrapping.h"
+
+#include "launcher/image.h"
+#include "launcher/launch.h"
+#include "launcher/options.h"
+#include "launcher/submission/pinning.h"
+#include "launcher/submission/rehearsal.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+static const char not_passed_on[] = "output pull json quiet verbose";
+static const char of_one_job[] = "chdir dry-run save";
+
+static const char *from_anywhere(const struct typed_option *typed)
+{
+	const char *value = typed->value;
+	size_t length = text_matches(typed->option->name, "bind overlay") ? strcspn(value, ":")
+									  : strlen(value);
+
+	if (!text_matches(typed->option->name, "bind overlay workdir env-file xclbin keep report"))
+		return value;
+	return format("%s%s", path_absolute(text_span(value, length)), value + length);
+}
+
+static int find_image(struct wrapping *self, struct error *err)
+{
+	const struct planner *planner = &self->planner;
+	struct image_request wanted = image_request_for(&planner->request, &planner->config);
+	struct image_record record;
+	struct image_name name;
+	const char *pinned;
+
+	if (image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
+			     &name, err) < 0)
+		return -1;
+	self->image = name.text;
+	if (name.path)
+		return 0;
+	if (image_pin(&planner->request, &planner->config, &pinned, err) < 0)
+		return -1;
+
+	const char *digest = strrchr(pinned, '@') ? strrchr(pinned, '@') + 1 : pinned;
+	const char *library = lookup_library(&wanted, digest, &record);
+
+	if (!library)
+		return fail(err, "image %s is in no library; run berth pull first", name.text);
+	self->image = library_sif_path(library, digest);
+	return 0;
+}
+
+int wrapping_prepare(const struct request *request, const struct words *operands,
+		     struct wrapping *wrapping, struct error *err)
+{
+	*wrapping = (struct wrapping){ .planner.request = *request };
+	wrapping->planner.request.output = NULL;
+	words_add(&wrapping->options, path_installed("bin/berth"), "run");
+	list_each (typed, &request->typed) {
+		const char *name = typed->option->name;
+
+		if (text_matches(name, of_one_job))
+			return fail(err, "--%s is for a single job; leave it out", name);
+		if (!text_matches(name, not_passed_on))
+			list_add(&wrapping->options,
+				 typed->value ? format("--%s=%s", name, from_anywhere(typed))
+					      : format("--%s", name));
+	}
+	if (launch_begin(&wrapping->planner, operands, err) < 0 || find_image(wrapping, err) < 0)
+		return -1;
+	return rehearsal_plan(&wrapping->planner, err);
+}
+
+int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err)
+{
+	struct planner planner = wrapping->planner;
+	int status;
+
+	planner.request.command = text_split(program, 0);
+	if (rehearsal_run(&planner, wrapping->image, &status, err) == 0)
+		return 0;
+	err->number = status == STATUS_NOT_FOUND ? ENOENT : 0;
+	return -1;
+}
+
+int wrapping_write(const char *path, const char *text, const char *mark, mode_t mode,
+		   struct error *err)
+{
+	const char *draft = format("%s/.berth-%d", path_parent(path), getpid());
+	struct bytes present;
+
+	if (file_read(AT_FDCWD, path, MIB, &present) == 0 ? !strstr(present.data, mark)
+							  : errno == EFBIG)
+		return fail(
+			err,
+			"%s exists, and berth did not write it; choose another name, or remove it",
+			path);
+	if (make_directories(AT_FDCWD, path_parent(path), 0777) == 0 &&
+	    file_write(AT_FDCWD, draft, text, strlen(text), mode) == 0 && rename(draft, path) == 0)
+		return 0;
+	error_set_errno(err, "write %s", path);
+	unlink(draft);
+	return fail_advice(err, "choose another directory with -o");
+}

@@ -1,0 +1,189 @@
+#include "runtime/guests.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/cpus.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/spawn.h"
+#include "runtime/command.h"
+#include "runtime/environment.h"
+#include "runtime/privileges.h"
+#include "runtime/processes.h"
+#include "runtime/scratch.h"
+#include "runtime/supervise.h"
+#include "runtime/terminal.h"
+
+#define POLL_SECONDS 0.01
+/* A guest does not hold a job's end up for longer. */
+#define GRACE_SECONDS_MAX 5.0
+
+struct stay {
+	struct posting *job;
+	const struct guest *guest;
+	struct namespaces namespaces;
+	int to_parent; /* for a new terminal, or -1 */
+	sigset_t signal_mask;
+	struct error *failure; /* shared */
+};
+
+static int has_ended(struct error *err)
+{
+	return fail(err, "it has ended; see berth ps");
+}
+
+static int arrive(struct stay *stay, struct error *err)
+{
+	struct posting *job = stay->job;
+	struct cpus cpus;
+
+	while (!posting_fact(job, "ready") || namespaces_borrow(job, &stay->namespaces) < 0) {
+		clock_sleep(POLL_SECONDS);
+		if (!posting_refresh(job))
+			return has_ended(err);
+	}
+	if (file_write(job->process, path_join(posting_fact(job, "scratch"), SCRATCH_GUESTS), "", 0,
+		       0600) < 0)
+		return posting_refresh(job) ? fail_errno(err, "write to its scratch")
+					    : has_ended(err);
+	if (sched_getaffinity((pid_t)posting_number(job, "command_pid"), sizeof cpus, cpus.sets) ==
+	    0)
+		sched_setaffinity(0, sizeof cpus, cpus.sets);
+	/* Only a child is born in a PID namespace. */
+	if (namespaces_join(&stay->namespaces, NAMESPACE_USER, NAMESPACE_PID) < 0)
+		return fail_errno(err, "join its namespaces");
+	return 0;
+}
+
+static struct environment environment_for(const struct stay *stay, const char *directory)
+{
+	struct words assignments = posting_facts(stay->job, "env");
+	struct environment environment = { 0 };
+
+	list_each (assignment, &assignments)
+		environment_put(&environment, *assignment, RANK_IMAGE, "the job");
+	environment_set(&environment, (struct variable){ "PWD", directory, RANK_BERTH, "berth" });
+	list_each (variable, &stay->guest->environment)
+		environment_set(&environment, *variable);
+	return environment;
+}
+
+/* Comes back only on failure, with the status to exit with. */
+static int enter(struct stay *stay, struct error *err)
+{
+	const struct guest *guest = stay->guest;
+	const char *directory = path_normal(posting_fact(stay->job, "directory"),
+					    guest->directory ? guest->directory : ".");
+	struct environment environment = environment_for(stay, directory);
+	struct command command;
+
+	if (namespaces_join(&stay->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
+		return error_set_errno(err, "join its namespaces"), STATUS_FAILED;
+	/* From here on, the job's berth will find us at its end. Its process is hidden from us now.
+	 */
+	if (!posting_refresh(stay->job) && posting_fact(stay->job, "ended"))
+		return has_ended(err), STATUS_FAILED;
+	if (chdir(directory) < 0)
+		return error_set_errno(err, "enter %s in the job", directory), STATUS_FAILED;
+	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
+		return error_set_errno(err, "open a terminal in the job"), STATUS_FAILED;
+
+	const struct words *words =
+		guest->shells.count ? command_choose_shell(&guest->shells, &environment, err)
+				    : &guest->command;
+
+	if (!words)
+		return STATUS_NOT_FOUND;
+	if (command_prepare(words, &environment, &command, err) < 0)
+		return command.failure_status;
+	if (privileges_drop(err) < 0)
+		return STATUS_FAILED;
+	sigprocmask(SIG_SETMASK, &stay->signal_mask, NULL);
+	command_exec(&command, &environment, err);
+	return command.failure_status;
+}
+
+/* What the command leaves behind lives on in the job, so this is no subreaper. */
+static int wait_for(pid_t child, const struct guest *guest, int from_child)
+{
+	struct supervision watch = { .command = child, .hangs_up = guest->shells.count };
+	auto_close int terminal = from_child < 0 ? -1 : descriptor_receive(from_child);
+
+	if (terminal >= 0)
+		return terminal_relay(terminal, child);
+	supervise(&watch);
+	return watch.status;
+}
+
+int guest_run(struct posting *job, const struct guest *guest, int *status, struct error *err)
+{
+	struct stay stay = { job, guest, NAMESPACES_NONE, -1,
+			     .failure = mmap(NULL, sizeof *err, PROT_READ | PROT_WRITE,
+					     MAP_SHARED | MAP_ANONYMOUS, -1, 0) };
+	int pair[2] = { -1, -1 };
+	pid_t parent = getpid();
+
+	*status = W_EXITCODE(STATUS_FAILED, 0);
+	if (stay.failure == MAP_FAILED ||
+	    (terminal_is_ours() && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0))
+		return fail_errno(err, "prepare to join it");
+	if (arrive(&stay, err) < 0)
+		return -1;
+	stay.to_parent = pair[1];
+	stay.signal_mask = supervise_block_signals();
+
+	auto_close int from_child = pair[0];
+	pid_t child = fork();
+
+	if (child == 0) {
+		die_with_parent(parent);
+
+		int failure_status = enter(&stay, err);
+
+		*stay.failure = *err;
+		_exit(failure_status);
+	}
+	if (child < 0)
+		return posting_refresh(job) ? fail_errno(err, "start a process in it")
+					    : has_ended(err);
+	close_fd(&stay.to_parent);
+	namespaces_close(&stay.namespaces);
+	*status = wait_for(child, guest, from_child);
+	*err = *stay.failure;
+	return *err->text ? -1 : 0;
+}
+
+void guests_evict(int scratch, int mounts, double grace_seconds)
+{
+	double kill_at = clock_now() + MIN(grace_seconds, GRACE_SECONDS_MAX);
+	scoped(processes_free) struct processes told = { 0 };
+	struct stat namespace;
+
+	if (scratch < 0 || !file_exists(scratch, SCRATCH_GUESTS) || fstat(mounts, &namespace) < 0)
+		return;
+	/* Not for ever: one that hangs in a driver or on NFS does not die. */
+	for (; clock_now() < kill_at + GRACE_SECONDS_MAX; clock_sleep(POLL_SECONDS)) {
+		scoped(processes_free) struct processes left =
+			processes_in_namespace(namespace.st_ino);
+
+		if (!left.count)
+			return;
+		for (const pid_t *pid = left.pids; pid < left.pids + left.count; pid++) {
+			if (clock_now() >= kill_at)
+				kill(*pid, SIGKILL);
+			if (processes_contain(&told, *pid))
+				continue;
+			processes_add(&told, *pid);
+			kill(*pid, SIGTERM);
+			kill(*pid, SIGHUP);
+			kill(*pid, SIGCONT);
+		}
+	}
+}

@@ -1,0 +1,19 @@
+/* Processes that berth exec has started in a job. They are no children of its berth, and end with
+ * it. */
+#pragma once
+
+#include "runtime/namespaces.h"
+
+struct guest {
+	struct words command;
+	struct commands shells;		/* as in a plan */
+	struct environment environment; /* over the job's */
+	const char *directory;		/* NULL: the job's */
+};
+
+/* Waits for a job that is still starting, and then for the command. *status is as from waitpid,
+ * even after a failure. */
+int guest_run(struct posting *job, const struct guest *guest, int *status, struct error *err);
+
+/* For the job's own berth, at its end: hangs up on all that are in its mount namespace. */
+void guests_evict(int scratch, int mounts, double grace_seconds);

@@ -1,0 +1,175 @@
+#include "runtime/posting.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+
+#define TITLE "berth-job-1"
+#define PROCESS_NAME "berth"
+#define POSTING_MAX (64 * MIB)
+
+int posting_create(void)
+{
+	int posting = memfd_create(TITLE, MFD_CLOEXEC);
+
+	fcntl(posting, F_SETFL, O_APPEND);
+	/* Whatever name it was started by. */
+	prctl(PR_SET_NAME, PROCESS_NAME);
+	return posting;
+}
+
+void posting_add(int posting, const char *key, const char *value)
+{
+	const char *fact = posting >= 0 && value ? format("%s=%s", key, value) : NULL;
+
+	if (fact)
+		write_all(posting, fact, strlen(fact) + 1);
+}
+
+static void lock(int posting, short type)
+{
+	fcntl(posting, F_SETLKW, &(struct flock){ .l_type = type });
+}
+
+void posting_add_ready(int posting, char *const *environment)
+{
+	auto_free char *text = NULL;
+	size_t size = 0;
+	auto_fclose FILE *facts = posting < 0 ? NULL : open_memstream(&text, &size);
+
+	if (!facts)
+		return;
+	/* The exec closes the descriptor, and that ends the lock. */
+	lock(posting, F_WRLCK);
+	for (; *environment; environment++)
+		fprintf(facts, "env=%s%c", *environment, 0);
+	fprintf(facts, "ready=yes%c", 0);
+	if (fflush(facts) == 0)
+		write_all(posting, text, size);
+}
+
+const char *posting_fact(const struct posting *posting, const char *key)
+{
+	struct words values = posting_facts(posting, key);
+
+	return values.count && *values.items[values.count - 1] ? values.items[values.count - 1]
+							       : NULL;
+}
+
+double posting_number(const struct posting *posting, const char *key)
+{
+	const char *text = posting_fact(posting, key);
+
+	return text ? strtod(text, NULL) : 0;
+}
+
+struct words posting_facts(const struct posting *posting, const char *key)
+{
+	struct words values = { 0 };
+
+	list_each (fact, &posting->facts) {
+		const char *rest = after(*fact, key);
+
+		if (rest && *rest == '=')
+			list_add(&values, rest + 1);
+	}
+	return values;
+}
+
+/* A zombie has no program. */
+bool posting_process_lives(const struct posting *posting)
+{
+	char byte;
+
+	return readlinkat(posting->process, "exe", &byte, 1) > 0;
+}
+
+bool posting_refresh(struct posting *posting)
+{
+	struct stat status;
+	size_t known = 0;
+
+	list_each (fact, &posting->facts)
+		known += strlen(*fact) + 1;
+	lock(posting->fd, F_RDLCK);
+
+	size_t size = fstat(posting->fd, &status) < 0 || (size_t)status.st_size > POSTING_MAX
+			      ? 0
+			      : (size_t)status.st_size - known;
+	char *text = size ? lasting(size + 1) : NULL;
+
+	if (size && read_all_at(posting->fd, text, size, known) == 0)
+		for (size_t at = 0; at + strlen(text + at) < size; at += strlen(text + at) + 1)
+			list_add(&posting->facts, text + at);
+	lock(posting->fd, F_UNLCK);
+	return posting_process_lives(posting) && !posting_fact(posting, "ended");
+}
+
+static int open_memfd(int process)
+{
+	auto_closedir DIR *listing = directory_open(process, "fd");
+
+	for (const struct dirent *entry; listing && (entry = directory_next(listing));) {
+		const char *link = path_link(dirfd(listing), entry->d_name);
+
+		if (link && equal(link, "/memfd:" TITLE " (deleted)"))
+			return openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC);
+	}
+	return -1;
+}
+
+/* A child of berth's has the descriptor too, until its exec. */
+static void consider(int proc, const char *name, struct postings *found)
+{
+	auto_close int process = openat(proc, name, O_LIST);
+	char program[32];
+
+	if (process < 0 || file_peek(process, "comm", program, sizeof program) < 0 ||
+	    !equal(program, PROCESS_NAME "\n"))
+		return;
+
+	auto_close int fd = open_memfd(process);
+	struct posting posting = { (pid_t)strtol(name, NULL, 10), process, .fd = fd };
+
+	if (fd < 0 || !posting_refresh(&posting) ||
+	    (pid_t)posting_number(&posting, "pid") != posting.pid || posting.pid == getpid())
+		return;
+	list_add(found, posting);
+	take_fd(&process);
+	take_fd(&fd);
+}
+
+struct postings postings_find(void)
+{
+	auto_closedir DIR *proc = directory_open(AT_FDCWD, "/proc");
+	struct postings found = { 0 };
+	uid_t user = geteuid();
+	struct stat status;
+
+	for (const struct dirent *entry; proc && (entry = directory_next(proc));)
+		if (*entry->d_name >= '1' && *entry->d_name <= '9' &&
+		    fstatat(dirfd(proc), entry->d_name, &status, 0) == 0 && status.st_uid == user)
+			consider(dirfd(proc), entry->d_name, &found);
+	return found;
+}
+
+int posting_ask_to_stop(const struct posting *posting, double grace_seconds)
+{
+	siginfo_t info = { .si_signo = SIGTERM, .si_code = SI_QUEUE };
+
+	info.si_value.sival_int = (int)MIN(grace_seconds * 1000, INT32_MAX);
+	/* The second, for one that was suspended. */
+	if (syscall(SYS_pidfd_send_signal, posting->process, SIGTERM, &info, 0) == 0)
+		return (int)syscall(SYS_pidfd_send_signal, posting->process, SIGCONT, NULL, 0);
+	if (!posting_process_lives(posting))
+		return errno = ESRCH, -1;
+	return sigqueue(posting->pid, SIGTERM, info.si_value) < 0 ? -1
+								  : kill(posting->pid, SIGCONT);
+}

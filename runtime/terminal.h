@@ -1,0 +1,13 @@
+/* A guest's terminal. The caller's has no name in the job, so it gets one of the job's own, and a
+ * relay. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether input and output are a terminal of which we are the foreground. */
+bool terminal_is_ours(void);
+/* In the job: makes a new one this process's, and sends its other end. Failure is in errno. */
+int terminal_open_inside(int socket);
+/* Outside, with all signals blocked: until child ends. Returns its status, as from waitpid. */
+int terminal_relay(int master, pid_t child);
