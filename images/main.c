@@ -29,6 +29,7 @@ static const struct verb {
 	bool uses_store;
 } verbs[] = {
 	{ "provide", command_provide, true }, { "pull", command_pull, true },
+	{ "push", command_push, true },	      { "save", command_save, true },
 	{ "list", command_list, true },	      { "inspect", command_inspect, true },
 	{ "verify", command_verify, true },   { "remove", command_remove, true },
 	{ "prune", command_prune, true },     { "publish", command_publish, false },
@@ -76,7 +77,7 @@ int main(int argc, char **argv)
 			return 0;
 		progress_stop();
 		fflush(stdout);
-		if (verb->run == command_provide)
+		if (verb->run == command_provide || verb->run == command_save)
 			fputs(err.text, stdout);
 		else
 			say_error("%s", err.text);

@@ -45,7 +45,7 @@ static int parse_value(const char *text, const char **value, struct error *err)
 	return 0;
 }
 
-static int parse_line(const char *line, struct words *assignments, struct error *err)
+int env_line_parse(const char *line, struct words *assignments, struct error *err)
 {
 	if (text_matches(line, "export[[:blank:]]*"))
 		line = text_trimmed(line + strlen("export"));
@@ -74,7 +74,7 @@ int env_file_read(const char *path, struct words *assignments, struct error *err
 	for (unsigned number = 1; text; number++) {
 		const char *line = text_trimmed(strsep(&text, "\r\n"));
 
-		if (*line && *line != '#' && parse_line(line, assignments, err) < 0)
+		if (*line && *line != '#' && env_line_parse(line, assignments, err) < 0)
 			return fail_within(err, "%s, line %u", path, number);
 	}
 	return 0;

@@ -26,6 +26,11 @@ static const struct habit from_schedulers[] = {
 static const struct habit habits[] = {
 	{ "-B --mount --volume", "berth's form is --bind SRC[:DST[:ro]], or -b" },
 	{ "--nv --nvccli --rocm --runtime", "berth's form is --gpus all" },
+	{ "-f --fakeroot", "berth's form is --root; a build always has it" },
+	{ "-F --force", "leave it out: a file is replaced, once the new one is whole" },
+	{ "-T --notest", "berth's form is --no-test" },
+	{ "--sandbox",
+	  "berth builds only SIFs; to change one, use berth shell --root --save FILE" },
 	{ "--cleanenv", "berth's form is --clean-env" },
 	{ "-H", "berth's form is --home" },
 	{ "--no-home -c --contain", "leave it out: the home is hidden unless you give --home" },

@@ -43,20 +43,32 @@ int image_helper_exec(const char *verb, const struct image_request *wanted, stru
 	return fail_errno(err, "start %s", argv.items[0]);
 }
 
-static int ask_helper(const struct image_request *wanted, struct image_record *record,
-		      struct error *err)
+int image_helper_run(const char *verb, const struct image_request *wanted, struct bytes *answer,
+		     struct error *err)
 {
-	struct words argv = image_request_encode("provide", wanted);
+	struct words argv = image_request_encode(verb, wanted);
 	struct spawned helper;
 
 	if (spawn_start((struct spawn){ .argv = argv.items }, &helper, err) < 0)
 		return fail_advice(err, "berth is not installed whole; run make install again");
 	if (spawn_finish(&helper, err) < 0)
 		return fail_within(err, "berth-image");
-	if (helper.status)
-		return fail(err, "%s",
-			    helper.answer.size ? helper.answer.data : "berth-image failed");
-	return record_from_json(json_parse(&helper.answer, err), record, err);
+	*answer = helper.answer;
+	return helper.status ? STATUS_FAILED : 0;
+}
+
+/* For this verb, the reason for a failure is the answer. */
+static int ask_helper(const struct image_request *wanted, struct image_record *record,
+		      struct error *err)
+{
+	struct bytes answer;
+	int status = image_helper_run("provide", wanted, &answer, err);
+
+	if (status)
+		return status < 0
+			       ? -1
+			       : fail(err, "%s", answer.size ? answer.data : "berth-image failed");
+	return record_from_json(json_parse(&answer, err), record, err);
 }
 
 int image_obtain(const struct request *request, const struct config *config, struct image *image,
@@ -91,4 +103,13 @@ int image_obtain(const struct request *request, const struct config *config, str
 	say_detail("image %s: %s from %s", name.text, image->is_file ? "mounted" : "used",
 		   image->path);
 	return 0;
+}
+
+const char *image_unpack(const char *path, const struct config *config, struct error *err)
+{
+	struct request request = { .unpack = true, .quiet = verbosity == QUIET };
+	struct image image;
+
+	list_add(&request.images, path);
+	return image_obtain(&request, config, &image, err) < 0 ? NULL : image.path;
 }

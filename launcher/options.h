@@ -21,6 +21,8 @@ enum {
 	FOR_EXEC = 4096,
 	FOR_STOP = 8192,
 	FOR_WRAP = 16384,
+	FOR_BUILD = 32768,
+	FOR_PUSH = 65536,
 	FOR_ALL = -1
 };
 

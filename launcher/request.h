@@ -35,6 +35,19 @@ struct publishing {
 	bool pack, delete_data, restore;
 };
 
+/* How a job differs from one of berth run, for the front ends that want other things seen. */
+struct outlook {
+	bool no_workdir, no_site_binds, no_datasets, no_stand_ins, no_home;
+	const char *home;      /* in the job; NULL: the user's */
+	const char *directory; /* where it starts; NULL: the working directory */
+};
+
+/* What only berth build takes. */
+struct building {
+	struct words arguments, argument_files;
+	bool no_test;
+};
+
 /* An option as it was typed. */
 struct typed_option {
 	const struct option *option;
@@ -53,6 +66,12 @@ struct request {
 	const char *start_directory, *workdir;
 	struct words binds, datasets;
 	bool real_home, read_only;
+	bool as_root;
+	struct words overlays;
+	const char *save;
+	const char *workspace;	/* where the changes to the root go, to be saved */
+	struct errands errands; /* in place of a command */
+	struct outlook outlook;
 	int namespaces;
 
 	struct words env, env_files;
@@ -75,6 +94,7 @@ struct request {
 
 	struct queueing queueing;
 	struct publishing publishing;
+	struct building building;
 	struct LIST_OF(struct typed_option) typed;
 	bool fuse_refused; /* by the host, at an earlier attempt */
 	bool rehearsal;	   /* only find out whether the job would start */

@@ -5,12 +5,14 @@
 
 #include "runtime/affinity.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/command.h"
 #include "runtime/env_scripts.h"
 #include "runtime/environment.h"
+#include "runtime/errands.h"
 #include "runtime/namespaces.h"
 #include "runtime/oci_hooks.h"
 #include "runtime/posting.h"
@@ -90,7 +92,15 @@ static int finish_root(const struct container *container, struct error *err)
 	return 0;
 }
 
-/* Comes back only on failure or from a rehearsal, with the status to exit with. */
+static int run_errands(const struct plan *plan, struct error *err)
+{
+	list_each (errand, &plan->errands)
+		if (errand_run(errand, COPY_THROUGH_LINKS, err) < 0)
+			return fail_within(err, "%s", errand->origin);
+	return 0;
+}
+
+/* Comes back only on failure or if there is nothing to run, with the status to exit with. */
 static int start(struct container *container, struct error *err)
 {
 	const struct plan *plan = container->plan;
@@ -99,8 +109,11 @@ static int start(struct container *container, struct error *err)
 
 	die_with_parent(container->supervisor);
 	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	if (enter_root(container, err) < 0 || affinity_apply(plan, err) < 0)
+	if (enter_root(container, err) < 0 || affinity_apply(plan, err) < 0 ||
+	    run_errands(plan, err) < 0)
 		return STATUS_FAILED;
+	if (!plan->command.count)
+		return 0;
 	if (plan->root.run_env_scripts && env_scripts_run(&environment, err) < 0)
 		return STATUS_FAILED;
 	extend_path(plan, &environment);
@@ -116,7 +129,7 @@ static int start(struct container *container, struct error *err)
 		return command.failure_status;
 	if (plan->rehearsal)
 		return 0;
-	if (privileges_drop(err) < 0 ||
+	if (privileges_drop(plan->identity.as_root, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0))
 		return STATUS_FAILED;
 	if ((plan->namespaces & CLONE_NEWPID) && fork_from_init(container, err) < 0)

@@ -42,7 +42,7 @@ static _Noreturn void become_shell(const char *shell, const struct environment *
 			list_add(&visible, *variable);
 	/* Standard input and output are the job's. */
 	if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
-	    privileges_drop(&err) == 0)
+	    privileges_drop(false, &err) == 0)
 		execle(shell, shell, "-c", script, shell, NULL, environment_export(&visible));
 	_exit(STATUS_CANNOT_RUN);
 }

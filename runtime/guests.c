@@ -103,7 +103,7 @@ static int enter(struct stay *stay, struct error *err)
 		return STATUS_NOT_FOUND;
 	if (command_prepare(words, &environment, &command, err) < 0)
 		return command.failure_status;
-	if (privileges_drop(err) < 0)
+	if (privileges_drop(posting_fact(stay->job, "root"), err) < 0)
 		return STATUS_FAILED;
 	sigprocmask(SIG_SETMASK, &stay->signal_mask, NULL);
 	command_exec(&command, &environment, err);

@@ -14,7 +14,9 @@ static const char *const *server_arguments(const struct plan *plan)
 {
 	struct words argv = { 0 };
 
-	words_add(&argv, plan->server, plan->root.is_file ? plan->root.path : "",
+	words_add(&argv, plan->server, format("%u", inner_uid(&plan->identity)),
+		  format("%u", inner_gid(&plan->identity)),
+		  plan->root.is_file ? plan->root.path : "",
 		  format("%ju", (uintmax_t)plan->root.offset));
 	list_each (pack, &plan->packs)
 		words_add(&argv, pack->path,
@@ -51,7 +53,7 @@ int image_server_attach(const struct identity *identity, const char *target)
 	/* Opened here: the kernel wants it from the user namespace that mounts it. */
 	auto_close int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
 	const char *options = format("fd=%d,rootmode=40000,user_id=%u,group_id=%u", fuse,
-				     identity->uid, identity->gid);
+				     inner_uid(identity), inner_gid(identity));
 
 	if (fuse < 0 ||
 	    mount("berth", target, "fuse.berth", MS_RDONLY | MS_NOSUID | MS_NODEV, options) < 0)

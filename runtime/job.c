@@ -14,6 +14,7 @@
 #include "runtime/container.h"
 #include "runtime/delegation.h"
 #include "runtime/guests.h"
+#include "runtime/layers.h"
 #include "runtime/oci_hooks.h"
 
 /* The unit of ru_inblock and ru_oublock. */
@@ -119,6 +120,8 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 	int pair[2] = { -1, -1 };
 	char nothing;
 
+	if (layers_lock(plan, err) < 0)
+		return -1;
 	if (image_server_is_needed(plan) && image_server_start(plan, &container->server, err) < 0)
 		return -1;
 	if ((is_rank || has_poststart) &&
@@ -162,6 +165,7 @@ static void invite_guests(const struct job *job)
 	const struct container *container = &job->container;
 	const struct plan *plan = container->plan;
 
+	posting_add(plan->posting, "root", plan->identity.as_root ? "yes" : NULL);
 	posting_add(plan->posting, "directory", plan->directory);
 	posting_add(plan->posting, "scratch", format("fd/%d", container->scratch->claim.fd));
 	posting_add(plan->posting, "grace", format("%f", plan->limits.grace_seconds.value));

@@ -49,9 +49,10 @@ static int raise_loopback(struct error *err)
 int namespaces_map_identity(const struct identity *self, struct error *err)
 {
 	if (file_poke(AT_FDCWD, "/proc/self/setgroups", "deny") < 0 ||
-	    file_poke(AT_FDCWD, "/proc/self/uid_map", format("%u %u 1", self->uid, self->uid)) <
-		    0 ||
-	    file_poke(AT_FDCWD, "/proc/self/gid_map", format("%u %u 1", self->gid, self->gid)) < 0)
+	    file_poke(AT_FDCWD, "/proc/self/uid_map",
+		      format("%u %u 1", inner_uid(self), self->uid)) < 0 ||
+	    file_poke(AT_FDCWD, "/proc/self/gid_map",
+		      format("%u %u 1", inner_gid(self), self->gid)) < 0)
 		return obstacle_explain(err);
 	return 0;
 }

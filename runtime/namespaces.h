@@ -37,7 +37,7 @@ pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing
 /* In that child: joins those that exist, and makes and readies the others. */
 int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err);
 
-/* In a new user namespace: maps the user to itself. */
+/* In a new user namespace: maps the user to itself, or to root. */
 int namespaces_map_identity(const struct identity *self, struct error *err);
 
 /* From the child to berth, which keeps what it lacks. If the child fails first, it gets none. */

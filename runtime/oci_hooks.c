@@ -51,10 +51,10 @@ int oci_hooks_write_bundle(const struct plan *plan, const char *bundle, struct e
 							"bind", "options", "rbind",
 							mount->read_only ? "ro" : "rw"));
 
-	json_t *process =
-		json_pack("{so so so s{sI sI}}", "args", json_from_words(&plan->command), "env",
-			  variables, "cwd", json_from_text(plan->directory), "user", "uid",
-			  (json_int_t)plan->identity.uid, "gid", (json_int_t)plan->identity.gid);
+	json_t *process = json_pack("{so so so s{sI sI}}", "args", json_from_words(&plan->command),
+				    "env", variables, "cwd", json_from_text(plan->directory),
+				    "user", "uid", (json_int_t)inner_uid(&plan->identity), "gid",
+				    (json_int_t)inner_gid(&plan->identity));
 	const char *text = json_format(json_lasting(
 		json_pack("{ss s{so} so so so s{}}", "ociVersion", OCI_VERSION, "root", "path",
 			  json_from_text(path_join(bundle, "root")), "process", process, "mounts",

@@ -72,6 +72,9 @@ int placements_find(const struct plan *plan, int image, struct placements *place
 
 		if (mount->unless_in_image && root_stat(image, mount->target, &status) == 0)
 			continue;
+		if (mount->needs_parent &&
+		    root_stat(image, path_parent(mount->target), &status) < 0)
+			continue;
 
 		const char *path = resolve(placements, image, mount);
 

@@ -33,6 +33,7 @@ struct mount {
 	bool is_file;
 	bool read_only;
 	bool unless_in_image;  /* left out if the image has the target */
+	bool needs_parent;     /* left out unless the image has the target's directory */
 	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */
 };
 
@@ -61,7 +62,18 @@ struct identity {
 	const char *user;
 	const char *group;
 	const char *home;
+	bool as_root; /* it sees itself as uid and gid 0 */
 };
+
+static inline uid_t inner_uid(const struct identity *identity)
+{
+	return identity->as_root ? 0 : identity->uid;
+}
+
+static inline gid_t inner_gid(const struct identity *identity)
+{
+	return identity->as_root ? 0 : identity->gid;
+}
 
 enum enforcer { BY_WATCHDOG, BY_CGROUP, BY_AFFINITY, BY_SCHEDULER, BY_NOBODY };
 
@@ -114,6 +126,23 @@ struct pack {
 	uint64_t offset;
 };
 
+/* A layer that is stacked on the image: a directory, or a pack by its number. */
+struct overlay {
+	const char *path;
+	size_t pack;
+};
+
+/* A copy as by cp -r, within the job's view. */
+struct errand {
+	const char *source; /* a pattern; or, with whole, a directory whose entries are meant */
+	const char *destination;
+	bool whole;
+	bool append; /* one file, to the end of another */
+	const char *origin;
+};
+
+struct overlays LIST_OF(struct overlay);
+struct errands LIST_OF(struct errand);
 struct commands LIST_OF(struct words);
 struct packs LIST_OF(struct pack);
 struct oci_hooks LIST_OF(struct oci_hook);
@@ -129,6 +158,9 @@ struct plan {
 		uint64_t offset;      /* for a file: where the squashfs starts */
 		bool read_only;	      /* no throw-away overlay */
 		bool run_env_scripts; /* /.singularity.d/env needs a shell */
+		struct overlays overlays; /* lowest first */
+		const char *upper, *work; /* where its changes last; NULL: they go to scratch */
+		const char *workspace;	  /* if they are to be saved: see workspace.h */
 	} root;
 	struct packs packs;
 	const char *
@@ -139,6 +171,7 @@ struct plan {
 	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
 	struct oci_hooks hooks;
 	struct annotations annotations; /* for those hooks */
+	struct errands errands;		/* before the command, which may then be empty */
 	struct words command;
 	struct commands shells; /* in place of a command: the first of these that the image has */
 	const char *command_origin;

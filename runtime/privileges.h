@@ -2,7 +2,10 @@
 #pragma once
 
 #include "runtime/base/error.h"
+#include <stdbool.h>
 
-int privileges_drop(struct error *err);
+/* As root it keeps those over files, and the calls that need more ids than its one seem to succeed.
+ */
+int privileges_drop(bool as_root, struct error *err);
 /* Before that: lets the programs that we start have our capabilities in the job's namespaces. */
 int privileges_pass_on(struct error *err);

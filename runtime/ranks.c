@@ -17,14 +17,17 @@ static uint64_t mix(uint64_t hash, const char *text)
 /* All that goes into building a root. */
 static const char *name_root(const struct plan *plan)
 {
-	uint64_t hash =
-		mix(0, format("%d %d %s", plan->root.read_only, plan->namespaces, plan->root.path));
+	uint64_t hash = mix(0, format("%d %d %d %s", plan->identity.as_root, plan->root.read_only,
+				      plan->namespaces, plan->root.path));
 
 	list_each (mount, &plan->mounts) {
 		hash = mix(hash, format("%d %d %s", mount->kind, mount->read_only, mount->target));
 		/* A file that a hook made follows from the hook's mounts, and need not be text. */
 		hash = mix(hash, mount->kind == MOUNT_FILE ? NULL : mount->source);
 	}
+	hash = mix(hash, plan->root.upper);
+	list_each (overlay, &plan->root.overlays)
+		hash = mix(hash + overlay->pack, overlay->path);
 	list_each (pack, &plan->packs)
 		hash = mix(hash + pack->offset, pack->path);
 	list_each (hook, &plan->hooks) {
@@ -36,7 +39,7 @@ static const char *name_root(const struct plan *plan)
 
 static const char *notice_for(const struct ranks *ranks, enum namespace_kind kind)
 {
-	return kind == NAMESPACE_USER ? "user" : format("%s %d", ranks->root_name, kind);
+	return kind == NAMESPACE_USER ? ranks->user_name : format("%s %d", ranks->root_name, kind);
 }
 
 static int open_board(const struct plan *plan, struct ranks *ranks)
@@ -84,6 +87,7 @@ void ranks_arrive(const struct plan *plan, struct ranks *ranks)
 	/* A PID namespace ends with the rank that made it, so it cannot be shared. */
 	if (!plan->step.name || (plan->namespaces & CLONE_NEWPID))
 		return;
+	ranks->user_name = plan->identity.as_root ? "root" : "user";
 	ranks->root_name = name_root(plan);
 	if (open_board(plan, ranks) < 0 ||
 	    ((*user = noticeboard_borrow(ranks->board, notice_for(ranks, NAMESPACE_USER))) < 0 &&

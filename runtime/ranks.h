@@ -13,7 +13,7 @@
 struct ranks {
 	struct claim place;
 	int board;
-	const char *root_name;
+	const char *user_name, *root_name;
 	struct namespaces namespaces; /* what there is to join, and later what this rank is in */
 	int scratch;		      /* of the root that there is to join, or -1 */
 	struct tally *tallies;	      /* one for each rank; or NULL */

@@ -12,12 +12,14 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/bind.h"
+#include "runtime/layers.h"
 #include "runtime/mounts.h"
 #include "runtime/namespaces.h"
 #include "runtime/obstacle.h"
 #include "runtime/oci_hooks.h"
 #include "runtime/privileges.h"
 #include "runtime/skeleton.h"
+#include "runtime/workspace.h"
 
 struct stage {
 	const char *path, *skeleton, *served, *root;
@@ -55,26 +57,6 @@ static int open_image(struct container *container, const struct stage *stage, st
 	return image < 0 ? fail_errno(err, "open the image %s", plan->root.path) : image;
 }
 
-int rootfs_mount_overlay(const struct plan *plan, const char *lower, const char *target)
-{
-	/*
-	 * Without userxattr, removing a directory of the image gives EIO. Without volatile,
-	 * unmounting flushes the whole disk. Ubuntu's older kernels know neither.
-	 */
-	static const char *const extras[] = { ",userxattr,volatile", "" };
-
-	if (plan->root.read_only)
-		return mount("berth", target, "overlay", MS_RDONLY | MS_NOSUID | MS_NODEV,
-			     format("lowerdir=%s", lower));
-	array_each (extra, extras)
-		if (mount("berth", target, "overlay", MS_NOSUID | MS_NODEV,
-			  format("lowerdir=%s,upperdir=" SCRATCH_UPPER ",workdir=" SCRATCH_WORK
-				 "%s",
-				 lower, *extra)) == 0)
-			return 0;
-	return -1;
-}
-
 static int mount_binds_instead(const struct stage *stage, int skeleton, int image,
 			       struct error *err)
 {
@@ -90,23 +72,60 @@ static int mount_binds_instead(const struct stage *stage, int skeleton, int imag
 	return 0;
 }
 
+/* Its links and accounts are those of the image as the overlays have changed it. */
+static int build_skeleton(const struct plan *plan, const struct stage *stage, int image,
+			  const char *lower, struct placements *placements, struct error *err)
+{
+	auto_close int view = plan->root.overlays.count || plan->root.upper
+				      ? layers_open_view(plan, lower, stage->root)
+				      : -1;
+	auto_close int copy = view < 0 && plan->root.workspace &&
+					      file_exists(AT_FDCWD, path_join(plan->root.workspace,
+									      WORKSPACE_COPIED))
+				      ? open(plan->root.upper, O_LIST)
+				      : -1;
+	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+	int seen = view >= 0 ? view : copy >= 0 ? copy : image;
+
+	if (placements_find(plan, seen, placements, err) < 0 ||
+	    skeleton_build(plan, placements, seen, skeleton, err) < 0 ||
+	    (plan->root.workspace && workspace_note_injected(plan, placements, seen, err) < 0))
+		return -1;
+	return view >= 0 && umount2(stage->root, MNT_DETACH) < 0
+		       ? fail_errno(err, "stack the overlays")
+		       : 0;
+}
+
+static int mount_root(struct container *container, const struct stage *stage, int image,
+		      const char *lower, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+
+	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
+	    layers_mount(plan, format("%s:%s", path_of_fd(skeleton), lower), stage->root) == 0)
+		return 0;
+	if (plan->root.workspace)
+		return workspace_mount_copy(plan, image, skeleton, stage->root, err);
+	if (plan->root.overlays.count || plan->root.upper) {
+		error_set_errno(err, "--overlay: stack it on the image");
+		return fail_advice(err, "see berth doctor on overlayfs; without that, use --bind, "
+					"or make a new image with --save");
+	}
+	container->report->overlay_refused = !plan->root.read_only;
+	return mount_binds_instead(stage, skeleton, image, err);
+}
+
 static int build_root(struct container *container, const struct stage *stage, struct error *err)
 {
 	const struct plan *plan = container->plan;
 	auto_close int image = open_image(container, stage, err);
-	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+	const char *lower = image < 0 ? NULL : layers_of_image(plan, image, stage->served, err);
 	struct placements placements;
 
-	if (image < 0 || placements_find(plan, image, &placements, err) < 0 ||
-	    skeleton_build(plan, &placements, image, skeleton, err) < 0)
+	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
+	    mount_root(container, stage, image, lower, err) < 0)
 		return -1;
-	/* Descriptors and relative paths, so that no name needs quoting. */
-	if (rootfs_mount_overlay(plan, format("%s:%s", path_of_fd(skeleton), path_of_fd(image)),
-				 stage->root) < 0) {
-		container->report->overlay_refused = !plan->root.read_only;
-		if (mount_binds_instead(stage, skeleton, image, err) < 0)
-			return -1;
-	}
 
 	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
 

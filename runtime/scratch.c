@@ -12,8 +12,9 @@ enum { DIRECTORIES_LEFT_MAX = 24, BACKLOG_TOLERATED = 16 };
 
 static int make_parts(const struct plan *plan, int directory)
 {
-	if (!plan->root.read_only && (mkdirat(directory, SCRATCH_UPPER, 0755) < 0 ||
-				      mkdirat(directory, SCRATCH_WORK, 0700) < 0))
+	if (!plan->root.read_only && !plan->root.upper &&
+	    (mkdirat(directory, SCRATCH_UPPER, 0755) < 0 ||
+	     mkdirat(directory, SCRATCH_WORK, 0700) < 0))
 		return -1;
 	list_each (mount, &plan->mounts)
 		if (mount->kind == MOUNT_SCRATCH &&

@@ -88,7 +88,8 @@ int skeleton_build(const struct plan *plan, const struct placements *placements,
 {
 	const struct layers layers = { image, skeleton };
 
-	if (make_account_files(&layers, &plan->identity) < 0)
+	/* Root is in every image, and may want to add users. */
+	if (!plan->identity.as_root && make_account_files(&layers, &plan->identity) < 0)
 		return fail_errno(err, "add your account to /etc in the image");
 	list_each (placement, placements) {
 		const struct mount *mount = placement->mount;

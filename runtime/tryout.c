@@ -9,10 +9,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/image_server.h"
+#include "runtime/layers.h"
 #include "runtime/namespaces.h"
 #include "runtime/obstacle.h"
 #include "runtime/privileges.h"
-#include "runtime/rootfs.h"
 #include "runtime/scratch.h"
 
 /* Any directory does, in a namespace that ends at once. */
@@ -32,7 +32,7 @@ static int try_overlay(const struct plan *plan, struct error *err)
 {
 	if (make_directories(AT_FDCWD, STAGE "/image/old/inner", 0755) < 0 ||
 	    mkdir(STAGE "/skeleton", 0755) < 0 || mkdir(STAGE "/root", 0755) < 0 ||
-	    rootfs_mount_overlay(plan, STAGE "/skeleton:" STAGE "/image", STAGE "/root") < 0)
+	    layers_mount(plan, STAGE "/skeleton:" STAGE "/image", STAGE "/root") < 0)
 		return fail_errno(err, "mount one with its upper layer in %s", plan->scratch);
 	if (rmdir(STAGE "/root/old/inner") < 0 || rmdir(STAGE "/root/old") < 0 ||
 	    mkdir(STAGE "/root/old", 0755) < 0)
@@ -70,8 +70,7 @@ static int try_proc(const struct plan *plan, struct error *err)
 
 static int try_filter(const struct plan *plan, struct error *err)
 {
-	(void)plan;
-	return privileges_drop(err);
+	return privileges_drop(plan->identity.as_root, err);
 }
 
 static _Noreturn void try_each(const struct plan *plan, const struct scratch *scratch,

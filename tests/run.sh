@@ -11,7 +11,7 @@ if [[ $1 == --reference ]]; then
 	suite=reference reference=$(find_reference_image) seconds_per_file=3600
 	shift
 fi
-apptainer=$(find_apptainer)
+apptainer=$(find_apptainer) debian=$(find_debian_root)
 make_work_directory
 cp -r tests man README.md "$WORK"
 chmod -R a+rX "$WORK"/{tests,man,README.md}
@@ -21,7 +21,7 @@ tests/node/node.sh build "$WORK/nodes/mixed" amd nvidia
 make_testers_directory "$WORK"/{home,tmp,fixtures,sanitizer}
 
 settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp" CI="${CI:-}"
-	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" REFERENCE="$reference"
+	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" DEBIAN="$debian" REFERENCE="$reference"
 	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
 	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
 as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"

@@ -67,6 +67,18 @@ find_apptainer() {
 	find_in_conda_forge apptainer apptainer apptainer
 }
 
+# Prints the path of a tarball of Debian with apt, or nothing if it cannot be had. Making it takes root.
+find_debian_root() {
+	local place=/var/tmp/berth-test-debian
+	if [[ ! -e $place/root.tar ]] && ((EUID == 0)); then
+		echo "Making a Debian root in $place" >&2
+		install -d -m 755 $place
+		mmdebstrap --quiet --variant=apt --mode=root bookworm $place/partial.tar >&2 &&
+			chmod 644 $place/partial.tar && mv $place/{partial,root}.tar
+	fi
+	[[ ! -e $place/root.tar ]] || echo $place/root.tar
+}
+
 # Prints the path of the reference image's OCI layout, and builds it first if need be.
 find_reference_image() {
 	local place=${BERTH_REFERENCE:-/var/tmp/berth-reference}

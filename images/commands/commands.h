@@ -9,6 +9,9 @@ int image_provide(const struct image_request *request, struct store *store,
 		  const struct image_name *name, struct image_record *record, struct error *err);
 
 int command_pull(const struct image_request *request, struct store *store, struct error *err);
+int command_push(const struct image_request *request, struct store *store, struct error *err);
+/* The images are a workspace and its base. */
+int command_save(const struct image_request *request, struct store *store, struct error *err);
 int command_list(const struct image_request *request, struct store *store, struct error *err);
 int command_inspect(const struct image_request *request, struct store *store, struct error *err);
 int command_verify(const struct image_request *request, struct store *store, struct error *err);

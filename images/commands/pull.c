@@ -72,7 +72,6 @@ static int write_sif(struct pull *self, const char *directory, struct error *err
 {
 	struct image_record *record = &self->source.record;
 	scoped(draft_discard) struct draft draft = { .fd = -1 };
-	struct stat status;
 
 	if (draft_start(directory, &draft, err) < 0 || fill(self, draft.fd, err) < 0)
 		return -1;
@@ -81,9 +80,7 @@ static int write_sif(struct pull *self, const char *directory, struct error *err
 			return -1;
 		record->digest = record->file_digest;
 	}
-	/* Its first line lets the shell run it. */
-	if (fstat(draft.fd, &status) == 0)
-		fchmod(draft.fd, (status.st_mode & ACCESSPERMS) | (status.st_mode & 0444) >> 2);
+	draft_make_executable(&draft);
 	self->path = self->library ? library_sif_path(self->library, record->digest)
 				   : self->request->output;
 	return draft_publish(&draft, self->path, true, err);

@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "images/progress.h"
-#include "images/sources/hard_links.h"
+#include "images/sources/status.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -135,16 +135,9 @@ static int walk_directory(struct walk *walk, int directory, unsigned depth, stru
 	for (int i = 0; i < count; i++) {
 		auto_free struct dirent *entry = entries[i];
 
-		if (result < 0)
-			continue;
-		if (depth >= PATH_DEPTH_MAX ||
-		    (size_t)(end - walk->path) + strlen(entry->d_name) + 2 > PATH_MAX) {
-			result = fail(err, "%.200s is past the limit of %d levels or %d bytes",
-				      walk->path, PATH_DEPTH_MAX, PATH_MAX - 2);
-			continue;
-		}
-		stpcpy(stpcpy(end, depth ? "/" : ""), entry->d_name);
-		result = pass_on(walk, directory, entry->d_name, depth, err);
+		if (result == 0 &&
+		    (result = path_step_down(walk->path, end, entry->d_name, depth, err)) == 0)
+			result = pass_on(walk, directory, entry->d_name, depth, err);
 	}
 	return result;
 }

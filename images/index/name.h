@@ -19,6 +19,7 @@ struct image_name {
 	const char *text; /* in full, for people: holds no password or token */
 	const char *key;  /* what it is recorded under; a changed file has another */
 	const char *path; /* absolute */
+	bool is_root;	  /* a directory that a job has run in, however it looks */
 	const char *tag;
 	const char *registry, *repository;
 	const char *digest;

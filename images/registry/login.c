@@ -46,7 +46,8 @@ static struct http_request token_request(const struct login *login, const char *
 {
 	const struct credentials *credentials = &login->credentials;
 	const char *query =
-		format("scope=%s", url_escaped(format("repository:%s:pull", login->repository)));
+		format("scope=%s", url_escaped(format("repository:%s:pull%s", login->repository,
+						      login->pushes ? ",push" : "")));
 	struct http_request request = { .settings = login->settings, .url = realm };
 
 	if (service)

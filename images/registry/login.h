@@ -10,7 +10,7 @@ struct login {
 	struct authorizer authorizer;
 	const struct image_request *settings;
 	const char *registry, *repository;
-	bool is_mirror;
+	bool is_mirror, pushes;
 	pthread_mutex_t lock;
 	bool searched;
 	struct credentials credentials;

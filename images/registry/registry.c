@@ -107,6 +107,17 @@ static struct stream *open_anywhere(struct repository *repository, const struct 
 	return NULL;
 }
 
+static const char *serving_host(const char *registry)
+{
+	return equal(registry, DOCKER_HUB) ? "registry-1.docker.io" : registry;
+}
+
+const char *registry_address(const struct image_request *settings, const struct image_name *name)
+{
+	return format("%s://%s", find_scheme(settings, serving_host(name->registry)),
+		      serving_host(name->registry));
+}
+
 /* address is [SCHEME://]HOST[/PREFIX]. */
 static void add_endpoint(struct registry *self, const char *address, const struct image_name *name,
 			 bool is_mirror)
@@ -119,7 +130,7 @@ static void add_endpoint(struct registry *self, const char *address, const struc
 
 	login_start(login, self->settings, registry_canonical(host), repository, is_mirror);
 	list_add(&self->endpoints,
-		 { .host = equal(host, DOCKER_HUB) ? "registry-1.docker.io" : host,
+		 { .host = serving_host(host),
 		   .scheme = scheme_end ? text_span(address, (size_t)(scheme_end - address)) : NULL,
 		   .login = login });
 }

@@ -3,11 +3,15 @@
 #include <curl/curl.h>
 #include <pthread.h>
 #include <strings.h>
+#include <sys/param.h>
 
+#include "images/progress.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/text.h"
 
 #define RECEIVE_BUFFER_SIZE (256 * KIB)
+#define SLOWEST_STORE 20e6 /* bytes a second */
 #define CONNECT_SECONDS_MAX 15.0
 
 /* A multi handle keeps its connections open, and serves one thread at a time. */
@@ -26,7 +30,9 @@ struct transfer {
 	struct curl_slist *headers;
 	struct http_answer answer;
 	const char *origin;
-	double stall_seconds;
+	double stall_seconds, deadline;
+	struct upload upload;
+	uint64_t sent;
 	bool paused, done;
 	CURLcode result;
 	char *received;
@@ -102,6 +108,24 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 	return size;
 }
 
+static size_t on_send(char *data, size_t one, size_t room, void *context)
+{
+	struct transfer *self = context;
+	size_t size = MIN(room, self->upload.size - self->sent);
+
+	(void)one;
+	if (self->upload.text)
+		memcpy(data, self->upload.text + self->sent, size);
+	else if (read_all_at(self->upload.fd, data, size, self->sent) < 0)
+		return CURL_READFUNC_ABORT;
+	self->sent += size;
+	/* A registry may read all of a blob again before it answers. */
+	self->deadline = clock_now() + self->stall_seconds +
+			 (self->sent == self->upload.size ? (double)self->sent / SLOWEST_STORE : 0);
+	progress_add(size);
+	return size;
+}
+
 static const char *header_value(const char *line, const char *name)
 {
 	return strncasecmp(line, name, strlen(name)) == 0 ? text_trimmed(line + strlen(name))
@@ -158,9 +182,9 @@ static int fail_transfer(const struct transfer *self, struct error *err)
 static int pump(struct transfer *self, struct error *err)
 {
 	CURLM *multi = self->connections->multi;
-	double deadline = clock_now() + self->stall_seconds;
 	int count;
 
+	self->deadline = clock_now() + self->stall_seconds;
 	self->size = 0;
 	if (self->paused) {
 		self->paused = false;
@@ -175,7 +199,7 @@ static int pump(struct transfer *self, struct error *err)
 		if (message) {
 			self->done = true;
 			self->result = message->data.result;
-		} else if (!self->size && clock_now() > deadline) {
+		} else if (!self->size && clock_now() > self->deadline) {
 			error_set(err, "%s sent nothing for %g seconds", self->origin,
 				  self->stall_seconds);
 			err->number = ETIMEDOUT;
@@ -247,6 +271,7 @@ static void configure(struct transfer *self, const struct http_request *request)
 									   : CONNECT_SECONDS_MAX;
 
 	add_header(self, "Accept", request->accept);
+	add_header(self, "Content-Type", request->upload.type);
 	add_header(self, "Authorization", request->authorization);
 	add_header(self, "Range",
 		   request->from ? format("bytes=%ju-", (uintmax_t)request->from) : NULL);
@@ -264,6 +289,16 @@ static void configure(struct transfer *self, const struct http_request *request)
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, self);
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
 	curl_easy_setopt(easy, CURLOPT_HEADERDATA, self);
+	if (request->upload.type) {
+		curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+		curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)request->upload.size);
+		curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)RECEIVE_BUFFER_SIZE);
+		curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_send);
+		curl_easy_setopt(easy, CURLOPT_READDATA, self);
+	}
+	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(easy, CURLOPT_NOBODY,
+			 (long)(request->method && equal(request->method, "HEAD")));
 	if (request->form)
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->form);
 	if (request->settings->ca_file)
@@ -281,7 +316,8 @@ struct stream *transfer_start(const struct http_request *request, struct http_an
 				   .connections = connections,
 				   .easy = curl_easy_init(),
 				   .origin = url_origin(request->url),
-				   .stall_seconds = request->settings->stall_seconds };
+				   .stall_seconds = request->settings->stall_seconds,
+				   .upload = request->upload };
 	configure(self, request);
 	curl_multi_add_handle(connections->multi, self->easy);
 	if (pump(self, err) < 0) {

@@ -10,6 +10,13 @@ struct http_request {
 	const char *url;
 	const char *accept, *authorization, *form; /* each may be NULL */
 	uint64_t from;				   /* the first byte wanted */
+	const char *method;			   /* NULL: GET, or POST for a form */
+	struct upload {
+		const char *type; /* NULL: nothing is sent */
+		const char *text; /* or NULL, and then: */
+		int fd;
+		uint64_t size;
+	} upload;
 };
 
 /* Its strings are lasting. */

@@ -136,3 +136,15 @@ struct layer additions_layer(const struct merge *merge, const struct image_recor
 	*additions = (struct additions){ merge, config };
 	return (struct layer){ .id = "additions", .read = read_additions, .context = additions };
 }
+
+static int read_labels(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	return add(sink,
+		   &(struct addition){ SCRIPTS "/labels.json", 0644, json_format(layer->context) },
+		   err);
+}
+
+struct layer labels_layer(const json_t *labels)
+{
+	return (struct layer){ .id = "labels", .read = read_labels, .context = labels };
+}

@@ -9,3 +9,5 @@
  * that. Without one, an image that has its own keeps them.
  */
 struct layer additions_layer(const struct merge *merge, const struct image_record *config);
+/* The layer that replaces its labels. */
+struct layer labels_layer(const json_t *labels);

@@ -9,7 +9,7 @@ struct conversion {
 	const struct source *source;
 	int staging;
 	struct spool *spool;
-	struct packed_layer *packed; /* one for each layer, and one for the additions */
+	struct packed_layer *packed; /* for each layer, the additions, and each change */
 	struct merge merge;
 };
 
@@ -40,10 +40,9 @@ static int pack_and_merge(struct conversion *self, struct error *err)
 {
 	const struct source *source = self->source;
 	size_t count = source->layers.count;
-	struct error later;
-	int result = source_each_layer(source, "converting", pack_source_layer, self, err);
 
-	if (spool_finish(self->spool, result < 0 ? &later : err) < 0 || result < 0)
+	if (source_each_layer(source, source->changes.count ? "saving" : "converting",
+			      pack_source_layer, self, err) < 0)
 		return -1;
 	for (merge_start(&self->merge); self->merge.layer < count;)
 		if (merge_next(self, err) < 0)
@@ -54,7 +53,12 @@ static int pack_and_merge(struct conversion *self, struct error *err)
 	struct layer additions =
 		additions_layer(&self->merge, source->has_config ? &source->record : NULL);
 
-	return pack(self, &additions, count, err) < 0 ? -1 : merge_next(self, err);
+	if (pack(self, &additions, count, err) < 0 || merge_next(self, err) < 0)
+		return -1;
+	list_each (layer, &source->changes)
+		if (pack(self, layer, ++count, err) < 0 || merge_next(self, err) < 0)
+			return -1;
+	return 0;
 }
 
 static int describe(struct source *source, int fd, struct error *err)
@@ -83,17 +87,20 @@ int convert_to_sif(struct source *source, const struct store *store, int fd, str
 		error_set_errno(err, "make room for its blocks");
 		return store_advise(store, err);
 	}
-	if (source->squashfs && source_identify(source, err) < 0)
+	if (source->squashfs && !source->layers.count && source_identify(source, err) < 0)
 		return -1;
 
-	size_t count = source->layers.count + 1;
+	size_t count = source->layers.count + 1 + source->changes.count;
 	struct conversion self = { source,
 				   store->staging.fd,
 				   spool_open(blocks, cpus_count() - 1),
 				   lasting(count * sizeof *self.packed),
 				   { .root = NULL } };
 
-	if (pack_and_merge(&self, err) < 0)
+	struct error later;
+	int result = pack_and_merge(&self, err);
+
+	if (spool_finish(self.spool, result < 0 ? &later : err) < 0 || result < 0)
 		return store_advise(store, err);
 	if (sif_write(fd, &source->record, &self.merge, self.packed, count, err) < 0)
 		return -1;

@@ -4,7 +4,7 @@
 
 #include "images/progress.h"
 #include "images/sif/scripts.h"
-#include "images/sources/hard_links.h"
+#include "images/sources/status.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -51,15 +51,10 @@ static int walk_directory(struct walk *walk, int directory, unsigned depth, stru
 
 	if (directory_names(directory, ".", &names) < 0)
 		return fail_errno(err, "list /%s", walk->path);
-	list_each (name, &names) {
-		if (depth >= PATH_DEPTH_MAX ||
-		    (size_t)(end - walk->path) + strlen(*name) + 2 > PATH_MAX)
-			return fail(err, "%.200s is past the limit of %d levels or %d bytes",
-				    walk->path, PATH_DEPTH_MAX, PATH_MAX - 2);
-		stpcpy(stpcpy(end, depth ? "/" : ""), *name);
-		if (pass_on(walk, directory, *name, depth, err) < 0)
+	list_each (name, &names)
+		if (path_step_down(walk->path, end, *name, depth, err) < 0 ||
+		    pass_on(walk, directory, *name, depth, err) < 0)
 			return -1;
-	}
 	return 0;
 }
 
@@ -90,7 +85,7 @@ int directory_source_open(struct source *source, struct error *err)
 {
 	if ((source->file = open(source->name->path, O_LIST)) < 0)
 		return fail_errno(err, "open it");
-	if (!looks_like_root(source->file))
+	if (!source->name->is_root && !looks_like_root(source->file))
 		return fail(err,
 			    "this directory is neither an OCI layout nor a root file system: it "
 			    "has no index.json, and no bin or usr");

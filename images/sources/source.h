@@ -13,7 +13,8 @@ struct source {
 	const struct image_name *name;
 	struct image_record record; /* as much as is known before the layers are read */
 	struct layers layers;
-	bool has_config; /* of OCI's; without one, /.singularity.d decides */
+	struct layers changes; /* for a new SIF: they go over those, and over its /.singularity.d */
+	bool has_config;       /* of OCI's; without one, /.singularity.d decides */
 
 	/* An image that is one squashfs has no layers until source_identify. */
 	struct squashfs *squashfs;

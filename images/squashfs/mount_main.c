@@ -1,7 +1,7 @@
 /*
- * berth-mount PATH OFFSET [PATH OFFSET...]: serves one job's squashfs files through FUSE. The first
- * is its image, open as standard input, or has an empty path. Standard output is a socket that will
- * bring the FUSE descriptor.
+ * berth-mount UID GID PATH OFFSET [PATH OFFSET...]: serves one job's squashfs files through FUSE.
+ * The first is its image, open as standard input, or has an empty path. Standard output is a socket
+ * that will bring the FUSE descriptor.
  */
 #include <malloc.h>
 #include <signal.h>
@@ -17,7 +17,7 @@ int main(int argc, char **argv)
 	struct error err;
 	sigset_t all;
 
-	if (argc < 3 || argc % 2 == 0) {
+	if (argc < 5 || argc % 2 == 0) {
 		say_error("berth-mount is started by berth; see berth-internals(7)");
 		return STATUS_FAILED;
 	}
@@ -31,20 +31,21 @@ int main(int argc, char **argv)
 	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
 	mallopt(M_TOP_PAD, 4 * MIB);
 
-	for (int i = 1; i < argc; i += 2)
+	for (int i = 3; i < argc; i += 2)
 		list_add(&volumes, { .path = argv[i], .offset = strtoull(argv[i + 1], NULL, 10) });
 
 	struct volume *root = &volumes.items[0];
 
 	if (*root->path && !(root->image = squashfs_open(STDIN_FILENO, root->offset, &err))) {
-		say_error("image %s: %s", argv[1], err.text);
+		say_error("image %s: %s", root->path, err.text);
 		return STATUS_FAILED;
 	}
 
 	int fuse = descriptor_receive(STDOUT_FILENO);
 
 	/* Without it the start has failed, and berth says why. */
-	if (fuse >= 0 && squashfs_serve(&volumes, fuse, &err) < 0) {
+	if (fuse >= 0 && squashfs_serve(&volumes, (uid_t)strtoul(argv[1], NULL, 10),
+					(gid_t)strtoul(argv[2], NULL, 10), fuse, &err) < 0) {
 		say_error("berth-mount: %s", err.text);
 		return STATUS_FAILED;
 	}

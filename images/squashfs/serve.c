@@ -310,14 +310,15 @@ static int answer_requests(void *unused, size_t thread, struct error *err)
 	return result;
 }
 
-int squashfs_serve(const struct volumes *volumes, int fuse, struct error *err)
+int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int fuse,
+		   struct error *err)
 {
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, ((char *[]){ "berth-mount", NULL }));
 	size_t threads = MIN(MAX(cpus_count(), THREADS_MIN), THREADS_MAX);
 
 	served.volumes = volumes;
-	served.uid = geteuid();
-	served.gid = getegid();
+	served.uid = owner;
+	served.gid = group;
 
 	struct fuse_session *session =
 		fuse_session_new(&arguments, &operations, sizeof operations, NULL);

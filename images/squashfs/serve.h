@@ -4,4 +4,5 @@
 #include "images/squashfs/volumes.h"
 
 /* Answers on a descriptor that is already mounted, until the mount has gone. */
-int squashfs_serve(const struct volumes *volumes, int fuse, struct error *err);
+int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int fuse,
+		   struct error *err);

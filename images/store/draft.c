@@ -78,3 +78,11 @@ int draft_record(const char *path, const struct image_record *record, bool durab
 		return fail_errno(err, "write %s", path);
 	return draft_publish(&draft, path, durable, err);
 }
+
+void draft_make_executable(const struct draft *draft)
+{
+	struct stat status;
+
+	if (fstat(draft->fd, &status) == 0)
+		fchmod(draft->fd, (status.st_mode & ACCESSPERMS) | (status.st_mode & 0444) >> 2);
+}

@@ -20,3 +20,5 @@ void drafts_sweep(const char *directory);
 
 int draft_record(const char *path, const struct image_record *record, bool durable,
 		 struct error *err);
+/* A SIF's first line lets the shell run it. */
+void draft_make_executable(const struct draft *draft);

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "launcher/building/save_option.h"
 #include "launcher/jobs/announcement.h"
 #include "launcher/jobs/detachment.h"
 #include "launcher/launch.h"
@@ -18,6 +19,7 @@
 struct run {
 	struct planner planner;
 	struct scratch scratch;
+	struct workspace workspace;
 	struct outcome outcome;
 	struct lost_files lost;
 	int report;
@@ -81,7 +83,10 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 		return -1;
 	if (!planner->request.dry_run)
 		ending_foretell(&planner->allocation);
-	if (announcement_begin(planner, err) < 0 || launch_plan(planner, err) < 0)
+	if (announcement_begin(planner, err) < 0 ||
+	    save_option_prepare(planner, &run->workspace, err) < 0 ||
+	    launch_plan(planner, err) < 0 ||
+	    save_option_describe(planner, &run->workspace, err) < 0)
 		return -1;
 	if (!planner->request.dry_run) {
 		announcement_complete(planner);
@@ -113,8 +118,10 @@ int command_run(const struct request *request, const struct words *operands, str
 
 	int result = prepare(run, operands, err);
 
-	if (result == 0 && request->dry_run)
+	if (result == 0 && request->dry_run) {
+		save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
 		return 0;
+	}
 	if (result == 0)
 		result = launch_job(&run->planner, &run->scratch, &run->outcome, err);
 	/* A shell that is killed does not hand the terminal back. */
@@ -123,6 +130,7 @@ int command_run(const struct request *request, const struct words *operands, str
 	if (result == 0)
 		ending_settle(&run->planner, &run->outcome);
 	ending_explain(&run->planner, &run->outcome, result < 0 ? err : NULL);
+	save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
 	if (result == 0) {
 		collect_lost_files(run);
 		scratch_release(&run->scratch);

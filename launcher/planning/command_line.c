@@ -58,6 +58,9 @@ int plan_command(struct planner *planner, struct error *err)
 	struct plan *plan = &planner->plan;
 
 	plan->command = (struct words){ 0 };
+	plan->errands = planner->request.errands;
+	if (plan->errands.count)
+		return 0;
 	if (plan->shells.count) {
 		plan->command = plan->shells.items[0];
 		plan->command_origin = "berth shell, which takes the best that the image has";

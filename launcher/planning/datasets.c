@@ -34,13 +34,11 @@ static const char *pack_of(const struct dataset *dataset)
 static int plan_unpacked(struct planner *planner, const struct dataset *dataset, const char *target,
 			 struct error *err)
 {
-	struct request request = { .unpack = true, .quiet = planner->request.quiet };
-	struct image image;
+	const char *tree = image_unpack(pack_of(dataset), &planner->config, err);
 
-	list_add(&request.images, pack_of(dataset));
-	if (image_obtain(&request, &planner->config, &image, err) < 0)
+	if (!tree)
 		return -1;
-	view_add(&planner->plan, bind_of(image.path, target));
+	view_add(&planner->plan, bind_of(tree, target));
 	return 0;
 }
 
@@ -267,6 +265,8 @@ int plan_datasets(struct planner *planner, struct error *err)
 	struct shelf shelf;
 
 	planner->datasets = (struct datasets){ 0 };
+	if (planner->request.outlook.no_datasets && !names->count)
+		return 0;
 	if (view_holder(&planner->plan, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")

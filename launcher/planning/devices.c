@@ -61,7 +61,8 @@ static bool is_needed(const struct request *request, const struct hook *hook, bo
 	if (wish && wish->text)
 		return wish->all || wish->count;
 	return !declined && hook->kind &&
-	       (scheduled || hook->by_default || (for_fpgas && request->xclbins.count));
+	       (scheduled || (hook->by_default && !request->workspace) ||
+		(for_fpgas && request->xclbins.count));
 }
 
 /* How to ask for what a job could have had, and was not given. */
@@ -115,10 +116,12 @@ int plan_device_survey(struct planner *planner, struct listing *listing, struct 
 int plan_device_choice(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
-	bool scheduled = planner->allocation.scheduler;
+	/* What is to be saved gets no driver unasked. */
+	bool scheduled = planner->allocation.scheduler && !request->workspace;
 	bool asked = request->gpus.text || request->fpgas.text || request->devices.count ||
 		     request->xclbins.count;
-	bool to_offer = !asked && !scheduled && verbosity != QUIET && isatty(STDERR_FILENO);
+	bool to_offer = !asked && !scheduled && !request->workspace && verbosity != QUIET &&
+			isatty(STDERR_FILENO);
 	struct listing listing;
 	struct hooks present;
 
@@ -223,7 +226,12 @@ int plan_devices(struct planner *planner, struct error *err)
 
 	peek_close(&peek);
 	plan->annotations = planner->request.annotations;
-	return result < 0 || plan->rehearsal
+	if (result == 0 && plan->root.workspace && plan->hooks.count)
+		return fail(err,
+			    "the hook %s may write to the root, and what it wrote would be saved "
+			    "with it; leave out the devices",
+			    plan->hooks.items[0].path);
+	return result < 0 || plan->rehearsal || plan->root.workspace
 		       ? result
 		       : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
 					 err);

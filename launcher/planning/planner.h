@@ -43,12 +43,14 @@ json_t *planner_hook_request(const struct planner *planner);
 
 /* All of the node's devices, in detail. One hook that fails does not hide the others'. */
 int plan_device_survey(struct planner *planner, struct listing *listing, struct error *err);
+int plan_check_squashfs(const char *path, struct error *err);
 int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, struct error *err);
 
 /* The stations. */
 int plan_datasets(struct planner *planner, struct error *err);
 int plan_device_choice(struct planner *planner, struct error *err);
 int plan_devices(struct planner *planner, struct error *err);
+int plan_layers(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);
 void plan_mpi_directories(struct planner *planner);
 int plan_scratch(struct planner *planner, struct error *err);

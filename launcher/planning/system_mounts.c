@@ -2,6 +2,7 @@
 #include "launcher/planning/planner.h"
 
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "launcher/planning/view.h"
@@ -10,6 +11,7 @@
 #include "runtime/base/tree.h"
 
 #define ORIGIN "berth"
+#define APT_SETTING "APT::Sandbox::User \"root\";\n"
 
 static const struct {
 	enum mount_kind kind;
@@ -62,6 +64,11 @@ void plan_system_mounts(struct plan *plan, bool with_terminal)
 						 row->target, ORIGIN,
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
+	/* apt checks that it has become its own user, so faking the call is not enough. */
+	if (plan->identity.as_root)
+		view_add(plan, (struct mount){ MOUNT_FILE, APT_SETTING,
+					       "/etc/apt/apt.conf.d/99-berth", "--root",
+					       .size = strlen(APT_SETTING), .needs_parent = true });
 	if (plan->namespaces & CLONE_NEWPID)
 		view_add(plan, (struct mount){ MOUNT_PROC, .target = "/proc",
 					       .origin = "--unshare pid" });

@@ -22,7 +22,9 @@ int plan_workdir(struct planner *planner, struct error *err)
 		error_set_errno(err, "the working directory %s", typed);
 		return fail_advice(err, "name a directory that exists with --workdir");
 	}
-	plan->directory = would_hide_image(planner->workdir) ? "/job" : planner->workdir;
+	plan->directory = planner->request.outlook.directory   ? planner->request.outlook.directory
+			  : would_hide_image(planner->workdir) ? "/job"
+							       : planner->workdir;
 	return 0;
 }
 
@@ -163,19 +165,22 @@ static int plan_home(struct planner *planner, struct error *err)
 
 int plan_user_mounts(struct planner *planner, struct error *err)
 {
+	const struct outlook *outlook = &planner->request.outlook;
 	struct plan *plan = &planner->plan;
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
 				       .origin = "berth, thrown away" });
-	if (plan_configured_binds(planner, err) < 0)
+	if (!outlook->no_site_binds && plan_configured_binds(planner, err) < 0)
 		return -1;
-	view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
-				       .origin = WORKDIR_ORIGIN });
+	if (!outlook->no_workdir)
+		view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
+					       .origin = WORKDIR_ORIGIN });
 	list_each (spec, &planner->request.binds)
 		if (plan_bind(plan, *spec, err) < 0)
 			return -1;
-	if (plan_home(planner, err) < 0)
+	if (!outlook->no_home && plan_home(planner, err) < 0)
 		return -1;
-	plan_workdir_alias(planner);
+	if (!outlook->no_workdir)
+		plan_workdir_alias(planner);
 	return 0;
 }

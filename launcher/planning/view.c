@@ -17,6 +17,16 @@ void view_add(struct plan *plan, struct mount mount)
 	list_add(&plan->mounts, mount);
 }
 
+void view_remove(struct plan *plan, const char *target)
+{
+	size_t kept = 0;
+
+	list_each (mount, &plan->mounts)
+		if (!path_below(mount->target, target))
+			plan->mounts.items[kept++] = *mount;
+	plan->mounts.count = kept;
+}
+
 int view_add_host(struct plan *plan, struct mount mount, struct error *err)
 {
 	const char *real = path_real(mount.source);

@@ -6,6 +6,8 @@
 
 /* It replaces one with the same target. */
 void view_add(struct plan *plan, struct mount mount);
+/* With all that is below it. */
+void view_remove(struct plan *plan, const char *target);
 /* For a host path: follows its links, which also triggers an automount, and sets is_file. */
 int view_add_host(struct plan *plan, struct mount mount, struct error *err);
 

@@ -113,6 +113,15 @@ static json_t *mounts_to_json(const struct mounts *mounts)
 	return array;
 }
 
+static json_t *overlays_to_json(const struct overlays *overlays)
+{
+	json_t *array = json_array();
+
+	list_each (overlay, overlays)
+		json_array_append_new(array, json_from_text(overlay->path));
+	return array;
+}
+
 static json_t *environment_to_json(const struct environment *environment)
 {
 	json_t *array = json_array();
@@ -196,9 +205,10 @@ static void put(json_t *object, const char *key, json_t *value)
 
 static json_t *identity_to_json(const struct identity *identity)
 {
-	return json_pack("{sI sI so so so}", "uid", (json_int_t)identity->uid, "gid",
-			 (json_int_t)identity->gid, "user", json_from_text(identity->user), "group",
-			 json_from_text(identity->group), "home", json_from_text(identity->home));
+	return json_pack("{sI sI so so so}", "uid", (json_int_t)inner_uid(identity), "gid",
+			 (json_int_t)inner_gid(identity), "user", json_from_text(identity->user),
+			 "group", json_from_text(identity->group), "home",
+			 json_from_text(identity->home));
 }
 
 const char *document_plan(const struct planner *planner)
@@ -208,9 +218,10 @@ const char *document_plan(const struct planner *planner)
 
 	put(document, "image", image_to_json(planner));
 	put(document, "root",
-	    json_pack("{sb so sb}", "read_only", plan->root.read_only, "scratch",
-		      json_from_text(plan->scratch), "runs_env_scripts",
-		      plan->root.run_env_scripts));
+	    json_pack("{sb so so so sb}", "read_only", plan->root.read_only, "overlays",
+		      overlays_to_json(&plan->root.overlays), "writes_to",
+		      json_from_text(plan->root.upper), "scratch", json_from_text(plan->scratch),
+		      "runs_env_scripts", plan->root.run_env_scripts));
 	put(document, "command",
 	    json_pack("{so ss}", "words", json_from_words(&plan->command), "origin",
 		      plan->command_origin));

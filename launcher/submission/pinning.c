@@ -1,23 +1,23 @@
 #include "launcher/submission/pinning.h"
 
 #include "launcher/image.h"
-#include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
 /* If berth-image fails, it has said why. */
 static int ask_for_digest(const char *verb, struct image_request wanted, const char **digest,
 			  struct error *err)
 {
-	struct spawned helper;
+	struct bytes answer;
 
 	wanted.json = true;
 
-	struct words argv = image_request_encode(verb, &wanted);
+	int status = image_helper_run(verb, &wanted, &answer, err);
 
-	if (spawn_run((struct spawn){ .argv = argv.items }, &helper, err) < 0)
-		return fail_within(err, "berth-image");
-	*digest = helper.status ? NULL : json_text_at(json_parse(&helper.answer, err), "digest");
-	return *digest ? 0 : fail(err, "nothing was queued, as the image could not be had");
+	if (status < 0)
+		return -1;
+	*digest = status ? NULL : json_text_at(json_parse(&answer, err), "digest");
+	return *digest ? 0
+		       : fail(err, "nothing was queued or written, as the image could not be had");
 }
 
 /* NULL unless a library has a SIF under this name. A file's name says nothing of its contents. */

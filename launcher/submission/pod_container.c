@@ -11,7 +11,8 @@
 #define INDEX_FIELD "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 
 /* These are berth's own work, and with --direct there is no berth in the pod. */
-static const char needs_berth[] = "report keep device xclbin annotation unshare unpack";
+static const char needs_berth[] =
+	"report keep device xclbin annotation unshare unpack root save overlay";
 
 struct contents {
 	const char *image, *directory;

@@ -89,6 +89,11 @@ static void add_for_berth(struct volumes *self)
 			      : NULL,
 		      false);
 	add_same_path(self, request->keep, false);
+	add_same_path(self, request->save ? path_parent(request->save) : NULL, false);
+	add_same_path(self, planner->plan.root.upper ? path_parent(planner->plan.root.upper) : NULL,
+		      false);
+	list_each (overlay, &planner->plan.root.overlays)
+		add_same_path(self, overlay->path, true);
 	list_each (bind, &request->binds)
 		add_same_path(self, text_span(*bind, strcspn(*bind, ":")),
 			      text_matches(*bind, "*:[rR][oO]"));

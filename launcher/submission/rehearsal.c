@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "launcher/building/saving.h"
 #include "launcher/launch.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -17,6 +18,8 @@ static int check_files(const struct request *request, struct error *err)
 	if (report && !strchr(path_parent(report), '{') &&
 	    access(file_exists(AT_FDCWD, report) ? report : path_parent(report), W_OK) < 0)
 		return fail_errno(err, "--report %s", report);
+	if (request->save && saving_check_output(request->save, err) < 0)
+		return fail_within(err, "--save");
 	return launch_make_keep_directory(request, err);
 }
 

@@ -219,6 +219,24 @@ def memory():
         job.communicate(b"\n")
 
 
+def build():
+    """From the registry, with nothing cached. The memory is that of the largest process."""
+    shell(f"{os.path.dirname(__file__)}/../fixtures/apt-repository.sh repository 1")
+    with open("one.def", "w") as file:
+        file.write(f"Bootstrap: docker\nFrom: {registry()}\n%files\nrepository /opt\n%post\n"
+                   "echo 'deb [trusted=yes] file:/opt/repository ./' >/etc/apt/sources.list\n"
+                   "apt-get update && apt-get install -y service\n")
+    commands = {"berth": "BERTH_CACHE=building berth build built.sif one.def"}
+    if HAS_APPTAINER:
+        commands = {"Apptainer": "apptainer build --force --no-https --ignore-subuid "
+                    "apptainer-built.sif one.def", **commands}
+    results = {name: once(command, "served") for name, command in commands.items()}
+    table("Building the reference image with one more package",
+          {name: [seconds] for name, (seconds, _) in results.items()}, next(iter(results)),
+          notes={name: f"{peak:.0f} MB of memory" for name, (_, peak) in results.items()})
+    shell("berth run built.sif service-version; rm -rf building *built.sif")
+
+
 def make_files(top, count, size):
     for number in range(count):
         os.makedirs(f"{top}/{number // 1000}", exist_ok=True)
@@ -288,6 +306,6 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish):
+                    publish, build):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()

@@ -100,3 +100,11 @@ publishing_works() { # DIRECTORY
 	BERTH_SCRATCH=/mnt/nfs4/tester run -0 env PATH=/absent "$PREFIX/bin/berth" doctor
 	says 'limited  scratch *nfs4' 'limited  overlay' 'ok       cgroups *one was made'
 }
+
+@test "an overlay on NFS can be read and not written, and an image is saved there" {
+	cd /mnt/nfs4/tester && mkdir -p layer/opt && echo added >layer/opt/file
+	refused 'such as NFS' berth run --overlay layer "$BASE" true
+	prints added berth run --overlay layer:ro "$BASE" cat /opt/file
+	berth run -q --root --save saved.sif "$APP" sh -c 'rm -r /opt/app; mkdir /opt/app; echo new >/opt/app/only'
+	prints only berth run saved.sif ls /opt/app
+}

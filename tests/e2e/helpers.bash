@@ -220,3 +220,14 @@ detach() { # RUN_ARGUMENT...: sets $ID
 listed() { # ID_OR_NAME JQ_FILTER
 	berth ps --json | jq -er --arg job "$1" "first(.[] | select(.id == \$job or .name == \$job)) | $2"
 }
+
+# As on a node whose scratch can hold no overlay.
+without_overlayfs() {
+	mkdir -p "$T"/{lower,upper,work,scratch}
+	BERTH_SCRATCH=$T/scratch on_host "mount -t overlay -o userxattr,lowerdir=$T/lower,upperdir=$T/upper,workdir=$T/work overlay $T/scratch" "$@"
+}
+
+# Each path in a SIF of berth's, with its mode and any link's target.
+contents_of() { # SIF
+	unsquashfs -o 32768 -d '' -lln "$1" | awk '{ $2 = $3 = $4 = $5 = ""; $0 = $0; $1 = $1; if ($2) print }'
+}

@@ -105,7 +105,8 @@ questions_to_controller() {
 	shows '^\[oci:base on '
 	answers tty '^/dev/console'
 	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
-	answers 'kill -9 %1; wait; exit 3' 'left with 3'
+	answers 'clear; fg' '^sh -c' && keys C-c
+	answers 'exit 3' 'left with 3'
 }
 
 @test "a batch job is listed, joined and stopped by Slurm's id" {

@@ -1,0 +1,81 @@
+/* For --save and berth build: a base and a workspace become a new SIF. */
+#include "images/commands/commands.h"
+
+#include "images/sif/additions.h"
+#include "images/sif/convert.h"
+#include "images/sources/changes.h"
+#include "images/store/draft.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
+
+/* A tree in the cache has its config beside it, unless it came from a squashfs or a root's tarball.
+ */
+static void take_config(const struct store *store, const char *path, struct source *source)
+{
+	struct image_record stored;
+
+	if (!path_below(path, store->cache.path) ||
+	    !record_read(AT_FDCWD, path_join(path_parent(path), TREE_RECORD), &stored))
+		return;
+	source->has_config = !stored.layers.count || !strchr(stored.layers.items[0], '-');
+	source->record = stored;
+}
+
+/* The new ones replace those of the base. */
+static json_t *labels_for(const struct source *source, const json_t *wishes)
+{
+	json_t *labels = json_lasting(source->record.labels ? json_copy(source->record.labels)
+							    : json_object());
+
+	json_object_del(labels, "org.opencontainers.image.base.digest");
+	if (source->record.digest)
+		json_object_set_new(labels, "org.opencontainers.image.base.digest",
+				    json_string(source->record.digest));
+	json_object_update(labels, json_object_get(wishes, "labels"));
+	return labels;
+}
+
+static int open_layers(const struct image_request *request, struct store *store,
+		       struct source *source, struct error *err)
+{
+	const char *workspace = request->images.items[0], *base = request->images.items[1];
+	struct image_name *name = lasting(sizeof *name);
+	struct layer changes;
+	struct bytes text;
+
+	*name = (struct image_name){ is_directory(AT_FDCWD, base) ? IMAGE_DIRECTORY : IMAGE_FILE,
+				     .text = "the image", .path = base, .is_root = true };
+	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_RECORD), 16 * MIB, &text) < 0)
+		return fail_errno(err, "read %s/" WORKSPACE_RECORD, workspace);
+
+	const json_t *wishes = json_parse(&text, err);
+
+	if (!wishes || source_open(request, name, store->staging.fd, source, err) < 0)
+		return -1;
+	take_config(store, base, source);
+	source->record.digest =
+		digest_hex(json_text_at(wishes, "digest")) ? json_text_at(wishes, "digest") : NULL;
+	if ((source->squashfs && source_identify(source, err) < 0) ||
+	    changes_open(workspace, source, &changes, err) < 0)
+		return -1;
+	list_add(&source->changes, changes);
+	list_add(&source->changes, labels_layer(labels_for(source, wishes)));
+	/* It is a new image, which has no name but its own SHA-256. */
+	source->record.digest = NULL;
+	return 0;
+}
+
+int command_save(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct source *source = lasting(sizeof *source);
+	scoped(draft_discard) struct draft draft = { .fd = -1 };
+
+	if (open_layers(request, store, source, err) < 0 ||
+	    draft_start(path_parent(request->output), &draft, err) < 0 ||
+	    convert_to_sif(source, store, draft.fd, err) < 0)
+		return fail_within(err, "save the image in %s", path_parent(request->output));
+	draft_make_executable(&draft);
+	return draft_publish(&draft, request->output, true, err);
+}

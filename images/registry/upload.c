@@ -1,0 +1,150 @@
+#include "images/registry/upload.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "images/progress.h"
+#include "images/registry/registry.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/text.h"
+
+enum { TRIES_MAX = 4, PAUSE_SECONDS_MAX = 30 };
+
+void uploader_start(struct uploader *uploader, const struct image_request *settings,
+		    const struct image_name *name)
+{
+	login_start(&uploader->login, settings, name->registry, name->repository, false);
+	uploader->login.pushes = true;
+	uploader->repository_url =
+		format("%s/v2/%s", registry_address(settings, name), name->repository);
+}
+
+static int refuse(const struct uploader *self, const struct http_answer *answer,
+		  struct stream *body, struct error *err)
+{
+	struct bytes text;
+
+	if (answer->status == 401 || answer->status == 403)
+		return login_fail(&self->login, err);
+
+	const char *words =
+		stream_read_all(body, 64 * KIB, &text, err) < 0
+			? NULL
+			: json_text_at(
+				  json_array_get(json_object_get(json_parse(&text, err), "errors"),
+						 0),
+				  "message");
+
+	error_set(err,
+		  "%s answered HTTP %ld (%.200s); check that the repository exists, has room, and "
+		  "takes artifacts",
+		  url_origin(self->repository_url), answer->status,
+		  words ? words : "no reason given");
+	err->number = answer->status == 429 || answer->status / 100 == 5 ? EBUSY : 0;
+	return -1;
+}
+
+/* Any status but a success is a failure, and is left in answer. Only the registry's own host gets
+ * the login. */
+static int exchange(struct uploader *self, struct http_request request, struct http_answer *answer,
+		    struct error *err)
+{
+	struct authorizer *authorizer = &self->login.authorizer;
+
+	*answer = (struct http_answer){ 0 };
+	request.settings = self->login.settings;
+	if (!url_is_allowed(request.settings, request.url))
+		return fail(err, "%s is not HTTPS; allow plain HTTP with --plain-http",
+			    url_without_secrets(request.url));
+
+	bool is_registry = equal(url_origin(request.url), url_origin(self->repository_url));
+
+	for (bool renewed = false;; renewed = true) {
+		request.authorization = is_registry ? authorizer->current(authorizer) : NULL;
+
+		auto_stream struct stream *body = transfer_start(&request, answer, err);
+
+		if (!body)
+			return -1;
+		if (answer->status != 401 || renewed || !is_registry)
+			return answer->status / 100 == 2 ? 0 : refuse(self, answer, body, err);
+		if (authorizer->renew(authorizer, request.authorization, answer->challenge, err) <
+		    0)
+			return -1;
+	}
+}
+
+static int send_blob(struct uploader *self, const char *digest, struct upload blob,
+		     struct http_answer *answer, struct error *err)
+{
+	const struct upload nothing = { "application/octet-stream", .text = "" };
+
+	if (exchange(self,
+		     (struct http_request){
+			     .method = "HEAD",
+			     .url = format("%s/blobs/%s", self->repository_url, digest) },
+		     answer, err) == 0 ||
+	    answer->status / 100 == 3)
+		return 0;
+	if (answer->status != 404 ||
+	    exchange(
+		    self,
+		    (struct http_request){ .method = "POST",
+					   .url = format("%s/blobs/uploads/", self->repository_url),
+					   .upload = nothing },
+		    answer, err) < 0)
+		return -1;
+	if (!answer->location)
+		return fail(err,
+			    "%s does not say where to send it; tell the registry's administrator",
+			    url_origin(self->repository_url));
+	blob.type = nothing.type;
+	progress_start(format("sending to %s", self->login.registry), blob.size, false);
+
+	int result = exchange(
+		self,
+		(struct http_request){ .method = "PUT",
+				       .url = format("%s%cdigest=%s", answer->location,
+						     strchr(answer->location, '?') ? '&' : '?',
+						     url_escaped(digest)),
+				       .upload = blob },
+		answer, err);
+
+	progress_stop();
+	return result;
+}
+
+static bool waits_to_retry(unsigned tries, const struct http_answer *answer,
+			   const struct error *err)
+{
+	if (tries == TRIES_MAX || (err->number != EBUSY && err->number != ECONNRESET))
+		return false;
+	clock_sleep(MIN(MAX(answer->retry_after, 0.25 * (1 << tries)), PAUSE_SECONDS_MAX));
+	return true;
+}
+
+int upload_blob(struct uploader *uploader, const char *digest, struct upload blob,
+		struct error *err)
+{
+	struct http_answer answer;
+
+	for (unsigned tries = 1; send_blob(uploader, digest, blob, &answer, err) < 0; tries++)
+		if (!waits_to_retry(tries, &answer, err))
+			return -1;
+	return 0;
+}
+
+int upload_manifest(struct uploader *uploader, const char *tag, struct upload manifest,
+		    struct error *err)
+{
+	struct http_request request = { .method = "PUT",
+					.url = format("%s/manifests/%s", uploader->repository_url,
+						      tag),
+					.upload = manifest };
+	struct http_answer answer;
+
+	for (unsigned tries = 1; exchange(uploader, request, &answer, err) < 0; tries++)
+		if (!waits_to_retry(tries, &answer, err))
+			return -1;
+	return 0;
+}

@@ -1,0 +1,215 @@
+#include "images/sources/changes.h"
+
+#include <limits.h>
+#include <sys/xattr.h>
+
+#include "images/progress.h"
+#include "images/sources/status.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
+
+struct changes {
+	const char *upper;
+	bool is_copy;
+	struct words injected;
+};
+
+/* Its letter; or 0. */
+static int injected_as(const struct changes *self, const char *path)
+{
+	list_each (line, &self->injected)
+		if (equal(*line + 1, path))
+			return **line;
+	return 0;
+}
+
+static bool leads_to_injected(const struct changes *self, const char *path)
+{
+	list_each (line, &self->injected)
+		if (path_below(*line + 1, path))
+			return true;
+	return false;
+}
+
+struct walk {
+	const struct changes *changes;
+	struct entry_sink *sink;
+	struct hard_links links;
+	size_t entries;
+	char path[PATH_MAX];
+};
+
+/* A link counts if it names a driver's library, as those of ldconfig do. */
+static bool is_berths(const struct walk *walk, const struct layer_entry *entry)
+{
+	int kind = injected_as(walk->changes, walk->path);
+
+	if (entry->attributes.kind != ENTRY_SYMLINK) {
+		if (kind == INJECTED_FILE && !walk->changes->is_copy &&
+		    entry->attributes.kind == ENTRY_FILE)
+			say("the change to /%s is not saved, as that file was berth's%s",
+			    walk->path,
+			    ends_with(walk->path, "passwd") ? "; use --root to change it" : "");
+		return kind;
+	}
+	return kind == INJECTED_LINK ||
+	       (strstr(entry->target, ".so") &&
+		injected_as(walk->changes,
+			    path_normal(path_parent(format("/%s", walk->path)), entry->target) +
+				    1));
+}
+
+static int emit(struct walk *walk, struct layer_entry *entry, struct stream *contents,
+		struct error *err)
+{
+	walk->entries++;
+	return walk->sink->take(walk->sink, entry, contents, err);
+}
+
+/* Root could read it in the job, whatever its mode. That is put back, in case this has to be done
+ * again. */
+static int open_closed(int directory, const char *name, const struct stat *status)
+{
+	mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+
+	if ((status->st_mode & needed) != needed &&
+	    fchmodat(directory, name, status->st_mode | needed, 0) < 0)
+		return -1;
+	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err);
+
+/* One that is there only for a mount is kept if the job put something in it. */
+static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
+			  struct error *err)
+{
+	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
+	size_t length = strlen(walk->path), before = walk->entries;
+	char opaque = 0;
+
+	if (!is_for_mounts && emit(walk, entry, NULL, err) < 0)
+		return -1;
+	if (fgetxattr(fd, "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y' &&
+	    emit(walk, &(struct layer_entry){ walk->path, .attributes.kind = ENTRY_OPAQUE }, NULL,
+		 err) < 0)
+		return -1;
+	if (walk_directory(walk, fd, depth + 1, err) < 0)
+		return -1;
+	walk->path[length] = 0;
+	entry->attributes.mode |= S_IWUSR;
+	return is_for_mounts && walk->entries > before ? emit(walk, entry, NULL, err) : 0;
+}
+
+static int pass_on(struct walk *walk, int directory, const char *name, unsigned depth,
+		   struct error *err)
+{
+	struct stat status;
+
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "read /%s", walk->path);
+
+	struct layer_entry entry = entry_from_status(NULL, walk->path, &status);
+
+	if (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name)))
+		return fail_errno(err, "read /%s", walk->path);
+	if (!S_ISDIR(status.st_mode) && is_berths(walk, &entry))
+		return 0;
+	if (entry.attributes.kind == ENTRY_DEVICE) /* the overlay's own, or a socket */
+		entry.attributes.kind = ENTRY_WHITEOUT;
+	if (S_ISREG(status.st_mode))
+		entry = entry_from_status(&walk->links, walk->path, &status);
+	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE)
+		return emit(walk, &entry, NULL, err);
+
+	auto_close int fd = open_closed(directory, name, &status);
+	auto_stream struct stream *contents =
+		fd >= 0 && S_ISREG(status.st_mode)
+			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
+			: NULL;
+	int result = fd < 0	? fail_errno(err, "read /%s", walk->path)
+		     : contents ? emit(walk, &entry, contents, err)
+				: pass_directory(walk, &entry, fd, depth, err);
+
+	if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
+		fchmod(fd, status.st_mode);
+	return result;
+}
+
+static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err)
+{
+	char *end = strchr(walk->path, 0);
+	struct words names;
+
+	if (directory_names(directory, ".", &names) < 0)
+		return fail_errno(err, "list /%s", walk->path);
+	list_each (name, &names)
+		if (path_step_down(walk->path, end, *name, depth, err) < 0 ||
+		    pass_on(walk, directory, *name, depth, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int read_changes(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	struct walk walk = { .changes = layer->context, .sink = sink };
+	auto_close int upper = open(walk.changes->upper, O_LIST);
+	int result = walk_directory(&walk, upper, 0, err);
+
+	hard_links_free(&walk.links);
+	return result;
+}
+
+/* Of the base, only what berth has covered or mounted on. */
+struct remainder {
+	struct entry_sink sink;
+	struct entry_sink *next;
+	const struct changes *changes;
+	struct layer whole;
+};
+
+static int take_remainder(struct entry_sink *sink, struct layer_entry *entry,
+			  struct stream *contents, struct error *err)
+{
+	const struct remainder *self = (const struct remainder *)sink;
+
+	if (entry->attributes.kind == ENTRY_HARD_LINK ||
+	    !leads_to_injected(self->changes, entry->path))
+		return 0;
+	return self->next->take(self->next, entry, contents, err);
+}
+
+static int read_remainder(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	struct remainder self = *(const struct remainder *)layer->context;
+
+	self.next = sink;
+	return self.whole.read(&self.whole, &self.sink, err);
+}
+
+int changes_open(const char *workspace, struct source *base, struct layer *layer, struct error *err)
+{
+	struct changes *self = lasting(sizeof *self);
+	struct bytes list = { 0 };
+
+	self->upper = path_join(workspace, WORKSPACE_UPPER);
+	self->is_copy = file_exists(AT_FDCWD, path_join(workspace, WORKSPACE_COPIED));
+	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_INJECTED), 64 * MIB, &list) < 0 &&
+	    errno != ENOENT)
+		return fail_errno(err, "read %s/" WORKSPACE_INJECTED, workspace);
+	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
+		if (list.data[at] && !words_contain(&self->injected, list.data + at))
+			list_add(&self->injected, list.data + at);
+	list_each (lower, &base->layers) {
+		struct remainder *remainder = lasting(sizeof *remainder);
+
+		*remainder = (struct remainder){ { take_remainder }, NULL, self, *lower };
+		if (self->is_copy)
+			*lower = (struct layer){ lower->id, 0, read_remainder, remainder };
+	}
+	*layer = (struct layer){ "changes", 0, read_changes, self };
+	return 0;
+}

@@ -1,0 +1,90 @@
+#include "launcher/building/save_option.h"
+
+#include <glob.h>
+
+#include "launcher/planning/view.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+#define PACKAGE_PLACES                                                                             \
+	"{.local/lib/python*/site-packages,.conda/envs,{mini,ana,micro}*,R/*,.julia/"              \
+	"packages,.cargo/bin,.npm-global,.gem,perl5}"
+
+int save_option_prepare(struct planner *planner, struct workspace *workspace, struct error *err)
+{
+	struct request *request = &planner->request;
+
+	*workspace = (struct workspace){ .claim.fd = -1 };
+	if (!request->save)
+		return 0;
+	if (saving_check_output(request->save, err) < 0 ||
+	    workspace_create(planner, workspace, err) < 0)
+		return fail_within(err, "--save");
+	request->workspace = workspace->path;
+	return 0;
+}
+
+/* Now, while there is room for it. */
+int save_option_describe(const struct planner *planner, const struct workspace *workspace,
+			 struct error *err)
+{
+	const char *command =
+		planner->request.is_shell ? "(a shell)" : text_shell_line(&planner->plan.command);
+
+	return workspace->path
+		       ? workspace_describe(workspace, planner,
+					    json_lasting(json_pack("{so}", "berth.command",
+								   json_from_text(command))),
+					    err)
+		       : 0;
+}
+
+static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)
+{
+	const char *real = view_on_host(plan, plan->identity.home);
+	const char *home = real ? real : path_join(scratch->path, SCRATCH_HOME);
+	scoped(globfree) glob_t found = { 0 };
+	struct stat status;
+
+	glob(path_join(home, PACKAGE_PLACES), GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (stat(found.gl_pathv[i], &status) == 0 && clock_seconds(status.st_ctim) >= since)
+			say_error("packages went into the home, at ~/%s, and so are not in the new "
+				  "image; install them with --root, outside the home and without "
+				  "--user",
+				  path_below(found.gl_pathv[i], home));
+}
+
+void save_option_finish(const struct planner *planner, struct workspace *workspace,
+			const struct scratch *scratch, struct outcome *outcome)
+{
+	const struct request *request = &planner->request;
+	double started = clock_unix() - outcome->wall_seconds - 1;
+	struct error err;
+
+	if (!workspace->path)
+		return;
+	if (outcome->ended_by == ENDED_BY_ERROR || (outcome->exit_status && !request->is_shell)) {
+		if (outcome->ended_by != ENDED_BY_ERROR)
+			say_error("%s was not saved, as the command failed", request->save);
+		workspace_discard(workspace);
+		return;
+	}
+	warn_of_home(&planner->plan, scratch, started);
+	/* A shell's status is that of whatever was typed last, which is no reason to lose the rest.
+	 */
+	if (outcome->exit_status) {
+		error_set(&err, "%s was not saved, as the shell ended with status %d",
+			  request->save, outcome->exit_status);
+	} else if (workspace_save(workspace, planner, request->save, &err) == 0) {
+		say("saved %s", request->save);
+		workspace_discard(workspace);
+		return;
+	}
+	workspace_keep(workspace, &err);
+	say_error("%s", err.text);
+	outcome->exit_status = outcome->exit_status ? outcome->exit_status : STATUS_FAILED;
+}

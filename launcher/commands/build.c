@@ -1,0 +1,106 @@
+/* berth build */
+#include "launcher/commands/commands.h"
+
+#include <stdio.h>
+
+#include "launcher/building/builder.h"
+#include "launcher/building/definition.h"
+#include "launcher/building/saving.h"
+#include "launcher/env_file.h"
+#include "launcher/image.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+#define RECIPE_MAX MIB
+
+static int gather_arguments(const struct building *building, struct words *arguments,
+			    struct error *err)
+{
+	struct words from_file;
+
+	list_each (path, &building->argument_files) {
+		if (env_file_read(*path, &from_file, err) < 0)
+			return fail_within(err, "--build-arg-file");
+		words_append(arguments, &from_file);
+	}
+	words_append(arguments, &building->arguments);
+	list_each (argument, arguments)
+		if (!strchr(*argument, '='))
+			return fail(err, "--build-arg %s has no value; write NAME=VALUE",
+				    *argument);
+	return 0;
+}
+
+/* An image is a directory, a name with a scheme, or a file that is not text. */
+static bool is_an_image(const char *word)
+{
+	char head[512] = "";
+	struct stat status;
+
+	if (stat(word, &status) < 0 || !S_ISREG(status.st_mode))
+		return strchr(word, ':') || is_directory(AT_FDCWD, word);
+	file_peek(AT_FDCWD, word, head, sizeof head);
+	return !text_is_utf16(head, sizeof head) && (off_t)strlen(head) < status.st_size &&
+	       strlen(head) < sizeof head - 1;
+}
+
+static int build_from_file(const struct planner *planner, const char *path, const char *output,
+			   struct error *err)
+{
+	struct words arguments = { 0 };
+	struct recipe recipe;
+	struct stat source, target;
+	char *text;
+
+	if (stat(path, &source) == 0 && stat(output, &target) == 0 &&
+	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+		return fail(err,
+			    "%s would be replaced by its own image; the form is berth build FILE "
+			    "RECIPE",
+			    path);
+	if (gather_arguments(&planner->request.building, &arguments, err) < 0 ||
+	    file_read_text(path, RECIPE_MAX, &text, err) < 0 ||
+	    definition_parse(path, text, &arguments, &recipe, err) < 0)
+		return -1;
+	return builder_run(planner, &recipe, output, err);
+}
+
+static int convert(const struct planner *planner, const char *image, const char *output,
+		   struct error *err)
+{
+	struct image_request wanted = image_request_for(&planner->request, &planner->config);
+
+	wanted.images = text_split(image, 0);
+	wanted.output = output;
+	return image_helper_exec("pull", &wanted, err);
+}
+
+int command_build(const struct request *request, const struct words *operands, struct error *err)
+{
+	const char *output = operands->items[0], *recipe = operands->items[1];
+	struct planner planner = { .request = *request, .user = user_find() };
+
+	/* The two the wrong way round would replace the recipe with an image. */
+	if (text_matches(output, "*.def *.DEF") ||
+	    (file_exists(AT_FDCWD, output) && !is_an_image(output) && is_an_image(recipe)))
+		return fail(err,
+			    "%s looks like a recipe, and is not replaced; the form is berth build "
+			    "FILE RECIPE",
+			    output);
+	if (saving_check_output(output, err) < 0 ||
+	    config_load(&planner.user, &planner.config, err) < 0 ||
+	    planner_read_allocation(&planner, err) < 0)
+		return -1;
+	if (workspace_was_kept(recipe)
+		    ? workspace_save_kept(&planner, path_absolute(recipe), output, err) < 0
+	    : is_an_image(recipe) ? convert(&planner, recipe, output, err) < 0
+				  : build_from_file(&planner, recipe, output, err) < 0)
+		return -1;
+	if (request->json)
+		fputs(json_format(json_lasting(
+			      json_pack("{so}", "path", json_from_text(path_absolute(output))))),
+		      stdout);
+	say("built %s", output);
+	return 0;
+}
