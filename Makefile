@@ -31,6 +31,8 @@ BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(addprefix images/squashfs/,listeners.c mount_main.c serve.c volumes.c warm_up.c)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
 	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
+# In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.
+COMPAT := $(addprefix $(BUILD)/libexec/berth/compat/,apptainer singularity run-singularity)
 SPANK := lib/berth/spank_berth.so
 COMPLETION := $(addprefix $(BUILD)/share/,bash-completion/completions/berth zsh/site-functions/_berth)
 DATA := $(COMPLETION) $(patsubst launcher/data/%,$(BUILD)/share/berth/%, \
@@ -44,7 +46,7 @@ PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
-all: $(PROGRAMS) $(DATA) $(PAGES)
+all: $(PROGRAMS) $(COMPAT) $(DATA) $(PAGES)
 
 prerequisites:
 	@tests/packages.sh --name-missing build
@@ -73,6 +75,9 @@ $(BUILD)/libexec/berth/berth-mount: $(call objects,$(MOUNT_SOURCES)) $(BUILD)/ob
 
 $(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*)) $(BUILD)/obj/hooks.a $(BASE)
 	$(call link,$(BASE_LIBRARIES) yaml-0.1) -lfdt
+
+$(COMPAT): | $(BUILD)/bin/berth
+	mkdir -p $(@D) && ln -sfn ../../../bin/berth $@
 
 # It runs on an image's glibc. Linked against an empty libdl, it asks for no version of any symbol.
 $(BUILD)/libexec/berth/berth-probe: $(wildcard hooks/probe/*) Makefile
@@ -105,6 +110,8 @@ install: all
 	for file in $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(DATA) $(PAGES)); do \
 		install -D -m $$(test -x $(BUILD)/$$file && echo 755 || echo 644) \
 			$(BUILD)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	install -d "$(DESTDIR)$(PREFIX)/libexec/berth/compat"
+	cp -Pf $(COMPAT) "$(DESTDIR)$(PREFIX)/libexec/berth/compat"
 
 install-spank: spank
 	install -D -m 644 $(BUILD)/$(SPANK) "$(DESTDIR)$(PREFIX)/$(SPANK)"

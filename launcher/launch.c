@@ -10,11 +10,14 @@
 static int take_operands(struct request *request, const struct words *operands, struct error *err)
 {
 	const char *image = operands->items[0];
-	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
+	size_t first =
+		operands->count > 1 && equal(operands->items[1], "--") && !request->rules ? 2 : 1;
 
 	list_add(&request->images, image);
 	for (size_t i = first; i < operands->count; i++)
 		list_add(&request->command, operands->items[i]);
+	if (request->rules)
+		return 0;
 	if (request->verbose && text_matches(image, "*:/*") &&
 	    !text_matches(image, "*://* oci*:* docker-archive:*"))
 		return fail(err, "-v means verbose; berth's form is --bind %s", image);

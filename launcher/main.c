@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "launcher/apptainer/front_end.h"
 #include "launcher/command_table.h"
 #include "launcher/completion.h"
 #include "launcher/habits.h"
@@ -88,6 +89,8 @@ int main(int argc, char **argv)
 	/* The first process of a pod gets only the signals that it handles. */
 	if (getpid() == 1)
 		signal(SIGTERM, exit_as_if_killed);
+	if (argc && apptainer_is_meant(argv[0]))
+		return apptainer_main(argv);
 	if (argc < 2)
 		return print_overview(stderr, STATUS_FAILED);
 	if (equal(argv[1], "--complete"))

@@ -38,8 +38,27 @@ struct publishing {
 /* How a job differs from one of berth run, for the front ends that want other things seen. */
 struct outlook {
 	bool no_workdir, no_site_binds, no_datasets, no_stand_ins, no_home;
-	const char *home;      /* in the job; NULL: the user's */
-	const char *directory; /* where it starts; NULL: the working directory */
+	const char *home;	 /* in the job; NULL: the user's */
+	const char *directory;	 /* where it starts; NULL: the working directory */
+	const char *device_kind; /* all that it may use of this kind, if there are any */
+	bool no_other_devices;
+};
+
+struct planner;
+struct outcome;
+
+/* Apptainer's rules for what a job sees and is started with. They take the place of berth's own two
+ * stations. */
+struct rules {
+	int (*plan_view)(struct planner *, struct error *);
+	int (*plan_process)(struct planner *, struct error *);
+	/* In place of what berth says and exits with. failure is NULL unless the job could not be
+	 * started. */
+	int (*conclude)(const struct planner *, const struct outcome *,
+			const struct error *failure);
+	/* Likewise once a detached one has started. */
+	int (*announce)(const struct planner *, pid_t);
+	const void *context;
 };
 
 /* What only berth build takes. */
@@ -60,7 +79,7 @@ struct request {
 	struct words command;
 	bool use_entrypoint;
 	bool is_shell; /* in place of a command */
-	const char *name, *log;
+	const char *name, *log, *error_log;
 	bool detach;
 
 	const char *start_directory, *workdir;
@@ -72,6 +91,7 @@ struct request {
 	const char *workspace;	/* where the changes to the root go, to be saved */
 	struct errands errands; /* in place of a command */
 	struct outlook outlook;
+	const struct rules *rules; /* or NULL */
 	int namespaces;
 
 	struct words env, env_files;

@@ -2,6 +2,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/elf.h"
@@ -99,13 +100,13 @@ static int prepare_script(const char *path, const struct script *script,
 	return 0;
 }
 
-const struct words *command_choose_shell(const struct commands *shells,
-					 const struct environment *environment, struct error *err)
+const struct words *command_choose(const struct commands *choices,
+				   const struct environment *environment, struct error *err)
 {
-	list_each (shell, shells)
-		if (*shell->items[0] == '/' ? is_runnable(shell->items[0])
-					    : search(environment, shell->items[0]) != NULL)
-			return shell;
+	list_each (choice, choices)
+		if (*choice->items[0] == '/' ? is_runnable(choice->items[0])
+					     : search(environment, choice->items[0]) != NULL)
+			return choice;
 	error_set(err, "the image has no shell: neither bash, ash, busybox nor sh is on its PATH; "
 		       "name a program of its own, or bind a static busybox in at /bin/sh");
 	return NULL;
@@ -156,4 +157,21 @@ void command_exec(struct command *command, const struct environment *environment
 		error_append(err, "run chmod +x on it, and keep it off noexec file systems");
 	else if (number == ENOEXEC)
 		error_append(err, "it is neither a Linux program nor a script");
+}
+
+int command_enter_directory(const char *directory, const struct words *others,
+			    struct environment *environment, struct error *err)
+{
+	if (chdir(directory) == 0)
+		return 0;
+	error_set_errno(err, "enter %s in the job", directory);
+	list_each (other, others) {
+		if (chdir(*other) == 0) {
+			say("%s; it starts in %s", err->text, *other);
+			environment_set(environment,
+					(struct variable){ "PWD", *other, RANK_BERTH, "berth" });
+			return 0;
+		}
+	}
+	return -1;
 }

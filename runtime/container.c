@@ -1,6 +1,7 @@
 #include "runtime/container.h"
 
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/affinity.h"
@@ -31,7 +32,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	struct supervision watch = {
 		.command = fork(),
 		.grace_seconds = container->plan->limits.grace_seconds.value,
-		.hangs_up = container->plan->shells.count,
+		.hangs_up = container->plan->is_shell,
 	};
 
 	if (watch.command < 0)
@@ -39,7 +40,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	if (watch.command == 0)
 		return sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
 	close(container->to_supervisor);
-	prctl(PR_SET_NAME, "berth-init");
+	prctl(PR_SET_NAME, container->plan->init_name);
 	supervise(&watch);
 	container->report->command_status = watch.status;
 	container->report->stragglers_killed = watch.stragglers_killed;
@@ -69,14 +70,41 @@ static void mark_hooks_done(const struct scratch *scratch)
 	clock_sleep(2 * clock_seconds(tick));
 }
 
-static int enter_root(struct container *container, struct error *err)
+static int enter_root(struct container *container, struct environment *environment,
+		      struct error *err)
 {
-	const char *directory = container->plan->directory;
+	const struct plan *plan = container->plan;
 
-	if (namespaces_enter(container->plan, &container->ranks.namespaces, err) < 0 ||
+	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) && rootfs_enter(container, err) < 0))
 		return -1;
-	return chdir(directory) < 0 ? fail_errno(err, "enter %s in the job", directory) : 0;
+	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
+		return fail_errno(err, "set the host's name to %s", plan->hostname);
+	return command_enter_directory(plan->directory, &plan->other_directories, environment, err);
+}
+
+/* It stays behind in the command's place, and only its child returns. */
+static int linger(const struct container *container, const struct environment *environment,
+		  struct error *err)
+{
+	int posting = container->plan->posting;
+
+	list_each (variable, environment)
+		if (variable->value && variable->rank > RANK_HOST && variable->rank != RANK_FLAG)
+			posting_add(posting, "image_env",
+				    format("%s=%s", variable->name, variable->value));
+
+	pid_t child = fork();
+
+	if (child != 0) {
+		if (child < 0)
+			return fail_errno(err, "start the command");
+		close(container->to_supervisor);
+		waitpid(child, NULL, 0);
+		for (;;)
+			pause();
+	}
+	return 0;
 }
 
 static int finish_root(const struct container *container, struct error *err)
@@ -109,17 +137,17 @@ static int start(struct container *container, struct error *err)
 
 	die_with_parent(container->supervisor);
 	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	if (enter_root(container, err) < 0 || affinity_apply(plan, err) < 0 ||
+	if (enter_root(container, &environment, err) < 0 || affinity_apply(plan, err) < 0 ||
 	    run_errands(plan, err) < 0)
 		return STATUS_FAILED;
 	if (!plan->command.count)
 		return 0;
-	if (plan->root.run_env_scripts && env_scripts_run(&environment, err) < 0)
+	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, &environment, err) < 0)
 		return STATUS_FAILED;
 	extend_path(plan, &environment);
 
-	const struct words *words = plan->shells.count
-					    ? command_choose_shell(&plan->shells, &environment, err)
+	const struct words *words = plan->choices.count
+					    ? command_choose(&plan->choices, &environment, err)
 					    : &plan->command;
 
 	if (!words)
@@ -132,7 +160,9 @@ static int start(struct container *container, struct error *err)
 	if (privileges_drop(plan->identity.as_root, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0))
 		return STATUS_FAILED;
-	if ((plan->namespaces & CLONE_NEWPID) && fork_from_init(container, err) < 0)
+	if (((plan->namespaces & CLONE_NEWPID) && plan->init_name &&
+	     fork_from_init(container, err) < 0) ||
+	    (plan->lingers && linger(container, &environment, err) < 0))
 		return STATUS_FAILED;
 	posting_add_ready(plan->posting, environment_export(&environment));
 	command_exec(&command, &environment, err);

@@ -16,7 +16,7 @@
  * The second shell stops with the result as its /proc/PID/environ. That is exact, and needs no
  * program of the image's but the shell. Apptainer's own shell knows "source", and dash does not.
  */
-static const char script[] =
+static const char images_part[] =
 	"[ -n \"$BASH_VERSION\" ] || alias source=.\n"
 	"for berth_script in " SCRIPTS "/*.sh; do\n"
 	"  [ -f \"$berth_script\" ] && . \"$berth_script\"\n"
@@ -26,11 +26,12 @@ static const char script[] =
 	"      case :$PATH: in *:$berth_dir:*) ;; *) PATH=$PATH:$berth_dir ;; esac\n"
 	"    done\n"
 	"  esac\n"
-	"done\n"
-	"unset BASH_ENV\n"
-	"exec \"$0\" -c 'kill -STOP $$; :'\n";
+	"done\n";
+static const char ending[] = "unset BASH_ENV\n"
+			     "exec \"$0\" -c 'kill -STOP $$; :'\n";
 
-static _Noreturn void become_shell(const char *shell, const struct environment *environment)
+static _Noreturn void become_shell(const char *shell, const char *script,
+				   const struct environment *environment)
 {
 	/* As under Apptainer, the host's variables are hidden from the scripts. */
 	struct environment visible = { 0 };
@@ -47,8 +48,12 @@ static _Noreturn void become_shell(const char *shell, const struct environment *
 	_exit(STATUS_CANNOT_RUN);
 }
 
-int env_scripts_run(struct environment *environment, struct error *err)
+int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
+		    struct error *err)
 {
+	if (!with_images && !late_script)
+		return 0;
+
 	const char *shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
 	struct bytes exported;
 	pid_t parent = getpid();
@@ -62,7 +67,10 @@ int env_scripts_run(struct environment *environment, struct error *err)
 
 	if (child == 0) {
 		die_with_parent(parent);
-		become_shell(shell, environment);
+		become_shell(shell,
+			     format("%s%s\n%s", with_images ? images_part : "",
+				    late_script ? late_script : "", ending),
+			     environment);
 	}
 	if (child < 0 || waitpid(child, &status, WUNTRACED) < 0)
 		return fail_errno(err, "run the image's scripts in " SCRIPTS);

@@ -4,5 +4,7 @@
 #include "runtime/base/error.h"
 #include "runtime/plan.h"
 
-/* Inside the new root: runs them without privileges, and adds what they export. */
-int env_scripts_run(struct environment *environment, struct error *err);
+/* Inside the new root: runs them if asked, then any late_script, without privileges; and adds what
+ * is exported. */
+int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
+		    struct error *err);

@@ -14,6 +14,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/command.h"
+#include "runtime/env_scripts.h"
 #include "runtime/environment.h"
 #include "runtime/privileges.h"
 #include "runtime/processes.h"
@@ -68,7 +69,8 @@ static struct environment environment_for(const struct stay *stay, const char *d
 	struct environment environment = { 0 };
 
 	list_each (assignment, &assignments)
-		environment_put(&environment, *assignment, RANK_IMAGE, "the job");
+		if (!stay->guest->has_whole_environment)
+			environment_put(&environment, *assignment, RANK_IMAGE, "the job");
 	environment_set(&environment, (struct variable){ "PWD", directory, RANK_BERTH, "berth" });
 	list_each (variable, &stay->guest->environment)
 		environment_set(&environment, *variable);
@@ -90,14 +92,15 @@ static int enter(struct stay *stay, struct error *err)
 	 */
 	if (!posting_refresh(stay->job) && posting_fact(stay->job, "ended"))
 		return has_ended(err), STATUS_FAILED;
-	if (chdir(directory) < 0)
-		return error_set_errno(err, "enter %s in the job", directory), STATUS_FAILED;
+	if (command_enter_directory(directory, &guest->other_directories, &environment, err) < 0 ||
+	    env_scripts_run(false, guest->late_script, &environment, err) < 0)
+		return STATUS_FAILED;
 	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
 		return error_set_errno(err, "open a terminal in the job"), STATUS_FAILED;
 
-	const struct words *words =
-		guest->shells.count ? command_choose_shell(&guest->shells, &environment, err)
-				    : &guest->command;
+	const struct words *words = guest->choices.count
+					    ? command_choose(&guest->choices, &environment, err)
+					    : &guest->command;
 
 	if (!words)
 		return STATUS_NOT_FOUND;
@@ -113,7 +116,7 @@ static int enter(struct stay *stay, struct error *err)
 /* What the command leaves behind lives on in the job, so this is no subreaper. */
 static int wait_for(pid_t child, const struct guest *guest, int from_child)
 {
-	struct supervision watch = { .command = child, .hangs_up = guest->shells.count };
+	struct supervision watch = { .command = child, .hangs_up = guest->is_shell };
 	auto_close int terminal = from_child < 0 ? -1 : descriptor_receive(from_child);
 
 	if (terminal >= 0)

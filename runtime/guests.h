@@ -6,8 +6,12 @@
 
 struct guest {
 	struct words command;
-	struct commands shells;		/* as in a plan */
-	struct environment environment; /* over the job's */
+	struct commands choices; /* these four as in a plan */
+	bool is_shell;
+	struct words other_directories;
+	const char *late_script;
+	bool has_whole_environment;
+	struct environment environment; /* over the job's, unless it is whole */
 	const char *directory;		/* NULL: the job's */
 };
 

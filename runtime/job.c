@@ -185,7 +185,7 @@ static void watch_over(struct job *job)
 	watch->server = job->container.server.pid;
 	watch->seconds = limits->seconds.enforcer == BY_WATCHDOG ? limits->seconds.value : 0;
 	watch->grace_seconds = limits->grace_seconds.value;
-	watch->hangs_up = plan->shells.count;
+	watch->hangs_up = plan->is_shell;
 	watch->deadline = limits->deadline.value;
 	watch->watchdog = (struct watchdog){
 		.limit = watches_memory ? (uint64_t)limits->memory_bytes.value : 0,

@@ -150,6 +150,8 @@ struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
 struct environment LIST_OF(struct variable);
 
+#define PLAN_SERVER "libexec/berth/berth-mount"
+
 struct plan {
 	struct {
 		const char *path; /* a directory, or a file that holds a squashfs */
@@ -168,14 +170,22 @@ struct plan {
 	const char *scratch; /* where the job's own scratch directory is made */
 	struct mounts mounts;
 	struct environment environment;
+	const char
+		*late_script; /* for the shell, after the image's scripts: what it exports is set */
 	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
 	struct oci_hooks hooks;
 	struct annotations annotations; /* for those hooks */
 	struct errands errands;		/* before the command, which may then be empty */
 	struct words command;
-	struct commands shells; /* in place of a command: the first of these that the image has */
+	struct commands choices; /* in place of it: the first of these that the image has */
+	bool is_shell;		 /* an interactive one, which ignores TERM and gets HUP for it */
+	bool lingers;		 /* the job goes on after the command, until it is told to end */
 	const char *command_origin;
 	const char *directory;
+	struct words other_directories; /* to try if that is not there */
+	const char *hostname;		/* with a UTS namespace; or NULL */
+	const char
+		*init_name; /* of the first process of a PID namespace; NULL: the command is that */
 	struct identity identity;
 	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
 	struct step step;

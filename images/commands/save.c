@@ -19,7 +19,7 @@ static void take_config(const struct store *store, const char *path, struct sour
 	if (!path_below(path, store->cache.path) ||
 	    !record_read(AT_FDCWD, path_join(path_parent(path), TREE_RECORD), &stored))
 		return;
-	source->has_config = !stored.layers.count || !strchr(stored.layers.items[0], '-');
+	source->has_config = !stored.layers.count || record_is_of_oci_layers(&stored);
 	source->record = stored;
 }
 

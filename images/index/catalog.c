@@ -196,7 +196,7 @@ int catalog_index_read(const char *root, struct catalog_index *index, struct err
 	*index = (struct catalog_index){ 0 };
 	return fail(err,
 		    "%s/" CATALOG_INDEX " is damaged, or a newer berth's; the next berth dataset "
-					"publish or retire writes it again",
+		    "publish or retire writes it again",
 		    path);
 }
 

@@ -7,6 +7,12 @@
 
 #define RECORD_SIZE_MAX (16 * MIB)
 
+/* The name of any other layer has a suffix. */
+bool record_is_of_oci_layers(const struct image_record *record)
+{
+	return record->layers.count && !strchr(record->layers.items[0], '-');
+}
+
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_lasting(json_pack(

@@ -20,6 +20,9 @@ struct image_record {
 	const char *file_digest;
 };
 
+/* Then its env and commands are an OCI config's, and not from scripts in /.singularity.d. */
+bool record_is_of_oci_layers(const struct image_record *record);
+
 json_t *record_to_json(const struct image_record *record);
 int record_from_json(const json_t *object, struct image_record *record, struct error *err);
 

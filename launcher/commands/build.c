@@ -33,7 +33,7 @@ static int gather_arguments(const struct building *building, struct words *argum
 }
 
 /* An image is a directory, a name with a scheme, or a file that is not text. */
-static bool is_an_image(const char *word)
+bool build_source_is_image(const char *word)
 {
 	char head[512] = "";
 	struct stat status;
@@ -83,7 +83,8 @@ int command_build(const struct request *request, const struct words *operands, s
 
 	/* The two the wrong way round would replace the recipe with an image. */
 	if (text_matches(output, "*.def *.DEF") ||
-	    (file_exists(AT_FDCWD, output) && !is_an_image(output) && is_an_image(recipe)))
+	    (file_exists(AT_FDCWD, output) && !build_source_is_image(output) &&
+	     build_source_is_image(recipe)))
 		return fail(err,
 			    "%s looks like a recipe, and is not replaced; the form is berth build "
 			    "FILE RECIPE",
@@ -94,8 +95,8 @@ int command_build(const struct request *request, const struct words *operands, s
 		return -1;
 	if (workspace_was_kept(recipe)
 		    ? workspace_save_kept(&planner, path_absolute(recipe), output, err) < 0
-	    : is_an_image(recipe) ? convert(&planner, recipe, output, err) < 0
-				  : build_from_file(&planner, recipe, output, err) < 0)
+	    : build_source_is_image(recipe) ? convert(&planner, recipe, output, err) < 0
+					    : build_from_file(&planner, recipe, output, err) < 0)
 		return -1;
 	if (request->json)
 		fputs(json_format(json_lasting(

@@ -1,14 +1,13 @@
 /* berth ps, exec and stop */
 #include "launcher/commands/commands.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
-#include "launcher/jobs/lookup.h"
-#include "launcher/reporting/ending.h"
+#include "launcher/config.h"
+#include "launcher/jobs/running.h"
 #include "launcher/shell.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -108,7 +107,8 @@ static struct guest guest_for(const struct request *request, const struct words 
 
 	words_add_some(&guest.command, operands->items + first, operands->count - first);
 	if (!guest.command.count) {
-		guest.shells = shell_choices();
+		guest.is_shell = true;
+		guest.choices = shell_choices();
 		shell_set_variables(&guest.environment, posting_fact(job, "image"),
 				    history ? history : "/dev/null");
 	}
@@ -126,7 +126,6 @@ int command_join(const struct request *request, const struct words *operands, st
 {
 	const char *word = operands->items[0];
 	struct postings found;
-	int status;
 
 	if (jobs_find(word, false, &found, err) < 0)
 		return -1;
@@ -134,13 +133,7 @@ int command_join(const struct request *request, const struct words *operands, st
 	struct posting *job = &found.items[0];
 	struct guest guest = guest_for(request, operands, job);
 
-	if (guest_run(job, &guest, &status, err) < 0)
-		say_error("job %s: %s", word, err->text);
-	else if (status && !posting_refresh(job))
-		say("job %s has ended, and with it all that ran in it", word);
-	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
-		ending_die_of(SIGINT);
-	return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	jobs_join(job, word, &guest, 0);
 }
 
 int command_stop(const struct request *request, const struct words *operands, struct error *err)

@@ -129,6 +129,12 @@ int command_run(const struct request *request, const struct words *operands, str
 		tcsetpgrp(STDIN_FILENO, getpgrp());
 	if (result == 0)
 		ending_settle(&run->planner, &run->outcome);
+	if (request->rules) {
+		if (result == 0)
+			scratch_release(&run->scratch);
+		return request->rules->conclude(&run->planner, &run->outcome,
+						result < 0 ? err : NULL);
+	}
 	ending_explain(&run->planner, &run->outcome, result < 0 ? err : NULL);
 	save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
 	if (result == 0) {

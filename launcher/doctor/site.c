@@ -24,7 +24,7 @@ struct finding finding_from_error(const char *subject, enum grade grade, const s
 /* Started without arguments, each says who starts it; so its libraries have loaded. */
 static struct finding examine_helpers(void)
 {
-	static const char *const helpers[] = { IMAGE_HELPER, "libexec/berth/berth-mount" };
+	static const char *const helpers[] = { IMAGE_HELPER, PLAN_SERVER };
 	struct finding finding = { "installation", GRADE_OK,
 				   format("berth " BERTH_VERSION " in %s, and its helpers start",
 					  path_installed("")),

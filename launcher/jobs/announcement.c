@@ -89,6 +89,12 @@ void announcement_complete(const struct planner *planner)
 	posting_add(planner->posting, "command",
 		    planner->request.is_shell ? "(a shell)"
 					      : text_shell_line(&planner->plan.command));
+	posting_add(planner->posting, "image_path", planner->image.record.reference);
+	posting_add(planner->posting, "home", planner->plan.identity.home);
+	list_each (word, &planner->image.record.entrypoint)
+		posting_add(planner->posting, "entrypoint", *word);
+	list_each (word, &planner->image.record.cmd)
+		posting_add(planner->posting, "cmd", *word);
 	list_each (device, &planner->devices)
 		posting_add(planner->posting, "device",
 			    device->hook ? device_name(device) : device->id);

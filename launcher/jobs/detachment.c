@@ -33,6 +33,8 @@ static int await_start(const struct planner *planner, pid_t child, const char *l
 		}
 		ended = waitpid(child, &status, WNOHANG) != 0;
 	}
+	if (planner->request.rules)
+		return planner->request.rules->announce(planner, child);
 	if (planner->request.json)
 		fputs(json_format(json_lasting(json_pack("{ss ss? si so}", "id", planner->job_id,
 							 "name", planner->request.name, "pid",
@@ -55,14 +57,16 @@ int detachment_fork(const struct planner *planner, struct error *err)
 				    format("%s-%s.out", request->name ? request->name : "berth",
 					   planner->job_id));
 	auto_close int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+	const char *error_log = request->error_log ? request->error_log : log;
+	auto_close int errors = open(error_log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
 	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	if (output < 0) {
+	if (output < 0 || errors < 0) {
 		error_set_errno(err, "make %s, for the job's output", log);
 		return fail_advice(err, "name another file with --log");
 	}
 
-	auto_close int reading = open(log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	auto_close int reading = open(error_log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	lseek(reading, 0, SEEK_END);
 
@@ -71,7 +75,7 @@ int detachment_fork(const struct planner *planner, struct error *err)
 	if (child > 0)
 		_exit(await_start(planner, child, log, reading));
 	if (child < 0 || setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-	    dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0)
+	    dup2(output, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
 		return fail_errno(err, "go on in the background");
 	posting_add(planner->posting, "pid", format("%d", getpid()));
 	return 0;

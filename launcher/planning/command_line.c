@@ -61,8 +61,8 @@ int plan_command(struct planner *planner, struct error *err)
 	plan->errands = planner->request.errands;
 	if (plan->errands.count)
 		return 0;
-	if (plan->shells.count) {
-		plan->command = plan->shells.items[0];
+	if (plan->choices.count) {
+		plan->command = plan->choices.items[0];
 		plan->command_origin = "berth shell, which takes the best that the image has";
 		return 0;
 	}

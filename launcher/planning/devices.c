@@ -40,6 +40,12 @@ static int plan_node(struct planner *planner, const char *word, struct error *er
 		&(struct editor){ &planner->plan, .origin = "--device" }, err);
 }
 
+/* What is to be saved gets no driver that it has not asked for. */
+static bool takes_unasked(const struct request *request)
+{
+	return !request->workspace && !request->outlook.no_other_devices;
+}
+
 /* A hook that is broken or slow is no matter to a job that wants nothing of it. */
 static bool is_needed(const struct request *request, const struct hook *hook, bool scheduled)
 {
@@ -49,6 +55,9 @@ static bool is_needed(const struct request *request, const struct hook *hook, bo
 										    : NULL;
 	bool declined = false;
 
+	if (hook->kind && request->outlook.device_kind &&
+	    text_matches(hook->kind, request->outlook.device_kind))
+		return true;
 	list_each (word, &request->devices) {
 		const char *id = device_is_named_by_kind(*word) ? strchr(*word, '=') + 1 : NULL;
 
@@ -61,7 +70,8 @@ static bool is_needed(const struct request *request, const struct hook *hook, bo
 	if (wish && wish->text)
 		return wish->all || wish->count;
 	return !declined && hook->kind &&
-	       (scheduled || (hook->by_default && !request->workspace) ||
+	       (scheduled ||
+		(hook->by_default && (takes_unasked(request) || request->outlook.device_kind)) ||
 		(for_fpgas && request->xclbins.count));
 }
 
@@ -116,12 +126,13 @@ int plan_device_survey(struct planner *planner, struct listing *listing, struct 
 int plan_device_choice(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
-	/* What is to be saved gets no driver unasked. */
-	bool scheduled = planner->allocation.scheduler && !request->workspace;
+	const char *kind = request->outlook.device_kind;
+	bool scheduled = planner->allocation.scheduler && takes_unasked(request);
 	bool asked = request->gpus.text || request->fpgas.text || request->devices.count ||
 		     request->xclbins.count;
-	bool to_offer = !asked && !scheduled && !request->workspace && verbosity != QUIET &&
+	bool to_offer = !asked && !scheduled && takes_unasked(request) && verbosity != QUIET &&
 			isatty(STDERR_FILENO);
+	bool lacks_kind = kind;
 	struct listing listing;
 	struct hooks present;
 
@@ -140,9 +151,16 @@ int plan_device_choice(struct planner *planner, struct error *err)
 	if (devices_list(&planner->hooks, request_with_files(planner), &listing, err) < 0 ||
 	    devices_choose(request, scheduled, &listing, err) < 0)
 		return -1;
-	list_each (device, &listing.devices)
-		if (device->chosen)
+	list_each (device, &listing.devices) {
+		bool is_of_kind = kind && text_matches(device->kind, kind) && device->allotted &&
+				  !device->problem;
+
+		lacks_kind &= !is_of_kind;
+		if (device->chosen || is_of_kind)
 			list_add(&planner->devices, *device);
+	}
+	if (lacks_kind)
+		say("this node has no %s that the job may use; see berth device list", kind);
 	planner->device_offer = asked ? NULL : offer(&listing.devices);
 	if (to_offer && planner->device_offer)
 		say("%s", planner->device_offer);

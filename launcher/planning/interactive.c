@@ -92,7 +92,8 @@ void plan_interactive(struct planner *planner)
 	plan_agent(planner);
 	if (!planner->request.is_shell)
 		return;
-	planner->plan.shells = shell_choices();
+	planner->plan.is_shell = true;
+	planner->plan.choices = shell_choices();
 	shell_set_variables(&planner->plan.environment, planner->request.images.items[0],
 			    plan_history(planner));
 }

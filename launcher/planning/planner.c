@@ -3,11 +3,22 @@
 #include "runtime/base/path.h"
 #include <sys/param.h>
 
+/* Apptainer leaves the limits to the scheduler. */
 int planner_read_allocation(struct planner *planner, struct error *err)
 {
-	return allocation_read(planner->config.cache,
-			       planner->request.memory_bytes || planner->config.default_memory,
-			       &planner->allocation, err);
+	struct allocation *allocation = &planner->allocation;
+	bool heeds_limits = !planner->request.rules;
+
+	if (allocation_read(heeds_limits ? planner->config.cache : NULL,
+			    planner->request.memory_bytes || planner->config.default_memory,
+			    allocation, err) < 0)
+		return -1;
+	if (!heeds_limits) {
+		allocation->memory_bytes = allocation->cpus = allocation->seconds =
+			allocation->deadline = (struct limit){ 0 };
+		allocation->ask_times = NULL;
+	}
+	return 0;
 }
 
 static void plan_identity(struct planner *planner)
@@ -22,6 +33,16 @@ static void plan_identity(struct planner *planner)
 		identity->user = identity->group = "root";
 }
 
+static int plan_view(struct planner *planner, struct error *err)
+{
+	if (planner->request.rules)
+		return planner->request.rules->plan_view(planner, err);
+	if (plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0)
+		return -1;
+	plan_interactive(planner);
+	return 0;
+}
+
 int planner_start(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
@@ -30,17 +51,16 @@ int planner_start(struct planner *planner, struct error *err)
 	*plan = (struct plan){ .root.read_only = request->read_only,
 			       .namespaces = request->namespaces,
 			       .posting = planner->posting ? planner->posting : -1,
+			       .init_name = "berth-init",
 			       .measure_memory = request->report,
 			       .step = planner->allocation.step,
 			       .rehearsal = request->rehearsal };
 	plan_identity(planner);
 	plan_system_mounts(plan, !request->detach);
 	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
-	    plan_layers(planner, err) < 0 || plan_user_mounts(planner, err) < 0 ||
-	    plan_user_environment(planner, err) < 0 || plan_datasets(planner, err) < 0 ||
-	    plan_device_choice(planner, err) < 0)
+	    plan_layers(planner, err) < 0 || plan_view(planner, err) < 0 ||
+	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
 		return -1;
-	plan_interactive(planner);
 	plan_mpi_directories(planner);
 	/* Directories such as /data may be just what the new image is to have. */
 	if (!request->outlook.no_stand_ins && !request->workspace)
@@ -58,6 +78,18 @@ static unsigned threads_for(const struct planner *planner)
 	return MIN(own, MAX((unsigned)allocation->cpus.value / allocation->step.ranks, 1));
 }
 
+static int plan_process(struct planner *planner, struct error *err)
+{
+	const struct limit *cpus = &planner->plan.limits.cpus;
+
+	if (planner->request.rules)
+		return planner->request.rules->plan_process(planner, err);
+	plan_inherited_environment(planner);
+	if (cpus->value > 0)
+		plan_thread_counts(planner, threads_for(planner), cpus->origin);
+	return plan_command(planner, err);
+}
+
 int planner_finish(struct planner *planner, struct error *err)
 {
 	const struct image *image = &planner->image;
@@ -65,14 +97,11 @@ int planner_finish(struct planner *planner, struct error *err)
 
 	plan->root.path = image->path;
 	plan->root.is_file = image->is_file;
-	plan->server = path_installed("libexec/berth/berth-mount");
+	plan->server = path_installed(PLAN_SERVER);
 	plan->root.file = image->fd;
 	plan->root.offset = image->record.squashfs_offset;
 	plan->root.run_env_scripts |= image->record.env_needs_shell;
-	plan_inherited_environment(planner);
-	if (plan->limits.cpus.value > 0)
-		plan_thread_counts(planner, threads_for(planner), plan->limits.cpus.origin);
-	if (plan_scratch(planner, err) < 0 || plan_command(planner, err) < 0)
+	if (plan_scratch(planner, err) < 0 || plan_process(planner, err) < 0)
 		return -1;
 	return plan_devices(planner, err);
 }

@@ -56,6 +56,7 @@ void plan_mpi_directories(struct planner *planner);
 int plan_scratch(struct planner *planner, struct error *err);
 void plan_system_mounts(struct plan *plan, bool with_terminal);
 int plan_workdir(struct planner *planner, struct error *err);
+int plan_configured_binds(struct planner *planner, struct error *err);
 int plan_user_mounts(struct planner *planner, struct error *err);
 void plan_stand_ins(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);

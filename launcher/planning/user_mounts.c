@@ -106,7 +106,7 @@ int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, 
 }
 
 /* One config serves nodes that differ, so a source that is not there is passed over. */
-static int plan_configured_binds(struct planner *planner, struct error *err)
+int plan_configured_binds(struct planner *planner, struct error *err)
 {
 	struct mount mount;
 

@@ -22,7 +22,7 @@ struct allocation {
 	struct step step;
 	struct words mpi_directories; /* which the launcher shares with its tasks */
 
-	const char *cache; /* where the scheduler's answers are remembered */
+	const char *cache; /* where the scheduler's answers are remembered; NULL: it is not asked */
 	/* Updates seconds and deadline, by an answer no older than this; NULL if none can be had.
 	 */
 	void (*ask_times)(struct allocation *, double age_seconds);

@@ -56,6 +56,9 @@ static const char *ask(const struct words *command)
 const char *inquiry_ask(const char *cache, const char *key, const struct words *command,
 			double age_seconds)
 {
+	if (!cache)
+		return NULL;
+
 	auto_close int slot = open_slot(cache, key);
 	const char *heading = format("%s\n", key);
 	const char *answer = flock(slot, LOCK_EX) == 0 ? recall(slot, heading, age_seconds) : NULL;

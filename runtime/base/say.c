@@ -6,6 +6,7 @@
 #include "runtime/base/text.h"
 
 enum verbosity verbosity;
+const char *say_error_prefix = "berth: ", *say_prefix = "berth: ";
 
 __attribute__((format(printf, 2, 0))) static void say_at(enum verbosity least, const char *format,
 							 va_list arguments)
@@ -15,7 +16,8 @@ __attribute__((format(printf, 2, 0))) static void say_at(enum verbosity least, c
 	if (verbosity < least)
 		return;
 	vsnprintf(line, sizeof line, format, arguments);
-	fprintf(stderr, "berth: %s\n", text_printable(line));
+	fprintf(stderr, "%s%s\n", least == QUIET ? say_error_prefix : say_prefix,
+		text_printable(line));
 }
 
 #define SAY_AT(least, format)                                                                      \

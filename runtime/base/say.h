@@ -7,6 +7,9 @@ enum verbosity { QUIET = -1, NORMAL, VERBOSE };
 
 extern enum verbosity verbosity;
 
+/* What a failure, and any other line, starts with. */
+extern const char *say_error_prefix, *say_prefix;
+
 PRINTF(1) void say_error(const char *format, ...);  /* always */
 PRINTF(1) void say(const char *format, ...);	    /* unless -q */
 PRINTF(1) void say_detail(const char *format, ...); /* with -v */

@@ -219,6 +219,26 @@ def memory():
         job.communicate(b"\n")
 
 
+def workflow():
+    """The same commands, with either directory first on PATH."""
+    if not HAS_APPTAINER:
+        return
+    image = os.path.abspath(have("apptainer.sif", apptainer_pull()))
+    places = {"Apptainer": os.path.dirname(HAS_APPTAINER),
+              "berth": os.path.dirname(shutil.which("berth")) + "/../libexec/berth/compat"}
+    table("apptainer exec IMAGE.sif true", starts({
+        name: f"{place}/apptainer --silent exec {image} true" for name, place in places.items()
+    }, 200, 10), "Apptainer", "ms")
+    with open("Snakefile", "w") as file:
+        file.write('rule all:\n  input: expand("task/{n}", n=range(100))\nrule task:\n'
+                   f'  output: "task/{{n}}"\n  container: "{image}"\n  shell: "date >{{output}}"\n')
+    command = "snakemake --quiet all --cores 2 --forceall"
+    table("Snakemake, 100 short tasks", starts({
+        **{name: f"env PATH={place}:{os.environ['PATH']} {command} --use-singularity"
+           for name, place in places.items()}, "no container": command,
+    }, 3, 1), "Apptainer")
+
+
 def build():
     """From the registry, with nothing cached. The memory is that of the largest process."""
     shell(f"{os.path.dirname(__file__)}/../fixtures/apt-repository.sh repository 1")
@@ -306,6 +326,6 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish, build):
+                    publish, workflow, build):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()

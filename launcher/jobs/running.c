@@ -1,9 +1,14 @@
-#include "launcher/jobs/lookup.h"
+#include "launcher/jobs/running.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "launcher/reporting/ending.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 /* Beyond the grace time, for a job's guests and files. */
@@ -51,6 +56,23 @@ int jobs_find(const char *word, bool all, struct postings *found, struct error *
 				    "an id from berth ps",
 				    word, found->count);
 	return found->count ? 0 : no_such_job(&jobs, word, err);
+}
+
+void jobs_join(struct posting *job, const char *word, const struct guest *guest, int failure_status)
+{
+	struct error err;
+	int status;
+
+	if (guest_run(job, guest, &status, &err) < 0) {
+		say_error("job %s: %s", word, err.text);
+		status = failure_status ? W_EXITCODE(failure_status, 0) : status;
+	} else if (status && !posting_refresh(job)) {
+		say("job %s has ended, and with it all that ran in it", word);
+	}
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+		ending_die_of(SIGINT);
+	/* Without exit handlers: a process that one of them started would be born in the job. */
+	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 int jobs_stop(const struct postings *jobs, double grace_seconds, struct error *err)

@@ -1,0 +1,48 @@
+/* Apptainer's command line, and the variables that stand for its flags. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+
+enum { STATUS_USAGE = 1, STATUS_FATAL = 255 };
+
+/* Which verbs take a flag. */
+enum {
+	ON_TOP = 1,
+	ON_ACTION = 2,
+	ON_SHELL = 4,
+	ON_START = 8,
+	ON_STOP = 16,
+	ON_LIST = 32,
+	ON_PULL = 64,
+	ON_PUSH = 128,
+	ON_BUILD = 256,
+	ON_INSPECT = 512,
+	ON_CLEAN = 1024,
+	ON_CACHE = 2048,
+	ON_HELP = 4096,
+};
+
+struct invocation {
+	const char *verb;
+	struct words given; /* NAME=VALUE for each flag */
+	struct words operands;
+};
+
+/* For ON_TOP and for a job, flags end at the first operand. EINVAL in err->number means a mistake
+ * of usage. */
+int flags_parse(int verbs, const char *const *words, struct invocation *invocation,
+		struct error *err);
+void flags_print_help(int verbs);
+
+bool flag_is_on(const struct invocation *invocation, const char *name);
+/* The last; or NULL. */
+const char *flag_value(const struct invocation *invocation, const char *name);
+struct words flag_values(const struct invocation *invocation, const char *name);
+/* The same, split at commas, and without empty ones. */
+struct words flag_items(const struct invocation *invocation, const char *name);
+
+/* One row of CSV, as Go reads it. */
+struct words csv_fields(const char *row);

@@ -1,0 +1,124 @@
+/* instance start, list and stop. An instance is a detached job with a name. */
+#include "launcher/apptainer/verbs.h"
+
+#include <fnmatch.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "launcher/commands/commands.h"
+#include "launcher/jobs/running.h"
+#include "launcher/user.h"
+#include "runtime/base/json.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+enum { STOP_SECONDS = 10 };
+
+int verb_instance_start(const struct invocation *invocation, struct error *err)
+{
+	const struct words *typed = &invocation->operands;
+	struct user user = user_find();
+	struct words operands = { 0 };
+	struct request request;
+	char node[256] = "";
+
+	gethostname(node, sizeof node - 1);
+
+	const char *logs = format("%s/.apptainer/instances/logs/%s/%s", user.identity.home, node,
+				  user.identity.user);
+
+	if (action_request(invocation, &request, err) < 0)
+		return -1;
+	if (make_directories(AT_FDCWD, logs, 0700) < 0)
+		return fail_errno(err, "make %s, for the instance's output", logs);
+	request.detach = true;
+	request.namespaces |= CLONE_NEWPID;
+	request.name = typed->items[1];
+	request.log = format("%s/%s.out", logs, request.name);
+	request.error_log = format("%s/%s.err", logs, request.name);
+	list_add(&operands, apptainer_image(typed->items[0]));
+	words_add_some(&operands, typed->items + 2, typed->count - 2);
+	return command_run(&request, &operands, err);
+}
+
+/* Jobs of berth run are no instances, so that instance stop --all leaves them alone. */
+static struct postings find_instances(const struct invocation *invocation)
+{
+	struct postings jobs = postings_find(), found = { 0 };
+
+	list_each (job, &jobs)
+		if (posting_fact(job, "image_env") &&
+		    (!invocation->operands.count ||
+		     fnmatch(invocation->operands.items[0], posting_fact(job, "name"), 0) == 0))
+			list_add(&found, *job);
+	return found;
+}
+
+int verb_instance_list(const struct invocation *invocation, struct error *err)
+{
+	struct postings found = find_instances(invocation);
+	bool as_json = flag_is_on(invocation, "json"), with_logs = flag_is_on(invocation, "logs");
+	json_t *array = json_lasting(json_array());
+	int name_width = (int)strlen("INSTANCE NAME"), pid_width = (int)strlen("PID");
+
+	(void)err;
+	list_each (job, &found) {
+		name_width = MAX(name_width, (int)strlen(posting_fact(job, "name")));
+		pid_width = MAX(pid_width, (int)strlen(posting_fact(job, "pid")));
+	}
+	if (!as_json)
+		printf("%-*s    %-*s    %s\n", name_width, "INSTANCE NAME", pid_width, "PID",
+		       with_logs ? "LOGS" : "IP    IMAGE");
+	list_each (job, &found) {
+		const char *name = posting_fact(job, "name"),
+			   *image = posting_fact(job, "image_path");
+		const char *output = path_link(job->process, "fd/1"),
+			   *errors = path_link(job->process, "fd/2");
+
+		json_array_append_new(array,
+				      json_pack("{ss si so ss so so}", "instance", name, "pid",
+						job->pid, "img", json_from_text(image), "ip", "",
+						"logErrPath", json_from_text(errors), "logOutPath",
+						json_from_text(output)));
+		if (!as_json && with_logs && output && errors)
+			printf("%-*s    %-*d    %s\n%*s%s\n", name_width, name, pid_width, job->pid,
+			       text_printable(errors), name_width + pid_width + 8, "",
+			       text_printable(output));
+		else if (!as_json)
+			printf("%-*s    %-*d          %s\n", name_width, name, pid_width, job->pid,
+			       text_printable(image));
+	}
+	if (as_json)
+		fputs(json_format(json_lasting(json_pack("{sO}", "instances", array))), stdout);
+	return 0;
+}
+
+int verb_instance_stop(const struct invocation *invocation, struct error *err)
+{
+	const char *signal = flag_value(invocation, "signal"),
+		   *timeout = flag_value(invocation, "timeout");
+	bool at_once = flag_is_on(invocation, "force") ||
+		       (signal && text_matches(signal, "KILL SIGKILL 9"));
+	struct postings found = find_instances(invocation);
+	unsigned seconds = STOP_SECONDS;
+
+	if (signal && !at_once && !text_matches(signal, "TERM SIGTERM 15"))
+		return fail(err, "--signal %s is not supported by berth; it sends TERM or KILL",
+			    signal);
+	if (timeout && parse_index(timeout, &seconds, err) < 0)
+		return fail_within(err, "--timeout");
+	if ((!invocation->operands.count && !flag_is_on(invocation, "all")) || !found.count) {
+		fprintf(stderr, "Error for command \"stop\": %s\n",
+			invocation->operands.count || flag_is_on(invocation, "all")
+				? "no instance found"
+				: "name an instance, or give --all");
+		return STATUS_USAGE;
+	}
+	list_each (job, &found)
+		say("Stopping %s instance of %s (PID=%d)", posting_fact(job, "name"),
+		    posting_fact(job, "image_path"), job->pid);
+	return jobs_stop(&found, at_once ? 0 : seconds, err);
+}

@@ -1,0 +1,175 @@
+/* pull, push, build and cache: berth's own commands, with Apptainer's names and defaults. */
+#include "launcher/apptainer/verbs.h"
+
+#include <stdio.h>
+
+#include "launcher/apptainer/binds.h"
+#include "launcher/commands/commands.h"
+#include "launcher/image.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
+
+/* berth-image says why it fails. */
+static int ask_helper(const char *verb, struct request request, struct bytes *answer,
+		      struct error *err)
+{
+	struct user user = user_find();
+	struct config config;
+
+	if (config_load(&user, &config, err) < 0)
+		return -1;
+
+	struct image_request wanted = image_request_for(&request, &config);
+	int status = image_helper_run(verb, &wanted, answer, err);
+
+	return status > 0 ? STATUS_FATAL : status;
+}
+
+static int refuse_to_replace(const struct invocation *invocation, const char *path,
+			     struct error *err)
+{
+	if (file_exists(AT_FDCWD, path) && !flag_is_on(invocation, "force"))
+		return fail(err,
+			    "Image file already exists: \"%s\" - will not overwrite; give --force",
+			    path);
+	return 0;
+}
+
+static const char *default_name(const char *uri)
+{
+	const char *last = path_name(uri);
+	size_t length = strcspn(last, ":@");
+
+	if (after(uri, "http"))
+		return text_span(last, strcspn(last, "?"));
+	return format("%.*s_%s.sif", (int)length, last,
+		      last[length] ? text_replace(last + length + 1, ":", ".") : "latest");
+}
+
+static int pull_to(const struct invocation *invocation, const char *image, const char *output,
+		   struct error *err)
+{
+	struct request request = apptainer_request(invocation);
+	struct bytes answer;
+
+	request.images = text_split(image, 0);
+	request.output = output;
+	return refuse_to_replace(invocation, output, err) < 0
+		       ? -1
+		       : ask_helper("pull", request, &answer, err);
+}
+
+int verb_pull(const struct invocation *invocation, struct error *err)
+{
+	const struct words *operands = &invocation->operands;
+	const char *uri = operands->items[operands->count - 1],
+		   *directory = flag_value(invocation, "dir");
+	const char *name = flag_value(invocation, "name") ? flag_value(invocation, "name")
+			   : operands->count == 2	  ? operands->items[0]
+							  : default_name(uri);
+
+	if (!text_matches(uri, "*://* oci:* oci-archive:* docker-archive:*"))
+		return fail(err,
+			    "%s would come from library://, which berth does not support; write "
+			    "docker://%s or oras://",
+			    uri, uri);
+	return pull_to(invocation, uri, directory ? path_join(directory, name) : name, err);
+}
+
+int verb_push(const struct invocation *invocation, struct error *err)
+{
+	struct request request = apptainer_request(invocation);
+	struct bytes answer;
+
+	request.images = invocation->operands;
+	return ask_helper("push", request, &answer, err);
+}
+
+int verb_build(const struct invocation *invocation, struct error *err)
+{
+	const char *output = invocation->operands.items[0], *recipe = invocation->operands.items[1];
+	struct request request = apptainer_request(invocation);
+	struct binds binds;
+
+	if (build_source_is_image(recipe))
+		return pull_to(invocation, apptainer_image(recipe), output, err);
+	if (refuse_to_replace(invocation, output, err) < 0 ||
+	    binds_parse(invocation, &binds, err) < 0)
+		return -1;
+	list_each (bind, &binds) {
+		if (bind->inside_image)
+			return fail(err,
+				    "image-src is not supported by berth in a build; unpack %s, "
+				    "and bind that",
+				    bind->source);
+		list_add(&request.binds, format("%s:%s:%s", bind->source, bind->target,
+						bind->read_only ? "ro" : "rw"));
+	}
+	request.building = (struct building){ flag_items(invocation, "build-arg"),
+					      flag_values(invocation, "build-arg-file"),
+					      flag_is_on(invocation, "notest") };
+	return command_build(&request, &invocation->operands, err);
+}
+
+/* The node's cache. The library is what the user has pulled on purpose. */
+static int list_cache(const struct invocation *invocation, bool each, struct error *err)
+{
+	struct request request = apptainer_request(invocation);
+	uint64_t count = 0, bytes = 0;
+	struct bytes answer;
+	const json_t *image;
+	size_t index;
+
+	request.json = true;
+
+	int status = ask_helper("list", request, &answer, err);
+	const json_t *images = status ? NULL : json_parse(&answer, err);
+
+	json_array_foreach (images, index, image) {
+		struct words names = json_words_at(image, "names");
+
+		if (!equal(json_text_at(image, "place"), "cache"))
+			continue;
+		count++;
+		bytes += json_count_at(image, "size_bytes");
+		if (each)
+			printf("%s  %s  %s\n", json_text_at(image, "last_used"),
+			       human_size(json_count_at(image, "size_bytes")).text,
+			       text_printable(text_join(&names, " ")));
+	}
+	if (!status)
+		printf("There are %ju container file(s) using %s and 0 oci blob file(s) using 0.00 "
+		       "KiB of space\nTotal space used: %s\n",
+		       (uintmax_t)count, human_size(bytes).text, human_size(bytes).text);
+	return status;
+}
+
+int verb_cache_list(const struct invocation *invocation, struct error *err)
+{
+	return list_cache(invocation, flag_is_on(invocation, "verbose"), err);
+}
+
+int verb_cache_clean(const struct invocation *invocation, struct error *err)
+{
+	struct bytes answer;
+
+	if (flag_is_on(invocation, "dry-run"))
+		return list_cache(invocation, true, err);
+	if (!flag_is_on(invocation, "force")) {
+		fputs("This will delete every image in this node's cache that is not in use.\nDo "
+		      "you want to continue? [y/N] ",
+		      stdout);
+		fflush(stdout);
+
+		int key = getchar();
+
+		if (key == EOF)
+			return fail(err, "there was no answer; give --force");
+		if (key != 'y' && key != 'Y')
+			return 0;
+	}
+	return ask_helper("prune", apptainer_request(invocation), &answer, err);
+}

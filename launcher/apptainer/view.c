@@ -1,0 +1,217 @@
+/* What a job sees by Apptainer's defaults: the home, the current directory, /tmp and /dev are the
+ * host's. */
+#include "launcher/apptainer/action.h"
+
+#include <stdlib.h>
+
+#include "launcher/image.h"
+#include "launcher/planning/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/scratch.h"
+
+#define ORIGIN "Apptainer's default"
+#define NEVER_BOUND                                                                                \
+	"/ /etc /bin /mnt /usr /var /opt /sbin /lib /lib64 /sys /sys/* /proc /proc/* /dev /dev/*"
+
+static bool is_left_out(const struct action *action, const char *name)
+{
+	struct words names = flag_items(action->invocation, "no-mount");
+
+	return words_contain(&names, name);
+}
+
+static int bind_host(struct plan *plan, const char *source, const char *target, bool read_only,
+		     const char *origin, struct error *err)
+{
+	struct mount mount = {
+		MOUNT_BIND, source, target, origin, .read_only = read_only, .writable_parents = true
+	};
+
+	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "%s", origin) : 0;
+}
+
+/* Empty and thrown away, unless --workdir keeps it. */
+static int plan_empty(struct planner *planner, const char *name, const char *target,
+		      struct error *err)
+{
+	const char *workdir = flag_value(action_of(planner)->invocation, "workdir");
+	const char *kept = workdir ? path_join(workdir, name) : NULL;
+
+	if (!kept) {
+		view_add(&planner->plan,
+			 (struct mount){ MOUNT_SCRATCH, text_replace(name, "/", "%"), target,
+					 .origin = "--contain or --scratch" });
+		return 0;
+	}
+	if (make_directories(AT_FDCWD, kept, 0755) < 0)
+		return fail_errno(err, "--workdir: make %s", kept);
+	return bind_host(&planner->plan, kept, target, false, "--workdir", err);
+}
+
+/* A GPU's numbers in the job follow from which nodes it has, so with one it gets berth's own /dev.
+ */
+static void plan_system(struct planner *planner)
+{
+	static const struct {
+		const char *name, *target;
+	} optional[] = { { "proc", "/proc" },
+			 { "sys", "/sys" },
+			 { "dev", "/dev" },
+			 { "bind-paths", "/etc/hosts" },
+			 { "bind-paths", "/etc/localtime" } };
+	const struct action *action = action_of(planner);
+	struct plan *plan = &planner->plan;
+
+	if (!action->contain && !planner->request.outlook.device_kind) {
+		view_remove(plan, "/dev");
+		view_add(plan, (struct mount){ MOUNT_BIND, "/dev", "/dev", .origin = ORIGIN });
+	}
+	array_each (row, optional)
+		if (is_left_out(action, row->name))
+			view_remove(plan, row->target);
+	if (is_left_out(action, "devpts") && action->contain)
+		view_remove(plan, "/dev/pts");
+	if (plan->hostname)
+		view_add(plan, (struct mount){ MOUNT_FILE, format("%s\n", plan->hostname),
+					       "/etc/hostname", "--hostname",
+					       .size = strlen(plan->hostname) + 1 });
+}
+
+static int plan_temporary(struct planner *planner, struct error *err)
+{
+	const struct action *action = action_of(planner);
+	struct words scratch = flag_items(action->invocation, "scratch");
+	struct error ignored;
+
+	if (!is_left_out(action, "tmp") && !action->contain) {
+		bind_host(&planner->plan, "/tmp", "/tmp", false, ORIGIN, &ignored);
+		bind_host(&planner->plan, "/var/tmp", "/var/tmp", false, ORIGIN, &ignored);
+	} else if (!is_left_out(action, "tmp") &&
+		   (plan_empty(planner, SCRATCH_TMP, "/tmp", err) < 0 ||
+		    plan_empty(planner, "var_tmp", "/var/tmp", err) < 0)) {
+		return -1;
+	}
+	list_each (path, &scratch)
+		if (plan_empty(planner, format("scratch%s", path_normal("/", *path)),
+			       path_normal("/", *path), err) < 0)
+			return -1;
+	return 0;
+}
+
+static int plan_home(struct planner *planner, struct error *err)
+{
+	const struct action *action = action_of(planner);
+	const char *home = planner->plan.identity.home;
+
+	if (flag_is_on(action->invocation, "no-home") || is_left_out(action, "home") ||
+	    equal(home, "/"))
+		return 0;
+	if (action->contain && !action->home_is_given)
+		return plan_empty(planner, SCRATCH_HOME, home, err);
+	if (bind_host(&planner->plan, action->home_source, home, false, "the home", err) < 0)
+		say("%s; the job goes without it", err->text);
+	return 0;
+}
+
+static int plan_image_bind(struct planner *planner, const struct bind *bind, struct error *err)
+{
+	const char *path = path_absolute(bind->source);
+
+	if (plan_check_squashfs(path, err) < 0)
+		return fail_within(err, "--bind %s", bind->source);
+	if (request_may_use_fuse(&planner->request)) {
+		view_add_pack(&planner->plan, (struct pack){ .path = path },
+			      (struct mount){ .source = bind->inside_image + 1,
+					      .target = bind->target,
+					      .origin = "--bind" });
+		return 0;
+	}
+
+	const char *tree = image_unpack(path, &planner->config, err);
+
+	return tree ? bind_host(&planner->plan, path_join(tree, bind->inside_image + 1),
+				bind->target, true, "--bind", err)
+		    : -1;
+}
+
+/* Of two on one destination, the first counts. */
+static int plan_binds(struct planner *planner, struct error *err)
+{
+	struct words taken = { 0 };
+
+	list_each (bind, &action_of(planner)->binds) {
+		if (words_contain(&taken, bind->target)) {
+			say("%s is the destination of an earlier bind, so %s is left out",
+			    bind->target, bind->source);
+			continue;
+		}
+		list_add(&taken, bind->target);
+		if (bind->inside_image ? plan_image_bind(planner, bind, err) < 0
+				       : bind_host(&planner->plan, bind->source, bind->target,
+						   bind->read_only, "--bind", err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* By the name that the shell has for it, which may pass through a link. */
+static const char *current_directory(const struct planner *planner)
+{
+	const char *named = getenv_filled("PWD"),
+		   *real = named && *named == '/' ? path_real(named) : NULL;
+
+	return real && equal(real, planner->workdir) ? path_normal("/", named) : planner->workdir;
+}
+
+static int plan_directory(struct planner *planner, struct error *err)
+{
+	const struct action *action = action_of(planner);
+	const char *chosen = flag_value(action->invocation, "cwd"),
+		   *here = current_directory(planner);
+	struct plan *plan = &planner->plan;
+	const char *unseen = view_unseen(plan, here);
+
+	chosen = chosen ? chosen : flag_value(action->invocation, "pwd");
+	plan->directory = chosen	    ? path_normal("/", chosen)
+			  : action->contain ? plan->identity.home
+					    : here;
+	if (!chosen)
+		words_add(&plan->other_directories, plan->identity.home, "/");
+	if (action->contain || is_left_out(action, "cwd") || text_matches(here, NEVER_BOUND) ||
+	    !unseen)
+		return 0;
+	return bind_host(plan, planner->workdir, unseen, false, "the current directory", err);
+}
+
+int action_plan_view(struct planner *planner, struct error *err)
+{
+	const struct action *action = action_of(planner);
+	struct plan *plan = &planner->plan;
+
+	plan->hostname = flag_value(action->invocation, "hostname");
+	/* Open OnDemand looks for it by this name. */
+	plan->init_name = planner->request.detach || !(flag_is_on(action->invocation, "no-init") ||
+						       flag_is_on(action->invocation, "compat"))
+				  ? "appinit"
+				  : NULL;
+	plan->lingers = planner->request.detach;
+	/* Ranks share a root only where none could tell. */
+	if (action->contain || !plan->root.read_only || flag_value(action->invocation, "scratch"))
+		plan->step.name = NULL;
+	plan_system(planner);
+	if (plan_temporary(planner, err) < 0 ||
+	    (!action->contain && !is_left_out(action, "bind-paths") &&
+	     plan_configured_binds(planner, err) < 0))
+		return -1;
+
+	struct words left_out = flag_items(action->invocation, "no-mount");
+
+	list_each (name, &left_out)
+		if (**name == '/')
+			view_remove(plan, path_normal("/", *name));
+	return plan_home(planner, err) < 0 || plan_binds(planner, err) < 0
+		       ? -1
+		       : plan_directory(planner, err);
+}
