@@ -53,18 +53,22 @@ static const struct habit habits[] = {
 	{ "rmi rm", "berth's form is berth image remove IMAGE" },
 };
 
-const char *habit_advice(const char *word)
+static const char *look_up(const char *word, const struct habit *table, size_t count)
 {
-	array_each (habit, habits)
+	for (const struct habit *habit = table; habit < table + count; habit++)
 		if (text_matches(word, habit->words))
 			return habit->advice;
 	return NULL;
 }
 
+const char *habit_advice(const char *word)
+{
+	return look_up(word, habits, COUNT(habits));
+}
+
 const char *habit_advice_for_submit(const char *word)
 {
-	array_each (habit, from_schedulers)
-		if (text_matches(word, habit->words))
-			return habit->advice;
-	return habit_advice(word);
+	const char *advice = look_up(word, from_schedulers, COUNT(from_schedulers));
+
+	return advice ? advice : habit_advice(word);
 }

@@ -79,7 +79,7 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 	auto_close int view = plan->root.overlays.count || plan->root.upper
 				      ? layers_open_view(plan, lower, stage->root)
 				      : -1;
-	auto_close int copy = view < 0 && plan->root.workspace &&
+	auto_close int copy = view < 0 && plan->root.upper && plan->root.workspace &&
 					      file_exists(AT_FDCWD, path_join(plan->root.workspace,
 									      WORKSPACE_COPIED))
 				      ? open(plan->root.upper, O_LIST)

@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 
 	struct volume *root = &volumes.items[0];
 
-	if (*root->path && !(root->image = squashfs_open(STDIN_FILENO, root->offset, &err))) {
+	root->image = *root->path ? squashfs_open(STDIN_FILENO, root->offset, &err) : NULL;
+	if (*root->path && root->image == NULL) {
 		say_error("image %s: %s", root->path, err.text);
 		return STATUS_FAILED;
 	}

@@ -15,7 +15,8 @@ static int open_volume(struct volume *volume)
 
 	if (fd < 0)
 		return -1;
-	if ((volume->image = squashfs_open(fd, volume->offset, &err)))
+	volume->image = squashfs_open(fd, volume->offset, &err);
+	if (volume->image != NULL)
 		return take_fd(&fd);
 	if (!atomic_exchange(&volume->complained, true))
 		say_error("%s: %s", volume->path, err.text);
@@ -26,11 +27,11 @@ static bool is_open(struct volume *volume)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-	if (volume->image)
+	if (volume->image != NULL)
 		return true;
 	pthread_mutex_lock(&lock);
 
-	bool opened = volume->image || open_volume(volume) >= 0;
+	bool opened = volume->image != NULL || open_volume(volume) >= 0;
 
 	pthread_mutex_unlock(&lock);
 	return opened;

@@ -262,10 +262,12 @@ static int build(struct builder *self, const char *output, struct error *err)
 		list_each (step, &site->stage->steps)
 			if (run_step(self, site, step, err) < 0)
 				return -1;
-		if (flush_errands(site, err) < 0)
+		if (flush_errands(site, err) < 0 ||
+		    (site == self->stages.items + self->stages.count - 1 &&
+		     finish(self, site, output, err) < 0))
 			return -1;
 	}
-	return finish(self, &self->stages.items[self->stages.count - 1], output, err);
+	return 0;
 }
 
 int builder_run(const struct planner *site, const struct recipe *recipe, const char *output,

@@ -143,7 +143,7 @@ recipe() { # TEXT, after a header
 	says 'some.def, line 3: %post ended with status 1' && never_says 'went on'
 	recipe '%test\nexit 4'
 	refused 'test ended with status 4' berth build some.sif some.def
-	equal "$(<some.sif) $(ls -A | xargs) $(files_in "$BERTH_CACHE"/berth-scratch-*)" 'old some.def some.sif 0'
+	equal "$(<some.sif) $(shopt -s dotglob && echo ./*) $(files_in "$BERTH_CACHE"/berth-scratch-*)" 'old ./some.def ./some.sif 0'
 	berth build --no-test some.sif some.def
 }
 

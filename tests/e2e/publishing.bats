@@ -185,8 +185,8 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 @test "list and show read no data" {
 	make_source
 	publish set source && mkdir "$BERTH_DATASETS/plain"
-	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=%file berth dataset list --json >list
-	prints '[["plain",null],["set",7]]' jq -c 'map([.name, .files])' list
+	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=%file berth dataset list --json >listed
+	prints '[["plain",null],["set",7]]' jq -c 'map([.name, .files])' listed
 	run -1 grep -E '/data["/]|/plain' calls
 	refused 'did you mean plain' berth dataset show plane
 }
