@@ -19,6 +19,7 @@ declare -A groups=(
 		libslurm-dev libpmi2-0-dev libpmix-dev openmpi-bin libopenmpi-dev mpich
 		jupyter-notebook jupyter-nbconvert jupyter-client python3-ipykernel ruby lmod xvfb x11-utils xauth
 		cwltool snakemake mmdebstrap e2fsprogs zsh vim-tiny less git openssh-client"
+	[fuzz]="clang libclang-rt-dev"
 	[lint]="clang-format clang-tidy shellcheck flake8"
 	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
 		charliecloud-runtime snakemake podman libxrt1 openmpi-bin libopenmpi-dev"

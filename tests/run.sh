@@ -64,8 +64,4 @@ run_builds() { # BUILD...
 }
 
 run_builds "$@" | tee "$WORK/results"
-skipped=$(grep -c '^ok .* # skip' "$WORK/results" || true)
-passed=$(($(grep -c '^ok ' "$WORK/results" || true) - skipped))
-failed=$(grep -c '^not ok' "$WORK/results" || true)
-echo "$passed passed, $failed failed, $skipped skipped"
-((failed == 0 && passed > 0))
+summarise "$WORK/results"

@@ -90,3 +90,13 @@ find_reference_image() {
 	fi
 	echo "$place/oci"
 }
+
+# Prints the count of a file of TAP, and fails unless all passed.
+summarise() { # FILE
+	local passed failed skipped
+	skipped=$(grep -c '^ok .* # skip' "$1" || true)
+	passed=$(($(grep -c '^ok ' "$1" || true) - skipped))
+	failed=$(grep -c '^not ok' "$1" || true)
+	echo "$passed passed, $failed failed, $skipped skipped"
+	((failed == 0 && passed > 0))
+}

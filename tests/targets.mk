@@ -1,5 +1,5 @@
 # The targets for trying, testing and measuring berth. Each installs the packages that it lacks.
-.PHONY: demo check check-reference check-cluster bench lint test-programs
+.PHONY: demo check check-reference check-cluster bench fuzz fuzzers lint test-programs
 
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -26,6 +26,25 @@ $(BUILD)/tests/pmi2-exchange: tests/mpi/pmi2.c
 	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -o $@ $< -lpmi2
 
 test-programs: all spank $(UNIT_TESTS) $(TOOLS) $(BUILD)/tests/mpi-exchange $(BUILD)/tests/pmi2-exchange
+
+# A fuzzer gets the __wrap_ functions that it and the harness define in place of berth's own.
+FUZZ_SECONDS ?= 300
+VENDORS := amdgpu nec nvidia rdma xilinx
+fuzzers: $(patsubst tests/fuzz/targets/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/targets/*.c))
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/harness.o \
+		$(addprefix $(BUILD)/obj/,vendors.a hooks.a launcher.a images.a) $(BASE)
+	$(call link,$(LIBRARIES)) -lfdt -fsanitize=fuzzer \
+		$$(nm $(filter %.o,$^) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+$(BUILD)/obj/vendors.a: $(VENDORS:%=$(BUILD)/obj/%_main.o) \
+	$(call objects,$(filter-out %/main.c,$(call sources,$(addprefix hooks/,cdi $(VENDORS)))))
+$(BUILD)/obj/%_main.o: $(BUILD)/obj/hooks/%/main.o
+	objcopy --redefine-sym main=$*_main $< $@
+
+fuzz:
+	@tests/packages.sh --install build check fuzz
+	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+	@tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(ONLY)
 
 demo:
 	@tests/packages.sh --install build demo

@@ -36,6 +36,4 @@ for suite in "${suites[@]}"; do
 	echo "# $suite"
 	run_suite "$suite" || echo "not ok - $suite"
 done | tee "$WORK/results"
-failed=$(grep -c '^not ok' "$WORK/results" || true)
-echo "$(grep -c '^ok ' "$WORK/results") passed, $failed failed, 0 skipped"
-((failed == 0))
+summarise "$WORK/results"

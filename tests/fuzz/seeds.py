@@ -1,0 +1,143 @@
+"""seeds.py DIR FIXTURES NODE: a first corpus for each fuzzer, from what the other tests use."""
+import glob
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import layouts
+
+TOP, FIXTURES, NODE = sys.argv[1:]
+TESTS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def seed(target, *pieces):
+    data = b"\0".join(p if isinstance(p, bytes) else p.encode() for p in pieces)
+    os.makedirs(f"{TOP}/{target}", exist_ok=True)
+    with open(f"{TOP}/{target}/{layouts.digest(data)[7:23]}", "wb") as file:
+        file.write(data)
+
+
+def read(path):
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def shell(command):
+    subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL)
+
+
+def from_tests():
+    """The command lines, here-documents and quoted texts of the tests, by what they look like."""
+    text = "".join(read(path).decode() for path in glob.glob(f"{TESTS}/*/*.bats"))
+    for line in [*re.findall(r"\bberth (\w.*)", text),
+                 *read(f"{TESTS}/fixtures/apptainer-lines.txt").decode().splitlines()]:
+        try:
+            seed("options", *shlex.split(line))
+        except ValueError:
+            pass  # it goes on in the next line
+    documents = [re.sub("(?m)^\t+", "", body)
+                 for body in re.findall(r"(?s)<<-?'?END'?[^\n]*\n(.*?)\t*END\n", text)]
+    documents += [quoted.replace("\\n", "\n").replace("\\r", "\r")
+                  for quoted in re.findall(r"'([^'\n]{12,})'", text)]
+    for document in documents:
+        for target, sign in (("definitions", "(?i)bootstrap|^%"), ("cdi", "containerEdits"),
+                             ("scripts", "#!|export |#SBATCH|#PBS"), ("config", r"(?m)^\w+=")):
+            if re.search(sign, document):
+                seed(target, document)
+    for members in re.findall(r"configure '([^']*)'", text):
+        seed("config", "{" + members + "}")
+    for line in re.findall(r"(?:\b[A-Z][A-Z_]+=\S+ )+", text):
+        for job in ("SLURM_JOB_ID=7", "PBS_JOBID=7.head", "KUBERNETES_SERVICE_HOST=x"):
+            seed("schedulers", job, *line.replace("'", "").split())
+
+
+def images():
+    layers = ["d:etc,f:etc/a:one,h:b:etc/a,l:lib:etc,p:pipe,c:null,z:noise:900",
+              "f:lib/c:two:4755,f:etc/.wh.a,d:" + "long" * 40, "f:etc/.wh..wh..opq,l:up:/etc/.."]
+    tars = [layouts.parse(layer).rstrip(b"\0") for layer in layers]
+    tars = [tar + bytes(-len(tar) % 512 + 512) for tar in tars]
+    for count in (1, 2, 3):
+        seed("layers", b"".join(tars[:count]))
+    layouts.main("layout", *layers)
+    shell("berth pull -q -o small.sif layout; berth pull -q -o app.sif " + FIXTURES + "/oci:app;"
+          "unsquashfs -q -n -o 32768 -d small small.sif;"
+          "unsquashfs -q -n -o 32768 -d scripts app.sif .singularity.d;"
+          "seq 2000 >small/numbers; truncate -s 20000 small/holes;"
+          "tar -Scf sparse.tar -b 1 -C small holes; tar -cf layout.tar -b 1 -C layout .;"
+          "for tool in gzip zstd xz bzip2; do $tool -c sparse.tar >sparse.$tool; done;"
+          "gzip -k layout.tar")
+    for path in glob.glob("sparse.*"):
+        seed("layers", read(path))
+    for path in ("small.sif", "layout.tar", "layout.tar.gz", "sparse.tar"):
+        seed("sif", read(path))
+    for options in ("-noI -noD -noF", "-noI -comp lzo", "-comp lzo", "-comp zstd", "-comp lz4",
+                    "-comp xz", "-comp gzip"):
+        shell(f"mksquashfs small image -quiet -noappend -nopad -b 4096 {options}")
+        seed("squashfs", read("image"))
+    shell("mksquashfs scripts image -quiet -noappend -nopad -noI -noD -noF")
+    seed("sif", read("image"))
+    for path in glob.glob("scripts/.singularity.d/**/*", recursive=True):
+        if os.path.isfile(path):
+            seed("scripts", read(path))
+
+
+def manifests():
+    def blob(number, kind, **more):
+        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{number:064}",
+                **more}
+
+    platform = dict(zip(("os", "architecture"), layouts.host_platform().split("/")))
+    named = {"annotations": {"org.opencontainers.image.ref.name": "app"}}
+    config = {**platform, "rootfs": {"diff_ids": [f"sha256:{4:064}"]},
+              "config": {"Env": ["A=b"], "Cmd": ["sh"], "Entrypoint": ["e"], "Labels": {"a": "b"}}}
+    blobs = [{"manifests": [blob(2, "manifest.v1+json", platform=platform)]},
+             {"config": blob(3, "config.v1+json"), "layers": [blob(4, "layer.v1.tar+gzip")]},
+             config]
+    docker = [{"Config": f"blobs/sha256/{3:064}", "RepoTags": ["lab/app:1"], "Layers": ["l"]}]
+    for top in ([{"manifests": [blob(1, "index.v1+json", **named)]}, None], [None, docker]):
+        seed("manifests", *(json.dumps(each) if each else "" for each in top + blobs))
+    for path in glob.glob(f"{TESTS}/fixtures/library-v1/*/*"):
+        seed("manifests", read(path))
+
+
+def devices():
+    shell(f"python3 {TESTS}/node/xclbin.py tree u55c tree={'ab' * 16};"
+          f"python3 {TESTS}/node/xclbin.py header u55c minor=15 header={'cd' * 16}")
+    for path in ("tree", "header"):
+        seed("xclbin", read(path))
+    for path in (f"{NODE}/lib/libGLX_nvidia.so.0", f"{FIXTURES}/glibc/etc/ld.so.cache",
+                 f"{FIXTURES}/glibc/bin/xrt-list"):
+        seed("binaries", read(path))
+    for directory, _, names in [*os.walk(f"{NODE}/sys"), *os.walk(f"{NODE}/driver")]:
+        for hook in "01234":
+            seed("sysfs", hook, *(f"/{name}=".encode() + read(f"{directory}/{name}")
+                                  for name in names))
+    for hook in "01234":
+        for name in ("ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES",
+                     "XILINX_VISIBLE_DEVICES", "_VENODELIST"):
+            seed("sysfs", hook, f"{name}=0,1")
+
+
+def texts():
+    for name in ("python:3.12", "docker://127.0.0.1:1/lab/app@sha256:" + "0" * 64, "oci:x:tag",
+                 "oras://[::1]:5000/a/b:c", "https://u:p@127.0.0.1/x.sif?k", "sha256:" + "a" * 64):
+        seed("references", name, "linux/arm/v7",
+             'Bearer realm="http://127.0.0.1:1/token",service="a, b",scope="repository:x:pull"',
+             '{"auths": {"https://index.docker.io/v1/": {"auth": "YTpi", "identitytoken": "t"}},'
+             '"credHelpers": {"127.0.0.1:1": "pass"}}')
+    seed("schedulers", "SLURM_JOB_ID=7", "SLURMD_NODENAME=n", "/answer=7 1 4102444800 1-00:00:00",
+         "/memory.max=1000", "/cpu.max=50000 100000", "/memory.events=oom_kill 1",
+         "/memory.limit_in_bytes=1", "/cpu.cfs_quota_us=1", "/cpu.cfs_period_us=1")
+    seed("schedulers", "PBS_JOBID=7", "/answer= Resource_List.walltime = 01:00:00\n"
+         " Resource_List.mem = 4gb\n stime = Mon Jan  5 10:00:00 2099\n")
+    shell(f"tar -xf {TESTS}/fixtures/datasets-v1.tar.gz")
+    for directory, _, names in os.walk("."):
+        for name in set(names) & {".index", "record.json", "SHA256SUMS"}:
+            seed("config", read(f"{directory}/{name}"))
+
+
+for make in (from_tests, images, manifests, devices, texts):
+    make()

@@ -1,0 +1,25 @@
+/* An image's programs, its libraries, and its loader's cache. */
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hooks/shared/shared_object.h"
+#include "runtime/base/loader_cache.h"
+#include "runtime/elf.h"
+#include "tests/fuzz/harness.h"
+
+void fuzz(struct bytes input)
+{
+	const char *name = input_file("file", input);
+	int here = open(".", O_PATH | O_CLOEXEC);
+	struct loader_cache cache = loader_cache_read(here, name);
+	struct shared_object library = { 0 };
+	struct error err;
+
+	loader_cache_put(&cache, "libcuda.so.1", "/usr/lib/libcuda.so.1");
+	loader_cache_format(&cache);
+	if (shared_object_read(here, name, &library))
+		shared_object_note(&library, ".note.test");
+	munmap(library.file.data, library.file.size);
+	elf_explain(name, ENOENT, &err);
+}

@@ -1,0 +1,21 @@
+/* A CDI file in JSON or YAML, and its devices' edits to a plan. */
+#include "hooks/cdi/specs.h"
+#include "launcher/devices/edits.h"
+#include "tests/fuzz/harness.h"
+
+void fuzz(struct bytes input)
+{
+	const char *name = input_file(*input.data == '{' ? "spec.json" : "spec.yaml", input);
+	struct words here = text_split(".", ' ');
+	struct registry registry = registry_read(&here);
+	struct plan plan = { 0 };
+	struct editor editor = { &plan, .origin = name };
+	struct error err;
+
+	list_each (device, &registry.devices)
+		edits_apply(device->edits, &editor, &err);
+	edits_finish(&editor, NULL);
+	list_each (mount, &plan.mounts)
+		assert(*mount->target == '/' && !text_matches(mount->target, "*/.. */../*"));
+	unlink(name);
+}

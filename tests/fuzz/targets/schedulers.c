@@ -1,0 +1,37 @@
+/* A scheduler's variables, the answer of its client, and the files of its cgroup. */
+#include "launcher/schedulers/allocation.h"
+#include "launcher/schedulers/inquiry.h"
+#include "runtime/base/units.h"
+#include "tests/fuzz/harness.h"
+#include <stdlib.h>
+
+__typeof__(inquiry_ask) __wrap_inquiry_ask;
+
+const char *__wrap_inquiry_ask(const char *cache, const char *key, const struct words *command,
+			       double age_seconds)
+{
+	(void)cache, (void)key, (void)command, (void)age_seconds;
+	return pretended("/answer");
+}
+
+void fuzz(struct bytes input)
+{
+	struct words words = input_words(input);
+	struct cgroup v1 = { "/v1/job", "/v1", false }, v2 = { "/v2/job", "/v2", true };
+	struct allocation allocation;
+	struct error err;
+
+	input_pretend(&words);
+	/* They would name any file of this host. */
+	unsetenv("PBS_GPUFILE");
+	unsetenv("PBS_NODEFILE");
+	if (allocation_read(".", false, &allocation, &err) == 0) {
+		assert(allocation.step.rank < allocation.step.ranks || !allocation.step.name);
+		human_size((uint64_t)allocation.memory_bytes.value);
+		human_duration(allocation.seconds.value);
+		human_moment((time_t)allocation_ask_deadline(&allocation), true);
+	}
+	cgroup_memory_bytes(&v1), cgroup_memory_bytes(&v2);
+	cgroup_cpu_quota(&v1), cgroup_cpu_quota(&v2);
+	cgroup_oom_kills(v2.path);
+}
