@@ -18,11 +18,12 @@ PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFL
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
 
 # An RPATH, unlike a RUNPATH, comes before the LD_LIBRARY_PATH of a loaded module.
-rpath = $(addprefix -Wl$(comma)-rpath$(comma),$(sort $(realpath $(foreach library,$1, \
-	$(shell pkg-config --variable=libdir $(library))) $(dir $(shell $(CC) -print-file-name=libc.so.6)))))
+RPATH ?= $(sort $(realpath $(foreach library,$1,$(shell pkg-config --variable=libdir $(library))) \
+	$(dir $(shell $(CC) -print-file-name=libc.so.6))))
 comma := ,
 link = mkdir -p $(@D) && $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-	-Wl,--as-needed,--disable-new-dtags,-z,relro,-z,now $(call rpath,$1) $(shell pkg-config --libs $1) -ldl
+	-Wl,--as-needed,--disable-new-dtags,-z,relro,-z,now $(addprefix -Wl$(comma)-rpath$(comma),$(RPATH)) \
+	$(shell pkg-config --libs $1) -ldl
 
 sources = $(sort $(shell find $1 -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
@@ -42,14 +43,14 @@ section = $(subst .,,$(suffix $1))
 PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \
 	$(BUILD)/share/man/man$(call section,$(page))/$(page))
 
-.PHONY: all spank install install-spank clean prerequisites
+.PHONY: all spank install install-spank deb dist clean prerequisites
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
 all: $(PROGRAMS) $(COMPAT) $(DATA) $(PAGES)
 
 prerequisites:
-	@tests/packages.sh --name-missing build
+	@tests/prerequisites.sh --name-missing build
 
 $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
@@ -57,8 +58,8 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 
 # Archives, so that each program takes only what it uses.
 $(BASE): $(call objects,$(call sources,runtime/base))
-$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/%, \
-	$(call sources,launcher images/index) $(wildcard runtime/*.c)))
+$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/%, \
+	$(call sources,launcher images/index runtime)))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
 $(BUILD)/obj/hooks.a: $(call objects,$(call sources,hooks/shared))
 $(BUILD)/obj/%.a:
@@ -84,7 +85,7 @@ $(BUILD)/libexec/berth/berth-probe: $(wildcard hooks/probe/*) Makefile
 	@mkdir -p $(@D) $(BUILD)/obj
 	$(CC) -shared -nostdlib -x c /dev/null -Wl,-soname,libdl.so.2 -o $(BUILD)/obj/empty.so
 	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fno-stack-protector -fPIC -pie -nodefaultlibs \
-		-o $@ $(filter %.c,$^) -Wl,--no-as-needed,--export-dynamic,--unresolved-symbols=ignore-all \
+		-o $@ $(filter %.c,$^) -Wl,--no-as-needed,--export-dynamic,-z,now,--unresolved-symbols=ignore-all \
 		$(BUILD)/obj/empty.so -l:libc_nonshared.a
 
 # Optional, as it fits only the release of Slurm whose headers it is built with.
@@ -115,6 +116,15 @@ install: all
 
 install-spank: spank
 	install -D -m 644 $(BUILD)/$(SPANK) "$(DESTDIR)$(PREFIX)/$(SPANK)"
+
+deb:
+	@tests/prerequisites.sh --install build deb
+	@$(MAKE) -s $(JOBS) all
+	@.packaging/deb.sh $(BUILD) $(VERSION)
+
+dist:
+	@tests/prerequisites.sh --install build deb
+	@.packaging/dist.sh $(BUILD) $(VERSION)
 
 clean:
 	rm -rf $(BUILD)

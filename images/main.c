@@ -19,7 +19,7 @@ static int command_provide(const struct image_request *request, struct store *st
 		return -1;
 	if (image_provide(request, store, &name, &record, err) < 0)
 		return fail_within(err, "image %s", name.text);
-	fputs(json_format(record_to_json(&record)), stdout);
+	json_print(record_to_json(&record));
 	return 0;
 }
 
@@ -62,8 +62,7 @@ static int run(const struct verb *verb, char *const *arguments, struct error *er
 	if ((verb->uses_store && store_open(request.cache, &store, err) < 0) ||
 	    verb->run(&request, &store, err) < 0)
 		return -1;
-	return fflush(stdout) != 0 && errno != EPIPE ? fail_errno(err, "write to standard output")
-						     : 0;
+	return output_finish(err);
 }
 
 int main(int argc, char **argv)

@@ -12,7 +12,7 @@ const struct verb verbs[] = {
 	  "queue that job with Slurm, PBS or Kueue" },
 	{ "ps", "", 0, 0, FOR_LIST, command_ps,
 	  "show your jobs on this node" },
-	{ "exec", "JOB [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_EXEC, command_join,
+	{ "exec", "JOB [COMMAND [ARG...]]", 1, SIZE_MAX, FOR_EXEC, command_exec,
 	  "run a command, or a shell, in a running job" },
 	{ "stop", "JOB...", 1, SIZE_MAX, FOR_STOP, command_stop,
 	  "end running jobs" },

@@ -7,6 +7,7 @@
 #include "launcher/datasets/shelf.h"
 #include "launcher/options.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/posting.h"
@@ -24,7 +25,7 @@ static void offer_verbs(const char *group, const char *typed)
 
 	for (const struct verb *verb = verbs; verb->name; verb++) {
 		const char *rest = after(verb->name, group);
-		const char *word = rest ? text_span(rest, strcspn(rest, " ")) : last;
+		const char *word = rest ? text_before(rest, " ") : last;
 
 		if (!equal(word, last))
 			offer(typed, last = word, strchr(rest, ' ') ? NULL : verb->summary);
@@ -46,7 +47,7 @@ static void offer_images(const struct config *config, const char *typed)
 	struct words names;
 
 	list_each (alias, &config->aliases)
-		offer(typed, text_span(*alias, strcspn(*alias, "=")), NULL);
+		offer(typed, text_before(*alias, "="), NULL);
 	list_each (library, &config->library) {
 		directory_names(AT_FDCWD, path_join(*library, "names"), &names);
 		list_each (name, &names) {

@@ -7,6 +7,7 @@
 #include "launcher/env_file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
@@ -241,12 +242,28 @@ static int apply_items(const struct key *key, json_t *value, struct item *item, 
 	return key->parse(item, field, err);
 }
 
+static size_t count_items(json_t *value)
+{
+	size_t count = !json_is_array(value) && !json_is_object(value), index;
+	const char *name;
+	json_t *inner;
+
+	json_array_foreach (value, index, inner)
+		count += count_items(inner);
+	json_object_foreach (value, name, inner)
+		count += count_items(inner);
+	return count;
+}
+
 static int apply_key(const struct key *key, json_t *value, struct item *item, struct config *config,
 		     struct error *err)
 {
 	void *field = (char *)config + key->field;
 	json_t *member;
 
+	if (count_items(value) > LIST_ITEMS_MAX)
+		return fail(err, "it has more than the limit of %d items; remove some",
+			    LIST_ITEMS_MAX);
 	if (key->shape == LIST_REPLACED)
 		*(struct words *)field = (struct words){ 0 };
 	if (key->shape != OBJECT)
@@ -309,7 +326,7 @@ static int read_file(const struct user *user, const char *path, bool required,
 		list_add(&config->own_files, path_absolute(path));
 	if (!*text_trimmed(text))
 		return 0;
-	if (!(document = json_parse(&(struct bytes){ text, strlen(text) }, err)))
+	if (!(document = json_parse_text(text, err)))
 		return fail_within(err, "config %s", path);
 	if (!json_is_object(document))
 		return fail(err, "config %s: expected one JSON object, in braces", path);
@@ -357,21 +374,12 @@ void config_apply_variables(struct config *config)
 		override(&config->ca_file, "SSL_CERT_FILE");
 }
 
-const char *config_value(const struct words *pairs, const char *name)
-{
-	const char *prefix = format("%s=", name), *value = NULL;
-
-	list_each (pair, pairs)
-		value = after(*pair, prefix) ? after(*pair, prefix) : value;
-	return value;
-}
-
 struct words config_resolve_aliases(const struct config *config, const struct words *images)
 {
 	struct words resolved = { 0 };
 
 	list_each (image, images) {
-		const char *meant = config_value(&config->aliases, *image);
+		const char *meant = words_value(&config->aliases, *image);
 
 		list_add(&resolved, meant ? meant : *image);
 	}
@@ -383,7 +391,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
 
 	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
-				   .datasets = text_split("/nfs/datasets", ' '),
+				   .datasets = words_of("/nfs/datasets"),
 				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
 				   .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
 				   .stall_seconds = DEFAULT_STALL_SECONDS,

@@ -42,9 +42,6 @@ struct config {
 	struct words own_files; /* the user's, of those */
 };
 
-/* The last value for name in a list of NAME=VALUE; NULL if there is none. */
-const char *config_value(const struct words *pairs, const char *name);
-
 struct words config_resolve_aliases(const struct config *config, const struct words *images);
 
 /* Afterwards library has the site's at its end. */

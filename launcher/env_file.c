@@ -51,7 +51,7 @@ int env_line_parse(const char *line, struct words *assignments, struct error *er
 		line = text_trimmed(line + strlen("export"));
 
 	const char *sign = strchr(line, '='), *value = NULL;
-	const char *name = text_trimmed(text_span(line, strcspn(line, "=")));
+	const char *name = text_trimmed(text_before(line, "="));
 
 	if (sign && parse_value(sign + 1, &value, err) < 0)
 		return -1;
@@ -76,6 +76,11 @@ int env_file_read(const char *path, struct words *assignments, struct error *err
 
 		if (*line && *line != '#' && env_line_parse(line, assignments, err) < 0)
 			return fail_within(err, "%s, line %u", path, number);
+		if (assignments->count > LIST_ITEMS_MAX)
+			return fail(err,
+				    "%s has more than the limit of %d variables; let the job read "
+				    "it instead",
+				    path, LIST_ITEMS_MAX);
 	}
 	return 0;
 }

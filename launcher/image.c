@@ -20,8 +20,7 @@ struct image_request image_request_for(const struct request *request, const stru
 		.cache_limit = (double)config->cache_limit,
 		.default_registry = config->default_registry,
 		.mirrors = config->mirrors,
-		.plain_http_hosts =
-			request->plain_http ? text_split("*", ' ') : config->plain_http_hosts,
+		.plain_http_hosts = request->plain_http ? words_of("*") : config->plain_http_hosts,
 		.ca_file = config->ca_file,
 		.stall_seconds = config->stall_seconds,
 		.refresh = request->pull == PULL_ALWAYS,
@@ -57,18 +56,23 @@ int image_helper_run(const char *verb, const struct image_request *wanted, struc
 	return helper.status ? STATUS_FAILED : 0;
 }
 
-/* For this verb, the reason for a failure is the answer. */
-static int ask_helper(const struct image_request *wanted, struct image_record *record,
-		      struct error *err)
+int image_helper_ask(const char *verb, const struct image_request *wanted, struct bytes *answer,
+		     struct error *err)
+{
+	int status = image_helper_run(verb, wanted, answer, err);
+
+	return status <= 0 ? status
+			   : fail(err, "%s", answer->size ? answer->data : "berth-image failed");
+}
+
+static int provide(const struct image_request *wanted, struct image_record *record,
+		   struct error *err)
 {
 	struct bytes answer;
-	int status = image_helper_run("provide", wanted, &answer, err);
 
-	if (status)
-		return status < 0
-			       ? -1
-			       : fail(err, "%s", answer.size ? answer.data : "berth-image failed");
-	return record_from_json(json_parse(&answer, err), record, err);
+	return image_helper_ask("provide", wanted, &answer, err) < 0
+		       ? -1
+		       : record_from_json(json_parse(&answer, err), record, err);
 }
 
 int image_obtain(const struct request *request, const struct config *config, struct image *image,
@@ -94,7 +98,7 @@ int image_obtain(const struct request *request, const struct config *config, str
 				    "image %s keeps changing or vanishing from the cache; raise "
 				    "cache_limit in berth.json",
 				    name.text);
-		if (ask_helper(&wanted, &record, err) < 0)
+		if (provide(&wanted, &record, err) < 0)
 			return -1;
 		known = true;
 	}
@@ -112,4 +116,16 @@ const char *image_unpack(const char *path, const struct config *config, struct e
 
 	list_add(&request.images, path);
 	return image_obtain(&request, config, &image, err) < 0 ? NULL : image.path;
+}
+
+int image_describe(const char *path, const struct config *config, struct image_record *record,
+		   struct error *err)
+{
+	struct request request = { .images = words_of(path), .quiet = verbosity == QUIET };
+	struct image image;
+
+	if (image_obtain(&request, config, &image, err) < 0)
+		return -1;
+	*record = image.record;
+	return 0;
 }

@@ -34,11 +34,11 @@ int launch_begin(struct planner *planner, const struct words *operands, struct e
 {
 	const char *start = planner->request.start_directory;
 
-	if (start && chdir(start) < 0)
-		return fail_errno(err, "--chdir %s", start);
 	planner->user = user_find();
 	if (take_operands(&planner->request, operands, err) < 0)
 		return -1;
+	if (start && chdir(start) < 0)
+		return fail_errno(err, "--chdir %s", start);
 	return config_load(&planner->user, &planner->config, err);
 }
 

@@ -10,6 +10,7 @@
 #include "launcher/options.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/say.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 static const char *usage_of(const struct verb *command)
@@ -71,6 +72,8 @@ static int dispatch(const struct verb *command, char *const *arguments)
 
 	int status = command->run(&request, &operands, &err);
 
+	if (status >= 0 && output_finish(&err) < 0)
+		status = -1;
 	if (status < 0)
 		say_error("%s", err.text);
 	return status < 0 ? STATUS_FAILED : status;

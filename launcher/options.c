@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "launcher/habits.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 static const struct option *find(int command, const char *name, char letter)
@@ -64,7 +65,7 @@ static int apply(const struct option *option, const char *attached, char *const 
 static int parse_long(int command, const char *word, char *const **next, struct request *request,
 		      struct error *err)
 {
-	const char *sign = strchr(word, '='), *spelling = text_span(word, strcspn(word, "="));
+	const char *sign = strchr(word, '='), *spelling = text_before(word, "=");
 	const struct option *option = find(command, spelling + 2, 0);
 
 	return option ? apply(option, sign ? sign + 1 : NULL, next, request, err)

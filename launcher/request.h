@@ -1,4 +1,4 @@
-/* What the user asked for. A front end fills one in, and does nothing else. */
+/* What the user asked for. Every front end fills one in, and none has a runtime of its own. */
 #pragma once
 
 #include <stdbool.h>
@@ -37,7 +37,7 @@ struct publishing {
 
 /* How a job differs from one of berth run, for the front ends that want other things seen. */
 struct outlook {
-	bool no_workdir, no_site_binds, no_datasets, no_stand_ins, no_home;
+	bool no_system_mounts, no_workdir, no_site_binds, no_datasets, no_stand_ins, no_home;
 	const char *home;	 /* in the job; NULL: the user's */
 	const char *directory;	 /* where it starts; NULL: the working directory */
 	const char *device_kind; /* all that it may use of this kind, if there are any */
@@ -84,6 +84,7 @@ struct request {
 
 	const char *start_directory, *workdir;
 	struct words binds, datasets;
+	struct mounts own_binds; /* a front end's, whose paths may hold a colon */
 	bool real_home, read_only;
 	bool as_root;
 	struct words overlays;

@@ -42,13 +42,12 @@ void shell_set_variables(struct environment *environment, const char *image, con
 	*strchrnul(node, '.') = 0;
 	words_add(&assignments,
 		  format("PS1=[%s on %s] $PWD\\$ ",
-			 label_for(path_name(
-				 path_normal("/", text_span(image, strcspn(image, "?"))))),
+			 label_for(path_name(path_normal("/", text_before(image, "?")))),
 			 label_for(node)),
 		  format("HISTFILE=%s", history), "HISTSIZE=10000", "HISTFILESIZE=10000",
 		  /* After each command, so that it survives a time limit, and shells side by side
 		     keep all. */
 		  "PROMPT_COMMAND=history -a");
 	list_each (assignment, &assignments)
-		environment_put(environment, *assignment, RANK_BERTH, "the shell");
+		environment_put(environment, *assignment, FROM_BERTH, "the shell");
 }

@@ -4,21 +4,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/affinity.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/command.h"
-#include "runtime/env_scripts.h"
+#include "runtime/command/command.h"
+#include "runtime/command/env_scripts.h"
+#include "runtime/command/errands.h"
 #include "runtime/environment.h"
-#include "runtime/errands.h"
+#include "runtime/limits/affinity.h"
 #include "runtime/namespaces.h"
 #include "runtime/oci_hooks.h"
 #include "runtime/posting.h"
 #include "runtime/privileges.h"
-#include "runtime/rootfs.h"
+#include "runtime/root/rootfs.h"
 #include "runtime/supervise.h"
 
 /*
@@ -56,7 +56,7 @@ static void extend_path(const struct plan *plan, struct environment *environment
 		environment_put(
 			environment,
 			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
-			RANK_FLAG, "a hook");
+			FROM_FLAG, "a hook");
 	}
 }
 
@@ -90,7 +90,8 @@ static int linger(const struct container *container, const struct environment *e
 	int posting = container->plan->posting;
 
 	list_each (variable, environment)
-		if (variable->value && variable->rank > RANK_HOST && variable->rank != RANK_FLAG)
+		if (variable->value && variable->precedence > FROM_HOST &&
+		    variable->precedence != FROM_FLAG)
 			posting_add(posting, "image_env",
 				    format("%s=%s", variable->name, variable->value));
 
@@ -165,7 +166,7 @@ static int start(struct container *container, struct error *err)
 	    (plan->lingers && linger(container, &environment, err) < 0))
 		return STATUS_FAILED;
 	posting_add_ready(plan->posting, environment_export(&environment));
-	command_exec(&command, &environment, err);
+	command_become(&command, &environment, err);
 	posting_add(plan->posting, "ready", "");
 	return command.failure_status;
 }

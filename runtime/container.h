@@ -3,9 +3,9 @@
 
 #include <signal.h>
 
-#include "runtime/image_server.h"
 #include "runtime/job.h"
 #include "runtime/ranks.h"
+#include "runtime/root/image_server.h"
 
 /* Written in the container and read by the supervisor. */
 struct container_report {

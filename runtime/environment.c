@@ -16,19 +16,19 @@ void environment_set(struct environment *environment, struct variable variable)
 
 	if (!present)
 		list_add(environment, variable);
-	else if (variable.rank >= present->rank)
+	else if (variable.precedence >= present->precedence)
 		*present = variable;
 }
 
-void environment_put(struct environment *environment, const char *assignment, enum rank rank,
-		     const char *origin)
+void environment_put(struct environment *environment, const char *assignment,
+		     enum precedence precedence, const char *origin)
 {
 	const char *sign = strchrnul(assignment, '=');
 	const char *name = text_span(assignment, (size_t)(sign - assignment));
 
 	if (*name)
-		environment_set(environment,
-				(struct variable){ name, *sign ? sign + 1 : NULL, rank, origin });
+		environment_set(environment, (struct variable){ name, *sign ? sign + 1 : NULL,
+								precedence, origin });
 }
 
 const char *environment_get(const struct environment *environment, const char *name)

@@ -1,12 +1,12 @@
-/* The job's variables. Of two with one name the higher rank wins, and then the later. */
+/* The job's variables. Of two with one name the higher precedence wins, and then the later. */
 #pragma once
 
 #include "runtime/plan.h"
 
 void environment_set(struct environment *environment, struct variable variable);
 /* "NAME=VALUE" sets and "NAME" unsets. */
-void environment_put(struct environment *environment, const char *assignment, enum rank rank,
-		     const char *origin);
+void environment_put(struct environment *environment, const char *assignment,
+		     enum precedence precedence, const char *origin);
 const char *environment_get(const struct environment *environment, const char *name);
 /* As execve wants it. */
 char *const *environment_export(const struct environment *environment);

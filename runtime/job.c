@@ -12,10 +12,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/container.h"
-#include "runtime/delegation.h"
-#include "runtime/guests.h"
-#include "runtime/layers.h"
+#include "runtime/eviction.h"
+#include "runtime/limits/delegation.h"
 #include "runtime/oci_hooks.h"
+#include "runtime/root/layers.h"
 
 /* The unit of ru_inblock and ru_oublock. */
 #define BLOCK_BYTES 512

@@ -30,8 +30,8 @@ struct outcome {
 
 /*
  * Runs the job to the end of its last process. Fails if the command could not be started.
- * Either way it fills in outcome, leaves a scratch to release, and returns with all signals
- * blocked.
+ * Either way it fills in outcome and leaves a scratch to release. Unless it was refused or only
+ * rehearsed, it returns with all signals blocked.
  */
 int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	    struct scratch *scratch, struct outcome *outcome, struct error *err);

@@ -5,6 +5,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 struct obstacle {

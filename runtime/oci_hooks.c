@@ -4,6 +4,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
@@ -97,9 +98,14 @@ int oci_hooks_run(const struct plan *plan, enum hook_stage stage, const char *bu
 			  "status", status, "pid", pid, "bundle", json_from_text(bundle),
 			  "annotations", annotations_of(plan))));
 
-	list_each (hook, &plan->hooks)
-		if (hook->stage == stage && run_hook(hook, state, err) < 0)
-			return fail_within(err, "the %s hook %s, from %s", hook_stage_names[stage],
-					   hook->path, hook->origin);
+	list_each (hook, &plan->hooks) {
+		if (hook->stage != stage || run_hook(hook, state, err) == 0)
+			continue;
+		error_prepend(err, "the %s hook %s, from %s", hook_stage_names[stage], hook->path,
+			      hook->origin);
+		if (stage != STAGE_POSTSTOP)
+			return -1;
+		say("%s", err->text);
+	}
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* A look into the image before the job starts, for the planner's hooks. */
 #pragma once
 
-#include "runtime/image_server.h"
+#include "runtime/root/image_server.h"
 
 struct peek {
 	const char *path; /* the image's root, for any process of the user's on this node */

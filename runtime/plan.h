@@ -24,6 +24,10 @@ enum mount_kind {
 	MOUNT_STAND_IN, /* no mount: an unwritable directory, unless the image has one */
 };
 
+/* Origins that are also tested for. */
+#define ORIGIN_BERTH "berth"
+#define ORIGIN_HOME_PATHS "home_paths"
+
 struct mount {
 	enum mount_kind kind;
 	const char *source;
@@ -38,21 +42,21 @@ struct mount {
 };
 
 /* Weakest first. */
-enum rank {
-	RANK_HOST,
-	RANK_IMAGE,
-	RANK_BERTH,
-	RANK_CONFIG,
-	RANK_SCHEDULER,
-	RANK_HOOK,
-	RANK_ENV_FILE,
-	RANK_FLAG
+enum precedence {
+	FROM_HOST,
+	FROM_IMAGE,
+	FROM_BERTH,
+	FROM_CONFIG,
+	FROM_SCHEDULER,
+	FROM_HOOK,
+	FROM_ENV_FILE,
+	FROM_FLAG
 };
 
 struct variable {
 	const char *name;
 	const char *value; /* NULL: unset */
-	enum rank rank;
+	enum precedence precedence;
 	const char *origin;
 };
 
@@ -137,7 +141,8 @@ struct errand {
 	const char *source; /* a pattern; or, with whole, a directory whose entries are meant */
 	const char *destination;
 	bool whole;
-	bool append; /* one file, to the end of another */
+	bool keeps_paths; /* each goes to its whole path below the destination */
+	bool append;	  /* one file, to the end of another */
 	const char *origin;
 };
 
@@ -150,7 +155,7 @@ struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
 struct environment LIST_OF(struct variable);
 
-#define PLAN_SERVER "libexec/berth/berth-mount"
+#define MOUNT_HELPER "libexec/berth/berth-mount"
 
 struct plan {
 	struct {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
+#include "runtime/base/new_calls.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -72,15 +72,7 @@ double posting_number(const struct posting *posting, const char *key)
 
 struct words posting_facts(const struct posting *posting, const char *key)
 {
-	struct words values = { 0 };
-
-	list_each (fact, &posting->facts) {
-		const char *rest = after(*fact, key);
-
-		if (rest && *rest == '=')
-			list_add(&values, rest + 1);
-	}
-	return values;
+	return words_values(&posting->facts, key);
 }
 
 /* A zombie has no program. */
@@ -110,6 +102,12 @@ bool posting_refresh(struct posting *posting)
 			list_add(&posting->facts, text + at);
 	lock(posting->fd, F_UNLCK);
 	return posting_process_lives(posting) && !posting_fact(posting, "ended");
+}
+
+bool posting_says_ended(struct posting *posting)
+{
+	posting_refresh(posting);
+	return posting_fact(posting, "ended");
 }
 
 static int open_memfd(int process)
@@ -166,8 +164,8 @@ int posting_ask_to_stop(const struct posting *posting, double grace_seconds)
 
 	info.si_value.sival_int = (int)MIN(grace_seconds * 1000, INT32_MAX);
 	/* The second, for one that was suspended. */
-	if (syscall(SYS_pidfd_send_signal, posting->process, SIGTERM, &info, 0) == 0)
-		return (int)syscall(SYS_pidfd_send_signal, posting->process, SIGCONT, NULL, 0);
+	if (syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGTERM, &info, 0) == 0)
+		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGCONT, NULL, 0);
 	if (!posting_process_lives(posting))
 		return errno = ESRCH, -1;
 	return sigqueue(posting->pid, SIGTERM, info.si_value) < 0 ? -1

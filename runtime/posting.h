@@ -29,6 +29,8 @@ struct postings LIST_OF(struct posting);
 struct postings postings_find(void);
 /* False once the job has ended. */
 bool posting_refresh(struct posting *posting);
+/* For one in the job's user namespace, from whom the process of its berth is hidden. */
+bool posting_says_ended(struct posting *posting);
 bool posting_process_lives(const struct posting *posting);
 
 /* NULL if it is absent or empty. */

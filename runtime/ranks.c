@@ -4,6 +4,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/private.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -25,7 +26,7 @@ static const char *name_root(const struct plan *plan)
 		/* A file that a hook made follows from the hook's mounts, and need not be text. */
 		hash = mix(hash, mount->kind == MOUNT_FILE ? NULL : mount->source);
 	}
-	hash = mix(hash, plan->root.upper);
+	hash = mix(mix(hash, plan->root.upper), plan->hostname);
 	list_each (overlay, &plan->root.overlays)
 		hash = mix(hash + overlay->pack, overlay->path);
 	list_each (pack, &plan->packs)

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "runtime/base/claim.h"
+#include "runtime/limits/watchdog.h"
 #include "runtime/namespaces.h"
-#include "runtime/watchdog.h"
 
 struct ranks {
 	struct claim place;

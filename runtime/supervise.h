@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 
-#include "runtime/watchdog.h"
+#include "runtime/limits/watchdog.h"
 
 /* Asks the scheduler when the job ends, as its limit may have been raised. Unix time; 0: never. */
 struct deadline_source {

@@ -8,11 +8,11 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/image_server.h"
-#include "runtime/layers.h"
 #include "runtime/namespaces.h"
 #include "runtime/obstacle.h"
 #include "runtime/privileges.h"
+#include "runtime/root/image_server.h"
+#include "runtime/root/layers.h"
 #include "runtime/scratch.h"
 
 /* Any directory does, in a namespace that ends at once. */

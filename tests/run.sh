@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs the tests against each build, as an ordinary user.
 #
-#   run.sh [--reference] BUILD...     ONLY='signals home' narrows it to those files
+#   run.sh [--reference | --packages] BUILD...     ONLY='signals home' narrows it to those files
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/sandbox.bash
@@ -10,11 +10,19 @@ suite=e2e reference='' seconds_per_file=400
 if [[ $1 == --reference ]]; then
 	suite=reference reference=$(find_reference_image) seconds_per_file=3600
 	shift
+elif [[ $1 == --packages ]]; then
+	suite=packages
+	shift
 fi
 apptainer=$(find_apptainer) debian=$(find_debian_root)
 make_work_directory
 cp -r tests man README.md "$WORK"
-chmod -R a+rX "$WORK"/{tests,man,README.md}
+if [[ $suite == packages ]]; then
+	mkdir "$WORK/made"
+	cp -r "$1"/berth{_*.deb,-*.tar.gz} "$1"/dist/glibc/*-conda-*/sysroot/lib64 "$WORK/made"
+	git clone -q --bare . "$WORK/made/berth.git"
+fi
+chmod -R a+rX "$WORK"
 tests/node/node.sh build "$WORK/nodes/main" amd xilinx
 tests/node/node.sh build "$WORK/nodes/nvidia" nvidia rdma nec
 tests/node/node.sh build "$WORK/nodes/mixed" amd nvidia

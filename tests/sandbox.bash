@@ -9,7 +9,7 @@ make_work_directory() {
 	trap remove_work_directory EXIT
 	chmod 755 "$WORK"
 	((EUID == 0)) || return 0
-	mknod -m 666 "$WORK/fuse" c 10 229
+	mknod -m "$([[ -z ${IN_POD:-} ]] && echo 666 || echo 0)" "$WORK/fuse" c 10 229
 	{ cat /etc/passwd && echo "tester:x:$TESTER_ID:$TESTER_ID::$WORK/home:/bin/bash"; } >"$WORK/passwd"
 	{ cat /etc/group && echo "tester:x:$TESTER_ID:"; } >"$WORK/group"
 	chmod 644 "$WORK/passwd" "$WORK/group"
@@ -36,6 +36,7 @@ as_tester() {
 		mount --bind "$1/passwd" /etc/passwd
 		mount --bind "$1/group" /etc/group
 		[ ! -e /dev/fuse ] || mount --bind "$1/fuse" /dev/fuse
+		[ -z "${IN_POD:-}" ] || mount --bind /dev/null /proc/keys
 		shift
 		exec "$@"' - "$WORK" setpriv --reuid $TESTER_ID --regid $TESTER_ID --clear-groups "$@"
 }
@@ -99,4 +100,16 @@ summarise() { # FILE
 	failed=$(grep -c '^not ok' "$1" || true)
 	echo "$passed passed, $failed failed, $skipped skipped"
 	((failed == 0 && passed > 0))
+}
+
+# Prints a directory with these packages of Debian's, and all that they need, unpacked. That takes root.
+find_debian_packages() { # NAME RELEASE ARCHITECTURE PACKAGE...
+	local place=/var/tmp/berth-test-$1
+	if [[ ! -e $place ]]; then
+		echo "Unpacking Debian $2's ${*:4} in $place" >&2
+		rm -rf "$place.partial"
+		mmdebstrap --quiet --variant=extract --architectures="$3" --include="${*:4}" "$2" "$place.partial" >&2 || return
+		mv "$place.partial" "$place"
+	fi
+	[[ -O $place ]] && echo "$place"
 }

@@ -1,5 +1,5 @@
 # The targets for trying, testing and measuring berth. Each installs the packages that it lacks.
-.PHONY: demo check check-reference check-cluster bench fuzz fuzzers lint test-programs
+.PHONY: demo check check-reference check-cluster check-hosts check-packages stress bench fuzz fuzzers lint test-programs
 
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -41,43 +41,58 @@ $(BUILD)/obj/%_main.o: $(BUILD)/obj/hooks/%/main.o
 	objcopy --redefine-sym main=$*_main $< $@
 
 fuzz:
-	@tests/packages.sh --install build check fuzz
+	@tests/prerequisites.sh --install build check fuzz
 	@$(MAKE) -s $(JOBS) all
 	@$(MAKE) -s $(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
 	@tests/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS) $(ONLY)
 
 demo:
-	@tests/packages.sh --install build demo
+	@tests/prerequisites.sh --install build demo
 	@$(MAKE) -s $(JOBS) all
 	@tests/demo/demo.sh $(BUILD)
 
 check:
-	@tests/packages.sh --install build check
+	@tests/prerequisites.sh --install build check
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'
 	@tests/run.sh $(BUILD) $(SANITIZED)
 
 check-reference:
-	@tests/packages.sh --install build check bench
+	@tests/prerequisites.sh --install build check bench
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/run.sh --reference $(BUILD)
 
 check-cluster:
-	@tests/packages.sh --install build check cluster
+	@tests/prerequisites.sh --install build check cluster arm
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/cluster/run.sh $(BUILD) $(ONLY)
 
+check-hosts:
+	@tests/prerequisites.sh --install build check
+	@$(MAKE) -s $(JOBS) test-programs
+	@tests/hosts.sh $(BUILD) $(HOSTS)
+
+check-packages:
+	@tests/prerequisites.sh --install build check install
+	@$(MAKE) -s deb dist
+	@tests/run.sh --packages $(BUILD)
+
+stress:
+	@tests/prerequisites.sh --install build check
+	@$(MAKE) -s $(JOBS) all
+	@tests/stress/run.sh $(BUILD) $(ONLY)
+
 bench:
-	@tests/packages.sh --install build bench cluster
+	@tests/prerequisites.sh --install build bench cluster
 	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange
 	@tests/bench/run.sh $(BUILD) $(ONLY)
 
 C_SOURCES = $(call sources,runtime launcher images hooks tests)
 C_HEADERS = $(shell find runtime launcher images hooks tests -name '*.h')
-SCRIPTS = .ci/run $(shell find tests launcher/data -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SCRIPTS = .ci/run $(shell find tests launcher/data .packaging -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
 lint:
-	@tests/packages.sh --install build check lint
+	@tests/prerequisites.sh --install build check lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 	@echo shellcheck && shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 	flake8 --max-line-length 100 tests

@@ -23,7 +23,7 @@ static const char *guess_kind(const char *text)
 
 	value += strspn(value, "\"': \t");
 
-	const char *kind = text_span(value, strcspn(value, "\"', \t\n"));
+	const char *kind = text_before(value, "\"', \t\n");
 
 	return strchr(kind, '/') ? kind : NULL;
 }
@@ -58,9 +58,8 @@ static struct spec spec_read(const char *path, size_t priority)
 	char *text;
 
 	if (file_read_text(path, SPEC_MAX, &text, &err) == 0) {
-		spec.contents = ends_with(path, ".json")
-					? json_parse(&(struct bytes){ text, strlen(text) }, &err)
-					: yaml_to_json(text, &err);
+		spec.contents = ends_with(path, ".json") ? json_parse_text(text, &err)
+							 : yaml_to_json(text, &err);
 		spec.kind = json_text_at(spec.contents, "kind");
 		if (spec.contents && check(spec.contents, &err) == 0)
 			return spec;

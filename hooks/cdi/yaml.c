@@ -6,11 +6,12 @@
 #include "runtime/base/text.h"
 
 /* Aliases can make a short file endless. A CDI file for 8 GPUs has 8 levels and 2,000 nodes. */
-enum { DEPTH_MAX = 32, NODES_MAX = 1000000 };
+enum { DEPTH_MAX = 32, NODES_MAX = 1000000, ANCHORS_MAX = 1000 };
+#define TEXT_MAX (64 * MIB)
 
 struct conversion {
 	yaml_document_t document;
-	size_t nodes;
+	size_t nodes, text;
 };
 
 static json_t *convert_scalar(const yaml_node_t *node, const char *key)
@@ -32,7 +33,9 @@ static json_t *convert(struct conversion *conversion, int index, const char *key
 	if (!node || depth > DEPTH_MAX || ++conversion->nodes > NODES_MAX)
 		return NULL;
 	if (node->type == YAML_SCALAR_NODE)
-		return convert_scalar(node, key);
+		return (conversion->text += node->data.scalar.length) > TEXT_MAX
+			       ? NULL
+			       : convert_scalar(node, key);
 
 	json_auto_t *value = node->type == YAML_SEQUENCE_NODE ? json_array() : json_object();
 
@@ -54,7 +57,37 @@ static json_t *convert(struct conversion *conversion, int index, const char *key
 					convert(conversion, pair->value, text, depth + 1)) < 0)
 			return NULL;
 	}
+
+	json_t *merged = json_object_get(value, "<<"), *one;
+	size_t position;
+
+	json_object_update_missing(value, merged);
+	json_array_foreach (merged, position, one)
+		json_object_update_missing(value, one);
 	return json_incref(value);
+}
+
+/* libyaml's time grows with the square of the depth, and of the number of anchors. */
+static bool is_quick_to_load(const char *text)
+{
+	size_t depth = 0, anchors = 0;
+	yaml_token_t token = { .type = YAML_STREAM_START_TOKEN };
+	yaml_parser_t scanner;
+
+	yaml_parser_initialize(&scanner);
+	yaml_parser_set_input_string(&scanner, (const unsigned char *)text, strlen(text));
+	while (depth <= DEPTH_MAX && anchors <= ANCHORS_MAX && yaml_parser_scan(&scanner, &token) &&
+	       token.type != YAML_STREAM_END_TOKEN) {
+		depth += token.type == YAML_FLOW_SEQUENCE_START_TOKEN ||
+			 token.type == YAML_FLOW_MAPPING_START_TOKEN;
+		depth -= depth && (token.type == YAML_FLOW_SEQUENCE_END_TOKEN ||
+				   token.type == YAML_FLOW_MAPPING_END_TOKEN);
+		anchors +=
+			token.type == YAML_ANCHOR_TOKEN || token.type == YAML_TAG_DIRECTIVE_TOKEN;
+		yaml_token_delete(&token);
+	}
+	yaml_parser_delete(&scanner);
+	return depth <= DEPTH_MAX && anchors <= ANCHORS_MAX;
 }
 
 json_t *yaml_to_json(const char *text, struct error *err)
@@ -63,6 +96,11 @@ json_t *yaml_to_json(const char *text, struct error *err)
 	yaml_parser_t parser;
 	json_t *value = NULL;
 
+	if (!is_quick_to_load(text)) {
+		error_set(err, "it is past the limit of %d levels or %d anchors", DEPTH_MAX,
+			  ANCHORS_MAX);
+		return NULL;
+	}
 	yaml_parser_initialize(&parser);
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
 	if (!yaml_parser_load(&parser, &conversion.document)) {
@@ -71,8 +109,8 @@ json_t *yaml_to_json(const char *text, struct error *err)
 	} else {
 		if (!(value = json_lasting(convert(&conversion, 1, "", 0))))
 			error_set(err,
-				  "it is empty, has a key that is no text, or is past %d levels or "
-				  "%d values",
+				  "it is empty, has a key that is no text, or is past the limit of "
+				  "%d levels, %d values or 64 MiB of text",
 				  DEPTH_MAX, NODES_MAX);
 		yaml_document_delete(&conversion.document);
 	}

@@ -13,7 +13,7 @@
 const char *driver_version(void)
 {
 	const char *text = attribute(DRIVER, "version");
-	struct words words = text_split(text ? text_span(text, strcspn(text, "\n")) : "", ' ');
+	struct words words = text_split(text ? text_before(text, "\n") : "", ' ');
 
 	/* The open and the closed module word this line differently. */
 	list_each (word, &words)
@@ -30,7 +30,7 @@ static const char *field(const char *text, const char *label)
 	if (!line)
 		return NULL;
 	line += 1 + strlen(label);
-	return text_trimmed(text_span(line, strcspn(line, "\n")));
+	return text_trimmed(text_before(line, "\n"));
 }
 
 /* "NVIDIA A100-SXM4-40GB" is a100, and "NVIDIA GeForce RTX 3080 Ti" is rtx3080ti and geforce. */
@@ -53,7 +53,7 @@ static void name_model(struct card *gpu, const char *full_name)
 	list_add(&gpu->models, full_name);
 	list_add(&gpu->models, text_join(&kept, ""));
 	gpu->model = kept.count && text_matches(kept.items[0], "*[0-9]*")
-			     ? text_span(kept.items[0], strcspn(kept.items[0], "-"))
+			     ? text_before(kept.items[0], "-")
 			     : text_join(&kept, "");
 }
 

@@ -50,7 +50,7 @@ static struct card describe(const char *directory, const char *render,
 			     .model = shell->board,
 			     .management_nodes = *management,
 			     .shell = roms.count ? attribute(roms.items[0], "VBNV") : NULL,
-			     .driver = driver ? text_span(driver, strcspn(driver, ",")) : NULL,
+			     .driver = driver ? text_before(driver, ",") : NULL,
 			     .details = shell };
 	const char *streams = format("/dev/xfpga/dma.qdma.u%lu.0", instance_of(card.id));
 

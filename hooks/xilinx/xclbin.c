@@ -6,7 +6,12 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-enum { SECTIONS_MAX = 65536, PARTITION_METADATA = 20, DEVICE_TREE_MAX = 16 << 20 };
+enum {
+	SECTIONS_MAX = 65536,
+	PARTITION_METADATA = 20,
+	DEVICE_TREE_MAX = 16 << 20,
+	OLDEST_TREE = 16
+};
 enum { HARDWARE_EMULATION = 4, SOFTWARE_EMULATION = 5, HARDWARE_EMULATION_PARTIAL = 6 };
 
 /* Little-endian, like the machines that berth runs on. */
@@ -51,8 +56,9 @@ static int read_device_tree(int fd, const struct section *section, struct xclbin
 	auto_free void *tree = plausible ? allocate(section->size) : NULL;
 	int node, length;
 
+	/* libfdt 1.6 crashes on the root's name in a tree that claims an older version. */
 	if (!tree || read_all_at(fd, tree, section->size, section->offset) < 0 ||
-	    fdt_check_full(tree, section->size) < 0)
+	    fdt_version(tree) < OLDEST_TREE || fdt_check_full(tree, section->size) < 0)
 		return fail(err, "its partition metadata is damaged; build or copy it again");
 
 	int interfaces = fdt_path_offset(tree, "/interfaces");

@@ -8,6 +8,7 @@
 #include "images/datasets/custody.h"
 #include "images/datasets/keepers.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -124,6 +125,17 @@ static int consider_adoption(struct publishing *self, struct error *err)
 			    "%s was put there by hand, and is not replaced; adopt it first with "
 			    "berth dataset publish %s %s, or choose another name",
 			    path, custody->name, text_shell_word(path));
+	if (link && path_below(real, path_real(custody->root)))
+		return fail(err,
+			    "%s is a link into another dataset, and would change with that; adopt "
+			    "that one, or publish a copy under another name",
+			    path);
+	if (!self->request->group &&
+	    (stat(real, &status) < 0 || (status.st_mode & S_IRWXO) < (S_IROTH | S_IXOTH)))
+		return fail(err,
+			    "%s is closed to others, and adopting would open it to all; give "
+			    "--group GROUP, or --group none if that is meant",
+			    path);
 	self->version.adopted = true;
 	return 0;
 }
@@ -193,8 +205,10 @@ static int fill(struct publishing *self, int draft, int data, struct error *err)
 		return fail_within(err, "%s", self->request->images.items[1]);
 	if (fflush(manifest) != 0 || fsync(fd) < 0)
 		return fail_errno(err, "write the manifest");
-	return restrict_to(self->readers, data, 0555) < 0 ? fail_errno(err, "set who may read it")
-							  : 0;
+	if (restrict_to(self->readers, data, 0555) < 0)
+		return fail_errno(err, "set who may read it");
+	/* Only now, behind the gate. */
+	return self->version.adopted ? dataset_seal(data, err) : 0;
 }
 
 static int commit(struct publishing *self, int draft, struct error *err)
@@ -268,7 +282,7 @@ static int announce(struct publishing *self, struct error *err)
 	unlinkat(self->custody.directory, path_join(version->version, DRAFT_JOURNAL), 0);
 	unlinkat(self->custody.directory, path_join(version->version, UNSETTLED), 0);
 	if (self->request->json)
-		fputs(json_format(json_lasting(catalog_record(version))), stdout);
+		json_print(json_lasting(catalog_record(version)));
 	say("%s %s@%s: %s, %s%s%s", version->adopted ? "adopted" : "published", version->name,
 	    version->version, human_count(version->files, "file").text,
 	    human_size(version->bytes).text, version->group ? ", for the group " : "",

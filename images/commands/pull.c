@@ -188,11 +188,10 @@ static void announce(const struct pull *self)
 	const struct image_record *record = &self->source.record;
 
 	if (self->request->json)
-		fputs(json_format(json_lasting(json_pack(
-			      "{so ss so sI}", "reference", json_from_text(self->name.text),
-			      "digest", record->digest, "path", json_from_text(self->path),
-			      "size_bytes", (json_int_t)record->file_size))),
-		      stdout);
+		json_print(json_lasting(
+			json_pack("{so ss so sI}", "reference", json_from_text(self->name.text),
+				  "digest", record->digest, "path", json_from_text(self->path),
+				  "size_bytes", (json_int_t)record->file_size)));
 	say("%s is %sin %s (%s)", self->name.text, self->was_there ? "already " : "", self->path,
 	    human_size(record->file_size).text);
 }

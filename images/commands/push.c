@@ -63,11 +63,9 @@ static int push(const struct image_request *request, const char *path,
 			    err) < 0)
 		return -1;
 	if (request->json)
-		fputs(json_format(json_lasting(json_pack("{ss ss ss sI}", "reference", name->text,
-							 "digest", digest_of_text(manifest),
-							 "file_digest", digest, "size_bytes",
-							 (json_int_t)size))),
-		      stdout);
+		json_print(json_lasting(json_pack("{ss ss ss sI}", "reference", name->text,
+						  "digest", digest_of_text(manifest), "file_digest",
+						  digest, "size_bytes", (json_int_t)size)));
 	say("pushed %s (%s) as oras://%s", path, human_size(size).text, name->text);
 	return 0;
 }

@@ -119,9 +119,7 @@ int command_prune(const struct image_request *request, struct store *store, stru
 		freed += image->size;
 	}
 	if (request->json)
-		fputs(json_format(
-			      json_lasting(json_pack("{sI}", "freed_bytes", (json_int_t)freed))),
-		      stdout);
+		json_print(json_lasting(json_pack("{sI}", "freed_bytes", (json_int_t)freed)));
 	say("freed %s", human_size(freed).text);
 	return 0;
 }

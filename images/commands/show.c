@@ -1,6 +1,7 @@
 /* berth image list and inspect */
 #include "images/commands/selection.h"
 
+#include "runtime/base/quoting.h"
 #include "runtime/base/table.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -67,7 +68,7 @@ int command_list(const struct image_request *request, struct store *store, struc
 
 	(void)err;
 	if (request->json)
-		fputs(json_format(json_lasting(inventory_to_json(&all))), stdout);
+		json_print(json_lasting(inventory_to_json(&all)));
 	else
 		print_table(&all);
 	return 0;
@@ -121,13 +122,11 @@ int command_inspect(const struct image_request *request, struct store *store, st
 		print_description(reference, record, &found.images);
 		return 0;
 	}
-	fputs(json_format(json_lasting(json_pack(
-		      "{so ss? ss? so so so sb sO? so}", "reference", json_from_text(reference),
-		      "digest", record->digest, "platform", record->platform, "entrypoint",
-		      json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd),
-		      "env", json_from_words(&record->env), "env_needs_shell",
-		      record->env_needs_shell, "labels", record->labels, "stored",
-		      inventory_to_json(&found.images)))),
-	      stdout);
+	json_print(json_lasting(json_pack(
+		"{so ss? ss? so so so sb sO? so}", "reference", json_from_text(reference), "digest",
+		record->digest, "platform", record->platform, "entrypoint",
+		json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd), "env",
+		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "labels",
+		record->labels, "stored", inventory_to_json(&found.images))));
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "images/progress.h"
 #include "images/sif/write.h"
 #include "images/store/tree_store.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 struct verdicts {
@@ -116,7 +117,7 @@ int command_verify(const struct image_request *request, struct store *store, str
 	list_each (image, &stored)
 		verify_stored(image, &verdicts);
 	if (verdicts.all)
-		fputs(json_format(verdicts.all), stdout);
+		json_print(verdicts.all);
 	if (verdicts.damaged)
 		return fail(err,
 			    "%zu damaged; take a stored image out with berth image remove, and get "

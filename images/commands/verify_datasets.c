@@ -11,6 +11,7 @@
 #include "images/workers.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -24,6 +25,7 @@ struct audit {
 	struct layers slices;
 	pthread_mutex_t lock;
 	struct words faults[FAULTS];
+	struct words closed; /* directories, whose files may well be there */
 };
 
 static void record(void *context, const struct sums_line *line)
@@ -80,6 +82,16 @@ static int judge_other(void *audit, struct item *item, struct error *err)
 	return item->contents ? 0 : judge(audit, &item->entry, NULL, err);
 }
 
+static int judge_closed(void *context, struct item *item, struct error *err)
+{
+	struct audit *self = context;
+
+	(void)err;
+	blame(self, UNREADABLE, item->entry.path);
+	list_add(&self->closed, text_copy(item->entry.path));
+	return 0;
+}
+
 static int judge_slice(void *context, size_t index, struct error *err)
 {
 	struct audit *self = context;
@@ -93,8 +105,12 @@ static void note_missing(void *context, const struct sums_line *line)
 	const struct ledger_entry *recorded =
 		ledger_find(&self->recorded, ledger_key(line->path, 0));
 
-	if (recorded && !recorded->seen)
-		blame(self, MISSING, line->path);
+	if (!recorded || recorded->seen)
+		return;
+	list_each (directory, &self->closed)
+		if (path_below(line->path, *directory))
+			return;
+	blame(self, MISSING, line->path);
 }
 
 static int read_data(struct audit *self, const struct dataset_version *version, struct error *err)
@@ -111,7 +127,8 @@ static int read_data(struct audit *self, const struct dataset_version *version, 
 		return errno == ENOENT ? 0 : fail_errno(err, "open %s", path);
 	if (version->form != FORM_PACKED)
 		return intake_directory(
-			fd, &(struct receiver){ judge_other, judge_file, NULL, self }, err);
+			fd, &(struct receiver){ judge_other, judge_file, NULL, self, judge_closed },
+			err);
 
 	struct squashfs *pack = squashfs_open(fd, 0, err);
 
@@ -142,15 +159,22 @@ static int audit(struct audit *self, const struct dataset_version *version, stru
 	return result < 0 ? -1 : sums_read(manifest, note_missing, self, err);
 }
 
-/* Returns whether it is whole. all is NULL unless JSON is wanted. */
-static bool verify(const struct dataset_version *version, json_t *all)
+/* path is ROOT/NAME@VERSION. Returns whether it is whole. all is NULL unless JSON is wanted. */
+static bool verify(const char *path, json_t *all)
 {
 	struct audit self = { .sink.take = judge, .lock = PTHREAD_MUTEX_INITIALIZER };
-	const char *label = format("%s@%s", version->name, version->version);
+	const char *label = path_name(path), *name = NULL, *wanted = NULL;
+	const struct dataset_version *version;
+	struct dataset_versions versions;
 	struct error err;
-	bool read = audit(&self, version, &err) == 0, whole = read;
-	json_t *verdict = json_lasting(json_pack("{ss ss so}", "name", version->name, "version",
-						 version->version, "error",
+	bool read = catalog_parse_word(label, &name, &wanted, &err) == 0 &&
+		    catalog_versions(path_parent(path), name, &versions, &err) == 0 &&
+		    (version = catalog_find(&versions, wanted ? wanted : "", &err)) &&
+		    audit(&self, version, &err) == 0;
+	bool whole = read;
+	size_t files = self.recorded.count;
+	json_t *verdict = json_lasting(json_pack("{so so so}", "name", json_from_text(name),
+						 "version", json_from_text(wanted), "error",
 						 json_from_text(read ? NULL : err.text)));
 
 	ledger_free(&self.recorded);
@@ -159,10 +183,10 @@ static bool verify(const struct dataset_version *version, json_t *all)
 		whole &= !self.faults[fault].count;
 		json_object_set_new(verdict, fault_names[fault],
 				    json_from_words(&self.faults[fault]));
-		list_each (path, &self.faults[fault])
+		list_each (file, &self.faults[fault])
 			if (!all)
 				printf("%s: %s: %s\n", label, fault_names[fault],
-				       text_printable(*path));
+				       text_printable(*file));
 	}
 	json_object_set_new(verdict, "whole", json_boolean(whole));
 	if (all)
@@ -170,8 +194,7 @@ static bool verify(const struct dataset_version *version, json_t *all)
 	else if (!read)
 		printf("%s: not verified: %s\n", label, text_printable(err.text));
 	else if (whole)
-		printf("%s: ok: %s, as in the manifest\n", label,
-		       human_count(version->files, "file").text);
+		printf("%s: ok: %s, as in the manifest\n", label, human_count(files, "file").text);
 	return whole;
 }
 
@@ -182,19 +205,10 @@ int command_verify_datasets(const struct image_request *request, struct store *s
 	size_t failed = 0;
 
 	(void)store;
-	list_each (path, &request->images) {
-		const struct dataset_version *version;
-		struct dataset_versions versions;
-		const char *name, *wanted;
-
-		if (catalog_parse_word(path_name(*path), &name, &wanted, err) < 0 ||
-		    catalog_versions(path_parent(*path), name, &versions, err) < 0 ||
-		    !(version = catalog_find(&versions, wanted ? wanted : "", err)))
-			return fail_within(err, "verify %s", path_name(*path));
-		failed += !verify(version, all);
-	}
+	list_each (path, &request->images)
+		failed += !verify(*path, all);
 	if (all)
-		fputs(json_format(all), stdout);
+		json_print(all);
 	return failed ? fail(err,
 			     "%zu of %zu did not pass; retire such a version, and publish a good "
 			     "copy",

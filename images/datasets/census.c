@@ -168,7 +168,7 @@ static int note(void *context, struct item *item, struct error *err)
 int census_take(struct census *census, const struct receiver *keeper, const char *activity,
 		struct error *err)
 {
-	const struct receiver self = { admit, take, note, census };
+	const struct receiver self = { admit, take, note, .context = census };
 
 	census->keeper = keeper;
 	progress_start(activity, census->expected_bytes, false);

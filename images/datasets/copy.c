@@ -263,9 +263,11 @@ int dataset_copy(struct census *census, int draft, int data, int previous, struc
 {
 	struct copying self = { .census = census, .data = data, .previous = previous };
 	auto_fclose FILE *journal = self.journal = open_journal(&self, draft);
-	int result = !journal ? fail_errno(err, "open the journal")
-			      : census_take(census, &(struct receiver){ admit, take, note, &self },
-					    "copying", err);
+	int result =
+		!journal ? fail_errno(err, "open the journal")
+			 : census_take(census,
+				       &(struct receiver){ admit, take, note, .context = &self },
+				       "copying", err);
 
 	ledger_free(&self.done);
 	if (result < 0)

@@ -257,13 +257,18 @@ static int write_link(const struct custody *self)
 
 	const char *data = catalog_data(self->name, in_place->version, FORM_TREE);
 
-	if (!present)
+	if (!present && file_exists(self->root_fd, self->name))
 		return replace_directory(self, data, newest);
+	/* It was removed by hand, so verify will miss all its files. */
+	if (!present)
+		return mkdirat(self->root_fd, data, 0555) < 0 ? -1 : replace_entry(self, newest);
 
 	/* What was adopted through a link stays where it is. */
 	const char *real = path_real(path_join(self->root, self->name));
 
-	return !real || symlinkat(real, self->root_fd, data) < 0 ? -1 : replace_entry(self, newest);
+	return symlinkat(real ? real : path_normal(self->root, present), self->root_fd, data) < 0
+		       ? -1
+		       : replace_entry(self, newest);
 }
 
 int custody_settle(struct custody *custody, struct error *err)

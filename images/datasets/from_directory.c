@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "images/progress.h"
-#include "images/sources/status.h"
+#include "images/sources/inodes.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -115,9 +115,12 @@ static int pass_on(struct walk *walk, int directory, const char *name, unsigned 
 		return 0;
 
 	auto_close int inner = openat(directory, name, O_LIST | O_NOFOLLOW);
+	const struct receiver *receiver = walk->batch.receiver;
 
-	return inner < 0 ? fail_errno(err, "list %s", walk->path)
-			 : walk_directory(walk, inner, depth + 1, err);
+	if (inner >= 0)
+		return walk_directory(walk, inner, depth + 1, err);
+	return receiver->closed ? receiver->closed(receiver->context, &item, err)
+				: fail_errno(err, "list %s", walk->path);
 }
 
 static int is_wanted(const struct dirent *entry)

@@ -16,12 +16,14 @@ struct item {
 
 typedef int item_handler(void *context, struct item *item, struct error *err);
 
-/* Any of the three may be NULL. */
+/* Any handler may be NULL. */
 struct receiver {
 	item_handler *admit; /* in order */
 	item_handler *take;  /* then for files, on several threads */
 	item_handler *note;  /* then in order again */
 	void *context;
+	item_handler
+		*closed; /* for a directory that cannot be listed; if NULL, that is a failure */
 };
 
 /* A file up to this size can be held in memory until its turn. */

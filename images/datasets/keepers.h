@@ -13,7 +13,7 @@
 int dataset_copy(struct census *census, int draft, int data, int previous, struct error *err);
 /* As one squashfs in data. */
 int dataset_pack(struct census *census, int draft, int data, struct error *err);
-/* The source itself is the data. Its modes are changed last, and only if all of them can be. */
+/* The source itself is the data. It is only read; that fails unless it can be sealed. */
 int dataset_adopt(struct census *census, struct error *err);
 
 /* Readable by all and writable by none. */

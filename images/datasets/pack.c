@@ -42,7 +42,8 @@ static int pack_item(void *context, struct item *item, struct error *err)
 static int read_source(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	return census_take((struct census *)layer->context,
-			   &(struct receiver){ NULL, read_ahead, pack_item, sink }, "packing", err);
+			   &(struct receiver){ NULL, read_ahead, pack_item, .context = sink },
+			   "packing", err);
 }
 
 struct pack_file {

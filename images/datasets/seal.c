@@ -62,8 +62,7 @@ int dataset_adopt(struct census *census, struct error *err)
 
 	if (fstat(census->source, &top.status) < 0)
 		return fail_errno(err, "read it");
-	if (check_owner(&top, err) < 0 || walk(census->source, check_owner, err) < 0 ||
-	    census_take(census, &(struct receiver){ .take = add_up }, "reading", err) < 0)
+	if (check_owner(&top, err) < 0 || walk(census->source, check_owner, err) < 0)
 		return -1;
-	return dataset_seal(census->source, err);
+	return census_take(census, &(struct receiver){ .take = add_up }, "reading", err);
 }

@@ -27,7 +27,7 @@ int catalog_check_name(const char *what, const char *name, struct error *err)
 
 int catalog_parse_word(const char *word, const char **name, const char **version, struct error *err)
 {
-	*name = text_span(word, strcspn(word, "@"));
+	*name = text_before(word, "@");
 	*version = strchr(word, '@') ? strchr(word, '@') + 1 : NULL;
 	if (catalog_check_name("dataset", *name, err) < 0)
 		return -1;

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -51,7 +52,7 @@ static bool open_cached_tree(const struct cache *cache, struct image *image)
 	futimens(fd, NULL); /* the last use */
 	image->path = format("%s/%s/" TREE_ROOT, cache->path, tree);
 	image->fd = take_fd(&fd);
-	image->origin = "the cache";
+	image->origin = ORIGIN_CACHE;
 	return true;
 }
 
@@ -96,5 +97,11 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	image->record = stored;
 	/* The last use, where the library is the user's own. */
 	utimensat(AT_FDCWD, library_record_path(library, record->digest), NULL, 0);
-	return open_file(library_sif_path(library, record->digest), "the library", image);
+	return open_file(library_sif_path(library, record->digest), ORIGIN_LIBRARY, image);
+}
+
+bool image_was_cleaned_away(const struct image *image)
+{
+	return image->origin && equal(image->origin, ORIGIN_CACHE) &&
+	       !file_exists(image->fd, TREE_MARKER);
 }

@@ -6,6 +6,9 @@
 #include "images/index/record.h"
 #include "images/index/request.h"
 
+#define ORIGIN_CACHE "the cache"
+#define ORIGIN_LIBRARY "the library"
+
 struct image {
 	struct image_record record;
 	const char *path;
@@ -26,3 +29,6 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 /* The first library that has the digest's SIF, with its record; or NULL. */
 const char *lookup_library(const struct image_request *request, const char *digest,
 			   struct image_record *record);
+
+/* Whether a cleaner or an rm has been at its tree in the cache, in spite of the lock. */
+bool image_was_cleaned_away(const struct image *image);

@@ -7,6 +7,7 @@
 #include "images/index/reference.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 const char *digest_hex(const char *digest)
@@ -108,8 +109,8 @@ static bool split_path(const char *word, const char **path, const char **tag)
 
 static bool looks_like_path(const char *word)
 {
-	const char *untagged = text_span(word, strcspn(word, ":"));
-	const char *first = text_span(word, strcspn(word, "/"));
+	const char *untagged = text_before(word, ":");
+	const char *first = text_before(word, "/");
 
 	return strchr("/.~", *word) ||
 	       text_matches(untagged, "*.sif *.simg *.img *.tar *.tgz *.gz *.xz *.zst *.bz2 *.sqsh "
@@ -119,7 +120,7 @@ static bool looks_like_path(const char *word)
 
 static int no_such_path(const char *word, struct error *err)
 {
-	const char *path = text_span(word, strcspn(word, ":")), *nearest;
+	const char *path = text_before(word, ":"), *nearest;
 	struct words siblings;
 
 	if (file_exists(AT_FDCWD, word) || errno != ENOENT)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "images/index/name.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 #define RECORD_SIZE_MAX (16 * MIB)

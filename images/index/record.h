@@ -6,6 +6,9 @@
 /* Stored in the library, and so read by every later release. See berth-images(7). */
 enum { RECORD_VERSION = 1 };
 
+/* For an image that sets none. */
+#define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 struct image_record {
 	const char *key;       /* of the name that it is filed under */
 	const char *reference; /* that name, for people */

@@ -70,7 +70,7 @@ int reference_parse(const char *reference, const char *default_registry, struct 
 		name->tag = mark + 1;
 	}
 
-	const char *first = text_span(rest, strcspn(rest, "/"));
+	const char *first = text_before(rest, "/");
 	bool has_registry =
 		strchr(rest, '/') && (strpbrk(first, ".:") || equal(first, "localhost"));
 

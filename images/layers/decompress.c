@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "images/layers/unarchiver.h"
+#include "runtime/base/text.h"
 
 /* Small enough to stay in the CPU's cache until it is written. */
 #define OUTPUT_SIZE (256 * KIB)
 
+enum { MAGIC_MAX = 5 };
 enum method { PLAIN, GZIP, OTHER };
 
 static enum method method_of(struct chunk head)
@@ -155,11 +157,33 @@ static struct stream *open_other(struct stream *input, struct error *err)
 	return NULL;
 }
 
+/* A network may bring the first bytes one by one. */
+static int read_head(struct stream *inner, struct chunk *head, struct error *err)
+{
+	struct chunk more = { .size = 1 };
+
+	if (inner->read(inner, head, err) < 0)
+		return -1;
+	while (head->size && head->size < MAGIC_MAX && more.size) {
+		const char *start = text_span(head->data, head->size);
+
+		if (inner->read(inner, &more, err) < 0)
+			return -1;
+
+		char *both = memcpy(lasting(head->size + more.size), start, head->size);
+
+		if (more.size)
+			memcpy(both + head->size, more.data, more.size);
+		*head = (struct chunk){ both, head->size + more.size };
+	}
+	return 0;
+}
+
 struct stream *stream_decompressed(struct stream *inner, struct error *err)
 {
 	struct chunk head;
 
-	if (inner->read(inner, &head, err) < 0)
+	if (read_head(inner, &head, err) < 0)
 		return NULL;
 
 	struct stream *input = stream_resume(head, inner);

@@ -5,5 +5,5 @@
 
 bool is_compressed(struct chunk head);
 
-/* Plain bytes pass through. Does not own inner, whose first chunk must hold the magic number. */
+/* Plain bytes pass through. Does not own inner. */
 struct stream *stream_decompressed(struct stream *inner, struct error *err);

@@ -154,7 +154,7 @@ static int pass_on(struct reading *reading, struct archive_entry *header, struct
 	char path[PATH_MAX], linked[PATH_MAX];
 	struct layer_entry entry = {
 		.path = path,
-		.attributes = { .kind = kind_of(header),
+		.attributes = { .kind = (uint16_t)kind_of(header),
 				.mode = archive_entry_perm(header) & ALLPERMS,
 				.seconds = archive_entry_mtime(header),
 				.nanoseconds = (uint32_t)archive_entry_mtime_nsec(header) },

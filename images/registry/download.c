@@ -151,8 +151,11 @@ static int connect_patiently(struct download *self, struct error *err)
 static int read_some(struct download *self, struct chunk *chunk, struct error *err)
 {
 	for (;;) {
-		if (self->body->read(self->body, chunk, err) < 0)
-			return -1;
+		/* After the last byte a cut does no harm, and no range could resume there. */
+		if (self->body->read(self->body, chunk, err) < 0) {
+			*chunk = (struct chunk){ 0 };
+			return self->size && self->request.from == self->size ? 0 : -1;
+		}
 		if (!chunk->size && (self->skip || self->request.from < self->size)) {
 			error_set(err, "%s sent only %ju bytes of it",
 				  url_origin(self->request.url),

@@ -42,8 +42,10 @@ static const char *parameter(const char *list, const char *name)
 }
 
 static struct http_request token_request(const struct login *login, const char *realm,
-					 const char *service)
+					 const char *parameters)
 {
+	const char *service = parameter(parameters, "service"),
+		   *asked = parameter(parameters, "scope");
 	const struct credentials *credentials = &login->credentials;
 	const char *query =
 		format("scope=%s", url_escaped(format("repository:%s:pull%s", login->repository,
@@ -58,6 +60,13 @@ static struct http_request token_request(const struct login *login, const char *
 			       url_escaped(credentials->identity_token), query);
 		return request;
 	}
+
+	/* Behind a proxy, the repository may go by another name than ours. */
+	struct words scopes = text_split(asked ? asked : "", ' ');
+
+	list_each (scope, &scopes)
+		if (!strstr(query, url_escaped(*scope)))
+			query = format("%s&scope=%s", query, url_escaped(*scope));
 	request.url = format("%s%c%s", realm, strchr(realm, '?') ? '&' : '?', query);
 	request.authorization = credentials->basic ? format("Basic %s", credentials->basic) : NULL;
 	return request;
@@ -71,7 +80,7 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 		return fail(err, "%s asks for a token and does not say where to get one",
 			    login->registry);
 
-	struct http_request request = token_request(login, realm, parameter(parameters, "service"));
+	struct http_request request = token_request(login, realm, parameters);
 	struct http_answer answer;
 	auto_stream struct stream *body = download_open(&request, NULL, 0, &answer, err);
 	struct bytes text;

@@ -124,7 +124,7 @@ static void add_endpoint(struct registry *self, const char *address, const struc
 {
 	const char *scheme_end = strstr(address, "://"),
 		   *rest = scheme_end ? scheme_end + 3 : address;
-	const char *host = text_span(rest, strcspn(rest, "/"));
+	const char *host = text_before(rest, "/");
 	const char *repository = path_normal(rest + strlen(host), name->repository) + 1;
 	struct login *login = lasting(sizeof *login);
 

@@ -264,9 +264,24 @@ static void add_header(struct transfer *self, const char *name, const char *valu
 			format("%s: %.*s", name, (int)strcspn(value, "\r\n"), value));
 }
 
+/* The libcurl that make dist carries knows no distribution's. Debian's, RHEL's and SUSE's: */
+static const char *hosts_ca_file(void)
+{
+	static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",
+					       "/etc/pki/tls/certs/ca-bundle.crt",
+					       "/etc/ssl/ca-bundle.pem" };
+
+	array_each (bundle, bundles)
+		if (file_exists(AT_FDCWD, *bundle))
+			return *bundle;
+	return NULL;
+}
+
 static void configure(struct transfer *self, const struct http_request *request)
 {
 	CURL *easy = self->easy;
+	const char *ca_file =
+		request->settings->ca_file ? request->settings->ca_file : hosts_ca_file();
 	double connect_seconds = self->stall_seconds < CONNECT_SECONDS_MAX ? self->stall_seconds
 									   : CONNECT_SECONDS_MAX;
 
@@ -301,8 +316,8 @@ static void configure(struct transfer *self, const struct http_request *request)
 			 (long)(request->method && equal(request->method, "HEAD")));
 	if (request->form)
 		curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->form);
-	if (request->settings->ca_file)
-		curl_easy_setopt(easy, CURLOPT_CAINFO, request->settings->ca_file);
+	if (ca_file)
+		curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
 }
 
 struct stream *transfer_start(const struct http_request *request, struct http_answer *answer,

@@ -8,7 +8,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/text.h"
 
-enum { TRIES_MAX = 4, PAUSE_SECONDS_MAX = 30 };
+enum { TRIES_MAX = 4, REDIRECTS_MAX = 10, PAUSE_SECONDS_MAX = 30 };
 
 void uploader_start(struct uploader *uploader, const struct image_request *settings,
 		    const struct image_name *name)
@@ -46,8 +46,8 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
 
 /* Any status but a success is a failure, and is left in answer. Only the registry's own host gets
  * the login. */
-static int exchange(struct uploader *self, struct http_request request, struct http_answer *answer,
-		    struct error *err)
+static int exchange_once(struct uploader *self, struct http_request request,
+			 struct http_answer *answer, struct error *err)
 {
 	struct authorizer *authorizer = &self->login.authorizer;
 
@@ -74,6 +74,20 @@ static int exchange(struct uploader *self, struct http_request request, struct h
 	}
 }
 
+static int exchange(struct uploader *self, struct http_request request, struct http_answer *answer,
+		    struct error *err)
+{
+	for (int redirects = 0; exchange_once(self, request, answer, err) < 0; redirects++) {
+		if (answer->status / 100 != 3 || !answer->location || redirects == REDIRECTS_MAX)
+			return -1;
+		/* A blob's own place may be signed for a GET alone, and is proof enough. */
+		if (equal(request.method, "HEAD") && !strstr(answer->location, "/blobs/sha256:"))
+			return 0;
+		request.url = answer->location;
+	}
+	return 0;
+}
+
 static int send_blob(struct uploader *self, const char *digest, struct upload blob,
 		     struct http_answer *answer, struct error *err)
 {
@@ -83,8 +97,7 @@ static int send_blob(struct uploader *self, const char *digest, struct upload bl
 		     (struct http_request){
 			     .method = "HEAD",
 			     .url = format("%s/blobs/%s", self->repository_url, digest) },
-		     answer, err) == 0 ||
-	    answer->status / 100 == 3)
+		     answer, err) == 0)
 		return 0;
 	if (answer->status != 404 ||
 	    exchange(

@@ -1,5 +1,6 @@
 #include "images/sif/additions.h"
 
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 #define SCRIPTS ".singularity.d"

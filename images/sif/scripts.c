@@ -8,7 +8,6 @@
 
 #define SCRIPTS "/.singularity.d"
 #define RUNSCRIPT SCRIPTS "/runscript"
-#define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define SCRIPT_MAX MIB
 
 enum { SCRIPTS_MAX = 200 };

@@ -19,8 +19,9 @@ static const struct member *find_member(const struct bundle *bundle, const char 
 
 	for (int links = 0; name && links < LINKS_MAX; links++) {
 		found = NULL;
+		name = path_normal("/", name);
 		list_each (member, &bundle->members)
-			if (equal(member->name, path_normal("/", name)))
+			if (equal(member->name, name))
 				found = member;
 		name = found ? found->link : NULL;
 	}
@@ -150,6 +151,9 @@ static int scan_members(struct scan *scan, struct error *err)
 				       ".singularity.d/*") ||
 		    scan->bundle->members.count > MEMBERS_MAX)
 			return 0;
+		/* No blob can be read in place from one with holes. */
+		if (archive_entry_sparse_count(header))
+			continue;
 		if (add_member(scan, header, format("/%s", path), err) < 0)
 			return -1;
 	}

@@ -4,7 +4,7 @@
 #include <sys/xattr.h>
 
 #include "images/progress.h"
-#include "images/sources/status.h"
+#include "images/sources/inodes.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -81,7 +81,8 @@ static int open_closed(int directory, const char *name, const struct stat *statu
 	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err);
+static int pass_on(void *context, int directory, const char *name, unsigned depth,
+		   struct error *err);
 
 /* One that is there only for a mount is kept if the job put something in it. */
 static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
@@ -97,16 +98,19 @@ static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 	    emit(walk, &(struct layer_entry){ walk->path, .attributes.kind = ENTRY_OPAQUE }, NULL,
 		 err) < 0)
 		return -1;
-	if (walk_directory(walk, fd, depth + 1, err) < 0)
+	if (inodes_walk(fd, walk->path, depth + 1, pass_on, walk, err) < 0)
 		return -1;
 	walk->path[length] = 0;
+	if (!is_for_mounts || (entry->attributes.mode == STAND_IN_MODE && walk->entries == before))
+		return 0;
 	entry->attributes.mode |= S_IWUSR;
-	return is_for_mounts && walk->entries > before ? emit(walk, entry, NULL, err) : 0;
+	return emit(walk, entry, NULL, err);
 }
 
-static int pass_on(struct walk *walk, int directory, const char *name, unsigned depth,
+static int pass_on(void *context, int directory, const char *name, unsigned depth,
 		   struct error *err)
 {
+	struct walk *walk = context;
 	struct stat status;
 
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -139,25 +143,11 @@ static int pass_on(struct walk *walk, int directory, const char *name, unsigned 
 	return result;
 }
 
-static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err)
-{
-	char *end = strchr(walk->path, 0);
-	struct words names;
-
-	if (directory_names(directory, ".", &names) < 0)
-		return fail_errno(err, "list /%s", walk->path);
-	list_each (name, &names)
-		if (path_step_down(walk->path, end, *name, depth, err) < 0 ||
-		    pass_on(walk, directory, *name, depth, err) < 0)
-			return -1;
-	return 0;
-}
-
 static int read_changes(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	struct walk walk = { .changes = layer->context, .sink = sink };
 	auto_close int upper = open(walk.changes->upper, O_LIST);
-	int result = walk_directory(&walk, upper, 0, err);
+	int result = inodes_walk(upper, walk.path, 0, pass_on, &walk, err);
 
 	hard_links_free(&walk.links);
 	return result;

@@ -4,7 +4,7 @@
 
 #include "images/progress.h"
 #include "images/sif/scripts.h"
-#include "images/sources/status.h"
+#include "images/sources/inodes.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -14,11 +14,10 @@ struct walk {
 	char path[PATH_MAX];
 };
 
-static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err);
-
-static int pass_on(struct walk *walk, int directory, const char *name, unsigned depth,
+static int pass_on(void *context, int directory, const char *name, unsigned depth,
 		   struct error *err)
 {
+	struct walk *walk = context;
 	struct stat status;
 
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
@@ -40,29 +39,15 @@ static int pass_on(struct walk *walk, int directory, const char *name, unsigned 
 
 	if (walk->sink->take(walk->sink, &entry, contents, err) < 0)
 		return -1;
-	return S_ISDIR(status.st_mode) ? walk_directory(walk, fd, depth + 1, err) : 0;
-}
-
-/* Sorted, so that the same tree gives the same SIF. */
-static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err)
-{
-	char *end = strchr(walk->path, 0);
-	struct words names;
-
-	if (directory_names(directory, ".", &names) < 0)
-		return fail_errno(err, "list /%s", walk->path);
-	list_each (name, &names)
-		if (path_step_down(walk->path, end, *name, depth, err) < 0 ||
-		    pass_on(walk, directory, *name, depth, err) < 0)
-			return -1;
-	return 0;
+	return S_ISDIR(status.st_mode) ? inodes_walk(fd, walk->path, depth + 1, pass_on, walk, err)
+				       : 0;
 }
 
 static int read_directory(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	const struct source *source = layer->context;
 	struct walk walk = { .sink = sink };
-	int result = walk_directory(&walk, source->file, 0, err);
+	int result = inodes_walk(source->file, walk.path, 0, pass_on, &walk, err);
 
 	hard_links_free(&walk.links);
 	return result;

@@ -7,8 +7,13 @@
 
 /* The distribution spec has registries take manifests of 4 MB; configs hold long histories. */
 #define DOCUMENT_MAX (16 * MIB)
+/* Old releases of Docker and of its registry gave a config the last three. */
 #define IMAGE_CONFIGS                                                                              \
-	"application/vnd.oci.image.config.v1+json application/vnd.docker.container.image.v1+json"
+	"application/vnd.oci.image.config.v1+json application/vnd.docker.container.image.v1+json " \
+	"application/octet-stream application/json text/html"
+#define MANIFESTS                                                                                  \
+	"application/vnd.oci.image.index.* application/vnd.oci.image.manifest.* "                  \
+	"application/vnd.docker.distribution.manifest.*"
 #define TAR_LAYERS "*.image.*.tar *.image.*.tar[+.]gzip *.image.*.tar[+.]zstd"
 /* Apptainer's own type, and the one with which Singularity 3.2 wrote it. */
 #define SIF_LAYERS "application/vnd.sylabs.sif.layer.v1.sif appliciation/vnd.sylabs.sif.layer.tar"
@@ -73,7 +78,7 @@ static const char *platform_of(const json_t *object)
 	return platform;
 }
 
-void manifest_apply_config(const json_t *config, struct source *source)
+int manifest_apply_config(const json_t *config, struct source *source, struct error *err)
 {
 	const json_t *process = json_object_get(config, "config");
 	json_t *labels = json_object_get(process, "Labels");
@@ -84,6 +89,10 @@ void manifest_apply_config(const json_t *config, struct source *source)
 	source->record.entrypoint = json_words_at(process, "Entrypoint");
 	source->record.cmd = json_words_at(process, "Cmd");
 	source->record.labels = json_is_object(labels) ? labels : NULL;
+	if (source->record.env.count > LIST_ITEMS_MAX)
+		return fail(err, "it sets more than the limit of %d variables; build it with fewer",
+			    LIST_ITEMS_MAX);
+	return 0;
 }
 
 static int read_blob(const struct layer *layer, struct entry_sink *sink, struct error *err)
@@ -121,6 +130,26 @@ static bool has_type(const json_t *descriptor, const char *patterns)
 	return !type || text_matches(type, patterns);
 }
 
+bool manifest_is_known(const json_t *entry)
+{
+	return has_type(entry, MANIFESTS);
+}
+
+/* A layer that is not compressed has one digest in both. Docker 25.0.0 saved them out of order. */
+static int check_order(const json_t *config, const struct layers *layers, struct error *err)
+{
+	struct words ids = json_words_at(json_object_get(config, "rootfs"), "diff_ids");
+
+	for (size_t i = 0; i < layers->count && i < ids.count; i++) {
+		const char *digest = format("sha256:%s", layers->items[i].id);
+
+		if (!equal(digest, ids.items[i]) && words_contain(&ids, digest))
+			return fail(err, "its manifest and config disagree on the order of the "
+					 "layers; save it again, with a Docker other than 25.0.0");
+	}
+	return 0;
+}
+
 static int open_manifest(struct repository *repository, const json_t *manifest,
 			 struct source *source, struct error *err)
 {
@@ -149,9 +178,9 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 		return fail(err, "it is an artifact and not a container image (its config is %s)",
 			    config ? json_text_at(config, "mediaType") : "missing");
 	if (read_descriptor(config, &blob, err) < 0 ||
-	    !(config = manifest_fetch(repository, &blob, err)))
+	    !(config = manifest_fetch(repository, &blob, err)) ||
+	    manifest_apply_config(config, source, err) < 0)
 		return -1;
-	manifest_apply_config(config, source);
 	json_array_foreach (layers, index, layer) {
 		if (!has_type(layer, TAR_LAYERS))
 			return fail(err,
@@ -162,7 +191,7 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 		    manifest_add_layer(repository, blob, TAR_LAYER, source, err) < 0)
 			return -1;
 	}
-	return 0;
+	return check_order(config, &source->layers, err);
 }
 
 /* The platform itself, else a variant of it, else an entry that names none. */
@@ -180,6 +209,8 @@ static const json_t *choose(const json_t *entries, const char *wanted, struct er
 			  : platform_matches(wanted, platform) ? 2
 							       : 0;
 
+		if (!manifest_is_known(entry))
+			continue;
 		if (fit > best_fit) {
 			best = entry;
 			best_fit = fit;

@@ -15,6 +15,9 @@ int manifest_open_remote(struct repository *repository, const char *platform, st
 int manifest_open_among(struct repository *repository, const json_t *entries, const char *platform,
 			struct source *source, struct error *err);
 
-void manifest_apply_config(const json_t *config, struct source *source);
+/* An index may list things of other types, which are to be passed over. */
+bool manifest_is_known(const json_t *entry);
+
+int manifest_apply_config(const json_t *config, struct source *source, struct error *err);
 int manifest_add_layer(struct repository *repository, struct descriptor blob, enum tar_kind kind,
 		       struct source *source, struct error *err);

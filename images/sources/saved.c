@@ -45,7 +45,8 @@ static json_t *entries_with_tag(const json_t *entries, const char *tag, bool exa
 	size_t index;
 
 	json_array_foreach (entries, index, entry)
-		if (tag ? answers_to(entry, tag, exactly) : !exactly || names_of(entry).count)
+		if (manifest_is_known(entry) &&
+		    (tag ? answers_to(entry, tag, exactly) : !exactly || names_of(entry).count))
 			json_array_append(chosen, entry);
 	return chosen;
 }
@@ -117,9 +118,8 @@ static int open_docker_image(struct bundle *bundle, const json_t *entry, struct 
 	struct words members = json_words_at(entry, "Layers");
 	struct words digests = json_words_at(json_object_get(config, "rootfs"), "diff_ids");
 
-	if (!config)
+	if (!config || manifest_apply_config(config, source, err) < 0)
 		return -1;
-	manifest_apply_config(config, source);
 	source->record.digest = wanted.digest;
 	for (size_t i = 0; i < members.count || i < digests.count; i++) {
 		if (members.count != digests.count || !digest_hex(digests.items[i]))

@@ -4,7 +4,7 @@
 
 #include "images/index/name.h"
 #include "images/progress.h"
-#include "images/sources/status.h"
+#include "images/sources/inodes.h"
 #include "images/squashfs/contents.h"
 #include "runtime/base/text.h"
 

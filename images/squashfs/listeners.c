@@ -18,9 +18,7 @@ enum { CROWDED_FACTOR = 50, SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
 
 void listeners_init(struct listeners *listeners, struct fuse_session *session)
 {
-	*listeners = (struct listeners){ .session = session,
-
-					 .have_spare_cpu = cpus_count() > 1 };
+	*listeners = (struct listeners){ .session = session, .have_spare_cpu = cpus_count() > 1 };
 	sem_init(&listeners->calls, 0, 0);
 	/* Or a thread that lost the race for a request would sleep there, and be woken for each. */
 	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);

@@ -19,6 +19,9 @@
 #define DATA_CACHE_BYTES (24 * MIB)
 #define TABLE_CACHE_BYTES (16 * MIB)
 
+#define FILE_BLOCKS_MAX (LAYER_BYTES_MAX / (128 * KIB))
+#define NO_FRAGMENT UINT32_MAX
+
 /* Kinds of key in the cache of tables. References and offsets leave the top bits free. */
 #define KEY_METADATA (1ULL << 62)
 #define KEY_LISTING (2ULL << 62)
@@ -27,6 +30,8 @@
 struct squashfs {
 	int fd;
 	uint64_t offset;
+	struct stat opened;
+	char header[sizeof(sqfs_super_t)]; /* as it is stored */
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
 	struct block_cache *data, *tables;
@@ -56,10 +61,23 @@ static int corrupt(void)
 	return errno = EIO, -1;
 }
 
+/* cp writes a new image into the old one's inode. touch changes only the time, and does no harm. */
+static bool is_overwritten(const struct squashfs *image)
+{
+	char header[sizeof image->header];
+	struct stat now;
+
+	if (fstat(image->fd, &now) < 0 || now.st_size != image->opened.st_size)
+		return true;
+	return memcmp(&now.st_mtim, &image->opened.st_mtim, sizeof now.st_mtim) != 0 &&
+	       (read_all_at(image->fd, header, sizeof header, image->offset) < 0 ||
+		memcmp(header, image->header, sizeof header) != 0);
+}
+
 static int read_stored(const struct squashfs *image, uint64_t where, void *data, size_t size)
 {
 	if (where > image->super.bytes_used || size > image->super.bytes_used - where ||
-	    read_all_at(image->fd, data, size, image->offset + where) < 0)
+	    read_all_at(image->fd, data, size, image->offset + where) < 0 || is_overwritten(image))
 		return corrupt();
 	return 0;
 }
@@ -105,6 +123,21 @@ static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *pa
 	return (sqfs_s32)block->size;
 }
 
+/* After a failure too: libsquashfs keeps a bad block's bytes under the name of the one before. */
+static void renew_tables(struct squashfs_reader *reader)
+{
+	const sqfs_super_t *super = &reader->image->super;
+
+	sqfs_destroy(reader->inodes);
+	sqfs_destroy(reader->directories);
+	reader->inodes =
+		sqfs_meta_reader_create(&reader->file, &reader->compressor,
+					super->inode_table_start, super->directory_table_start);
+	reader->directories =
+		sqfs_meta_reader_create(&reader->file, &reader->compressor,
+					super->directory_table_start, super->bytes_used);
+}
+
 struct squashfs_reader *squashfs_reader_new(struct squashfs *image)
 {
 	const sqfs_super_t *super = &image->super;
@@ -115,14 +148,9 @@ struct squashfs_reader *squashfs_reader_new(struct squashfs *image)
 		.compressor.do_block = decode_metadata,
 		.image = image,
 		.codec = codec_new(super),
-		.inodes = sqfs_meta_reader_create(&reader->file, &reader->compressor,
-						  super->inode_table_start,
-						  super->directory_table_start),
-		.directories =
-			sqfs_meta_reader_create(&reader->file, &reader->compressor,
-						super->directory_table_start, super->bytes_used),
 		.packed = reallocate(NULL, super->block_size),
 	};
+	renew_tables(reader);
 	return reader;
 }
 
@@ -139,13 +167,13 @@ void squashfs_reader_free(struct squashfs_reader *reader)
 static int read_super(struct squashfs *image, struct error *err)
 {
 	struct squashfs_reader bare = { .file.read_at = file_read_at, .image = image };
-	struct stat status;
 
-	if (fstat(image->fd, &status) < 0)
+	if (fstat(image->fd, &image->opened) < 0)
 		return fail_errno(err, "read it");
+	read_all_at(image->fd, image->header, sizeof image->header, image->offset);
 
-	uint64_t available =
-		(uint64_t)status.st_size - MIN(image->offset, (uint64_t)status.st_size);
+	uint64_t size = (uint64_t)image->opened.st_size,
+		 available = size - MIN(image->offset, size);
 
 	image->super.bytes_used = available;
 
@@ -206,15 +234,53 @@ uint32_t squashfs_inode_count(const struct squashfs *image)
 	return image->super.inode_count;
 }
 
-static sqfs_inode_generic_t *read_inode(struct squashfs_reader *reader, uint64_t reference)
+static const struct {
+	mode_t mode;
+	size_t size;
+} inode_types[] = {
+	[SQFS_INODE_DIR] = { S_IFDIR, sizeof(sqfs_inode_dir_t) },
+	[SQFS_INODE_FILE] = { S_IFREG, sizeof(sqfs_inode_file_t) },
+	[SQFS_INODE_SLINK] = { S_IFLNK, sizeof(sqfs_inode_slink_t) },
+	[SQFS_INODE_BDEV] = { S_IFBLK, sizeof(sqfs_inode_dev_t) },
+	[SQFS_INODE_CDEV] = { S_IFCHR, sizeof(sqfs_inode_dev_t) },
+	[SQFS_INODE_FIFO] = { S_IFIFO, sizeof(sqfs_inode_ipc_t) },
+	[SQFS_INODE_SOCKET] = { S_IFSOCK, sizeof(sqfs_inode_ipc_t) },
+	[SQFS_INODE_EXT_DIR] = { S_IFDIR, sizeof(sqfs_inode_dir_ext_t) },
+	[SQFS_INODE_EXT_FILE] = { S_IFREG, sizeof(sqfs_inode_file_ext_t) },
+	[SQFS_INODE_EXT_SLINK] = { S_IFLNK, sizeof(sqfs_inode_slink_t) },
+	[SQFS_INODE_EXT_BDEV] = { S_IFBLK, sizeof(sqfs_inode_dev_t) },
+	[SQFS_INODE_EXT_CDEV] = { S_IFCHR, sizeof(sqfs_inode_dev_t) },
+	[SQFS_INODE_EXT_FIFO] = { S_IFIFO, sizeof(sqfs_inode_ipc_t) },
+	[SQFS_INODE_EXT_SOCKET] = { S_IFSOCK, sizeof(sqfs_inode_ipc_t) },
+};
+
+static int read_inode_bytes(struct squashfs_reader *reader, void *data, size_t size)
 {
-	sqfs_inode_generic_t *inode;
+	if (sqfs_meta_reader_read(reader->inodes, data, size) == 0)
+		return 0;
+	renew_tables(reader);
+	return corrupt();
+}
+
+/*
+ * Only the part of fixed size; a link's target or a file's blocks come next. libsquashfs's own
+ * function would allocate for those whatever the inode claims. Both sides are little-endian.
+ */
+static int read_inode(struct squashfs_reader *reader, uint64_t reference,
+		      sqfs_inode_generic_t *inode)
+{
+	sqfs_inode_t *base = &inode->base;
 
 	if (reference >> 48 ||
-	    sqfs_meta_reader_read_inode(reader->inodes, &reader->image->super, reference >> 16,
-					reference & 0xffff, &inode))
-		return corrupt(), NULL;
-	return inode;
+	    sqfs_meta_reader_seek(reader->inodes,
+				  reader->image->super.inode_table_start + (reference >> 16),
+				  reference & 0xffff) != 0)
+		return renew_tables(reader), corrupt();
+	if (read_inode_bytes(reader, base, sizeof *base) < 0 || !base->type ||
+	    base->type >= COUNT(inode_types))
+		return corrupt();
+	base->mode = (sqfs_u16)((base->mode & ALLPERMS) | inode_types[base->type].mode);
+	return read_inode_bytes(reader, &inode->data, inode_types[base->type].size);
 }
 
 static uint32_t link_count(const sqfs_inode_generic_t *inode)
@@ -234,25 +300,29 @@ static uint32_t link_count(const sqfs_inode_generic_t *inode)
 int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
 		  char *target)
 {
-	auto_free sqfs_inode_generic_t *inode = read_inode(reader, reference);
+	sqfs_inode_generic_t inode;
 	sqfs_u64 size = 0;
 
-	if (!inode)
+	if (read_inode(reader, reference, &inode) < 0)
 		return -1;
-	if (S_ISREG(inode->base.mode))
-		sqfs_inode_get_file_size(inode, &size);
-	if (S_ISLNK(inode->base.mode))
-		size = inode->data.slink.target_size;
-	if (size > (S_ISLNK(inode->base.mode) ? PATH_MAX - 1 : INT64_MAX / 2))
+
+	bool is_link = S_ISLNK(inode.base.mode);
+
+	if (S_ISREG(inode.base.mode))
+		sqfs_inode_get_file_size(&inode, &size);
+	if (is_link)
+		size = inode.data.slink.target_size;
+	if (size > (is_link ? PATH_MAX - 1 : INT64_MAX / 2) ||
+	    (target && is_link && read_inode_bytes(reader, target, size) < 0))
 		return corrupt();
 	if (target)
-		*(char *)mempcpy(target, inode->extra, S_ISLNK(inode->base.mode) ? size : 0) = 0;
+		target[is_link ? size : 0] = 0;
 
-	struct timespec time = { .tv_sec = inode->base.mod_time };
+	struct timespec time = { .tv_sec = inode.base.mod_time };
 
-	*status = (struct stat){ .st_ino = inode->base.inode_number,
-				 .st_mode = inode->base.mode,
-				 .st_nlink = MAX(link_count(inode), 1),
+	*status = (struct stat){ .st_ino = inode.base.inode_number,
+				 .st_mode = inode.base.mode,
+				 .st_nlink = MAX(link_count(&inode), 1),
 				 .st_size = (off_t)size,
 				 .st_blocks = (blkcnt_t)howmany(size, 512),
 				 .st_blksize = (blksize_t)reader->image->super.block_size,
@@ -273,9 +343,6 @@ static bool is_safe_name(const sqfs_dir_entry_t *entry)
 static int collect_children(struct squashfs_reader *reader, sqfs_readdir_state_t *state,
 			    FILE *children, FILE *names)
 {
-	static const mode_t types[] = { S_IFSOCK, S_IFDIR, S_IFREG, S_IFLNK,
-					S_IFBLK,  S_IFCHR, S_IFIFO };
-
 	for (size_t count = 0; count < LAYER_ENTRIES_MAX; count++) {
 		auto_free sqfs_dir_entry_t *entry = NULL;
 		struct squashfs_child child = { .name_offset = (uint32_t)ftell(names) };
@@ -286,28 +353,30 @@ static int collect_children(struct squashfs_reader *reader, sqfs_readdir_state_t
 			return 0;
 		if (result < 0 || !is_safe_name(entry))
 			break;
-		child.type = types[entry->type % COUNT(types)];
+		child.type = inode_types[entry->type % COUNT(inode_types)].mode;
 		if (fwrite(&child, sizeof child, 1, children) != 1 ||
 		    fwrite(entry->name, entry->size + 2U, 1, names) != 1)
 			break;
 	}
+	renew_tables(reader);
 	return corrupt();
 }
 
 static int load_listing(void *context, struct block *block)
 {
 	const struct wanted *wanted = context;
-	auto_free sqfs_inode_generic_t *inode = read_inode(wanted->reader, wanted->where);
 	auto_free char *children = NULL;
 	auto_free char *names = NULL;
 	size_t children_size = 0, names_size = 0;
 	auto_fclose FILE *children_stream = open_memstream(&children, &children_size);
 	auto_fclose FILE *names_stream = open_memstream(&names, &names_size);
+	sqfs_inode_generic_t inode;
 	sqfs_readdir_state_t state;
 
-	if (!inode || !children_stream || !names_stream)
+	if (!children_stream || !names_stream ||
+	    read_inode(wanted->reader, wanted->where, &inode) < 0)
 		return -1;
-	if (sqfs_readdir_state_init(&state, &wanted->reader->image->super, inode) != 0)
+	if (sqfs_readdir_state_init(&state, &wanted->reader->image->super, &inode) != 0)
 		return errno = ENOTDIR, -1;
 	if (collect_children(wanted->reader, &state, children_stream, names_stream) < 0 ||
 	    fflush(children_stream) != 0 || fflush(names_stream) != 0)
@@ -380,23 +449,27 @@ struct file_map {
 static int load_file_map(void *context, struct block *block)
 {
 	const struct wanted *wanted = context;
-	auto_free sqfs_inode_generic_t *inode = read_inode(wanted->reader, wanted->where);
-	struct file_map *map;
+	uint32_t block_size = wanted->reader->image->super.block_size, stored;
+	struct file_map head = { 0 }, *map;
+	sqfs_inode_generic_t inode;
 	sqfs_u64 where;
 
-	if (!inode || sqfs_inode_get_file_block_start(inode, &where) != 0)
+	if (read_inode(wanted->reader, wanted->where, &inode) < 0 ||
+	    sqfs_inode_get_file_block_start(&inode, &where) != 0)
 		return corrupt();
-
-	size_t count = sqfs_inode_get_file_block_count(inode);
-
-	block->size = sizeof *map + count * sizeof *map->blocks;
-	block->data = map = allocate(block->size);
-	map->count = count;
-	sqfs_inode_get_file_size(inode, &map->size);
-	sqfs_inode_get_frag_location(inode, &map->fragment, &map->fragment_offset);
-	for (size_t i = 0; i < count; i++) {
-		map->blocks[i] = (struct stored_block){ where, inode->extra[i] };
-		where += SQFS_ON_DISK_BLOCK_SIZE(inode->extra[i]);
+	sqfs_inode_get_file_size(&inode, &head.size);
+	sqfs_inode_get_frag_location(&inode, &head.fragment, &head.fragment_offset);
+	head.count =
+		head.size / block_size + (head.size % block_size && head.fragment == NO_FRAGMENT);
+	if (head.count > FILE_BLOCKS_MAX)
+		return corrupt();
+	block->size = sizeof *map + head.count * sizeof *map->blocks;
+	block->data = map = reallocate(NULL, block->size);
+	*map = head;
+	for (size_t i = 0; i < head.count; i++, where += SQFS_ON_DISK_BLOCK_SIZE(stored)) {
+		if (read_inode_bytes(wanted->reader, &stored, sizeof stored) < 0)
+			return -1;
+		map->blocks[i] = (struct stored_block){ where, stored };
 	}
 	return 0;
 }

@@ -1,7 +1,7 @@
 /*
- * Reads a squashfs that a stranger made. libsquashfs parses the tables; data blocks and caching
- * are ours. An inode is named by its reference: its place in the inode table. Failures are in
- * errno, where EIO means that the image is corrupt.
+ * Reads a squashfs that a stranger made. libsquashfs parses the directories; inodes, data blocks
+ * and caching are ours. An inode is named by its reference: its place in the inode table. Failures
+ * are in errno, where EIO means that the image is corrupt.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #define FUSE_USE_VERSION 31
 #include <fuse_lowlevel.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
@@ -57,16 +58,31 @@ static struct squashfs_reader *locate(fuse_ino_t node, uint64_t *inode)
 	return reader;
 }
 
+static void *complain(void *volume)
+{
+	const char *path = ((const struct volume *)volume)->path;
+
+	say_error("%s is corrupt or can no longer be read, as after a cp over it, so a read by the "
+		  "job fails; check it "
+		  "with berth %s verify",
+		  path, strstr(path, "/.berth/") ? "dataset" : "image");
+	return NULL;
+}
+
+/*
+ * The job only sees "Input/output error". If it is splicing the file into the pipe that we complain
+ * to, it holds that pipe's lock until it has our answer; so the answer does not wait for long.
+ */
 static void reply_errno(fuse_req_t request, fuse_ino_t node)
 {
 	int number = errno;
 	struct volume *volume = number == EIO ? &served.volumes->items[volume_of(node)] : NULL;
+	pthread_t thread;
 
-	/* The job only sees "Input/output error". */
-	if (volume && !atomic_exchange(&volume->complained, true))
-		say_error("%s is corrupt or can no longer be read, so a read by the job fails; "
-			  "check it with berth %s verify",
-			  volume->path, strstr(volume->path, "/.berth/") ? "dataset" : "image");
+	if (volume && !atomic_exchange(&volume->complained, true) &&
+	    pthread_create(&thread, NULL, complain, volume) == 0 &&
+	    pthread_timedjoin_np(thread, NULL, &(struct timespec){ .tv_sec = time(NULL) + 2 }) != 0)
+		pthread_detach(thread);
 	fuse_reply_err(request, number);
 }
 
@@ -128,6 +144,8 @@ static void on_init(void *unused, struct fuse_conn_info *connection)
 	served.offered = connection->capable;
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 	connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+	/* It bounds reads too, which with pages of 64 KiB could be 16 MiB. */
+	connection->max_write = MIN(connection->max_write, READ_MAX);
 	connection->max_background = 8 * THREADS_MAX;
 }
 
@@ -247,7 +265,8 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 		    struct fuse_file_info *file)
 {
 	static char zeros[READ_MAX];
-	const struct block *held[READ_MAX / SMALLEST_BLOCK + 1];
+	/* A direct read may start within a block, and the file's end is a piece too. */
+	const struct block *held[READ_MAX / SMALLEST_BLOCK + 2];
 	struct iovec parts[COUNT(held)] = { 0 };
 	struct squashfs_piece piece = { .size = 1 };
 	uint64_t inode;
@@ -283,6 +302,16 @@ static void on_statfs(fuse_req_t request, fuse_ino_t node)
 	fuse_reply_statfs(request, &status);
 }
 
+/* A copy-up asks for the file's flags, and in some kernels from 5.15 on it fails on ENOSYS. */
+static void on_ioctl(fuse_req_t request, fuse_ino_t node, int command, void *argument,
+		     struct fuse_file_info *file, unsigned flags, const void *input,
+		     size_t input_size, size_t output_size)
+{
+	(void)node, (void)command, (void)argument, (void)file, (void)flags;
+	(void)input, (void)input_size, (void)output_size;
+	fuse_reply_err(request, ENOTTY);
+}
+
 static const struct fuse_lowlevel_ops operations = {
 	.init = on_init,
 	.lookup = on_lookup,
@@ -294,6 +323,7 @@ static const struct fuse_lowlevel_ops operations = {
 	.readdirplus = on_readdirplus,
 	.read = on_read,
 	.statfs = on_statfs,
+	.ioctl = on_ioctl,
 };
 
 static int answer_requests(void *unused, size_t thread, struct error *err)

@@ -17,7 +17,19 @@ static inline const struct action *action_of(const struct planner *planner)
 	return planner->request.rules->context;
 }
 
+/* By --cwd or --pwd; or NULL. */
+static inline const char *action_chosen_directory(const struct action *action)
+{
+	return flag_value(action->invocation,
+			  flag_value(action->invocation, "cwd") ? "cwd" : "pwd");
+}
+
+/* For struct rules. */
 int action_plan_view(struct planner *planner, struct error *err);
+int action_plan_process(struct planner *planner, struct error *err);
+int action_conclude(const struct planner *planner, const struct outcome *outcome,
+		    const struct error *failure);
+int action_announce(const struct planner *planner, pid_t pid);
 
 /* A job's variables as they are made, and the script for those that only a shell in the job can
  * work out. */
@@ -34,6 +46,9 @@ void variables_of_apptainer(const struct action *action, const char *image,
 			    struct environment *environment);
 int variables_from_user(const struct action *action, struct variables *variables,
 			struct error *err);
+
+/* NAME=VALUE for each of the host's APPTAINERENV_NAME and SINGULARITYENV_NAME; the later wins. */
+struct words variables_with_prefixes(void);
 
 /* Fills in command, and choices where the image decides. */
 void action_choose_command(const struct action *action, const struct image_record *image,

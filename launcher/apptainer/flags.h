@@ -43,6 +43,3 @@ const char *flag_value(const struct invocation *invocation, const char *name);
 struct words flag_values(const struct invocation *invocation, const char *name);
 /* The same, split at commas, and without empty ones. */
 struct words flag_items(const struct invocation *invocation, const char *name);
-
-/* One row of CSV, as Go reads it. */
-struct words csv_fields(const char *row);

@@ -5,6 +5,7 @@
 
 #include "launcher/apptainer/verbs.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -88,6 +89,8 @@ static int dispatch(const struct apptainer_verb *verb, const char *const *words,
 
 	int status = verb->run(invocation, &err);
 
+	if (status >= 0 && output_finish(&err) < 0)
+		status = -1;
 	if (status < 0)
 		say_error("%s", err.text);
 	return status < 0 ? STATUS_FATAL : status;

@@ -5,6 +5,7 @@
 
 #include "launcher/image.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -46,7 +47,7 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 	const struct image *image = &opened->image;
 	struct config config;
 
-	request.images = text_split(apptainer_image(invocation->operands.items[0]), 0);
+	request.images = words_of(apptainer_image(invocation->operands.items[0]));
 	if (config_load(&user, &config, err) < 0)
 		return -1;
 	do {
@@ -57,7 +58,7 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 						     .is_file = image->is_file,
 						     .file = image->fd,
 						     .offset = image->record.squashfs_offset },
-					   .server = path_installed(PLAN_SERVER),
+					   .server = path_installed(MOUNT_HELPER),
 					   .identity = user.identity },
 			   &opened->peek, err) < 0);
 	opened->root = open(opened->peek.path, O_PATH | O_CLOEXEC);
@@ -128,9 +129,7 @@ static json_t *attributes_of(const struct invocation *invocation, const struct o
 	}
 	if (all || flag_is_on(invocation, "environment"))
 		put_unless_empty(attributes, "environment", environment_of(opened, directory));
-	own = labels ? json_parse(&(struct bytes){ (char *)labels, strlen(labels) }, &ignored)
-	      : equal(directory, SCRIPTS) ? own
-					  : NULL;
+	own = labels ? json_parse_text(labels, &ignored) : equal(directory, SCRIPTS) ? own : NULL;
 	if (all || !any || flag_is_on(invocation, "labels"))
 		put_unless_empty(attributes, "labels",
 				 json_is_object(own) ? json_incref(own) : json_null());
@@ -199,9 +198,8 @@ int verb_inspect(const struct invocation *invocation, struct error *err)
 		json_object_set(apps, text_printable(app), own);
 	put_unless_empty(attributes, "apps", apps);
 	if (flag_is_on(invocation, "json") || flag_is_on(invocation, "all")) {
-		fputs(json_format(json_lasting(json_pack("{s{sO} ss}", "data", "attributes",
-							 attributes, "type", "container"))),
-		      stdout);
+		json_print(json_lasting(json_pack("{s{sO} ss}", "data", "attributes", attributes,
+						  "type", "container")));
 		return 0;
 	}
 	list_each (name, &names)

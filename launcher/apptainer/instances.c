@@ -11,6 +11,7 @@
 #include "launcher/user.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -92,7 +93,7 @@ int verb_instance_list(const struct invocation *invocation, struct error *err)
 			       text_printable(image));
 	}
 	if (as_json)
-		fputs(json_format(json_lasting(json_pack("{sO}", "instances", array))), stdout);
+		json_print(json_lasting(json_pack("{sO}", "instances", array)));
 	return 0;
 }
 

@@ -3,17 +3,20 @@
 
 #include <stdio.h>
 
-#include "launcher/apptainer/binds.h"
+#include "launcher/apptainer/action.h"
+#include "launcher/building/operands.h"
+#include "launcher/building/saving.h"
 #include "launcher/commands/commands.h"
 #include "launcher/image.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
 /* berth-image says why it fails. */
-static int ask_helper(const char *verb, struct request request, struct bytes *answer,
+static int run_helper(const char *verb, struct request request, struct bytes *answer,
 		      struct error *err)
 {
 	struct user user = user_find();
@@ -44,7 +47,7 @@ static const char *default_name(const char *uri)
 	size_t length = strcspn(last, ":@");
 
 	if (after(uri, "http"))
-		return text_span(last, strcspn(last, "?"));
+		return text_before(last, "?");
 	return format("%.*s_%s.sif", (int)length, last,
 		      last[length] ? text_replace(last + length + 1, ":", ".") : "latest");
 }
@@ -55,11 +58,11 @@ static int pull_to(const struct invocation *invocation, const char *image, const
 	struct request request = apptainer_request(invocation);
 	struct bytes answer;
 
-	request.images = text_split(image, 0);
+	request.images = words_of(image);
 	request.output = output;
 	return refuse_to_replace(invocation, output, err) < 0
 		       ? -1
-		       : ask_helper("pull", request, &answer, err);
+		       : run_helper("pull", request, &answer, err);
 }
 
 int verb_pull(const struct invocation *invocation, struct error *err)
@@ -71,7 +74,7 @@ int verb_pull(const struct invocation *invocation, struct error *err)
 			   : operands->count == 2	  ? operands->items[0]
 							  : default_name(uri);
 
-	if (!text_matches(uri, "*://* oci:* oci-archive:* docker-archive:*"))
+	if (!apptainer_is_uri(uri))
 		return fail(err,
 			    "%s would come from library://, which berth does not support; write "
 			    "docker://%s or oras://",
@@ -85,7 +88,7 @@ int verb_push(const struct invocation *invocation, struct error *err)
 	struct bytes answer;
 
 	request.images = invocation->operands;
-	return ask_helper("push", request, &answer, err);
+	return run_helper("push", request, &answer, err);
 }
 
 int verb_build(const struct invocation *invocation, struct error *err)
@@ -94,7 +97,9 @@ int verb_build(const struct invocation *invocation, struct error *err)
 	struct request request = apptainer_request(invocation);
 	struct binds binds;
 
-	if (build_source_is_image(recipe))
+	if (build_check_operands(output, recipe, err) < 0)
+		return -1;
+	if (build_source_is_image(recipe) && !workspace_was_kept(recipe))
 		return pull_to(invocation, apptainer_image(recipe), output, err);
 	if (refuse_to_replace(invocation, output, err) < 0 ||
 	    binds_parse(invocation, &binds, err) < 0)
@@ -105,9 +110,10 @@ int verb_build(const struct invocation *invocation, struct error *err)
 				    "image-src is not supported by berth in a build; unpack %s, "
 				    "and bind that",
 				    bind->source);
-		list_add(&request.binds, format("%s:%s:%s", bind->source, bind->target,
-						bind->read_only ? "ro" : "rw"));
+		list_add(&request.own_binds, { MOUNT_BIND, bind->source, bind->target, "--bind",
+					       .read_only = bind->read_only });
 	}
+	request.env = variables_with_prefixes();
 	request.building = (struct building){ flag_items(invocation, "build-arg"),
 					      flag_values(invocation, "build-arg-file"),
 					      flag_is_on(invocation, "notest") };
@@ -125,7 +131,7 @@ static int list_cache(const struct invocation *invocation, bool each, struct err
 
 	request.json = true;
 
-	int status = ask_helper("list", request, &answer, err);
+	int status = run_helper("list", request, &answer, err);
 	const json_t *images = status ? NULL : json_parse(&answer, err);
 
 	json_array_foreach (images, index, image) {
@@ -171,5 +177,5 @@ int verb_cache_clean(const struct invocation *invocation, struct error *err)
 		if (key != 'y' && key != 'Y')
 			return 0;
 	}
-	return ask_helper("prune", apptainer_request(invocation), &answer, err);
+	return run_helper("prune", apptainer_request(invocation), &answer, err);
 }

@@ -4,14 +4,15 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "launcher/apptainer/csv.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 
-#define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define LIBRARIES "/.singularity.d/libs"
 #define NEVER_PASSED                                                                               \
 	"HOME=* PATH=* LD_LIBRARY_PATH=* APPTAINER_* SINGULARITY_* APPTAINERENV_* "                \
@@ -21,9 +22,10 @@
 	"HTTPS_PROXY=* FTP_PROXY=* ALL_PROXY=* NO_PROXY=*"
 
 static void set(struct environment *environment, const char *name, const char *value,
-		enum rank rank)
+		enum precedence precedence)
 {
-	environment_set(environment, (struct variable){ name, value, rank, "Apptainer's rules" });
+	environment_set(environment,
+			(struct variable){ name, value, precedence, "Apptainer's rules" });
 }
 
 void variables_from_host(const struct action *action, struct environment *environment)
@@ -31,14 +33,14 @@ void variables_from_host(const struct action *action, struct environment *enviro
 	for (char **assignment = environ; *assignment; assignment++)
 		if (strchr(*assignment, '=') && !text_matches(*assignment, NEVER_PASSED) &&
 		    (!action->clean_env || text_matches(*assignment, ALWAYS_PASSED)))
-			environment_put(environment, *assignment, RANK_HOST, "the host");
+			environment_put(environment, *assignment, FROM_HOST, "the host");
 	if (action->clean_env)
-		set(environment, "LANG", "C", RANK_HOST);
+		set(environment, "LANG", "C", FROM_HOST);
 	else
 		set(environment, "USER_PATH",
 		    format("%s:/bin:/usr/bin:/sbin:/usr/sbin:/usr/local/bin:/usr/local/sbin",
 			   getenv("PATH") ? getenv("PATH") : ""),
-		    RANK_HOST);
+		    FROM_HOST);
 }
 
 static const char *with_directories(const char *list, const char *wanted)
@@ -56,13 +58,13 @@ static const char *with_directories(const char *list, const char *wanted)
  * its scripts will run. */
 void variables_from_image(const struct image_record *image, struct environment *environment)
 {
-	set(environment, "PATH", STANDARD_PATH, RANK_IMAGE);
-	set(environment, "PS1", "Apptainer> ", RANK_IMAGE);
+	set(environment, "PATH", STANDARD_PATH, FROM_IMAGE);
+	set(environment, "PS1", "Apptainer> ", FROM_IMAGE);
 	if (!image)
 		return;
 	list_each (assignment, &image->env)
 		if (strchr(*assignment, '=') && !after(*assignment, "HOME="))
-			environment_put(environment, *assignment, RANK_IMAGE, "the image");
+			environment_put(environment, *assignment, FROM_IMAGE, "the image");
 	/* Scripts may have set these last, on purpose. */
 	if (environment_get(environment, "LD_LIBRARY_PATH") &&
 	    strstr(environment_get(environment, "LD_LIBRARY_PATH"), LIBRARIES))
@@ -70,16 +72,16 @@ void variables_from_image(const struct image_record *image, struct environment *
 	if (record_is_of_oci_layers(image))
 		set(environment, "PATH",
 		    with_directories(environment_get(environment, "PATH"), STANDARD_PATH),
-		    RANK_IMAGE);
+		    FROM_IMAGE);
 	set(environment, "LD_LIBRARY_PATH",
 	    with_directories(environment_get(environment, "LD_LIBRARY_PATH"), LIBRARIES),
-	    RANK_IMAGE);
+	    FROM_IMAGE);
 }
 
 static void set_both(struct environment *environment, const char *name, const char *value)
 {
-	set(environment, format("APPTAINER_%s", name), value, RANK_BERTH);
-	set(environment, format("SINGULARITY_%s", name), value, RANK_BERTH);
+	set(environment, format("APPTAINER_%s", name), value, FROM_BERTH);
+	set(environment, format("SINGULARITY_%s", name), value, FROM_BERTH);
 }
 
 void variables_of_apptainer(const struct action *action, const char *image,
@@ -97,11 +99,21 @@ void variables_of_apptainer(const struct action *action, const char *image,
 	if (app)
 		set_both(environment, "APPNAME", app);
 	else
-		set(environment, "APPTAINER_APPNAME", "", RANK_BERTH);
+		set(environment, "APPTAINER_APPNAME", "", FROM_BERTH);
 	if (action->no_eval)
 		set_both(environment, "NO_EVAL", "1");
-	set(environment, "APPTAINER_COMMAND", strchr(verb, ' ') ? "start" : verb, RANK_BERTH);
-	set(environment, "PROMPT_COMMAND", "PS1=\"Apptainer> \"; unset PROMPT_COMMAND", RANK_HOST);
+	set(environment, "APPTAINER_COMMAND", strchr(verb, ' ') ? "start" : verb, FROM_BERTH);
+	set(environment, "PROMPT_COMMAND", "PS1=\"Apptainer> \"; unset PROMPT_COMMAND", FROM_HOST);
+}
+
+static bool assigns(const char *script, const char *name)
+{
+	const char *start = format("%s=", name);
+
+	for (const char *at = script; (at = strstr(at, start)); at++)
+		if (at == script || strchr(" \t\n;&|", at[-1]))
+			return true;
+	return false;
 }
 
 /* It is a script, so the host's shell reads it. */
@@ -119,12 +131,10 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 		return fail(err, "the shell cannot read it; write NAME=VALUE, with the value in "
 				 "quotes if it has blanks");
 	for (size_t at = 0; at < shell.answer.size; at += strlen(shell.answer.data + at) + 1)
-		environment_put(&exported, shell.answer.data + at, RANK_FLAG, path);
+		environment_put(&exported, shell.answer.data + at, FROM_FLAG, path);
 	/* Of all that it exports, those that the file assigns. */
 	list_each (variable, &exported)
-		if (strstr(format("\n%s", text), format("\n%s=", variable->name)) ||
-		    strstr(text, format(" %s=", variable->name)) ||
-		    strstr(text, format("\t%s=", variable->name)))
+		if (assigns(text, variable->name))
 			environment_set(wanted, *variable);
 	return 0;
 }
@@ -132,8 +142,7 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 static int read_env_flag(const char *value, struct environment *wanted, struct error *err)
 {
 	const char *sign = strchr(value, '=');
-	struct words pairs =
-		sign && strchr(sign + 1, '=') ? csv_fields(value) : text_split(value, 0);
+	struct words pairs = sign && strchr(sign + 1, '=') ? csv_fields(value) : words_of(value);
 
 	list_each (pair, &pairs) {
 		if (!strchr(*pair, '=') || **pair == '=') {
@@ -141,22 +150,30 @@ static int read_env_flag(const char *value, struct environment *wanted, struct e
 			err->number = EINVAL;
 			return -1;
 		}
-		environment_put(wanted, *pair, RANK_FLAG, "--env");
+		environment_put(wanted, *pair, FROM_FLAG, "--env");
 	}
 	return 0;
 }
 
-static int gather(const struct action *action, struct environment *wanted, struct error *err)
+struct words variables_with_prefixes(void)
 {
 	static const char *const prefixes[] = { "SINGULARITYENV_", "APPTAINERENV_" };
-	struct words files = flag_items(action->invocation, "env-file"),
-		     values = flag_values(action->invocation, "env");
+	struct words assignments = { 0 };
 
 	array_each (prefix, prefixes)
 		for (char **assignment = environ; *assignment; assignment++)
-			if (after(*assignment, *prefix))
-				environment_put(wanted, after(*assignment, *prefix), RANK_FLAG,
-						*prefix);
+			words_add(&assignments, after(*assignment, *prefix));
+	return assignments;
+}
+
+static int gather(const struct action *action, struct environment *wanted, struct error *err)
+{
+	struct words prefixed = variables_with_prefixes(),
+		     files = flag_items(action->invocation, "env-file"),
+		     values = flag_values(action->invocation, "env");
+
+	list_each (assignment, &prefixed)
+		environment_put(wanted, *assignment, FROM_FLAG, "APPTAINERENV_");
 	list_each (path, &files)
 		if (read_env_file(*path, wanted, err) < 0)
 			return fail_within(err, "--env-file %s", *path);
@@ -173,10 +190,15 @@ static const char *shell_value(const struct action *action, const char *value)
 			       : format("\"%s\"", text_replace(value, "\"", "\\\""));
 }
 
-static void add_line(struct variables *variables, const char *line)
+/* What the shell exports counts as the image's, so a value from config has to give way. */
+static void export_late(struct variables *variables, const char *name, const char *word)
 {
+	list_each (variable, variables->environment)
+		if (equal(variable->name, name) && variable->precedence > FROM_IMAGE)
+			variable->precedence = FROM_IMAGE;
 	variables->late_script =
-		format("%s%s\n", variables->late_script ? variables->late_script : "", line);
+		format("%sexport %s=%s\n", variables->late_script ? variables->late_script : "",
+		       name, word);
 }
 
 static bool is_expanded(const struct action *action, const char *value)
@@ -193,11 +215,11 @@ static void extend_path(const struct action *action, struct variables *variables
 	if (!value || !*value)
 		return;
 	if (variables->needs_shell || variables->late_script || is_expanded(action, value))
-		add_line(variables, format("export PATH=%s:%s", before ? word : "$PATH",
-					   before ? "$PATH" : word));
+		export_late(variables, "PATH",
+			    format("%s:%s", before ? word : "$PATH", before ? "$PATH" : word));
 	else
 		set(variables->environment, "PATH",
-		    format("%s:%s", before ? value : path, before ? path : value), RANK_IMAGE);
+		    format("%s:%s", before ? value : path, before ? path : value), FROM_CONFIG);
 }
 
 int variables_from_user(const struct action *action, struct variables *variables, struct error *err)
@@ -221,11 +243,10 @@ int variables_from_user(const struct action *action, struct variables *variables
 			continue;
 		else if (is_expanded(action, value) &&
 			 !text_matches(variable->name, "[0-9]* *[!A-Za-z0-9_]*"))
-			add_line(variables, format("export %s=%s", variable->name,
-						   shell_value(action, value)));
+			export_late(variables, variable->name, shell_value(action, value));
 		else
 			environment_set(variables->environment,
-					(struct variable){ variable->name, value, RANK_FLAG,
+					(struct variable){ variable->name, value, FROM_FLAG,
 							   variable->origin });
 	}
 	return 0;

@@ -14,6 +14,7 @@ verb_function verb_inspect, verb_run_help;
 
 /* With what any verb that fetches takes from the flags. */
 struct request apptainer_request(const struct invocation *invocation);
+bool apptainer_is_uri(const char *word);
 /* To Apptainer a word without a scheme is a path, and never a registry's name. */
 const char *apptainer_image(const char *word);
 /* The request for a job; image and command are its operands. */

@@ -168,12 +168,10 @@ static const char *current_directory(const struct planner *planner)
 static int plan_directory(struct planner *planner, struct error *err)
 {
 	const struct action *action = action_of(planner);
-	const char *chosen = flag_value(action->invocation, "cwd"),
-		   *here = current_directory(planner);
+	const char *chosen = action_chosen_directory(action), *here = current_directory(planner);
 	struct plan *plan = &planner->plan;
 	const char *unseen = view_unseen(plan, here);
 
-	chosen = chosen ? chosen : flag_value(action->invocation, "pwd");
 	plan->directory = chosen	    ? path_normal("/", chosen)
 			  : action->contain ? plan->identity.home
 					    : here;

@@ -13,7 +13,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/errands.h"
+#include "runtime/command/errands.h"
 
 /* A directory of the workspace, for what is on its way into the root or out of it. */
 #define HATCH "/.berth-build"
@@ -37,13 +37,13 @@ struct stage_at_work {
 };
 
 struct builder {
-	const struct planner *site;
+	const struct planner *base;
 	struct LIST_OF(struct stage_at_work) stages;
 };
 
-static const char *in_workspace(const struct stage_at_work *site, const char *path)
+static const char *in_workspace(const struct stage_at_work *work, const char *path)
 {
-	return format("%s%s", site->workspace.path, path);
+	return format("%s%s", work->workspace.path, path);
 }
 
 /* A job leaves all signals blocked, and the next must not start so. */
@@ -52,8 +52,6 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 	struct scratch *scratch = lasting(sizeof *scratch);
 	struct outcome outcome;
 	sigset_t mask;
-	/* What is built is for others to read, whatever the user's own files are. */
-	mode_t users_umask = umask(022);
 
 	sigprocmask(SIG_SETMASK, NULL, &mask);
 
@@ -67,7 +65,6 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 			ending_explain(&planner, &outcome, NULL);
 	}
 	sigprocmask(SIG_SETMASK, &mask, NULL);
-	umask(users_umask);
 	if (result < 0)
 		return what ? fail_within(err, "%s", what) : -1;
 	if (outcome.exit_status || outcome.was_told_to_end)
@@ -77,115 +74,144 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 	return 0;
 }
 
-static int run_errands(const struct stage_at_work *site, struct errands errands, const char *hatch,
+static struct mounts hatch_and_tmp(const struct stage_at_work *work, const char *hatch,
+				   bool read_only)
+{
+	struct mounts binds = { 0 };
+
+	list_add(&binds, { MOUNT_BIND, hatch, HATCH, "the build", .read_only = read_only });
+	list_add(&binds, { MOUNT_BIND, in_workspace(work, "/tmp"), "/tmp", .origin = "the build" });
+	return binds;
+}
+
+/* With nothing of the host's, so that only what is the image's is read or written. */
+static int run_errands(const struct stage_at_work *work, struct errands errands, const char *hatch,
 		       struct error *err)
 {
-	struct planner planner = site->planner;
+	struct planner planner = work->planner;
+	struct request *request = &planner.request;
 
-	/* Not the user's binds, so that only what will be saved is written to. */
-	planner.request.binds = (struct words){ 0 };
-	words_add(&planner.request.binds, format("%s:" HATCH, hatch),
-		  format("%s:/tmp", in_workspace(site, "/tmp")));
-	planner.request.errands = errands;
+	request->binds = request->datasets = request->devices = (struct words){ 0 };
+	request->gpus = request->fpgas = (struct device_wish){ 0 };
+	request->outlook.no_system_mounts = request->outlook.no_other_devices = true;
+	request->own_binds = hatch_and_tmp(work, hatch, false);
+	request->errands = errands;
 	return errands.count ? run_job(planner, NULL, err) : 0;
 }
 
-static int flush_errands(struct stage_at_work *site, struct error *err)
+static int flush_errands(struct stage_at_work *work, struct error *err)
 {
-	struct errands errands = site->errands;
+	struct errands errands = work->errands;
 
-	site->errands = (struct errands){ 0 };
-	return run_errands(site, errands, in_workspace(site, HATCH), err);
+	work->errands = (struct errands){ 0 };
+	return run_errands(work, errands, in_workspace(work, HATCH), err);
 }
 
-/* Without a destination, each goes to the path that it has. */
 static const char *destination_of(const struct build_step *step)
 {
+	bool is_contents = text_matches(format("%s/", step->source),
+					"// ./ .// ../ ..// */./ */.// */../ */..//");
+
 	if (!step->destination)
-		return format("%s/", path_parent(path_normal("/", step->source)));
+		return "/";
 	return format("%s%s", path_normal("/", step->destination),
-		      ends_with(step->destination, "/") || text_matches(step->source, ". */.")
-			      ? "/"
-			      : "");
+		      is_contents || ends_with(step->destination, "/") ? "/" : "");
 }
 
-/* By way of the hatch, as the source's links are to be followed there, and the destination's here.
- */
-static int prepare_copy(struct builder *self, struct stage_at_work *site,
+/* By way of the hatch, as the source's links are followed there, and the destination's here. */
+static int prepare_copy(struct builder *self, struct stage_at_work *work,
 			const struct build_step *step, const char *slot, struct error *err)
 {
-	struct errand out = { step->source, format("%s/", slot), .origin = step->origin };
+	struct errand out = { step->source, format("%s/", slot), .keeps_paths = !step->destination,
+			      .origin = step->origin };
 	struct errands outward = { 0 };
 
-	list_add(&site->errands, { slot,
-				   !step->destination && text_matches(step->source, ". */.")
-					   ? path_normal("/", step->source)
-					   : destination_of(step),
-				   .whole = true, .origin = step->origin });
-	if (step->from_stage) {
-		list_add(&outward, out);
-		return run_errands(&self->stages.items[step->from_stage - 1], outward,
-				   in_workspace(site, HATCH), err);
+	list_add(&work->errands,
+		 { slot, destination_of(step), .whole = true, .origin = step->origin });
+	if (!step->from_stage) {
+		out.destination = in_workspace(work, out.destination);
+		return errand_run(&out, COPY_TARGETS, err) < 0
+			       ? fail_within(err, "%s", step->origin)
+			       : 0;
 	}
-	out.destination = in_workspace(site, out.destination);
-	return errand_run(&out, COPY_TARGETS, err) < 0 ? fail_within(err, "%s", step->origin) : 0;
+	list_add(&outward, out);
+	if (run_errands(&self->stages.items[step->from_stage - 1], outward,
+			in_workspace(work, HATCH), err) < 0)
+		return -1;
+	/* A copy of the whole root has the hatch in it. */
+	tree_remove(AT_FDCWD, in_workspace(work, format("%s" HATCH, slot)));
+	return 0;
 }
 
-static int run_script(struct stage_at_work *site, const struct build_step *step, const char *script,
+static int run_script(struct stage_at_work *work, const struct build_step *step, const char *script,
 		      struct error *err)
 {
-	struct planner planner = site->planner;
+	struct planner planner = work->planner;
+	struct request *request = &planner.request;
 
-	planner.request.command = planner.request.binds = (struct words){ 0 };
-	words_append(&planner.request.command, &step->interpreter);
-	list_add(&planner.request.command, script);
-	words_add(&planner.request.binds, format("%s:" HATCH ":ro", in_workspace(site, HATCH)),
-		  format("%s:/tmp", in_workspace(site, "/tmp")));
-	words_append(&planner.request.binds, &site->planner.request.binds);
-	return flush_errands(site, err) < 0 ? -1 : run_job(planner, step->origin, err);
+	request->command = (struct words){ 0 };
+	words_append(&request->command, &step->interpreter);
+	list_add(&request->command, script);
+	request->own_binds = hatch_and_tmp(work, in_workspace(work, HATCH), true);
+	list_each (bind, &work->planner.request.own_binds)
+		list_add(&request->own_binds, *bind);
+	return flush_errands(work, err) < 0 ? -1 : run_job(planner, step->origin, err);
 }
 
-static int run_step(struct builder *self, struct stage_at_work *site, const struct build_step *step,
+static int run_step(struct builder *self, struct stage_at_work *work, const struct build_step *step,
 		    struct error *err)
 {
-	const char *slot = format(HATCH "/step-%td", step - site->stage->steps.items + 1),
-		   *on_host = in_workspace(site, slot);
+	const char *slot = format(HATCH "/step-%td", step - work->stage->steps.items + 1),
+		   *on_host = in_workspace(work, slot);
 
 	if (step->kind == STEP_COPY)
-		return prepare_copy(self, site, step, slot, err);
+		return prepare_copy(self, work, step, slot, err);
 	if (file_write(AT_FDCWD, on_host, step->text, strlen(step->text), 0600) < 0 ||
 	    chmod(on_host, step->mode | S_IRUSR) < 0)
-		return fail_errno(err, "write to %s", site->workspace.path);
+		return fail_errno(err, "write to %s", work->workspace.path);
 	if (step->kind == STEP_RUN)
-		return run_script(site, step, slot, err);
-	list_add(&site->errands, { slot, step->destination, .append = step->kind == STEP_APPEND,
+		return run_script(work, step, slot, err);
+	list_add(&work->errands, { slot, step->destination, .append = step->kind == STEP_APPEND,
 				   .origin = step->origin });
 	return 0;
 }
 
-static int begin_stage(const struct builder *self, struct stage_at_work *site, struct error *err)
+static int run_steps(struct builder *self, struct stage_at_work *work, struct error *err)
 {
-	struct planner *planner = &site->planner;
+	/* What is built is for others to read, whatever the user's own files are. */
+	mode_t users_umask = umask(022);
+	int result = 0;
+
+	list_each (step, &work->stage->steps)
+		result = result < 0 ? -1 : run_step(self, work, step, err);
+	result = result < 0 ? -1 : flush_errands(work, err);
+	umask(users_umask);
+	return result;
+}
+
+static int begin_stage(const struct builder *self, struct stage_at_work *work, struct error *err)
+{
+	struct planner *planner = &work->planner;
 	struct request *request = &planner->request;
 
-	*planner = *self->site;
-	if (workspace_create(planner, &site->workspace, err) < 0)
+	*planner = *self->base;
+	if (workspace_create(planner, &work->workspace, err) < 0)
 		return -1;
-	if (mkdir(in_workspace(site, HATCH), 0700) < 0 ||
-	    mkdir(in_workspace(site, "/tmp"), 0700) < 0 ||
-	    chmod(in_workspace(site, "/tmp"), 01777) < 0 ||
-	    make_directories(AT_FDCWD, in_workspace(site, "/scratch/etc"), 0755) < 0)
-		return fail_errno(err, "write to %s", site->workspace.path);
-	request->images = text_split(
-		site->stage->base ? site->stage->base : in_workspace(site, "/scratch"), 0);
-	request->workspace = site->workspace.path;
+	if (mkdir(in_workspace(work, HATCH), 0700) < 0 ||
+	    mkdir(in_workspace(work, "/tmp"), 0700) < 0 ||
+	    chmod(in_workspace(work, "/tmp"), 01777) < 0 ||
+	    make_directories(AT_FDCWD, in_workspace(work, "/scratch/etc"), 0755) < 0)
+		return fail_errno(err, "write to %s", work->workspace.path);
+	request->images =
+		words_of(work->stage->base ? work->stage->base : in_workspace(work, "/scratch"));
+	request->workspace = work->workspace.path;
 	request->as_root = request->clean_env = true;
 	request->outlook = only_the_image;
 	request->env = text_split(PROXIES, ' ');
-	words_append(&request->env, &site->stage->variables);
-	words_append(&request->env, &self->site->request.env);
+	words_append(&request->env, &work->stage->variables);
+	words_append(&request->env, &self->base->request.env);
 	if (image_obtain(request, &planner->config, &planner->image, err) < 0)
-		return fail_within(err, "%s", site->stage->origin);
+		return fail_within(err, "%s", work->stage->origin);
 	request->pull = PULL_MISSING;
 	return 0;
 }
@@ -214,31 +240,31 @@ static int check_sources(const struct recipe *recipe, const struct config *confi
 static int test(const struct builder *self, const struct build_stage *stage, const char *image,
 		struct error *err)
 {
-	struct planner planner = *self->site;
+	struct planner planner = *self->base;
 
-	planner.request.images = text_split(image, 0);
+	planner.request.images = words_of(image);
 	planner.request.command = stage->test;
 	planner.request.as_root = planner.request.clean_env = true;
 	planner.request.outlook = only_the_image;
 	return run_job(planner, format("%s: its test", stage->origin), err);
 }
 
-static int finish(const struct builder *self, struct stage_at_work *site, const char *output,
+static int finish(const struct builder *self, struct stage_at_work *work, const char *output,
 		  struct error *err)
 {
-	const struct build_stage *stage = site->stage;
-	bool tests = stage->test.count && !self->site->request.building.no_test;
+	const struct build_stage *stage = work->stage;
+	bool tests = stage->test.count && !self->base->request.building.no_test;
 	/* Under the name of berth-image's own drafts, so that it is swept if we are killed. */
 	const char *draft =
 		tests ? format("%s/.berth-partial-%d", path_parent(output), getpid()) : output;
 	struct bytes more;
 
-	if (file_read(AT_FDCWD, in_workspace(site, RECIPE_LABELS), MIB, &more) == 0)
+	if (file_read(AT_FDCWD, in_workspace(work, RECIPE_LABELS), MIB, &more) == 0)
 		recipe_add_labels(stage->labels, more.data);
-	if (workspace_describe(&site->workspace, &site->planner, stage->labels, err) < 0)
+	if (workspace_describe(&work->workspace, &work->planner, stage->labels, err) < 0)
 		return -1;
-	if (workspace_save(&site->workspace, &site->planner, draft, err) < 0)
-		return workspace_keep(&site->workspace, err);
+	if (workspace_save(&work->workspace, &work->planner, draft, err) < 0)
+		return workspace_keep(&work->workspace, err);
 	if (!tests)
 		return 0;
 
@@ -256,26 +282,23 @@ static int finish(const struct builder *self, struct stage_at_work *site, const 
 
 static int build(struct builder *self, const char *output, struct error *err)
 {
-	list_each (site, &self->stages) {
-		if (begin_stage(self, site, err) < 0)
+	list_each (work, &self->stages) {
+		if (begin_stage(self, work, err) < 0)
 			return -1;
-		list_each (step, &site->stage->steps)
-			if (run_step(self, site, step, err) < 0)
-				return -1;
-		if (flush_errands(site, err) < 0 ||
-		    (site == self->stages.items + self->stages.count - 1 &&
-		     finish(self, site, output, err) < 0))
+		if (run_steps(self, work, err) < 0 ||
+		    (work == self->stages.items + self->stages.count - 1 &&
+		     finish(self, work, output, err) < 0))
 			return -1;
 	}
 	return 0;
 }
 
-int builder_run(const struct planner *site, const struct recipe *recipe, const char *output,
+int builder_run(const struct planner *base, const struct recipe *recipe, const char *output,
 		struct error *err)
 {
-	struct builder self = { .site = site };
+	struct builder self = { .base = base };
 
-	if (check_sources(recipe, &site->config, err) < 0)
+	if (check_sources(recipe, &base->config, err) < 0)
 		return -1;
 	list_each (stage, recipe)
 		list_add(&self.stages, { .stage = stage, .workspace.claim.fd = -1 });

@@ -4,7 +4,7 @@
 #include "launcher/building/recipe.h"
 #include "launcher/planning/planner.h"
 
-/* site has the request, the user, the config and the allocation. output is replaced only by a whole
+/* base has the request, the user, the config and the allocation. output is replaced only by a whole
  * image that has passed its test. */
-int builder_run(const struct planner *site, const struct recipe *recipe, const char *output,
+int builder_run(const struct planner *base, const struct recipe *recipe, const char *output,
 		struct error *err);

@@ -4,6 +4,8 @@
 
 #include "launcher/building/sections.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 #define SCRIPTS "/.singularity.d/"
@@ -22,20 +24,6 @@ static const char *at_line(const struct reading *self, unsigned number)
 	return format("%s, line %u", self->path, number);
 }
 
-void recipe_add_labels(json_t *labels, const char *lines)
-{
-	struct words texts = text_split(lines, '\n');
-
-	list_each (text, &texts) {
-		const char *line = text_trimmed(*text);
-		size_t length = strcspn(line, " \t");
-
-		if (*line && *line != '#')
-			json_object_set_new(labels, text_printable(text_span(line, length)),
-					    json_from_text(text_trimmed(line + length)));
-	}
-}
-
 struct header {
 	struct line bootstrap, from, stage, registry, namespace;
 };
@@ -50,8 +38,8 @@ static int read_header_line(const struct line *line, struct header *header, stru
 		     { "stage", &header->stage },
 		     { "registry", &header->registry },
 		     { "namespace", &header->namespace } };
-	const char *text = text_trimmed(text_span(line->text, strcspn(line->text, "#")));
-	const char *name = text_trimmed(text_span(text, strcspn(text, ":")));
+	const char *text = text_trimmed(text_before(line->text, "#"));
+	const char *name = text_trimmed(text_before(text, ":"));
 
 	if (!*text)
 		return 0;

@@ -5,6 +5,7 @@
 #include "launcher/planning/view.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"

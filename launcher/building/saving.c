@@ -5,6 +5,7 @@
 #include "launcher/image.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
@@ -69,7 +70,7 @@ int workspace_describe(const struct workspace *workspace, const struct planner *
 {
 	const struct image *image = &planner->image;
 	const char *reference = image->record.reference;
-	bool is_stored = equal(image->origin, "the cache") || equal(image->origin, "the library");
+	bool is_stored = equal(image->origin, ORIGIN_CACHE) || equal(image->origin, ORIGIN_LIBRARY);
 
 	/* Of a path only the last part, as the rest is the host's. */
 	json_object_set_new(labels, "org.opencontainers.image.base.name",
@@ -94,11 +95,7 @@ int workspace_save(const struct workspace *workspace, const struct planner *plan
 	wanted.images = (struct words){ 0 };
 	words_add(&wanted.images, workspace->path, base_of(&planner->image));
 	wanted.output = output;
-
-	int status = image_helper_run("save", &wanted, &answer, err);
-
-	return status <= 0 ? status
-			   : fail(err, "%s", answer.size ? answer.data : "berth-image failed");
+	return image_helper_ask("save", &wanted, &answer, err);
 }
 
 int workspace_keep(struct workspace *workspace, struct error *err)
@@ -142,7 +139,7 @@ int workspace_save_kept(struct planner *planner, const char *path, const char *o
 			    "%s/" WORKSPACE_RECORD
 			    " is damaged; the changed files are in %s/" WORKSPACE_UPPER,
 			    path, path);
-	planner->request.images = text_split(base, 0);
+	planner->request.images = words_of(base);
 	if (image_obtain(&planner->request, &planner->config, &planner->image, err) < 0)
 		return fail_within(err, "the image that the changes in %s were made to", path);
 	if (stamp && *stamp_of(&planner->image) && !equal(stamp, stamp_of(&planner->image)))

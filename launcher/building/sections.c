@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "launcher/config.h"
 #include "launcher/env_file.h"
 #include "runtime/base/text.h"
 
@@ -94,7 +93,7 @@ static int substitute(struct substitution *self, const char **text, unsigned num
 			continue;
 
 		const char *name = text_span(start, (size_t)(end - start)),
-			   *value = config_value(&self->values, name);
+			   *value = words_value(&self->values, name);
 
 		if (!value)
 			return fail(err,
@@ -132,8 +131,7 @@ static int read_defaults(struct substitution *self, const struct section *sectio
 		if (!strchr(text, '=') || env_line_parse(text, &assignment, err) < 0)
 			return fail(err, "line %u: expected NAME=VALUE in %%arguments",
 				    line->number);
-		if (!config_value(given,
-				  text_span(*assignment.items, strcspn(*assignment.items, "="))))
+		if (!words_value(given, text_before(*assignment.items, "=")))
 			words_append(&self->values, &assignment);
 	}
 	return 0;
@@ -175,7 +173,7 @@ int sections_parse(const char *text, const struct words *arguments, struct writt
 		if (expand_stage(&substitution, stage, arguments, err) < 0)
 			return -1;
 	list_each (argument, arguments) {
-		const char *name = text_span(*argument, strcspn(*argument, "="));
+		const char *name = text_before(*argument, "=");
 
 		if (!words_contain(&substitution.used, name))
 			return fail(err, "it has no {{ %s }}; check the name in --build-arg", name);

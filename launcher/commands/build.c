@@ -5,6 +5,7 @@
 
 #include "launcher/building/builder.h"
 #include "launcher/building/definition.h"
+#include "launcher/building/operands.h"
 #include "launcher/building/saving.h"
 #include "launcher/env_file.h"
 #include "launcher/image.h"
@@ -30,19 +31,6 @@ static int gather_arguments(const struct building *building, struct words *argum
 			return fail(err, "--build-arg %s has no value; write NAME=VALUE",
 				    *argument);
 	return 0;
-}
-
-/* An image is a directory, a name with a scheme, or a file that is not text. */
-bool build_source_is_image(const char *word)
-{
-	char head[512] = "";
-	struct stat status;
-
-	if (stat(word, &status) < 0 || !S_ISREG(status.st_mode))
-		return strchr(word, ':') || is_directory(AT_FDCWD, word);
-	file_peek(AT_FDCWD, word, head, sizeof head);
-	return !text_is_utf16(head, sizeof head) && (off_t)strlen(head) < status.st_size &&
-	       strlen(head) < sizeof head - 1;
 }
 
 static int build_from_file(const struct planner *planner, const char *path, const char *output,
@@ -71,7 +59,7 @@ static int convert(const struct planner *planner, const char *image, const char 
 {
 	struct image_request wanted = image_request_for(&planner->request, &planner->config);
 
-	wanted.images = text_split(image, 0);
+	wanted.images = words_of(image);
 	wanted.output = output;
 	return image_helper_exec("pull", &wanted, err);
 }
@@ -81,15 +69,7 @@ int command_build(const struct request *request, const struct words *operands, s
 	const char *output = operands->items[0], *recipe = operands->items[1];
 	struct planner planner = { .request = *request, .user = user_find() };
 
-	/* The two the wrong way round would replace the recipe with an image. */
-	if (text_matches(output, "*.def *.DEF") ||
-	    (file_exists(AT_FDCWD, output) && !build_source_is_image(output) &&
-	     build_source_is_image(recipe)))
-		return fail(err,
-			    "%s looks like a recipe, and is not replaced; the form is berth build "
-			    "FILE RECIPE",
-			    output);
-	if (saving_check_output(output, err) < 0 ||
+	if (build_check_operands(output, recipe, err) < 0 ||
 	    config_load(&planner.user, &planner.config, err) < 0 ||
 	    planner_read_allocation(&planner, err) < 0)
 		return -1;
@@ -99,9 +79,8 @@ int command_build(const struct request *request, const struct words *operands, s
 					    : build_from_file(&planner, recipe, output, err) < 0)
 		return -1;
 	if (request->json)
-		fputs(json_format(json_lasting(
-			      json_pack("{so}", "path", json_from_text(path_absolute(output))))),
-		      stdout);
+		json_print(json_lasting(
+			json_pack("{so}", "path", json_from_text(path_absolute(output)))));
 	say("built %s", output);
 	return 0;
 }

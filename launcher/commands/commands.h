@@ -12,8 +12,5 @@ command_function command_run, command_submit, command_device_list, command_devic
 command_function command_image;
 command_function command_dataset_list, command_dataset_show, command_dataset_publish,
 	command_dataset_verify, command_dataset_retire;
-command_function command_shell, command_ps, command_join, command_stop;
+command_function command_shell, command_ps, command_exec, command_stop;
 command_function command_build, command_module, command_kernel, command_doctor;
-
-/* As against a recipe. */
-bool build_source_is_image(const char *word);

@@ -61,7 +61,9 @@ static bool find_unlisted(const struct shelf *shelf, const char *name, struct da
 static int find_subject(const struct shelf *shelf, const char *word, struct subject *subject,
 			struct error *err)
 {
-	const char *name = text_span(word, strcspn(word, "@")), *wanted = strchr(word, '@');
+	/* A name that was given by hand may have an @ of its own. */
+	const char *wanted = shelf_find(shelf, word, err) ? NULL : strchr(word, '@');
+	const char *name = wanted ? text_span(word, (size_t)(wanted - word)) : word;
 	const struct dataset *listed = shelf_find(shelf, name, err);
 	struct dataset unlisted;
 	bool is_unlisted = (!listed || !listed->version) && find_unlisted(shelf, name, &unlisted);
@@ -163,7 +165,7 @@ int command_dataset_list(const struct request *request, const struct words *oper
 		if (!root->real)
 			say("the datasets' directory %s: %s", root->path, strerror(root->failure));
 	if (request->json)
-		fputs(json_format(array), stdout);
+		json_print(array);
 	else
 		table_print(&table);
 	return status;
@@ -210,7 +212,7 @@ int command_dataset_show(const struct request *request, const struct words *oper
 	    find_subject(&site.shelf, operands->items[0], &subject, err) < 0)
 		return -1;
 	if (request->json)
-		fputs(json_format(json_lasting(subject_to_json(&subject))), stdout);
+		json_print(json_lasting(subject_to_json(&subject)));
 	else
 		print_subject(&subject);
 	return 0;
@@ -273,7 +275,7 @@ static int refuse_unpublished(const struct subject *subject, struct error *err)
 int command_dataset_verify(const struct request *request, const struct words *operands,
 			   struct error *err)
 {
-	struct words named = *operands, words = { 0 };
+	struct words words = { 0 };
 	struct subject subject;
 	struct site site;
 
@@ -281,8 +283,9 @@ int command_dataset_verify(const struct request *request, const struct words *op
 		return -1;
 	list_each (dataset, &site.shelf.datasets)
 		if (!operands->count && dataset->version && dataset->form != FORM_RETIRED)
-			list_add(&named, dataset->name);
-	list_each (word, &named) {
+			list_add(&words, format("%s/%s@%s", dataset->root->real, dataset->name,
+						dataset->version));
+	list_each (word, operands) {
 		if (find_subject(&site.shelf, *word, &subject, err) < 0)
 			return -1;
 		if (!subject.versions.count)

@@ -6,6 +6,7 @@
 #include "launcher/devices/choice.h"
 #include "launcher/devices/trial.h"
 #include "launcher/image.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/table.h"
 #include "runtime/base/text.h"
@@ -79,7 +80,7 @@ int command_device_list(const struct request *request, const struct words *opera
 	list_each (device, &listing.devices)
 		json_array_append_new(array, device_to_json(device));
 	if (request->json)
-		fputs(json_format(array), stdout);
+		json_print(array);
 	else
 		print_devices(&listing.devices);
 	return listing.broken.count ? STATUS_FAILED : 0;
@@ -213,9 +214,8 @@ int command_device_test(const struct request *request, const struct words *opera
 	if (listing.broken.count || !json_array_size(score.devices))
 		score.worst = score.worst_asked = RESULT_FAILED;
 	if (request->json)
-		fputs(json_format(json_lasting(json_pack("{ss sO}", "result", verdicts[score.worst],
-							 "devices", score.devices))),
-		      stdout);
+		json_print(json_lasting(json_pack("{ss sO}", "result", verdicts[score.worst],
+						  "devices", score.devices)));
 	return score.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED
 	       : score.worst_asked == RESULT_NOT_RUN ? STATUS_INCOMPLETE
 						     : 0;

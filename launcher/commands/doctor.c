@@ -5,6 +5,7 @@
 
 #include "launcher/doctor/findings.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -77,8 +78,7 @@ int command_doctor(const struct request *request, const struct words *operands, 
 			print_finding(finding);
 	}
 	if (request->json)
-		fputs(json_format(json_lasting(
-			      json_pack("{ss sO}", "result", grades[worst], "checks", checks))),
-		      stdout);
+		json_print(json_lasting(
+			json_pack("{ss sO}", "result", grades[worst], "checks", checks)));
 	return worst == GRADE_BROKEN ? STATUS_BROKEN : 0;
 }

@@ -15,7 +15,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/environment.h"
-#include "runtime/guests.h"
+#include "runtime/guest.h"
 #include "runtime/processes.h"
 
 enum { COMMAND_SHOWN = 40 };
@@ -90,7 +90,7 @@ int command_ps(const struct request *request, const struct words *operands, stru
 		add_row(&table, job, &usage);
 	}
 	if (request->json)
-		fputs(json_format(array), stdout);
+		json_print(array);
 	else
 		table_print(&table);
 	return 0;
@@ -101,8 +101,8 @@ static struct guest guest_for(const struct request *request, const struct words 
 			      const struct posting *job)
 {
 	struct guest guest = { .directory = request->workdir };
-	struct words passed = text_split("TERM", ' '), own = posting_facts(job, "env");
-	const char *history = config_value(&own, "HISTFILE");
+	struct words passed = words_of("TERM"), own = posting_facts(job, "env");
+	const char *history = words_value(&own, "HISTFILE");
 	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
 
 	words_add_some(&guest.command, operands->items + first, operands->count - first);
@@ -118,11 +118,11 @@ static struct guest guest_for(const struct request *request, const struct words 
 			environment_put(&guest.environment,
 					strchr(*word, '=') ? *word
 							   : format("%s=%s", *word, getenv(*word)),
-					RANK_FLAG, "--env");
+					FROM_FLAG, "--env");
 	return guest;
 }
 
-int command_join(const struct request *request, const struct words *operands, struct error *err)
+int command_exec(const struct request *request, const struct words *operands, struct error *err)
 {
 	const char *word = operands->items[0];
 	struct postings found;

@@ -67,9 +67,8 @@ int command_kernel(const struct request *request, const struct words *operands, 
 	    wrapping_write(path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
 		return -1;
 	if (request->json)
-		fputs(json_format(json_lasting(json_pack("{so so}", "path", json_from_text(path),
-							 "image", json_from_text(wrapping.image)))),
-		      stdout);
+		json_print(json_lasting(json_pack("{so so}", "path", json_from_text(path), "image",
+						  json_from_text(wrapping.image))));
 	say("wrote %s; Jupyter offers it as '%s (berth)'", path, name);
 	return 0;
 }

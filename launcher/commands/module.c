@@ -11,6 +11,7 @@
 #include "launcher/reporting/documents.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -80,7 +81,7 @@ static const char *modulefile(const struct wrapping *wrapping, const struct word
 
 int command_module(const struct request *request, const struct words *operands, struct error *err)
 {
-	const char *word = operands->items[0], *name = text_span(word, strcspn(word, "/"));
+	const char *word = operands->items[0], *name = text_before(word, "/");
 	const char *version = strchr(word, '/') ? strchr(word, '/') + 1 : "latest";
 	struct words programs = { 0 };
 	struct wrapping wrapping;
@@ -107,10 +108,9 @@ int command_module(const struct request *request, const struct words *operands, 
 	    write_wrappers(&wrapping, &programs, wrappers, err) < 0)
 		return -1;
 	if (request->json)
-		fputs(json_format(json_lasting(json_pack("{so so so}", "path", json_from_text(path),
-							 "image", json_from_text(wrapping.image),
-							 "programs", json_from_words(&programs)))),
-		      stdout);
+		json_print(json_lasting(json_pack("{so so so}", "path", json_from_text(path),
+						  "image", json_from_text(wrapping.image),
+						  "programs", json_from_words(&programs))));
 	say("wrote %s, with %s; to use it: module use %s && module load %s", path,
 	    text_join(&programs, ", "), text_shell_word(top), name);
 	return 0;

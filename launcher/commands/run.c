@@ -2,6 +2,7 @@
 #include "launcher/commands/commands.h"
 
 #include <signal.h>
+#include <termios.h>
 
 #include "launcher/building/save_option.h"
 #include "launcher/jobs/announcement.h"
@@ -9,10 +10,11 @@
 #include "launcher/launch.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
-#include "launcher/reporting/last_chance.h"
+#include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/report_file.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/terminal.h"
 
@@ -33,30 +35,6 @@ static int open_report(struct run *run, struct error *err)
 		return 0;
 	run->report = report_file_open(request->report, &run->planner.allocation, err);
 	return run->report < 0 ? -1 : 0;
-}
-
-static void collect_lost_files(struct run *run)
-{
-	const char *keep = run->planner.request.keep;
-	struct error err;
-	int result = lost_files_collect(&run->planner.plan, &run->scratch, keep, &run->lost, &err);
-
-	if (!keep && run->planner.request.is_shell &&
-	    (keep = last_chance_offer(&run->planner, &run->lost)))
-		result = lost_files_collect(&run->planner.plan, &run->scratch, keep, &run->lost,
-					    &err);
-	if (result == 0) {
-		ending_name_lost(&run->lost, keep);
-		return;
-	}
-
-	const char *place = scratch_preserve(&run->scratch);
-
-	say_error("%s; the job's files are still in %s on this node: take them from there, and "
-		  "remove it",
-		  err.text, place ? place : run->scratch.path);
-	if (!run->outcome.exit_status)
-		run->outcome.exit_status = STATUS_FAILED;
 }
 
 static void write_report(struct run *run, const struct error *failure)
@@ -101,12 +79,48 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 								: 0;
 }
 
+/* A shell or an editor that is killed leaves the terminal raw, and a shell does not hand it back.
+ */
+static void take_terminal_back(const struct run *run, const struct termios *modes)
+{
+	if (run->planner.request.is_shell)
+		tcsetpgrp(STDIN_FILENO, getpgrp());
+	if (run->outcome.ended_by != ENDED_BY_EXIT && terminal_is_ours())
+		tcsetattr(STDIN_FILENO, TCSANOW, modes);
+}
+
+/* failure is NULL unless the job could not be started. */
+static int conclude(struct run *run, const struct error *failure)
+{
+	const struct rules *rules = run->planner.request.rules;
+
+	if (!failure)
+		ending_settle(&run->planner, &run->outcome);
+	if (rules) {
+		if (!failure)
+			scratch_release(&run->scratch);
+		return rules->conclude(&run->planner, &run->outcome, failure);
+	}
+	ending_explain(&run->planner, &run->outcome, failure);
+	save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
+	if (!failure) {
+		lost_files_settle(&run->planner, &run->scratch, &run->lost, &run->outcome);
+		scratch_release(&run->scratch);
+	}
+	if (run->report >= 0)
+		write_report(run, failure);
+	if (run->outcome.ended_by == ENDED_BY_SIGNAL && run->outcome.signal == SIGINT)
+		die_of_signal(SIGINT);
+	return run->outcome.exit_status;
+}
+
 int command_run(const struct request *request, const struct words *operands, struct error *err)
 {
 	/* Lasting, as the scratch's sweeper may still be at work when we return. */
 	struct run *run = lasting(sizeof *run);
 
-	bool had_terminal = request->is_shell && terminal_is_ours();
+	struct termios modes;
+	bool had_terminal = terminal_is_ours() && tcgetattr(STDIN_FILENO, &modes) == 0;
 
 	if (request->log && !request->detach)
 		return fail(err, "--log is for --detach; redirect the output with > instead");
@@ -124,28 +138,9 @@ int command_run(const struct request *request, const struct words *operands, str
 	}
 	if (result == 0)
 		result = launch_job(&run->planner, &run->scratch, &run->outcome, err);
-	/* A shell that is killed does not hand the terminal back. */
 	if (result == 0 && had_terminal)
-		tcsetpgrp(STDIN_FILENO, getpgrp());
-	if (result == 0)
-		ending_settle(&run->planner, &run->outcome);
-	if (request->rules) {
-		if (result == 0)
-			scratch_release(&run->scratch);
-		return request->rules->conclude(&run->planner, &run->outcome,
-						result < 0 ? err : NULL);
-	}
-	ending_explain(&run->planner, &run->outcome, result < 0 ? err : NULL);
-	save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
-	if (result == 0) {
-		collect_lost_files(run);
-		scratch_release(&run->scratch);
-	}
-	if (run->report >= 0)
-		write_report(run, result < 0 ? err : NULL);
-	if (run->outcome.ended_by == ENDED_BY_SIGNAL && run->outcome.signal == SIGINT)
-		ending_die_of(SIGINT);
-	return run->outcome.exit_status;
+		take_terminal_back(run, &modes);
+	return conclude(run, result < 0 ? err : NULL);
 }
 
 int command_shell(const struct request *request, const struct words *operands, struct error *err)

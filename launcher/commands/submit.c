@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "launcher/launch.h"
+#include "launcher/pinning.h"
+#include "launcher/rehearsal.h"
 #include "launcher/submission/directives.h"
-#include "launcher/submission/pinning.h"
-#include "launcher/submission/rehearsal.h"
 #include "launcher/submission/submission.h"
 #include "launcher/submission/users_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 

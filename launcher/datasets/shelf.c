@@ -3,6 +3,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/mount_table.h"
@@ -48,9 +49,9 @@ void shelf_read(const struct config *config, struct shelf *shelf)
 
 	*shelf = (struct shelf){ 0 };
 	list_each (pair, &config->extra_datasets) {
-		const char *name = text_span(*pair, strcspn(*pair, "="));
+		const char *name = text_before(*pair, "=");
 
-		list_add(all, { name, .extra_path = config_value(&config->extra_datasets, name),
+		list_add(all, { name, .extra_path = words_value(&config->extra_datasets, name),
 				.type = DT_LNK });
 	}
 	list_each (path, &config->datasets)

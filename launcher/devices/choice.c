@@ -32,7 +32,8 @@ static int fail_with_list(const struct listing *listing, const char *group, stru
 	return -1;
 }
 
-bool device_answers_to(const struct device *device, const char *word)
+/* Whether a word of --device, KIND=ID, means it. */
+static bool device_answers_to(const struct device *device, const char *word)
 {
 	const char *id = after(word, format("%s=", device->kind));
 

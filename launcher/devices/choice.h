@@ -7,6 +7,3 @@
 /* Sets chosen. Without a flag for its kind, a device is chosen if a scheduler allotted it. */
 int devices_choose(const struct request *request, bool scheduled, struct listing *listing,
 		   struct error *err);
-
-/* Whether a word of --device, KIND=ID, means it. */
-bool device_answers_to(const struct device *device, const char *word);

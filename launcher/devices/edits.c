@@ -15,7 +15,7 @@ static int add_variable(const json_t *item, struct editor *editor, struct error 
 {
 	if (!json_is_string(item))
 		return fail(err, "each must be a string, NAME=VALUE");
-	environment_put(&editor->plan->environment, json_string_value(item), RANK_HOOK,
+	environment_put(&editor->plan->environment, json_string_value(item), FROM_HOOK,
 			editor->origin);
 	return 0;
 }
@@ -64,6 +64,8 @@ static int add_mount(const json_t *item, struct editor *editor, struct error *er
 	struct mount mount = { .target = json_text_at(item, "containerPath"),
 			       .read_only = words_contain(&flags, "ro") };
 
+	if (words_contain(&flags, "bind") || words_contain(&flags, "rbind"))
+		type = NULL;
 	if (type && equal(type, "tmpfs")) {
 		mount.kind = MOUNT_TMPFS;
 		return add_new(mount, editor, err);
@@ -165,6 +167,9 @@ int edits_apply(const json_t *edits, struct editor *editor, struct error *err)
 
 		if (items && !json_is_array(items) && !json_is_null(items))
 			return fail(err, "%s is not an array", kind->key);
+		if (json_array_size(items) > LIST_ITEMS_MAX)
+			return fail(err, "%s has more than the limit of %d items", kind->key,
+				    LIST_ITEMS_MAX);
 		json_array_foreach (items, index, item)
 			if (kind->apply(item, editor, err) < 0)
 				return fail_within(err, "%s", kind->key);

@@ -44,7 +44,7 @@ static int read_file(const char *path, struct hooks *hooks, struct oci_hook_file
 
 	if (file_read_text(path, MIB, &text, err) < 0)
 		return -1;
-	if (!(contents = json_parse(&(struct bytes){ text, strlen(text) }, err)))
+	if (!(contents = json_parse_text(text, err)))
 		return fail_within(err, "%s", path);
 
 	const char *version = json_text_at(contents, "version");

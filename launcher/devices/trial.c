@@ -23,10 +23,8 @@ static struct trial_step probe_step(const char *name, const char *verb, const st
 {
 	struct trial_step step = { name, .remedy = remedy };
 
-	list_add(&step.command, PROBE);
-	list_add(&step.command, verb);
-	list_each (node, nodes)
-		list_add(&step.command, *node);
+	words_add(&step.command, PROBE, verb);
+	words_append(&step.command, nodes);
 	return step;
 }
 
@@ -98,9 +96,7 @@ static struct words run_command(const struct planner *planner, const struct devi
 	bool on_hosts_libc = !step->needs_image && equal(step->command.items[0], PROBE);
 	struct words argv = { 0 };
 
-	list_add(&argv, path_installed("bin/berth"));
-	list_add(&argv, "run");
-	list_add(&argv, "--quiet");
+	words_add(&argv, path_installed("bin/berth"), "run", "--quiet");
 	add_option(&argv, "--gpus", "none");
 	add_option(&argv, "--fpgas", "none");
 	add_option(&argv, "--device", device_name(device));
@@ -125,15 +121,10 @@ static struct words run_command(const struct planner *planner, const struct devi
 		add_option(&argv, "--bind",
 			   format("%s:" HOST_LOADER ":ro", path_of_library(LD_SO)));
 	}
-	list_add(&argv, "--");
-	list_add(&argv, root);
-	if (on_hosts_libc) {
-		list_add(&argv, HOST_LOADER);
-		list_add(&argv, "--library-path");
-		list_add(&argv, HOST_LIBRARIES);
-	}
-	list_each (word, &step->command)
-		list_add(&argv, *word);
+	words_add(&argv, "--", root);
+	if (on_hosts_libc)
+		words_add(&argv, HOST_LOADER, "--library-path", HOST_LIBRARIES);
+	words_append(&argv, &step->command);
 	return argv;
 }
 

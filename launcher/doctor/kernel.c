@@ -5,7 +5,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/delegation.h"
+#include "runtime/limits/delegation.h"
 #include "runtime/tryout.h"
 
 static const struct {

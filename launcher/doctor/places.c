@@ -9,6 +9,7 @@
 #include "launcher/planning/storage.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"

@@ -4,6 +4,7 @@
 #include "images/index/request.h"
 #include "launcher/submission/submission.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -24,7 +25,7 @@ struct finding finding_from_error(const char *subject, enum grade grade, const s
 /* Started without arguments, each says who starts it; so its libraries have loaded. */
 static struct finding examine_helpers(void)
 {
-	static const char *const helpers[] = { IMAGE_HELPER, PLAN_SERVER };
+	static const char *const helpers[] = { IMAGE_HELPER, MOUNT_HELPER };
 	struct finding finding = { "installation", GRADE_OK,
 				   format("berth " BERTH_VERSION " in %s, and its helpers start",
 					  path_installed("")),
@@ -101,7 +102,7 @@ static struct finding examine_client(const struct config *config)
 		return finding_from_error("scheduler", GRADE_LIMITED, &err, without);
 	if (backend == &kubernetes_backend)
 		words_add(&argv, client, "auth", "can-i", "create", "jobs");
-	else if (backend == &slurm_backend || backend == &wrapper_backend)
+	else if (backend == &slurm_backend || backend == &slurm_qsub_backend)
 		words_add(&argv, "sinfo", "--noheader", "--format=%P");
 	else
 		words_add(&argv, "qstat", "-B");

@@ -5,6 +5,7 @@
 
 #include "launcher/reporting/documents.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/posting.h"

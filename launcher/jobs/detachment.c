@@ -36,10 +36,9 @@ static int await_start(const struct planner *planner, pid_t child, const char *l
 	if (planner->request.rules)
 		return planner->request.rules->announce(planner, child);
 	if (planner->request.json)
-		fputs(json_format(json_lasting(json_pack("{ss ss? si so}", "id", planner->job_id,
-							 "name", planner->request.name, "pid",
-							 child, "output", json_from_text(log)))),
-		      stdout);
+		json_print(json_lasting(json_pack("{ss ss? si so}", "id", planner->job_id, "name",
+						  planner->request.name, "pid", child, "output",
+						  json_from_text(log))));
 	else
 		puts(planner->job_id);
 	if (isatty(STDERR_FILENO))

@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/reporting/ending.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/say.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 /* Beyond the grace time, for a job's guests and files. */
@@ -58,6 +60,16 @@ int jobs_find(const char *word, bool all, struct postings *found, struct error *
 	return found->count ? 0 : no_such_job(&jobs, word, err);
 }
 
+/* The end of a PID namespace kills a guest a moment before the job's berth can tell. */
+static bool ended_with_job(struct posting *job, int status)
+{
+	double deadline = clock_now() + (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+
+	while (!posting_says_ended(job) && clock_now() < deadline)
+		clock_sleep(0.005);
+	return posting_says_ended(job);
+}
+
 void jobs_join(struct posting *job, const char *word, const struct guest *guest, int failure_status)
 {
 	struct error err;
@@ -66,11 +78,11 @@ void jobs_join(struct posting *job, const char *word, const struct guest *guest,
 	if (guest_run(job, guest, &status, &err) < 0) {
 		say_error("job %s: %s", word, err.text);
 		status = failure_status ? W_EXITCODE(failure_status, 0) : status;
-	} else if (status && !posting_refresh(job)) {
+	} else if (status && ended_with_job(job, status)) {
 		say("job %s has ended, and with it all that ran in it", word);
 	}
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
-		ending_die_of(SIGINT);
+		die_of_signal(SIGINT);
 	/* Without exit handlers: a process that one of them started would be born in the job. */
 	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }

@@ -1,7 +1,7 @@
 /* Finding, joining and ending the user's running jobs. */
 #pragma once
 
-#include "runtime/guests.h"
+#include "runtime/guest.h"
 
 /* By name, id, or the scheduler's id. Several are found only if they are ranks of one step, or all
  * is set. */

@@ -27,7 +27,7 @@ static bool is_run_by(const char *path, const char *program)
 
 	return strchr(path, '/') && is_script(path) &&
 	       file_peek(AT_FDCWD, path, head, sizeof head) == 0 && after(head, "#!") &&
-	       ends_with(text_trimmed(text_span(head, strcspn(head, "\n"))), path_name(program));
+	       ends_with(text_trimmed(text_before(head, "\n")), path_name(program));
 }
 
 /* Returns the name to run it by. */

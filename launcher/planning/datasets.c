@@ -68,10 +68,31 @@ static int plan_packed(struct planner *planner, const struct dataset *dataset, c
 	return fail(err, "there is no FUSE");
 }
 
+/* Where a link made by hand leads among the other datasets; or NULL. Inside a pack, only the job
+ * can follow it. */
+static const char *sibling_path(const struct dataset *dataset)
+{
+	const char *link = dataset->root && dataset->type == DT_LNK
+				   ? path_link(AT_FDCWD, dataset_path(dataset))
+				   : NULL;
+	const char *target = link ? path_normal(dataset->root->real, link) : NULL;
+	const char *rest = target ? path_below(target, dataset->root->real) : NULL;
+
+	if (target && !rest)
+		rest = path_below(target, dataset->root->path);
+	return rest && *rest && *rest != '.' ? rest : NULL;
+}
+
 static int plan_one(struct planner *planner, const struct dataset *dataset, struct error *err)
 {
 	const char *target = path_join(INSIDE, dataset->name);
+	const char *sibling = planner->request.datasets.count ? NULL : sibling_path(dataset);
 
+	if (sibling) {
+		view_add(&planner->plan,
+			 (struct mount){ MOUNT_LINK, sibling, target, .origin = ORIGIN });
+		return 0;
+	}
 	if (dataset->form == FORM_PACKED)
 		return plan_packed(planner, dataset, target, err);
 	if (dataset->version || dataset->type != DT_DIR || planner->request.datasets.count)
@@ -97,7 +118,7 @@ static int plan_each(struct planner *planner, const struct datasets *chosen, str
 
 static bool can_be_linked(const struct dataset *dataset)
 {
-	return dataset->version && dataset->form != FORM_IN_PLACE;
+	return dataset->version ? dataset->form != FORM_IN_PLACE : sibling_path(dataset) != NULL;
 }
 
 /* The first keeps its name, so that the host's real paths are the job's too. */
@@ -107,11 +128,20 @@ static const char *catalog_inside(const struct shelf *shelf, const struct datase
 					  : format(CATALOG "%td", root - shelf->roots.items + 1);
 }
 
+static void plan_catalogs(struct plan *plan, const struct shelf *shelf)
+{
+	list_each (root, &shelf->roots)
+		if (root->has_catalog)
+			view_add(plan, bind_of(path_join(root->real, CATALOG),
+					       path_join(INSIDE, catalog_inside(shelf, root))));
+}
+
 static int fill_farm(const struct planner *planner, const struct shelf *shelf,
 		     const struct datasets *linked, size_t pack, int farm)
 {
 	list_each (dataset, linked) {
-		const char *target = dataset->form == FORM_PACKED
+		const char *target = !dataset->version ? sibling_path(dataset)
+				     : dataset->form == FORM_PACKED
 					     ? format(PACKS "/%zu", ++pack)
 					     : format("%s/%s/%s/" VERSION_DATA,
 						      catalog_inside(shelf, dataset->root),
@@ -141,7 +171,7 @@ static int plan_links(struct planner *planner, const struct shelf *shelf,
 	struct link_farm farm;
 
 	list_each (dataset, linked) {
-		hash = text_hash(dataset->version,
+		hash = text_hash(dataset->version ? dataset->version : sibling_path(dataset),
 				 text_hash(dataset->name, hash) +
 					 (uint64_t)(dataset->root - shelf->roots.items) *
 						 FORM_COUNT +
@@ -156,10 +186,7 @@ static int plan_links(struct planner *planner, const struct shelf *shelf,
 	if (plan->packs.count > earlier_packs)
 		view_add(plan, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
 					       .read_only = true });
-	list_each (root, &shelf->roots)
-		if (root->has_catalog)
-			view_add(plan, bind_of(path_join(root->real, CATALOG),
-					       path_join(INSIDE, catalog_inside(shelf, root))));
+	plan_catalogs(plan, shelf);
 	list_each (mount, &plan->mounts)
 		if (path_below(mount->target, INSIDE))
 			hash = text_hash(mount->target, hash + mount->is_file);
@@ -187,6 +214,8 @@ static int plan_apart(struct planner *planner, const struct shelf *shelf,
 			       : plan_links(planner, shelf, &linked, err);
 	view_add(&planner->plan, (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN,
 						 .read_only = true });
+	if (!planner->request.datasets.count)
+		plan_catalogs(&planner->plan, shelf);
 	return plan_each(planner, chosen, err);
 }
 

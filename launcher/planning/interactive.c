@@ -42,7 +42,7 @@ static const char *wanted(struct planner *planner, const char *name)
 static void pass_on(struct plan *plan, const char *name, const char *value)
 {
 	environment_set(&plan->environment,
-			(struct variable){ name, value, RANK_BERTH, "the host" });
+			(struct variable){ name, value, FROM_BERTH, "the host" });
 }
 
 static void plan_display(struct planner *planner)

@@ -1,9 +1,11 @@
 /* What is stacked on the image, and where the changes to the root go. */
 #include "launcher/planning/planner.h"
 
+#include "launcher/image.h"
 #include "launcher/planning/storage.h"
 #include "launcher/planning/view.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
@@ -39,12 +41,17 @@ int plan_check_squashfs(const char *path, struct error *err)
 static int plan_squashfs(struct planner *planner, const char *path, struct error *err)
 {
 	struct plan *plan = &planner->plan;
+	struct image_record record;
 
 	if (plan_check_squashfs(path, err) < 0)
 		return -1;
 	if (!request_may_use_fuse(&planner->request))
 		return fail(err, "there is no FUSE here to mount it with; unpack it with "
 				 "unsquashfs, and give the directory with :ro");
+	if (image_describe(path, &planner->config, &record, err) < 0)
+		return -1;
+	planner->has_new_scripts |=
+		record.env.count || record.env_needs_shell || record.entrypoint.count;
 	list_add(&plan->packs, { .path = path });
 	list_add(&plan->root.overlays, { path, plan->packs.count });
 	return 0;
@@ -95,9 +102,8 @@ static int plan_overlay(struct planner *planner, const char *word, struct error 
 			       ? fail(err, "a squashfs cannot be written to; give a directory as a "
 					   "second --overlay")
 			       : plan_squashfs(planner, path, err);
-	planner->plan.root.run_env_scripts |=
-		is_directory(AT_FDCWD, path_join(path, ".singularity.d/env")) ||
-		is_directory(AT_FDCWD, path_join(path, "upper/.singularity.d/env"));
+	planner->has_new_scripts |= is_directory(AT_FDCWD, path_join(path, ".singularity.d")) ||
+				    is_directory(AT_FDCWD, path_join(path, "upper/.singularity.d"));
 	if (!read_only)
 		return plan_writable(planner, path, err);
 	list_add(&planner->plan.root.overlays, { .path = path });

@@ -8,7 +8,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/delegation.h"
+#include "runtime/limits/delegation.h"
 
 static int plan_cpus(struct planner *planner, struct error *err)
 {

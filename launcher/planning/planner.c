@@ -1,7 +1,9 @@
 #include "launcher/planning/planner.h"
 
-#include "runtime/base/path.h"
 #include <sys/param.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
 /* Apptainer leaves the limits to the scheduler. */
 int planner_read_allocation(struct planner *planner, struct error *err)
@@ -56,7 +58,8 @@ int planner_start(struct planner *planner, struct error *err)
 			       .step = planner->allocation.step,
 			       .rehearsal = request->rehearsal };
 	plan_identity(planner);
-	plan_system_mounts(plan, !request->detach);
+	if (!request->outlook.no_system_mounts)
+		plan_system_mounts(plan, !request->detach);
 	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
 	    plan_layers(planner, err) < 0 || plan_view(planner, err) < 0 ||
 	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
@@ -97,10 +100,14 @@ int planner_finish(struct planner *planner, struct error *err)
 
 	plan->root.path = image->path;
 	plan->root.is_file = image->is_file;
-	plan->server = path_installed(PLAN_SERVER);
+	plan->server = path_installed(MOUNT_HELPER);
 	plan->root.file = image->fd;
 	plan->root.offset = image->record.squashfs_offset;
-	plan->root.run_env_scripts |= image->record.env_needs_shell;
+	list_each (mount, &plan->mounts)
+		planner->has_new_scripts |= text_matches(
+			mount->target,
+			"/.singularity.d /.singularity.d/env* /.singularity.d/runscript");
+	plan->root.run_env_scripts = image->record.env_needs_shell || planner->has_new_scripts;
 	if (plan_scratch(planner, err) < 0 || plan_process(planner, err) < 0)
 		return -1;
 	return plan_devices(planner, err);

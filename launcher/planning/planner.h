@@ -1,4 +1,5 @@
-/* From a request to a plan, one station after another. It changes nothing on the host. */
+/* From a request to a plan, one station after another. On the host it only makes directories and
+ * fills the cache. */
 #pragma once
 
 #include "images/index/lookup.h"
@@ -21,6 +22,7 @@ struct planner {
 	const char *job_id;   /* as berth ps shows it */
 	const char *workdir;  /* on the host, free of links */
 	enum refusal refusal; /* why planning failed, if a changed request may work */
+	bool has_new_scripts; /* an overlay or a bind brings some to /.singularity.d */
 	struct hooks hooks;
 	struct oci_hook_files oci_files;
 	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */

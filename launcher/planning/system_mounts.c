@@ -10,7 +10,6 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/tree.h"
 
-#define ORIGIN "berth"
 #define APT_SETTING "APT::Sandbox::User \"root\";\n"
 
 static const struct {
@@ -61,7 +60,7 @@ void plan_system_mounts(struct plan *plan, bool with_terminal)
 		if (!from_host || file_exists(AT_FDCWD, row->target))
 			view_add(plan,
 				 (struct mount){ row->kind, from_host ? row->target : row->link,
-						 row->target, ORIGIN,
+						 row->target, ORIGIN_BERTH,
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
 	/* apt checks that it has become its own user, so faking the call is not enough. */

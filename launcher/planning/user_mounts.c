@@ -139,7 +139,7 @@ static void plan_throw_away_home(struct planner *planner)
 
 		if (planner->user.host_home && !is_bound(plan, path))
 			view_add_host(plan,
-				      (struct mount){ MOUNT_BIND, path, path, "home_paths",
+				      (struct mount){ MOUNT_BIND, path, path, ORIGIN_HOME_PATHS,
 						      .writable_parents = true },
 				      &ignored);
 	}
@@ -175,6 +175,9 @@ int plan_user_mounts(struct planner *planner, struct error *err)
 	if (!outlook->no_workdir)
 		view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
 					       .origin = WORKDIR_ORIGIN });
+	list_each (bind, &planner->request.own_binds)
+		if (view_add_host(plan, *bind, err) < 0)
+			return fail_within(err, "%s", bind->origin);
 	list_each (spec, &planner->request.binds)
 		if (plan_bind(plan, *spec, err) < 0)
 			return -1;

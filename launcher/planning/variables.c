@@ -10,8 +10,6 @@
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 
-#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 /* These locate the host's software, which the job does not have. */
 static const char host_software[] =
 	"PATH MANPATH INFOPATH FPATH SHELL OLDPWD _ LD_* LIBRARY_PATH CPATH *_INCLUDE_PATH "
@@ -60,13 +58,13 @@ static void inherit_from_host(struct planner *planner)
 	for (char **assignment = environ; *assignment; assignment++) {
 		size_t length = strcspn(*assignment, "=");
 		struct variable variable = { text_span(*assignment, length),
-					     *assignment + length + 1, RANK_HOST, "the host" };
+					     *assignment + length + 1, FROM_HOST, "the host" };
 		const char *reason;
 
 		if (!length || !(*assignment)[length])
 			continue;
 		if (text_matches(variable.name, from_scheduler)) {
-			variable.rank = RANK_SCHEDULER;
+			variable.precedence = FROM_SCHEDULER;
 			variable.origin = "the scheduler or MPI launcher";
 		} else if ((reason = reason_to_drop(planner, variable.name, variable.value))) {
 			variable.value = NULL;
@@ -76,9 +74,9 @@ static void inherit_from_host(struct planner *planner)
 	}
 }
 
-static void set(struct plan *plan, const char *name, const char *value, enum rank rank)
+static void set(struct plan *plan, const char *name, const char *value, enum precedence precedence)
 {
-	environment_set(&plan->environment, (struct variable){ name, value, rank, "berth" });
+	environment_set(&plan->environment, (struct variable){ name, value, precedence, "berth" });
 }
 
 void plan_inherited_environment(struct planner *planner)
@@ -87,29 +85,31 @@ void plan_inherited_environment(struct planner *planner)
 	const struct mount *home = view_holder(plan, plan->identity.home);
 
 	inherit_from_host(planner);
-	set(plan, "PATH", DEFAULT_PATH, RANK_IMAGE);
+	set(plan, "PATH", STANDARD_PATH, FROM_IMAGE);
 	list_each (assignment, &planner->image.record.env)
 		if (strchr(*assignment, '='))
-			environment_put(&plan->environment, *assignment, RANK_IMAGE, "the image");
-	set(plan, "HOME", plan->identity.home, RANK_BERTH);
-	set(plan, "USER", plan->identity.user, RANK_BERTH);
-	set(plan, "LOGNAME", plan->identity.user, RANK_BERTH);
-	set(plan, "PWD", plan->directory, RANK_BERTH);
+			environment_put(&plan->environment, *assignment, FROM_IMAGE, "the image");
+	set(plan, "HOME", plan->identity.home, FROM_BERTH);
+	set(plan, "USER", plan->identity.user, FROM_BERTH);
+	set(plan, "LOGNAME", plan->identity.user, FROM_BERTH);
+	set(plan, "PWD", plan->directory, FROM_BERTH);
 	if (planner->allocation.array_index)
-		set(plan, "BERTH_ARRAY_INDEX", planner->allocation.array_index, RANK_SCHEDULER);
+		set(plan, "BERTH_ARRAY_INDEX", planner->allocation.array_index, FROM_SCHEDULER);
 	/* The real home is there by chance, and its ~/.local would shadow the image's packages. */
 	if (home && home->kind == MOUNT_BIND && !planner->request.real_home)
-		set(plan, "PYTHONNOUSERSITE", "1", RANK_BERTH);
+		set(plan, "PYTHONNOUSERSITE", "1", FROM_BERTH);
 }
 
 /* A bare name passes the host's value on, if it has one. */
-static void assign(struct plan *plan, const char *assignment, enum rank rank, const char *origin)
+static void assign(struct plan *plan, const char *assignment, enum precedence precedence,
+		   const char *origin)
 {
 	if (strchr(assignment, '='))
-		environment_put(&plan->environment, assignment, rank, origin);
+		environment_put(&plan->environment, assignment, precedence, origin);
 	else if (getenv(assignment))
-		environment_set(&plan->environment,
-				(struct variable){ assignment, getenv(assignment), rank, origin });
+		environment_set(
+			&plan->environment,
+			(struct variable){ assignment, getenv(assignment), precedence, origin });
 }
 
 int plan_user_environment(struct planner *planner, struct error *err)
@@ -118,14 +118,14 @@ int plan_user_environment(struct planner *planner, struct error *err)
 	struct words assignments;
 
 	list_each (setting, &planner->config.env)
-		assign(plan, setting->text, RANK_CONFIG, setting->origin);
+		assign(plan, setting->text, FROM_CONFIG, setting->origin);
 	list_each (path, &planner->request.env_files) {
 		if (env_file_read(*path, &assignments, err) < 0)
 			return fail_within(err, "--env-file");
 		list_each (assignment, &assignments)
-			assign(plan, *assignment, RANK_ENV_FILE, format("--env-file %s", *path));
+			assign(plan, *assignment, FROM_ENV_FILE, format("--env-file %s", *path));
 	}
 	list_each (assignment, &planner->request.env)
-		assign(plan, *assignment, RANK_FLAG, "--env");
+		assign(plan, *assignment, FROM_FLAG, "--env");
 	return 0;
 }

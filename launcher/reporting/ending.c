@@ -9,8 +9,6 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-enum { LOST_NAMED_MAX = 8 };
-
 /* The clocks of a scheduler's server and of its node differ a little. */
 #define CLOCK_SKEW_SECONDS 2
 
@@ -109,6 +107,11 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 					  planner->plan.root.is_file
 						  ? format("the image %s", planner->plan.root.path)
 						  : planner->plan.packs.items[0].path));
+	if (!failure && image_was_cleaned_away(&planner->image))
+		list_add(&reasons, format("the image's files in %s were deleted under the job, so "
+					  "it may have missed some; run it again, and clean the "
+					  "cache only with berth image prune",
+					  planner->config.cache));
 	if (outcome->ended_by == ENDED_BY_MEMORY || outcome->oom_kills)
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
@@ -153,44 +156,4 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		say("%s", planner->dataset_advice);
 	if (failed_by_itself)
 		unseen_suggest_binds(planner);
-}
-
-static const char *count_lost(const struct lost_files *lost)
-{
-	return format("%s (%s) that the job wrote outside its directory",
-		      human_count(lost->count, "file").text, human_size(lost->bytes).text);
-}
-
-static const char *list_lost(const struct lost_files *lost)
-{
-	struct words named = lost->paths;
-
-	named.count = named.count < LOST_NAMED_MAX ? named.count : LOST_NAMED_MAX;
-	return format("%s%s", text_join(&named, ", "),
-		      lost->count > named.count ? " and more" : "");
-}
-
-const char *ending_describe_lost(const struct lost_files *lost)
-{
-	return format("%s: %s", count_lost(lost), list_lost(lost));
-}
-
-void ending_name_lost(const struct lost_files *lost, const char *kept_in)
-{
-	if (lost->count && kept_in)
-		say("kept %s, in %s: %s", count_lost(lost), kept_in, list_lost(lost));
-	else if (lost->count)
-		say("lost %s; write to the working directory, or use --bind or --keep DIR",
-		    ending_describe_lost(lost));
-}
-
-void ending_die_of(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
 }

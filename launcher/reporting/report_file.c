@@ -13,7 +13,8 @@ int report_file_open(const char *pattern, const struct allocation *allocation, s
 	/* Truncating /dev/stdout would wipe the job's log. */
 	int fd = open(path,
 		      O_WRONLY | O_CREAT | O_CLOEXEC |
-			      (after(path, "/dev/std") ? O_APPEND : O_TRUNC),
+			      (text_matches(path, "/dev/std* /dev/fd/* /proc/self/fd/*") ? O_APPEND
+											 : O_TRUNC),
 		      0666);
 
 	return fd < 0 ? fail_errno(err, "--report %s", path) : fd;

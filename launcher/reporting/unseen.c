@@ -2,6 +2,7 @@
 
 #include "launcher/planning/view.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -58,7 +59,7 @@ static void consider_argument(struct search *search, const char *argument)
 /* Breadth first, as links to data lie near the top. */
 static void consider_links(struct search *search)
 {
-	struct words directories = text_split("", ' ');
+	struct words directories = words_of("");
 	size_t entries = 0;
 
 	for (size_t i = 0; i < directories.count && i < DIRECTORIES_MAX; i++) {

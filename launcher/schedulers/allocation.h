@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/cgroup.h"
+#include "runtime/limits/cgroup.h"
 #include "runtime/plan.h"
 
 struct allocation {

@@ -28,7 +28,7 @@ static int parse_range(const char *text, struct index_range *range, struct error
 static int parse_all(const char *text, struct array *array, struct error *err)
 {
 	const char *throttle = strchr(text, '%');
-	struct words ranges = text_split(text_span(text, strcspn(text, "%")), ','), clean = { 0 };
+	struct words ranges = text_split(text_before(text, "%"), ','), clean = { 0 };
 	struct index_range range;
 
 	list_each (piece, &ranges) {

@@ -4,12 +4,13 @@
 #include "launcher/schedulers/readers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define TIME_ORIGIN "the pod's " POD_SECONDS_VARIABLE
 
-bool pod_is_here(void)
+static bool pod_is_here(void)
 {
 	return getenv_filled("KUBERNETES_SERVICE_HOST");
 }

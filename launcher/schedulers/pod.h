@@ -7,6 +7,5 @@
 #define POD_SECONDS_VARIABLE "BERTH_TIME_LIMIT"
 #define POD_ARRAY_VARIABLE "BERTH_ARRAY"
 
-bool pod_is_here(void);
 /* Replaces the message in the pod's status. Outside a pod it does nothing. */
 void pod_set_termination_message(const char *text);

@@ -12,6 +12,8 @@
 #define TIME_ORIGIN "Slurm's --time"
 /* What Slurm takes for the end of a job without a limit. */
 #define YEAR_SECONDS (365 * 86400)
+/* The batch script and salloc's shell are no tasks. Slurm 26.05 writes them as -5 and -6. */
+#define FIRST_SPECIAL_STEP 0xfffffff0
 
 /* This node's entry in a list such as 2(x3),1. */
 static unsigned count_for_node(const char *list, unsigned node)
@@ -46,7 +48,7 @@ static int read_task(struct allocation *allocation, struct error *err)
 	const char *step = getenv_filled("SLURM_STEP_ID"), *ids = getenv_filled("SLURM_GTIDS");
 	unsigned rank, tasks, node;
 
-	if (!step || allocation->rank)
+	if (!step || strtoul(step, NULL, 10) >= FIRST_SPECIAL_STEP || allocation->rank)
 		return 0;
 	if (read_number("SLURM_PROCID", &rank, err) < 0 ||
 	    read_number("SLURM_NODEID", &node, err) < 0 ||

@@ -7,5 +7,6 @@
 /* For sh. It prints the job's id, start, end and limit, unless a user's SQUEUE_ variable hides the
  * job. */
 #define SLURM_TIMES_QUESTION                                                                       \
-	"unset SQUEUE_ACCOUNT SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_USERS; "             \
+	"unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS "           \
+	"SQUEUE_USERS; "                                                                           \
 	"SLURM_TIME_FORMAT=%s squeue -h -t all -j \"$SLURM_JOB_ID\" -o '%A %S %e %l'"

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 SPANK_PLUGIN(berth, 1)
@@ -70,8 +71,13 @@ static const char *find_berth(int ac, char **av)
 static int exec_task(spank_t spank, const char *const *prefix, int argc, char **argv)
 {
 	const char **words = calloc((size_t)argc + PREFIX_WORDS + 1, sizeof *words);
+	uint64_t mebibytes = 0;
 	char **variables;
 
+	/* Slurm would set this only after us, and without a cgroup berth has no other word of it.
+	 */
+	if (spank_get_item(spank, S_STEP_ALLOC_MEM, &mebibytes) == ESPANK_SUCCESS && mebibytes)
+		setrlimit(RLIMIT_RSS, &(struct rlimit){ mebibytes << 20, mebibytes << 20 });
 	if (words && spank_get_item(spank, S_JOB_ENV, &variables) == ESPANK_SUCCESS) {
 		memcpy(words, prefix, PREFIX_WORDS * sizeof *words);
 		memcpy(words + PREFIX_WORDS, argv, (size_t)argc * sizeof *words);

@@ -1,6 +1,7 @@
 #include "launcher/submission/batch_script.h"
 
 #include "launcher/submission/queued_command.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 #define NEWLINE_DEFINITION "nl='\n'"

@@ -43,7 +43,7 @@ static const struct backend *dialect_of(const char *qsub)
 	if (file_peek(AT_FDCWD, qsub, head, sizeof head) < 0)
 		return &openpbs_backend;
 	if (strstr(head, "This file is part of Slurm"))
-		return &wrapper_backend;
+		return &slurm_qsub_backend;
 	if (spawn_run((struct spawn){ argv, .seconds = PATIENCE_SECONDS, .with_errors = true },
 		      &child, &ignored) == 0 &&
 	    strstr(child.answer.data, "Version: "))

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"

@@ -48,7 +48,7 @@ static const char *value_at(const char *text)
 	text += strspn(text, "= \t");
 	if (*text == '"' || *text == '\'')
 		return text_span(text + 1, strcspn(text + 1, text_span(text, 1)));
-	return text_span(text, strcspn(text, " \t#"));
+	return text_before(text, " \t#");
 }
 
 const char *directives_directory(const struct words *lines)

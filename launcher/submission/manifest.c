@@ -50,7 +50,7 @@ static int describe_resources(const struct submission *submission, json_t *conta
 	json_t *limits = json_lasting(json_pack("{ss}", "cpu", "1"));
 
 	list_each (pair, &submission->planner->config.pod_resources)
-		json_object_set_new(limits, text_span(*pair, strcspn(*pair, "=")),
+		json_object_set_new(limits, text_before(*pair, "="),
 				    json_string(strchr(*pair, '=') + 1));
 	if (request->cpus)
 		json_object_set_new(limits, "cpu", json_sprintf("%u", request->cpus));

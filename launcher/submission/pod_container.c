@@ -6,7 +6,7 @@
 #include "launcher/submission/queued_command.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/script.h"
+#include "runtime/command/script.h"
 
 #define INDEX_FIELD "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 
@@ -152,8 +152,7 @@ int pod_container_describe(struct submission *submission, json_t *container, str
 	list_each (variable, &contents.variables)
 		json_array_append_new(
 			variables,
-			json_pack("{so so}", "name",
-				  json_from_text(text_span(*variable, strcspn(*variable, "="))),
+			json_pack("{so so}", "name", json_from_text(text_before(*variable, "=")),
 				  "value", literal(strchr(*variable, '=') + 1, &refused)));
 	if (queueing->direct && queueing->array.text)
 		json_array_append_new(variables,

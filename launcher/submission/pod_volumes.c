@@ -20,7 +20,7 @@ struct volumes {
 static void find_storage(const struct config *config, struct volume *volume)
 {
 	list_each (pair, &config->pod_volumes) {
-		const char *top = path_normal("/", text_span(*pair, strcspn(*pair, "=")));
+		const char *top = path_normal("/", text_before(*pair, "="));
 		const char *below = path_below(volume->source, top);
 
 		if (below && (!volume->below || strlen(below) <= strlen(volume->below))) {
@@ -72,7 +72,7 @@ static void add_same_path(struct volumes *self, const char *path, bool read_only
 
 static bool is_the_users(const struct mount *mount)
 {
-	return mount->kind == MOUNT_BIND && !equal(mount->origin, "berth");
+	return mount->kind == MOUNT_BIND && !equal(mount->origin, ORIGIN_BERTH);
 }
 
 static void add_for_berth(struct volumes *self)
@@ -95,8 +95,7 @@ static void add_for_berth(struct volumes *self)
 	list_each (overlay, &planner->plan.root.overlays)
 		add_same_path(self, overlay->path, true);
 	list_each (bind, &request->binds)
-		add_same_path(self, text_span(*bind, strcspn(*bind, ":")),
-			      text_matches(*bind, "*:[rR][oO]"));
+		add_same_path(self, text_before(*bind, ":"), text_matches(*bind, "*:[rR][oO]"));
 	list_each (root, &planner->config.datasets)
 		add_same_path(self, *root, true);
 	list_each (mount, &planner->plan.mounts)
@@ -171,7 +170,7 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 	list_each (mount, &submission->planner->plan.mounts) {
 		if (direct && mount->kind == MOUNT_SCRATCH)
 			attach_empty(volumes, mounts, mount->target, NULL);
-		if (direct && is_the_users(mount) && !equal(mount->origin, "home_paths"))
+		if (direct && is_the_users(mount) && !equal(mount->origin, ORIGIN_HOME_PATHS))
 			add(&self, mount->source, mount->target, mount->read_only);
 	}
 	list_each (volume, &self.list) {

@@ -96,7 +96,7 @@ static bool asks_for_nodes(const struct request *request)
 static int add_chunk(struct submission *self, struct words *chunk, const char *gpus,
 		     struct error *err)
 {
-	const char *resource = text_span(chunk->items[0], strcspn(chunk->items[0], "="));
+	const char *resource = text_before(chunk->items[0], "=");
 
 	if (directives_have(&self->directives, format("#PBS*[[:blank:],l]%s=*", resource)))
 		return fail(err,
@@ -252,7 +252,7 @@ static int hand_in_to_openpbs(struct submission *self, struct error *err)
 		return -1;
 	if (!*reply.output)
 		return client_fail("qsub refused the job", &reply, err);
-	self->job_id = text_span(reply.output, strcspn(reply.output, "\n"));
+	self->job_id = text_before(reply.output, "\n");
 	self->status = (int8_t)reply.status == OPENPBS_OVER_TIME     ? STATUS_TIME_LIMIT
 		       : (int8_t)reply.status == OPENPBS_OVER_MEMORY ? STATUS_MEMORY_LIMIT
 								     : reply.status;
@@ -315,6 +315,6 @@ const struct backend openpbs_backend = {
 };
 const struct backend torque_backend = { "torque", "qsub",     "#PBS*", describe_for_torque,
 					hand_in,  poll_torque };
-const struct backend wrapper_backend = {
+const struct backend slurm_qsub_backend = {
 	"slurm", "qsub", "#SBATCH* #PBS*", describe_for_torque, hand_in_to_wrapper, slurm_poll
 };

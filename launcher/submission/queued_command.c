@@ -72,6 +72,6 @@ const char *queued_device_key(const char *group, const struct device_wish *wish)
 const char *queued_device_name(const struct submission *submission, const char *group,
 			       const struct device_wish *wish)
 {
-	return config_value(&submission->planner->config.device_names,
-			    queued_device_key(group, wish));
+	return words_value(&submission->planner->config.device_names,
+			   queued_device_key(group, wish));
 }

@@ -9,6 +9,7 @@
 #include "launcher/submission/client.h"
 #include "launcher/submission/queued_command.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -54,8 +55,10 @@ static int choose_options(struct submission *submission, struct error *err)
 		  gres_for(submission, "fpga", &request->fpgas));
 	add_text(options, "--gres", gres.count ? text_join(&gres, ",") : NULL);
 	add_text(options, "--array", queueing->array.text);
+	/* With --quiet, sbatch would not even tell the job's id. */
 	list_each (native, &queueing->native)
-		if (client_add_native(options, *native, err) < 0)
+		if (!text_matches(*native, "-Q --quiet") &&
+		    client_add_native(options, *native, err) < 0)
 			return -1;
 	return 0;
 }

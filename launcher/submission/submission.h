@@ -38,7 +38,7 @@ struct backend {
 	int (*poll)(struct submission *, struct error *);
 };
 
-extern const struct backend slurm_backend, openpbs_backend, torque_backend, wrapper_backend,
+extern const struct backend slurm_backend, openpbs_backend, torque_backend, slurm_qsub_backend,
 	kubernetes_backend;
 
 /* By --scheduler, the config, or the client on PATH. *client may be a bare name, if none is there.

@@ -6,6 +6,7 @@
 #include "launcher/planning/view.h"
 #include "launcher/submission/directives.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 enum { NAME_LENGTH_MAX = 64 };

@@ -3,8 +3,8 @@
 #include "launcher/image.h"
 #include "launcher/launch.h"
 #include "launcher/options.h"
-#include "launcher/submission/pinning.h"
-#include "launcher/submission/rehearsal.h"
+#include "launcher/pinning.h"
+#include "launcher/rehearsal.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -75,7 +75,7 @@ int wrapping_check_program(const struct wrapping *wrapping, const char *program,
 	struct planner planner = wrapping->planner;
 	int status;
 
-	planner.request.command = text_split(program, 0);
+	planner.request.command = words_of(program);
 	if (rehearsal_run(&planner, wrapping->image, &status, err) == 0)
 		return 0;
 	err->number = status == STATUS_NOT_FOUND ? ENOENT : 0;

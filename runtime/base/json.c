@@ -1,5 +1,6 @@
 #include "runtime/base/json.h"
 
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -26,6 +27,11 @@ json_t *json_parse(const struct bytes *text, struct error *err)
 		return NULL;
 	}
 	return json_lasting(value);
+}
+
+json_t *json_parse_text(const char *text, struct error *err)
+{
+	return json_parse(&(struct bytes){ (char *)text, strlen(text) }, err);
 }
 
 const char *json_text_at(const json_t *object, const char *key)
@@ -84,4 +90,9 @@ const char *json_format(const json_t *value)
 		json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
 
 	return format("%s\n", text ? text : "null");
+}
+
+void json_print(const json_t *value)
+{
+	fputs(json_format(value), stdout);
 }

@@ -6,8 +6,9 @@
 
 #include "runtime/base/file.h"
 
-/* The values that these two give are lasting. */
+/* The values that these three give are lasting. */
 json_t *json_parse(const struct bytes *text, struct error *err);
+json_t *json_parse_text(const char *text, struct error *err);
 json_t *json_lasting(json_t *value);
 
 /* NULL unless the member is a string that is not empty. */
@@ -24,3 +25,5 @@ json_t *json_from_words(const struct words *words);
 
 /* Indented, with a newline, lasting. */
 const char *json_format(const json_t *value);
+/* The same, on standard output. */
+void json_print(const json_t *value);

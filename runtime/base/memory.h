@@ -17,6 +17,9 @@ __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
 /* Zeroed; lives until the program ends. Thread-safe. */
 __attribute__((returns_nonnull)) void *lasting(size_t size);
 
+/* In a list that comes from a file, where each item is compared with all the others. */
+enum { LIST_ITEMS_MAX = 10000 };
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define array_each(item, array)                                                                    \
 	for (__auto_type item = &(array)[0]; item < (array) + COUNT(array); item++)

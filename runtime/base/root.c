@@ -1,8 +1,6 @@
 #include "runtime/base/root.h"
 
-#include <linux/openat2.h>
-#include <sys/syscall.h>
-
+#include "runtime/base/new_calls.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -38,8 +36,8 @@ const char *root_resolve(int root, const char *path)
 
 int root_open(int root, const char *path, int flags)
 {
-	struct open_how how = { .flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+	struct how_to_open how = { .flags = (unsigned)flags | O_CLOEXEC, .resolve = OPEN_IN_ROOT };
+	int fd = (int)syscall(CALL_OPENAT2, root, path, &how, sizeof how);
 
 	/* A pod's filter says EPERM for ENOSYS; EAGAIN is a mount or rename anywhere on the node.
 	 */

@@ -1,8 +1,10 @@
 #include "runtime/base/say.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 enum verbosity verbosity;
@@ -41,4 +43,11 @@ void say(const char *format, ...)
 void say_detail(const char *format, ...)
 {
 	SAY_AT(VERBOSE, format);
+}
+
+int output_finish(struct error *err)
+{
+	return (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE
+		       ? fail_errno(err, "write to standard output")
+		       : 0;
 }

@@ -146,3 +146,14 @@ const char *spawn_last_line(const struct spawned *child)
 
 	return newline ? newline + 1 : text;
 }
+
+void die_of_signal(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+}

@@ -36,3 +36,5 @@ const char *spawn_last_line(const struct spawned *child);
 
 /* In a new process: SIGKILL when parent dies, even if it already has. */
 void die_with_parent(pid_t parent);
+/* A shell goes on with its loop after Ctrl-C, unless its child dies of the signal too. */
+void die_of_signal(int number);

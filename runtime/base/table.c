@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 void table_add_row(struct table *table, const char *const *cells, size_t count)

@@ -42,6 +42,11 @@ char *text_span(const char *start, size_t length)
 	return memcpy(lasting(length + 1), start, length);
 }
 
+const char *text_before(const char *text, const char *stops)
+{
+	return text_span(text, strcspn(text, stops));
+}
+
 char *text_copy(const char *text)
 {
 	return text_span(text, strlen(text));
@@ -91,37 +96,6 @@ const char *text_join(const struct words *words, const char *separator)
 	return joined;
 }
 
-void words_add_some(struct words *words, const char *const *more, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (more[i])
-			list_add(words, more[i]);
-}
-
-void words_append(struct words *words, const struct words *more)
-{
-	words_add_some(words, more->items, more->count);
-}
-
-bool words_contain(const struct words *words, const char *word)
-{
-	list_each (candidate, words)
-		if (equal(*candidate, word))
-			return true;
-	return false;
-}
-
-static int compare_words(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-void words_sort(struct words *words)
-{
-	if (words->count)
-		qsort(words->items, words->count, sizeof *words->items, compare_words);
-}
-
 bool text_matches(const char *text, const char *patterns)
 {
 	while (*patterns) {
@@ -139,45 +113,6 @@ bool text_matches(const char *text, const char *patterns)
 	return false;
 }
 
-static size_t edit_distance(const char *a, const char *b)
-{
-	size_t row[64], length = strlen(b);
-
-	if (length >= COUNT(row) || strlen(a) >= COUNT(row))
-		return SIZE_MAX;
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			bool differ =
-				tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]);
-			size_t best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
-
-			diagonal = row[j];
-			row[j] = best;
-		}
-	}
-	return row[length];
-}
-
-const char *text_nearest(const char *word, const struct words *candidates)
-{
-	const char *nearest = NULL;
-	size_t least = 2 + strlen(word) / 4;
-
-	list_each (candidate, candidates) {
-		size_t distance = edit_distance(word, *candidate);
-
-		if (distance < least) {
-			least = distance;
-			nearest = *candidate;
-		}
-	}
-	return nearest;
-}
-
 uint64_t text_hash(const char *text, uint64_t seed)
 {
 	uint64_t hash = seed ^ 0xcbf29ce484222325;
@@ -185,69 +120,6 @@ uint64_t text_hash(const char *text, uint64_t seed)
 	for (; *text; text++)
 		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
 	return hash;
-}
-
-/* The length of the UTF-8 character at text; 0 if it is malformed or a control character. */
-static size_t printable_length(const unsigned char *text)
-{
-	static const uint32_t smallest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
-
-	if (*text < 0xc0 || *text >= 0xf8)
-		return *text >= ' ' && *text < 0x7f;
-
-	size_t length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-	uint32_t code = *text & (0x7fU >> length);
-
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	bool surrogate = code >= 0xd800 && code < 0xe000;
-
-	return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
-const char *text_printable(const char *text)
-{
-	char *printable = lasting(4 * strlen(text) + 1), *end = printable;
-
-	while (*text) {
-		size_t length = printable_length((const unsigned char *)text);
-
-		if (length)
-			end = mempcpy(end, text, length);
-		else
-			end += sprintf(end, "\\x%02x", (unsigned char)*text);
-		text += length ? length : 1;
-	}
-	return printable;
-}
-
-/* Not with a backslash, which Apptainer's own shell keeps in an assignment. */
-const char *text_single_quoted(const char *text)
-{
-	struct words pieces = text_split(text, '\'');
-
-	return format("'%s'", text_join(&pieces, "'\"'\"'"));
-}
-
-const char *text_shell_word(const char *text)
-{
-	const char *c = text;
-
-	while (*c && (isalnum((unsigned char)*c) || strchr("%+,-./:=@_", *c)))
-		c++;
-	return *text && !*c ? text : text_single_quoted(text);
-}
-
-const char *text_shell_line(const struct words *words)
-{
-	struct words quoted = { 0 };
-
-	list_each (word, words)
-		list_add(&quoted, text_shell_word(*word));
-	return text_join(&quoted, " ");
 }
 
 bool text_is_utf16(const char *bytes, size_t size)

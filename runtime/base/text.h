@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "runtime/base/error.h"
-#include "runtime/base/memory.h"
+#include "runtime/base/words.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
@@ -30,33 +30,18 @@ const char *getenv_filled(const char *name);
 PRINTF(1) __attribute__((returns_nonnull)) char *format(const char *pattern, ...);
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
 __attribute__((returns_nonnull)) char *text_span(const char *start, size_t length);
+/* Up to the first of these characters, or all. */
+const char *text_before(const char *text, const char *stops);
 const char *text_trimmed(const char *text);
 const char *text_replace(const char *text, const char *old, const char *new);
 /* Empty pieces are kept. */
 struct words text_split(const char *text, char separator);
 const char *text_join(const struct words *words, const char *separator);
-/* Appends the words that follow, but for any that is NULL. */
-#define words_add(words, ...)                                                                      \
-	words_add_some(words, (const char *[]){ __VA_ARGS__ },                                     \
-		       COUNT(((const char *[]){ __VA_ARGS__ })))
-void words_add_some(struct words *words, const char *const *more, size_t count);
-void words_append(struct words *words, const struct words *more);
-bool words_contain(const struct words *words, const char *word);
-void words_sort(struct words *words);
 
 /* Whether text matches one of the blank-separated shell patterns. */
 bool text_matches(const char *text, const char *patterns);
-/* The candidate that a mistyped word most likely meant, or NULL. */
-const char *text_nearest(const char *word, const struct words *candidates);
 /* FNV-1a. For tables and file names, never for trust. */
 uint64_t text_hash(const char *text, uint64_t seed);
-
-/* Safe for a terminal: control characters and bytes that are not UTF-8 become \xNN. */
-const char *text_printable(const char *text);
-/* One word for a POSIX shell, quoted only if it has to be. */
-const char *text_shell_word(const char *text);
-const char *text_single_quoted(const char *text);
-const char *text_shell_line(const struct words *words);
 
 /* Text as editors on Windows save it. */
 bool text_is_utf16(const char *bytes, size_t size);

@@ -10,3 +10,6 @@
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };
+
+/* Of a directory that berth has made on the way to a mount. A stray write there fails at once. */
+enum { STAND_IN_MODE = 0555 };

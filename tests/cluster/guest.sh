@@ -1,6 +1,7 @@
 #!/bin/bash
 # guest.sh DIR v1|v2 COMMAND...: runs COMMAND as root on Debian's own kernel, with that version of
 # cgroups, in a throw-away QEMU guest with software emulation and no network. It needs root.
+# GUEST_KERNEL may name a directory in which another is unpacked.
 #
 # The guest's / is the host's, read-only, under an overlay. /mnt/scratch is an empty ext4 disk.
 # /mnt/nfs4 and /mnt/nfs3 are one export with root_squash, over loopback, and /mnt/auto is its
@@ -10,6 +11,7 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
 fetch_kernel() {
 	local package
+	[[ -z ${GUEST_KERNEL:-} ]] || { ln -s "$GUEST_KERNEL" kernel && depmod -b kernel "$(ls kernel/lib/modules)" && return; }
 	package=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2 }')
 	mkdir -p kernel
 	(cd kernel && apt-get -qq -o APT::Sandbox::User=root download "$package" && dpkg-deb -x ./*.deb .)

@@ -13,7 +13,7 @@ as_tester env -i PATH=/usr/bin:/bin "$WORK/tests/fixtures/build.sh" "$WORK/fixtu
 here=$WORK/tests/cluster path=/usr/sbin:/usr/bin:/sbin:/bin
 
 in_guest() { # CGROUP_VERSION BATS_FILE WRAPPER...
-	"$here/guest.sh" "$WORK/guest" "$1" env -i PATH="$path" "${@:3}" env TMPDIR=/mnt/scratch IN_GUEST=true CI=true \
+	"$here/guest.sh" "$WORK/guest${GUEST_KERNEL:+-other}" "$1" env -i PATH="$path" "${@:3}" env TMPDIR=/mnt/scratch IN_GUEST=true CI=true \
 		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "$here/$2.bats"
 }
 
@@ -26,12 +26,18 @@ run_suite() {
 		path=$(find_in_conda_forge kubernetes kubelet kubernetes-server kubernetes-client etcd):$path
 		in_guest v2 kubernetes "$here/kubernetes.sh" /mnt/scratch/kubernetes "$WORK/build"
 		;;
+	oldest-kernel)
+		local kernel
+		kernel=$(find_debian_packages linux-5.10 bullseye amd64 linux-image-amd64)
+		GUEST_KERNEL=$kernel in_guest v2 oldest-kernel "$here/oldest-kernel.sh"
+		;;
+	aarch64) tests/cluster/aarch64.sh "$WORK/aarch64" ;;
 	*) false ;;
 	esac
 }
 
 suites=("${@:2}")
-((${#suites[@]})) || suites=(nfs administrators delegated slurm-v2 slurm-v1 kubernetes)
+((${#suites[@]})) || suites=(nfs administrators delegated slurm-v2 slurm-v1 kubernetes oldest-kernel aarch64)
 for suite in "${suites[@]}"; do
 	echo "# $suite"
 	run_suite "$suite" || echo "not ok - $suite"

@@ -98,3 +98,11 @@ with_resident_limit() { # KIBIBYTES COMMAND...
 	berth run -q --report report "$BASE" dd if=/dev/zero of=/tmp/big bs=1M count=8 conv=fsync status=none
 	prints true jq '.written_bytes >= 8388608 and .read_bytes >= 0 and .cpus_used > 0 and .oom_kills == 0' report
 }
+
+@test "a batch script and salloc's shell are no tasks, though a newer Slurm gives them a step" {
+	export SLURM_JOB_ID=7 SLURM_NTASKS=2 SLURM_CPUS_PER_TASK=1 SLURM_CPUS_ON_NODE=2
+	for step in -5 4294967290; do
+		SLURM_STEP_ID=$step prints 2 planned .limits.cpus.value -q "$BASE" true
+	done
+	SLURM_STEP_ID=0 prints 1 planned .limits.cpus.value -q "$BASE" true
+}

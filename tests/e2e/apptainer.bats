@@ -56,6 +56,8 @@ push_plain() {
 	fatal '--sandbox is not supported' ours build --sandbox x "$BASE"
 	fatal '--pids-limit is not supported' ours exec --pids-limit 5 "$BASE" true
 	fatal 'the command sign is not supported' ours sign x.sif
+	echo recipe >lab.def
+	fatal 'looks like a recipe' ours build -F lab.def "$FIXTURES/root.squashfs"
 	fatal 'library://' ours pull alpine
 	fatal 'id= is not supported' ours exec -B "$FIXTURES/root.squashfs:/x:id=1" "$BASE" true
 }
@@ -128,7 +130,7 @@ push_plain() {
 	need_fuse && need 'root, for an account with a home of its own' test "$(id -un)" = tester
 	push_plain
 	ours pull --no-https --name plain.img.pulling.1700000000000 "docker://$REGISTRY/lab/plain:1" && mv plain.img.pulling.* plain.img
-	echo 'trap "trap : TERM; read -r name </etc/os-release; echo \$name >saved; exit 143" TERM; echo "$NXF_TASK_WORKDIR" >ready; while :; do sleep 0.1; done' >.command.sh
+	echo 'trap "trap \"\" TERM; read -r name </etc/os-release; echo \$name >saved; exit 143" TERM; echo "$NXF_TASK_WORKDIR" >ready; while :; do sleep 0.1; done' >.command.sh
 	start on_host "$(own_home)" \
 		env - PATH="$COMPAT:$PATH" APPTAINERENV_NXF_TASK_WORKDIR="$PWD" apptainer exec --no-home --pid -B "$PWD" plain.img /bin/sh -ue .command.sh
 	await test -s ready

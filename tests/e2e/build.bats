@@ -173,3 +173,20 @@ recipe() { # TEXT, after a header
 	refused 'it is not a SIF' berth push "$FIXTURES/root.tar" "oras://$REGISTRY/lab/sif:1"
 	refused 'connect' berth push app.sif oras://127.0.0.1:1/lab/sif:1
 }
+
+@test "%files keeps the paths that a pattern finds, and takes .. and ~" {
+	mkdir -p project/{container,data/{a,b}} && echo a >project/data/a/f && echo b >project/data/b/f && echo home >~/file
+	cd project/container
+	recipe '%files\n../data/*/f\n.. /app\n~/file /opt/file\n%post\nchmod 711 /etc'
+	(umask 077 && BERTH_SCRATCH=$T/with:colon berth build -q "$T/x.sif" some.def)
+	prints $'a\nb\nb\nhome\n755' berth run -q "$T/x.sif" sh -c 'cat /data/*/f /app/data/b/f /opt/file; stat -c %a /data/a'
+	contents_of "$T/x.sif" | grep -x 'drwx--x--x /etc'
+}
+
+@test "a whole stage can be copied, and brings nothing of the host's" {
+	printf 'Bootstrap: oci\nFrom: %s\nStage: one\n%%post\ntouch /made\nBootstrap: scratch\n%%files from one\n/ /\n/etc /copy\n' "$BASE" >flat.def
+	berth build -q flat.sif flat.def
+	berth run flat.sif test -e /made -a -e /copy/os-release
+	run -1 grep -E '/copy/(resolv.conf|hosts)|berth|/proc/.' <(contents_of flat.sif)
+	prints '' unsquashfs -o 32768 -cat flat.sif etc/hosts etc/resolv.conf
+}

@@ -71,7 +71,7 @@ card_yaml() { # VALUE
 	SLURM_JOB_ID=1 prints '' berth run "$BASE" true
 	refused 'other.yaml: not valid YAML at line 3' berth run --device lab.test/other=0 "$BASE" true
 	refused 'third.json: not valid JSON' berth run --device lab.test/third=0 "$BASE" true
-	refused 'this may be why: *endless.yaml: *past 32 levels' berth run --device lab.test/fourth=0 "$BASE" true
+	refused 'this may be why: *endless.yaml: *past the limit of 32 levels' berth run --device lab.test/fourth=0 "$BASE" true
 	sed -i 's|/dev/zero|/dev/gone|' "$T/cdi/card.yaml"
 	refused 'card.yaml: deviceNodes: /dev/gone: No such file' berth run --device lab.test/card=0 "$BASE" true
 }
@@ -142,4 +142,25 @@ card_yaml() { # VALUE
 	refused 'did not finish within 1 seconds' berth run "$BASE" true
 	oci_hook one '{"commands": ["("]}' '["prestart"]'
 	refused "one.json: '(' is no regular expression" berth run "$BASE" true
+}
+
+@test "a YAML merge key, a bind with a dummy type, and a poststop hook after one that failed" {
+	site
+	cat >"$T/cdi/card.yaml" <<-END
+		cdiVersion: 0.5.0
+		kind: lab.test/card
+		annotations: &common
+		  env: [MERGED=yes]
+		devices:
+		- name: a
+		  containerEdits:
+		    <<: *common
+		    mounts: [{hostPath: $HOME, containerPath: /in, type: ext4, options: [rbind]}]
+		    hooks:
+		    - {hookName: poststop, path: /bin/false}
+		    - {hookName: poststop, path: /bin/touch, args: [touch, $PWD/ran]}
+	END
+	run -0 berth run --device lab.test/card=a "$BASE" sh -c 'test -d /in && echo $MERGED'
+	says yes 'poststop hook /bin/false'
+	[[ -e ran ]]
 }

@@ -164,3 +164,36 @@ tree_of() {
 	layout image "$FIXTURES/root.tar" f:version:2
 	prints 2 berth run image cat /version
 }
+
+# Changes the index or the manifest of a layout with one image.
+rewrite() { # LAYOUT index|manifest JQ_FILTER
+	local filter=$3 digest
+	if [[ $2 == manifest ]]; then
+		jq "$3" "$1/blobs/sha256/$(jq -r '.manifests[0].digest[7:]' "$1/index.json")" >manifest
+		digest=$(sha256sum manifest | cut -c 1-64)
+		filter=".manifests[0] += {digest: \"sha256:$digest\", size: $(wc -c <manifest)}"
+		mv manifest "$1/blobs/sha256/$digest"
+	fi
+	jq "$filter" "$1/index.json" >index && mv index "$1/index.json"
+}
+
+@test "an old type of config, an index entry of an unknown type, and a tarball with holes" {
+	layout old "$FIXTURES/root.tar"
+	rewrite old manifest '.config.mediaType = "application/octet-stream"'
+	rewrite old index '.manifests = [.manifests[0] + {mediaType: "application/xml", digest: ("sha256:" + "0" * 64)}] + .manifests'
+	berth run ./old true
+	mkdir data && truncate -s 50M data/holes
+	tar -Scf sparse.tar data -C "$FIXTURES/root" .
+	prints $((50 << 20)) berth run sparse.tar stat -c %s /data/holes
+}
+
+@test "layers in another order than the config's are refused, and not stacked wrongly" {
+	local name layers=()
+	layout swapped f:old f:new
+	for name in $(skopeo inspect --raw oci:swapped | jq -r '.layers[].digest[7:]'); do
+		zcat <"swapped/blobs/sha256/$name" >plain && name=$(sha256sum plain | cut -c 1-64) && mv plain "swapped/blobs/sha256/$name"
+		layers+=("{digest: \"sha256:$name\"}")
+	done
+	rewrite swapped manifest ".layers = [${layers[1]}, ${layers[0]}]"
+	refused 'order of the layers' berth run ./swapped true
+}

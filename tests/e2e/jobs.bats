@@ -35,6 +35,7 @@ print("ready", flush=True); time.sleep(600)'
 	prints '/in new' berth exec -w /in -e SAID=new "$NAME" sh -c 'echo $PWD $SAID'
 	prints piped berth exec "$NAME" cat <<<piped
 	run -7 berth exec "$NAME" sh -c 'exit 7'
+	equal "$output" ''
 	run -127 berth exec "$NAME" absent
 	says 'command not found'
 	refused 'enter /absent' berth exec -w /absent "$NAME" true

@@ -55,3 +55,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	refused 'berth run IMAGE COMMAND' berth exec "$BASE" true
 	refused '--bind /a:/b' berth run -v /a:/b "$BASE" true
 }
+
+@test "output that cannot be written is a failure, and a failure to change directory is reported" {
+	refused 'write to standard output: No space' sh -c 'berth ps --json >/dev/full'
+	refused '--chdir absent: No such' berth run --chdir absent --report report "$BASE" true
+	prints error jq -r .ended_by report
+}

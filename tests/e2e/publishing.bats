@@ -308,3 +308,47 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	berth dataset verify tree@1 tree packed adopted
 	prints 'two one one' in_job 'cd /datasets; echo $(cat tree/text packed/text adopted/text)'
 }
+
+@test "adopting opens no private directory unasked, and takes no link into another dataset" {
+	mkdir -p "$BERTH_DATASETS/private" && echo secret >"$BERTH_DATASETS/private/file" && chmod 750 "$BERTH_DATASETS/private"
+	ln -s private "$BERTH_DATASETS/alias"
+	refused 'closed to others*--group' publish private "$BERTH_DATASETS/private"
+	prints 750 stat -c %a "$BERTH_DATASETS/private"
+	publish --group none private "$BERTH_DATASETS/private"
+	refused 'link into another dataset' publish alias "$BERTH_DATASETS/alias"
+}
+
+@test "an adopted directory that was removed by hand does not block its name" {
+	make_source
+	mkdir -m 755 "$BERTH_DATASETS/set" && touch "$BERTH_DATASETS/set/old"
+	publish set "$BERTH_DATASETS/set"
+	chmod u+w "$BERTH_DATASETS/set" && rm -rf "$BERTH_DATASETS/set"
+	publish set source
+	prints one in_job 'cat /datasets/set/text'
+	run -125 berth dataset verify set@1
+	says 'missing: old'
+}
+
+@test "links made by hand follow a dataset into its pack, and the host's real paths work" {
+	need_fuse
+	make_source
+	publish --pack set source
+	publish plain source
+	ln -s set/deep "$BERTH_DATASETS/part" && ln -s "$BERTH_DATASETS/set" "$BERTH_DATASETS/whole" && ln -s set/absent "$BERTH_DATASETS/dead"
+	local script number
+	script="cat /datasets/part/link /datasets/whole/text $(realpath "$BERTH_DATASETS/plain/text")"
+	prints $'one\none\none' in_job "$script"
+	for number in {1..33}; do publish "more$number" source/deep/er; done
+	prints $'one\none\none' in_job "$script; test -L /datasets/more1"
+	run -1 in_job 'test -x /datasets/set/text'
+}
+
+@test "verify goes on past a closed directory and a damaged record" {
+	make_source
+	publish a source && publish b source
+	chmod u+w "$BERTH_DATASETS"/.berth/a/1/record.json "$BERTH_DATASETS/b/" && echo '{' >"$BERTH_DATASETS/.berth/a/1/record.json"
+	chmod 0 "$BERTH_DATASETS/b/deep" && rm -f "$BERTH_DATASETS/b/text"
+	run -125 berth dataset verify
+	says 'a@1: not verified' 'b@1: unreadable: deep' 'b@1: missing: text'
+	never_says deep/large
+}

@@ -158,3 +158,20 @@ login_file() { # PATH JSON
 	equal "${#lines[@]}" 1
 	says "berth: fetching $REGISTRY/trickle:base (*iB)"
 }
+
+@test "a blob's first bytes that come alone, a cut after its last, and a scope of the registry's own" {
+	start_stand_in
+	fetches "$REGISTRY/halting:app"
+	fetches "$REGISTRY/unfinished:app"
+	fetches "$REGISTRY/renamed:app"
+	grep -q 'scope=repository%3Aother%3Apull' "$T/requests"
+}
+
+@test "a push follows redirects" {
+	start_registry
+	local real=$REGISTRY
+	start_stand_in
+	berth pull -q -o app.sif "$APP"
+	berth push -q app.sif "oras://$REGISTRY/${real#*:}/moved:1"
+	fetches "oras://$real/moved:1"
+}

@@ -136,3 +136,8 @@ open_shell() { # SHELL_ARGUMENT...
 		answers "fpath+=($PREFIX/share/zsh/site-functions); autoload compinit; compinit -uD; clear; echo \$((6 * 7))" '^42'
 	done
 }
+
+@test "a command that is killed does not leave the terminal raw" {
+	in_terminal "berth run --time 1s --grace 0s $BASE sh -c 'stty raw -echo; sleep 600'; stty -a | grep -o '. icanon'"
+	shows '^. icanon'
+}

@@ -175,3 +175,12 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 	finish
 	equal "$(<data)" "$DATA"
 }
+
+@test "a direct read that starts within a block and passes the end of a file" {
+	need_fuse
+	mkdir tree && head -c 1048626 /dev/urandom >tree/file
+	mksquashfs tree image -quiet -no-progress -b 4096
+	"$PREFIX/libexec/berth/compat/apptainer" exec -B /usr -B image:/in:image-src=/ "$FIXTURES/hostlike" \
+		dd if=/in/file of=read bs=1M skip=100 iflag=direct,skip_bytes count=1
+	tail -c +101 tree/file | cmp - read
+}

@@ -131,3 +131,8 @@ install_xrt() { # PREFIX RELEASE
 	run -1 node_berth device test --xclbin u55c.xclbin "$VENDORS"
 	says 'runtime *passed' 'data *failed'
 }
+
+@test "a device tree that claims an old version is damage, and no crash" {
+	python3 "$HERE/../node/xclbin.py" old.xclbin u55c tree=00 claims=3
+	refused 'partition metadata is damaged' on_node berth run --xclbin old.xclbin "$BASE" true
+}

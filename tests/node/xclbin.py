@@ -1,4 +1,4 @@
-"""xclbin.py FILE PLATFORM [tree=UUID] [header=UUID] [minor=N] [mode=N]: writes an xclbin."""
+"""xclbin.py FILE PLATFORM [tree=UUID [claims=VERSION]] [header=UUID] [minor=N] [mode=N]"""
 import struct
 import subprocess
 import sys
@@ -8,7 +8,10 @@ options = dict(word.split("=") for word in sys.argv[3:])
 sections = [(0, b"\xff" * 4096)]
 if "tree" in options:
     source = '/dts-v1/; / { interfaces { i0 { interface_uuid = "%s"; }; }; };' % options["tree"]
-    sections.append((20, subprocess.check_output(["dtc", "-O", "dtb"], input=source.encode())))
+    tree = bytearray(subprocess.check_output(["dtc", "-O", "dtb"], input=source.encode()))
+    if "claims" in options:
+        struct.pack_into(">II", tree, 20, int(options["claims"]), 2)
+    sections.append((20, tree))
 table, offset = b"", 456 + 40 * len(sections)
 for kind, data in sections:
     table += struct.pack("<I16s4xQQ", kind, b"", offset, len(data))

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
 
 	uint32_t action = SCMP_ACT_ERRNO((uint32_t)strtoul(argv[2], NULL, 10));
 
+	seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
 	for (char *rest = argv[1]; rest;)
 		if (seccomp_rule_add(filter, action,
 				     seccomp_syscall_resolve_name(strsep(&rest, ",")), 0))

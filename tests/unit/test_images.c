@@ -46,7 +46,7 @@ TEST(plain_http_is_for_loopback_and_for_hosts_that_were_named)
 		"http://a.test/",   "http://127.0.0.1.a.test/", "http://localhost@a.test/",
 		"http://lab.test/", "file:///etc/passwd",	"ftp://localhost/"
 	};
-	struct image_request settings = { .plain_http_hosts = text_split("lab.test:5000", ' ') };
+	struct image_request settings = { .plain_http_hosts = words_of("lab.test:5000") };
 
 	array_each (url, allowed)
 		CHECK(url_is_allowed(&settings, *url), "%s", *url);

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 

@@ -5,7 +5,7 @@
 
 #include "hooks/shared/shared_object.h"
 #include "runtime/base/loader_cache.h"
-#include "runtime/elf.h"
+#include "runtime/command/elf.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct bytes input)

@@ -6,7 +6,7 @@
 void fuzz(struct bytes input)
 {
 	const char *name = input_file(*input.data == '{' ? "spec.json" : "spec.yaml", input);
-	struct words here = text_split(".", ' ');
+	struct words here = words_of(".");
 	struct registry registry = registry_read(&here);
 	struct plan plan = { 0 };
 	struct editor editor = { &plan, .origin = name };

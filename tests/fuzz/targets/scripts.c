@@ -1,7 +1,7 @@
 /* An image's environment scripts, and the head of a user's job script. */
 #include "images/sif/shell.h"
 #include "launcher/submission/directives.h"
-#include "runtime/script.h"
+#include "runtime/command/script.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct bytes input)

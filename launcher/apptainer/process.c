@@ -1,0 +1,117 @@
+/* A job's command and variables, by Apptainer's rules. */
+#include "launcher/apptainer/action.h"
+
+#include "runtime/base/text.h"
+#include "runtime/environment.h"
+
+#define SCRIPTS "/.singularity.d/"
+
+static struct words with_arguments(const char *program, const struct words *arguments)
+{
+	struct words words = words_of(program);
+
+	words_append(&words, arguments);
+	return words;
+}
+
+/* The runscript that Apptainer writes for an OCI image has the shell read each word once more. */
+static struct words oci_command(const struct action *action, const struct image_record *image,
+				const struct words *arguments)
+{
+	struct words words = { 0 }, evaluated = { 0 };
+
+	words_append(&words, &image->entrypoint);
+	words_append(&words, arguments->count ? arguments : &image->cmd);
+	if (action->no_eval || !strpbrk(text_join(&words, ""), "$`\"\\"))
+		return words;
+	words_add(&evaluated, "/bin/sh", "-c", format("exec \"%s\"", text_join(&words, "\" \"")));
+	return evaluated;
+}
+
+void action_choose_command(const struct action *action, const struct image_record *image,
+			   const struct words *arguments, struct words *command,
+			   struct commands *choices)
+{
+	const char *verb = action->invocation->verb, *app = flag_value(action->invocation, "app"),
+		   *shell = flag_value(action->invocation, "shell");
+	const char *scripts = app ? format("/scif/apps/%s/scif/", app) : SCRIPTS;
+	bool is_oci = image->cmd.count || (image->entrypoint.count &&
+					   !equal(image->entrypoint.items[0], SCRIPTS "runscript"));
+
+	if (equal(verb, "exec")) {
+		*command = *arguments;
+	} else if (equal(verb, "run") && is_oci && !app) {
+		*command = oci_command(action, image, arguments);
+	} else if (equal(verb, "run")) {
+		list_add(choices, with_arguments(format("%srunscript", scripts), arguments));
+		if (!app)
+			list_add(choices, with_arguments("/bin/sh", arguments));
+	} else if (equal(verb, "shell")) {
+		if (shell)
+			list_add(choices, words_of(shell));
+		list_add(choices, text_split("/bin/bash --norc", ' '));
+		list_add(choices, words_of("/bin/sh"));
+	} else {
+		list_add(choices,
+			 with_arguments(format("%s%s", scripts,
+					       equal(verb, "test") ? "test" : "startscript"),
+					arguments));
+		list_add(choices,
+			 text_split(equal(verb, "test") ? "/bin/sh|-c|echo No test found in "
+							  "container, executing /bin/sh -c true"
+							: "/bin/sh|-c|:",
+				    '|'));
+	}
+	if (choices->count)
+		*command = choices->items[0];
+}
+
+int action_plan_process(struct planner *planner, struct error *err)
+{
+	const struct action *action = action_of(planner);
+	const struct image *image = &planner->image;
+	struct plan *plan = &planner->plan;
+
+	/* An application's variables are set by the same scripts, which take its name from one. */
+	plan->root.run_env_scripts |= flag_value(action->invocation, "app") != NULL;
+
+	struct variables variables = { &plan->environment, plan->root.run_env_scripts, NULL };
+
+	variables_from_host(action, &plan->environment);
+	variables_from_image(
+		plan->root.run_env_scripts &&
+				(image->is_file || !record_is_of_oci_layers(&image->record))
+			? NULL
+			: &image->record,
+		&plan->environment);
+	variables_of_apptainer(
+		action, *image->record.reference == '/' ? image->record.reference : image->path,
+		&plan->environment);
+	environment_put(&plan->environment, format("HOME=%s", plan->identity.home), FROM_BERTH,
+			"berth");
+	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH, "berth");
+	if (planner->request.name) {
+		environment_put(&plan->environment,
+				format("APPTAINER_INSTANCE=%s", planner->request.name), FROM_BERTH,
+				"berth");
+		environment_put(&plan->environment,
+				format("SINGULARITY_INSTANCE=%s", planner->request.name),
+				FROM_BERTH, "berth");
+	}
+	list_each (setting, &planner->config.env)
+		environment_put(&plan->environment, setting->text, FROM_CONFIG, setting->origin);
+	if (variables_from_user(action, &variables, err) < 0)
+		return -1;
+	plan->late_script = variables.late_script;
+	plan->is_shell = equal(action->invocation->verb, "shell");
+	plan->command_origin = "Apptainer's rules";
+	action_choose_command(action, &image->record, &planner->request.command, &plan->command,
+			      &plan->choices);
+	if (planner->has_new_scripts && equal(action->invocation->verb, "run") &&
+	    !plan->choices.count) {
+		list_add(&plan->choices,
+			 with_arguments(SCRIPTS "runscript", &planner->request.command));
+		list_add(&plan->choices, plan->command);
+	}
+	return 0;
+}

@@ -1,0 +1,65 @@
+#include "launcher/rehearsal.h"
+
+#include <unistd.h>
+
+#include "launcher/building/saving.h"
+#include "launcher/launch.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static int check_files(const struct request *request, struct error *err)
+{
+	const char *report = request->report;
+
+	list_each (xclbin, &request->xclbins)
+		if (access(*xclbin, R_OK) < 0)
+			return fail_errno(err, "--xclbin %s", *xclbin);
+	if (report && !strchr(path_parent(report), '{') &&
+	    access(file_exists(AT_FDCWD, report) ? report : path_parent(report), W_OK) < 0)
+		return fail_errno(err, "--report %s", report);
+	if (request->save && saving_check_output(request->save, err) < 0)
+		return fail_within(err, "--save");
+	return launch_make_keep_directory(request, err);
+}
+
+int rehearsal_plan(struct planner *planner, struct error *err)
+{
+	struct request *request = &planner->request;
+
+	if (check_files(request, err) < 0)
+		return -1;
+	/* The limits and the devices are the node's, and not this host's. */
+	request->rehearsal = true;
+	request->memory_bytes = request->cpus = 0;
+	request->gpus = request->fpgas = (struct device_wish){ .text = "none" };
+	request->devices = request->xclbins = (struct words){ 0 };
+	request->report = NULL;
+	request->pull = PULL_NEVER;
+	return planner_start(planner, err);
+}
+
+int rehearsal_run(const struct planner *planner, const char *image, int *status, struct error *err)
+{
+	/* Lasting, for the scratch's sweeper. */
+	struct scratch *scratch = lasting(sizeof *scratch);
+	struct planner copy = *planner;
+	struct outcome outcome;
+
+	*status = STATUS_FAILED;
+	copy.request.images = (struct words){ 0 };
+	list_add(&copy.request.images, image);
+	if (launch_plan(&copy, err) < 0)
+		return -1;
+	if (launch_job(&copy, scratch, &outcome, err) == 0) {
+		scratch_finish_sweep(scratch);
+		scratch_release(scratch);
+		return 0;
+	}
+	*status = outcome.exit_status;
+	if (*status != STATUS_FAILED)
+		return -1;
+	/* Some login nodes allow no user namespaces. */
+	say("the command could not be checked on this host: %s", err->text);
+	return 0;
+}

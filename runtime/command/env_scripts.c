@@ -1,0 +1,99 @@
+#include "runtime/command/env_scripts.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "runtime/base/scope.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
+#include "runtime/environment.h"
+#include "runtime/privileges.h"
+
+#define SCRIPTS "/.singularity.d/env"
+#define ENVIRONMENT_MAX (16 * MIB)
+
+/*
+ * The second shell stops with the result as its /proc/PID/environ. That is exact, and needs no
+ * program of the image's but the shell. Apptainer's own shell knows "source", and goes on if the
+ * file is missing; dash does neither.
+ */
+static const char images_part[] =
+	"[ -n \"$BASH_VERSION\" ] || alias source='command .' .='command .'\n"
+	"for berth_script in " SCRIPTS "/*.sh; do\n"
+	"  [ -f \"$berth_script\" ] && \\. \"$berth_script\"\n"
+	/* As Apptainer does after the variables that came from Docker. */
+	"  case $berth_script in */10-docker.sh | */10-docker2singularity.sh)\n"
+	"    for berth_dir in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do\n"
+	"      case :$PATH: in *:$berth_dir:*) ;; *) PATH=$PATH:$berth_dir ;; esac\n"
+	"    done\n"
+	"  esac\n"
+	"done\n";
+static const char ending[] = "unset BASH_ENV\n"
+			     "exec \"$0\" -c 'kill -STOP $$; :'\n";
+
+static _Noreturn void become_shell(const char *shell, const char *script,
+				   const struct environment *environment)
+{
+	/* As under Apptainer, the host's variables are hidden from the scripts. */
+	struct environment visible = { 0 };
+	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	struct error err;
+
+	list_each (variable, environment)
+		if (variable->precedence == FROM_IMAGE || variable->precedence == FROM_BERTH)
+			list_add(&visible, *variable);
+	/* Standard input and output are the job's. */
+	if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
+	    privileges_drop(false, &err) == 0)
+		execle(shell, shell, "-c", script, shell, NULL, environment_export(&visible));
+	_exit(STATUS_CANNOT_RUN);
+}
+
+int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
+		    struct error *err)
+{
+	if (!with_images && !late_script)
+		return 0;
+
+	const char *shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+	struct bytes exported;
+	pid_t parent = getpid();
+	int status;
+
+	if (access(shell, X_OK) < 0)
+		return fail(err, "the image's scripts in " SCRIPTS " need a shell, and it has no "
+				 "/bin/sh; rebuild it with one");
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		die_with_parent(parent);
+		become_shell(shell,
+			     format("%s%s\n%s", with_images ? images_part : "",
+				    late_script ? late_script : "", ending),
+			     environment);
+	}
+	if (child < 0 || waitpid(child, &status, WUNTRACED) < 0)
+		return fail_errno(err, "run the image's scripts in " SCRIPTS);
+	if (!WIFSTOPPED(status) && late_script)
+		return fail(err, "the shell that works out the job's variables has ended; check "
+				 "the quotes and backslashes in --env, or give --no-eval");
+	if (!WIFSTOPPED(status))
+		return fail(err,
+			    "the image's scripts in " SCRIPTS " ended the shell, with status "
+			    "%d; correct its %%environment section, or the name in --app",
+			    WIFEXITED(status) ? WEXITSTATUS(status)
+					      : STATUS_SIGNAL + WTERMSIG(status));
+
+	int result =
+		file_read(AT_FDCWD, format("/proc/%d/environ", child), ENVIRONMENT_MAX, &exported);
+
+	if (result < 0)
+		error_set_errno(err, "read what the image's scripts in " SCRIPTS " export");
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	for (size_t at = 0; result == 0 && at < exported.size; at += strlen(exported.data + at) + 1)
+		if (!text_matches(exported.data + at, "_=* SHLVL=* OLDPWD=*"))
+			environment_put(environment, exported.data + at, FROM_IMAGE, "the image");
+	return result;
+}

@@ -1,0 +1,115 @@
+#include "runtime/command/script.h"
+
+#include <sys/mount.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+/* How much is looked at to tell text from binary, and Windows from Unix. */
+#define HEAD_SIZE (8 * KIB)
+#define WINDOWS_SCRIPT_MAX (64 * MIB)
+/* The shortest limit on the #! line among the kernels that berth runs on. */
+#define KERNEL_LINE_MAX 127
+/* /dev is the one tmpfs of its own that every job has. */
+#define CLEAN_COPY "/dev/.berth-script-%d"
+
+static const struct {
+	const char *patterns, *interpreter;
+} by_extension[] = {
+	{ "*.py *.PY", "python3" },
+	{ "*.R *.r", "Rscript" },
+	{ "*.pl", "perl" },
+	{ "*.jl", "julia" },
+};
+
+/* A few CRLFs in a Unix script are data, as in an HTTP request. */
+static bool is_from_windows(const char *head)
+{
+	unsigned lines = 0, with_cr = 0;
+
+	for (const char *end = head; (end = strchr(end, '\n')); end++) {
+		with_cr += end > head && end[-1] == '\r';
+		if (++lines == 1 && with_cr)
+			return true;
+	}
+	return after(head, UTF8_BOM) || (with_cr && 2 * with_cr >= lines);
+}
+
+int script_cover(const char *path, struct error *err)
+{
+	const char *copy = format(CLEAN_COPY, getpid());
+	struct bytes contents;
+
+	if (file_read(AT_FDCWD, path, WINDOWS_SCRIPT_MAX, &contents) < 0 ||
+	    file_write(AT_FDCWD, copy, contents.data,
+		       text_from_windows(contents.data, contents.size), 0500) < 0 ||
+	    /* ENOENT: another rank has covered it meanwhile, with a copy that has no name. */
+	    (mount(copy, path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)) {
+		error_set_errno(err, "%s was saved on Windows, and a clean copy cannot be made",
+				path);
+		return fail_advice(err, "convert it with dos2unix");
+	}
+	unlink(copy);
+	return 0;
+}
+
+static void parse_first_line(const char *head, struct script *script)
+{
+	const char *line = after(head + strspn(head, " \t\n"), "#!");
+
+	if (!line)
+		return;
+
+	size_t length = strcspn(line, "\n");
+	const char *words = text_trimmed(text_span(line, length));
+	size_t first = strcspn(words, " \t");
+
+	if (!first)
+		return;
+	script->interpreter = text_span(words, first);
+	script->argument = words[first] ? text_trimmed(words + first) : NULL;
+	script->kernel_can_start =
+		line == head + 2 && *words == '/' && length + 2 < KERNEL_LINE_MAX;
+}
+
+static const char *guess_interpreter(const char *path)
+{
+	array_each (row, by_extension)
+		if (text_matches(path, row->patterns))
+			return row->interpreter;
+	return access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+}
+
+int script_read(const char *path, struct script *script, struct error *err)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char head[HEAD_SIZE + 1];
+	ssize_t size = fd < 0 ? -1 : pread(fd, head, HEAD_SIZE, 0);
+
+	*script = (struct script){ 0 };
+	/* A program may be executable and yet unreadable. */
+	if (size < 0)
+		return access(path, X_OK) == 0 ? 0 : fail_errno(err, "cannot read %s", path);
+	head[size] = 0;
+	if (text_is_utf16(head, (size_t)size))
+		return fail(err, "cannot run %s: it is saved as UTF-16; save it as UTF-8", path);
+
+	bool is_text = strlen(head) == (size_t)size;
+
+	/* A script that carries an archive has NULs too, and must be left as it is. */
+	if (!is_text && !after(head, "#!"))
+		return 0;
+	if (is_text && strchr(head, '\r') && !strchr(head, '\n'))
+		return fail(err,
+			    "cannot run %s: its lines end in CR alone; convert it with mac2unix",
+			    path);
+	script->from_windows = is_text && is_from_windows(head);
+	if (script->from_windows)
+		head[text_from_windows(head, (size_t)size)] = 0;
+	parse_first_line(head, script);
+	script->is_guessed = !script->interpreter;
+	if (script->is_guessed)
+		script->interpreter = guess_interpreter(path);
+	return 0;
+}

@@ -1,0 +1,76 @@
+#include "runtime/root/accounts.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/root.h"
+#include "runtime/base/text.h"
+
+#define ACCOUNT_FILE_MAX MIB
+/* What the kernel shows for the ids that are not mapped. */
+#define OVERFLOW_ID 65534
+
+/* A name or a home from the environment must not add a field or a line. */
+static const char *field(const char *text)
+{
+	char *safe = text_copy(text);
+
+	for (char *c = safe; (c = strpbrk(c, ":\n"));)
+		*c = '_';
+	return safe;
+}
+
+static bool has_id(const char *line, unsigned long id)
+{
+	const char *colon = strchr(line, ':');
+
+	colon = colon ? strchr(colon + 1, ':') : NULL;
+	return colon && strtoul(colon + 1, NULL, 10) == id;
+}
+
+/* The image's lines, less those that would give the user's name or id another meaning. */
+static struct bytes merge(int image, const char *path, const char *name, unsigned id,
+			  const char *own_line, const char *overflow_line)
+{
+	struct bytes original = { "", 0 };
+	struct words kept = { 0 };
+	const char *prefix = format("%s:", name);
+	bool names_overflow = id == OVERFLOW_ID;
+
+	root_read(image, path, ACCOUNT_FILE_MAX, &original);
+
+	struct words lines = text_split(original.data, '\n');
+
+	list_each (line, &lines) {
+		if (!**line || after(*line, prefix) || has_id(*line, id))
+			continue;
+		names_overflow |= has_id(*line, OVERFLOW_ID);
+		list_add(&kept, *line);
+	}
+	if (!names_overflow)
+		list_add(&kept, overflow_line);
+	list_add(&kept, own_line);
+
+	char *text = format("%s\n", text_join(&kept, "\n"));
+
+	return (struct bytes){ text, strlen(text) };
+}
+
+struct bytes accounts_passwd(int image, const struct identity *identity)
+{
+	struct stat status;
+	const char *name = field(identity->user);
+	const char *shell = root_stat(image, "/bin/bash", &status) == 0 ? "/bin/bash" : "/bin/sh";
+
+	return merge(image, "/etc/passwd", name, identity->uid,
+		     format("%s:x:%u:%u::%s:%s", name, identity->uid, identity->gid,
+			    field(identity->home), shell),
+		     "nobody:x:65534:65534::/nonexistent:/bin/false");
+}
+
+struct bytes accounts_group(int image, const struct identity *identity)
+{
+	const char *name = field(identity->group);
+
+	return merge(image, "/etc/group", name, identity->gid,
+		     format("%s:x:%u:", name, identity->gid), "nogroup:x:65534:");
+}

@@ -1,0 +1,85 @@
+#include "runtime/root/image_server.h"
+
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "runtime/base/descriptor.h"
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+static const char *const *server_arguments(const struct plan *plan)
+{
+	struct words argv = { 0 };
+
+	words_add(&argv, plan->server, format("%u", inner_uid(&plan->identity)),
+		  format("%u", inner_gid(&plan->identity)),
+		  plan->root.is_file ? plan->root.path : "",
+		  format("%ju", (uintmax_t)plan->root.offset));
+	list_each (pack, &plan->packs)
+		words_add(&argv, pack->path,
+			  pack->offset ? format("%ju", (uintmax_t)pack->offset) : "0");
+	return argv.items;
+}
+
+int image_server_start(const struct plan *plan, struct image_server *server, struct error *err)
+{
+	const char *const *argv = server_arguments(plan);
+	int pair[2];
+
+	if (access(argv[0], X_OK) < 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return fail_errno(err, "start %s", argv[0]);
+
+	auto_close int theirs = pair[1];
+
+	*server = (struct image_server){ .pid = fork(), .socket = pair[0] };
+	if (server->pid < 0)
+		return fail_errno(err, "start %s", argv[0]);
+	if (server->pid > 0)
+		return 0;
+	/* It inherits our mask, so no signal gets in. Its own session spares it the terminal's. */
+	setsid();
+	if (dup2(plan->root.is_file ? plan->root.file : theirs, STDIN_FILENO) >= 0 &&
+	    dup2(theirs, STDOUT_FILENO) >= 0)
+		execv(argv[0], (char *const *)argv);
+	_exit(STATUS_FAILED);
+}
+
+int image_server_attach(const struct identity *identity, const char *target)
+{
+	/* Opened here: the kernel wants it from the user namespace that mounts it. */
+	auto_close int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	const char *options =
+		format("fd=%d,rootmode=40000,user_id=%u,group_id=%u,default_permissions", fuse,
+		       inner_uid(identity), inner_gid(identity));
+
+	if (fuse < 0 ||
+	    mount("berth", target, "fuse.berth", MS_RDONLY | MS_NOSUID | MS_NODEV, options) < 0)
+		return -1;
+	return take_fd(&fuse);
+}
+
+int image_server_mount(const struct plan *plan, struct image_server *server, const char *target,
+		       struct error *err)
+{
+	auto_close int fuse = image_server_attach(&plan->identity, target);
+	auto_close int socket = take_fd(&server->socket);
+
+	if (fuse < 0 || descriptor_send(socket, fuse) < 0)
+		return fail_errno(err, "mount %s through FUSE",
+				  plan->root.is_file ? plan->root.path : plan->packs.items[0].path);
+	return 0;
+}
+
+void image_server_stop(struct image_server *server)
+{
+	close_fd(&server->socket);
+	if (server->pid <= 0)
+		return;
+	/* It ends by itself with the mount, but something outside the job may hold that open. */
+	kill(server->pid, SIGKILL);
+	waitpid(server->pid, NULL, 0);
+}

@@ -1,0 +1,185 @@
+/*
+ * The root is put together on a stage: a tmpfs that covers the job's scratch directory in the
+ * new mount namespace. The current directory stays beneath it, in the scratch directory itself.
+ */
+#include "runtime/root/rootfs.h"
+
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/namespaces.h"
+#include "runtime/obstacle.h"
+#include "runtime/oci_hooks.h"
+#include "runtime/privileges.h"
+#include "runtime/root/bind.h"
+#include "runtime/root/layers.h"
+#include "runtime/root/mounts.h"
+#include "runtime/root/skeleton.h"
+#include "runtime/root/workspace.h"
+
+struct stage {
+	const char *path, *skeleton, *served, *root;
+};
+
+static int raise_stage(const char *scratch, struct stage *stage, struct error *err)
+{
+	*stage = (struct stage){ scratch, path_join(scratch, "skeleton"),
+				 path_join(scratch, "served"), path_join(scratch, "root") };
+	if (chdir(scratch) < 0)
+		return fail_errno(err, "enter %s", scratch);
+	/* The first mount: under AppArmor's restriction, all before it succeeds. */
+	if (mount("tmpfs", scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0)
+		return obstacle_explain(err);
+	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->served, 0755) < 0 ||
+	    mkdir(stage->root, 0755) < 0)
+		return fail_errno(err, "prepare the root in %s", scratch);
+	return 0;
+}
+
+static int open_image(struct container *container, const struct stage *stage, struct error *err)
+{
+	const struct plan *plan = container->plan;
+
+	if (image_server_is_needed(plan) &&
+	    image_server_mount(plan, &container->server, stage->served, err) < 0) {
+		container->report->refusal = REFUSED_FUSE;
+		return -1;
+	}
+
+	int image =
+		open(plan->root.is_file ? path_join(stage->served, SERVED_ROOT) : plan->root.path,
+		     O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return image < 0 ? fail_errno(err, "open the image %s", plan->root.path) : image;
+}
+
+static int mount_binds_instead(const struct stage *stage, int skeleton, int image,
+			       struct error *err)
+{
+	if (skeleton_graft_image(image, skeleton, err) < 0)
+		return -1;
+	if (mount(stage->skeleton, stage->root, NULL, MS_BIND | MS_REC, NULL) < 0)
+		return fail_errno(err, "mount the root");
+
+	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
+
+	if (root < 0 || bind_make_read_only(root) < 0)
+		return fail_errno(err, "make the root read-only");
+	return 0;
+}
+
+/* Its links and accounts are those of the image as the overlays have changed it. */
+static int build_skeleton(const struct plan *plan, const struct stage *stage, int image,
+			  const char *lower, struct placements *placements, struct error *err)
+{
+	auto_close int view = plan->root.overlays.count || plan->root.upper
+				      ? layers_open_view(plan, lower, stage->root)
+				      : -1;
+	auto_close int copy = view < 0 && plan->root.upper && plan->root.workspace &&
+					      file_exists(AT_FDCWD, path_join(plan->root.workspace,
+									      WORKSPACE_COPIED))
+				      ? open(plan->root.upper, O_LIST)
+				      : -1;
+	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+	int seen = view >= 0 ? view : copy >= 0 ? copy : image;
+
+	if (placements_find(plan, seen, placements, err) < 0 ||
+	    skeleton_build(plan, placements, seen, skeleton, err) < 0 ||
+	    (plan->root.workspace && workspace_note_injected(plan, placements, seen, err) < 0))
+		return -1;
+	return view >= 0 && umount2(stage->root, MNT_DETACH) < 0
+		       ? fail_errno(err, "stack the overlays")
+		       : 0;
+}
+
+static int mount_root(struct container *container, const struct stage *stage, int image,
+		      const char *lower, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
+
+	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
+	    layers_mount(plan, format("%s:%s", path_of_fd(skeleton), lower), stage->root) == 0)
+		return 0;
+	if (plan->root.workspace)
+		return workspace_mount_copy(plan, image, skeleton, stage->root, err);
+	if (plan->root.overlays.count || plan->root.upper) {
+		error_set_errno(err, "--overlay: stack it on the image");
+		return fail_advice(err, "see berth doctor on overlayfs; without that, use --bind, "
+					"or make a new image with --save");
+	}
+	container->report->overlay_refused = !plan->root.read_only;
+	return mount_binds_instead(stage, skeleton, image, err);
+}
+
+static int build_root(struct container *container, const struct stage *stage, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	auto_close int image = open_image(container, stage, err);
+	const char *lower = image < 0 ? NULL : layers_of_image(plan, image, stage->served, err);
+	struct placements placements;
+
+	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
+	    mount_root(container, stage, image, lower, err) < 0)
+		return -1;
+
+	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
+
+	/* Or a bind of a directory above the scratch would bring the whole new root along. */
+	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
+		return fail_errno(err, "open the new root");
+	return mounts_apply(&placements, root, stage->served, &container->report->refusal, err);
+}
+
+/* No process of a user's has privileges outside, so those for the runtime's side run here too. */
+static int run_creation_hooks(const struct plan *plan, const struct stage *stage, struct error *err)
+{
+	if (!plan->hooks.count)
+		return 0;
+	/* Hooks look their pid up in /proc. */
+	if ((plan->namespaces & CLONE_NEWPID) &&
+	    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		return fail_errno(err, "mount /proc for the OCI hooks");
+	if (oci_hooks_write_bundle(plan, stage->path, err) < 0 || privileges_pass_on(err) < 0)
+		return -1;
+	umask(022);
+	for (enum hook_stage when = STAGE_PRESTART; when <= STAGE_CREATE_CONTAINER; when++)
+		if (oci_hooks_run(plan, when, stage->path, getpid(), err) < 0)
+			return plan->root.read_only
+				       ? fail_advice(
+						 err,
+						 "if it writes to the root, leave out --read-only")
+				       : -1;
+	return 0;
+}
+
+static int switch_root(const char *root, struct error *err)
+{
+	if (chdir(root) < 0)
+		return fail_errno(err, "enter the new root");
+	/* The old root ends up on top of the new one, so it needs no directory of its own. */
+	if (syscall(SYS_pivot_root, ".", ".") == 0)
+		return umount2(".", MNT_DETACH) < 0 ? fail_errno(err, "detach the host's root") : 0;
+	/* A diskless node's initramfs cannot be pivoted away. */
+	if (mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+		return fail_errno(err, "switch to the new root");
+	return 0;
+}
+
+int rootfs_enter(struct container *container, struct error *err)
+{
+	mode_t users_umask = umask(0);
+	struct stage stage;
+
+	if (raise_stage(container->scratch->path, &stage, err) < 0 ||
+	    build_root(container, &stage, err) < 0 ||
+	    run_creation_hooks(container->plan, &stage, err) < 0 ||
+	    switch_root(stage.root, err) < 0)
+		return -1;
+	umask(users_umask);
+	return 0;
+}

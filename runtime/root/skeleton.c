@@ -1,0 +1,155 @@
+#include "runtime/root/skeleton.h"
+
+#include "runtime/base/path.h"
+#include "runtime/base/root.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
+#include "runtime/root/accounts.h"
+#include "runtime/root/bind.h"
+
+/* A large cluster's /etc/hosts runs to megabytes. */
+#define COPIED_FILE_MAX (64 * MIB)
+
+struct image_and_skeleton {
+	int image, skeleton;
+};
+
+/* Paths here are absolute and free of links. The top layer decides a directory's mode. */
+static int make_directory(const struct image_and_skeleton *layers, const char *path)
+{
+	struct stat original;
+
+	if (equal(path, "/") || is_directory(layers->skeleton, path + 1))
+		return 0;
+	if (make_directory(layers, path_parent(path)) < 0)
+		return -1;
+	if (root_stat(layers->image, path, &original) < 0)
+		return mkdirat(layers->skeleton, path + 1, STAND_IN_MODE);
+	if (!S_ISDIR(original.st_mode))
+		return errno = ENOTDIR, -1;
+	return mkdirat(layers->skeleton, path + 1, original.st_mode & ALLPERMS);
+}
+
+static int make_file(const struct image_and_skeleton *layers, const char *path,
+		     const struct bytes *contents)
+{
+	if (make_directory(layers, path_parent(path)) < 0)
+		return -1;
+	return file_write(layers->skeleton, path + 1, contents->data, contents->size, 0644);
+}
+
+static int make_mount_point(const struct image_and_skeleton *layers,
+			    const struct placement *placement)
+{
+	bool is_file = placement->mount->is_file;
+	struct stat original;
+
+	if (root_stat(layers->image, placement->path, &original) < 0)
+		return is_file ? make_file(layers, placement->path, &(struct bytes){ 0 })
+			       : make_directory(layers, placement->path);
+	if (S_ISDIR(original.st_mode) == is_file)
+		return errno = is_file ? EISDIR : ENOTDIR, -1;
+	return 0;
+}
+
+static int make_place(const struct image_and_skeleton *layers, const struct placement *placement)
+{
+	const struct mount *mount = placement->mount;
+	struct bytes contents;
+
+	if (mount->kind == MOUNT_LINK) {
+		if (make_directory(layers, path_parent(placement->path)) < 0)
+			return -1;
+		return symlinkat(mount->source, layers->skeleton, placement->path + 1);
+	}
+	if (mount->kind == MOUNT_FILE)
+		return make_file(layers, placement->path,
+				 &(struct bytes){ (char *)mount->source, mount->size });
+	if (mount->kind != MOUNT_COPY)
+		return make_mount_point(layers, placement);
+	if (file_read(AT_FDCWD, mount->source, COPIED_FILE_MAX, &contents) < 0)
+		return 0;
+	return make_file(layers, placement->path, &contents);
+}
+
+static int make_account_files(const struct image_and_skeleton *layers,
+			      const struct identity *identity)
+{
+	const char *etc = root_resolve(layers->image, "/etc");
+	struct bytes passwd = accounts_passwd(layers->image, identity);
+	struct bytes group = accounts_group(layers->image, identity);
+
+	if (!etc || make_file(layers, path_join(etc, "passwd"), &passwd) < 0)
+		return -1;
+	return make_file(layers, path_join(etc, "group"), &group);
+}
+
+int skeleton_build(const struct plan *plan, const struct placements *placements, int image,
+		   int skeleton, struct error *err)
+{
+	const struct image_and_skeleton layers = { image, skeleton };
+
+	/* Root is in every image, and may want to add users. */
+	if (!plan->identity.as_root && make_account_files(&layers, &plan->identity) < 0)
+		return fail_errno(err, "add your account to /etc in the image");
+	list_each (placement, placements) {
+		const struct mount *mount = placement->mount;
+
+		if (placement->nested || make_place(&layers, placement) == 0)
+			continue;
+		error_set_errno(err, "make %s in the image, for %s", mount->target, mount->origin);
+		if (err->number == ENOTDIR || err->number == EISDIR)
+			return fail_advice(err, "a file goes only on a file and a directory on a "
+						"directory, so choose another destination");
+		return -1;
+	}
+	return 0;
+}
+
+static int graft_directory(int image, int skeleton);
+
+static int graft_entry(int image, int skeleton, const char *name)
+{
+	auto_close int source = openat(image, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	auto_close int target = openat(skeleton, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat theirs, ours;
+
+	if (source < 0 || fstat(source, &theirs) < 0)
+		return -1;
+	if (target >= 0) {
+		bool merge = fstat(target, &ours) == 0 && S_ISDIR(ours.st_mode) &&
+			     S_ISDIR(theirs.st_mode);
+
+		return merge ? graft_directory(source, target) : 0;
+	}
+	if (S_ISLNK(theirs.st_mode)) {
+		const char *text = path_link(source, "");
+
+		return text ? symlinkat(text, skeleton, name) : -1;
+	}
+	if ((S_ISDIR(theirs.st_mode) ? mkdirat(skeleton, name, 0555)
+				     : mknodat(skeleton, name, S_IFREG | 0444, 0)) < 0)
+		return -1;
+	target = openat(skeleton, name, O_PATH | O_CLOEXEC);
+	return target < 0 ? -1 : bind_tree(source, target);
+}
+
+static int graft_directory(int image, int skeleton)
+{
+	struct words names;
+
+	if (directory_names(image, ".", &names) < 0)
+		return errno == EACCES ? 0 : -1;
+	list_each (name, &names)
+		if (graft_entry(image, skeleton, *name) < 0)
+			return -1;
+	return 0;
+}
+
+int skeleton_graft_image(int image, int skeleton, struct error *err)
+{
+	if (graft_directory(image, skeleton) < 0)
+		return fail_errno(err, "bind the image's files, in place of an overlay");
+	return 0;
+}
