@@ -123,6 +123,8 @@ const char *scratch_preserve(struct scratch *scratch)
 {
 	const char *kept = format("%s/kept-%s", path_parent(scratch->path), scratch->claim.name);
 
+	/* The overlay has left a directory of mode 0 there, which rm -r would trip on. */
+	tree_remove(scratch->claim.fd, SCRATCH_WORK);
 	if (rename(scratch->path, kept) < 0)
 		return NULL;
 	close_fd(&scratch->claim.fd);

@@ -27,11 +27,16 @@
 #define KEY_LISTING (2ULL << 62)
 #define KEY_FILE_MAP (3ULL << 62)
 
+/* mksquashfs puts its time in the header, and berth ends a SIF with its SHA-256. */
+struct fingerprint {
+	char header[sizeof(sqfs_super_t)], end[64];
+};
+
 struct squashfs {
 	int fd;
 	uint64_t offset;
 	struct stat opened;
-	char header[sizeof(sqfs_super_t)]; /* as it is stored */
+	struct fingerprint fingerprint;
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
 	struct block_cache *data, *tables;
@@ -61,17 +66,29 @@ static int corrupt(void)
 	return errno = EIO, -1;
 }
 
+static struct fingerprint fingerprint_of(const struct squashfs *image)
+{
+	struct fingerprint print = { 0 };
+
+	read_all_at(image->fd, print.header, sizeof print.header, image->offset);
+	read_all_at(image->fd, print.end, sizeof print.end,
+		    (uint64_t)image->opened.st_size - sizeof print.end);
+	return print;
+}
+
 /* cp writes a new image into the old one's inode. touch changes only the time, and does no harm. */
 static bool is_overwritten(const struct squashfs *image)
 {
-	char header[sizeof image->header];
 	struct stat now;
 
 	if (fstat(image->fd, &now) < 0 || now.st_size != image->opened.st_size)
 		return true;
-	return memcmp(&now.st_mtim, &image->opened.st_mtim, sizeof now.st_mtim) != 0 &&
-	       (read_all_at(image->fd, header, sizeof header, image->offset) < 0 ||
-		memcmp(header, image->header, sizeof header) != 0);
+	if (memcmp(&now.st_mtim, &image->opened.st_mtim, sizeof now.st_mtim) == 0)
+		return false;
+
+	struct fingerprint print = fingerprint_of(image);
+
+	return memcmp(&print, &image->fingerprint, sizeof print) != 0;
 }
 
 static int read_stored(const struct squashfs *image, uint64_t where, void *data, size_t size)
@@ -170,7 +187,7 @@ static int read_super(struct squashfs *image, struct error *err)
 
 	if (fstat(image->fd, &image->opened) < 0)
 		return fail_errno(err, "read it");
-	read_all_at(image->fd, image->header, sizeof image->header, image->offset);
+	image->fingerprint = fingerprint_of(image);
 
 	uint64_t size = (uint64_t)image->opened.st_size,
 		 available = size - MIN(image->offset, size);

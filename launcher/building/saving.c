@@ -103,6 +103,8 @@ int workspace_keep(struct workspace *workspace, struct error *err)
 	const char *kept =
 		format("%s/kept-%s", path_parent(workspace->path), workspace->claim.name);
 
+	/* The overlay has left a directory of mode 0 there, which rm -r would trip on. */
+	tree_remove(workspace->claim.fd, WORKSPACE_WORK);
 	if (rename(workspace->path, kept) < 0)
 		kept = workspace->path;
 	close_fd(&workspace->claim.fd);

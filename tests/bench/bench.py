@@ -10,6 +10,7 @@ import sys
 import time
 
 import layouts
+import peers
 from measure import cpu_seconds, crowds, once, shell, starts, table
 
 LAYOUT = sys.argv[1]
@@ -17,7 +18,8 @@ IMAGE = f"{LAYOUT}:torch"
 IMPORT = "python3 -c 'import torch,pandas,sklearn,scipy.stats'"
 HAS_APPTAINER = shutil.which("apptainer")
 os.environ.update(BERTH_CACHE=os.path.abspath("cache"), APPTAINER_TMPDIR=os.getcwd(),
-                  APPTAINER_DISABLE_CACHE="1", XDG_RUNTIME_DIR=os.getcwd())
+                  APPTAINER_SILENT="1", APPTAINER_DISABLE_CACHE="1",
+                  XDG_RUNTIME_DIR=os.getcwd())
 
 
 def tar_command(directory):
@@ -196,7 +198,7 @@ def watchdog():
 
 def read():
     for title, command, count in (
-            (IMPORT, IMPORT, 7), ("find /usr", "find /usr", 7),
+            ("Python's imports", IMPORT, 7), ("find /usr", "find /usr", 7),
             ("16 of those imports at once",
              f"sh -c \"for i in $(seq 16); do {IMPORT} & done; wait\"", 2)):
         commands = {"a plain directory": f"berth run -q {directory()} {command}",
@@ -329,3 +331,4 @@ if __name__ == "__main__":
                     publish, workflow, build):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()
+    peers.summarise("peers.svg")

@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import time
 
+MEDIANS = {}  # of every table so far, by its title and the contender
+
 
 def shell(command):
     result = subprocess.run(command, shell=True, capture_output=True, text=True)
@@ -68,6 +70,7 @@ def table(title, times, baseline, unit="s", notes=None):
     base_median, base_mean = statistics.median(times[baseline]), statistics.mean(times[baseline])
     for name, values in times.items():
         median, mean = statistics.median(values), statistics.mean(values)
+        MEDIANS[title, name] = median
         print(f"  {name:40}{len(values):5}{median * scale:9.2f} {unit:2}{mean * scale:9.2f} "
               f"{unit:2}{median / base_median:7.2f}x{mean / base_mean:7.2f}x  "
               f"{(notes or {}).get(name, '')}", flush=True)

@@ -11,11 +11,13 @@ copy_build "$1" "$WORK/build"
 cp -r tests "$WORK"
 chmod -R a+rX "$WORK/tests"
 make_testers_directory "$WORK"/{home,bench}
+chart=$(realpath "$1")/peers.svg
 cd "$WORK/bench"
 # Apptainer takes the first squashfuse_ll on PATH, and its own is the fastest.
 as_tester env -i HOME="$WORK/home" USER="$(as_tester id -un)" PYTHONPATH="$WORK/tests/fixtures" \
 	PATH="$WORK/build/bin:${apptainer:+$apptainer:}/usr/sbin:/usr/bin:/sbin:/bin" \
 	python3 -B "$WORK/tests/bench/bench.py" "$reference" "${@:2}"
+[[ ! -e peers.svg ]] || cp peers.svg "$chart"
 
 [[ $# == 1 || " ${*:2} " == *' nfs '* ]] || exit 0
 if ((EUID != 0)); then

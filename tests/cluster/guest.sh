@@ -1,7 +1,7 @@
 #!/bin/bash
 # guest.sh DIR v1|v2 COMMAND...: runs COMMAND as root on Debian's own kernel, with that version of
 # cgroups, in a throw-away QEMU guest with software emulation and no network. It needs root.
-# GUEST_KERNEL may name a directory in which another is unpacked.
+# GUEST_KERNEL may name a directory in which another is unpacked, and GUEST_MODULE_OPTION one for overlayfs.
 #
 # The guest's / is the host's, read-only, under an overlay. /mnt/scratch is an empty ext4 disk.
 # /mnt/nfs4 and /mnt/nfs3 are one export with root_squash, over loopback, and /mnt/auto is its
@@ -32,7 +32,7 @@ make_initramfs() {
 		#!/bin/busybox sh
 		set -e
 		/bin/busybox --install -s /bin
-		for module in $(cat /modules/order); do insmod /modules/$module; done
+		for module in $(cat /modules/order); do insmod /modules/$module $module_option; done
 		options=trans=virtio,version=9p2000.L,msize=512000
 		mount -t 9p -o $options,ro,cache=loose host /lower
 		mount -t tmpfs -o mode=755 tmpfs /rw
@@ -57,7 +57,7 @@ boot() {
 	timeout --foreground 1500 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -smp 2 -nodefaults \
 		-nic none -display none -no-reboot -serial file:console.log \
 		-kernel "kernel/boot/vmlinuz-$release" -initrd initrd \
-		-append "console=ttyS0 quiet panic=-1 mitigations=off throwaway_guest cgroups=$cgroups" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off throwaway_guest cgroups=$cgroups module_option=${GUEST_MODULE_OPTION:-}" \
 		-device virtio-rng-pci -drive file=disk,format=raw,if=virtio,cache=unsafe \
 		-virtfs "local,path=/,mount_tag=host,readonly=on,$sharing" \
 		-virtfs "local,path=kernel/lib/modules,mount_tag=modules,readonly=on,$sharing" \

@@ -12,9 +12,19 @@ chmod -R a+rX "$WORK"
 as_tester env -i PATH=/usr/bin:/bin "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"
 here=$WORK/tests/cluster path=/usr/sbin:/usr/bin:/sbin:/bin
 
-in_guest() { # CGROUP_VERSION BATS_FILE WRAPPER...
+in_guest() { # CGROUP_VERSION BATS_FILES WRAPPER...
+	local name files=()
+	for name in $2; do files+=("$here/$name.bats"); done
 	"$here/guest.sh" "$WORK/guest${GUEST_KERNEL:+-other}" "$1" env -i PATH="$path" "${@:3}" env TMPDIR=/mnt/scratch IN_GUEST=true CI=true \
-		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "$here/$2.bats"
+		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "${files[@]}"
+}
+
+# A user has no overlayfs there. With Debian's switch they have one as on Ubuntu 18.04: without userxattr.
+on_oldest_kernel() {
+	local -x GUEST_KERNEL
+	GUEST_KERNEL=$(find_debian_packages linux-5.10 bullseye amd64 linux-image-amd64) &&
+		in_guest v2 oldest-kernel "$here/delegate.sh" &&
+		GUEST_MODULE_OPTION=permit_mounts_in_userns=1 in_guest v2 '../e2e/container ../e2e/datasets ../e2e/supervision' "$here/delegate.sh"
 }
 
 run_suite() {
@@ -26,11 +36,7 @@ run_suite() {
 		path=$(find_in_conda_forge kubernetes kubelet kubernetes-server kubernetes-client etcd):$path
 		in_guest v2 kubernetes "$here/kubernetes.sh" /mnt/scratch/kubernetes "$WORK/build"
 		;;
-	oldest-kernel)
-		local kernel
-		kernel=$(find_debian_packages linux-5.10 bullseye amd64 linux-image-amd64)
-		GUEST_KERNEL=$kernel in_guest v2 oldest-kernel "$here/oldest-kernel.sh"
-		;;
+	oldest-kernel) on_oldest_kernel ;;
 	aarch64) tests/cluster/aarch64.sh "$WORK/aarch64" ;;
 	*) false ;;
 	esac

@@ -184,3 +184,11 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 		dd if=/in/file of=read bs=1M skip=100 iflag=direct,skip_bytes count=1
 	tail -c +101 tree/file | cmp - read
 }
+
+@test "a SIF that is touched goes on serving, and one that cp overwrites gives errors and no wrong data" {
+	need_fuse
+	layout one "$FIXTURES/root.tar" z:a:300000,z:b:300000 && layout two "$FIXTURES/root.tar" z:a:300000,z:b:300000
+	berth pull -q -o image.sif one && berth pull -q -o other.sif two
+	run -1 berth run image.sif sh -c 'touch -d 2020-01-01 image.sif; wc -c </a; cat other.sif >image.sif; cat /b >/dev/null'
+	says 300000 'after a cp over it'
+}

@@ -48,7 +48,8 @@ def children():
 def reap(but=()):
     """Waits for every orphan to end. Descriptors and mounts go with the last process."""
     deadline = time.monotonic() + 10
-    while left := [pid for pid in children() if pid not in but and not os.waitpid(pid, os.WNOHANG)[0]]:
+    while left := [pid for pid in children()
+                   if pid not in but and not os.waitpid(pid, os.WNOHANG)[0]]:
         assert time.monotonic() < deadline, "left running: " + shell(f"ps -fp {left[0]}")
         time.sleep(0.002)
 
@@ -89,7 +90,7 @@ class Site:
         return output
 
     def check_tidy(self):
-        """Of what jobs and imports make in passing, only some empty directories wait for a sweep."""
+        """Of what is made in passing, only some empty directories may wait for a sweep."""
         roots = " ".join(self.places.values())
         left = shell(f"find {roots} ! -type d \\( -path '*/tmp-*' -o -path '*/lock-*' -o -name "
                      "'.berth-partial*' -o -path '*/.draft-*' -o -path '*/berth-scratch-*' \\) "

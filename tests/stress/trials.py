@@ -58,7 +58,8 @@ def at_once(_):
             figures.append(f"{name} {state} {time.monotonic() - start:.1f} s")
             os.close(gate), os.close(opener)
             ends = {(job.communicate(timeout=HANG_SECONDS)[0], job.returncode) for job in jobs}
-            assert seen == {shell("md5sum <new-tree/data/9/499")} and ends == {("", 0)}, (seen, ends)
+            assert seen == {shell("md5sum <new-tree/data/9/499")}, seen
+            assert ends == {("", 0)}, ends
             settle(site)
     return "256 jobs running, " + ", ".join(figures)
 
@@ -153,9 +154,12 @@ def disturb(rolls, image, command, complaint=None):
         time.sleep(rolls.random() * 0.04)
         shell(command.format(job.pid), cwd=site.job, env=site.variables)
         output, errors = job.communicate(timeout=HANG_SECONDS)
-        is_right = (job.returncode, output) == (0, SUMS["new"])
-        assert is_right or (complaint and complaint in errors), (job.returncode, output, errors)
-        counts["right" if is_right else "told why"] += 1
+        if job.returncode:
+            assert complaint and re.search(complaint, errors), errors
+        else:
+            assert output == SUMS["new"], "it succeeded with a wrong result"
+        counts["failed" if job.returncode else "right"] += 1
+        site.berth("image list")  # which sweeps up a tree that was removed while a job held it
         settle(site)
     return tally(counts)
 
@@ -181,7 +185,8 @@ def cache_pruned(rolls):
 
 
 def cache_deleted(rolls):
-    return disturb(rolls, IMAGES[0], "rm -rf ../cache/*", "deleted under the job")
+    """berth can tell only if rm has come to the tree's marker by the time that the job ends."""
+    return disturb(rolls, IMAGES[0], "rm -rf ../cache/*", "deleted under the job|No such file")
 
 
 sources = shell(SOURCES)
