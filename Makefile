@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 
 # pkg-config's names. berth and berth-mount link little, since loading is most of a start.
 BASE_LIBRARIES := jansson
-BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap mount
+BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap
 MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
 IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
 LIBRARIES := $(sort yaml-0.1 $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))

@@ -6,7 +6,7 @@ Summary:        Rootless container job runtime for research clusters
 License:        LicenseRef-Not-Yet-Chosen
 
 BuildRequires:  gcc make /usr/bin/go-md2man libfdt-devel
-BuildRequires:  pkgconfig(jansson) pkgconfig(libseccomp) pkgconfig(libcap) pkgconfig(mount)
+BuildRequires:  pkgconfig(jansson) pkgconfig(libseccomp) pkgconfig(libcap)
 BuildRequires:  pkgconfig(libarchive) pkgconfig(libcurl) pkgconfig(libcrypto) pkgconfig(libisal)
 BuildRequires:  pkgconfig(libdeflate) pkgconfig(libzstd) pkgconfig(yaml-0.1)
 BuildRequires:  pkgconfig(libsquashfs1) >= 1.2 pkgconfig(fuse3) >= 3.3

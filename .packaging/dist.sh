@@ -15,7 +15,7 @@ fetch() {
 	rm -rf "$libraries" "$work/glibc"
 	# They look for settings and plugins under their prefix, which must be no place that a stranger could make.
 	CONDA_OVERRIDE_GLIBC=2.27 micromamba create -q -y -p "$libraries" --relocate-prefix /usr -c conda-forge \
-		jansson libseccomp libcap util-linux 'libarchive=*=lgpl*' libcurl openssl isa-l libdeflate zstd libfuse3 \
+		jansson libseccomp libcap 'libarchive=*=lgpl*' libcurl openssl isa-l libdeflate zstd libfuse3 \
 		yaml libfdt zlib liblzma-devel lz4-c
 	micromamba create -q -y -p "$work/glibc" -c conda-forge "sysroot_linux-${machine/x86_64/64}=2.28"
 	# Without their private lines, which name packages that only a static link would need.

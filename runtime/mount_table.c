@@ -1,50 +1,70 @@
+/* Not through libmount, whose loading alone would be a seventh of every start. */
 #include "runtime/mount_table.h"
 
-#include <libmount.h>
 #include <linux/magic.h>
+#include <sys/mount.h>
 #include <sys/vfs.h>
 
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-DEFINE_CLEANUP(release_table, struct libmnt_table, mnt_unref_table)
-DEFINE_CLEANUP(release_iterator, struct libmnt_iter, mnt_free_iter)
-
-static const char *copy(const char *text)
+/* The kernel writes a blank, a tab, a newline and a backslash in octal, as in \040. */
+static const char *unescaped(const char *field)
 {
-	return text_copy(text ? text : "");
+	char *text = text_copy(field), *end = text;
+
+	for (; *field; field++) {
+		bool is_octal = *field == '\\' && strspn(field + 1, "01234567") >= 3;
+
+		*end++ = is_octal ? (char)strtoul(text_span(field + 1, 3), NULL, 8) : *field;
+		field += is_octal ? 3 : 0;
+	}
+	*end = 0;
+	return text;
 }
 
-static unsigned long flags_of(struct libmnt_fs *mounted)
+static unsigned long flags_of(const char *options)
 {
-	unsigned long flags = 0;
+	struct words names = text_split(options, ',');
 
-	mnt_optstr_get_flags(mnt_fs_get_vfs_options(mounted), &flags,
-			     mnt_get_builtin_optmap(MNT_LINUX_MAP));
-	return flags;
+	return (words_contain(&names, "nosuid") ? MS_NOSUID : 0) |
+	       (words_contain(&names, "nodev") ? MS_NODEV : 0) |
+	       (words_contain(&names, "noexec") ? MS_NOEXEC : 0);
+}
+
+/* ID PARENT DEVICE ROOT POINT FLAGS [TAG...] - TYPE SOURCE OPTIONS */
+static void add_line(char *line, const char *top, const char *types, struct mount_table *mounts)
+{
+	enum { ROOT = 3, POINT, FLAGS, FIELDS };
+	char *rest = strstr(line, " - "), *fields[FIELDS];
+
+	if (!rest)
+		return;
+	*rest = 0;
+	rest += strlen(" - ");
+	array_each (field, fields)
+		*field = strsep(&line, " ");
+
+	const char *type = strsep(&rest, " ");
+
+	strsep(&rest, " ");
+	if (fields[FLAGS] && rest && text_matches(type, types) &&
+	    path_below(unescaped(fields[POINT]), top))
+		list_add(mounts,
+			 { unescaped(fields[POINT]), unescaped(type), unescaped(fields[ROOT]),
+			   text_before(rest, "\n"), flags_of(fields[FLAGS]) });
 }
 
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts)
 {
-	scoped(release_table) struct libmnt_table *table =
-		mnt_new_table_from_file("/proc/self/mountinfo");
-	scoped(release_iterator) struct libmnt_iter *iterator = mnt_new_iter(MNT_ITER_FORWARD);
-	struct libmnt_fs *mounted;
+	auto_fclose FILE *file = fopen("/proc/self/mountinfo", "re");
+	auto_free char *line = NULL;
+	size_t size = 0;
 
-	if (!table || !iterator)
-		return -1;
-	while (mnt_table_next_fs(table, iterator, &mounted) == 0) {
-		const char *path = mnt_fs_get_target(mounted);
-
-		if (path && path_below(path, top) &&
-		    (!types || mnt_fs_match_fstype(mounted, types)))
-			list_add(mounts,
-				 { copy(path), copy(mnt_fs_get_fstype(mounted)),
-				   copy(mnt_fs_get_root(mounted)),
-				   copy(mnt_fs_get_fs_options(mounted)), flags_of(mounted) });
-	}
-	return 0;
+	while (file && getline(&line, &size, file) > 0)
+		add_line(line, top, types, mounts);
+	return file ? 0 : -1;
 }
 
 bool mount_is_autofs(const char *path)

@@ -9,13 +9,12 @@ struct mounted {
 	const char *point, *type;
 	const char *root;    /* the directory of the file system that shows there */
 	const char *options; /* the file system's own */
-	unsigned long flags; /* MS_*, of the mount */
+	unsigned long flags; /* of the mount: MS_NOSUID, MS_NODEV and MS_NOEXEC */
 };
 
 struct mount_table LIST_OF(struct mounted);
 
-/* Adds those at or below top, of the types in a list with commas or (NULL) of any. Failure is in
- * errno. */
+/* Adds those at or below top whose type matches one of the patterns. Failure is in errno. */
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts);
 
 /* Whether the topmost mount at path is an automounter's. */

@@ -8,7 +8,7 @@ set -euo pipefail
 
 # PACKAGE:NAME, where NAME is a command or else a library as pkg-config knows it.
 build=(gcc:cc pkg-config:pkg-config go-md2man:go-md2man libseccomp-dev:libseccomp libcap-dev:libcap
-	libmount-dev:mount libjansson-dev:jansson libarchive-dev:libarchive libssl-dev:libcrypto
+	libjansson-dev:jansson libarchive-dev:libarchive libssl-dev:libcrypto
 	libcurl4-openssl-dev:libcurl libisal-dev:libisal libdeflate-dev:libdeflate libzstd-dev:libzstd
 	libsquashfs-dev:libsquashfs1 libfuse3-dev:fuse3 libyaml-dev:yaml-0.1)
 declare -A groups=(

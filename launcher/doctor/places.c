@@ -51,7 +51,7 @@ static const char *describe(const char *path)
 	struct stat status = { 0 };
 	size_t longest = 0;
 
-	mount_table_read("/", NULL, &mounts);
+	mount_table_read("/", "*", &mounts);
 	list_each (mount, &mounts) {
 		if (real && path_below(real, mount->point) && strlen(mount->point) >= longest) {
 			longest = strlen(mount->point);

@@ -55,7 +55,7 @@ void cgroup_find(struct cgroup *memory, struct cgroup *cpu)
 	struct words lines = text_split(
 		file_read(AT_FDCWD, "/proc/self/cgroup", MIB, &text) < 0 ? "" : text.data, '\n');
 
-	mount_table_read("/", "cgroup,cgroup2", &mounts);
+	mount_table_read("/", "cgroup cgroup2", &mounts);
 	*memory = locate(&lines, &mounts, "memory");
 	*cpu = locate(&lines, &mounts, "cpu");
 }

@@ -42,7 +42,7 @@ static int remount_each_read_only(int fd)
 	struct mount_table below = { 0 };
 
 	if (!top || mount(NULL, path_of_fd(fd), NULL, MS_PRIVATE | MS_REC, NULL) < 0 ||
-	    mount_table_read(top, NULL, &below) < 0)
+	    mount_table_read(top, "*", &below) < 0)
 		return -1;
 	list_each (mounted, &below)
 		if (is_topmost(&below, mounted) && remount_read_only(mounted) < 0)

@@ -61,3 +61,11 @@ all_holds() {
 	prints nested berth run -b "$PREFIX" -b "$FIXTURES" -e BERTH_CACHE=/tmp/cache -e BERTH_CONFIG= -e ASAN_OPTIONS=detect_leaks=0 \
 		"${HOSTLIKE[@]}" "$PREFIX/bin/berth" run "$BASE" echo nested
 }
+
+@test "without mount_setattr, mounts below a bind become read-only, whatever their names and locked flags" {
+	export BELOW=$T/bound/$'a b\\040 - \tc'
+	mkdir -p "$BELOW"
+	run -1 on_host 'mount -t tmpfs -o nosuid,nodev,noexec "" "$BELOW"' refuse mount_setattr 38 \
+		berth run -q -b "$T/bound:/in:ro" "$BASE" sh -c 'cd /in/* && touch file'
+	says Read-only
+}

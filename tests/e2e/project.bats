@@ -27,7 +27,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "a module's LD_LIBRARY_PATH does not replace berth's libraries" {
 	mkdir modules
-	for name in libjansson.so.4 libmount.so.1 libblkid.so.1 libarchive.so.13 libz.so.1; do
+	for name in libjansson.so.4 libseccomp.so.2 libcap.so.2 libarchive.so.13 libz.so.1; do
 		echo 'not a library' >"modules/$name"
 	done
 	prints ok env LD_LIBRARY_PATH="$PWD/modules" berth run "$BASE" echo ok

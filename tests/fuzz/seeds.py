@@ -122,6 +122,7 @@ def devices():
 
 
 def texts():
+    seed("mounts", r"36 35 98:0 /a /b\040c rw,nosuid master:1 - ext3 /dev/root rw" + "\n")
     for name in ("python:3.12", "docker://127.0.0.1:1/lab/app@sha256:" + "0" * 64, "oci:x:tag",
                  "oras://[::1]:5000/a/b:c", "https://u:p@127.0.0.1/x.sif?k", "sha256:" + "a" * 64):
         seed("references", name, "linux/arm/v7",
