@@ -135,8 +135,8 @@ push_plain() {
 		env - PATH="$COMPAT:$PATH" APPTAINERENV_NXF_TASK_WORKDIR="$PWD" apptainer exec --no-home --pid -B "$PWD" plain.img /bin/sh -ue .command.sh
 	await test -s ready
 	descendants() { local child && echo "$1" && for child in $(pgrep -P "$1"); do descendants "$child"; done; }
-	# shellcheck disable=SC2046 # one word for each
-	kill -TERM $(descendants "$PID") || true
+	# shellcheck disable=SC2046 # one word for each; the first is the test's own subshell
+	kill -TERM $(descendants "$PID" | tail -n +2) || true
 	finish
 	equal "$status $(<ready) $(<saved)" "143 $PWD NAME=busybox"
 }
