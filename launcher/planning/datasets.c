@@ -203,8 +203,12 @@ static int plan_apart(struct planner *planner, const struct shelf *shelf,
 {
 	struct datasets linked = { 0 }, mounted = { 0 };
 
-	list_each (dataset, chosen)
-		list_add(can_be_linked(dataset) ? &linked : &mounted, *dataset);
+	list_each (dataset, chosen) {
+		if (can_be_linked(dataset))
+			list_add(&linked, *dataset);
+		else
+			list_add(&mounted, *dataset);
+	}
 	/* A rehearsal's plan also says what a pod has to be given, which is nothing in this node's
 	 * cache. */
 	if (linked.count > PUBLISHED_MOUNTS_MAX && !planner->request.datasets.count &&
