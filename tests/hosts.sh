@@ -5,16 +5,19 @@ cd "$(dirname "$0")/.."
 source tests/sandbox.bash
 
 ENOSYS=38 EPERM=1
-not_in_rhel_8=mount_setattr,pidfd_open,pidfd_getfd,faccessat2
+not_in_rhel_8=mount_setattr,pidfd_open,pidfd_getfd
 not_in_linux_4_15=$not_in_rhel_8,open_tree,move_mount,fsopen,fsconfig,fsmount,fspick,openat2,pidfd_send_signal,close_range
 refuse=$1/tests/refuse
 
-# A pod's filter says EPERM, but for clone3. It has no FUSE, and masks parts of /proc.
+# A pod's filter says EPERM, but for these two, which glibc does without only on ENOSYS. It has no FUSE,
+# and masks parts of /proc.
+glibcs=clone3,faccessat2
+
 run_as() { # HOST BUILD
 	case $1 in
-	ubuntu-18.04) "$refuse" clone3,$not_in_linux_4_15 $ENOSYS tests/run.sh "$2" ;;
-	rhel-8) "$refuse" clone3,$not_in_rhel_8 $ENOSYS tests/run.sh "$2" ;;
-	pod) IN_POD=true CI='' "$refuse" clone3 $ENOSYS "$refuse" $not_in_linux_4_15 $EPERM tests/run.sh "$2" ;;
+	ubuntu-18.04) "$refuse" $glibcs,$not_in_linux_4_15 $ENOSYS tests/run.sh "$2" ;;
+	rhel-8) "$refuse" $glibcs,$not_in_rhel_8 $ENOSYS tests/run.sh "$2" ;;
+	pod) IN_POD=true CI='' "$refuse" $glibcs $ENOSYS "$refuse" $not_in_linux_4_15 $EPERM tests/run.sh "$2" ;;
 	*) false ;;
 	esac
 }

@@ -40,31 +40,34 @@ run_file() { # PREFIX FILE
 	if [[ $2 != */slurm*.bats ]] || ((EUID != 0)); then
 		(cd "$WORK/tmp" && as_tester "${command[@]}")
 	else
-		tests/cluster/slurm.sh "$1.slurm" "$1" "${command[@]}"
+		tests/cluster/slurm.sh "$1.$(basename "$2" .bats)" "$1" "${command[@]}"
 	fi
 }
 
 # A file that fails as a whole still has to count.
-run_build() { # BUILD
-	local prefix file name
-	prefix=$WORK/$(basename "$1")
-	copy_build "$1" "$prefix"
+run_and_print() { # BUILD NAME
+	local prefix=$WORK/${1##*/}
+	local log=$prefix.$2.log
+	echo "# $1: $2" >"$log"
+	run_file "$prefix" "$WORK/tests/$suite/$2.bats" </dev/null >>"$log" ||
+		grep -q '^not ok' "$log" || echo "not ok - $2 did not run" >>"$log"
+	flock "$WORK" cat "$log"
+}
+
+# More files at once than there are CPUs, as the tests also wait.
+run_builds() { # BUILD...
+	local build file name at_once=$(($(nproc) + 1))
+	((at_once <= 8)) || at_once=8
+	for build; do copy_build "$build" "$WORK/${build##*/}"; done
 	for file in "$WORK/tests/$suite"/*.bats; do
 		name=$(basename "$file" .bats)
 		[[ -z ${ONLY:-} || " $ONLY " == *" $name "* ]] || continue
-		echo "# $1: $name"
-		run_file "$prefix" "$file" </dev/null | tee "$prefix.last" ||
-			grep -q '^not ok' "$prefix.last" || echo "not ok - $name did not run"
+		for build; do
+			(($(jobs -rp | wc -l) < at_once)) || wait -n || true
+			run_and_print "$build" "$name" &
+		done
 	done
-}
-
-# Side by side, as the tests mostly wait. The first build is shown as it goes, and the others after it.
-run_builds() { # BUILD...
-	local build
-	for build in "${@:2}"; do run_build "$build" >"$WORK/$(basename "$build").log" & done
-	run_build "$1"
 	wait
-	for build in "${@:2}"; do cat "$WORK/$(basename "$build").log"; done
 	# The line left out is the leak checker's, when berth kills a berth-mount that is already exiting.
 	if grep -hsv 'Unable to get registers from thread' "$WORK"/sanitizer/log*; then
 		echo "not ok - the sanitizers reported the above"

@@ -51,8 +51,11 @@ demo:
 	@$(MAKE) -s $(JOBS) all
 	@tests/demo/demo.sh $(BUILD)
 
+# Installing the many packages of the tests keeps only one CPU busy, so berth is built meanwhile.
 check:
-	@tests/prerequisites.sh --install build check
+	@tests/prerequisites.sh --install build
+	@tests/prerequisites.sh --install check & $(MAKE) -s $(JOBS) all && \
+		$(MAKE) -s $(JOBS) all BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'; built=$$?; wait $$! && exit $$built
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'
 	@tests/run.sh $(BUILD) $(SANITIZED)
@@ -91,6 +94,9 @@ C_SOURCES = $(call sources,runtime launcher images hooks tests)
 C_HEADERS = $(shell find runtime launcher images hooks tests -name '*.h')
 SCRIPTS = .ci/run $(shell find tests launcher/data .packaging -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
+# How many states the analyser explores in a function. Its own default, 225000, takes five times as long.
+LINT_DEPTH ?= 25000
+
 lint:
 	@tests/prerequisites.sh --install build check lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
@@ -99,4 +105,5 @@ lint:
 	tests/include-rules.sh
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
 	@echo clang-tidy && printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
-		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics
+		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(LINT_DEPTH)

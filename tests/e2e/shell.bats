@@ -47,8 +47,8 @@ open_shell() { # SHELL_ARGUMENT...
 	answers 'TERM=xterm vim.tiny -u NONE note' '"note"' && keys i typed Escape
 	await screen_has ^typed && keys :wq Enter && await grep -qs typed note
 	answers 'clear; seq 500 | less' '^:' && keys G && shows '^500' && keys q
-	answers 'clear; gdb -q -ex "run 600" sleep' 'Starting program'
-	await pgrep -u "$UID" -xf '/usr/bin/sleep 600' && keys C-c && shows 'received signal SIGINT'
+	answers 'clear; gdb -q -ex "run 6'$$'" sleep' 'Starting program'
+	await pgrep -u "$UID" -xf "/usr/bin/sleep 6$$" && keys C-c && shows 'received signal SIGINT'
 	answers kill 'y or n' && answers y killed && keys quit Enter
 	answers 'clear; env -u TMUX tmux -f /dev/null' '0:(ba)?sh'
 	answers 'tty; touch "$(echo in)side"' '^/dev/pts/' && await test -e inside
