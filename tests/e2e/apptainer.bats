@@ -28,7 +28,7 @@ push_plain() {
 }
 
 @test "over 100 command lines print the same, and end with the same status, as under the real Apptainer" {
-	need_apptainer && need_fuse && need 'root, for an account with a home of its own' test "$(id -un)" = tester
+	need_apptainer && need 'root, for an account with a home of its own' test "$(id -un)" = tester
 	push_plain
 	export S=$T/s.sif O=$T/o.sif C=$T/c.sif OURS=$T/ours.sif SQUASHFS=$FIXTURES/root.squashfs DIRECTORY=$T/sandbox ARCHIVE=$T/archive.tar \
 		NAME=instance$$ REGISTRY APPTAINER_TMPDIR=$T

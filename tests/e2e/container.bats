@@ -31,7 +31,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "only the user and mount namespaces are new, unless more are asked for" {
 	local kind
-	for kind in pid net ipc uts; do
+	for kind in net ipc uts pid; do
+		[[ $kind != pid ]] || need_new_proc
 		prints "$(readlink /proc/self/ns/$kind)" berth run "$BASE" readlink /proc/self/ns/$kind
 		run -0 berth run --unshare $kind "$BASE" readlink /proc/self/ns/$kind
 		[[ $output == $kind:* && $output != "$(readlink /proc/self/ns/$kind)" ]]

@@ -128,6 +128,10 @@ need_fuse() {
 	need 'access to /dev/fuse' test -w /dev/fuse
 }
 
+need_new_proc() {
+	need 'a /proc without masked parts' unshare --map-root-user --pid --fork --mount-proc true
+}
+
 need_slurm() {
 	need 'root, to start Slurm' test "$(hostname)" = head
 }
@@ -143,6 +147,7 @@ AWKWARD=('two words' "it's" '"q"' '$(touch pwned)' '`id`' '$HOME' '$$' '%j %%' $
 	$'cr\r\n' 'back\slash' '' '*' '#x' '--' 'é')
 
 need_apptainer() {
+	need_fuse
 	need 'Apptainer, or micromamba to install it' test -n "$APPTAINER_BIN"
 }
 

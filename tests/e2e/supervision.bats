@@ -10,6 +10,7 @@ descendants() {
 @test "the exit status is the command's, or 128 and the signal" {
 	local namespaces
 	for namespaces in uts pid; do
+		[[ $namespaces != pid ]] || need_new_proc
 		run -42 berth run --unshare $namespaces "$BASE" sh -c 'exit 42'
 		equal "$output" ''
 		run -139 berth run --unshare $namespaces --report report "$BASE" sh -c 'kill -SEGV $$'
