@@ -51,7 +51,7 @@ def chart(rows):
                   f'<rect x="{axis + min(length, 0):.0f}" y="{y}" width="{abs(length):.0f}" '
                   f'height="17" fill="{"#2a6fb0" if length > 0 else "#c8641e"}"/>',
                   f'<text x="{axis + max(length, 0) + 6:.0f}" y="{y + 13}">{theirs / ours:.1f}x '
-                  f'<tspan fill="#666">({for_people(ours)} to {for_people(theirs)})</tspan></text>']
+                  f'<tspan fill="#666">({for_people(ours)} vs {for_people(theirs)})</tspan></text>']
     return "\n".join([*parts, f'<path d="M{axis} {top - 5}V{bottom}" stroke="#222"/>', "</svg>\n"])
 
 
