@@ -15,7 +15,8 @@ static const struct {
 	[FEATURE_NAMESPACES] = { "user namespaces", "one was made, and mounted in",
 				 "no job can start", NULL, GRADE_BROKEN },
 	[FEATURE_OVERLAY] = { "overlay", "one was mounted and changed",
-			      "a job's root is read-only; /tmp, the home and binds stay writable",
+			      "a job's root is read-only or, where one does mount, the image's "
+			      "directories cannot be removed; /tmp, the home and binds are as ever",
 			      "put scratch on a local ext4 or XFS disk with BERTH_SCRATCH; as "
 			      "root, modprobe overlay; it takes Linux 5.11, Ubuntu's or RHEL 8.5's",
 			      GRADE_LIMITED },

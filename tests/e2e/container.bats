@@ -51,9 +51,20 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "results land in the working directory, and the image is as before for the next job" {
-	prints "$PWD" berth run -q "$APP" sh -c 'pwd; echo result >out; rm -r /opt/app; mkdir /opt/app; echo x >>/etc/os-release'
+	prints "$PWD" berth run -q "$APP" sh -c 'pwd; echo result >out; rm /opt/app/data; echo x >>/etc/os-release'
 	equal "$(<out)" result
 	prints $'from the second layer\nNAME=busybox' berth run "$APP" cat /opt/app/data /etc/os-release
+}
+
+@test "a directory of the image can be replaced; before userxattr, the doctor says that it cannot" {
+	local job=(berth run -q "$APP" sh -ec 'rm -r /opt/app; mkdir /opt/app; ls -A /opt/app')
+	if [[ $(uname -r) == 5.10.* ]]; then
+		run -1 "${job[@]}"
+		run berth doctor
+		says 'replace a directory' 'cannot be removed'
+	else
+		prints '' "${job[@]}"
+	fi
 }
 
 @test "a working directory that is reached by a link has both names" {

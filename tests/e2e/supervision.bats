@@ -88,6 +88,7 @@ trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
 }
 
 @test "over its memory, summed over its processes, the job is killed with 137" {
+	IN_GUEST=false configure # no cgroup, which would end it before it is over
 	run -137 berth run --memory 100m --report report "${HOSTLIKE[@]}" sh -c "$(hog 70) & $(hog 70); wait"
 	says 'killed at 100.0 MiB, the limit from --memory'
 	prints 'memory-limit true' jq -r '"\(.ended_by) \(.peak_memory_bytes > 104857600)"' report
@@ -151,7 +152,7 @@ time.sleep(2)' >count.py
 	run -0 berth run --report report "$BASE" sh -c 'mkdir -p /results ~/.cache/pip; echo 1 >/results/model; echo 2 >~/notes
 		touch /tmp/x ~/.cache/pip/x; rm /etc/os-release'
 	says 'lost 2 files' /results/model "$HOME/notes"
-	prints "/results/model $HOME/notes" jq -r '.lost_files | join(" ")' report
+	prints "$(printf '%s\n' /results/model "$HOME/notes" | LC_ALL=C sort)" jq -r '.lost_files[]' report
 }
 
 @test "--keep copies them, follows no link, and loses nothing when it cannot" {
