@@ -21,7 +21,8 @@ BERTH_DATASETS=export/tester/datasets berth dataset publish -q plain source
 BERTH_DATASETS=export/tester/datasets berth dataset publish -q --pack packed source
 
 printf '\nNFS 4.2 calls of a job that reads 20,000 files of 4 kB\n'
-for name in plain packed; do
+# Packed first: the client goes on returning delegations after a job that opened many files.
+for name in packed plain; do
 	before=$(calls)
 	bytes=$(BERTH_DATASETS=/mnt/nfs4/tester/datasets berth run --dataset $name "$1" sh -c "(cd /datasets/$name && xargs cat) <order | wc -c")
 	((bytes == 80000000))
