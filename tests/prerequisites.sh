@@ -71,7 +71,8 @@ fi
 echo "Installing the packages that are missing: ${missing[*]}" >&2
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
+dpkg_path=$(realpath "$(dirname "$0")/dpkg-path"):/usr/sbin:/usr/bin:/sbin:/bin
 # Servers are installed for their programs; runlevel 1 keeps the system from starting them.
 "${as_root[@]}" apt-get update -qq
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive RUNLEVEL=1 \
-	apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+	apt-get install -y -qq --no-install-recommends -o "DPkg::Path=$dpkg_path" "${missing[@]}" >/dev/null

@@ -2,6 +2,8 @@
 # Runs the tests against each build, as an ordinary user.
 #
 #   run.sh [--reference | --packages] BUILD...     ONLY='signals home' narrows it to those files
+#
+# If TWICE is set, the files that it does not name are run against the last build only.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/sandbox.bash
@@ -63,6 +65,7 @@ run_builds() { # BUILD...
 		name=$(basename "$file" .bats)
 		[[ -z ${ONLY:-} || " $ONLY " == *" $name "* ]] || continue
 		for build; do
+			[[ $build == "${*: -1}" || " ${TWICE:-$name} " == *" $name "* ]] || continue
 			(($(jobs -rp | wc -l) < at_once)) || wait -n || true
 			run_and_print "$build" "$name" &
 		done

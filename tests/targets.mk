@@ -51,6 +51,10 @@ demo:
 	@$(MAKE) -s $(JOBS) all
 	@tests/demo/demo.sh $(BUILD)
 
+# All tests run under the sanitizers. To keep CI short only these, in which memory caps, races or
+# the binary itself matter, also run on the plain build.
+TWICE ?= $(or $(ONLY),container limits project sif supervision)
+
 # Installing the many packages of the tests keeps only one CPU busy, so berth is built meanwhile.
 check:
 	@tests/prerequisites.sh --install build
@@ -58,7 +62,7 @@ check:
 		$(MAKE) -s $(JOBS) all BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'; built=$$?; wait $$! && exit $$built
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(MAKE) -s $(JOBS) test-programs BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)'
-	@tests/run.sh $(BUILD) $(SANITIZED)
+	@TWICE='$(TWICE)' tests/run.sh $(BUILD) $(SANITIZED)
 
 check-reference:
 	@tests/prerequisites.sh --install build check bench
@@ -92,7 +96,7 @@ bench:
 
 C_SOURCES = $(call sources,runtime launcher images hooks tests)
 C_HEADERS = $(shell find runtime launcher images hooks tests -name '*.h')
-SCRIPTS = .ci/run $(shell find tests launcher/data .packaging -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+SCRIPTS = .ci/run tests/dpkg-path/py3compile $(shell find tests launcher/data .packaging -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
 # How many states the analyser explores in a function. Its own default, 225000, takes five times as long.
 LINT_DEPTH ?= 25000
@@ -100,7 +104,8 @@ LINT_DEPTH ?= 25000
 lint:
 	@tests/prerequisites.sh --install build check lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	@echo shellcheck && shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+	@echo shellcheck && printf '%s\n' $(SCRIPTS) | \
+		xargs -P $(shell nproc) -n 8 shellcheck --external-sources --source-path=SCRIPTDIR
 	flake8 --max-line-length 100 tests
 	tests/include-rules.sh
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror

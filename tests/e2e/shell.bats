@@ -35,7 +35,8 @@ open_shell() { # SHELL_ARGUMENT...
 	need_fuse
 	open_shell "$FIXTURES/root.squashfs"
 	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
-	answers 'bg; jobs' Running
+	# Apart, as BusyBox's jobs now and then prints nothing straight after bg.
+	answers bg '^\[1\] sh -c' && answers jobs Running
 	answers 'clear; fg' '^sh -c' && keys C-c
 	keys C-c C-z
 	answers 'cat /etc/os-release' NAME=busybox
