@@ -1,4 +1,5 @@
 /* Serves CDI files as if they were a hook. It alone speaks of any kind: an id here is KIND=NAME. */
+#include "hooks/cdi/host_node.h"
 #include "hooks/cdi/specs.h"
 #include "hooks/shared/nodes.h"
 #include "hooks/shared/protocol.h"
@@ -19,13 +20,12 @@ static const char *add_nodes(const json_t *edits, struct words *nodes)
 	size_t index;
 
 	json_array_foreach (json_object_get(edits, "deviceNodes"), index, node) {
-		const char *path = json_text_at(node, "path"),
-			   *host_path = json_text_at(node, "hostPath");
+		const char *path = json_text_at(node, "path");
 
 		if (!path)
 			continue;
 		list_add(nodes, path);
-		problem = problem ? problem : node_problem(host_path ? host_path : path);
+		problem = problem ? problem : node_problem(host_node_of(node));
 	}
 	return problem;
 }
@@ -65,8 +65,12 @@ static int merge(const json_t *edits, const struct spec *spec, json_t *answer, s
 		if (items && !json_is_array(items) && !json_is_null(items))
 			return fail(err, "%s: %s is not a list; have an administrator correct it",
 				    spec->path, *key);
-		json_array_foreach (items, index, item)
+		json_array_foreach (items, index, item) {
+			if (equal(*key, "deviceNodes"))
+				json_object_set_new(item, "hostPath",
+						    json_from_text(host_node_of(item)));
 			edit_add(answer, *key, json_incref(item));
+		}
 	}
 	return 0;
 }

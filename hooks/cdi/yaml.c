@@ -22,8 +22,11 @@ static json_t *convert_scalar(const yaml_node_t *node, const char *key)
 		return json_from_text(text);
 	if (!*text || text_matches(text, "~ null Null NULL"))
 		return json_null();
+
 	/* Elsewhere digits are text: a device's name, or a hook's argument. */
-	return equal(key, "timeout") ? json_integer(strtol(text, NULL, 10)) : json_from_text(text);
+	bool is_number = equal(key, "timeout") || equal(key, "major") || equal(key, "minor");
+
+	return is_number ? json_integer(strtol(text, NULL, 10)) : json_from_text(text);
 }
 
 static json_t *convert(struct conversion *conversion, int index, const char *key, unsigned depth)

@@ -250,6 +250,13 @@ void merge_start(struct merge *merge)
 	merge->root->attributes = (struct attributes){ .kind = ENTRY_DIRECTORY, .mode = 0755 };
 }
 
+void merge_drop_aufs_records(struct merge *merge)
+{
+	node_each_child (child, merge->root)
+		if (after(child->name, ".wh..wh."))
+			remove_node(merge, child);
+}
+
 struct node *merge_find(const struct merge *merge, const char *path)
 {
 	struct words names = text_split(path, '/');

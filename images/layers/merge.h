@@ -29,6 +29,8 @@ struct merge {
 };
 
 void merge_start(struct merge *merge);
+/* Old Docker's layers have hard links into /.wh..wh.plnk, so it can only go after the last. */
+void merge_drop_aufs_records(struct merge *merge);
 
 static inline struct node *node_first_present(struct node *node)
 {

@@ -49,6 +49,8 @@ static int pack_and_merge(struct conversion *self, struct error *err)
 			return source->has_config ? fail_within(err, "layer %u of %zu",
 								self->merge.layer, count)
 						  : -1;
+	if (source->has_config)
+		merge_drop_aufs_records(&self->merge);
 
 	struct layer additions =
 		additions_layer(&self->merge, source->has_config ? &source->record : NULL);

@@ -18,7 +18,7 @@
 /* Apptainer's own type, and the one with which Singularity 3.2 wrote it. */
 #define SIF_LAYERS "application/vnd.sylabs.sif.layer.v1.sif appliciation/vnd.sylabs.sif.layer.tar"
 
-enum { NESTED_INDEXES_MAX = 8 };
+enum { NESTED_INDEXES_MAX = 16 };
 
 struct blob {
 	struct repository *repository;
@@ -35,23 +35,34 @@ static const struct blob *new_blob(struct repository *repository, struct descrip
 	return blob;
 }
 
+/* JSON can hold a NUL, in a label or the history, where a C string cannot. It becomes U+FFFD. */
+static void replace_escaped_nuls(struct bytes *text)
+{
+	const size_t length = strlen("\\u0000");
+
+	for (size_t i = 0; i + length <= text->size; i += text->data[i] == '\\' ? 2 : 1)
+		if (memcmp(text->data + i, "\\u0000", length) == 0)
+			memcpy(text->data + i, "\\ufffd", length);
+}
+
 json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted, struct error *err)
 {
 	const char *name = wanted->name ? wanted->name : wanted->digest;
 	auto_stream struct stream *stream = repository->open(repository, wanted, err);
 	struct bytes text;
-	json_t *document;
+	json_t *document = NULL;
 
 	if (!stream)
 		return NULL;
 	if (wanted->digest)
 		stream = stream_verified(stream, wanted->digest);
-	if (stream_read_all(stream, DOCUMENT_MAX, &text, err) < 0 ||
-	    !(document = json_parse(&text, err))) {
-		error_prepend(err, "%s%s", wanted->is_manifest ? "the manifest " : "", name);
-		return NULL;
+	if (stream_read_all(stream, DOCUMENT_MAX, &text, err) == 0) {
+		wanted->digest = digest_of_bytes(&text);
+		replace_escaped_nuls(&text);
+		document = json_parse(&text, err);
 	}
-	wanted->digest = digest_of_bytes(&text);
+	if (!document)
+		error_prepend(err, "%s%s", wanted->is_manifest ? "the manifest " : "", name);
 	return document;
 }
 
@@ -229,28 +240,44 @@ static const json_t *choose(const json_t *entries, const char *wanted, struct er
 	return best;
 }
 
+/* An index whose entry names no platform may lack ours, so its siblings stay in the choice. */
+static const json_t *with_siblings(json_t *children, const json_t *entries, const json_t *opened)
+{
+	json_t *entry;
+	size_t index;
+
+	if (!platform_of(json_object_get(opened, "platform")))
+		json_array_foreach (entries, index, entry)
+			if (entry != opened)
+				json_array_append(children, entry);
+	return children;
+}
+
 static int descend(struct repository *repository, const json_t *entries, struct descriptor wanted,
 		   const char *platform, struct source *source, struct error *err)
 {
-	for (int depth = 0; depth < NESTED_INDEXES_MAX; depth++) {
-		if (entries) {
-			const json_t *entry =
-				choose(entries, platform ? platform : platform_of_host(), err);
+	for (int opened = 0; opened <= NESTED_INDEXES_MAX; opened++) {
+		const json_t *entry = NULL;
 
+		if (entries) {
+			entry = choose(entries, platform ? platform : platform_of_host(), err);
 			if (!entry || read_descriptor(entry, &wanted, err) < 0)
 				return -1;
 		}
 		wanted.is_manifest = true;
 
 		const json_t *document = manifest_fetch(repository, &wanted, err);
+		json_t *children = json_object_get(document, "manifests");
 
 		if (!document)
 			return -1;
 		source->record.digest = wanted.digest;
-		if (!(entries = json_object_get(document, "manifests")))
+		if (!children)
 			return open_manifest(repository, document, source, err);
+		entries = with_siblings(children, entries, entry);
 	}
-	return fail(err, "its indexes are nested more than %d deep", NESTED_INDEXES_MAX);
+	return fail(err, "it has more than the limit of %d nested indexes; flatten them",
+		    NESTED_INDEXES_MAX);
 }
 
 int manifest_open_remote(struct repository *repository, const char *platform, struct source *source,

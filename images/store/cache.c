@@ -124,6 +124,8 @@ static int merge_layers(const struct import *self, struct merge *merge, struct e
 								      merge->layer + 1U, count)
 							: -1;
 	}
+	if (self->source->has_config)
+		merge_drop_aufs_records(merge);
 	return 0;
 }
 

@@ -53,6 +53,14 @@ card_yaml() { # VALUE
 	says 'opens *passed' 'a CDI file describes no test'
 }
 
+@test "a node that is given by its numbers is found on the host" {
+	site
+	card_yaml yes | sed 's|\( *\)hostPath: /dev/zero|\1type: c\n\1major: 1\n\1minor: 5|' >"$T/cdi/card.yaml"
+	prints 1:5 berth run --device lab.test/card=0 "$BASE" stat -c %t:%T /dev/card0
+	sed -i 's/minor: 5/minor: 250/' "$T/cdi/card.yaml"
+	refused '/dev/card0' berth run --device lab.test/card=0 "$BASE" true
+}
+
 @test "the later directory wins, and a device described twice in one is refused" {
 	site
 	card_yaml first >"$T/cdi/card.yaml" && card_yaml later >"$T/later/card.yaml"

@@ -197,3 +197,34 @@ rewrite() { # LAYOUT index|manifest JQ_FILTER
 	rewrite swapped manifest ".layers = [${layers[1]}, ${layers[0]}]"
 	refused 'order of the layers' berth run ./swapped true
 }
+
+with_layouts() { # PYTHON, which has all of layouts.py
+	PYTHONPATH=$HERE python3 -B -c "from layouts import *
+root = parse('$FIXTURES/root.tar')
+$1"
+}
+
+@test "what AUFS left in a layer is dropped, and hard links into it stay" {
+	layout aufs "$FIXTURES/root.tar" f:.wh..wh.aufs,d:.wh..wh.plnk,f:.wh..wh.plnk/7.9:linked,h:a:.wh..wh.plnk/7.9
+	berth pull -q -o aufs.sif ./aufs
+	for image in ./aufs aufs.sif; do
+		prints linked berth run "$image" sh -c 'cat /a; ls -A / | grep wh; true'
+	done
+}
+
+@test "a NUL in a config's history or labels is no obstacle" {
+	with_layouts 'finish("nul", manifest("nul", [root], host_platform(), history=[{"created_by": "a\0b"}],
+		config={"Labels": {"a\0": "b\0"}, "Env": [r"PLAIN=\u0000"]}))'
+	prints '\u0000' berth run ./nul sh -c 'printf %s "$PLAIN"'
+	berth image inspect --json ./nul | jq -e '.labels == {"a\ufffd": "b\ufffd"}'
+}
+
+@test "nested indexes that name no platform are searched, up to a limit" {
+	with_layouts 'def index(name, *entries): return blob(name, "index.v1+json", {"manifests": entries})
+def holding(name, platform): return index(name, manifest(name, [root, parse("f:platform:" + platform)], platform))
+for name, others in ("few", 3), ("many", 20):
+	finish(name, index(name, *(holding(name, f"linux/other{n}") for n in range(others)), holding(name, host_platform())))'
+	prints "linux/$(dpkg --print-architecture)" berth run ./few cat /platform
+	refused 'no platform linux/s390x, only *linux/other0' berth run --platform s390x ./few true
+	refused 'limit of 16 nested indexes' berth run ./many true
+}
