@@ -7,7 +7,7 @@
 #define NEWLINE_DEFINITION "nl='\n'"
 
 /* A newline is spelled $nl, or a scheduler might take the line after it for a directive. */
-static const char *shell_word(const char *text)
+const char *batch_script_word(const char *text)
 {
 	return text_replace(text_shell_word(text), "\n", "'\"$nl\"'");
 }
@@ -49,15 +49,20 @@ int batch_script_write(struct submission *submission, const struct batch_script 
 		return fail(err, "srun and mpirun take an argument that is a lone : for their "
 				 "own; put the command in a script");
 	list_each (variable, &submission->variables)
-		list_add(&body, format("export %s", shell_word(*variable)));
-	list_add(&body,
-		 format("cd %s || exit %d", shell_word(submission->directory), STATUS_FAILED));
+		list_add(&body, format("export %s", batch_script_word(*variable)));
+	list_add(&body, format("cd %s || exit %d", batch_script_word(submission->directory),
+			       STATUS_FAILED));
 	words_append(&body, &script->prelude);
-	/* exec, as a scheduler may signal only the process that it started. */
-	words_add(&command, "exec", script->launcher);
+	/* exec, as a scheduler may signal only the process that it started. A shell that stays has
+	 * to outlive the signals, or the job would lose its grace time. */
+	if (script->epilogue.count)
+		list_add(&body, "trap : HUP INT QUIT USR1 USR2 ALRM TERM XCPU");
+	words_add(&command, script->epilogue.count ? NULL : "exec", script->launcher);
 	list_each (word, &submission->command)
-		list_add(&command, shell_word(*word));
+		list_add(&command, batch_script_word(*word));
 	list_add(&body, text_join(&command, " "));
+	if (script->epilogue.count)
+		words_add(&body, "status=$?", text_join(&script->epilogue, "\n"), "exit $status");
 
 	const char *text = text_join(&body, "\n");
 

@@ -2,12 +2,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "launcher/schedulers/pbs.h"
 #include "launcher/submission/batch_script.h"
 #include "launcher/submission/client.h"
 #include "launcher/submission/directives.h"
 #include "launcher/submission/queued_command.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
 /* What every qsub takes in a name. */
@@ -120,12 +123,36 @@ static const char *memory_of(const struct submission *self, unsigned nodes)
 	return format("mem=%jumb", (uintmax_t)howmany(self->request->memory_bytes, MIB) * nodes);
 }
 
-static int write_script(struct submission *self, struct error *err)
+/* qsub reports a kill for a limit with a status that a job can have too. Such a job leaves a file
+ * to say that the status is its own. */
+static const char *note_own_status(struct submission *self)
+{
+	const char *directory = access(self->directory, W_OK) == 0
+					? self->directory
+					: self->planner->user.identity.home;
+
+	self->own_status_file =
+		path_join(directory, format(".berth-status-%d-%.6f", getpid(), clock_unix()));
+	return format("case $status in %u|%u) touch %s ;; esac", (uint8_t)OPENPBS_OVER_MEMORY,
+		      (uint8_t)OPENPBS_OVER_TIME, batch_script_word(self->own_status_file));
+}
+
+static int status_from_openpbs(const struct submission *self, int status)
+{
+	if (self->own_status_file && unlink(self->own_status_file) == 0)
+		return status;
+	return (int8_t)status == OPENPBS_OVER_TIME     ? STATUS_TIME_LIMIT
+	       : (int8_t)status == OPENPBS_OVER_MEMORY ? STATUS_MEMORY_LIMIT
+						       : status;
+}
+
+static int write_script(struct submission *self, const char *epilogue, struct error *err)
 {
 	struct batch_script script = { .launcher = self->tasks > 1
 							   ? format("mpirun -n %u", self->tasks)
 							   : NULL };
 
+	words_add(&script.epilogue, epilogue);
 	/* Even with -V a job has a bare PATH, without the module that brings mpirun. */
 	if (script.launcher)
 		list_add(&script.prelude, "PATH=${PBS_O_PATH:-$PATH}");
@@ -164,7 +191,8 @@ static int describe_for_openpbs(struct submission *self, struct error *err)
 			array->text);
 	if (array->text)
 		words_add(&self->options, "-J", array->text);
-	return write_script(self, err);
+	return write_script(
+		self, request->queueing.wait && !array->text ? note_own_status(self) : NULL, err);
 }
 
 /* Torque knows no steps. */
@@ -200,7 +228,7 @@ static int describe_for_torque(struct submission *self, struct error *err)
 	/* Here it is for the whole job. */
 	if (request->memory_bytes)
 		words_add(&self->options, "-l", memory_of(self, self->nodes));
-	return write_script(self, err);
+	return write_script(self, NULL, err);
 }
 
 static struct words qsub_command(const struct submission *self)
@@ -253,9 +281,7 @@ static int hand_in_to_openpbs(struct submission *self, struct error *err)
 	if (!*reply.output)
 		return client_fail("qsub refused the job", &reply, err);
 	self->job_id = text_before(reply.output, "\n");
-	self->status = (int8_t)reply.status == OPENPBS_OVER_TIME     ? STATUS_TIME_LIMIT
-		       : (int8_t)reply.status == OPENPBS_OVER_MEMORY ? STATUS_MEMORY_LIMIT
-								     : reply.status;
+	self->status = status_from_openpbs(self, reply.status);
 	self->ending = *reply.complaint ? reply.complaint : NULL;
 	return 0;
 }

@@ -21,9 +21,10 @@ struct submission {
 	struct words options; /* for it */
 	const char *document; /* the batch script or manifest */
 	const char *job_id;
-	const char *place;  /* its cluster or namespace, or NULL */
-	int status;	    /* so far the highest of the job's elements */
-	const char *ending; /* what the scheduler says of that one, or NULL */
+	const char *own_status_file; /* OpenPBS: made by a job whose status looks like a kill's */
+	const char *place;	     /* its cluster or namespace, or NULL */
+	int status;		     /* so far the highest of the job's elements */
+	const char *ending;	     /* what the scheduler says of that one, or NULL */
 	bool told_of_obstacle;
 };
 

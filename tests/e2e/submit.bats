@@ -97,7 +97,29 @@ submit_awkwardly() {
 	grep -q block=true "$T/arguments"
 }
 
-@test "the same with Torque" {
+@test "under OpenPBS a job's own 227 and 229 stand, and PBS's kills become 124 and 137" {
+	qsub_that_says 'pbs_version = 23.06'
+	run -227 berth submit --wait "$BASE" sh -c 'exit 227'
+	run -229 berth submit --wait "$BASE" sh -c 'exit 229'
+	prints '' ls -A
+	chmod 555 .
+	run -227 berth submit --wait "$BASE" sh -c 'exit 227'
+	chmod 755 .
+	# At a limit, PBS signals the job's whole session and reports a status of its own.
+	cat >"$T/bin/qsub" <<-END
+		#!/bin/bash
+		cat >'$T/script'; echo 17.server
+		setsid sh '$T/script' &
+		until [[ -e ready ]]; do sleep 0.05; done
+		kill -TERM -\$!; wait \$!; exit \$KILLED_WITH
+	END
+	local job=(berth submit --scheduler openpbs --wait "$BASE" sh -c 'trap "sleep 0.3; rm ready; exit" TERM; touch ready; while :; do sleep 1; done')
+	KILLED_WITH=-29 run -124 "${job[@]}"
+	KILLED_WITH=-27 run -137 "${job[@]}"
+	prints '' ls -A
+}
+
+@test "Torque is recognised; arguments arrive byte for byte, and the status comes back" {
 	qsub_that_says 'Version: 6.1.3'
 	submit_awkwardly
 	run -1 grep block=true "$T/arguments"
