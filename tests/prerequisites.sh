@@ -24,7 +24,7 @@ declare -A groups=(
 	[install]="lintian rpm cpio bubblewrap"
 	[arm]="gcc-aarch64-linux-gnu qemu-system-arm mmdebstrap cpio kmod xz-utils"
 	[fuzz]="clang libclang-rt-dev"
-	[lint]="clang-format clang-tidy shellcheck flake8"
+	[lint]="clang-format clang-tidy shellcheck shfmt flake8"
 	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
 		charliecloud-runtime snakemake podman libxrt1 openmpi-bin libopenmpi-dev"
 	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs

@@ -108,6 +108,7 @@ lint:
 		xargs -P $(shell nproc) -n 8 shellcheck --external-sources --source-path=SCRIPTDIR
 	flake8 --max-line-length 100 tests
 	tests/include-rules.sh
+	@echo ignored failures && tests/ignored_failures.py $(filter %.bats tests/e2e/%,$(SCRIPTS))
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
 	@echo clang-tidy && printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
 		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics \

@@ -59,7 +59,8 @@ prepare() { # NAME
 # Last, as it stops the server.
 @test "a job starts though the server of a linked dataset is down" {
 	prepare dead
-	mkdir -p /mnt/scratch/local/{plain,mounted} && echo alive >/mnt/scratch/local/plain/text
+	mkdir -p /mnt/scratch/local/{plain,mounted}
+	echo alive >/mnt/scratch/local/plain/text
 	mount -t nfs -o vers=3,nosharecache,actimeo=0,nolock 127.0.0.1:/mnt/scratch/export /mnt/scratch/local/mounted
 	ln -s mounted/auto /mnt/scratch/local/linked
 	rpc.nfsd 0

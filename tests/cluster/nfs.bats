@@ -49,7 +49,8 @@ library_works() { # DIRECTORY
 
 @test "a job with its home, directory, script and datasets on NFS" {
 	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto
-	mkdir -p ~/project && cd ~/project
+	mkdir -p ~/project
+	cd ~/project
 	printf 'cat /datasets/one/data >result\r\ntouch /kept\r\n' >job.sh
 	berth run -q --keep kept "$BASE" job.sh
 	equal "$(<result)" automounted
@@ -74,17 +75,23 @@ publishing_works() { # DIRECTORY
 	export BERTH_DATASETS=$1
 	mkdir -p "$1/adopted" source/deep
 	echo one | tee source/{text,deep/same} "$1/adopted/text"
-	berth dataset publish set source && berth dataset publish --pack packed source && berth dataset publish adopted "$1/adopted"
+	berth dataset publish set source
+	berth dataset publish --pack packed source
+	berth dataset publish adopted "$1/adopted"
 	start berth run "$BASE" sh -c 'touch ready; until [ -e go ]; do sleep 0.2; done; cd /datasets; cat set/text packed/text adopted/text >$OLDPWD/seen'
 	await test -e ready
 	echo two >source/text
-	berth dataset publish set source && berth dataset publish --pack packed source && berth dataset publish adopted source
+	berth dataset publish set source
+	berth dataset publish --pack packed source
+	berth dataset publish adopted source
 	prints $'two\ntwo\ntwo' berth run "$BASE" sh -c 'cd /datasets; cat set/text packed/text adopted/text'
-	touch go && finish
+	touch go
+	finish
 	equal "$(xargs <seen)" 'one one one'
 	equal "$(stat -c %h "$1/set/deep/same")" 2
 	berth dataset verify set@1 set packed adopted@1 adopted
-	berth dataset retire set@1 && berth dataset retire --delete set@1
+	berth dataset retire set@1
+	berth dataset retire --delete set@1
 	prints '' find "$1" -name '.nfs*' -o -name '.draft*'
 }
 
@@ -102,7 +109,9 @@ publishing_works() { # DIRECTORY
 }
 
 @test "an overlay on NFS can be read and not written, and an image is saved there" {
-	cd /mnt/nfs4/tester && mkdir -p layer/opt && echo added >layer/opt/file
+	cd /mnt/nfs4/tester
+	mkdir -p layer/opt
+	echo added >layer/opt/file
 	refused 'such as NFS' berth run --overlay layer "$BASE" true
 	prints added berth run --overlay layer:ro "$BASE" cat /opt/file
 	berth run -q --root --save saved.sif "$APP" sh -c 'rm -r /opt/app; mkdir /opt/app; echo new >/opt/app/only'

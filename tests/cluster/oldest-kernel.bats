@@ -4,7 +4,8 @@ source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 @test "without overlayfs or mount_setattr, a job runs from the cache and from a SIF, on a dataset" {
 	[[ $(uname -r) == 5.10.* ]]
-	mkdir -p "$BERTH_DATASETS/set" && echo data >"$BERTH_DATASETS/set/file"
+	mkdir -p "$BERTH_DATASETS/set"
+	echo data >"$BERTH_DATASETS/set/file"
 	berth pull -q -o app.sif "$APP"
 	for image in "$APP" app.sif; do
 		prints $'from the second layer\ndata' berth run -q "$image" sh -ec \

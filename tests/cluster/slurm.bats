@@ -35,7 +35,8 @@ SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
 
 @test "a submitted job on NFS with root_squash reads its dataset, and a cancel reaches its trainer" {
 	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto
-	mkdir ~/project && cd ~/project
+	mkdir ~/project
+	cd ~/project
 	echo 'trap "cat /datasets/one/data >saved; exit" TERM; touch ready; sleep 600 & wait' >trainer.sh
 	printf '#SBATCH --mem=200\nsh trainer.sh\necho after\n' >job.sh
 	run -0 berth submit -q --report report "$BASE" job.sh

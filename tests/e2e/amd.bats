@@ -7,7 +7,7 @@ A=GPU-0a1b2c3d4e5f6071 B=GPU-f1e2d3c4b5a69788
 # The UUIDs that the real rocminfo finds in the job, and then what is in /dev/dri.
 gpus() { # [VARIABLE=VALUE...] -- OPTION...
 	local variables=()
-	while [[ $1 != -- ]]; do variables+=("$1") && shift; done
+	while [[ $1 != -- ]]; do variables+=("$1"); shift; done
 	on_node env "${variables[@]}" berth run "${@:2}" -b "$NODE" -e LD_PRELOAD="$NODE/shim.so" \
 		-e PATH="$NODE/bin:/usr/bin" "${HOSTLIKE[@]}" \
 		sh -c 'echo $(rocminfo 2>&1 | grep -oE "GPU-[0-9a-f]{16}") $(ls /dev/dri 2>/dev/null)'

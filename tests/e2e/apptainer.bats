@@ -11,7 +11,8 @@ ours() {
 
 # For on_host: the account's home becomes the test's, with its config, which an emptied environment then finds.
 own_home() {
-	mkdir -p ~/.config/berth && jq --arg cache "$BERTH_CACHE" '.cache = $cache' "$BERTH_CONFIG" >~/.config/berth/berth.json
+	mkdir -p ~/.config/berth
+	jq --arg cache "$BERTH_CACHE" '.cache = $cache' "$BERTH_CONFIG" >~/.config/berth/berth.json
 	echo "mount --bind '$HOME' '$(getent passwd tester | cut -d : -f 6)'"
 }
 
@@ -28,7 +29,8 @@ push_plain() {
 }
 
 @test "over 100 command lines print the same, and end with the same status, as under the real Apptainer" {
-	need_apptainer && need 'root, for an account with a home of its own' test "$(id -un)" = tester
+	need_apptainer
+	need 'root, for an account with a home of its own' test "$(id -un)" = tester
 	push_plain
 	export S=$T/s.sif O=$T/o.sif C=$T/c.sif OURS=$T/ours.sif SQUASHFS=$FIXTURES/root.squashfs DIRECTORY=$T/sandbox ARCHIVE=$T/archive.tar \
 		NAME=instance$$ REGISTRY APPTAINER_TMPDIR=$T
@@ -64,12 +66,14 @@ push_plain() {
 
 @test "every flag of the real Apptainer's is honoured or refused, and none is unknown" {
 	need_apptainer
-	local verb flag
+	local verb flag flags
 	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'cache list' 'cache clean'; do
 		# shellcheck disable=SC2086 # the verb may be two words
-		for flag in $(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*'); do
+		flags=$(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*')
+		for flag in $flags; do
+			# shellcheck disable=SC2086
 			run ours $verb "$flag=1" --help
-			never_says 'unknown flag'
+			[[ "$status $output" == "0 Usage:"* ]] || equal "$status ${output%%;*}" "255 FATAL:   $flag is not supported by berth"
 		done
 	done
 }
@@ -79,7 +83,8 @@ push_plain() {
 	run -137 ours exec --memory 52428800 -B /usr,/etc/alternatives "$FIXTURES/hostlike" sh -c "$(hog 200)"
 	says 'memory limit'
 	prints 1 ours exec --cpus 0.5 "$BASE" nproc
-	skopeo copy -q "oci:$BASE" oci:base && APPTAINER_TMPDIR=$T apptainer build stock.sif oci:base
+	skopeo copy -q "oci:$BASE" oci:base
+	APPTAINER_TMPDIR=$T apptainer build stock.sif oci:base
 	ours exec stock.sif true
 	ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -e trace=execve "$COMPAT/apptainer" exec --env A=1 stock.sif true
 	run -1 grep -E 'execve\("[^"]*/(ba)?sh"' calls
@@ -127,9 +132,11 @@ push_plain() {
 }
 
 @test "Nextflow's lines: a pull by a passing name, an emptied environment, and TERM to every process" {
-	need_fuse && need 'root, for an account with a home of its own' test "$(id -un)" = tester
+	need_fuse
+	need 'root, for an account with a home of its own' test "$(id -un)" = tester
 	push_plain
-	ours pull --no-https --name plain.img.pulling.1700000000000 "docker://$REGISTRY/lab/plain:1" && mv plain.img.pulling.* plain.img
+	ours pull --no-https --name plain.img.pulling.1700000000000 "docker://$REGISTRY/lab/plain:1"
+	mv plain.img.pulling.* plain.img
 	echo 'trap "trap \"\" TERM; read -r name </etc/os-release; echo \$name >saved; exit 143" TERM; echo "$NXF_TASK_WORKDIR" >ready; while :; do sleep 0.1; done' >.command.sh
 	start on_host "$(own_home)" \
 		env - PATH="$COMPAT:$PATH" APPTAINERENV_NXF_TASK_WORKDIR="$PWD" apptainer exec --no-home --pid -B "$PWD" plain.img /bin/sh -ue .command.sh

@@ -4,7 +4,11 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 write_recipe() { # BOOTSTRAP FROM
-	mkdir -p tree/inner && echo file >tree/inner/file && echo one >one.txt && echo two >two.txt && ln -sf ../one.txt tree/link
+	mkdir -p tree/inner
+	echo file >tree/inner/file
+	echo one >one.txt
+	echo two >two.txt
+	ln -sf ../one.txt tree/link
 	cat >lab.def <<-END
 		# The lab's environment
 		Bootstrap: $1
@@ -56,7 +60,8 @@ recipe() { # TEXT, after a header
 	need_apptainer
 	start_registry
 	# Without the variable that Apptainer's own conversion chokes on.
-	cp -r "$FIXTURES/oci" plain && umoci config --image plain:app --clear config.env --config.env FROM_IMAGE=image --config.env PATH=/bin
+	cp -r "$FIXTURES/oci" plain
+	umoci config --image plain:app --clear config.env --config.env FROM_IMAGE=image --config.env PATH=/bin
 	skopeo copy -q --dest-tls-verify=false oci:plain:app "docker://$REGISTRY/lab/app:1"
 	write_recipe docker "$REGISTRY/lab/app:1"
 	berth build -q --build-arg WHO=lab ours.sif lab.def
@@ -78,12 +83,13 @@ recipe() { # TEXT, after a header
 	berth pull -q -o base.sif "$APP"
 	write_recipe localimage base.sif
 	berth build -q clean.sif lab.def
-	{ printf '\xef\xbb\xbf' && sed 's/^%post/%POST/; s/^Bootstrap/BootStrap/; s/$/\r/' lab.def; } >windows.def
+	{ printf '\xef\xbb\xbf'; sed 's/^%post/%POST/; s/^Bootstrap/BootStrap/; s/$/\r/' lab.def; } >windows.def
 	(umask 077 && berth build -q windows.sif windows.def)
 	without_overlayfs berth build -q copied.sif lab.def
 	local name
 	for name in clean windows copied; do
-		unsquashfs -q -o 32768 -d $name $name.sif >/dev/null && rm $name/.singularity.d/Singularity
+		unsquashfs -q -o 32768 -d $name $name.sif >/dev/null
+		rm $name/.singularity.d/Singularity
 		diff <(contents_of clean.sif) <(contents_of $name.sif)
 		diff -r --no-dereference clean $name
 	done
@@ -110,7 +116,7 @@ recipe() { # TEXT, after a header
 	layout linked "$FIXTURES/root.tar" "l:data:$T/job"
 	echo text >file
 	printf 'Bootstrap: oci\nFrom: linked\n%%files\nfile /data/escaped\n' >some.def
-	run berth build -q some.sif some.def
+	refused 'line 4: make the directory for /data/escaped: Not a directory' berth build -q some.sif some.def
 	[[ ! -e escaped ]]
 }
 
@@ -130,8 +136,10 @@ recipe() { # TEXT, after a header
 	mistake '5: Bootstrap: docker needs a From' 'Bootstrap: docker'
 	mistake '7: the header Form is not supported' 'Bootstrap: docker\n\nForm: x'
 	mistake '6: image *absent.sif: No such' 'Bootstrap: localimage\nFrom: absent.sif'
-	recipe '' && refused 'it has no {{ TYPO }}' berth build --build-arg TYPO=1 some.sif some.def
-	echo 'FROM debian' >Dockerfile && refused 'line 1: this is a Dockerfile' berth build some.sif Dockerfile
+	recipe ''
+	refused 'it has no {{ TYPO }}' berth build --build-arg TYPO=1 some.sif some.def
+	echo 'FROM debian' >Dockerfile
+	refused 'line 1: this is a Dockerfile' berth build some.sif Dockerfile
 	refused 'some.def looks like a recipe' berth build some.def some.sif
 	[[ ! -e some.sif ]]
 }
@@ -140,7 +148,8 @@ recipe() { # TEXT, after a header
 	echo old >some.sif
 	recipe '%post\nfalse\necho went on'
 	run -125 berth build some.sif some.def
-	says 'some.def, line 3: %post ended with status 1' && never_says 'went on'
+	says 'some.def, line 3: %post ended with status 1'
+	never_says 'went on'
 	recipe '%test\nexit 4'
 	refused 'test ended with status 4' berth build some.sif some.def
 	equal "$(<some.sif) $(shopt -s dotglob && echo ./*) $(files_in "$BERTH_CACHE"/berth-scratch-*)" 'old ./some.def ./some.sif 0'
@@ -154,8 +163,10 @@ recipe() { # TEXT, after a header
 	berth push app.sif "oras://$REGISTRY/lab/sif:1"
 	berth push -q app.sif "oras://$REGISTRY/lab/sif:again"
 	equal "$(grep -c '"PUT /v2/lab/sif/blobs' "$T/registry.log")" 2
-	berth pull -q -o ours.sif "oras://$REGISTRY/lab/sif:again" && cmp app.sif ours.sif
-	apptainer pull --no-https theirs.sif "oras://$REGISTRY/lab/sif:1" && cmp app.sif theirs.sif
+	berth pull -q -o ours.sif "oras://$REGISTRY/lab/sif:again"
+	cmp app.sif ours.sif
+	apptainer pull --no-https theirs.sif "oras://$REGISTRY/lab/sif:1"
+	cmp app.sif theirs.sif
 	printf 'Bootstrap: oras\nFrom: %s\n%%post\ncp /opt/app/data /copy\n' "$REGISTRY/lab/sif:1" >some.def
 	berth build -q some.sif some.def
 	prints 'from the second layer' berth run some.sif cat /copy
@@ -175,7 +186,10 @@ recipe() { # TEXT, after a header
 }
 
 @test "%files keeps the paths that a pattern finds, and takes .. and ~" {
-	mkdir -p project/{container,data/{a,b}} && echo a >project/data/a/f && echo b >project/data/b/f && echo home >~/file
+	mkdir -p project/{container,data/{a,b}}
+	echo a >project/data/a/f
+	echo b >project/data/b/f
+	echo home >~/file
 	cd project/container
 	recipe '%files\n../data/*/f\n.. /app\n~/file /opt/file\n%post\nchmod 711 /etc'
 	(umask 077 && BERTH_SCRATCH=$T/with:colon berth build -q "$T/x.sif" some.def)

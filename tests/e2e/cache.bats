@@ -124,7 +124,8 @@ blob_requests() {
 @test "a job whose tree was deleted under it is told so" {
 	start berth run "$BASE" sh -c 'touch ready; while [ ! -e go ]; do :; done' 2>errors
 	await test -e ready
-	rm -rf "$BERTH_CACHE"/*/trees && touch go
+	rm -rf "$BERTH_CACHE"/*/trees
+	touch go
 	finish
 	grep 'were deleted under the job' errors
 }

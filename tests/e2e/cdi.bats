@@ -41,7 +41,7 @@ card_yaml() { # VALUE
 
 @test "a CDI file in YAML gives the named devices and what they share, also as Windows saves it" {
 	site
-	{ printf '\xef\xbb\xbf' && card_yaml yes | sed 's/$/\r/'; } >"$T/cdi/card.yaml"
+	{ printf '\xef\xbb\xbf'; card_yaml yes | sed 's/$/\r/'; } >"$T/cdi/card.yaml"
 	local look=("$BASE" sh -c 'echo $(stat -c %t:%T /dev/card0 2>/dev/null) $SHARED $SLICE $(ls /opt)')
 	prints '1:5 yes vendor' berth run --device lab.test/card=0 "${look[@]}"
 	prints 'yes a:b=c vendor' berth run --device lab.test/card=1:0 "${look[@]}"
@@ -63,7 +63,8 @@ card_yaml() { # VALUE
 
 @test "the later directory wins, and a device described twice in one is refused" {
 	site
-	card_yaml first >"$T/cdi/card.yaml" && card_yaml later >"$T/later/card.yaml"
+	card_yaml first >"$T/cdi/card.yaml"
+	card_yaml later >"$T/later/card.yaml"
 	prints later berth run --device lab.test/card=0 "$BASE" sh -c 'echo $SHARED'
 	card_yaml again >"$T/later/copy.yaml"
 	refused 'later/card.yaml and */later/copy.yaml describe it' berth run --device lab.test/card=0 "$BASE" true

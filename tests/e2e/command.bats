@@ -26,7 +26,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 		"#!/bin/sh\r\n${body//\\n/\\r\\n}" "\xef\xbb\xbf#!/bin/sh\n$body" "\xef\xbb\xbf${body//\\n/\\r\\n}" \
 		"#!/bin/sh\n${body//\\n/\\r\\n}"; do
 		for mode in 644 755; do
-			rm -f result && printf %b "$text" >job.sh && chmod $mode job.sh
+			rm -f result
+			printf %b "$text" >job.sh
+			chmod $mode job.sh
 			before=$(stat -c '%a %y' job.sh && cksum job.sh)
 			prints '' berth run "$BASE" ./job.sh 'an argument'
 			equal "$(<result)" './job.sh an argument'
@@ -47,7 +49,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "a script elsewhere on the host runs, and nothing beside it shows" {
-	mkdir "$T/scripts" out && touch "$T/scripts/private"
+	mkdir "$T/scripts" out
+	touch "$T/scripts/private"
 	printf 'echo "$0" $(ls %s)\r\n' "$T/scripts" >"$T/scripts/job.sh"
 	ln -s "$T/scripts/job.sh" linked.sh
 	prints "$T/scripts/job.sh job.sh" berth run "$BASE" "$T/scripts/job.sh"
@@ -64,7 +67,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	printf '#!/opt/conda/bin/sh\n' >job.sh
 	run -127 berth run "$BASE" job.sh
 	says 'interpreter /opt/conda/bin/sh is not in the image' 'make the first line #!/bin/sh'
-	printf '#!/usr/bin/env python3\n' >job.sh && chmod +x job.sh
+	printf '#!/usr/bin/env python3\n' >job.sh
+	chmod +x job.sh
 	run -127 berth run "$BASE" job.sh
 	says 'interpreter python3 is not in the image'
 }
@@ -73,7 +77,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	cp /usr/bin/true dynamic
 	run -127 berth run "$BASE" ./dynamic
 	says 'its loader /lib*ld-linux* is not in the image'
-	cp /bin/busybox foreign && printf '\x15\x00' | dd of=foreign bs=1 seek=18 conv=notrunc status=none
+	cp /bin/busybox foreign
+	printf '\x15\x00' | dd of=foreign bs=1 seek=18 conv=notrunc status=none
 	run -126 berth run "$BASE" ./foreign
 	says 'another architecture, ppc64'
 }
@@ -90,7 +95,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "a failed job is told which --bind it lacked" {
-	mkdir "$T/input" "$T/output" "$T/linked" && touch "$T/input/data"
+	mkdir "$T/input" "$T/output" "$T/linked"
+	touch "$T/input/data"
 	ln -s "$T/linked" link
 	run -1 berth run "$BASE" cp "$T/input/data" "$T/output/new"
 	says "add --bind $T/input/data" "add --bind $T/output" "the link link leads to; add --bind $T/linked"

@@ -3,7 +3,8 @@
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "config gives binds and variables, also as Windows saves it" {
-	mkdir "$T/shared" && echo hello >"$T/shared/file"
+	mkdir "$T/shared"
+	echo hello >"$T/shared/file"
 	printf '\xef\xbb\xbf{\r\n"binds": ["%s:/shared:ro", "/absent"],\r\n"env": {"SITE": "x"}\r\n}\r\n' \
 		"$T/shared" >"$BERTH_CONFIG"
 	prints 'hello x' berth run "$BASE" sh -c 'echo $(cat /shared/file) $SITE'

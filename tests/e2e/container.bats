@@ -68,7 +68,9 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "a working directory that is reached by a link has both names" {
-	mkdir "$T/scratch" && ln -s "$T/scratch" ~/w && cd ~/w
+	mkdir "$T/scratch"
+	ln -s "$T/scratch" ~/w
+	cd ~/w
 	berth run "$BASE" sh -c 'touch one ~/w/two'
 	[[ -e $T/scratch/one && -e $T/scratch/two ]]
 }
@@ -80,14 +82,18 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "names with commas, colons, blanks and bytes that are not UTF-8 are only names" {
 	local odd=$T/$'a,b:c d\\"\n\xe9'
-	mkdir "$odd" && cp "$FIXTURES/root.tar" "$odd/image" && cd "$odd"
+	mkdir "$odd"
+	cp "$FIXTURES/root.tar" "$odd/image"
+	cd "$odd"
 	BERTH_CACHE=$odd/cache berth run --report report ./image touch made
 	[[ -e made ]]
 	prints 0 jq .exit_status report
 }
 
 @test "binds: files, directories, read-only, nested, and a destination that is missing" {
-	mkdir -p "$T/a/inner" "$T/b" && echo file >"$T/file" && echo b >"$T/b/name"
+	mkdir -p "$T/a/inner" "$T/b"
+	echo file >"$T/file"
+	echo b >"$T/b/name"
 	prints $'file\nb' berth run -b "$T/b:/new/deep/inner" -b "$T/a:/new/deep" -b "$T/file:/etc/file:RO" \
 		"$BASE" sh -c 'cat /etc/file /new/deep/inner/name; touch /new/deep/made'
 	[[ -e $T/a/made ]]
@@ -97,7 +103,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "a bind follows the image's links, inside the image" {
 	layout linked "$FIXTURES/root.tar" "l:data:$T/outside,l:var/run:../../../run"
-	mkdir "$T/outside" "$T/source" && touch "$T/source/seen"
+	mkdir "$T/outside" "$T/source"
+	touch "$T/source/seen"
 	prints $'seen\nseen' berth run -b "$T/source:/data/x" -b "$T/source:/var/run/y" linked \
 		sh -c 'ls /data/x; ls /run/y'
 	equal "$(ls "$T/outside")" ''
@@ -125,13 +132,15 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	says 'Permission denied'
 	run -1 berth run "$BASE" mkdir -p /mnt/results
 	says 'Permission denied'
-	mkdir -p ~/project/run && cd ~/project/run
+	mkdir -p ~/project/run
+	cd ~/project/run
 	run -1 berth run "$BASE" touch ../stray
 	says 'Permission denied'
 }
 
 @test "the home is empty and thrown away, but for the model caches" {
-	mkdir -p ~/.cache/huggingface ~/.ssh && touch ~/.ssh/key
+	mkdir -p ~/.cache/huggingface ~/.ssh
+	touch ~/.ssh/key
 	prints .cache berth run -q "$BASE" sh -c 'ls -A ~; touch ~/new ~/.cache/huggingface/model ~/.cache/other'
 	[[ -e ~/.cache/huggingface/model && ! -e ~/new && ! -e ~/.cache/other ]]
 	configure '"home_paths": [".ssh"]'

@@ -76,7 +76,8 @@ make_datasets() {
 }
 
 @test "a NumPy job reads a dataset and leaves its result" {
-	mkdir -p "$T/datasets/numbers" && seq 100 >"$T/datasets/numbers/data.txt"
+	mkdir -p "$T/datasets/numbers"
+	seq 100 >"$T/datasets/numbers/data.txt"
 	echo 'python3 -c "import numpy; print(numpy.loadtxt(\"/datasets/numbers/data.txt\").sum())" >sum' >job.sh
 	prints '' berth run "${HOSTLIKE[@]}" job.sh
 	equal "$(<sum)" 5050.0
@@ -102,7 +103,8 @@ make_datasets() {
 
 @test "several roots and named directories make one /datasets, and the first of a name counts" {
 	make_datasets
-	mkdir -p "$T"/second/{plain,other} && echo 3 | tee "$T"/second/{plain,other}/data
+	mkdir -p "$T"/second/{plain,other}
+	echo 3 | tee "$T"/second/{plain,other}/data
 	configure "\"datasets\": [\"$T/datasets\", \"$T/absent\", \"$T/second\"], \"extra_datasets\": {\"named\": \"$T/elsewhere/big\"}"
 	unset BERTH_DATASETS
 	run -1 berth run "$BASE" sh -c "cd /datasets; echo \$(cat plain/data named/data $T/second/other/data); touch named/x"

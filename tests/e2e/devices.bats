@@ -9,14 +9,17 @@ source "$BATS_TEST_DIRNAME/node.bash"
 
 @test "--device PATH passes one node" {
 	prints c berth run --device /dev/ptmx --device /dev/null "$BASE" sh -c 'stat -Lc %A /dev/ptmx | cut -c1'
-	mkdir dev && touch dev/card
+	mkdir dev
+	touch dev/card
 	prints 1:5 on_host 'mount --bind /dev/zero dev/card' berth run -w "$HOME" --device dev/card "$BASE" stat -c %t:%T "$PWD/dev/card"
 	refused 'No such file' berth run --device /dev/absent "$BASE" true
 	refused 'is no device node' berth run --device /etc/passwd "$BASE" true
 }
 
 site_hook() { # MEMBERS, with the program on standard input
-	mkdir -p "$T/hooks" && cat >"$T/hooks/card" && chmod +x "$T/hooks/card"
+	mkdir -p "$T/hooks"
+	cat >"$T/hooks/card"
+	chmod +x "$T/hooks/card"
 	echo "{\"version\": 1, \"kind\": \"lab.test/card\", \"program\": \"card\"${1:+, $1}}" >"$T/hooks/card.json"
 	configure "\"hook_directories\": [\"$T/hooks\"]"
 }

@@ -34,7 +34,8 @@ same_diagnosis() { # PATTERN WRAPPER...
 @test "it says why there are no user namespaces, and a failed start says the same" {
 	same_diagnosis 'user.max_user_namespaces is' on_host 'echo 1 >/proc/sys/user/max_user_namespaces'
 	same_diagnosis 'seccompProfile' refuse mount 1
-	mkdir settings && echo 1 >settings/apparmor_restrict_unprivileged_userns
+	mkdir settings
+	echo 1 >settings/apparmor_restrict_unprivileged_userns
 	same_diagnosis 'doctor --apparmor-profile >/etc/apparmor.d/berth' on_host 'mount --bind settings /proc/sys/kernel' refuse mount 13
 	echo 0 >settings/unprivileged_userns_clone
 	same_diagnosis 'kernel.unprivileged_userns_clone=1' on_host 'mount --bind settings /proc/sys/kernel' refuse mount 1
@@ -72,7 +73,8 @@ same_diagnosis() { # PATTERN WRAPPER...
 	run -1 "${DOCTOR[@]}"
 	says "broken   config *line 1: unknown key 'bind'" "fix: did you mean 'binds'" "ok       cache *$BERTH_CACHE"
 	configure
-	mkdir -p "$T/partial/bin" && cp "$PREFIX/bin/berth" "$T/partial/bin"
+	mkdir -p "$T/partial/bin"
+	cp "$PREFIX/bin/berth" "$T/partial/bin"
 	DOCTOR[2]=$T/partial/bin/berth
 	finds 1 installation broken
 	says berth-image

@@ -21,8 +21,10 @@ tree_of() {
 	skopeo copy -q "oci:$APP" docker-archive:docker.bin:lab/app:1
 	skopeo copy -q --dest-compress --dest-compress-format zstd docker-archive:docker.bin oci:zstd:x
 	skopeo copy -q --dest-oci-accept-uncompressed-layers docker-archive:docker.bin oci:plain:x
-	gzip -k docker.bin && xz -0 -k oci.bin
-	mkdir unpacked && tar -xf docker.bin -C unpacked
+	gzip -k docker.bin
+	xz -0 -k oci.bin
+	mkdir unpacked
+	tar -xf docker.bin -C unpacked
 	local image count=0
 	for image in oci.bin oci.bin.xz docker.bin docker.bin.gz docker.bin:lab/app:1 docker-archive:docker.bin \
 		oci-archive:oci.bin zstd plain:x oci:plain:x unpacked; do
@@ -43,7 +45,8 @@ tree_of() {
 	head -c 5000 "$FIXTURES/root.tar" | gzip >members
 	tail -c +5001 "$FIXTURES/root.tar" | gzip >>members
 	prints NAME=busybox berth run ./members cat /etc/os-release
-	cp -r "$FIXTURES/oci" inserted && echo inserted >file
+	cp -r "$FIXTURES/oci" inserted
+	echo inserted >file
 	umoci insert --rootless --image inserted:base file /file
 	prints inserted berth run inserted:base cat /file
 }
@@ -83,7 +86,9 @@ tree_of() {
 }
 
 @test "a sparse file stays sparse" {
-	mkdir -p root/usr && truncate -s 20G root/usr/sparse && echo end >>root/usr/sparse
+	mkdir -p root/usr
+	truncate -s 20G root/usr/sparse
+	echo end >>root/usr/sparse
 	tar -cSf sparse.tar -C root usr
 	layout sparse "$FIXTURES/root.tar" sparse.tar
 	prints end berth run sparse tail -c 4 /usr/sparse
@@ -93,7 +98,8 @@ tree_of() {
 @test "a layer that points outside its root is refused, and nothing is written" {
 	local layer
 	for layer in f:../escape f:a/../../escape h:link:../../../etc/passwd l:up:../../..,f:up/escape f:a/.wh...; do
-		rm -rf hostile && layout hostile "$FIXTURES/root.tar" "$layer"
+		rm -rf hostile
+		layout hostile "$FIXTURES/root.tar" "$layer"
 		refused 'layer 2 of 2*points outside' berth run hostile touch started
 		cache_is_empty
 	done
@@ -101,7 +107,8 @@ tree_of() {
 }
 
 @test "an absolute link leads into the image, and not to the host" {
-	mkdir "$T/victim" && echo mine >"$T/victim/file"
+	mkdir "$T/victim"
+	echo mine >"$T/victim/file"
 	layout hostile "$FIXTURES/root.tar" "l:link:$T/victim,f:link/file:theirs" "l:etc/passwd:$T/victim/file,f:link/.wh.other"
 	prints theirs berth run hostile cat "$T/victim/file"
 	equal "$(<"$T/victim/file")" mine
@@ -129,17 +136,22 @@ tree_of() {
 	refused 'neither an OCI layout nor a root' berth run folder true
 
 	layout good "$FIXTURES/root.tar" "$FIXTURES/second.tar"
-	cp -r good flipped && flip_byte "$(layer_of flipped)" 300000
+	cp -r good flipped
+	flip_byte "$(layer_of flipped)" 300000
 	refused 'layer 1 of 2: it is corrupt: its digest is' berth run flipped true
-	cp -r good short && truncate -s -100 "$(layer_of short)"
+	cp -r good short
+	truncate -s -100 "$(layer_of short)"
 	refused 'is truncated' berth run short true
-	cp -r good lacking && rm "$(layer_of lacking)"
+	cp -r good lacking
+	rm "$(layer_of lacking)"
 	refused 'is missing' berth run lacking true
-	cp -r good garbled && echo '{' >garbled/index.json
+	cp -r good garbled
+	echo '{' >garbled/index.json
 	refused 'index.json: not valid JSON' berth run garbled true
 
 	skopeo copy -q oci:good docker-archive:saved.tar
-	cp saved.tar flipped.tar && flip_byte flipped.tar 300000
+	cp saved.tar flipped.tar
+	flip_byte flipped.tar 300000
 	refused 'it is corrupt' berth run flipped.tar true
 	gzip <"$FIXTURES/root.tar" >root.tgz
 	for file in saved.tar root.tgz "$FIXTURES/root.tar" "$FIXTURES/root.squashfs"; do
@@ -154,7 +166,8 @@ tree_of() {
 @test "images share their layers on disk, and a warm start needs no berth-image" {
 	equal "$(stat -c %i "$(planned .image.path "$BASE" true)/bin/busybox")" \
 		"$(stat -c %i "$(planned .image.path "$APP" true)/bin/busybox")"
-	mkdir alone && cp -r "$PREFIX/bin" alone
+	mkdir alone
+	cp -r "$PREFIX/bin" alone
 	prints "$DATA" alone/bin/berth run "$APP" cat /opt/app/data
 }
 
@@ -182,7 +195,8 @@ rewrite() { # LAYOUT index|manifest JQ_FILTER
 	rewrite old manifest '.config.mediaType = "application/octet-stream"'
 	rewrite old index '.manifests = [.manifests[0] + {mediaType: "application/xml", digest: ("sha256:" + "0" * 64)}] + .manifests'
 	berth run ./old true
-	mkdir data && truncate -s 50M data/holes
+	mkdir data
+	truncate -s 50M data/holes
 	tar -Scf sparse.tar data -C "$FIXTURES/root" .
 	prints $((50 << 20)) berth run sparse.tar stat -c %s /data/holes
 }
@@ -191,7 +205,9 @@ rewrite() { # LAYOUT index|manifest JQ_FILTER
 	local name layers=()
 	layout swapped f:old f:new
 	for name in $(skopeo inspect --raw oci:swapped | jq -r '.layers[].digest[7:]'); do
-		zcat <"swapped/blobs/sha256/$name" >plain && name=$(sha256sum plain | cut -c 1-64) && mv plain "swapped/blobs/sha256/$name"
+		zcat <"swapped/blobs/sha256/$name" >plain
+		name=$(sha256sum plain | cut -c 1-64)
+		mv plain "swapped/blobs/sha256/$name"
 		layers+=("{digest: \"sha256:$name\"}")
 	done
 	rewrite swapped manifest ".layers = [${layers[1]}, ${layers[0]}]"

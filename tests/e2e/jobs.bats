@@ -26,7 +26,8 @@ print("ready", flush=True); time.sleep(600)'
 
 @test "exec from a fresh login has the job's mounts, files, environment, directory and identity" {
 	need_fuse
-	mkdir "$T/bound" && echo bound >"$T/bound/file"
+	mkdir "$T/bound"
+	echo bound >"$T/bound/file"
 	BERTH_SCRATCH=$T/elsewhere start berth run --name "$NAME" --cpus 1 --unshare net,uts -b "$T/bound:/in" -e SAID='a b' \
 		"$FIXTURES/root.squashfs" sh -c 'echo written >/tmp/x; touch ready; sleep 600'
 	await test -e ready
@@ -79,7 +80,8 @@ print("ready", flush=True); time.sleep(600)'
 @test "a job that was killed is not listed, frees its name, and cannot be joined or stopped" {
 	detach --name "$NAME" "$BASE" sleep 600
 	local old=$ID
-	kill -KILL "$PID" && await is_gone "$PID"
+	kill -KILL "$PID"
+	await is_gone "$PID"
 	refused "you have no job $NAME on this node: it has ended" berth exec "$NAME" true
 	detach --name "$NAME" "$BASE" sleep 600
 	refused "you have no job $old" berth stop "$NAME" "$old"
@@ -91,7 +93,8 @@ print("ready", flush=True); time.sleep(600)'
 @test "a detached job that cannot start says why at once, and one that can holds nothing of its caller's" {
 	run -127 berth run --detach "$BASE" absent
 	says 'absent: command not found'
-	printf '\0\1junk' >junk && chmod +x junk
+	printf '\0\1junk' >junk
+	chmod +x junk
 	run -126 berth run --detach "$BASE" ./junk
 	prints '' find . -name '*.out'
 	echo earlier >log
@@ -112,7 +115,8 @@ print("ready", flush=True); time.sleep(600)'
 	prints $'0\n1' berth exec $$ ls /tmp
 	start berth exec "$NAME" sh -c 'touch joined; sleep 600'
 	await test -e joined
-	touch end0 && await is_gone "${STARTED[0]}"
+	touch end0
+	await is_gone "${STARTED[0]}"
 	run ! is_gone "$PID"
 	touch end1 && await is_gone "$PID"
 }

@@ -14,7 +14,9 @@ listed() {
 	run -0 berth pull "$REGISTRY/ok:app"
 	says "is in $HOME/.local/share/berth/images/*.sif (*MiB)"
 	kill "$SERVER"
-	mkdir -p node/libexec/berth && cp -r "$PREFIX/bin" node && cp "$PREFIX/libexec/berth/berth-mount" node/libexec/berth
+	mkdir -p node/libexec/berth
+	cp -r "$PREFIX/bin" node
+	cp "$PREFIX/libexec/berth/berth-mount" node/libexec/berth
 	BERTH_CACHE=$T/other prints "$DATA" node/bin/berth run --report report "$REGISTRY/ok:app" cat /opt/app/data
 	local digest
 	digest=$(skopeo inspect --format '{{.Digest}}' "oci:$APP")
@@ -70,7 +72,7 @@ listed() {
 @test "pulls at once fetch once" {
 	start_stand_in
 	local pids=()
-	for _ in {1..6}; do start berth pull -q "$REGISTRY/ok:app" && pids+=("$PID"); done
+	for _ in {1..6}; do start berth pull -q "$REGISTRY/ok:app"; pids+=("$PID"); done
 	for pid in "${pids[@]}"; do wait "$pid"; done
 	equal "$(grep /blobs/ "$T/requests" | sort | uniq -c | sort -n | awk '{ print $1 }' | xargs)" '1 1 6'
 	equal "$(files_in ~/.local)" 3

@@ -42,7 +42,8 @@ image_is_refused() { # NAME PATTERN
 @test "an inode of a squashfs that claims more than any could hold" {
 	local name
 	for name in file_blocks link_length; do
-		rm -rf tree && oversized $name
+		rm -rf tree
+		oversized $name
 		refused '@(corrupt|limit)' capped berth run -q --unpack ./$name true
 	done
 	need_fuse
@@ -51,16 +52,19 @@ image_is_refused() { # NAME PATTERN
 }
 
 @test "an env file or a config with too many items" {
-	oversized env_file && oversized binds
+	oversized env_file
+	oversized binds
 	refused 'limit of 10000 variables' capped berth run --env-file env_file "$BASE" true
 	BERTH_CONFIG=binds refused 'binds: it has more than the limit of 10000' capped berth run "$BASE" true
 }
 
 @test "a CDI file that is too large or deep, or that aliases make endless" {
 	local name
-	mkdir cdi && configure "\"cdi_directories\": [\"$PWD/cdi\"]"
+	mkdir cdi
+	configure "\"cdi_directories\": [\"$PWD/cdi\"]"
 	for name in yaml_{size,depth,anchors,aliases,text}; do
-		oversized "$name" && mv "$name" cdi/spec.yaml
+		oversized "$name"
+		mv "$name" cdi/spec.yaml
 		run capped berth device list
 		says 'spec.yaml*limit of'
 	done

@@ -19,7 +19,8 @@ make_what_is_named() {
 	local name
 	mkdir -p programs/bin "$T"/{scratch/{me,faces},nfs/{images,datasets/imagenet},bin}
 	for name in python3 pip apt-get jupyter; do printf '#!/bin/sh\n[ "$2" != --no-browser ] || sleep 600\n' >programs/bin/$name; done
-	chmod +x programs/bin/* && tar -cf programs.tar -C programs bin
+	chmod +x programs/bin/*
+	tar -cf programs.tar -C programs bin
 	layout image "$FIXTURES/root.tar" programs.tar
 	for name in 3.12 12 24.01-py3; do umoci tag --image image:latest $name; done
 	start_stand_in "$PWD/image"

@@ -14,15 +14,17 @@ on_node() {
 # berth on the node, with the drivers' stand-in in its jobs.
 node_berth() { # [VARIABLE=VALUE...] COMMAND [VERB] ARGUMENT...
 	local variables=() command
-	while [[ $1 == *=* ]]; do variables+=("$1") && shift; done
-	command=("$1") && shift
-	[[ ${command[0]} == run ]] || { command+=("$1") && shift; }
+	while [[ $1 == *=* ]]; do variables+=("$1"); shift; done
+	command=("$1")
+	shift
+	[[ ${command[0]} == run ]] || { command+=("$1"); shift; }
 	on_node env "${variables[@]}" berth "${command[@]}" -b "$NODE" -e LD_PRELOAD="$NODE/shim.so" "$@"
 }
 
 # For CHANGE: a node that the user may not open, and one that is gone.
 forbid() { # NODE
-	touch "$T/forbidden" && chmod 000 "$T/forbidden"
+	touch "$T/forbidden"
+	chmod 000 "$T/forbidden"
 	echo "mount --bind '$T/forbidden' $1"
 }
 

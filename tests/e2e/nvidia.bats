@@ -9,9 +9,13 @@ LOOK=(sh -c 'echo $(env -u LD_LIBRARY_PATH cuda-list) $(cd /dev; ls -d nvidia[0-
 # A copy of the image, with a libcuda of its own.
 with_compat() { # VERSION [JSON OF ITS NOTE]
 	local directory=image/usr/local/cuda-12/compat
-	rm -rf image && cp -a "$GLIBC" image && mkdir -p $directory && ln -s cuda-12 image/usr/local/cuda
+	rm -rf image
+	cp -a "$GLIBC" image
+	mkdir -p $directory
+	ln -s cuda-12 image/usr/local/cuda
 	cc -shared -fPIC -DVERSION="\"$1\"" -Wl,-soname,libcuda.so.1 -o "$directory/libcuda.so.$1" "$HERE/../node/nvidia.c"
-	ln -s "libcuda.so.$1" $directory/libcuda.so.1 && ln -s libcuda.so.1 $directory/libcuda.so
+	ln -s "libcuda.so.$1" $directory/libcuda.so.1
+	ln -s libcuda.so.1 $directory/libcuda.so
 	[[ -n ${2:-} ]] || return 0
 	python3 -c 'import struct, sys; text = sys.argv[1].encode()
 sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corporation") + text)' "$2" >note

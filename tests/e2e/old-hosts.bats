@@ -5,7 +5,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 ALL_HOLDS='cat /opt/app/data /new/place/file; whoami; touch here /tmp/x ~/.x; ! touch /new/place/x 2>/dev/null'
 
 all_holds() {
-	mkdir -p "$T/bound" && echo bound >"$T/bound/file"
+	mkdir -p "$T/bound"
+	echo bound >"$T/bound/file"
 	prints "from the second layer"$'\nbound\n'"$(id -un)" "$@" -q -b "$T/bound:/new/place:ro" "$APP" sh -ec "$ALL_HOLDS"
 	[[ -e here ]]
 }
@@ -41,7 +42,8 @@ all_holds() {
 }
 
 @test "without FUSE, or where mounting it is refused, a squashfs is unpacked unasked" {
-	touch closed && chmod 0 closed
+	touch closed
+	chmod 0 closed
 	local stand_in
 	for stand_in in closed /dev/null; do
 		BERTH_CACHE=$T/cache-${stand_in##*/} prints NAME=busybox on_host "[[ ! -e /dev/fuse ]] || mount --bind $stand_in /dev/fuse" \
@@ -53,7 +55,8 @@ all_holds() {
 @test "where user namespaces are forbidden, the message has the remedy" {
 	refused 'raise user.max_user_namespaces' on_host 'echo 1 >/proc/sys/user/max_user_namespaces' berth run "$BASE" true
 	refused 'seccomp' refuse mount 1 berth run "$BASE" true
-	mkdir settings && echo 1 >settings/apparmor_restrict_unprivileged_userns
+	mkdir settings
+	echo 1 >settings/apparmor_restrict_unprivileged_userns
 	refused 'AppArmor' on_host 'mount --bind settings /proc/sys/kernel' refuse mount 13 berth run "$BASE" true
 }
 

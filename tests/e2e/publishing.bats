@@ -45,10 +45,13 @@ killed_at() { # CALL N COMMAND...
 	ln source/text source/twin
 	mv source/new* source/é # in a zip, a backslash parts directories
 	publish plain source
-	tar -C source -czf all.tgz . && tar -C source --zstd -cf all.zst . && (cd source && zip -qry ../all.zip .)
+	tar -C source -czf all.tgz .
+	tar -C source --zstd -cf all.zst .
+	(cd source && zip -qry ../all.zip .)
 	local archive
 	for archive in all.tgz all.zst all.zip; do
-		publish "$archive" "$archive" && publish --pack "packed-$archive" "$archive"
+		publish "$archive" "$archive"
+		publish --pack "packed-$archive" "$archive"
 		diff -r --no-dereference source "$BERTH_DATASETS/$archive/"
 		diff <(sort "$BERTH_DATASETS"/.berth/plain/1/SHA256SUMS) <(sort "$BERTH_DATASETS/.berth/packed-$archive/1/SHA256SUMS")
 		in_job "diff -r source /datasets/packed-$archive; /datasets/packed-$archive/tool"
@@ -80,14 +83,17 @@ killed_at() { # CALL N COMMAND...
 
 keeps_its_version() { # [OPTION OF PUBLISH]
 	rm -f ready go
-	echo old >source/text && publish "$@" --version "old$1" set source
+	echo old >source/text
+	publish "$@" --version "old$1" set source
 	start in_job 'touch ready; until [ -e go ]; do sleep 0.05; done; cat /datasets/set/text >seen'
 	await test -e ready
-	echo new >source/text && publish "$@" --version "new$1" set source
+	echo new >source/text
+	publish "$@" --version "new$1" set source
 	berth dataset retire -q "set@old$1"
 	prints new in_job 'cat /datasets/set/text'
 	berth dataset retire -q "set@new$1"
-	touch go && finish
+	touch go
+	finish
 	equal "$status $(<seen)" '0 old'
 }
 
@@ -113,7 +119,9 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 
 @test "retiring hides a version, and its data goes only in a second step" {
 	make_source
-	publish set source && echo two >source/text && publish set source
+	publish set source
+	echo two >source/text
+	publish set source
 	refused 'it is not retired' berth dataset retire --delete set@2
 	refused 'name the version' berth dataset retire set
 	berth dataset retire set@2
@@ -122,7 +130,8 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 	refused 'has been retired' in_job true --dataset set@2
 	berth dataset retire --restore set@2
 	prints two in_job 'cat /datasets/set/text'
-	berth dataset retire set@1 && berth dataset retire --delete set@1
+	berth dataset retire set@1
+	berth dataset retire --delete set@1
 	[[ ! -e $BERTH_DATASETS/.berth/set/1/data ]]
 	berth dataset verify set
 	berth dataset retire set@2
@@ -135,7 +144,9 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 
 @test "a directory is adopted where it lies, and makes way for the next version" {
 	make_source
-	cp -a source "$BERTH_DATASETS/set" && cp -a source "$T/elsewhere" && ln -s "$T/elsewhere" "$BERTH_DATASETS/linked"
+	cp -a source "$BERTH_DATASETS/set"
+	cp -a source "$T/elsewhere"
+	ln -s "$T/elsewhere" "$BERTH_DATASETS/linked"
 	refused 'adopt it first' publish set source
 	refused 'adopt it with' berth dataset verify set
 	local name inode
@@ -146,8 +157,10 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 		rm -f ready go
 		start in_job "touch ready; until [ -e go ]; do sleep 0.05; done; cat /datasets/$name/text >seen"
 		await test -e ready
-		echo two >source/text && publish "$name" source
-		touch go && finish
+		echo two >source/text
+		publish "$name" source
+		touch go
+		finish
 		equal "$(<seen) $(<"$BERTH_DATASETS/$name/text")" 'one two'
 		prints one in_job "cat /datasets/$name/text" --dataset "$name@1"
 		berth dataset verify "$name@1" "$name@2"
@@ -162,7 +175,8 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 	prints '' berth run "$FIXTURES/root.squashfs" diff -r source /datasets/set
 	run -1 in_job 'touch /datasets/set/x'
 	says 'Read-only file system'
-	unsquashfs -q -d unpacked "$BERTH_DATASETS/set/packed.squashfs" && diff -r --no-dereference source unpacked
+	unsquashfs -q -d unpacked "$BERTH_DATASETS/set/packed.squashfs"
+	diff -r --no-dereference source unpacked
 	local no_fuse=(on_host 'mount --bind /dev/null /dev/fuse' berth run)
 	prints '' "${no_fuse[@]}" --dataset set "$BASE" diff -r source /datasets/set
 	run -1 "${no_fuse[@]}" "$BASE" cat /datasets/set/text
@@ -171,7 +185,8 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 
 @test "verify names each changed, missing and added file" {
 	make_source
-	publish set source && publish --pack packed source
+	publish set source
+	publish --pack packed source
 	chmod -R u+w "$BERTH_DATASETS"/{set,packed}/
 	(cd "$BERTH_DATASETS/set" && flip_byte deep/large 100000 && rm text new* && touch deep/extra && ln -sfn large deep/link && chmod 0 tool)
 	run -125 berth dataset verify set
@@ -184,7 +199,8 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 
 @test "list and show read no data" {
 	make_source
-	publish set source && mkdir "$BERTH_DATASETS/plain"
+	publish set source
+	mkdir "$BERTH_DATASETS/plain"
 	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e trace=%file berth dataset list --json >listed
 	prints '[["plain",null],["set",7]]' jq -c 'map([.name, .files])' listed
 	run -1 grep -E '/data["/]|/plain' calls
@@ -193,7 +209,9 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 
 @test "--group closes a version to others, and the next one too" {
 	make_source
-	publish --group "$(id -gn)" set source && publish set source && publish --group none set source
+	publish --group "$(id -gn)" set source
+	publish set source
+	publish --group none set source
 	equal "$(stat -c %a "$BERTH_DATASETS"/.berth/set/{1,2,3}/{data,SHA256SUMS} | xargs)" '550 440 550 440 555 444'
 	refused 'there is no group absent' publish --group absent set source
 	refused 'you are not in the group root' publish --group root set source
@@ -209,9 +227,12 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 	refused 'neither a directory, a tar nor a zip' publish set source/text
 	refused 'holds no file' publish set source/empty
 	refused 'holds the datasets themselves' publish set "$T"
-	mkfifo source/pipe && refused 'pipe is a device, a socket or a FIFO' publish set source && rm source/pipe
+	mkfifo source/pipe
+	refused 'pipe is a device, a socket or a FIFO' publish set source
+	rm source/pipe
 	for name in /etc/passwd ../../outside er/../../../outside; do
-		ln -sfn "$name" source/deep/link && refused 'deep/link points outside' publish set source
+		ln -sfn "$name" source/deep/link
+		refused 'deep/link points outside' publish set source
 	done
 	prints '' ls -A "$BERTH_DATASETS"
 	chmod a-w "$BERTH_DATASETS" && refused 'use an account that may write there' publish set source
@@ -222,15 +243,23 @@ keeps_its_version() { # [OPTION OF PUBLISH]
 	tar_of() { python3 -c 'import sys, layouts
 sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in sys.argv[1:]))' "$@" >bad.tar; }
 	export PYTHONPATH=$HERE
-	tar_of f:../outside:x && refused 'points outside' publish set bad.tar
-	tar_of "f:$T/outside:x" && refused 'points outside' publish set bad.tar
-	tar_of "l:link:$T" f:link/outside:x && refused 'points outside' publish set bad.tar
-	tar_of l:link:. f:link/outside:x && refused 'written through link' publish --pack set bad.tar
-	tar_of h:hard:../outside && refused 'points outside' publish set bad.tar
-	tar_of f:same:1 f:same:2 && refused 'holds same twice' publish set bad.tar
+	tar_of f:../outside:x
+	refused 'points outside' publish set bad.tar
+	tar_of "f:$T/outside:x"
+	refused 'points outside' publish set bad.tar
+	tar_of "l:link:$T" f:link/outside:x
+	refused 'points outside' publish set bad.tar
+	tar_of l:link:. f:link/outside:x
+	refused 'written through link' publish --pack set bad.tar
+	tar_of h:hard:../outside
+	refused 'points outside' publish set bad.tar
+	tar_of f:same:1 f:same:2
+	refused 'holds same twice' publish set bad.tar
 	python3 -c 'import zipfile; zipfile.ZipFile("bad.zip", "w").writestr("../outside", "x")'
 	refused 'points outside' publish set bad.zip
-	tar -czf cut.tgz source && zip -qry cut.zip source && truncate -s -2000 cut.tgz cut.zip
+	tar -czf cut.tgz source
+	zip -qry cut.zip source
+	truncate -s -2000 cut.tgz cut.zip
 	refused truncated publish set cut.tgz
 	refused truncated publish set cut.zip
 	prints '' find "$T" -name outside
@@ -245,7 +274,11 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	prints '' ls "$BERTH_DATASETS"
 	local inode
 	inode=$(stat -c %i "$BERTH_DATASETS"/.berth/set/.draft-*/data/a100)
-	chmod 700 source/tool && rm source/a10 && rm -r source/a1000 && mkdir source/a1000 && echo 21 >source/a11
+	chmod 700 source/tool
+	rm source/a10
+	rm -r source/a1000
+	mkdir source/a1000
+	echo 21 >source/a11
 	run -0 berth dataset publish set source
 	says resumed
 	diff -r --no-dereference source "$BERTH_DATASETS/set/"
@@ -292,10 +325,12 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 }
 
 @test "many publishes at once all arrive, and a lost index is written again" {
-	mkdir -p "$BERTH_DATASETS" source && echo 1 >source/a
+	mkdir -p "$BERTH_DATASETS" source
+	echo 1 >source/a
 	seq 8 | xargs -P 8 -I @ berth dataset publish -q set@ source
 	prints 8 planned '[.datasets[] | select(.version == "1")] | length' "$BASE" true
-	rm -f "$BERTH_DATASETS/.berth/.index" && echo junk >"$BERTH_DATASETS/.berth/.index"
+	rm -f "$BERTH_DATASETS/.berth/.index"
+	echo junk >"$BERTH_DATASETS/.berth/.index"
 	run -0 in_job 'cat /datasets/set3/a'
 	says 'is damaged'
 	publish set9 source
@@ -304,13 +339,16 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 
 @test "datasets in the first stored format still open" {
 	need_fuse
-	mkdir "$BERTH_DATASETS" && tar -C "$BERTH_DATASETS" -xf "$HERE/datasets-v1.tar.gz"
+	mkdir "$BERTH_DATASETS"
+	tar -C "$BERTH_DATASETS" -xf "$HERE/datasets-v1.tar.gz"
 	berth dataset verify tree@1 tree packed adopted
 	prints 'two one one' in_job 'cd /datasets; echo $(cat tree/text packed/text adopted/text)'
 }
 
 @test "adopting opens no private directory unasked, and takes no link into another dataset" {
-	mkdir -p "$BERTH_DATASETS/private" && echo secret >"$BERTH_DATASETS/private/file" && chmod 750 "$BERTH_DATASETS/private"
+	mkdir -p "$BERTH_DATASETS/private"
+	echo secret >"$BERTH_DATASETS/private/file"
+	chmod 750 "$BERTH_DATASETS/private"
 	ln -s private "$BERTH_DATASETS/alias"
 	refused 'closed to others*--group' publish private "$BERTH_DATASETS/private"
 	prints 750 stat -c %a "$BERTH_DATASETS/private"
@@ -320,9 +358,11 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 
 @test "an adopted directory that was removed by hand does not block its name" {
 	make_source
-	mkdir -m 755 "$BERTH_DATASETS/set" && touch "$BERTH_DATASETS/set/old"
+	mkdir -m 755 "$BERTH_DATASETS/set"
+	touch "$BERTH_DATASETS/set/old"
 	publish set "$BERTH_DATASETS/set"
-	chmod u+w "$BERTH_DATASETS/set" && rm -rf "$BERTH_DATASETS/set"
+	chmod u+w "$BERTH_DATASETS/set"
+	rm -rf "$BERTH_DATASETS/set"
 	publish set source
 	prints one in_job 'cat /datasets/set/text'
 	run -125 berth dataset verify set@1
@@ -334,7 +374,9 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	make_source
 	publish --pack set source
 	publish plain source
-	ln -s set/deep "$BERTH_DATASETS/part" && ln -s "$BERTH_DATASETS/set" "$BERTH_DATASETS/whole" && ln -s set/absent "$BERTH_DATASETS/dead"
+	ln -s set/deep "$BERTH_DATASETS/part"
+	ln -s "$BERTH_DATASETS/set" "$BERTH_DATASETS/whole"
+	ln -s set/absent "$BERTH_DATASETS/dead"
 	local script number
 	script="cat /datasets/part/link /datasets/whole/text $(realpath "$BERTH_DATASETS/plain/text")"
 	prints $'one\none\none' in_job "$script"
@@ -345,9 +387,12 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 
 @test "verify goes on past a closed directory and a damaged record" {
 	make_source
-	publish a source && publish b source
-	chmod u+w "$BERTH_DATASETS"/.berth/a/1/record.json "$BERTH_DATASETS/b/" && echo '{' >"$BERTH_DATASETS/.berth/a/1/record.json"
-	chmod 0 "$BERTH_DATASETS/b/deep" && rm -f "$BERTH_DATASETS/b/text"
+	publish a source
+	publish b source
+	chmod u+w "$BERTH_DATASETS"/.berth/a/1/record.json "$BERTH_DATASETS/b/"
+	echo '{' >"$BERTH_DATASETS/.berth/a/1/record.json"
+	chmod 0 "$BERTH_DATASETS/b/deep"
+	rm -f "$BERTH_DATASETS/b/text"
 	run -125 berth dataset verify
 	says 'a@1: not verified' 'b@1: unreadable: deep' 'b@1: missing: text'
 	never_says deep/large

@@ -23,16 +23,14 @@ release() { # NUMBER
 	wait "${RANKS[$1]}"
 }
 
-no_server_is_left() {
-	! pgrep -f "berth-mount $PWD/image" >/dev/null
-}
-
 @test "a late rank joins, the first may leave, and the last names the lost files and cleans up" {
 	need_fuse
+	local server
 	export BERTH_SCRATCH=$T/scratch
 	cp "$FIXTURES/root.squashfs" image
 	held_rank 0 image "$NAMESPACES >seen0; echo hello >/tmp/note; touch /result" : 2>log0
 	held_rank 1 image "$NAMESPACES >seen1" 'cat /tmp/note /etc/os-release >read1' 2>log1
+	server=$(pgrep -P "${RANKS[0]}" -x berth-mount)
 	release 0
 	held_rank 2 image "$NAMESPACES >seen2" : 2>log2
 	release 2
@@ -41,7 +39,7 @@ no_server_is_left() {
 	equal "$(cat log0 log2)" ''
 	grep -q 'lost 1 file.*/result' log1
 	equal "$(files_in "$T/scratch")" 0
-	await no_server_is_left
+	await is_gone "$server"
 }
 
 @test "a rank that comes after all have left, or after one was killed, runs" {

@@ -77,7 +77,9 @@ login_file() { # PATH JSON
 }
 
 @test "a SIF at an address: resumed, kept, and with no secret in the messages" {
-	mkdir served && berth pull -q -o served/app.sif "$APP" && echo '<html>' >served/page
+	mkdir served
+	berth pull -q -o served/app.sif "$APP"
+	echo '<html>' >served/page
 	start_stand_in served
 	fetches "http://me:s3cret@$REGISTRY/files/app.sif?token=s3cret"
 	fails 'is not a SIF' "http://me:s3cret@$REGISTRY/files/page?token=s3cret"

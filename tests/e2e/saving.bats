@@ -10,7 +10,7 @@ APT='echo "deb [trusted=yes] file:$PWD/repository ./" >/etc/apt/sources.list; ap
 	local image
 	for image in "$BASE" "$FIXTURES/root.squashfs"; do
 		prints '0 0 0 root hidden' berth run -q --root "$image" sh -ec 'echo hidden >/closed; chmod 0 /closed; chown 12:34 /closed /etc
-			mknod /node c 1 3; mkfifo /pipe; test -p /pipe; ! mount -t tmpfs x /tmp 2>/dev/null; touch mine
+			mknod /node c 1 3; mkfifo /pipe; test -p /pipe; if mount -t tmpfs x /tmp 2>/dev/null; then exit 1; fi; touch mine
 			echo $(id -u; id -g; stat -c %u /bin/sh) $USER $(cat /closed)'
 	done
 	[[ -O mine ]]
@@ -40,7 +40,8 @@ CHANGES='rm /opt/app/noise; rm -r /etc/os-release; echo new >/opt/app/data; mkdi
 
 saves_exactly() { # [WRAPPER...]
 	berth pull -q -o before.sif "$APP"
-	mkdir -p "$BERTH_DATASETS/set" ~/.cache/torch && echo key >secret
+	mkdir -p "$BERTH_DATASETS/set" ~/.cache/torch
+	echo key >secret
 	TOKEN=hunter2 "$@" berth run -q --save after.sif -b secret:/run/keys/secret -b secret:/opt/app/key "$APP" sh -ec "$CHANGES"'
 		echo mine >>/etc/hosts; echo x >/tmp/x; touch ~/.bash_history; echo >>/etc/passwd'
 	equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' | cut -d ' ' -f 1,3- | xargs -d '\n')" \
@@ -120,7 +121,9 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 
 @test "directories and squashfs files stack in order, and their links lead binds" {
 	need_fuse
-	mkdir -p one/opt/app 'two,:x/opt/app' plain/opt && echo one | tee one/opt/app/{data,first} && echo two >'two,:x/opt/app/data'
+	mkdir -p one/opt/app 'two,:x/opt/app' plain/opt
+	echo one | tee one/opt/app/{data,first}
+	echo two >'two,:x/opt/app/data'
 	ln -s /opt/app one/linked
 	mksquashfs one one.sqsh -quiet -no-progress
 	prints 'two one' berth run --overlay one.sqsh --overlay 'two,:x:ro' -b "$HOME:/linked/home" "$APP" sh -c 'cd /opt/app; test -d home && echo $(cat data first)'
@@ -129,7 +132,9 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 }
 
 @test "an overlay that cannot be written to says why, and what to do" {
-	mkdir layer && mkfs.ext3 -q -F overlay.img 2M >/dev/null && echo text >text
+	mkdir layer
+	mkfs.ext3 -q -F overlay.img 2M >/dev/null
+	echo text >text
 	refused 'ext3 file system*debugfs' berth run --overlay overlay.img "$BASE" true
 	refused 'neither a directory nor a squashfs' berth run --overlay text "$BASE" true
 	refused 'a squashfs cannot be written to' berth run --overlay "$FIXTURES/root.squashfs:rw" "$BASE" true

@@ -12,7 +12,8 @@ open_shell() { # SHELL_ARGUMENT...
 @test "bash has a prompt with the image and the node, line editing, and a terminal with a name and a size" {
 	open_shell "${HOSTLIKE[@]}"
 	shows "^\[hostlike on $NODE_NAME\] $PWD\\$"
-	keys 'cho $((6 * 7)) $0' C-a e Enter && shows '^42 bash'
+	keys 'cho $((6 * 7)) $0' C-a e Enter
+	shows '^42 bash'
 	answers tty '^/dev/console'
 	tmux -S "$T/tmux" resize-window -x 123 -y 45
 	answers 'stty size' '^45 123'
@@ -27,17 +28,22 @@ open_shell() { # SHELL_ARGUMENT...
 	berth stop "shell$$"
 	shows 'left with 129'
 	keys "clear; berth shell ${HOSTLIKE[*]}" Enter
-	await screen_lacks '^1001' && shows '^\[hostlike on'
+	await screen_lacks '^1001'
+	shows '^\[hostlike on'
 	keys Up Enter && shows '^1001'
 }
 
 @test "job control works, and Ctrl-C and Ctrl-Z do not harm a mounted image" {
 	need_fuse
 	open_shell "$FIXTURES/root.squashfs"
-	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
+	answers 'sh -c "echo begun; exec sleep 600"' '^begun'
+	keys C-z
+	shows Stopped
 	# Apart, as BusyBox's jobs now and then prints nothing straight after bg.
-	answers bg '^\[1\] sh -c' && answers jobs Running
-	answers 'clear; fg' '^sh -c' && keys C-c
+	answers bg '^\[1\] sh -c'
+	answers jobs Running
+	answers 'clear; fg' '^sh -c'
+	keys C-c
 	keys C-c C-z
 	answers 'cat /etc/os-release' NAME=busybox
 	answers exit 'left with 0'
@@ -45,12 +51,22 @@ open_shell() { # SHELL_ARGUMENT...
 
 @test "tmux, vim, less and gdb work" {
 	open_shell "${HOSTLIKE[@]}"
-	answers 'TERM=xterm vim.tiny -u NONE note' '"note"' && keys i typed Escape
-	await screen_has ^typed && keys :wq Enter && await grep -qs typed note
-	answers 'clear; seq 500 | less' '^:' && keys G && shows '^500' && keys q
+	answers 'TERM=xterm vim.tiny -u NONE note' '"note"'
+	keys i typed Escape
+	await screen_has ^typed
+	keys :wq Enter
+	await grep -qs typed note
+	answers 'clear; seq 500 | less' '^:'
+	keys G
+	shows '^500'
+	keys q
 	answers 'clear; gdb -q -ex "run 6'$$'" sleep' 'Starting program'
-	await pgrep -u "$UID" -xf "/usr/bin/sleep 6$$" && keys C-c && shows 'received signal SIGINT'
-	answers kill 'y or n' && answers y killed && keys quit Enter
+	await pgrep -u "$UID" -xf "/usr/bin/sleep 6$$"
+	keys C-c
+	shows 'received signal SIGINT'
+	answers kill 'y or n'
+	answers y killed
+	keys quit Enter
 	answers 'clear; env -u TMUX tmux -f /dev/null' '0:(ba)?sh'
 	answers 'tty; touch "$(echo in)side"' '^/dev/pts/' && await test -e inside
 }
@@ -59,10 +75,13 @@ open_shell() { # SHELL_ARGUMENT...
 	open_shell "$BASE"
 	answers 'echo work >/etc/result; exit' 'press k'
 	shows 'about to lose 1 file .*: /etc/result'
-	keys k && shows 'left with 0'
+	keys k
+	shows 'left with 0'
 	equal "$(cat berth-kept-*/etc/result)" work
 	answers "clear; berth shell $BASE; echo again" '^\[oci'
-	answers 'touch ~/other; exit' 'press k' && keys Enter && shows '^again'
+	answers 'touch ~/other; exit' 'press k'
+	keys Enter
+	shows '^again'
 	shows 'lost 1 file'
 }
 
@@ -93,7 +112,8 @@ open_shell() { # SHELL_ARGUMENT...
 }
 
 @test "git reaches the SSH agent and signs with a key that the job cannot see" {
-	mkdir ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
+	mkdir ~/.ssh
+	ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
 	printf '[user]\nname = A\nemail = a@example.org\nsigningkey = key::%s\n[gpg]\nformat = ssh\n' "$(<~/.ssh/key.pub)" >~/.gitconfig
 	export SSH_AUTH_SOCK=$T/agent
 	start ssh-agent -D -a "$SSH_AUTH_SOCK" >/dev/null
@@ -111,14 +131,17 @@ open_shell() { # SHELL_ARGUMENT...
 	answers tty '^/dev/pts/0'
 	tmux -S "$T/tmux" resize-window -x 123 -y 45
 	answers 'until [ "$(stty size)" = "45 123" ]; do sleep 0.1; done; echo re$0' '^rebash'
-	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
+	answers 'sh -c "echo begun; exec sleep 600"' '^begun'
+	keys C-z
+	shows Stopped
 	berth stop --grace 1s "$ID"
 	shows 'has ended, and with it'
 	answers 'stty -a | grep -o " icanon"' '^ icanon'
 }
 
 @test "completion in bash and zsh offers commands, options, jobs, datasets and images" {
-	mkdir -p "$BERTH_DATASETS/weather" && touch image.sif
+	mkdir -p "$BERTH_DATASETS/weather"
+	touch image.sif
 	configure '"aliases": {"lab:torch": "x"}'
 	detach --name "trainer$$" "$BASE" sleep 600
 	completes() { keys C-u "$1" Tab && shows "$2"; }

@@ -9,11 +9,14 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 
 @test "every compressor of mksquashfs is served and unpacked" {
 	need_fuse
-	cp -r "$FIXTURES/root" "$FIXTURES/second/opt" . && mv opt root
+	cp -r "$FIXTURES/root" "$FIXTURES/second/opt" .
+	mv opt root
 	(
 		cd root/opt
-		mkdir many && (cd many && seq 3000 | xargs touch)
-		truncate -s 3M holes && echo end >>holes
+		mkdir many
+		(cd many && seq 3000 | xargs touch)
+		truncate -s 3M holes
+		echo end >>holes
 		ln app/data hard && ln -s app/data soft && cp /usr/bin/bash program
 	)
 	local expected options
@@ -133,13 +136,15 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 	need_fuse
 	berth pull -q -o good.sif "$APP"
 	run -0 berth image verify good.sif
-	cp good.sif bad.sif && flip_byte bad.sif 300000
+	cp good.sif bad.sif
+	flip_byte bad.sif 300000
 	run berth run bad.sif md5sum /bin/busybox
 	((status != 0))
 	says 'is corrupt'
 	refused 'is corrupt' berth run --unpack bad.sif true
 	for offset in 70 32200 300000 $(($(stat -c %s good.sif) - 100)); do
-		cp good.sif bad.sif && flip_byte bad.sif "$offset"
+		cp good.sif bad.sif
+		flip_byte bad.sif "$offset"
 		run -125 berth image verify bad.sif
 		says DAMAGED
 	done
@@ -150,7 +155,8 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 	local size seed
 	size=$(stat -c %s good)
 	for seed in {1..60}; do
-		cp good bad && RANDOM=$seed
+		cp good bad
+		RANDOM=$seed
 		printf '\xff' | dd of=bad bs=1 seek=$((seed % 4 ? size - RANDOM % 400 - 1 : RANDOM % 92 + 4)) conv=notrunc status=none
 		run berth run --unpack --dry-run ./bad true
 		((status == 0 || status == 125))
@@ -178,7 +184,8 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 
 @test "a direct read that starts within a block and passes the end of a file" {
 	need_fuse
-	mkdir tree && head -c 1048626 /dev/urandom >tree/file
+	mkdir tree
+	head -c 1048626 /dev/urandom >tree/file
 	mksquashfs tree image -quiet -no-progress -b 4096
 	"$PREFIX/libexec/berth/compat/apptainer" exec -B /usr -B image:/in:image-src=/ "$FIXTURES/hostlike" \
 		dd if=/in/file of=read bs=1M skip=100 iflag=direct,skip_bytes count=1
@@ -187,8 +194,10 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 
 @test "a SIF that is touched goes on serving, and one that cp overwrites gives errors and no wrong data" {
 	need_fuse
-	layout one "$FIXTURES/root.tar" z:a:300000,z:b:300000 && layout two "$FIXTURES/root.tar" z:a:300000,z:b:300000
-	berth pull -q -o image.sif one && berth pull -q -o other.sif two
+	layout one "$FIXTURES/root.tar" z:a:300000,z:b:300000
+	layout two "$FIXTURES/root.tar" z:a:300000,z:b:300000
+	berth pull -q -o image.sif one
+	berth pull -q -o other.sif two
 	run -1 berth run image.sif sh -c 'touch -d 2020-01-01 image.sif; wc -c </a; cat other.sif >image.sif; cat /b >/dev/null'
 	says 300000 'after a cp over it'
 }

@@ -15,7 +15,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 @test "arguments, paths and variables arrive byte for byte, also under --export=NONE and srun" {
 	need_slurm
 	local directory=$'a b\'$(c)"%j\nd'
-	mkdir "$directory" && cd "$directory"
+	mkdir "$directory"
+	cd "$directory"
 	printf '#SBATCH --export=NONE\nprintf "%%s|" "$PWD" "$V" "$@" >seen$SLURM_PROCID\n' >'my $job.sh'
 	V=$'x\n$y\xff' berth submit -q --wait --tasks 2 --name 'a "b" $(c) #d' -e V "$BASE" 'my $job.sh' "${AWKWARD[@]}"
 	cmp seen1 <(printf '%s|' "$PWD" $'x\n$y\xff' "${AWKWARD[@]}")

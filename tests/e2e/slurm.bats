@@ -104,8 +104,11 @@ questions_to_controller() {
 	in_terminal "srun --pty berth shell $BASE; echo left with \$?"
 	shows '^\[oci:base on '
 	answers tty '^/dev/console'
-	answers 'sh -c "echo begun; exec sleep 600"' '^begun' && keys C-z && shows Stopped
-	answers 'clear; fg' '^sh -c' && keys C-c
+	answers 'sh -c "echo begun; exec sleep 600"' '^begun'
+	keys C-z
+	shows Stopped
+	answers 'clear; fg' '^sh -c'
+	keys C-c
 	answers 'exit 3' 'left with 3'
 }
 

@@ -4,7 +4,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 descendants() {
 	local child
-	for child in $(pgrep -P "$1"); do echo "$child" && descendants "$child"; done
+	for child in $(pgrep -P "$1"); do echo "$child"; descendants "$child"; done
 }
 
 @test "the exit status is the command's, or 128 and the signal" {
@@ -70,7 +70,8 @@ trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
 }
 
 @test "a PyTorch trainer with workers, under a plain script, saves its checkpoint on TERM" {
-	cp "$HERE/trainer.py" . && printf '#!/bin/bash\npython3 trainer.py\necho after\n' >job.sh
+	cp "$HERE/trainer.py" .
+	printf '#!/bin/bash\npython3 trainer.py\necho after\n' >job.sh
 	start berth run -q "${HOSTLIKE[@]}" job.sh
 	await test -e training
 	kill -TERM "$PID"

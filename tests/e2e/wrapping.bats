@@ -7,7 +7,8 @@ LMOD='source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles'
 
 @test "the host's Jupyter executes a notebook on a kernel in an image, and can interrupt it" {
 	berth kernel -e WHERE=inside lab "${HOSTLIKE[@]}"
-	mkdir ../notebooks && cd ../notebooks
+	mkdir ../notebooks
+	cd ../notebooks
 	jq -n '{nbformat: 4, nbformat_minor: 4, metadata: {}, cells: [{cell_type: "code", metadata: {}, outputs: [], execution_count: null,
 		source: "import os; print(os.environ[\"WHERE\"], os.path.exists(\"/etc/hostname\"), os.listdir())"}]}' >book.ipynb
 	run -0 jupyter nbconvert --execute --inplace --ExecutePreprocessor.kernel_name=lab book.ipynb
@@ -26,11 +27,14 @@ LMOD='source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles'
 }
 
 @test "after module load a plain python3 runs in the image, from any directory and from scripts" {
-	mkdir data && echo bound >data/file
+	mkdir data
+	echo bound >data/file
 	run -0 berth module -b data:/data -e 'WHERE=it'\''s "$inside"' pytorch/2.1 "${HOSTLIKE[@]}"
 	says "wrote $HOME/modulefiles/pytorch/2.1.lua, with python3" 'module load pytorch'
 	printf '#!/usr/bin/env python3\nimport os, sys; print(os.environ["WHERE"], open("/data/file").read().strip(), sys.argv[1:])\n' >"$T/script.py"
-	chmod +x "$T/script.py" && mkdir ../other && cd ../other
+	chmod +x "$T/script.py"
+	mkdir ../other
+	cd ../other
 	prints "it's \"\$inside\" bound ['a b', '']" bash -ec "$LMOD; module load pytorch; $T/script.py 'a b' ''"
 	run -3 bash -ec "$LMOD; module load pytorch; env sh -c 'python3 -c \"exit(3)\"'"
 	prints /usr/bin/python3 bash -ec "$LMOD; module load pytorch; module unload pytorch; command -v python3"
@@ -54,7 +58,8 @@ LMOD='source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles'
 	refused 'python3: command not found' berth kernel lab "$BASE"
 	refused 'does not name {connection_file}' berth kernel lab "$BASE" sh
 	prints '' find ~ -type f
-	mkdir -p ~/modulefiles/tools && echo mine >~/modulefiles/tools/latest.lua
+	mkdir -p ~/modulefiles/tools
+	echo mine >~/modulefiles/tools/latest.lua
 	refused 'berth did not write it' berth module tools "$BASE" sh
 	equal "$(cat ~/modulefiles/tools/*)" mine
 }

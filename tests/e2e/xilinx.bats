@@ -51,10 +51,12 @@ install_xrt() { # PREFIX RELEASE
 
 @test "the image's XRT is used if it matches the driver, and covered if not; from a SIF too" {
 	need_fuse
-	cp -a "$VENDORS" image && install_xrt image/opt/xilinx/xrt 2.13
+	cp -a "$VENDORS" image
+	install_xrt image/opt/xilinx/xrt 2.13
 	run -0 node_berth run -v --fpgas 1 image sh -c 'xrt-list; xbutil'
 	says "XRT 2.13: the image's, in /opt/xilinx/xrt/lib" "$U55C" 'xbutil 2.13'
-	rm -r image/opt/xilinx && install_xrt image/opt/xilinx/xrt 2.16
+	rm -r image/opt/xilinx
+	install_xrt image/opt/xilinx/xrt 2.16
 	berth pull -q -o image.sif image
 	run -0 node_berth run -v --fpgas 1 -e LD_LIBRARY_PATH=/opt/xilinx/xrt/lib image.sif sh -c 'xrt-list; ls /opt/xilinx/xrt/lib'
 	says 'mounted from' "XRT 2.13: the host's" "$U55C" libxrt_core.so.2.13
@@ -62,7 +64,8 @@ install_xrt() { # PREFIX RELEASE
 }
 
 @test "an XRT that cannot load in the image is named before the job starts" {
-	cp -a "$GLIBC" image && install_xrt image/opt/xilinx/xrt 2.16
+	cp -a "$GLIBC" image
+	install_xrt image/opt/xilinx/xrt 2.16
 	sed -i 's/GLIBC_2\.3[2-9]/GLIBC_2.01/g' "$(find image/usr/lib -type f -name libc.so.6)"
 	refused "needs XRT 2.13, the image has 2.16, and the host's XRT 2.13 cannot load there: *needs GLIBC_2.3" on_node berth run --fpgas 1 image true
 	prints 'xbutil 2.16' on_node env BERTH_XRT=image berth run --fpgas 1 image xbutil
@@ -73,13 +76,16 @@ install_xrt() { # PREFIX RELEASE
 @test "an xclbin for another shell is refused with both names, however it is named" {
 	mkdir -p "$T/datasets/kernels" "$T/elsewhere"
 	xclbin vck.xclbin $VCK_PLATFORM tree=$VCK_INTERFACE
-	cp vck.xclbin "$T/datasets/kernels" && cp vck.xclbin "$T/elsewhere/kernel.bin" && cp vck.xclbin 'my kernel.xclbin'
+	cp vck.xclbin "$T/datasets/kernels"
+	cp vck.xclbin "$T/elsewhere/kernel.bin"
+	cp vck.xclbin 'my kernel.xclbin'
 	local ask=(on_node berth run --fpgas u55c:1) both="$VCK_PLATFORM*xilinx_u55c_gen3x16_xdma_base_3"
 	refused "$both" "${ask[@]}" --xclbin "$T/elsewhere/kernel.bin" "$VENDORS" touch started
 	refused "$both" "${ask[@]}" "$VENDORS" touch started vck.xclbin
 	refused "$both" "${ask[@]}" "$VENDORS" touch started 'my kernel.xclbin'
 	refused "$both" "${ask[@]}" "$VENDORS" sh -c 'touch started; ./host --binary=/datasets/kernels/vck.xclbin'
-	cp -a "$VENDORS" image && cp vck.xclbin image/inside.xclbin
+	cp -a "$VENDORS" image
+	cp vck.xclbin image/inside.xclbin
 	refused "$both" "${ask[@]}" image touch started /inside.xclbin
 	[[ ! -e started ]]
 }
@@ -115,9 +121,11 @@ install_xrt() { # PREFIX RELEASE
 		head -c $size whole >cut.xclbin
 		refused "cut.xclbin: it is truncated, to $size of" on_node berth run --xclbin cut.xclbin "$VENDORS" true
 	done
-	cp whole tree.xclbin && flip_byte tree.xclbin $((456 + 80 + 4096))
+	cp whole tree.xclbin
+	flip_byte tree.xclbin $((456 + 80 + 4096))
 	refused 'partition metadata is damaged' on_node berth run --xclbin tree.xclbin "$VENDORS" true
-	cp whole table.xclbin && flip_byte table.xclbin 486
+	cp whole table.xclbin
+	flip_byte table.xclbin 486
 	refused 'table of sections is damaged' on_node berth run --xclbin table.xclbin "$VENDORS" true
 	refused 'is no xclbin' on_node berth run --xclbin "$BERTH_CONFIG" "$VENDORS" true
 	refused 'absent.xclbin: No such file' on_node berth run --xclbin absent.xclbin "$VENDORS" true

@@ -9,7 +9,8 @@ VERSION=$(berth --version)
 # Pulled from a registry, run from its SIF, on a dataset. Any words before berth are how it is started.
 main_job_runs() { # [WORD...] BERTH
 	[[ -n $REGISTRY ]] || start_stand_in
-	mkdir -p "$BERTH_DATASETS/weather" && printf '%s\n' oslo,2 oslo,6 >"$BERTH_DATASETS/weather/readings.csv"
+	mkdir -p "$BERTH_DATASETS/weather"
+	printf '%s\n' oslo,2 oslo,6 >"$BERTH_DATASETS/weather/readings.csv"
 	cp "$HERE/../demo/job.sh" .
 	prints "$VERSION" "$@" --version
 	"$@" pull -q "$REGISTRY/lab:base"
@@ -66,7 +67,9 @@ unpack_tarball() {
 on_old_glibc() {
 	local root=$T/host
 	if [[ ! -e $root ]]; then
-		cp -r "$FIXTURES/root" "$root" && cp -r "$MADE/lib64" "$root" && ln -s lib64 "$root/lib"
+		cp -r "$FIXTURES/root" "$root"
+		cp -r "$MADE/lib64" "$root"
+		ln -s lib64 "$root/lib"
 		mkdir -p "$root"/{dev,proc,sys,old,etc/pki/tls/certs} "$root$T"
 		echo "$(id -un):x:$(id -u):$(id -g)::$HOME:/bin/sh" >>"$root/etc/passwd"
 		echo '127.0.0.1 registry.test' >"$root/etc/hosts"
@@ -83,7 +86,8 @@ on_old_glibc() {
 	configure '"plain_http_hosts": ["'"${REGISTRY/127.0.0.1/registry.test}"'"]'
 	REGISTRY=${REGISTRY/127.0.0.1/registry.test} main_job_runs on_old_glibc "$TOP/bin/berth"
 	ls ~/.local/share/berth/images/*.sif
-	tar -C "$FIXTURES/root" -cJf root.tar.xz . && mksquashfs "$FIXTURES/root" root.sqsh -quiet -no-progress -comp xz
+	tar -C "$FIXTURES/root" -cJf root.tar.xz .
+	mksquashfs "$FIXTURES/root" root.sqsh -quiet -no-progress -comp xz
 	on_old_glibc "$TOP/bin/berth" run root.tar.xz true
 	on_old_glibc "$TOP/bin/berth" run root.sqsh true
 }

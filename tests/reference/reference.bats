@@ -5,7 +5,8 @@ source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 TORCH=$REFERENCE:torch
 
 numpy_job_works() { # IMAGE
-	mkdir -p "$T/datasets/numbers" && seq 100 >"$T/datasets/numbers/data.txt"
+	mkdir -p "$T/datasets/numbers"
+	seq 100 >"$T/datasets/numbers/data.txt"
 	printf 'python3 -c "import numpy; print(numpy.loadtxt(\\"/datasets/numbers/data.txt\\").sum())" >sum\r\n' >job.sh
 	prints '' berth run -q "$1" job.sh
 	equal "$(<sum)" 5050.0
@@ -31,7 +32,8 @@ numpy_job_works() { # IMAGE
 }
 
 @test "a PyTorch trainer under a plain shell script saves its checkpoint at the time limit" {
-	cp "$HERE/trainer.py" . && printf '#!/bin/bash\npython3 trainer.py\necho after\n' >job.sh
+	cp "$HERE/trainer.py" .
+	printf '#!/bin/bash\npython3 trainer.py\necho after\n' >job.sh
 	run -124 berth run --time 20s "$TORCH" job.sh
 	[[ -s checkpoint.pt ]]
 }
