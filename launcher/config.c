@@ -209,6 +209,7 @@ static const struct key {
 	KEY(plain_http_hosts, LIST_ADDED, add_word),
 	KEY(ca_file, ONE, as_path),
 	KEY(make_cgroups, ONE, as_switch),
+	KEY(keep_results, ONE, as_switch),
 	KEY(scheduler, ONE, as_scheduler),
 	KEY(queue, ONE, as_text),
 	KEY(account, ONE, as_text),
@@ -390,12 +391,14 @@ int config_load(const struct user *user, struct config *config, struct error *er
 {
 	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
 
-	*config = (struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
-				   .datasets = words_of("/nfs/datasets"),
-				   .home_paths = text_split(".cache/huggingface .cache/torch", ' '),
-				   .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
-				   .stall_seconds = DEFAULT_STALL_SECONDS,
-				   .make_cgroups = true };
+	*config =
+		(struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
+				 .datasets = words_of("/nfs/datasets"),
+				 .home_paths = text_split(".cache/huggingface/ .cache/torch/", ' '),
+				 .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
+				 .stall_seconds = DEFAULT_STALL_SECONDS,
+				 .make_cgroups = true,
+				 .keep_results = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
 	if (read_file(user, only ? only : CONFIG_SITE_FILE, only, config, err) < 0 ||
 	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))

@@ -31,7 +31,7 @@ struct config {
 	struct words mirrors, plain_http_hosts;
 	double stall_seconds;
 
-	bool make_cgroups;
+	bool make_cgroups, keep_results;
 	uint64_t default_memory;
 	unsigned default_cpus;
 	double default_time, default_grace;

@@ -42,15 +42,6 @@ int launch_begin(struct planner *planner, const struct words *operands, struct e
 	return config_load(&planner->user, &planner->config, err);
 }
 
-int launch_make_keep_directory(const struct request *request, struct error *err)
-{
-	const char *keep = request->dry_run ? NULL : request->keep;
-
-	if (keep && (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0))
-		return fail_errno(err, "--keep %s", keep);
-	return 0;
-}
-
 /* Returns whether the request was changed to do without what the host refused. */
 static bool give_way(struct request *request, enum refusal refusal, const struct error *err)
 {

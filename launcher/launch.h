@@ -5,8 +5,6 @@
 
 /* Takes IMAGE [COMMAND...] into the planner's request, and finds the user and the config. */
 int launch_begin(struct planner *planner, const struct words *operands, struct error *err);
-/* Before the job, lest it end in a path that cannot be written. Not for --dry-run. */
-int launch_make_keep_directory(const struct request *request, struct error *err);
 /* Fetches the image if need be. */
 int launch_plan(struct planner *planner, struct error *err);
 /* Plans again, without what the host refuses. After a failure the scratch is released. */

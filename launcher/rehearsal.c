@@ -4,6 +4,7 @@
 
 #include "launcher/building/saving.h"
 #include "launcher/launch.h"
+#include "launcher/reporting/report_file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -11,16 +12,19 @@
 static int check_files(const struct request *request, struct error *err)
 {
 	const char *report = request->report;
+	const char *keep =
+		request->keep && !request->dry_run ? allocation_common_path(request->keep) : NULL;
 
 	list_each (xclbin, &request->xclbins)
 		if (access(*xclbin, R_OK) < 0)
 			return fail_errno(err, "--xclbin %s", *xclbin);
-	if (report && !strchr(path_parent(report), '{') &&
-	    access(file_exists(AT_FDCWD, report) ? report : path_parent(report), W_OK) < 0)
-		return fail_errno(err, "--report %s", report);
+	if (report && !strchr(path_parent(report), '{') && report_file_check(report, err) < 0)
+		return -1;
 	if (request->save && saving_check_output(request->save, err) < 0)
 		return fail_within(err, "--save");
-	return launch_make_keep_directory(request, err);
+	if (keep && (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0))
+		return fail_errno(err, "--keep %s", request->keep);
+	return 0;
 }
 
 int rehearsal_plan(struct planner *planner, struct error *err)

@@ -111,6 +111,7 @@ struct request {
 	bool unpack, plain_http, all;
 
 	const char *keep, *report;
+	bool no_keep;
 	bool apparmor, dry_run, json, quiet, verbose, help;
 
 	struct queueing queueing;

@@ -14,6 +14,7 @@
 #include "runtime/command/errands.h"
 #include "runtime/environment.h"
 #include "runtime/limits/affinity.h"
+#include "runtime/monitor.h"
 #include "runtime/namespaces.h"
 #include "runtime/oci_hooks.h"
 #include "runtime/posting.h"
@@ -29,21 +30,25 @@ static int fork_from_init(const struct container *container, struct error *err)
 {
 	supervise_block_signals();
 
+	struct stat namespace = { 0 };
+
+	stat("/proc/self/ns/user", &namespace);
+
 	struct supervision watch = {
-		.command = fork(),
+		.job = { getpid(), fork(), namespace.st_ino },
 		.grace_seconds = container->plan->limits.grace_seconds.value,
 		.hangs_up = container->plan->is_shell,
 	};
 
-	if (watch.command < 0)
+	if (watch.job.command < 0)
 		return fail_errno(err, "start the command in the PID namespace");
-	if (watch.command == 0)
+	if (watch.job.command == 0)
 		return sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
 	close(container->to_supervisor);
 	prctl(PR_SET_NAME, container->plan->init_name);
 	supervise(&watch);
 	container->report->command_status = watch.status;
-	container->report->stragglers_killed = watch.stragglers_killed;
+	container->report->stragglers = watch.stragglers;
 	container->report->init_saw_end = true;
 	_exit(0);
 }
@@ -61,11 +66,11 @@ static void extend_path(const struct plan *plan, struct environment *environment
 }
 
 /* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
-static void mark_hooks_done(const struct scratch *scratch)
+static void mark_root_ready(const struct scratch *scratch)
 {
 	struct timespec tick;
 
-	file_write(scratch->claim.fd, SCRATCH_HOOKS_DONE, "", 0, 0600);
+	file_write(scratch->claim.fd, SCRATCH_ROOT_READY, "", 0, 0600);
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
 	clock_sleep(2 * clock_seconds(tick));
 }
@@ -78,6 +83,7 @@ static int enter_root(struct container *container, struct environment *environme
 	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) && rootfs_enter(container, err) < 0))
 		return -1;
+	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
 		return fail_errno(err, "set the host's name to %s", plan->hostname);
 	return command_enter_directory(plan->directory, &plan->other_directories, environment, err);
@@ -114,8 +120,8 @@ static int finish_root(const struct container *container, struct error *err)
 
 	if (oci_hooks_run(plan, STAGE_START_CONTAINER, container->scratch->path, getpid(), err) < 0)
 		return -1;
-	if (plan->hooks.count)
-		mark_hooks_done(container->scratch);
+	if (plan->hooks.count || (plan->root.workspace && plan->keeping != KEEP_NOTHING))
+		mark_root_ready(container->scratch);
 	if (container->ranks.board >= 0)
 		namespaces_send(plan, container->to_supervisor);
 	return 0;

@@ -14,8 +14,9 @@ struct container_report {
 	enum refusal refusal;
 	bool overlay_refused;
 	/* From the init of a PID namespace, which cannot die of a signal to show it. */
-	bool init_saw_end, stragglers_killed;
+	bool init_saw_end;
 	int command_status;
+	struct stragglers stragglers;
 };
 
 struct container {
@@ -24,7 +25,8 @@ struct container {
 	struct image_server server;
 	struct ranks ranks;
 	pid_t supervisor;
-	int to_supervisor;    /* a socket that the exec closes, if the supervisor listens; or -1 */
+	int to_supervisor; /* a socket that the exec closes, if the supervisor listens; or -1 */
+	int to_monitor;
 	sigset_t signal_mask; /* as berth got it */
 	struct container_report *report;
 };

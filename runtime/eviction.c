@@ -24,7 +24,7 @@ void guests_evict(int scratch, int mounts, double grace_seconds)
 	/* Not for ever: one that hangs in a driver or on NFS does not die. */
 	for (; clock_now() < kill_at + GRACE_SECONDS_MAX; clock_sleep(POLL_SECONDS)) {
 		scoped(processes_free) struct processes left =
-			processes_in_namespace(namespace.st_ino);
+			processes_in_mount_namespace(namespace.st_ino);
 
 		if (!left.count)
 			return;

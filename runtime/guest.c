@@ -111,7 +111,7 @@ static int enter(struct stay *stay, struct error *err)
 /* What the command leaves behind lives on in the job, so this is no subreaper. */
 static int wait_for(pid_t child, const struct guest *guest, int from_child)
 {
-	struct supervision watch = { .command = child, .hangs_up = guest->is_shell };
+	struct supervision watch = { .job = { getpid(), child, 0 }, .hangs_up = guest->is_shell };
 	auto_close int terminal = from_child < 0 ? -1 : descriptor_receive(from_child);
 
 	if (terminal >= 0)

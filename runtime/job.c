@@ -14,7 +14,9 @@
 #include "runtime/container.h"
 #include "runtime/eviction.h"
 #include "runtime/limits/delegation.h"
+#include "runtime/monitor.h"
 #include "runtime/oci_hooks.h"
+#include "runtime/orphan_guard.h"
 #include "runtime/root/layers.h"
 
 /* The unit of ru_inblock and ru_oublock. */
@@ -23,15 +25,35 @@
 struct job {
 	struct container container;
 	struct supervision watch;
+	struct monitor monitor;
+	struct watchdog watchdog;
 	struct tally tally; /* if it shares no limit */
-	const char *cgroup; /* that the job is in, or NULL if that is of no interest */
+	pid_t first_process;
+	int user_namespace;
 	bool cgroup_refused;
-	unsigned earlier_oom_kills;
+	bool in_guard; /* berth has been killed, and this process goes on in its place */
 };
 
 static double seconds_of(struct timeval time)
 {
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* In a cgroup with neighbours, only a command that died of KILL shows that a kill was the job's. */
+static void attribute_oom_kills(const struct job *job, int status, struct outcome *outcome)
+{
+	const struct oom_counter *counter = &job->monitor.oom;
+	bool was_killed = WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL
+					      : WEXITSTATUS(status) == STATUS_SIGNAL + SIGKILL;
+	bool by_berth =
+		job->watch.out_of_memory || outcome->stragglers.were_killed || job->in_guard;
+	unsigned kills = job->monitor.oom_kills;
+
+	if (!counter->has_neighbours)
+		outcome->oom_kills = kills;
+	else if (was_killed && !by_berth)
+		outcome->oom_kills = MIN(kills, 1);
+	outcome->nearby_oom_kills = kills - outcome->oom_kills;
 }
 
 static void judge(const struct job *job, struct outcome *outcome)
@@ -45,22 +67,23 @@ static void judge(const struct job *job, struct outcome *outcome)
 		.refusal = report->refusal,
 		.overlay_refused = report->overlay_refused,
 		.server_died = watch->server_died,
-		.stragglers_killed = watch->stragglers_killed || report->stragglers_killed,
+		.stragglers = report->init_saw_end ? report->stragglers : watch->stragglers,
+		.berth_was_killed = job->in_guard,
 		.was_told_to_end = watch->was_told_to_end,
 		.warning_seconds = watch->warning_seconds,
 		.cgroup_refused = job->cgroup_refused,
-		.oom_kills = cgroup_oom_kills(job->cgroup) - job->earlier_oom_kills,
 		.cpu_seconds =
 			seconds_of(watch->usage.ru_utime) + seconds_of(watch->usage.ru_stime),
 		.peak_memory_bytes =
-			MAX(watch->watchdog.peak, (uint64_t)watch->usage.ru_maxrss * KIB),
+			MAX(job->watchdog.peak, (uint64_t)watch->usage.ru_maxrss * KIB),
 		.read_bytes = (uint64_t)watch->usage.ru_inblock * BLOCK_BYTES,
 		.written_bytes = (uint64_t)watch->usage.ru_oublock * BLOCK_BYTES,
 	};
+	attribute_oom_kills(job, status, outcome);
 	if (report->failure_status) {
 		outcome->ended_by = ENDED_BY_ERROR;
 		outcome->exit_status = report->failure_status;
-	} else if (watch->out_of_memory || (outcome->oom_kills && status && !watch->out_of_time)) {
+	} else if (watch->out_of_memory || (outcome->oom_kills && !watch->out_of_time)) {
 		outcome->ended_by = ENDED_BY_MEMORY;
 		outcome->exit_status = STATUS_MEMORY_LIMIT;
 	} else if (watch->out_of_time) {
@@ -73,6 +96,9 @@ static void judge(const struct job *job, struct outcome *outcome)
 		outcome->ended_by = ENDED_BY_EXIT;
 		outcome->exit_status = WEXITSTATUS(status);
 	}
+	if (!outcome->exit_status && outcome->stragglers.were_working)
+		outcome->exit_status = STATUS_FAILED;
+	outcome->scratch_room = scratch_room(job->monitor.scratch, outcome->exit_status != 0);
 }
 
 /* The job has its own fate by now, so a failure is only told. */
@@ -84,8 +110,28 @@ static void run_outside_hooks(const struct job *job, enum hook_stage stage)
 
 	if (oci_hooks_at(plan, stage) &&
 	    (oci_hooks_write_bundle(plan, bundle, &err) < 0 ||
-	     oci_hooks_run(plan, stage, bundle, job->watch.command, &err) < 0))
+	     oci_hooks_run(plan, stage, bundle, job->first_process, &err) < 0))
 		say("%s", err.text);
+}
+
+/* While the container builds its root, so that the fork delays nothing. */
+static void start_guard(struct job *job)
+{
+	const struct ranks *ranks = &job->container.ranks;
+	int joined = ranks->namespaces.fds[NAMESPACE_USER];
+	/* Held to the end, or another namespace could get its number. */
+	int user = joined >= 0 ? fcntl(joined, F_DUPFD_CLOEXEC, 0)
+			       : open(proc_path(job->first_process, "ns/user").text,
+				      O_RDONLY | O_CLOEXEC);
+	struct stat namespace = { 0 };
+
+	fstat(user, &namespace);
+	job->user_namespace = user;
+	job->watch.job = (struct job_scope){ getpid(), job->first_process, namespace.st_ino };
+	if (job->container.plan->rehearsal)
+		return;
+	job->watch.guard = orphan_guard_fork(namespace.st_ino, ranks->board >= 0);
+	job->in_guard = job->watch.guard == 0;
 }
 
 static int fork_container(struct job *job, struct error *err)
@@ -101,14 +147,21 @@ static int fork_container(struct job *job, struct error *err)
 	if (job->cgroup_refused)
 		say_detail("make a cgroup beside %s: %s; the watchdog stands in", limits->cgroup,
 			   strerror(errno));
-	job->cgroup = own_cgroup ? own_cgroup : limits->cgroup;
-	job->earlier_oom_kills = cgroup_oom_kills(job->cgroup);
-	job->watch.command = namespaces_fork(container->plan, &container->ranks.namespaces, err);
-	if (job->watch.command == 0)
+	if (monitor_open(&job->monitor, own_cgroup ? own_cgroup : limits->cgroup,
+			 &container->to_monitor) < 0)
+		return fail_errno(err, "prepare to hear from the container");
+	job->first_process = namespaces_fork(container->plan, &container->ranks.namespaces, err);
+	if (job->first_process == 0)
 		container_main(container);
 	if (own_cgroup)
 		delegation_step_out(limits->cgroup);
-	return job->watch.command < 0 ? -1 : 0;
+	close_fd(&container->server.socket);
+	close_fd(&container->to_supervisor);
+	close_fd(&container->to_monitor);
+	if (job->first_process < 0)
+		return -1;
+	start_guard(job);
+	return 0;
 }
 
 static int start_in_new_root(struct job *job, struct scratch *scratch, struct error *err)
@@ -132,14 +185,12 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 	auto_close int from_container = pair[0];
 	int result = fork_container(job, err);
 
-	close_fd(&container->server.socket);
-	close_fd(&container->to_supervisor);
-	if (result < 0)
-		return -1;
+	if (result < 0 || job->in_guard)
+		return result;
 	if (is_rank)
 		namespaces_receive(plan, from_container, &container->ranks.namespaces);
 	else
-		namespaces_hold(plan, job->watch.command, &container->ranks.namespaces);
+		namespaces_hold(plan, job->first_process, &container->ranks.namespaces);
 	if (has_poststart && read(from_container, &nothing, 1) == 0 &&
 	    !container->report->failure_status)
 		run_outside_hooks(job, STAGE_POSTSTART);
@@ -169,17 +220,34 @@ static void invite_guests(const struct job *job)
 	posting_add(plan->posting, "directory", plan->directory);
 	posting_add(plan->posting, "scratch", format("fd/%d", container->scratch->claim.fd));
 	posting_add(plan->posting, "grace", format("%f", plan->limits.grace_seconds.value));
-	posting_add(plan->posting, "server", format("%d", container->server.pid));
-	posting_add(plan->posting, "command_pid", format("%d", job->watch.command));
+	posting_add(plan->posting, "user_namespace",
+		    format("%ju", (uintmax_t)job->watch.job.user_namespace));
+	posting_add(plan->posting, "command_pid", format("%d", job->first_process));
 	namespaces_post(&container->ranks.namespaces, plan->posting);
+}
+
+static void prepare_watchdog(struct job *job)
+{
+	const struct plan *plan = job->container.plan;
+	const struct limits *limits = &plan->limits;
+	struct tally *tallies = limits->memory_is_shared ? job->container.ranks.tallies : NULL;
+	bool watches_memory = limits->memory_bytes.enforcer == BY_WATCHDOG || job->cgroup_refused;
+
+	job->watchdog = (struct watchdog){
+		.limit = watches_memory ? (uint64_t)limits->memory_bytes.value : 0,
+		.measure = plan->measure_memory,
+		.tallies = tallies ? tallies : &job->tally,
+		.own = tallies ? plan->step.rank : 0,
+		.count = tallies ? plan->step.ranks : 1,
+		.places = &job->monitor.memory_places,
+	};
+	watchdog_start(&job->watchdog);
 }
 
 static void watch_over(struct job *job)
 {
 	const struct plan *plan = job->container.plan;
 	const struct limits *limits = &plan->limits;
-	struct tally *tallies = limits->memory_is_shared ? job->container.ranks.tallies : NULL;
-	bool watches_memory = limits->memory_bytes.enforcer == BY_WATCHDOG || job->cgroup_refused;
 	struct supervision *watch = &job->watch;
 
 	watch->server = job->container.server.pid;
@@ -187,15 +255,20 @@ static void watch_over(struct job *job)
 	watch->grace_seconds = limits->grace_seconds.value;
 	watch->hangs_up = plan->is_shell;
 	watch->deadline = limits->deadline.value;
-	watch->watchdog = (struct watchdog){
-		.limit = watches_memory ? (uint64_t)limits->memory_bytes.value : 0,
-		.measure = plan->measure_memory,
-		.tallies = tallies ? tallies : &job->tally,
-		.own = tallies ? plan->step.rank : 0,
-		.count = tallies ? plan->step.ranks : 1,
-	};
+	watch->watchdog = &job->watchdog;
+	list_add(&watch->tasks, monitor_task(&job->monitor));
 	supervise(watch);
+	if (watch->guard > 0)
+		kill(watch->guard, SIGKILL);
 	job->container.server.pid = watch->server;
+}
+
+/* The image's server is no child of the guard's, and ends with the mount. */
+static void take_over_from_killed_berth(struct job *job)
+{
+	job->watch.status = W_EXITCODE(0, SIGKILL);
+	job->watch.warning_seconds = -1;
+	job->container.server.pid = 0;
 }
 
 static void clean_up(struct job *job, struct scratch *scratch)
@@ -217,7 +290,7 @@ static void clean_up(struct job *job, struct scratch *scratch)
 	}
 	guests_evict(scratch->claim.fd, mounts, limits->grace_seconds.value);
 	close_fd(&mounts);
-	if (job->watch.command > 0)
+	if (job->first_process > 0)
 		run_outside_hooks(job, STAGE_POSTSTOP);
 	image_server_stop(&job->container.server);
 }
@@ -236,9 +309,11 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 			       .to_supervisor = -1,
 			       .report = report },
 		.watch.deadline_source = deadline_source,
+		.monitor = { .plan = plan, .scratch = scratch, .watch = &job.watch, .socket = -1 },
+		.user_namespace = -1,
 	};
 
-	*scratch = (struct scratch){ .claim.fd = -1 };
+	*scratch = SCRATCH_NONE;
 	*outcome = (struct outcome){ .exit_status = STATUS_FAILED };
 	if (report == MAP_FAILED || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail_errno(err, "prepare to supervise the job");
@@ -249,15 +324,27 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	int result = start(&job, scratch, err);
 
 	if (result == 0) {
-		invite_guests(&job);
-		watch_over(&job);
+		prepare_watchdog(&job);
+		if (job.in_guard) {
+			take_over_from_killed_berth(&job);
+		} else {
+			invite_guests(&job);
+			watch_over(&job);
+		}
+		watchdog_stop(&job.watchdog);
+		monitor_finish(&job.monitor);
 		judge(&job, outcome);
 		outcome->wall_seconds = clock_now() - started_at;
 		*err = report->error;
 	}
 	posting_add(plan->posting, outcome->refusal ? "ready" : "ended",
 		    outcome->refusal ? "" : "yes");
+	/* Until the guard has gone it shares our locks. */
+	if (job.watch.guard > 0)
+		waitpid(job.watch.guard, NULL, 0);
 	clean_up(&job, scratch);
+	close_fd(&job.monitor.socket);
+	close_fd(&job.user_namespace);
 	if (outcome->refusal || plan->rehearsal)
 		sigprocmask(SIG_SETMASK, &job.container.signal_mask, NULL);
 	return result < 0 || report->failure_status ? -1 : 0;

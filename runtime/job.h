@@ -18,12 +18,15 @@ struct outcome {
 	enum refusal refusal;
 	bool overlay_refused; /* so the root was read-only */
 	bool server_died;     /* while it served the image */
-	bool stragglers_killed;
-	bool was_told_to_end;	/* by a TERM from outside */
-	double warning_seconds; /* from berth's TERM to the deadline; below 0 if it sent none for
-				   that */
-	bool cgroup_refused;	/* so the watchdog stood in */
-	unsigned oom_kills;	/* by the kernel */
+	struct stragglers stragglers;
+	bool berth_was_killed; /* so this process is the one that it had left as a guard */
+	enum scratch_room scratch_room;
+	bool was_told_to_end;	   /* by a TERM from outside */
+	double warning_seconds;	   /* from berth's TERM to the deadline; below 0 if it sent none for
+				      that */
+	bool cgroup_refused;	   /* so the watchdog stood in */
+	unsigned oom_kills;	   /* by the kernel, of the job's processes */
+	unsigned nearby_oom_kills; /* in a cgroup that the job shared, so perhaps of others' */
 	double wall_seconds, cpu_seconds;
 	uint64_t peak_memory_bytes, read_bytes, written_bytes;
 };
@@ -31,7 +34,8 @@ struct outcome {
 /*
  * Runs the job to the end of its last process. Fails if the command could not be started.
  * Either way it fills in outcome and leaves a scratch to release. Unless it was refused or only
- * rehearsed, it returns with all signals blocked.
+ * rehearsed, it returns with all signals blocked. If berth is killed meanwhile, it returns in
+ * another process, which has ended the job and can still keep its files and report on it.
  */
 int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	    struct scratch *scratch, struct outcome *outcome, struct error *err);

@@ -155,6 +155,9 @@ struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
 struct environment LIST_OF(struct variable);
 
+/* Which of the files that a job writes outside its binds are kept afterwards. */
+enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
+
 #define MOUNT_HELPER "libexec/berth/berth-mount"
 
 struct plan {
@@ -173,6 +176,7 @@ struct plan {
 	const char *
 		server; /* the program that serves those, and a root that is a file, through FUSE */
 	const char *scratch; /* where the job's own scratch directory is made */
+	enum keeping keeping;
 	struct mounts mounts;
 	struct environment environment;
 	const char

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "runtime/base/new_calls.h"
@@ -10,6 +9,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/supervise.h"
 
 #define TITLE "berth-job-1"
 #define PROCESS_NAME "berth"
@@ -162,7 +162,7 @@ int posting_ask_to_stop(const struct posting *posting, double grace_seconds)
 {
 	siginfo_t info = { .si_signo = SIGTERM, .si_code = SI_QUEUE };
 
-	info.si_value.sival_int = (int)MIN(grace_seconds * 1000, INT32_MAX);
+	info.si_value = supervise_stop_request(grace_seconds);
 	/* The second, for one that was suspended. */
 	if (syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGTERM, &info, 0) == 0)
 		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGCONT, NULL, 0);

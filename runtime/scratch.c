@@ -1,5 +1,8 @@
 #include "runtime/scratch.h"
 
+#include <sys/param.h>
+#include <sys/statvfs.h>
+
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
@@ -7,8 +10,23 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/scratch_sweep.h"
 
 enum { DIRECTORIES_LEFT_MAX = 24, BACKLOG_TOLERATED = 16 };
+
+/* With less than this free, the overlay cannot be relied on to mount. */
+#define FULL_BYTES (256 * KIB)
+#define LOW_SHARE 0.05
+
+/* A file system that has run out of inodes has none. */
+static uint64_t free_bytes(int directory)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(directory, &disk) < 0 || !disk.f_blocks)
+		return UINT64_MAX;
+	return disk.f_files && !disk.f_favail ? 0 : disk.f_bavail * disk.f_frsize;
+}
 
 static int make_parts(const struct plan *plan, int directory)
 {
@@ -21,11 +39,14 @@ static int make_parts(const struct plan *plan, int directory)
 		    mkdirat(directory, mount->source,
 			    equal(mount->source, SCRATCH_TMP) ? 01777 : 0700) < 0)
 			return -1;
-	return 0;
+	return scratch_sweep_note_keeping(directory, plan->keeping);
 }
 
 static int claim_and_fill(const struct plan *plan, int parent, struct claim *claim)
 {
+	if (free_bytes(parent) < FULL_BYTES)
+		return errno = ENOSPC, -1;
+
 	mode_t users_umask = umask(0);
 	bool made = claim_directory(parent, claim) == 0 && make_parts(plan, claim->fd) == 0;
 
@@ -35,16 +56,32 @@ static int claim_and_fill(const struct plan *plan, int parent, struct claim *cla
 	return made ? 0 : -1;
 }
 
+/* The sweep otherwise comes after the start, which what killed jobs have left could prevent. */
+static int claim_or_make_room(const struct plan *plan, int parent, struct claim *claim)
+{
+	struct words names;
+
+	if (claim_and_fill(plan, parent, claim) == 0)
+		return 0;
+	if (errno != ENOSPC && errno != EDQUOT)
+		return -1;
+	directory_names(parent, ".", &names);
+	list_each (name, &names)
+		scratch_sweep_one(parent, plan->scratch, *name);
+	return claim_and_fill(plan, parent, claim);
+}
+
 int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err)
 {
 	const char *existing = shared < 0 ? NULL : path_link(AT_FDCWD, path_of_fd(shared));
 	int parent = private_directory_open(plan->scratch, err);
 
-	*scratch = (struct scratch){ .claim.fd = -1 };
+	*scratch = SCRATCH_NONE;
 	if (parent >= 0) {
 		if ((existing ? claim_join(parent, path_name(existing), &scratch->claim)
-			      : claim_and_fill(plan, parent, &scratch->claim)) == 0) {
+			      : claim_or_make_room(plan, parent, &scratch->claim)) == 0) {
 			scratch->path = path_join(plan->scratch, scratch->claim.name);
+			scratch->first_free_bytes = scratch->least_free_bytes = free_bytes(parent);
 			return 0;
 		}
 		error_set_errno(err, "make the job's scratch directory in %s", plan->scratch);
@@ -55,6 +92,34 @@ int scratch_create(const struct plan *plan, int shared, struct scratch *scratch,
 void scratch_leave_to_others(struct scratch *scratch)
 {
 	close_fd(&scratch->claim.fd);
+	close_fd(&scratch->dev);
+}
+
+void scratch_note_free_space(struct scratch *scratch)
+{
+	uint64_t now = free_bytes(scratch->claim.fd);
+
+	scratch->least_free_bytes = MIN(scratch->least_free_bytes, now);
+}
+
+static bool refuses_a_write(int directory)
+{
+	static const char block[4 * KIB];
+	bool refused = file_write(directory, "probe", block, sizeof block, 0600) < 0 &&
+		       (errno == ENOSPC || errno == EDQUOT);
+
+	unlinkat(directory, "probe", 0);
+	return refused;
+}
+
+enum scratch_room scratch_room(struct scratch *scratch, bool job_failed)
+{
+	if (free_bytes(scratch->claim.fd) < FULL_BYTES ||
+	    (job_failed && refuses_a_write(scratch->claim.fd)))
+		return SCRATCH_IS_FULL;
+	return (double)scratch->least_free_bytes < LOW_SHARE * (double)scratch->first_free_bytes
+		       ? SCRATCH_RAN_LOW
+		       : SCRATCH_HAD_ROOM;
 }
 
 static void *sweep(void *argument)
@@ -65,7 +130,7 @@ static void *sweep(void *argument)
 	directory_names(scratch->claim.parent, ".", &names);
 	scratch->backlog = (unsigned)names.count;
 	list_each (name, &names) {
-		claim_sweep_one(scratch->claim.parent, *name);
+		scratch_sweep_one(scratch->claim.parent, path_parent(scratch->path), *name);
 		scratch->backlog--;
 	}
 	return NULL;
@@ -112,6 +177,7 @@ void scratch_release(struct scratch *scratch)
 {
 	unsigned directories = 0;
 
+	close_fd(&scratch->dev);
 	if (scratch->claim.fd >= 0 &&
 	    tree_walk(scratch->claim.fd, ".", remove_file, &directories) < 0)
 		claim_discard(&scratch->claim);
@@ -121,12 +187,8 @@ void scratch_release(struct scratch *scratch)
 
 const char *scratch_preserve(struct scratch *scratch)
 {
-	const char *kept = format("%s/kept-%s", path_parent(scratch->path), scratch->claim.name);
+	const char *name = scratch_sweep_postpone(scratch->claim.parent, scratch->claim.name);
 
-	/* The overlay has left a directory of mode 0 there, which rm -r would trip on. */
-	tree_remove(scratch->claim.fd, SCRATCH_WORK);
-	if (rename(scratch->path, kept) < 0)
-		return NULL;
 	close_fd(&scratch->claim.fd);
-	return kept;
+	return path_join(path_parent(scratch->path), name);
 }

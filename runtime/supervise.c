@@ -1,25 +1,61 @@
 #include "runtime/supervise.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "runtime/activity.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/scope.h"
-#include "runtime/processes.h"
 
 /* No signal tells a subreaper of an orphan whose parent was not its own child. */
 #define ORPHAN_POLL_SECONDS 0.05
+#define ACTIVITY_POLL_SECONDS 0.1
+#define IDLE_SECONDS 1.0
 #define NEVER HUGE_VAL
+/* In the upper half of a signal's value, which kill -q cannot set. */
+#define STOP_REQUEST_TAG 0x53544f50U
+
+enum phase {
+	COMMAND_RUNS,
+	STRAGGLERS_FINISH, /* the command ended by itself, and what it left may finish its work */
+	STRAGGLERS_END,
+};
 
 struct supervisor {
 	struct supervision *watch;
-	bool command_ended;
-	sigset_t passed_on;
+	enum phase phase;
+	sigset_t received;
+	double interrupted_at; /* by TERM, INT, HUP or QUIT */
+	struct activity activity;
+	double finish_by;
 	struct processes told; /* stragglers that have had their one signal */
 	double term_at, warn_at, kill_at;
 };
+
+union sigval supervise_stop_request(double grace_seconds)
+{
+	uint64_t milliseconds = (uint64_t)MIN(grace_seconds * 1000, UINT32_MAX);
+	uint64_t bits = (uint64_t)STOP_REQUEST_TAG << 32 | milliseconds;
+	union sigval value;
+
+	_Static_assert(sizeof value == sizeof bits, "a signal's value has 64 bits");
+	memcpy(&value, &bits, sizeof value);
+	return value;
+}
+
+/* NEVER unless the signal is such a request. */
+static double requested_grace_seconds(const siginfo_t *info)
+{
+	uint64_t bits = (uintptr_t)info->si_value.sival_ptr;
+
+	if (info->si_signo != SIGTERM || info->si_code != SI_QUEUE ||
+	    bits >> 32 != STOP_REQUEST_TAG)
+		return NEVER;
+	return (uint32_t)bits / 1e3;
+}
 
 sigset_t supervise_block_signals(void)
 {
@@ -46,63 +82,181 @@ static void account(struct rusage *sum, const struct rusage *usage)
 	sum->ru_maxrss = MAX(sum->ru_maxrss, usage->ru_maxrss);
 }
 
+static bool died_of_our_signal(const struct supervisor *self)
+{
+	int status = self->watch->status;
+
+	return WIFSIGNALED(status) && sigismember(&self->received, WTERMSIG(status));
+}
+
+static void begin_to_end_stragglers(struct supervisor *self)
+{
+	struct stragglers *stragglers = &self->watch->stragglers;
+
+	if (self->phase == STRAGGLERS_FINISH) {
+		stragglers->were_active = clock_now() < self->activity.worked_at + IDLE_SECONDS;
+		stragglers->were_working =
+			stragglers->were_active && activity_is_heavy(&self->activity);
+	}
+	self->phase = STRAGGLERS_END;
+	self->term_at = self->warn_at = NEVER;
+	self->kill_at = MIN(self->kill_at, clock_now() + self->watch->grace_seconds);
+}
+
+static void note_end_of_command(struct supervisor *self, int status)
+{
+	struct supervision *watch = self->watch;
+	double now = clock_now();
+
+	watch->status = status;
+	watch->job.command = 0;
+	/* A program may handle Ctrl-C and go on for hours, so an old signal is no cause. */
+	if (watch->out_of_time || watch->out_of_memory || died_of_our_signal(self) ||
+	    now <= self->interrupted_at + watch->grace_seconds) {
+		begin_to_end_stragglers(self);
+		return;
+	}
+	self->phase = STRAGGLERS_FINISH;
+	self->finish_by = now + watch->grace_seconds;
+	watch->stragglers.were_awaited = true;
+}
+
+static void reap_one(struct supervisor *self, pid_t pid)
+{
+	struct supervision *watch = self->watch;
+	bool is_the_jobs = job_scope_has_child(&watch->job, pid);
+	struct rusage usage;
+	int status;
+
+	if (wait4(pid, &status, 0, &usage) < 0)
+		return;
+	if (is_the_jobs)
+		account(&watch->usage, &usage);
+	if (pid == watch->job.command) {
+		note_end_of_command(self, status);
+	} else if (pid == watch->server) {
+		watch->server_died = status != 0;
+		watch->server = 0;
+	} else if (pid == watch->guard) {
+		watch->guard = 0;
+	}
+}
+
 /* Returns whether any process of the job is left. */
 static bool reap(struct supervisor *self)
 {
-	struct supervision *watch = self->watch;
-	struct rusage usage;
-	int status;
-	pid_t pid;
+	for (;;) {
+		siginfo_t ended = { 0 };
 
-	while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
-		if (pid == watch->server) {
-			watch->server_died = status != 0;
-			watch->server = 0;
-			continue;
-		}
-		account(&watch->usage, &usage);
-		if (pid == watch->command) {
-			watch->status = status;
-			self->command_ended = true;
-			self->term_at = self->warn_at = NEVER;
-			self->kill_at = MIN(self->kill_at, clock_now() + watch->grace_seconds);
-		}
+		/* It stays a zombie for the moment, so that its namespace can be read. */
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0)
+			return false;
+		if (!ended.si_pid)
+			break;
+		reap_one(self, ended.si_pid);
 	}
-	if (pid < 0 || !self->command_ended || !watch->server)
-		return pid == 0;
+	if (self->phase == COMMAND_RUNS)
+		return true;
 
-	scoped(processes_free) struct processes children = processes_children(watch->server);
+	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
 
 	return children.count > 0;
 }
 
+/* Returns whether this is the first signal that it gets. */
+static bool record_straggler(struct supervisor *self, pid_t pid, int signal)
+{
+	struct stragglers *stragglers = &self->watch->stragglers;
+	struct process_stat stat;
+
+	if (processes_contain(&self->told, pid)) {
+		array_each (named, stragglers->named)
+			if (named->pid == pid && signal == SIGKILL)
+				named->signal = signal;
+		return false;
+	}
+	processes_add(&self->told, pid);
+	if (process_read_stat(pid, &stat) && stat.state != 'Z' &&
+	    stragglers->count++ < STRAGGLERS_NAMED_MAX)
+		stragglers->named[stragglers->count - 1] =
+			(struct straggler){ pid, stat.name, signal };
+	return true;
+}
+
+/* As gzip does in exec > >(gzip >log.gz). It finishes by itself once the pipe's writers end. */
+static bool reads_pipe_of_job(pid_t pid)
+{
+	ino_t input = process_pipe(pid, STDIN_FILENO);
+
+	return input && input != process_pipe(getpid(), STDIN_FILENO);
+}
+
 /*
  * Only those that we have inherited, so that a signal goes down a level at a time: a trainer
- * keeps its workers until it has saved its checkpoint.
+ * keeps its workers until it has saved its checkpoint. Returns how many got their first signal.
  */
-static void tell_stragglers(struct supervisor *self)
+static size_t tell_stragglers(struct supervisor *self, bool spare_readers)
 {
-	scoped(processes_free) struct processes children = processes_children(self->watch->server);
-	int status = self->watch->status;
-	bool died_of_ours = WIFSIGNALED(status) && sigismember(&self->passed_on, WTERMSIG(status));
+	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
+	int signal = died_of_our_signal(self) ? WTERMSIG(self->watch->status) : SIGTERM;
+	size_t count = 0;
 
 	for (size_t i = 0; i < children.count; i++) {
-		if (processes_contain(&self->told, children.pids[i]))
+		if ((spare_readers && reads_pipe_of_job(children.pids[i])) ||
+		    !record_straggler(self, children.pids[i], signal))
 			continue;
-		processes_add(&self->told, children.pids[i]);
-		ask_to_end(children.pids[i], died_of_ours ? WTERMSIG(status) : SIGTERM);
+		ask_to_end(children.pids[i], signal);
+		count++;
 	}
+	return count;
+}
+
+static bool has_pipe_reader(const struct processes *all)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (reads_pipe_of_job(all->pids[i]))
+			return true;
+	return false;
+}
+
+static void let_stragglers_finish(struct supervisor *self)
+{
+	struct activity *activity = &self->activity;
+	struct stragglers *stragglers = &self->watch->stragglers;
+	bool time_is_up = clock_now() >= self->finish_by;
+
+	if (!time_is_up && clock_now() < activity->sampled_at + ACTIVITY_POLL_SECONDS)
+		return;
+
+	scoped(processes_free) struct processes all = processes_descendants(&self->watch->job);
+
+	activity_sample(activity, &all);
+	if (!time_is_up && clock_now() < activity->worked_at + IDLE_SECONDS)
+		return;
+	/* An idle server or a monitor may be all that keeps a compressor from its last write. */
+	if (!self->told.count && !activity_is_heavy(activity) && has_pipe_reader(&all) &&
+	    tell_stragglers(self, true) > 0) {
+		stragglers->were_active = clock_now() < activity->worked_at + IDLE_SECONDS;
+		activity->worked_at = clock_now();
+		self->finish_by = clock_now() + self->watch->grace_seconds;
+		return;
+	}
+	begin_to_end_stragglers(self);
 }
 
 static void kill_all(struct supervisor *self)
 {
-	scoped(processes_free) struct processes all = processes_descendants(self->watch->server);
+	struct supervision *watch = self->watch;
+	scoped(processes_free) struct processes all = processes_descendants(&watch->job);
 
-	if (!self->command_ended)
-		kill(self->watch->command, SIGKILL);
-	for (size_t i = 0; i < all.count; i++)
+	if (watch->job.command)
+		kill(watch->job.command, SIGKILL);
+	for (size_t i = 0; i < all.count; i++) {
+		if (!watch->out_of_memory)
+			record_straggler(self, all.pids[i], SIGKILL);
 		kill(all.pids[i], SIGKILL);
-	self->watch->stragglers_killed |= !self->watch->out_of_memory;
+	}
+	watch->stragglers.were_killed |= !watch->out_of_memory;
 	/* Again soon, for any that were being forked. */
 	self->kill_at = clock_now() + ORPHAN_POLL_SECONDS;
 }
@@ -126,10 +280,15 @@ static int as_heard(const struct supervisor *self, int signal)
 
 static void end_in(struct supervisor *self, double seconds)
 {
-	self->watch->out_of_time = true;
+	struct supervision *watch = self->watch;
+
 	self->term_at = self->warn_at = NEVER;
-	self->kill_at = clock_now() + seconds;
-	ask_to_end(self->watch->command, as_heard(self, SIGTERM));
+	self->kill_at = MIN(self->kill_at, clock_now() + seconds);
+	if (self->phase == COMMAND_RUNS)
+		ask_to_end(watch->job.command, as_heard(self, SIGTERM));
+	else
+		begin_to_end_stragglers(self);
+	watch->out_of_time = self->phase == COMMAND_RUNS || watch->stragglers.were_working;
 }
 
 static void warn_of_deadline(struct supervisor *self)
@@ -146,11 +305,17 @@ static void warn_of_deadline(struct supervisor *self)
 	end_in(self, watch->warning_seconds);
 }
 
-static void pass_on(struct supervisor *self, int signal)
+/* Returns when the next is due. */
+static double run_tasks(const struct supervision *watch)
 {
-	sigaddset(&self->passed_on, signal);
-	if (!self->command_ended)
-		kill(self->watch->command, signal);
+	double next = NEVER;
+
+	list_each (task, &watch->tasks) {
+		if (clock_now() >= task->due)
+			task->due = task->run(task->context);
+		next = MIN(next, task->due);
+	}
+	return next;
 }
 
 /* Does what is due, and returns when more will be. */
@@ -159,23 +324,27 @@ static double enforce(struct supervisor *self)
 	struct supervision *watch = self->watch;
 	double now = clock_now();
 
+	if (self->phase == STRAGGLERS_FINISH)
+		let_stragglers_finish(self);
 	if (now >= self->term_at)
 		end_in(self, watch->grace_seconds);
 	if (now >= self->warn_at)
 		warn_of_deadline(self);
-	if (self->command_ended)
-		tell_stragglers(self);
-	if (now >= watch->watchdog.due && watchdog_sample(&watch->watchdog, watch->server)) {
+	if (self->phase == STRAGGLERS_END && !watch->out_of_memory)
+		tell_stragglers(self, false);
+	if (watch->watchdog && now >= watch->watchdog->due &&
+	    watchdog_sample(watch->watchdog, &watch->job)) {
 		watch->out_of_memory = true;
 		self->kill_at = now;
 	}
 	if (now >= self->kill_at)
 		kill_all(self);
 
-	double poll_at = now + (self->command_ended ? ORPHAN_POLL_SECONDS : 3600);
+	double next = run_tasks(watch);
 
-	return MIN(MIN(MIN(self->term_at, self->warn_at), self->kill_at),
-		   MIN(watch->watchdog.due, poll_at));
+	next = MIN(next, now + (self->phase == COMMAND_RUNS ? 3600 : ORPHAN_POLL_SECONDS));
+	next = MIN(next, watch->watchdog ? watch->watchdog->due : NEVER);
+	return MIN(MIN(self->term_at, self->warn_at), MIN(self->kill_at, next));
 }
 
 /* So that the shell sees the whole job stop. Returns on SIGCONT. */
@@ -197,12 +366,18 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 	bool job_has_it =
 		info->si_code == SI_KERNEL && !(signal == SIGHUP && getsid(0) == getpid());
 
+	if (signal == SIGCHLD)
+		return;
 	self->watch->was_told_to_end |= signal == SIGTERM;
-	if (signal != SIGCHLD && !job_has_it)
-		pass_on(self, as_heard(self, signal));
-	/* From berth stop, which brings a grace time. */
-	if (signal == SIGTERM && info->si_code == SI_QUEUE)
-		self->kill_at = MIN(self->kill_at, clock_now() + info->si_value.sival_int / 1e3);
+	sigaddset(&self->received, as_heard(self, signal));
+	if (!job_has_it && self->phase == COMMAND_RUNS)
+		kill(self->watch->job.command, as_heard(self, signal));
+	if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) {
+		self->interrupted_at = clock_now();
+		if (self->phase == STRAGGLERS_FINISH)
+			begin_to_end_stragglers(self);
+	}
+	self->kill_at = MIN(self->kill_at, clock_now() + requested_grace_seconds(info));
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
 		stop_self(signal);
 }
@@ -213,13 +388,13 @@ void supervise(struct supervision *watch)
 		.watch = watch,
 		.term_at = watch->seconds > 0 ? clock_now() + watch->seconds : NEVER,
 		.kill_at = NEVER,
+		.interrupted_at = -NEVER,
 	};
 	sigset_t all;
 
 	watch->warning_seconds = -1;
 	schedule_warning(&self);
-	watchdog_start(&watch->watchdog);
-	sigemptyset(&self.passed_on);
+	sigemptyset(&self.received);
 	sigfillset(&all);
 	while (reap(&self)) {
 		struct timespec wait = clock_span(enforce(&self) - clock_now());
@@ -228,6 +403,5 @@ void supervise(struct supervision *watch)
 		if (sigtimedwait(&all, &info, &wait) > 0)
 			relay(&self, &info);
 	}
-	watchdog_stop(&watch->watchdog);
 	processes_free(&self.told);
 }

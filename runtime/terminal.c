@@ -10,6 +10,7 @@
 
 #include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 
 bool terminal_is_ours(void)
@@ -136,4 +137,32 @@ int terminal_relay(int master, pid_t child)
 
 	tcsetattr(STDIN_FILENO, TCSADRAIN, &before);
 	return status;
+}
+
+static bool key_comes(int seconds)
+{
+	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 1000 * seconds) >
+	       0;
+}
+
+int terminal_ask_for_key(const char *situation, const char *question, int seconds)
+{
+	struct termios before, keywise;
+	char key = 0;
+
+	if (!terminal_is_ours() || !isatty(STDERR_FILENO) || tcgetattr(STDIN_FILENO, &before) < 0)
+		return 0;
+	keywise = before;
+	keywise.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ISIG);
+	keywise.c_cc[VMIN] = 1;
+	tcsetattr(STDIN_FILENO, TCSANOW, &keywise);
+	/* What was typed ahead is for the user's own shell. */
+	if (!key_comes(0)) {
+		say("%s", situation);
+		say("%s", question);
+		if (key_comes(seconds) && read(STDIN_FILENO, &key, 1) != 1)
+			key = 0;
+	}
+	tcsetattr(STDIN_FILENO, TCSANOW, &before);
+	return key;
 }

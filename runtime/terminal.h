@@ -11,3 +11,6 @@ bool terminal_is_ours(void);
 int terminal_open_inside(int socket);
 /* Outside, with all signals blocked: until child ends. Returns its status, as from waitpid. */
 int terminal_relay(int master, pid_t child);
+
+/* Says both lines and waits for one key. 0 if none comes, or if nobody is there to ask. */
+int terminal_ask_for_key(const char *situation, const char *question, int seconds);

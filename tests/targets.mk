@@ -53,7 +53,7 @@ demo:
 
 # All tests run under the sanitizers. To keep CI short only these, in which memory caps, races or
 # the binary itself matter, also run on the plain build.
-TWICE ?= $(or $(ONLY),container limits project sif supervision)
+TWICE ?= $(or $(ONLY),container limits memory project sif stragglers supervision)
 
 # Installing the many packages of the tests keeps only one CPU busy, so berth is built meanwhile.
 check:

@@ -30,8 +30,7 @@ int action_conclude(const struct planner *planner, const struct outcome *outcome
 	if (failure)
 		return failure->number == EINVAL && after(failure->text, "--env ") ? STATUS_USAGE
 										   : STATUS_FATAL;
-	if (outcome->server_died || outcome->ended_by == ENDED_BY_MEMORY ||
-	    outcome->ended_by == ENDED_BY_TIME)
+	if (ending_was_forced(outcome))
 		ending_explain(planner, outcome, NULL);
 	if (outcome->ended_by == ENDED_BY_SIGNAL && !(planner->plan.namespaces & CLONE_NEWPID)) {
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });

@@ -54,6 +54,7 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 	sigset_t mask;
 
 	sigprocmask(SIG_SETMASK, NULL, &mask);
+	planner.request.no_keep = true;
 
 	int result =
 		launch_plan(&planner, err) < 0 ? -1 : launch_job(&planner, scratch, &outcome, err);
@@ -61,7 +62,7 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 	if (result == 0) {
 		scratch_finish_sweep(scratch);
 		scratch_release(scratch);
-		if (outcome.ended_by != ENDED_BY_EXIT)
+		if (outcome.ended_by != ENDED_BY_EXIT || ending_was_forced(&outcome))
 			ending_explain(&planner, &outcome, NULL);
 	}
 	sigprocmask(SIG_SETMASK, &mask, NULL);

@@ -9,6 +9,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
 
 #define PACKAGE_PLACES                                                                             \
 	"{.local/lib/python*/site-packages,.conda/envs,{mini,ana,micro}*,R/*,.julia/"              \
@@ -59,6 +60,14 @@ static void warn_of_home(const struct plan *plan, const struct scratch *scratch,
 				  path_below(found.gl_pathv[i], home));
 }
 
+/* The root then is an ordinary job's, whose results are kept. */
+static void give_up_saving(const char *output, const struct workspace *workspace,
+			   const struct scratch *scratch)
+{
+	say_error("%s was not saved, as the command failed", output);
+	renameat(workspace->claim.fd, WORKSPACE_UPPER, scratch->claim.fd, SCRATCH_UPPER);
+}
+
 void save_option_finish(const struct planner *planner, struct workspace *workspace,
 			const struct scratch *scratch, struct outcome *outcome)
 {
@@ -70,7 +79,7 @@ void save_option_finish(const struct planner *planner, struct workspace *workspa
 		return;
 	if (outcome->ended_by == ENDED_BY_ERROR || (outcome->exit_status && !request->is_shell)) {
 		if (outcome->ended_by != ENDED_BY_ERROR)
-			say_error("%s was not saved, as the command failed", request->save);
+			give_up_saving(request->save, workspace, scratch);
 		workspace_discard(workspace);
 		return;
 	}

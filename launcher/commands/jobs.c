@@ -16,7 +16,7 @@
 #include "runtime/base/units.h"
 #include "runtime/environment.h"
 #include "runtime/guest.h"
-#include "runtime/processes.h"
+#include "runtime/limits/footprint.h"
 
 enum { COMMAND_SHOWN = 40 };
 
@@ -28,15 +28,19 @@ struct usage {
 
 static struct usage measure(const struct posting *job)
 {
-	scoped(processes_free) struct processes all =
-		processes_below(job->pid, (pid_t)posting_number(job, "server"));
-	struct usage usage = { .age = clock_unix() - posting_number(job, "started"),
-			       .cpu_seconds = process_cpu_seconds(job->pid) };
+	const struct job_scope scope = { job->pid, 0,
+					 (ino_t)posting_number(job, "user_namespace") };
+	scoped(processes_free) struct processes all = processes_descendants(&scope);
+	struct usage usage = { .age = clock_unix() - posting_number(job, "started") };
+	struct process_stat process;
 	struct stat status;
 
+	if (process_read_stat(job->pid, &process))
+		usage.cpu_seconds = process.cpu_seconds;
 	for (size_t i = 0; i < all.count; i++) {
-		usage.cpu_seconds += process_cpu_seconds(all.pids[i]);
-		usage.memory_bytes += process_proportional_bytes(all.pids[i]);
+		if (process_read_stat(all.pids[i], &process))
+			usage.cpu_seconds += process.cpu_seconds;
+		usage.memory_bytes += footprint_of_process(all.pids[i]);
 	}
 	if (fstatat(job->process, "fd/1", &status, 0) == 0 && S_ISREG(status.st_mode))
 		usage.output = path_link(job->process, "fd/1");

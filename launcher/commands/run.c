@@ -10,6 +10,7 @@
 #include "launcher/launch.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
+#include "launcher/reporting/interruption.h"
 #include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/report_file.h"
 #include "runtime/base/say.h"
@@ -24,8 +25,29 @@ struct run {
 	struct workspace workspace;
 	struct outcome outcome;
 	struct lost_files lost;
-	int report;
+	struct report_file report;
+	struct interruption interruption;
 };
+
+/* For the thread that reports an interruption, as planning goes on meanwhile. */
+struct early_report {
+	struct planner planner;
+	struct report_file file;
+};
+
+static void report_interruption(int signal, const void *context)
+{
+	const struct early_report *early = context;
+	const struct outcome outcome = { .ended_by = ENDED_BY_SIGNAL,
+					 .exit_status = STATUS_SIGNAL + signal,
+					 .signal = signal };
+	struct error reason;
+
+	error_set(&reason, "berth was ended by signal %d (%s) before the job had started", signal,
+		  strsignal(signal));
+	report_file_write(&early->file, document_report(&early->planner, &outcome,
+							&(struct lost_files){ 0 }, &reason));
+}
 
 static int open_report(struct run *run, struct error *err)
 {
@@ -33,17 +55,25 @@ static int open_report(struct run *run, struct error *err)
 
 	if (!request->report || request->dry_run)
 		return 0;
-	run->report = report_file_open(request->report, &run->planner.allocation, err);
-	return run->report < 0 ? -1 : 0;
+	if (report_file_open(request->report, &run->planner.allocation, &run->report, err) < 0)
+		return -1;
+
+	struct early_report *early = lasting(sizeof *early);
+
+	*early = (struct early_report){ run->planner, run->report };
+	run->interruption =
+		(struct interruption){ .last_words = report_interruption, .context = early };
+	interruption_watch(&run->interruption);
+	return 0;
 }
 
 static void write_report(struct run *run, const struct error *failure)
 {
 	const char *text = document_report(&run->planner, &run->outcome, &run->lost, failure);
 
-	if (report_file_write(run->report, text) == 0)
+	if (report_file_write(&run->report, text) == 0)
 		return;
-	say_error("--report %s: %s", run->planner.request.report, strerror(errno));
+	say_error("--report %s: %s", run->report.path, strerror(errno));
 	if (!run->outcome.exit_status)
 		run->outcome.exit_status = STATUS_FAILED;
 }
@@ -68,9 +98,7 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 		return -1;
 	if (!planner->request.dry_run) {
 		announcement_complete(planner);
-		if (launch_make_keep_directory(&planner->request, err) < 0)
-			return -1;
-		return planner->request.detach ? detachment_fork(planner, err) : 0;
+		return lost_files_prepare(&planner->request, &planner->allocation, &run->lost, err);
 	}
 
 	const char *text = document_plan(planner);
@@ -107,7 +135,7 @@ static int conclude(struct run *run, const struct error *failure)
 		lost_files_settle(&run->planner, &run->scratch, &run->lost, &run->outcome);
 		scratch_release(&run->scratch);
 	}
-	if (run->report >= 0)
+	if (run->report.path)
 		write_report(run, failure);
 	if (run->outcome.ended_by == ENDED_BY_SIGNAL && run->outcome.signal == SIGINT)
 		die_of_signal(SIGINT);
@@ -128,7 +156,7 @@ int command_run(const struct request *request, const struct words *operands, str
 		detachment_prepare();
 	run->planner.request = *request;
 	run->outcome.exit_status = STATUS_FAILED;
-	run->report = -1;
+	run->scratch = SCRATCH_NONE;
 
 	int result = prepare(run, operands, err);
 
@@ -136,9 +164,14 @@ int command_run(const struct request *request, const struct words *operands, str
 		save_option_finish(&run->planner, &run->workspace, &run->scratch, &run->outcome);
 		return 0;
 	}
-	if (result == 0)
+	interruption_unwatch(&run->interruption);
+	if (result == 0 && request->detach)
+		result = detachment_fork(&run->planner, err);
+	if (result == 0) {
+		report_file_remove_old(&run->report);
 		result = launch_job(&run->planner, &run->scratch, &run->outcome, err);
-	if (result == 0 && had_terminal)
+	}
+	if (result == 0 && had_terminal && !run->outcome.berth_was_killed)
 		take_terminal_back(run, &modes);
 	return conclude(run, result < 0 ? err : NULL);
 }

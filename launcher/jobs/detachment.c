@@ -46,6 +46,19 @@ static int await_start(const struct planner *planner, pid_t child, const char *l
 	return fflush(stdout) == 0 ? 0 : STATUS_FAILED;
 }
 
+/* As the image does, when an unset variable has made it the FILE of --log. */
+static bool holds_binary_data(const char *path)
+{
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	char head[512];
+	struct stat status;
+	ssize_t size = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)
+			       ? read(fd, head, sizeof head)
+			       : 0;
+
+	return size > 0 && memchr(head, 0, (size_t)size);
+}
+
 int detachment_fork(const struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
@@ -55,6 +68,13 @@ int detachment_fork(const struct planner *planner, struct error *err)
 			: path_join(planner->workdir,
 				    format("%s-%s.out", request->name ? request->name : "berth",
 					   planner->job_id));
+
+	if (request->log && holds_binary_data(log))
+		return fail(err,
+			    "--log %s: it exists and is not text, so it is left as it is; name "
+			    "another file, and check that a FILE follows --log",
+			    request->log);
+
 	auto_close int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
 	const char *error_log = request->error_log ? request->error_log : log;
 	auto_close int errors = open(error_log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);

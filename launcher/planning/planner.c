@@ -45,6 +45,14 @@ static int plan_view(struct planner *planner, struct error *err)
 	return 0;
 }
 
+/* Under the Apptainer names a throw-away root is what the user has asked for. */
+static enum keeping keeping_for(const struct request *request, const struct config *config)
+{
+	if (request->no_keep || request->rules || request->rehearsal)
+		return KEEP_NOTHING;
+	return request->keep ? KEEP_ALL : config->keep_results ? KEEP_RESULTS : KEEP_NOTHING;
+}
+
 int planner_start(struct planner *planner, struct error *err)
 {
 	const struct request *request = &planner->request;
@@ -53,10 +61,13 @@ int planner_start(struct planner *planner, struct error *err)
 	*plan = (struct plan){ .root.read_only = request->read_only,
 			       .namespaces = request->namespaces,
 			       .posting = planner->posting ? planner->posting : -1,
+			       .keeping = keeping_for(request, &planner->config),
 			       .init_name = "berth-init",
 			       .measure_memory = request->report,
 			       .step = planner->allocation.step,
 			       .rehearsal = request->rehearsal };
+	if (request->keep && request->no_keep)
+		return fail(err, "--keep and --no-keep contradict each other; leave one out");
 	plan_identity(planner);
 	if (!request->outlook.no_system_mounts)
 		plan_system_mounts(plan, !request->detach);

@@ -28,6 +28,9 @@ struct planner {
 	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */
 	const char *dataset_advice; /* likewise for datasets */
 
+	struct words
+		unbound_home_paths; /* the host lacks them, so they are copied there afterwards */
+
 	/* For the report: */
 	struct devices devices;
 	struct datasets datasets;

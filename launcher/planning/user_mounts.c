@@ -126,23 +126,33 @@ static bool is_bound(const struct plan *plan, const char *path)
 	return holder && holder->kind == MOUNT_BIND;
 }
 
+/* An entry may be a file, such as .netrc, so only one that ends in a slash is made beforehand. */
+static void plan_home_path(struct planner *planner, const char *entry)
+{
+	struct plan *plan = &planner->plan;
+	const char *home = plan->identity.home, *path = path_normal(home, entry);
+	const struct mount bind = { MOUNT_BIND, path, path, ORIGIN_HOME_PATHS,
+				    .writable_parents = true };
+	struct error ignored;
+
+	if (is_bound(plan, path) || view_add_host(plan, bind, &ignored) == 0 ||
+	    access(home, W_OK) < 0)
+		return;
+	if (!ends_with(entry, "/") || planner->request.dry_run || planner->request.rehearsal ||
+	    make_directories(AT_FDCWD, path, 0777) < 0 || view_add_host(plan, bind, &ignored) < 0)
+		list_add(&planner->unbound_home_paths, path);
+}
+
 static void plan_throw_away_home(struct planner *planner)
 {
 	struct plan *plan = &planner->plan;
-	const char *home = plan->identity.home;
-	struct error ignored;
 
-	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, home,
+	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, plan->identity.home,
 				       .origin = "the home, thrown away" });
-	list_each (relative, &planner->config.home_paths) {
-		const char *path = path_normal(home, *relative);
-
-		if (planner->user.host_home && !is_bound(plan, path))
-			view_add_host(plan,
-				      (struct mount){ MOUNT_BIND, path, path, ORIGIN_HOME_PATHS,
-						      .writable_parents = true },
-				      &ignored);
-	}
+	planner->unbound_home_paths = (struct words){ 0 };
+	list_each (entry, &planner->config.home_paths)
+		if (planner->user.host_home)
+			plan_home_path(planner, *entry);
 }
 
 static int plan_home(struct planner *planner, struct error *err)

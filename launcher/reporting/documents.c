@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/oci_hooks.h"
@@ -42,8 +43,9 @@ static json_t *number_or_null(const char *digits)
 
 static json_t *allocation_to_json(const struct allocation *allocation)
 {
-	return json_pack("{ss? so so so si}", "scheduler", allocation->scheduler, "job_id",
-			 json_from_text(allocation->job_id), "array_index",
+	return json_pack("{ss? so so so so si}", "scheduler", allocation->scheduler, "job_id",
+			 json_from_text(allocation->job_id), "array_id",
+			 json_from_text(allocation->array_id), "array_index",
 			 number_or_null(allocation->array_index), "rank",
 			 number_or_null(allocation->rank), "ranks_on_node",
 			 allocation->step.name ? (int)allocation->step.ranks : 1);
@@ -239,6 +241,19 @@ const char *document_plan(const struct planner *planner)
 	return as_lines(document);
 }
 
+static json_t *stragglers_to_json(const struct stragglers *stragglers)
+{
+	json_t *array = json_array();
+
+	array_each (process, stragglers->named)
+		if (process->pid)
+			json_array_append_new(array,
+					      json_pack("{si so si}", "pid", process->pid, "name",
+							json_from_text(process->name.text),
+							"signal", process->signal));
+	return array;
+}
+
 const char *document_report(const struct planner *planner, const struct outcome *outcome,
 			    const struct lost_files *lost, const struct error *failure)
 {
@@ -258,8 +273,8 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "limits", limits_to_json(&planner->plan.limits));
 	put(report, "devices", devices_to_json(&planner->devices));
 	put(report, "datasets", datasets_to_json(&planner->datasets));
-	put(report, "lost_files", json_from_words(&lost->paths));
-	put(report, "lost_file_count", json_integer((json_int_t)lost->count));
+	put(report, "lost_files", json_from_words(&lost->all.paths));
+	put(report, "lost_file_count", json_integer((json_int_t)lost->all.count));
 	put(report, "signal", outcome->signal ? json_integer(outcome->signal) : json_null());
 	put(report, "error", json_from_text(failure ? failure->text : NULL));
 	put(report, "cpus_used",
@@ -269,5 +284,11 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "written_bytes", json_integer((json_int_t)outcome->written_bytes));
 	put(report, "oom_kills", json_integer(outcome->oom_kills));
 	put(report, "allocation", allocation_to_json(&planner->allocation));
+	put(report, "kept_in", json_from_text(lost->kept_in ? path_absolute(lost->kept_in) : NULL));
+	put(report, "kept_file_count", json_integer((json_int_t)lost->kept_count));
+	put(report, "left_in_scratch", json_from_text(lost->preserved_in));
+	put(report, "ended_processes", stragglers_to_json(&outcome->stragglers));
+	put(report, "ended_process_count", json_integer(outcome->stragglers.count));
+	put(report, "nearby_oom_kills", json_integer(outcome->nearby_oom_kills));
 	return as_lines(report);
 }

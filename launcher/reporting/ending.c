@@ -5,6 +5,7 @@
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -64,6 +65,9 @@ static const char *memory_reason(const struct planner *planner, const struct out
 				    ? "by the kernel, as the node ran out; tell an administrator"
 				    : at_memory_limit(limit, &planner->allocation);
 
+	if (outcome->oom_kills && limit->value == 0)
+		return format("the kernel killed %u of the job's processes, as memory ran out; %s",
+			      outcome->oom_kills, planner->allocation.more_memory);
 	if (!outcome->oom_kills || outcome->signal == SIGKILL)
 		return format("the job reached its memory limit and was killed %s", where);
 	return format("the job reached its memory limit, and its script went on after %s killed %s",
@@ -93,6 +97,65 @@ static const char *time_reason(const struct planner *planner, const struct outco
 		      planner->allocation.more_time);
 }
 
+static const char *name_stragglers(const struct stragglers *stragglers)
+{
+	struct words names = { 0 };
+
+	array_each (process, stragglers->named)
+		if (process->pid)
+			list_add(&names, format("%s (%d)", process->name.text, process->pid));
+	return format("%s%s", text_join(&names, ", "),
+		      stragglers->count > names.count
+			      ? format(" and %zu more", stragglers->count - names.count)
+			      : "");
+}
+
+/* NULL where the user's own signal has ended them. */
+static const char *straggler_reason(const struct stragglers *stragglers, double grace_seconds)
+{
+	const char *names = name_stragglers(stragglers);
+	const char *grace = text_copy(human_duration(grace_seconds).text);
+
+	if (!stragglers->count)
+		return NULL;
+	if (stragglers->were_working)
+		return format(
+			"ended %s, still at work after the command had exited, so output may "
+			"be cut short; have the script wait for its background work, or allow "
+			"more than %s with --grace",
+			names, grace);
+	if (stragglers->were_killed)
+		return format(
+			"killed %s, which did not end within the grace time of %s; allow more "
+			"with --grace",
+			names, grace);
+	if (!stragglers->were_awaited)
+		return NULL;
+	return format("ended %s, which the command had left %s; have the script wait for its "
+		      "background processes, or end them",
+		      names, stragglers->were_active ? "running" : "behind idle");
+}
+
+static const char *scratch_reason(const struct plan *plan, const struct outcome *outcome)
+{
+	if (outcome->scratch_room == SCRATCH_HAD_ROOM ||
+	    (outcome->scratch_room == SCRATCH_RAN_LOW && !outcome->exit_status))
+		return NULL;
+	return format("the job's scratch in %s, which holds its /tmp, home and root, %s; make room "
+		      "there, or set BERTH_SCRATCH to a directory on a larger local disk",
+		      path_parent(plan->scratch),
+		      outcome->scratch_room == SCRATCH_IS_FULL
+			      ? "is full, so files there may be cut short"
+			      : "nearly ran out of room");
+}
+
+bool ending_was_forced(const struct outcome *outcome)
+{
+	return outcome->server_died || outcome->ended_by == ENDED_BY_MEMORY ||
+	       outcome->ended_by == ENDED_BY_TIME || outcome->stragglers.count ||
+	       outcome->nearby_oom_kills || outcome->scratch_room == SCRATCH_IS_FULL;
+}
+
 /* Why the job ended as it did, where its own output will not say. */
 static struct words reasons_for(const struct planner *planner, const struct outcome *outcome,
 				const struct error *failure)
@@ -116,6 +179,20 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
 		list_add(&reasons, time_reason(planner, outcome));
+	if (outcome->nearby_oom_kills)
+		list_add(
+			&reasons,
+			format("the kernel killed %u %s for memory in a cgroup that the job shares "
+			       "with other processes, and does not say whose; if the job has lost "
+			       "one, %s",
+			       outcome->nearby_oom_kills,
+			       outcome->nearby_oom_kills == 1 ? "process" : "processes",
+			       planner->allocation.more_memory));
+	if (outcome->berth_was_killed)
+		list_add(&reasons, "berth was killed, so the job's processes were killed too");
+	words_add(&reasons,
+		  straggler_reason(&outcome->stragglers, planner->plan.limits.grace_seconds.value),
+		  scratch_reason(&planner->plan, outcome));
 	return reasons;
 }
 
@@ -128,22 +205,19 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 
 	list_each (reason, &reasons)
 		say_error("%s", *reason);
-	if (outcome->ended_by == ENDED_BY_SIGNAL && signal != SIGINT && signal != SIGPIPE) {
+	if (outcome->ended_by == ENDED_BY_SIGNAL && signal != SIGINT && signal != SIGPIPE &&
+	    !outcome->berth_was_killed) {
 		list_add(&reasons, format("the command was killed by signal %d (%s)", signal,
 					  strsignal(signal)));
 		say("%s", reasons.items[reasons.count - 1]);
 	}
 	if (!planner->request.dry_run)
 		pod_set_termination_message(text_join(&reasons, ". "));
-	if (outcome->stragglers_killed)
-		say("processes of the job were killed, as they did not end within the grace time "
-		    "of %s; "
-		    "allow more with --grace",
-		    human_duration(plan->limits.grace_seconds.value).text);
 
 	/* A shell ends with the status of whatever was typed last. */
 	bool failed_by_itself =
 		outcome->exit_status && !planner->request.is_shell &&
+		!outcome->stragglers.were_working &&
 		(outcome->ended_by == ENDED_BY_EXIT || outcome->exit_status == STATUS_NOT_FOUND);
 
 	if (outcome->overlay_refused)

@@ -11,3 +11,5 @@ void ending_settle(struct planner *planner, struct outcome *outcome);
 /* failure is NULL unless the job could not be started. */
 void ending_explain(const struct planner *planner, const struct outcome *outcome,
 		    const struct error *failure);
+/* Whether berth or a limit had a part in the ending, which the job's own output does not show. */
+bool ending_was_forced(const struct outcome *outcome);

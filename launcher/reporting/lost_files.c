@@ -1,8 +1,11 @@
 #include "launcher/reporting/lost_files.h"
 
-#include <poll.h>
-#include <termios.h>
+#include <math.h>
+#include <sys/param.h>
 
+#include "launcher/reporting/bind_advice.h"
+#include "launcher/reporting/keeping.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -12,77 +15,291 @@
 
 enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
 
-static const char *count_lost(const struct lost_files *lost)
+/* Beyond this in all, caches are worth a word too: they were probably downloaded. */
+#define SMALL_CACHES_MAX (64 * MIB)
+/* A scheduler may kill berth before it has copied this much, so it says first where it all is. */
+#define LONG_COPY_BYTES GIB
+
+struct survey {
+	const struct planner *planner;
+	struct written_places places;
+	enum keeping keeping;
+	struct file_list by_kind[WRITTEN_KINDS];
+	struct words home_paths; /* those entries of the config's that the job has made */
+	const char *home_path;	 /* the one that is being copied */
+};
+
+int lost_files_prepare(const struct request *request, const struct allocation *allocation,
+		       struct lost_files *lost, struct error *err)
+{
+	struct stat status;
+
+	if (!request->keep)
+		return 0;
+
+	const char *keep = lost->keep_directory = allocation_task_path(allocation, request->keep);
+
+	if (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0 ||
+	    utimensat(AT_FDCWD, keep, NULL, 0) < 0 || stat(keep, &status) < 0) {
+		error_set_errno(err, "--keep %s", keep);
+		return fail_advice(err, "name a directory that you can write to");
+	}
+	lost->keep_directory_time = clock_seconds(status.st_ctim);
+	return 0;
+}
+
+static bool is_mount_point(const struct plan *plan, const char *path)
+{
+	list_each (mount, &plan->mounts)
+		if (mount->kind != MOUNT_COPY && mount->kind != MOUNT_FILE &&
+		    equal(mount->target, path))
+			return true;
+	return false;
+}
+
+static const char *home_path_holding(const struct planner *planner, const char *path)
+{
+	list_each (entry, &planner->unbound_home_paths)
+		if (path_below(path, *entry))
+			return *entry;
+	return NULL;
+}
+
+static int note_file(const struct written_file *file, void *context)
+{
+	struct survey *survey = context;
+	const char *entry = home_path_holding(survey->planner, file->path);
+	struct file_list *list = &survey->by_kind[file->kind];
+
+	if (is_mount_point(&survey->planner->plan, file->path))
+		return 0;
+	if (entry) {
+		if (!words_contain(&survey->home_paths, entry))
+			list_add(&survey->home_paths, entry);
+		return 0;
+	}
+	if (list->count++ < FILE_LIST_MAX)
+		list_add(&list->paths, text_copy(file->path));
+	list->bytes += (uint64_t)file->visit->status.st_size;
+	return 0;
+}
+
+static const char *choose_to_keep(const struct written_file *file, const void *context)
+{
+	const struct survey *survey = context;
+
+	return keeping_takes(survey->keeping, file->kind) &&
+			       !is_mount_point(&survey->planner->plan, file->path) &&
+			       !home_path_holding(survey->planner, file->path)
+		       ? file->path + 1
+		       : NULL;
+}
+
+static const char *choose_for_home(const struct written_file *file, const void *context)
+{
+	const struct survey *survey = context;
+	const char *entry = home_path_holding(survey->planner, file->path);
+
+	if (!entry || entry != survey->home_path ||
+	    is_mount_point(&survey->planner->plan, file->path))
+		return NULL;
+	return file->path + (strrchr(entry, '/') - entry) + 1;
+}
+
+static void add_list(struct file_list *sum, const struct file_list *more)
+{
+	words_add_some(&sum->paths, more->paths.items,
+		       MIN(more->paths.count, FILE_LIST_MAX - sum->paths.count));
+	words_sort(&sum->paths);
+	sum->count += more->count;
+	sum->bytes += more->bytes;
+}
+
+static struct file_list files_that_are(const struct survey *survey, bool kept)
+{
+	struct file_list list = { 0 };
+
+	for (enum written_kind kind = 0; kind < WRITTEN_KINDS; kind++)
+		if (keeping_takes(survey->keeping, kind) == kept &&
+		    (kept || kind != WRITTEN_CACHE ||
+		     survey->by_kind[kind].bytes > SMALL_CACHES_MAX))
+			add_list(&list, &survey->by_kind[kind]);
+	return list;
+}
+
+static const char *amount_of(const struct file_list *list)
 {
 	return format("%s (%s) that the job wrote outside its directory",
-		      human_count(lost->count, "file").text, human_size(lost->bytes).text);
+		      human_count(list->count, "file").text, human_size(list->bytes).text);
 }
 
-static const char *list_lost(const struct lost_files *lost)
+static const char *names_in(const struct file_list *list)
 {
-	struct words named = lost->paths;
+	struct words named = list->paths;
 
-	named.count = named.count < NAMED_MAX ? named.count : NAMED_MAX;
+	named.count = MIN(named.count, NAMED_MAX);
 	return format("%s%s", text_join(&named, ", "),
-		      lost->count > named.count ? " and more" : "");
+		      list->count > named.count ? " and more" : "");
 }
 
-static bool key_comes(int seconds)
+static const char *own_directory_name(const struct planner *planner)
 {
-	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 1000 * seconds) >
-	       0;
+	const char *index = planner->allocation.array_index;
+
+	return format("berth-kept-%s%s%s", planner->job_id, index ? "." : "", index ? index : "");
 }
 
-/* The directory to keep them in; NULL to let them go, and where nobody is there to ask. */
-static const char *offer_to_keep(const struct planner *planner, const struct lost_files *lost)
+/* What a shell has changed can be an afternoon's work, and its user is there to be asked. */
+static bool user_wants_all_kept(const struct survey *survey)
 {
-	const char *keep = path_join(planner->workdir, format("berth-kept-%s", planner->job_id));
-	struct termios before, keywise;
-	char key = 0;
+	const struct planner *planner = survey->planner;
+	struct file_list lost = files_that_are(survey, false);
 
-	if (!lost->count || verbosity == QUIET || !terminal_is_ours() || !isatty(STDERR_FILENO) ||
-	    tcgetattr(STDIN_FILENO, &before) < 0)
-		return NULL;
-	keywise = before;
-	keywise.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ISIG);
-	keywise.c_cc[VMIN] = 1;
-	tcsetattr(STDIN_FILENO, TCSANOW, &keywise);
-	/* What was typed ahead is for the user's own shell. */
-	if (!key_comes(0)) {
-		say("you are about to lose %s: %s", count_lost(lost), list_lost(lost));
-		say("press k within %d seconds to keep them in %s, or another key to let them go",
-		    PATIENCE_SECONDS, keep);
-		if (key_comes(PATIENCE_SECONDS) && read(STDIN_FILENO, &key, 1) != 1)
-			key = 0;
+	if (!planner->request.is_shell || survey->keeping != KEEP_RESULTS || !lost.count ||
+	    verbosity == QUIET)
+		return false;
+
+	int key = terminal_ask_for_key(
+		format("you are about to lose %s: %s", amount_of(&lost), names_in(&lost)),
+		format("press k within %d seconds to keep them in %s, or another key to let them "
+		       "go",
+		       PATIENCE_SECONDS, path_join(planner->workdir, own_directory_name(planner))),
+		PATIENCE_SECONDS);
+
+	return key == 'k' || key == 'K';
+}
+
+static int copy_to_home(struct survey *survey, struct error *err)
+{
+	list_each (entry, &survey->home_paths) {
+		const struct keep_request request = { &survey->places,
+						      choose_for_home,
+						      survey,
+						      path_parent(*entry),
+						      own_directory_name(survey->planner),
+						      .merge = true,
+						      .replace_before = HUGE_VAL };
+
+		survey->home_path = *entry;
+
+		const char *place = keep_files(&request, err);
+
+		if (!place)
+			return fail_within(err, "home_paths: bring %s to the real home", *entry);
+		if (!equal(place, request.destination))
+			say_error("what the job wrote to %s is in %s, as something else is in its "
+				  "way",
+				  *entry, place);
 	}
-	tcsetattr(STDIN_FILENO, TCSANOW, &before);
-	if (key != 'k' && key != 'K')
-		return NULL;
-	make_directories(AT_FDCWD, keep, 0777);
-	return keep;
+	return 0;
+}
+
+static int keep(const struct survey *survey, const struct scratch *scratch, struct lost_files *lost,
+		struct error *err)
+{
+	const struct planner *planner = survey->planner;
+	const struct file_list kept = files_that_are(survey, true);
+	/* The tasks of an array or a step write the same names, and need not overlap in time. */
+	bool has_siblings = planner->allocation.array_index || planner->allocation.has_peers;
+	bool is_own = lost->keep_directory && !equal(lost->keep_directory, planner->request.keep);
+	const struct keep_request request = {
+		&survey->places,
+		choose_to_keep,
+		survey,
+		lost->keep_directory ? lost->keep_directory : planner->workdir,
+		own_directory_name(planner),
+		.merge = lost->keep_directory,
+		.replace_before = has_siblings && !is_own ? 0 : lost->keep_directory_time,
+	};
+
+	if (!kept.count)
+		return 0;
+	if (kept.bytes >= LONG_COPY_BYTES)
+		say("copying %s from %s on this node", amount_of(&kept), scratch->path);
+	if (!(lost->kept_in = keep_files(&request, err)))
+		return fail_within(err, "keep %s, in %s", amount_of(&kept), request.destination);
+	lost->kept_count = kept.count;
+
+	const char *text =
+		format("kept %s, in %s: %s", amount_of(&kept), lost->kept_in, names_in(&kept));
+
+	if (!lost->keep_directory)
+		say_error("%s; %s", text,
+			  bind_advice(&kept.paths, survey->places.home, scratch->claim.fd));
+	else if (!equal(lost->kept_in, lost->keep_directory))
+		say_error("%s; files of another task were in their way in %s, so give each task a "
+			  "--keep of its own, as with {index} or {rank}",
+			  text, lost->keep_directory);
+	else
+		say("%s", text);
+	return 0;
+}
+
+/* Only a user who has typed --no-keep knows of the loss already. */
+static void name_losses(const struct survey *survey)
+{
+	const struct request *request = &survey->planner->request;
+	const struct file_list lost = files_that_are(survey, false);
+	bool changed_image = survey->by_kind[WRITTEN_SYSTEM].count;
+
+	if (!lost.count)
+		return;
+	(request->no_keep ? say : say_error)(
+		"lost %s: %s; %suse --keep DIR for a copy, or write them to a --bind%s",
+		amount_of(&lost), names_in(&lost),
+		changed_image && !request->save
+			? "save changes to the image with --save FILE; for other files, "
+			: "",
+		survey->by_kind[WRITTEN_SETTING].count ? " or below home_paths" : "");
+}
+
+static void fail_job(struct outcome *outcome)
+{
+	if (!outcome->exit_status)
+		outcome->exit_status = STATUS_FAILED;
 }
 
 void lost_files_settle(const struct planner *planner, struct scratch *scratch,
 		       struct lost_files *lost, struct outcome *outcome)
 {
-	const char *keep = planner->request.keep;
-	struct error err;
-	int result = lost_files_collect(&planner->plan, scratch, keep, lost, &err);
+	struct survey survey = { .planner = planner,
+				 .places = { scratch->claim.fd, scratch->dev,
+					     planner->plan.identity.home },
+				 .keeping = planner->plan.keeping };
+	struct error err, home_err;
+	int result = 0;
 
-	if (!keep && planner->request.is_shell && (keep = offer_to_keep(planner, lost)))
-		result = lost_files_collect(&planner->plan, scratch, keep, lost, &err);
-	if (result < 0) {
-		const char *place = scratch_preserve(scratch);
+	/* Another rank is still in this root. */
+	if (scratch->claim.fd < 0)
+		return;
+	if (written_files_walk(&survey.places, note_file, &survey) < 0 &&
+	    survey.keeping != KEEP_NOTHING)
+		result =
+			fail_errno(&err, "list the files that the job wrote outside its directory");
+	if (result == 0 && user_wants_all_kept(&survey))
+		survey.keeping = KEEP_ALL;
 
-		say_error("%s; the job's files are still in %s on this node: take them from there, "
-			  "and remove it",
-			  err.text, place ? place : scratch->path);
-		if (!outcome->exit_status)
-			outcome->exit_status = STATUS_FAILED;
-	} else if (lost->count && keep) {
-		say("kept %s, in %s: %s", count_lost(lost), keep, list_lost(lost));
-	} else if (lost->count) {
-		say("lost %s: %s; write to the working directory, or use --bind or --keep DIR",
-		    count_lost(lost), list_lost(lost));
+	const struct file_list kept = files_that_are(&survey, true),
+			       not_kept = files_that_are(&survey, false);
+
+	add_list(&lost->all, &kept);
+	add_list(&lost->all, &not_kept);
+	if (result == 0)
+		result = keep(&survey, scratch, lost, &err);
+	if (copy_to_home(&survey, &home_err) < 0 && result == 0) {
+		err = home_err;
+		result = -1;
 	}
+	if (result < 0) {
+		lost->preserved_in = scratch_preserve(scratch);
+		say_error("%s; the job's files are still in %s on this node: take them from there "
+			  "within %d days",
+			  err.text, lost->preserved_in, SCRATCH_PRESERVED_DAYS);
+		fail_job(outcome);
+		return;
+	}
+	name_losses(&survey);
+	/* A script that does not check its writes has then left files that are cut short. */
+	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || survey.home_paths.count))
+		fail_job(outcome);
 }

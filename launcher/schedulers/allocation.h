@@ -9,6 +9,7 @@ struct allocation {
 	const char *scheduler; /* slurm, pbs or kubernetes; NULL outside one */
 	const char *job_id;
 	const char *array_index; /* or NULL */
+	const char *array_id;	 /* the same for all its tasks; or NULL */
 	const char *temporary;	 /* its directory for the job's temporary files, or NULL */
 
 	struct limit memory_bytes, cpus, seconds, deadline;
@@ -32,3 +33,7 @@ int allocation_read(const char *cache, bool with_cgroup, struct allocation *allo
 		    struct error *err);
 /* For a struct deadline_source, whose context is the allocation. */
 double allocation_ask_deadline(void *context);
+/* {rank} and {index} in pattern become the task's rank and the array's index, or 0. */
+const char *allocation_task_path(const struct allocation *allocation, const char *pattern);
+/* The directory above the first part that has one of those; or pattern, if none has. */
+const char *allocation_common_path(const char *pattern);

@@ -145,6 +145,8 @@ int pbs_read(struct allocation *allocation, struct error *err)
 	allocation->job_id = getenv_filled("PBS_JOBID");
 	allocation->array_index =
 		getenv_filled(getenv("PBS_ARRAY_INDEX") ? "PBS_ARRAY_INDEX" : "PBS_ARRAYID");
+	allocation->array_id =
+		allocation->array_index ? text_before(allocation->job_id, "[") : NULL;
 	allocation->temporary = getenv("TMPDIR");
 	allocation->more_memory = "ask for more with mem in qsub's -l, or berth submit --memory";
 	allocation->more_time = "ask for more with qsub -l walltime, or berth submit --time";

@@ -190,6 +190,7 @@ int slurm_read(struct allocation *allocation, struct error *err)
 		return 0;
 	allocation->scheduler = "slurm";
 	allocation->job_id = getenv_filled("SLURM_JOB_ID");
+	allocation->array_id = getenv_filled("SLURM_ARRAY_JOB_ID");
 	allocation->array_index = getenv_filled("SLURM_ARRAY_TASK_ID");
 	allocation->temporary = getenv(getenv("SLURM_TMPDIR") ? "SLURM_TMPDIR" : "TMPDIR");
 	allocation->more_time = "ask for more with Slurm's --time, or berth submit --time";

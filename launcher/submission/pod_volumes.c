@@ -88,7 +88,7 @@ static void add_for_berth(struct volumes *self)
 			      ? path_parent(request->report)
 			      : NULL,
 		      false);
-	add_same_path(self, request->keep, false);
+	add_same_path(self, request->keep ? allocation_common_path(request->keep) : NULL, false);
 	add_same_path(self, request->save ? path_parent(request->save) : NULL, false);
 	add_same_path(self, planner->plan.root.upper ? path_parent(planner->plan.root.upper) : NULL,
 		      false);

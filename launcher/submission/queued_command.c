@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "launcher/options.h"
+#include "launcher/reporting/report_file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -23,6 +24,8 @@ static void pass_on(struct submission *submission, const struct typed_option *ty
 		else
 			list_add(&submission->variables, format("%s=%s", value, getenv(value)));
 	}
+	if (equal(name, "report") && submission->request->queueing.array.text)
+		value = report_file_for_each_task(value);
 	list_add(&submission->command,
 		 value ? format("--%s=%s", name, value) : format("--%s", name));
 }

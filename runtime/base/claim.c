@@ -80,12 +80,20 @@ void claim_discard(struct claim *claim)
 	errno = saved;
 }
 
-bool claim_sweep_one(int parent, const char *name)
+int claim_take_abandoned(int parent, const char *name)
 {
 	auto_close int fd = after(name, PREFIX) ? openat(parent, name, O_LIST | O_NOFOLLOW) : -1;
 
-	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_still_there(parent, name, fd) &&
-	       tree_remove(parent, name) == 0;
+	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && is_still_there(parent, name, fd)
+		       ? take_fd(&fd)
+		       : -1;
+}
+
+bool claim_sweep_one(int parent, const char *name)
+{
+	auto_close int fd = claim_take_abandoned(parent, name);
+
+	return fd >= 0 && tree_remove(parent, name) == 0;
 }
 
 void claim_sweep(int parent)

@@ -21,6 +21,8 @@ int claim_join(int parent, const char *name, struct claim *claim);
 /* Removes it with all that it holds. */
 void claim_discard(struct claim *claim);
 
+/* Opens and locks name if it is a claim that nobody holds; otherwise -1. */
+int claim_take_abandoned(int parent, const char *name);
 /* Removes name if it is a claim that nobody holds. */
 bool claim_sweep_one(int parent, const char *name);
 void claim_sweep(int parent);

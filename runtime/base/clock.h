@@ -25,6 +25,15 @@ static inline double clock_unix(void)
 	return clock_seconds(now);
 }
 
+/* The CPU time of this thread, by which work that is done beside a job is budgeted. */
+static inline double clock_thread_cpu(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return clock_seconds(used);
+}
+
 static inline struct timespec clock_span(double seconds)
 {
 	if (seconds < 0)

@@ -117,17 +117,48 @@ int file_write(int directory, const char *path, const void *data, size_t size, m
 	return close(take_fd(&fd));
 }
 
+/* A file system that does not know of holes shows the whole file as data. */
+static int copy_around_holes(int from, int to, off_t size)
+{
+	for (off_t at = 0; at < size;) {
+		off_t data = lseek(from, at, SEEK_DATA);
+
+		if (data < 0 && errno == ENXIO)
+			break;
+
+		off_t hole = data < 0 ? size : lseek(from, data, SEEK_HOLE);
+
+		at = data < 0 ? at : data;
+		if (hole < 0 || lseek(to, at, SEEK_SET) < 0)
+			return -1;
+		while (at < hole) {
+			ssize_t sent = sendfile(to, from, &at, (size_t)(hole - at));
+
+			if (sent <= 0)
+				return errno = sent ? errno : ENODATA, -1;
+		}
+	}
+	return ftruncate(to, size);
+}
+
+static int copy_contents(int from, int to, const struct stat *status)
+{
+	ssize_t sent;
+
+	if (status->st_blocks * S_BLKSIZE < status->st_size)
+		return copy_around_holes(from, to, status->st_size);
+	while ((sent = sendfile(to, from, NULL, GIB)) > 0)
+		continue;
+	return sent < 0 ? -1 : 0;
+}
+
 int file_copy(int from, int directory, const char *name)
 {
 	auto_close int to = openat(directory, name, O_FRESH, 0600);
 	struct stat status;
-	ssize_t sent;
 
-	if (to < 0 || fstat(from, &status) < 0)
-		return -1;
-	while ((sent = sendfile(to, from, NULL, GIB)) > 0)
-		continue;
-	if (sent < 0 || fchmod(to, status.st_mode & ACCESSPERMS) < 0 ||
+	if (to < 0 || fstat(from, &status) < 0 || copy_contents(from, to, &status) < 0 ||
+	    fchmod(to, status.st_mode & ACCESSPERMS) < 0 ||
 	    futimens(to, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0)
 		return -1;
 	return close(take_fd(&to));

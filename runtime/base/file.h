@@ -34,7 +34,7 @@ int write_all(int fd, const void *data, size_t size);
 int write_all_at(int fd, const void *data, size_t size, uint64_t offset);
 /* Creates or truncates. */
 int file_write(int directory, const char *path, const void *data, size_t size, mode_t mode);
-/* Copies what is left of from into a new file with from's mode and times. */
+/* Copies a file that has just been opened into a new one, with its mode, times and holes. */
 int file_copy(int from, int directory, const char *name);
 
 bool file_exists(int directory, const char *path); /* a dangling link does not */

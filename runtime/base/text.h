@@ -24,6 +24,8 @@ static inline const char *after(const char *text, const char *prefix)
 }
 
 bool ends_with(const char *text, const char *suffix);
+/* The number that follows the first label in text, as in the files of /proc; or 0. */
+double text_number_after(const char *text, const char *label);
 /* NULL if the variable is unset or empty. */
 const char *getenv_filled(const char *name);
 

@@ -65,12 +65,8 @@ static double number_after(const char *directory, const char *name, const char *
 {
 	char text[1024];
 
-	if (file_peek(AT_FDCWD, path_join(directory, name), text, sizeof text) < 0)
-		return 0;
-
-	const char *field = strstr(text, label);
-
-	return field ? strtod(field + strlen(label), NULL) : 0;
+	file_peek(AT_FDCWD, path_join(directory, name), text, sizeof text);
+	return text_number_after(text, label);
 }
 
 static double memory_at(const char *directory, bool is_v2)
@@ -109,17 +105,4 @@ double cgroup_memory_bytes(const struct cgroup *memory)
 double cgroup_cpu_quota(const struct cgroup *cpu)
 {
 	return tightest(cpu, quota_at);
-}
-
-unsigned cgroup_oom_kills(const char *path)
-{
-	/* A v2 leaf has no memory files unless its parent has turned the controller on for it. */
-	for (; path && file_exists(AT_FDCWD, path_join(path, "cgroup.procs"));
-	     path = path_parent(path)) {
-		if (file_exists(AT_FDCWD, path_join(path, "memory.events")))
-			return (unsigned)number_after(path, "memory.events", "\noom_kill ");
-		if (file_exists(AT_FDCWD, path_join(path, "memory.oom_control")))
-			return (unsigned)number_after(path, "memory.oom_control", "\noom_kill ");
-	}
-	return 0;
 }

@@ -16,6 +16,3 @@ void cgroup_find(struct cgroup *memory, struct cgroup *cpu);
 /* The tightest of its own and its ancestors': Slurm sets none on a job's own. 0: none. */
 double cgroup_memory_bytes(const struct cgroup *memory);
 double cgroup_cpu_quota(const struct cgroup *cpu);
-
-/* How many of its processes the kernel has killed for memory so far. path may be NULL. */
-unsigned cgroup_oom_kills(const char *path);

@@ -4,110 +4,234 @@
 #include <sys/param.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/scope.h"
-#include "runtime/processes.h"
+#include "runtime/base/text.h"
 
 #define REST_SECONDS_MIN 0.05
-/* After each kind of count it rests this many times as long as that took. */
-#define QUICK_REST_FACTOR 250
-#define EXACT_REST_FACTOR 300
-#define TALLY_SLACK_SECONDS 2
+/* With the time of a count, this keeps a job from being over its limit for two seconds. */
+#define REST_SECONDS_MAX 1.3
+#define NEAR_REST_SECONDS_MAX 0.4
+#define COUNT_STEP_SECONDS 0.1
+
+/* Well under the limit, each kind of work is followed by a rest this many times as long. */
+#define SAMPLE_REST_FACTOR 300
+#define SEARCH_REST_FACTOR 1000
+#define COUNT_REST_FACTOR 800
+/* The same for all of them, while the job may be over its limit. */
+#define NEAR_REST_FACTOR 20
+
+#define TALLY_SECONDS 30
+/* Ranks count their shares of common pages at different moments, so their sum can be too high. */
+#define RANKS_AGREE_SECONDS 1.0
 
 struct totals {
-	uint64_t at_most, exactly, largest;
+	uint64_t anonymous, shared, mapped_at_most, files_at_least, files_at_most;
+	bool is_largest; /* among the ranks */
 };
 
-static double thread_seconds(void)
+static uint64_t held_by(const struct tally *tally)
 {
-	struct timespec used;
+	uint64_t shared = tally->shared, files = tally->file_bytes;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return clock_seconds(used);
+	return tally->anonymous + MAX(shared, files);
 }
 
-static struct totals add_up(const struct watchdog *watchdog)
+static struct totals add_up(const struct watchdog *self)
 {
+	const struct tally *own = &self->tallies[self->own];
+	scoped(memory_files_free) struct memory_files listed = { 0 };
+	struct totals totals = { .is_largest = true };
 	int64_t now = (int64_t)clock_unix();
-	struct totals totals = { 0 };
+	uint64_t unlisted = 0;
 
-	for (const struct tally *tally = watchdog->tallies;
-	     tally < watchdog->tallies + watchdog->count; tally++) {
-		uint64_t exactly = tally->exactly;
+	for (const struct tally *tally = self->tallies; tally < self->tallies + self->count;
+	     tally++) {
+		uint64_t rest = tally->file_bytes;
 
-		if (tally->good_until < now)
+		if (tally != own && tally->good_until < now)
 			continue;
-		totals.at_most += tally->at_most;
-		totals.exactly += exactly;
-		totals.largest = MAX(totals.largest, exactly);
+		totals.anonymous += tally->anonymous;
+		totals.shared += tally->shared;
+		totals.mapped_at_most += tally->mapped_at_most;
+		totals.files_at_least = MAX(totals.files_at_least, rest);
+		totals.is_largest &= held_by(tally) <= held_by(own);
+		array_each (entry, tally->files) {
+			struct memory_file file = { entry->device, entry->inode, entry->bytes };
+
+			if (file.bytes)
+				memory_files_add(&listed, file);
+			rest -= MIN(rest, file.bytes);
+		}
+		unlisted += rest;
 	}
+	memory_files_settle(&listed);
+	totals.files_at_least = MAX(totals.files_at_least, listed.bytes);
+	totals.files_at_most = listed.bytes + unlisted + self->node_shared_growth;
 	return totals;
 }
 
-/* The sum counts shared pages again and again, so the truth lies between it and the result. */
-static uint64_t count_quickly(struct watchdog *watchdog, const struct processes *all)
+static void publish_files(struct tally *own, const struct memory_files *files)
 {
-	struct tally *own = &watchdog->tallies[watchdog->own];
-	uint64_t sum = 0, largest = 0;
+	struct memory_file largest[TALLY_FILES_MAX] = { 0 };
 
-	for (size_t i = 0; i < all->count; i++) {
-		uint64_t bytes = process_resident_bytes(all->pids[i]);
+	list_each (file, files) {
+		struct memory_file *least = largest;
 
-		sum += bytes;
-		largest = MAX(largest, bytes);
+		array_each (other, largest)
+			least = other->bytes < least->bytes ? other : least;
+		if (file->bytes > least->bytes)
+			*least = *file;
 	}
-	own->at_most = sum;
-	own->exactly = MIN(own->exactly, sum);
-	return largest;
-}
-
-static uint64_t count_exactly(struct watchdog *watchdog, const struct processes *all)
-{
-	double start = thread_seconds();
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < all->count; i++)
-		sum += process_proportional_bytes(all->pids[i]);
-	watchdog->exact_due = clock_now() + EXACT_REST_FACTOR * (thread_seconds() - start);
-	watchdog->tallies[watchdog->own].exactly = sum;
-	return sum;
-}
-
-void watchdog_start(struct watchdog *watchdog)
-{
-	watchdog->due =
-		watchdog->limit || watchdog->measure ? clock_now() + REST_SECONDS_MIN : HUGE_VAL;
-}
-
-bool watchdog_sample(struct watchdog *watchdog, pid_t stranger)
-{
-	double start = thread_seconds();
-	scoped(processes_free) struct processes all = processes_descendants(stranger);
-	struct tally *own = &watchdog->tallies[watchdog->own];
-	uint64_t limit = watchdog->limit ? watchdog->limit : UINT64_MAX,
-		 at_least = count_quickly(watchdog, &all);
-	double rest = MAX(QUICK_REST_FACTOR * (thread_seconds() - start), REST_SECONDS_MIN);
-	bool over = at_least > limit;
-
-	own->good_until = (int64_t)(clock_unix() + rest) + TALLY_SLACK_SECONDS;
-	watchdog->peak = MAX(watchdog->peak, at_least);
-
-	bool may_be_peak = watchdog->measure && own->at_most > watchdog->peak + watchdog->peak / 50;
-
-	if (!over && clock_now() >= watchdog->exact_due &&
-	    (may_be_peak || add_up(watchdog).at_most > limit)) {
-		uint64_t held = count_exactly(watchdog, &all);
-		struct totals totals = add_up(watchdog);
-
-		watchdog->peak = MAX(watchdog->peak, held);
-		/* As the kernel would, it picks the rank that holds the most. */
-		over = totals.exactly > limit && held >= totals.largest;
+	for (size_t i = 0; i < COUNT(largest); i++) {
+		own->files[i].bytes = 0;
+		own->files[i].device = largest[i].device;
+		own->files[i].inode = largest[i].inode;
+		own->files[i].bytes = largest[i].bytes;
 	}
-	watchdog->due = over ? HUGE_VAL : clock_now() + rest;
+	own->file_bytes = files->bytes;
+}
+
+static void search_for_files(struct watchdog *self)
+{
+	double start = clock_thread_cpu();
+	scoped(processes_free) struct processes all = footprint_processes(&self->footprint);
+	scoped(memory_files_free) struct memory_files before = self->files;
+
+	self->files = memory_files_find(self->places, &all);
+	self->node_shared_growth = 0;
+	list_each (file, &before)
+		if (!memory_files_contain(&self->files, file->device, file->inode))
+			footprint_allow_for(&self->footprint, file->bytes);
+	publish_files(&self->tallies[self->own], &self->files);
+	self->search_due = clock_now() + SEARCH_REST_FACTOR * (clock_thread_cpu() - start);
+}
+
+/* Returns what all the node's processes hold, which no job can exceed. */
+static uint64_t sample(struct watchdog *self, const struct job_scope *job)
+{
+	const struct footprint *footprint = &self->footprint;
+	struct tally *own = &self->tallies[self->own];
+	char text[4096];
+
+	footprint_sample(&self->footprint, job);
+	own->anonymous = footprint->at_least.anonymous;
+	own->shared = footprint->at_least.shared;
+	own->mapped_at_most = footprint->at_most;
+	own->good_until = (int64_t)clock_unix() + TALLY_SECONDS;
+	file_peek(AT_FDCWD, "/proc/meminfo", text, sizeof text);
+
+	uint64_t shared = (uint64_t)text_number_after(text, "\nShmem:") * KIB,
+		 anonymous = (uint64_t)text_number_after(text, "\nAnonPages:") * KIB;
+
+	self->node_shared_growth += shared - MIN(shared, self->node_shared);
+	self->node_shared = shared;
+	return anonymous ? anonymous + shared : UINT64_MAX;
+}
+
+static bool may_be_over(const struct watchdog *self, uint64_t node_bytes)
+{
+	if (!self->limit || node_bytes <= self->limit)
+		return false;
+
+	struct totals totals = add_up(self);
+
+	return totals.mapped_at_most + totals.files_at_most > self->limit;
+}
+
+/*
+ * Shared memory and files overlap where the files are mapped, so in general only the larger of the
+ * two is certain. Just after a count, a lone job knows how much of the former lies beside the
+ * files.
+ */
+static bool is_over(struct watchdog *self, bool just_counted)
+{
+	const struct footprint *footprint = &self->footprint;
+	struct totals totals = add_up(self);
+	uint64_t own = held_by(&self->tallies[self->own]);
+
+	if (just_counted && self->count == 1)
+		own = MAX(own,
+			  footprint->at_least.anonymous +
+				  MIN(footprint->shared_beside_files, footprint->at_least.shared) +
+				  MIN(self->file_bytes_at_count, self->files.bytes));
+	self->peak = MAX(self->peak, own);
+	if (!self->limit)
+		return false;
+	if (own > self->limit)
+		return true;
+	if (totals.anonymous + totals.shared <= self->limit)
+		self->over_since = HUGE_VAL;
+	else
+		self->over_since = MIN(self->over_since, clock_now());
+	/* As the kernel would, it picks the rank that holds the most. */
+	return totals.is_largest && (totals.anonymous + totals.files_at_least > self->limit ||
+				     clock_now() >= self->over_since + RANKS_AGREE_SECONDS);
+}
+
+/* Returns whether the count is complete. */
+static bool count_further(struct watchdog *self)
+{
+	double start = clock_thread_cpu();
+
+	if (!self->footprint.is_counting) {
+		self->count_seconds = 0;
+		self->file_bytes_at_count = self->files.bytes;
+	}
+	footprint_count(&self->footprint, &self->files, COUNT_STEP_SECONDS);
+	self->count_seconds += clock_thread_cpu() - start;
+	self->count_due = clock_now() + COUNT_REST_FACTOR * self->count_seconds;
+	return !self->footprint.is_counting;
+}
+
+/* Even with no limit near, a count mends what the bounds have missed, and finds the peak. */
+static bool count_is_of_use(const struct watchdog *self)
+{
+	const struct footprint *footprint = &self->footprint;
+	uint64_t at_most = footprint->at_most + self->files.bytes;
+
+	return clock_now() >= self->count_due &&
+	       ((self->measure && at_most > self->peak + self->peak / 50) ||
+		(self->limit && footprint->resident_sum + self->files.bytes > self->limit));
+}
+
+void watchdog_start(struct watchdog *self)
+{
+	self->due = self->limit || self->measure ? clock_now() + REST_SECONDS_MIN : HUGE_VAL;
+	self->over_since = HUGE_VAL;
+}
+
+bool watchdog_sample(struct watchdog *self, const struct job_scope *job)
+{
+	double start = clock_thread_cpu();
+	uint64_t node_bytes = sample(self, job);
+	double rest = SAMPLE_REST_FACTOR * (clock_thread_cpu() - start);
+
+	if (clock_now() >= self->search_due || may_be_over(self, node_bytes))
+		search_for_files(self);
+
+	bool over = is_over(self, false), near = may_be_over(self, node_bytes);
+
+	if (!over && (near || self->footprint.is_counting || count_is_of_use(self)) &&
+	    count_further(self)) {
+		/* A process that has ended meanwhile has raised the shares of those after it. */
+		node_bytes = sample(self, job);
+		if (self->files.count)
+			search_for_files(self);
+		over = is_over(self, true);
+		near = may_be_over(self, node_bytes);
+	}
+	if (near)
+		rest = MIN(NEAR_REST_FACTOR * (clock_thread_cpu() - start), NEAR_REST_SECONDS_MAX);
+	rest = MAX(self->limit ? MIN(rest, REST_SECONDS_MAX) : rest, REST_SECONDS_MIN);
+	self->due = over ? HUGE_VAL : clock_now() + (self->footprint.is_counting ? 0 : rest);
 	return over;
 }
 
-void watchdog_stop(struct watchdog *watchdog)
+void watchdog_stop(struct watchdog *self)
 {
-	if (watchdog->tallies)
-		watchdog->tallies[watchdog->own].good_until = 0;
+	if (self->tallies)
+		self->tallies[self->own].good_until = 0;
+	footprint_free(&self->footprint);
+	memory_files_free(&self->files);
 }

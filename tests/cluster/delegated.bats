@@ -21,15 +21,31 @@ jobs_cgroups() {
 	prints '' berth run -q --memory 32M "$BASE" dd if=/dev/zero of=/tmp/big bs=1M count=100 status=none
 }
 
-@test "the cgroup of a killed berth is removed by the next" {
+@test "the cgroup of a berth that was killed with its guard is removed by the next" {
 	start berth run -q --memory 32M "$BASE" sh -c 'echo $$ >pid; exec sleep 600'
 	await test -s pid
-	kill -KILL "$PID"
+	kill -KILL "$(pgrep -P "$PID" -x job-guard)" "$PID"
 	finish
 	await is_gone "$(<pid)"
 	equal "$(jobs_cgroups)" 1
 	berth run --memory 32M "$BASE" true
 	equal "$(jobs_cgroups)" 0
+}
+
+@test "in a limited cgroup that is not berth's, a kill of the job's gives 137 and a neighbour's does not" {
+	local spike='dd if=/dev/zero of=/dev/null bs=256M count=1'
+	local inside=(sh -c 'echo 0 >"$0/cgroup.procs"; exec "$@"' "$PARENT/shared")
+	mkdir $PARENT/shared
+	echo 100M >$PARENT/shared/memory.max
+	run -137 "${inside[@]}" berth run -q "$BASE" sh -c "$spike; true"
+	says 'its script went on'
+	start "${inside[@]}" berth run -q --report report "$BASE" sh -c 'touch ready; until [ -e killed ]; do sleep 0.1; done' 2>log
+	await test -e ready
+	run -137 "${inside[@]}" sh -c "sleep 2; exec $spike"
+	touch killed
+	finish
+	equal "$status $(jq .nearby_oom_kills report)" '0 1'
+	grep -q 'in a cgroup that the job shares' log
 }
 
 @test "a job does not escape the limit of berth's own cgroup, and cannot ask for more" {

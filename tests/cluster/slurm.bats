@@ -18,7 +18,18 @@ SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
 	prints '137 memory-limit' jq -r '"\(.exit_status) \(.ended_by)"' report
 	run srun --mem=100 berth run -q --report report "$BASE" sh -c "$SPIKE; echo onwards"
 	says onwards "its script went on after one of its processes was killed at 100.0 MiB"
-	prints '0 exit 1' jq -r '"\(.exit_status) \(.ended_by) \(.oom_kills)"' report
+	prints '137 memory-limit 1' jq -r '"\(.exit_status) \(.ended_by) \(.oom_kills)"' report
+}
+
+@test "a kill that may be a neighbour's in the cgroup is reported, and changes no status" {
+	cat >both.sh <<-END
+		berth run -q --report report "$BASE" sh -c 'touch ready; until [ -e killed ]; do sleep 0.1; done' &
+		(until [ -e ready ]; do sleep 0.1; done; sleep 1; $SPIKE; touch killed)
+		wait
+	END
+	run srun --mem=100 sh both.sh
+	says 'in a cgroup that the job shares'
+	prints '0 exit 0 1' jq -r '"\(.exit_status) \(.ended_by) \(.oom_kills) \(.nearby_oom_kills)"' report
 }
 
 @test "a plain KILL is not taken for the memory limit" {

@@ -112,7 +112,7 @@ card_yaml() { # VALUE
 	local look=("$BASE" sh -c 'echo $(cat /etc/from-hook; stat -f -c %T /mounted; grep CapAmb /proc/self/status)')
 	prints 'word hello CapEff: 0000000000000000 tmpfs CapAmb: 0000000000000000' berth run --device lab.test/card=0 "${look[@]}"
 	run -0 berth run --unshare pid --device lab.test/card=0 "$BASE" touch /mine
-	says 'lost 1 file' /mine
+	says 'kept 1 file' /mine
 	refused 'createContainer hook */hook, from a CDI file: it exited with status 2; it said: *Read-only' berth run --read-only --device lab.test/card=0 "$BASE" true
 }
 

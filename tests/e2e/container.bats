@@ -10,7 +10,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "a uid without a passwd entry, HOME or USER gets a name and a home" {
 	run -0 unshare --user --map-user 54321 --map-group 54321 env -u HOME -u USER \
-		BERTH_CONFIG="$BERTH_CONFIG" berth run -q "$BASE" sh -c 'whoami; touch ~/x && echo ~'
+		BERTH_CONFIG="$BERTH_CONFIG" berth run -q --no-keep "$BASE" sh -c 'whoami; touch ~/x && echo ~'
 	equal "$output" $'user54321\n/home/user54321'
 }
 
@@ -51,7 +51,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "results land in the working directory, and the image is as before for the next job" {
-	prints "$PWD" berth run -q "$APP" sh -c 'pwd; echo result >out; rm /opt/app/data; echo x >>/etc/os-release'
+	prints "$PWD" berth run -q --no-keep "$APP" sh -c 'pwd; echo result >out; rm /opt/app/data; echo x >>/etc/os-release'
 	equal "$(<out)" result
 	prints $'from the second layer\nNAME=busybox' berth run "$APP" cat /opt/app/data /etc/os-release
 }
@@ -141,7 +141,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 @test "the home is empty and thrown away, but for the model caches" {
 	mkdir -p ~/.cache/huggingface ~/.ssh
 	touch ~/.ssh/key
-	prints .cache berth run -q "$BASE" sh -c 'ls -A ~; touch ~/new ~/.cache/huggingface/model ~/.cache/other'
+	prints .cache berth run -q --no-keep "$BASE" sh -c 'ls -A ~; touch ~/new ~/.cache/huggingface/model ~/.cache/other'
 	[[ -e ~/.cache/huggingface/model && ! -e ~/new && ! -e ~/.cache/other ]]
 	configure '"home_paths": [".ssh"]'
 	prints .ssh berth run "$BASE" sh -c 'ls -A ~'

@@ -7,7 +7,7 @@ ALL_HOLDS='cat /opt/app/data /new/place/file; whoami; touch here /tmp/x ~/.x; ! 
 all_holds() {
 	mkdir -p "$T/bound"
 	echo bound >"$T/bound/file"
-	prints "from the second layer"$'\nbound\n'"$(id -un)" "$@" -q -b "$T/bound:/new/place:ro" "$APP" sh -ec "$ALL_HOLDS"
+	prints "from the second layer"$'\nbound\n'"$(id -un)" "$@" -q --no-keep -b "$T/bound:/new/place:ro" "$APP" sh -ec "$ALL_HOLDS"
 	[[ -e here ]]
 }
 

@@ -23,7 +23,7 @@ release() { # NUMBER
 	wait "${RANKS[$1]}"
 }
 
-@test "a late rank joins, the first may leave, and the last names the lost files and cleans up" {
+@test "a late rank joins, the first may leave, and the last keeps the results and cleans up" {
 	need_fuse
 	local server
 	export BERTH_SCRATCH=$T/scratch
@@ -37,7 +37,7 @@ release() { # NUMBER
 	release 1
 	equal "$(sort -u seen? | wc -l) $(xargs <read1)" '1 hello NAME=busybox'
 	equal "$(cat log0 log2)" ''
-	grep -q 'lost 1 file.*/result' log1
+	grep -q 'kept 1 file.*/result' log1
 	equal "$(files_in "$T/scratch")" 0
 	await is_gone "$server"
 }

@@ -9,7 +9,7 @@ APT='echo "deb [trusted=yes] file:$PWD/repository ./" >/etc/apt/sources.list; ap
 	need_fuse
 	local image
 	for image in "$BASE" "$FIXTURES/root.squashfs"; do
-		prints '0 0 0 root hidden' berth run -q --root "$image" sh -ec 'echo hidden >/closed; chmod 0 /closed; chown 12:34 /closed /etc
+		prints '0 0 0 root hidden' berth run -q --no-keep --root "$image" sh -ec 'echo hidden >/closed; chmod 0 /closed; chown 12:34 /closed /etc
 			mknod /node c 1 3; mkfifo /pipe; test -p /pipe; if mount -t tmpfs x /tmp 2>/dev/null; then exit 1; fi; touch mine
 			echo $(id -u; id -g; stat -c %u /bin/sh) $USER $(cat /closed)'
 	done
@@ -113,7 +113,7 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	prints '' berth run --overlay layer "$APP" sh -ec "$CHANGES; rm -r /opt; mkdir -p /opt/app; touch /opt/app/only"
 	local check='test ! -e /etc/os-release && echo $(cat /data/c; ls /opt/app)'
 	prints '1 only' berth run --overlay layer "$APP" sh -c "$check"
-	prints '1 only' berth run -q --overlay layer:ro "$APP" sh -c "touch /data/lost; $check"
+	prints '1 only' berth run -q --no-keep --overlay layer:ro "$APP" sh -c "touch /data/lost; $check"
 	prints '1 only' berth run --read-only --overlay layer:ro "$APP" sh -c "test ! -e /data/lost && $check"
 	berth pull -q -o app.sif "$APP"
 	prints '1 only' apptainer exec --overlay layer app.sif sh -c "$check"

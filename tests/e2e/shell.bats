@@ -79,7 +79,7 @@ open_shell() { # SHELL_ARGUMENT...
 	shows 'left with 0'
 	equal "$(cat berth-kept-*/etc/result)" work
 	answers "clear; berth shell $BASE; echo again" '^\[oci'
-	answers 'touch ~/other; exit' 'press k'
+	answers 'touch /etc/other; exit' 'press k'
 	keys Enter
 	shows '^again'
 	shows 'lost 1 file'

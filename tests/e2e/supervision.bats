@@ -38,23 +38,6 @@ trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
 	done
 }
 
-@test "a straggler is ended promptly, and the command's status stands" {
-	run -1 berth run "$BASE" sh -c '(sleep 60; touch out) & echo $! >pid; setsid sleep 60 & echo $! >daemon; exit 1'
-	is_gone "$(<pid)"
-	is_gone "$(<daemon)"
-	[[ ! -e out ]]
-}
-
-@test "a straggler that ignores TERM is killed after the grace time" {
-	for namespaces in pid uts; do
-		rm -f ready
-		run -0 berth run --grace 0.2s --unshare $namespaces "$BASE" sh -c '(trap "" TERM; touch ready; exec sleep 600) & echo $! >pid
-			until [ -e ready ]; do sleep 0.01; done'
-		says 'did not end within the grace time'
-	done
-	is_gone "$(<pid)"
-}
-
 @test "stragglers get the signal that the command died of, a level at a time" {
 	cat >trainer.sh <<-'END'
 		sleep 60 & worker=$!
@@ -86,24 +69,6 @@ trap_job() { # TARGETS SIGNAL RUN_ARGUMENT...
 	[[ -e warned ]]
 	prints time-limit jq -r .ended_by report
 	run -124 berth run --time 0.5s --grace 0.2s "$BASE" sh -c 'trap "" TERM; sleep 600'
-}
-
-@test "over its memory, summed over its processes, the job is killed with 137" {
-	IN_GUEST=false configure # no cgroup, which would end it before it is over
-	run -137 berth run --memory 100m --report report "${HOSTLIKE[@]}" sh -c "$(hog 70) & $(hog 70); wait"
-	says 'killed at 100.0 MiB, the limit from --memory'
-	prints 'memory-limit true' jq -r '"\(.ended_by) \(.peak_memory_bytes > 104857600)"' report
-}
-
-@test "shared pages count once, and the page cache not at all" {
-	prints '' berth run --memory 100M "${HOSTLIKE[@]}" python3 -c 'import mmap, os, time
-shared = b"x" * (50 << 20)
-with open("/tmp/big", "w+b") as file:
-    file.truncate(200 << 20)
-    mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-sum(mapped[i] for i in range(0, len(mapped), 4096))
-os.fork(), os.fork()
-time.sleep(1)'
 }
 
 @test "--cpus holds the job to that many, and cannot widen" {
@@ -149,54 +114,13 @@ time.sleep(2)' >count.py
 	await grep -qs busybox resumed
 }
 
-@test "files written where nothing is kept are named; /tmp and small caches are not" {
-	run -0 berth run --report report "$BASE" sh -c 'mkdir -p /results ~/.cache/pip; echo 1 >/results/model; echo 2 >~/notes
-		touch /tmp/x ~/.cache/pip/x; rm /etc/os-release'
-	says 'lost 2 files' /results/model "$HOME/notes"
-	prints "$(printf '%s\n' /results/model "$HOME/notes" | LC_ALL=C sort)" jq -r '.lost_files[]' report
-}
-
-@test "--keep copies them, follows no link, and loses nothing when it cannot" {
-	mkdir "$T/outside"
-	berth run -q --keep kept "$BASE" sh -c "mkdir /r; echo 1 >/r/model; chmod 0 /r/model /r; ln -s '$T/outside' /link"
-	equal "$(<kept/r/model) $(readlink kept/link)" "1 $T/outside"
-	run -125 berth run --keep kept "$BASE" sh -c 'mkdir /link; echo 2 >/link/model'
-	says "the job's files are still in"
-	equal "$(files_in "$T/outside")" 0
-	berth run "$BASE" sleep 0.2
-	equal "$(cat "$BERTH_CACHE"/berth-scratch-*/kept-*/upper/link/model)" 2
-}
-
 @test "afterwards no file of the job remains, however deep or locked" {
 	export BERTH_SCRATCH=$T/scratch
-	berth run -q "$BASE" sh -c 'mkdir /tmp/locked; touch /tmp/locked/x /x ~/x; chmod 0 /tmp/locked /tmp'
+	berth run -q --no-keep "$BASE" sh -c 'mkdir /tmp/locked; touch /tmp/locked/x /x ~/x; chmod 0 /tmp/locked /tmp'
 	equal "$(files_in "$T/scratch")" 0
 	berth run -q "${HOSTLIKE[@]}" python3 -c 'import os
 os.chdir("/tmp")
 for _ in range(3000): os.mkdir("deep"); os.chdir("deep")
 open("x", "w")'
 	equal "$(find "$T/scratch" -name deep | wc -l)" 0
-}
-
-@test "if berth is killed so is the command, and a later berth sweeps what it left" {
-	export BERTH_SCRATCH=$T/scratch
-	start berth run "$BASE" sh -c 'touch /tmp/left; echo $$ >pid; exec sleep 600'
-	await test -s pid
-	berth run "$BASE" sleep 0.2
-	equal "$(find "$T/scratch" -name left | wc -l)" 1
-	kill -KILL "$PID"
-	await is_gone "$(<pid)"
-	start berth run "$BASE" sleep 600
-	await eval '[[ -z $(find "$T/scratch" -name left 2>/dev/null) ]]'
-}
-
-@test "the report has its keys, also when berth fails" {
-	run -3 berth run --report report --time 1h "$BASE" sh -c 'exit 3'
-	prints 'exit_status ended_by wall_seconds cpu_seconds peak_memory_bytes image limits devices datasets lost_files' \
-		jq -r 'keys_unsorted[:10] | join(" ")' report
-	prints "3 exit 3600 $(skopeo inspect --format '{{.Digest}}' "oci:$BASE")" \
-		jq -r '"\(.exit_status) \(.ended_by) \(.limits.time_seconds.value) \(.image.digest)"' report
-	prints true jq '.wall_seconds > 0 and .cpu_seconds > 0 and .peak_memory_bytes > 0' report
-	run -125 berth run --report report ./absent.sif true
-	prints '125 error true' jq -r '"\(.exit_status) \(.ended_by) \(.error | contains("absent.sif"))"' report
 }

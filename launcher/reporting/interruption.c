@@ -1,0 +1,52 @@
+#include "launcher/reporting/interruption.h"
+
+#include <unistd.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/spawn.h"
+
+/* The report's own file server may be the dead one. */
+enum { LAST_WORDS_SECONDS = 3 };
+
+static void *await_signal(void *argument)
+{
+	const struct interruption *self = argument;
+	siginfo_t info;
+
+	while (sigwaitinfo(&self->signals, &info) < 0)
+		continue;
+	if (info.si_signo == SIGRTMIN)
+		return NULL;
+	alarm(LAST_WORDS_SECONDS);
+	self->last_words(info.si_signo, self->context);
+	die_of_signal(info.si_signo);
+	/* The first process of a pod does not die of its own signal. */
+	_exit(STATUS_SIGNAL + info.si_signo);
+}
+
+void interruption_watch(struct interruption *self)
+{
+	static const int fatal[] = { SIGTERM, SIGINT, SIGHUP };
+	struct sigaction action;
+
+	sigemptyset(&self->signals);
+	sigaddset(&self->signals, SIGRTMIN);
+	array_each (signal, fatal)
+		if (sigaction(*signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&self->signals, *signal);
+	pthread_sigmask(SIG_BLOCK, &self->signals, &self->earlier_mask);
+	self->is_watched = pthread_create(&self->thread, NULL, await_signal, self) == 0;
+	if (!self->is_watched)
+		pthread_sigmask(SIG_SETMASK, &self->earlier_mask, NULL);
+}
+
+void interruption_unwatch(struct interruption *self)
+{
+	if (!self->is_watched)
+		return;
+	pthread_kill(self->thread, SIGRTMIN);
+	pthread_join(self->thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &self->earlier_mask, NULL);
+	self->is_watched = false;
+}

@@ -1,0 +1,23 @@
+/*
+ * Lets berth write its report if TERM, INT or HUP ends it before the job has started, as during a
+ * fetch. It takes a thread: with a handler, a wait for a dead file server could not be ended.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+
+struct interruption {
+	void (*last_words)(int signal, const void *context);
+	const void *context;
+
+	bool is_watched;
+	sigset_t signals, earlier_mask;
+	pthread_t thread;
+};
+
+/* After last_words, berth dies of the signal. */
+void interruption_watch(struct interruption *interruption);
+/* Before any fork. */
+void interruption_unwatch(struct interruption *interruption);

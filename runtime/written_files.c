@@ -1,0 +1,107 @@
+#include "runtime/written_files.h"
+
+#include <limits.h>
+#include <sys/vfs.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/scratch.h"
+
+/* These are matched below the root and below the home alike. */
+static const char caches[] =
+	"*/.cache/* */__pycache__/* */.nv/* */.triton/* */.ipython/* */.config/matplotlib/* "
+	"*/.config/miopen/* */.fontconfig/* */.local/share/jupyter/* */.jupyter/migrated "
+	"*/.viminfo */.lesshst */.*_history */.Rhistory */.wget-hsts";
+
+static const char root_caches[] = "/var/cache/* /run/*";
+static const char root_settings[] = "/root/.*/* /home/*/.*/*";
+static const char system_directories[] =
+	"/usr/* /opt/* /etc/* /var/* /bin/* /sbin/* /lib/* /lib32/* /lib64/* /libx32/* /boot/* "
+	"/dev/* /nix/* /gnu/* /.singularity.d/* /conda/* /miniconda/* /miniconda3/* /anaconda3/* "
+	"/miniforge3/* /venv/* */lib/python*/site-packages/*";
+
+struct walk {
+	const char *prefix; /* where the job saw the directory being walked */
+	bool is_home;
+	dev_t device;
+	double since;
+	int (*visitor)(const struct written_file *, void *);
+	void *context;
+};
+
+static enum written_kind kind_in_home(const char *path)
+{
+	if (text_matches(path, caches))
+		return WRITTEN_CACHE;
+	return text_matches(path, "/.*/*") ? WRITTEN_SETTING : WRITTEN_RESULT;
+}
+
+static enum written_kind kind_in_root(const char *path)
+{
+	if (text_matches(path, caches) || text_matches(path, root_caches))
+		return WRITTEN_CACHE;
+	if (text_matches(path, root_settings))
+		return WRITTEN_SETTING;
+	return text_matches(path, system_directories) ? WRITTEN_SYSTEM : WRITTEN_RESULT;
+}
+
+static int visit_entry(const struct visit *visit, void *context)
+{
+	const struct walk *walk = context;
+	mode_t mode = visit->status.st_mode;
+	char path[2 * PATH_MAX];
+
+	/* What was mounted in /dev can still be there. */
+	if (visit->status.st_dev != walk->device && equal(walk->prefix, "/dev"))
+		return WALK_SKIP;
+	if (S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU)
+		return fchmodat(visit->directory, visit->name, S_IRWXU, 0);
+	/* What is neither is a whiteout, a socket or a FIFO. */
+	if ((!S_ISREG(mode) && !S_ISLNK(mode)) ||
+	    clock_seconds(visit->status.st_ctim) <= walk->since)
+		return WALK_ON;
+	snprintf(path, sizeof path, "%s%s", walk->prefix, visit->path);
+
+	const struct written_file file = { visit, path,
+					   walk->is_home ? kind_in_home(visit->path)
+							 : kind_in_root(path) };
+
+	return walk->visitor(&file, walk->context) < 0 ? -1 : WALK_ON;
+}
+
+static int walk_part(struct walk *walk, int directory, const char *part, const char *prefix)
+{
+	struct stat status;
+
+	if (fstatat(directory, part, &status, 0) < 0)
+		return errno == ENOENT ? 0 : -1;
+	if ((status.st_mode & S_IRWXU) != S_IRWXU && fchmodat(directory, part, S_IRWXU, 0) < 0)
+		return -1;
+	walk->prefix = prefix;
+	walk->is_home = equal(part, SCRATCH_HOME);
+	walk->device = status.st_dev;
+	return tree_walk(directory, part, visit_entry, walk);
+}
+
+static bool holds_data(int mount)
+{
+	struct statfs usage;
+
+	return mount >= 0 && fstatfs(mount, &usage) == 0 && usage.f_bfree < usage.f_blocks;
+}
+
+int written_files_walk(const struct written_places *places,
+		       int (*visitor)(const struct written_file *, void *), void *context)
+{
+	struct walk walk = { .visitor = visitor, .context = context };
+	struct stat ready;
+
+	if (fstatat(places->scratch, SCRATCH_ROOT_READY, &ready, 0) == 0)
+		walk.since = clock_seconds(ready.st_ctim);
+	if (walk_part(&walk, places->scratch, SCRATCH_UPPER, "") < 0 ||
+	    walk_part(&walk, places->scratch, SCRATCH_HOME, places->home) < 0)
+		return -1;
+	return holds_data(places->dev) ? walk_part(&walk, places->dev, ".", "/dev") : 0;
+}
