@@ -1,23 +1,50 @@
 #include "runtime/environment.h"
 
+#include <sys/param.h>
+
 #include "runtime/base/text.h"
 
-static struct variable *find(const struct environment *environment, const char *name)
+enum { FIRST_INDEX_SIZE = 256 };
+
+/* The slot of the index that holds name's position plus one, or the free one where it belongs. */
+static uint32_t *slot_for(const struct environment *environment, const char *name)
 {
-	list_each (variable, environment)
-		if (equal(variable->name, name))
-			return variable;
-	return NULL;
+	for (uint64_t at = text_hash(name, 0);; at++) {
+		uint32_t *slot = &environment->index[at & (environment->index_size - 1)];
+
+		if (!*slot || equal(environment->items[*slot - 1].name, name))
+			return slot;
+	}
+}
+
+static void grow_index(struct environment *environment)
+{
+	environment->index_size = MAX(4 * environment->index_size, FIRST_INDEX_SIZE);
+	environment->index = lasting(environment->index_size * sizeof *environment->index);
+	for (uint32_t i = 0; i < environment->count; i++)
+		*slot_for(environment, environment->items[i].name) = i + 1;
+}
+
+struct variable *environment_find(const struct environment *environment, const char *name)
+{
+	uint32_t position = environment->count ? *slot_for(environment, name) : 0;
+
+	return position ? &environment->items[position - 1] : NULL;
 }
 
 void environment_set(struct environment *environment, struct variable variable)
 {
-	struct variable *present = find(environment, variable.name);
+	if (2 * environment->count >= environment->index_size)
+		grow_index(environment);
 
-	if (!present)
+	uint32_t *slot = slot_for(environment, variable.name);
+
+	if (!*slot) {
 		list_add(environment, variable);
-	else if (variable.precedence >= present->precedence)
-		*present = variable;
+		*slot = (uint32_t)environment->count;
+	} else if (variable.precedence >= environment->items[*slot - 1].precedence) {
+		environment->items[*slot - 1] = variable;
+	}
 }
 
 void environment_put(struct environment *environment, const char *assignment,
@@ -33,7 +60,7 @@ void environment_put(struct environment *environment, const char *assignment,
 
 const char *environment_get(const struct environment *environment, const char *name)
 {
-	const struct variable *variable = find(environment, name);
+	const struct variable *variable = environment_find(environment, name);
 
 	return variable ? variable->value : NULL;
 }
@@ -47,4 +74,10 @@ char *const *environment_export(const struct environment *environment)
 		if (variable->value)
 			*next++ = format("%s=%s", variable->name, variable->value);
 	return assignments;
+}
+
+bool variable_may_be_secret(const struct variable *variable)
+{
+	return variable->precedence != FROM_DEFAULT && variable->precedence != FROM_IMAGE &&
+	       variable->precedence != FROM_BERTH && variable->precedence != FROM_HOOK;
 }

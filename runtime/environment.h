@@ -7,6 +7,11 @@ void environment_set(struct environment *environment, struct variable variable);
 /* "NAME=VALUE" sets and "NAME" unsets. */
 void environment_put(struct environment *environment, const char *assignment,
 		     enum precedence precedence, const char *origin);
+/* NULL if there is no entry, not even one that unsets it. */
+struct variable *environment_find(const struct environment *environment, const char *name);
 const char *environment_get(const struct environment *environment, const char *name);
 /* As execve wants it. */
 char *const *environment_export(const struct environment *environment);
+
+/* No name tells a secret, so it may be any value but those of the image, of berth and of hooks. */
+bool variable_may_be_secret(const struct variable *variable);

@@ -44,6 +44,7 @@ struct mount {
 /* Weakest first. */
 enum precedence {
 	FROM_HOST,
+	FROM_DEFAULT, /* berth's, for a variable that nobody else has set */
 	FROM_IMAGE,
 	FROM_BERTH,
 	FROM_CONFIG,
@@ -153,7 +154,14 @@ struct packs LIST_OF(struct pack);
 struct oci_hooks LIST_OF(struct oci_hook);
 struct annotations LIST_OF(struct annotation);
 struct mounts LIST_OF(struct mount);
-struct environment LIST_OF(struct variable);
+
+/* Change it only through environment.h, which keeps the index. */
+struct environment {
+	struct variable *items;
+	size_t count;
+	uint32_t *index; /* a hash table, by name, of positions in items */
+	size_t index_size;
+};
 
 /* Which of the files that a job writes outside its binds are kept afterwards. */
 enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };

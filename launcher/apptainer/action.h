@@ -36,6 +36,7 @@ int action_announce(const struct planner *planner, pid_t pid);
 struct variables {
 	struct environment *environment;
 	bool needs_shell; /* the image's are not known yet */
+	struct words late_lines;
 	const char *late_script;
 };
 

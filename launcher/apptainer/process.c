@@ -75,7 +75,8 @@ int action_plan_process(struct planner *planner, struct error *err)
 	/* An application's variables are set by the same scripts, which take its name from one. */
 	plan->root.run_env_scripts |= flag_value(action->invocation, "app") != NULL;
 
-	struct variables variables = { &plan->environment, plan->root.run_env_scripts, NULL };
+	struct variables variables = { &plan->environment,
+				       .needs_shell = plan->root.run_env_scripts };
 
 	variables_from_host(action, &plan->environment);
 	variables_from_image(

@@ -106,14 +106,18 @@ void variables_of_apptainer(const struct action *action, const char *image,
 	set(environment, "PROMPT_COMMAND", "PS1=\"Apptainer> \"; unset PROMPT_COMMAND", FROM_HOST);
 }
 
-static bool assigns(const char *script, const char *name)
+/* The names that stand before an = at the start of a word. */
+static struct environment names_assigned_in(const char *script)
 {
-	const char *start = format("%s=", name);
+	struct environment names = { 0 };
 
-	for (const char *at = script; (at = strstr(at, start)); at++)
-		if (at == script || strchr(" \t\n;&|", at[-1]))
-			return true;
-	return false;
+	for (char *rest = text_copy(script); rest;) {
+		const char *word = strsep(&rest, " \t\n;&|");
+
+		if (strchr(word, '='))
+			environment_put(&names, word, FROM_FLAG, NULL);
+	}
+	return names;
 }
 
 /* It is a script, so the host's shell reads it. */
@@ -132,9 +136,11 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 				 "quotes if it has blanks");
 	for (size_t at = 0; at < shell.answer.size; at += strlen(shell.answer.data + at) + 1)
 		environment_put(&exported, shell.answer.data + at, FROM_FLAG, path);
-	/* Of all that it exports, those that the file assigns. */
+
+	const struct environment assigned = names_assigned_in(text);
+
 	list_each (variable, &exported)
-		if (assigns(text, variable->name))
+		if (environment_find(&assigned, variable->name))
 			environment_set(wanted, *variable);
 	return 0;
 }
@@ -193,12 +199,11 @@ static const char *shell_value(const struct action *action, const char *value)
 /* What the shell exports counts as the image's, so a value from config has to give way. */
 static void export_late(struct variables *variables, const char *name, const char *word)
 {
-	list_each (variable, variables->environment)
-		if (equal(variable->name, name) && variable->precedence > FROM_IMAGE)
-			variable->precedence = FROM_IMAGE;
-	variables->late_script =
-		format("%sexport %s=%s\n", variables->late_script ? variables->late_script : "",
-		       name, word);
+	struct variable *variable = environment_find(variables->environment, name);
+
+	if (variable && variable->precedence > FROM_IMAGE)
+		variable->precedence = FROM_IMAGE;
+	list_add(&variables->late_lines, format("export %s=%s", name, word));
 }
 
 static bool is_expanded(const struct action *action, const char *value)
@@ -214,7 +219,7 @@ static void extend_path(const struct action *action, struct variables *variables
 
 	if (!value || !*value)
 		return;
-	if (variables->needs_shell || variables->late_script || is_expanded(action, value))
+	if (variables->needs_shell || variables->late_lines.count || is_expanded(action, value))
 		export_late(variables, "PATH",
 			    format("%s:%s", before ? word : "$PATH", before ? "$PATH" : word));
 	else
@@ -249,5 +254,7 @@ int variables_from_user(const struct action *action, struct variables *variables
 					(struct variable){ variable->name, value, FROM_FLAG,
 							   variable->origin });
 	}
+	if (variables->late_lines.count)
+		variables->late_script = text_join(&variables->late_lines, "\n");
 	return 0;
 }

@@ -57,5 +57,5 @@ void plan_thread_counts(struct planner *planner, unsigned threads, const char *o
 		    !(chosen && count->overrides_openmp))
 			environment_set(environment,
 					(struct variable){ count->name, format("%u", threads),
-							   FROM_HOST, origin });
+							   FROM_DEFAULT, origin });
 }

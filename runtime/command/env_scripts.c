@@ -41,7 +41,7 @@ static _Noreturn void become_shell(const char *shell, const char *script,
 
 	list_each (variable, environment)
 		if (variable->precedence == FROM_IMAGE || variable->precedence == FROM_BERTH)
-			list_add(&visible, *variable);
+			environment_set(&visible, *variable);
 	/* Standard input and output are the job's. */
 	if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
 	    privileges_drop(false, &err) == 0)

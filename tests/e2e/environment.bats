@@ -75,3 +75,10 @@ value() { # NAME RUN_ARGUMENT...
 	prints '--bind .:/x:ro' planned '.mounts[] | select(.target == "/x").origin' -b .:/x:ro "$BASE" true
 	[[ ! -e started ]]
 }
+
+@test "each of 20,000 variables arrives once, and the strongest value wins" {
+	mapfile -t many < <(seq -f 'V%g=host' 20000)
+	seq -f 'V%g=file' 1 2 20000 >vars
+	env "${many[@]}" berth run --env-file vars -e V3=flag "$BASE" env | grep '^V[0-9]' >got
+	equal "$(cut -d = -f 2 got | sort | uniq -c | xargs)" '9999 file 1 flag 10000 host'
+}
