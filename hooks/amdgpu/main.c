@@ -8,31 +8,32 @@
 #define KFD_NODE "/dev/kfd"
 
 /* The variable by which HIP or OpenCL filters what ROCr leaves; NULL if none is set. */
-static const char *second_filter(void)
+static const char *second_filter(const json_t *request)
 {
+	const char *scheduler = json_text_at(request, "scheduler");
+
 	if (getenv_filled("HIP_VISIBLE_DEVICES"))
 		return "HIP_VISIBLE_DEVICES";
 	/* Beside NVIDIA's GPUs, the other two count those. */
 	if (file_exists(AT_FDCWD, "/dev/nvidiactl"))
 		return NULL;
-	return getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES"
-	       : getenv("GPU_DEVICE_ORDINAL") ? "GPU_DEVICE_ORDINAL"
-					      : NULL;
+	/* OpenPBS's cgroup hook knows only NVIDIA's GPUs, and leaves this empty for all others. */
+	if (scheduler && equal(scheduler, "pbs") ? getenv_filled("CUDA_VISIBLE_DEVICES")
+						 : getenv("CUDA_VISIBLE_DEVICES"))
+		return "CUDA_VISIBLE_DEVICES";
+	return getenv("GPU_DEVICE_ORDINAL") ? "GPU_DEVICE_ORDINAL" : NULL;
 }
 
 /* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(),
+	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(request),
 		   *second = name ? getenv(name) : NULL;
 	struct cards all = topology_read();
 	struct allotment allotment = { .cards = cards_granted(&all) };
 
-	if (json_text_at(request, "scheduler") && !request_is_from_pod(request) && !first &&
-	    !second)
-		allotment = (struct allotment){
-			.reason = "the job has no GPU; ask the scheduler for one"
-		};
+	if (!first && !second)
+		allotment = allotment_unnamed(&all, request);
 	if (first && allotment_narrow(&allotment, "ROCR_VISIBLE_DEVICES", first, err) < 0)
 		return -1;
 	/* The same text twice is Slurm's copy, and not a second filter. */
@@ -43,39 +44,39 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-/* What ROCm will call it, once it sees the chosen ones only. */
-static size_t index_inside(const struct cards *all, const struct cards *chosen, const char *id)
-{
-	const struct card *wanted = cards_find(all, id);
-	size_t index = 0;
-
-	list_each (gpu, all)
-		index += gpu < wanted && cards_find(chosen, gpu->id);
-	return index;
-}
-
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
-	struct words kinds = json_words_at(request, "kinds"), indices = { 0 }, in_order = { 0 };
+	struct words kinds = json_words_at(request, "kinds");
 	struct cards all = topology_read(), chosen;
 
 	if (cards_requested(&all, request, &chosen, err) < 0 ||
 	    edit_node(answer, KFD_NODE, err) < 0)
 		return -1;
-	list_each (gpu, &chosen) {
+	list_each (gpu, &chosen)
 		if (edit_node(answer, gpu->nodes.items[0], err) < 0)
 			return -1;
-		list_add(&in_order, format("%zu", indices.count));
-		list_add(&indices, format("%zu", index_inside(&all, &chosen, gpu->id)));
-	}
-	edit_variable(answer, "ROCR_VISIBLE_DEVICES", text_join(&indices, ","));
-	/* With the host's numbers, the other three would filter a second time. */
+	/* The nodes select, and the host's numbers would filter a second time. HIP's variable is
+	 * for frameworks, which would else count the node's GPUs in sysfs. */
+	edit_variable(answer, "HIP_VISIBLE_DEVICES", cards_indices(&all, &chosen));
+	edit_variable(answer, "ROCR_VISIBLE_DEVICES", NULL);
 	edit_variable(answer, "GPU_DEVICE_ORDINAL", NULL);
-	if (words_contain(&kinds, "nvidia.com/gpu")) {
-		edit_variable(answer, "HIP_VISIBLE_DEVICES", text_join(&in_order, ","));
-	} else {
-		edit_variable(answer, "HIP_VISIBLE_DEVICES", NULL);
+	if (!words_contain(&kinds, "nvidia.com/gpu"))
 		edit_variable(answer, "CUDA_VISIBLE_DEVICES", NULL);
+	return 0;
+}
+
+static int usage(const json_t *request, json_t *answer, struct error *err)
+{
+	const json_t *item;
+	size_t index;
+
+	(void)err;
+	json_array_foreach (json_object_get(request, "devices"), index, item) {
+		const char *id = json_string_value(item);
+
+		if (id)
+			usage_add(answer, id, (int)topology_number(id, "gpu_busy_percent"),
+				  topology_number(id, "mem_info_vram_used"));
 	}
 	return 0;
 }
@@ -101,5 +102,5 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 
 int main(void)
 {
-	return hook_main(list, inject, test);
+	return hook_main(&(struct verbs){ list, inject, test, .usage = usage });
 }

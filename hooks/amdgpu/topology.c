@@ -1,5 +1,8 @@
 #include "hooks/amdgpu/topology.h"
 
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
@@ -118,4 +121,14 @@ struct cards topology_read(void)
 	list_each (gpu, &gpus)
 		gpu->driver = driver;
 	return gpus;
+}
+
+long long topology_number(const char *address, const char *name)
+{
+	char path[PATH_MAX], text[32];
+
+	snprintf(path, sizeof path, PCI_DEVICES "/%s/%s", address, name);
+	return file_peek(AT_FDCWD, path, text, sizeof text) < 0 || !isdigit((unsigned char)*text)
+		       ? -1
+		       : strtoll(text, NULL, 10);
 }

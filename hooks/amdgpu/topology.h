@@ -5,3 +5,5 @@
 
 /* In ROCm's order, which is not the PCI order. Those that a device cgroup hides come last. */
 struct cards topology_read(void);
+/* An attribute of the GPU at this PCI address; -1 if it has none. Allocates nothing. */
+long long topology_number(const char *address, const char *name);

@@ -103,5 +103,5 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 
 int main(void)
 {
-	return hook_main(list, inject, NULL);
+	return hook_main(&(struct verbs){ list, .inject = inject });
 }

@@ -120,5 +120,5 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 
 int main(void)
 {
-	return hook_main(list, inject, test);
+	return hook_main(&(struct verbs){ list, inject, .test = test });
 }

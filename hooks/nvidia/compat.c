@@ -1,6 +1,7 @@
 #include "hooks/nvidia/compat.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
@@ -10,13 +11,24 @@
 
 #define COMPAT "/usr/local/cuda/compat"
 
+/* The branches of the driver that it works on; NULL if it does not say. */
+static const json_t *branches_of(const struct library *cuda)
+{
+	struct bytes text = shared_object_note(&cuda->object, ".note.cuda.fwd_compatibility");
+	struct error ignored;
+	json_t *note = text.size ? json_parse(&text, &ignored) : NULL, *value;
+	const char *key;
+
+	/* The key is "driver" in 595, and NVIDIA's own reader ignores its case. */
+	json_object_foreach (note, key, value)
+		if (strcasecmp(key, "driver") == 0)
+			return value;
+	return NULL;
+}
+
 static bool suits(const struct library *cuda, const char *version, const char *driver)
 {
-	struct bytes note = shared_object_note(&cuda->object, ".note.cuda.fwd_compatibility");
-	struct error ignored;
-	const json_t *branches = note.size ? json_object_get(json_parse(&note, &ignored), "Driver")
-					   : NULL,
-		     *branch;
+	const json_t *branches = branches_of(cuda), *branch;
 	long driver_branch = strtol(driver, NULL, 10);
 	size_t index;
 
@@ -52,9 +64,7 @@ const char *compat_apply(const struct system *image, const char *driver, bool su
 
 	if (!supported || !suits(&cuda, version, driver)) {
 		if (is_forced(image, directory))
-			edit_add(answer, "mounts",
-				 json_pack("{ss so s[s]}", "type", "tmpfs", "containerPath",
-					   json_from_text(directory), "options", "ro"));
+			edit_empty_directory(answer, directory);
 		answer_note(answer, format("the image's libcuda %s does not suit this GPU and the "
 					   "driver %s, so the host's is used",
 					   version, driver));

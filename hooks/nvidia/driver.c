@@ -8,6 +8,7 @@
 #include "runtime/base/text.h"
 
 #define CUDA "libcuda.so.1"
+#define ALLOCATOR "libnvidia-allocator.so.1"
 #define NVML "libnvidia-ml.so.1"
 
 /* Where a pod's node puts the driver, when it is not among the system's files. */
@@ -19,8 +20,12 @@ static const char sockets[] =
 	"{/run/nvidia-persistenced/socket,/run/nvidia-fabricmanager/socket,/tmp/nvidia-mps}";
 /* By these the image's OpenCL, Vulkan and EGL loaders find the driver. */
 static const char registrations[] =
-	"{/etc/OpenCL/vendors/nvidia.icd,/{etc,usr/share}/vulkan/icd.d/nvidia_icd*.json,/usr/share/"
-	"glvnd/egl_vendor.d/10_nvidia.json,/usr/share/nvidia/nvoptix.bin}";
+	"{/etc/OpenCL/vendors/nvidia.icd,/usr/share/nvidia/nvoptix.bin,"
+	"/{etc,usr/share}/{vulkan/{icd.d,implicit_layer.d}/nvidia_*.json,"
+	"glvnd/egl_vendor.d/10_nvidia.json,egl/egl_external_platform.d/*_nvidia_*.json}}";
+/* The driver's libraries whose names lack its version. libcuda loads the first from 575 on. */
+static const char unversioned[] =
+	"libnvidia-{nvvm70,egl-gbm,egl-wayland,egl-wayland2,egl-xcb,egl-xlib}.so.*";
 
 const char *driver_directory(const char *version)
 {
@@ -39,12 +44,13 @@ const char *driver_directory(const char *version)
 	return NULL;
 }
 
-/* Debian keeps the main ones in a directory of their own, two below the rest. */
+/* Debian keeps the main ones in nvidia/current or nvidia/tesla-470, two below the rest. */
 static struct libraries libraries_in(const char *directory, const char *version)
 {
-	struct words paths = paths_matching(
-		format("%s/{,vdpau/,%s}lib*.so.%s", directory,
-		       ends_with(directory, "/nvidia/current") ? "../../" : "nvidia/", version));
+	bool is_below = equal(path_name(path_parent(directory)), "nvidia");
+	struct words paths =
+		paths_matching(format("%s/{,vdpau/,nvidia/%s}{lib*.so.%s,%s}", directory,
+				      is_below ? ",../../" : "", version, unversioned));
 	struct system host = { .root = open("/", O_PATH | O_CLOEXEC) };
 	struct libraries libraries = { 0 };
 
@@ -65,7 +71,8 @@ static void name_unmet_needs(const struct libraries *lent, struct system *image,
 	list_each (library, lent) {
 		const char *missing = library_missing(library, lent, image),
 			   *unmet = missing ? missing : library_too_old(library, lent, image);
-		bool matters = !missing || equal(library->name, CUDA);
+		bool matters = (!missing && !after(library->name, "libnvidia-egl-")) ||
+			       equal(library->name, CUDA);
 
 		if (!unmet)
 			continue;
@@ -78,6 +85,41 @@ static void name_unmet_needs(const struct libraries *lent, struct system *image,
 			answer,
 			format("the driver's %s; use an image with a glibc as new as the host's",
 			       last));
+}
+
+static void add_name(const char *name, const char *target, json_t *answer)
+{
+	edit_link(answer, path_join(LENT_DIRECTORY, name), target);
+	edit_add(answer, "libraries", json_from_text(path_join(LENT_DIRECTORY, name)));
+}
+
+/* The other names by which programs load them, as NVIDIA's toolkit makes them. */
+static void add_other_names(const struct libraries *lent, const char *cuda, struct system *image,
+			    json_t *answer)
+{
+	list_each (library, lent) {
+		const char *version = strstr(library->name, ".so.");
+		const char *bare =
+			version ? text_span(library->name, (size_t)(version - library->name) + 3)
+				: "";
+
+		if (equal(library->name, CUDA))
+			add_name(bare, cuda ? cuda : CUDA, answer);
+		else if (equal(bare, "libnvidia-opticalflow.so") ||
+			 (version &&
+			  file_exists(AT_FDCWD, path_join(path_parent(library->path), bare))))
+			add_name(bare, library->name, answer);
+		if (equal(library->name, "libGLX_nvidia.so.0"))
+			add_name("libGLX_indirect.so.0", library->name, answer);
+	}
+
+	const char *gbm =
+		libraries_find(lent, ALLOCATOR) ? system_find(image, "libgbm.so.1").path : NULL;
+
+	/* GBM looks for its backends beside itself. */
+	if (gbm)
+		edit_link(answer, path_join(path_parent(gbm), "gbm/nvidia-drm_gbm.so"),
+			  LENT_DIRECTORY "/" ALLOCATOR);
 }
 
 static void bind_each(const char *pattern, const char *directory, const char *mode, json_t *answer)
@@ -107,13 +149,11 @@ int driver_lend(const json_t *request, const char *version, bool may_use_compat,
 
 	list_each (library, &lent)
 		library_lend(library, LENT_DIRECTORY, answer);
-	/* Programs dlopen this name too. */
-	edit_link(answer, LENT_DIRECTORY "/libcuda.so", cuda ? cuda : CUDA);
-	edit_add(answer, "libraries", json_string(LENT_DIRECTORY "/libcuda.so"));
+	add_other_names(&lent, cuda, &image, answer);
 	name_unmet_needs(&lent, &image, answer);
 
 	bind_each(format("{" POD_PREFIX ",/usr}/bin/%s", programs), "/usr/bin", "ro", answer);
-	bind_each(format("/lib/firmware/nvidia/%s", version), NULL, "ro", answer);
+	bind_each(format("/lib/firmware/{,updates/}nvidia/%s", version), NULL, "ro", answer);
 	bind_each(registrations, NULL, "ro", answer);
 	bind_each(sockets, NULL, "rw", answer);
 	return 0;

@@ -3,8 +3,10 @@
 
 #include "hooks/nvidia/driver.h"
 #include "hooks/nvidia/gpus.h"
+#include "hooks/nvidia/nvml.h"
 #include "hooks/shared/nodes.h"
 #include "hooks/shared/protocol.h"
+#include "runtime/base/path.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
@@ -18,10 +20,8 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 	struct allotment allotment = { .cards = cards_granted(&all) };
 	const char *visible = getenv(VISIBLE);
 
-	if (!visible && json_text_at(request, "scheduler") && !request_is_from_pod(request))
-		allotment = (struct allotment){
-			.reason = "the job has no GPU; ask the scheduler for one"
-		};
+	if (!visible)
+		allotment = allotment_unnamed(&all, request);
 	if (visible && allotment_narrow(&allotment, VISIBLE, visible, err) < 0)
 		return -1;
 	cards_answer(&all, &allotment, CONTROL_NODE, answer);
@@ -43,11 +43,54 @@ static int have_memory_node(struct error *err)
 	return 0;
 }
 
+/* For EGL, Vulkan and GBM. CUDA does without them, so a node that is not the user's is left out. */
+static void add_graphics_nodes(const struct card *gpu, json_t *answer)
+{
+	struct words found =
+		paths_matching(format("/sys/bus/pci/devices/%s/drm/{card,renderD}*", gpu->id));
+	struct error problem;
+
+	list_each (path, &found) {
+		const char *name = path_name(*path);
+
+		if (edit_node(answer, path_join("/dev/dri", name), &problem) < 0)
+			answer_note(answer, problem.text);
+		else
+			edit_link(answer,
+				  format("/dev/dri/by-path/pci-%s-%s", gpu->id,
+					 after(name, "card") ? "card" : "render"),
+				  path_join("..", name));
+	}
+}
+
+/* CUDA counts only the GPUs that it can open, so the host's indices would be wrong. */
+static void name_gpus(const json_t *request, const struct cards *all, const struct cards *chosen,
+		      json_t *answer)
+{
+	struct words kinds = json_words_at(request, "kinds"), uuids = { 0 };
+	bool any_slice = false;
+
+	list_each (gpu, chosen) {
+		list_add(&uuids, gpu->uuid ? gpu->uuid : format("%zu", uuids.count));
+		any_slice |= after(gpu->id, "MIG-") != NULL;
+	}
+	/* Frameworks such as vLLM take only numbers, but a slice has no number. */
+	edit_variable(answer, VISIBLE,
+		      any_slice ? text_join(&uuids, ",") : cards_indices(all, chosen));
+	edit_variable(answer, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+	/* Images say "all", and a container runtime inside the job would heed it. */
+	edit_variable(answer, "NVIDIA_VISIBLE_DEVICES", text_join(&uuids, ","));
+	/* Slurm sets AMD's too, and Ray refuses to start on finding them. */
+	if (!words_contain(&kinds, "amd.com/gpu")) {
+		edit_variable(answer, "ROCR_VISIBLE_DEVICES", NULL);
+		edit_variable(answer, "HIP_VISIBLE_DEVICES", NULL);
+	}
+}
+
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
 	struct cards all = gpus_read(false), chosen;
 	const char *version = driver_version();
-	struct words names = { 0 };
 	bool any_geforce = false;
 	struct error ignored;
 
@@ -63,15 +106,29 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 		list_each (node, &gpu->nodes)
 			if (edit_node(answer, *node, err) < 0)
 				return -1;
-		/* CUDA counts only the GPUs that it can open, so the host's indices would be wrong.
-		 */
-		list_add(&names, gpu->uuid ? gpu->uuid : format("%zu", names.count));
+		add_graphics_nodes(gpu, answer);
 		any_geforce |= words_contain(&gpu->models, "geforce");
 	}
-	edit_variable(answer, VISIBLE, text_join(&names, ","));
-	/* Images say "all", and a container runtime inside the job would heed it. */
-	edit_variable(answer, "NVIDIA_VISIBLE_DEVICES", text_join(&names, ","));
+	name_gpus(request, &all, &chosen, answer);
 	return driver_lend(request, version, !any_geforce, answer, err);
+}
+
+static int usage(const json_t *request, json_t *answer, struct error *err)
+{
+	/* Found once, as this is called for every sample. */
+	static struct cards chosen;
+
+	if (!chosen.count) {
+		struct cards all = gpus_read(false);
+
+		if (cards_requested(&all, request, &chosen, err) < 0)
+			return -1;
+	}
+	list_each (gpu, &chosen)
+		if (gpu->uuid)
+			usage_add(answer, gpu->id, nvml_load(gpu->uuid),
+				  nvml_memory_used(gpu->uuid));
+	return 0;
 }
 
 static int test(const json_t *request, json_t *answer, struct error *err)
@@ -99,5 +156,5 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 
 int main(void)
 {
-	return hook_main(list, inject, test);
+	return hook_main(&(struct verbs){ list, inject, test, .usage = usage });
 }

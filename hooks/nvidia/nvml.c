@@ -12,11 +12,16 @@ struct memory {
 	unsigned long long total, free, used;
 };
 
+struct utilization {
+	unsigned gpu, memory;
+};
+
 /* Each gives 0 for success. */
 static struct {
 	int (*Init_v2)(void);
 	int (*DeviceGetHandleByUUID)(const char *, void **);
 	int (*DeviceGetMemoryInfo)(void *, struct memory *);
+	int (*DeviceGetUtilizationRates)(void *, struct utilization *);
 	int (*DeviceGetMaxMigDeviceCount)(void *, unsigned *);
 	int (*DeviceGetMigDeviceHandleByIndex)(void *, unsigned, void **);
 	int (*DeviceGetGpuInstanceId)(void *, unsigned *);
@@ -36,10 +41,10 @@ static bool start(void)
 			  : NULL;
 
 	return library && LOAD(Init_v2) && LOAD(DeviceGetHandleByUUID) &&
-	       LOAD(DeviceGetMemoryInfo) && LOAD(DeviceGetMaxMigDeviceCount) &&
-	       LOAD(DeviceGetMigDeviceHandleByIndex) && LOAD(DeviceGetGpuInstanceId) &&
-	       LOAD(DeviceGetComputeInstanceId) && LOAD(DeviceGetUUID) && LOAD(DeviceGetName) &&
-	       nvml.Init_v2() == 0;
+	       LOAD(DeviceGetMemoryInfo) && LOAD(DeviceGetUtilizationRates) &&
+	       LOAD(DeviceGetMaxMigDeviceCount) && LOAD(DeviceGetMigDeviceHandleByIndex) &&
+	       LOAD(DeviceGetGpuInstanceId) && LOAD(DeviceGetComputeInstanceId) &&
+	       LOAD(DeviceGetUUID) && LOAD(DeviceGetName) && nvml.Init_v2() == 0;
 }
 
 static void *handle_of(const char *uuid)
@@ -62,6 +67,23 @@ static uint64_t memory_of(void *device)
 uint64_t nvml_memory(const char *gpu_uuid)
 {
 	return memory_of(handle_of(gpu_uuid));
+}
+
+int nvml_load(const char *uuid)
+{
+	void *device = handle_of(uuid);
+	struct utilization rates;
+
+	return device && nvml.DeviceGetUtilizationRates(device, &rates) == 0 ? (int)rates.gpu : -1;
+}
+
+long long nvml_memory_used(const char *uuid)
+{
+	void *device = handle_of(uuid);
+	struct memory memory;
+
+	return device && nvml.DeviceGetMemoryInfo(device, &memory) == 0 ? (long long)memory.used
+									: -1;
 }
 
 struct slices nvml_slices(const char *gpu_uuid)

@@ -1,85 +1,70 @@
-/* The steps on the XRT that the job gets. */
+/* The steps on the XRT that the job gets, through the calls that every release from 2.13 has. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "hooks/probe/probe.h"
 
-#define NO_BUFFER 0xffffffffU
-
-enum { TO_DEVICE, FROM_DEVICE };
+enum { TO_DEVICE, FROM_DEVICE, BANKS_MAX = 64 };
 
 static void *xrt;
 
+/* XRT's C functions leave the reason in errno, and print it too. */
 static void check(int status, const char *what)
 {
-	if (status < 0)
-		conclude(FAILED, "%s: %s", what, strerror(-status));
+	if (status)
+		conclude(FAILED, "%s: %s", what, errno ? strerror(errno) : "XRT refuses");
 }
 
 static void *only_card(void)
 {
-	if (!(xrt = library_open("libxrt_core.so.2", "")))
+	if (!(xrt = library_open("libxrt_coreutil.so.2", "")))
 		conclude(NOT_RUN, "the image has no XRT, and the host has none that loads in it");
 
-	IMPORT(xrt, unsigned, xclProbe, (void));
-	IMPORT(xrt, void *, xclOpen, (unsigned, const char *, int));
-	unsigned count = xclProbe();
-	void *card = count == 1 ? xclOpen(0, NULL, 0) : NULL;
+	IMPORT(xrt, void *, xrtDeviceOpen, (unsigned));
+	void *card = xrtDeviceOpen(0);
 
-	if (count != 1)
-		conclude(FAILED, "XRT sees %u cards, and not one", count);
 	if (!card)
-		conclude(FAILED, "XRT cannot open the card");
+		conclude(FAILED, "XRT cannot open a card");
+	if (xrtDeviceOpen(1))
+		conclude(FAILED, "XRT sees more than one card");
 	return card;
 }
 
 void xrt_sees(char **arguments)
 {
-	void *card = only_card();
-	IMPORT(xrt, int, xclGetSysfsPath, (void *, const char *, const char *, char *, size_t));
-	char path[256] = "";
+	only_card();
 
-	check(xclGetSysfsPath(card, "", "", path, sizeof path), "xclGetSysfsPath");
-	if (!strstr(path, arguments[0]))
-		conclude(FAILED, "XRT sees %s instead", path);
+	IMPORT(xrt, void *, xrtDeviceOpenByBDF, (const char *));
+
+	if (!xrtDeviceOpenByBDF(arguments[0]))
+		conclude(FAILED, "XRT sees another card than %s", arguments[0]);
 	conclude(PASSED, "XRT sees %s alone", arguments[0]);
-}
-
-static void load(void *card, const char *path)
-{
-	IMPORT(xrt, int, xclLoadXclBin, (void *, const void *));
-	int fd = open(path, O_RDONLY);
-	void *xclbin = mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0);
-
-	check(xclbin == MAP_FAILED ? -errno : xclLoadXclBin(card, xclbin), "load the xclbin");
 }
 
 void xrt_copies(char **arguments)
 {
-	void *card = only_card();
-	IMPORT(xrt, unsigned, xclAllocBO, (void *, size_t, int, unsigned));
-	IMPORT(xrt, int, xclWriteBO, (void *, unsigned, const void *, size_t, size_t));
-	IMPORT(xrt, int, xclReadBO, (void *, unsigned, void *, size_t, size_t));
-	IMPORT(xrt, int, xclSyncBO, (void *, unsigned, int, size_t, size_t));
-	unsigned buffer = NO_BUFFER;
+	void *card = only_card(), *buffer = NULL;
+	IMPORT(xrt, int, xrtDeviceLoadXclbinFile, (void *, const char *));
+	IMPORT(xrt, void *, xrtBOAlloc, (void *, size_t, unsigned long long, unsigned));
+	IMPORT(xrt, int, xrtBOWrite, (void *, const void *, size_t, size_t));
+	IMPORT(xrt, int, xrtBORead, (void *, void *, size_t, size_t));
+	IMPORT(xrt, int, xrtBOSync, (void *, int, size_t, size_t));
 
 	if (!arguments[0])
 		conclude(NOT_RUN,
 			 "a card has memory only once an xclbin is loaded; name one with --xclbin");
-	load(card, arguments[0]);
+	errno = 0;
+	check(xrtDeviceLoadXclbinFile(card, arguments[0]), "load the xclbin");
 	/* Only the banks that the xclbin uses can be had. */
-	for (unsigned bank = 0; bank < 64 && buffer == NO_BUFFER; bank++)
-		buffer = xclAllocBO(card, PATTERN_SIZE, 0, bank);
-	if (buffer == NO_BUFFER)
+	for (unsigned bank = 0; bank < BANKS_MAX && !buffer; bank++)
+		buffer = xrtBOAlloc(card, PATTERN_SIZE, 0, bank);
+	if (!buffer)
 		conclude(FAILED, "no memory bank of the card gives a buffer");
-	check(xclWriteBO(card, buffer, pattern_sent, PATTERN_SIZE, 0), "xclWriteBO");
-	check(xclSyncBO(card, buffer, TO_DEVICE, PATTERN_SIZE, 0), "copy to the card");
+	check(xrtBOWrite(buffer, pattern_sent, PATTERN_SIZE, 0), "xrtBOWrite");
+	check(xrtBOSync(buffer, TO_DEVICE, PATTERN_SIZE, 0), "copy to the card");
 	/* Wipes the host's side, which would else be all that is read back. */
-	check(xclWriteBO(card, buffer, pattern_received, PATTERN_SIZE, 0), "xclWriteBO");
-	check(xclSyncBO(card, buffer, FROM_DEVICE, PATTERN_SIZE, 0), "copy from the card");
-	check(xclReadBO(card, buffer, pattern_received, PATTERN_SIZE, 0), "xclReadBO");
+	check(xrtBOWrite(buffer, pattern_received, PATTERN_SIZE, 0), "xrtBOWrite");
+	check(xrtBOSync(buffer, FROM_DEVICE, PATTERN_SIZE, 0), "copy from the card");
+	check(xrtBORead(buffer, pattern_received, PATTERN_SIZE, 0), "xrtBORead");
 	pattern_compare();
 }

@@ -96,6 +96,33 @@ struct allotment allotment_by_nodes(const struct cards *all, const json_t *reque
 							  !request_is_from_pod(request) };
 }
 
+struct allotment allotment_unnamed(const struct cards *all, const json_t *request)
+{
+	const char *scheduler = json_text_at(request, "scheduler");
+
+	if (scheduler && equal(scheduler, "slurm"))
+		return (struct allotment){
+			.reason = "the job has no GPU; ask the scheduler for one"
+		};
+	return (struct allotment){ cards_granted(all),
+				   .on_request = scheduler && !request_is_from_pod(request) };
+}
+
+const char *cards_indices(const struct cards *all, const struct cards *chosen)
+{
+	struct words indices = { 0 };
+
+	list_each (card, chosen) {
+		const struct card *place = cards_find(all, card->id);
+		size_t index = 0;
+
+		list_each (other, all)
+			index += other < place && cards_find(chosen, other->id);
+		list_add(&indices, format("%zu", index));
+	}
+	return text_join(&indices, ",");
+}
+
 static const char *problem_of(const struct card *card, const char *common)
 {
 	const char *problem = card->problem;
@@ -108,13 +135,14 @@ static const char *problem_of(const struct card *card, const char *common)
 static json_t *describe(const struct card *card, const char *problem, bool allotted,
 			bool on_request)
 {
-	return json_pack("{so s[s*] so so so so ss* ss* sI sb sb so}", "id",
+	return json_pack("{so s[s*] so so so so ss* ss* sI sb sb sb so}", "id",
 			 json_from_text(card->id), "aliases", card->uuid, "model",
 			 json_from_text(card->model), "models", json_from_words(&card->models),
 			 "nodes", json_from_words(&card->nodes), "management_nodes",
 			 json_from_words(&card->management_nodes), "shell", card->shell, "driver",
 			 card->driver, "memory_bytes", (json_int_t)card->memory_bytes, "allotted",
-			 allotted, "on_request", on_request, "problem", json_from_text(problem));
+			 allotted, "on_request", on_request, "unsuitable", card->unsuitable,
+			 "problem", json_from_text(problem));
 }
 
 void cards_answer(const struct cards *all, const struct allotment *allotment, const char *common,

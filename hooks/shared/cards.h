@@ -13,6 +13,7 @@ struct card {
 	const char *shell, *driver;
 	uint64_t memory_bytes;
 	const char *problem; /* beyond what its nodes say */
+	bool unsuitable;     /* the job's files are for other cards */
 	const void *details; /* the hook's own */
 };
 
@@ -40,6 +41,11 @@ int allotment_narrow(struct allotment *allotment, const char *name, const char *
 		     struct error *err);
 /* For a kind that schedulers name in no variable: only their cgroup or a pod's /dev can tell. */
 struct allotment allotment_by_nodes(const struct cards *all, const json_t *request);
+
+/* For GPUs, when no variable names the job's. Slurm then gave it none, but PBS may have. */
+struct allotment allotment_unnamed(const struct cards *all, const json_t *request);
+/* The index of each chosen card among the chosen, counted in the order of all: "0,1". */
+const char *cards_indices(const struct cards *all, const struct cards *chosen);
 
 /* The answer to list. common, if not NULL, is a node that every card needs beside its own. */
 void cards_answer(const struct cards *all, const struct allotment *allotment, const char *common,

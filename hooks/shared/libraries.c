@@ -7,12 +7,6 @@
 #include "runtime/base/root.h"
 #include "runtime/base/text.h"
 
-#ifdef __aarch64__
-#define MULTIARCH "aarch64-linux-gnu"
-#else
-#define MULTIARCH "x86_64-linux-gnu"
-#endif
-
 static const char *const built_in_directories[] = {
 	"/lib/" MULTIARCH, "/usr/lib/" MULTIARCH, "/lib64", "/usr/lib64", "/lib", "/usr/lib"
 };

@@ -8,6 +8,12 @@
 /* Holds lent libraries alone. */
 #define LENT_DIRECTORY "/.berth/lib"
 
+#ifdef __aarch64__
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define MULTIARCH "x86_64-linux-gnu"
+#endif
+
 struct library {
 	const char *name; /* as the loader is asked for it */
 	const char *path; /* in its system, free of links; NULL if it was not found */

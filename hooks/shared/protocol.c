@@ -1,12 +1,49 @@
 #include "hooks/shared/protocol.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "hooks/shared/nodes.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-static int answer_request(verb_function *list, verb_function *inject, verb_function *test,
-			  json_t *answer, struct error *err)
+/* A hook sleeps this many times as long as its last sample took of a CPU. */
+#define REST_FACTOR 1000
+
+static int print_answer(const json_t *answer)
+{
+	auto_free char *text = json_dumps(answer, JSON_COMPACT);
+
+	return text && dprintf(STDOUT_FILENO, "%s\n", text) > 0 ? 0 : -1;
+}
+
+static double cpu_seconds(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return clock_seconds(used);
+}
+
+/* It goes on until it is killed, as starting NVML for each sample would cost too much. */
+static int repeat_usage(verb_function *usage, const json_t *request, double interval,
+			struct error *err)
+{
+	for (bool is_first = true;; is_first = false) {
+		json_auto_t *answer = json_pack("{s[]}", "devices");
+		double before = cpu_seconds();
+
+		if (usage(request, answer, err) < 0)
+			return -1;
+		if (print_answer(answer) < 0)
+			return fail_errno(err, "write the answer");
+		clock_sleep(is_first ? interval
+				     : MAX(interval, REST_FACTOR * (cpu_seconds() - before)));
+	}
+}
+
+static int answer_request(const struct verbs *verbs, json_t *answer, struct error *err)
 {
 	const json_t *request;
 	struct bytes text;
@@ -17,30 +54,35 @@ static int answer_request(verb_function *list, verb_function *inject, verb_funct
 		return -1;
 
 	const char *verb = json_text_at(request, "verb");
+	double interval = json_number_value(json_object_get(request, "interval_seconds"));
 
 	if (verb && equal(verb, "list")) {
 		json_object_set_new(answer, "devices", json_array());
-		return list(request, answer, err);
+		return verbs->list(request, answer, err);
 	}
 	if (verb && equal(verb, "inject")) {
 		json_object_set_new(answer, "containerEdits", json_object());
-		return inject(request, answer, err);
+		return verbs->inject(request, answer, err);
 	}
-	if (verb && equal(verb, "test") && test)
-		return test(request, answer, err);
+	if (verb && equal(verb, "test") && verbs->test)
+		return verbs->test(request, answer, err);
+	if (verb && equal(verb, "needs") && verbs->needs)
+		return verbs->needs(request, answer, err);
+	if (verb && equal(verb, "usage") && verbs->usage)
+		return interval > 0 ? repeat_usage(verbs->usage, request, interval, err)
+				    : verbs->usage(request, answer, err);
 	return fail(err, "the request has no verb that this hook knows");
 }
 
-int hook_main(verb_function *list, verb_function *inject, verb_function *test)
+int hook_main(const struct verbs *verbs)
 {
 	json_t *answer = json_lasting(json_object());
 	struct error err;
-	bool failed = answer_request(list, inject, test, answer, &err) < 0;
-	const char *text = json_format(
-		failed ? json_lasting(json_pack("{so}", "error", json_from_text(err.text)))
-		       : answer);
+	bool failed = answer_request(verbs, answer, &err) < 0;
 
-	return write_all(STDOUT_FILENO, text, strlen(text)) < 0 || failed;
+	if (failed)
+		answer = json_lasting(json_pack("{so}", "error", json_from_text(err.text)));
+	return print_answer(answer) < 0 || failed;
 }
 
 void answer_add(json_t *answer, const char *key, json_t *item)
@@ -84,6 +126,13 @@ void edit_link(json_t *answer, const char *path, const char *target)
 			   json_from_text(target)));
 }
 
+void edit_empty_directory(json_t *answer, const char *path)
+{
+	edit_add(answer, "mounts",
+		 json_pack("{ss so s[s]}", "type", "tmpfs", "containerPath", json_from_text(path),
+			   "options", "ro"));
+}
+
 int edit_node(json_t *answer, const char *path, struct error *err)
 {
 	const char *problem = node_problem(path);
@@ -102,6 +151,14 @@ void test_step(json_t *answer, const char *name, enum probe_needs needs, const c
 	answer_add(answer, "steps",
 		   json_pack("{ss so sb ss}", "name", name, "command", json_from_words(&command),
 			     "needs_image", needs == NEEDS_IMAGE, "remedy", remedy));
+}
+
+void usage_add(json_t *answer, const char *id, int load_percent, long long memory_bytes)
+{
+	answer_add(answer, "devices",
+		   json_pack("{ss so* so*}", "id", id, "load_percent",
+			     load_percent < 0 ? NULL : json_integer(load_percent), "memory_bytes",
+			     memory_bytes < 0 ? NULL : json_integer(memory_bytes)));
 }
 
 bool request_is_from_pod(const json_t *request)

@@ -79,7 +79,7 @@ void fit_prefer(const json_t *request, struct cards *cards)
 		struct xclbin xclbin;
 		struct error ignored;
 
-		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0)
+		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0 || xclbin.emulation)
 			continue;
 		for (size_t i = front; i < cards->count; i++) {
 			struct card card = cards->items[i];
@@ -91,22 +91,86 @@ void fit_prefer(const json_t *request, struct cards *cards)
 			cards->items[front++] = card;
 		}
 	}
+	for (size_t i = front; front && i < cards->count; i++)
+		cards->items[i].unsuitable = true;
 }
 
-static int check_named(int fd, const char *name, const struct cards *cards, json_t *answer,
-		       struct error *err)
+struct named_xclbin {
+	const char *name;
+	struct xclbin contents;
+};
+
+struct named_xclbins LIST_OF(struct named_xclbin);
+
+static int read_named(const json_t *request, struct named_xclbins *named, struct error *err)
 {
-	struct xclbin xclbin;
+	const json_t *file;
+	size_t index;
 
-	if (xclbin_read(fd, &xclbin, err) < 0)
-		return fail_within(err, "%s", name);
+	*named = (struct named_xclbins){ 0 };
+	json_array_foreach (json_object_get(request, "files"), index, file) {
+		struct named_xclbin xclbin = { .name = json_text_at(file, "name") };
+		bool required = json_is_true(json_object_get(file, "required"));
 
+		if (!xclbin.name || !(required || text_matches(xclbin.name, XCLBIN_NAMES)))
+			continue;
+
+		auto_close int fd = open_named(request, file);
+
+		/* One that the command names may be its output. */
+		if (fd < 0 && required)
+			return fail_errno(err, "--xclbin %s", xclbin.name);
+		if (fd < 0)
+			continue;
+		if (xclbin_read(fd, &xclbin.contents, err) < 0)
+			return fail_within(err, "%s", xclbin.name);
+		list_add(named, xclbin);
+	}
+	return 0;
+}
+
+int fit_needs(const json_t *request, json_t *answer, struct error *err)
+{
+	const char *model = json_text_at(request, "model"), *asked = model ? board_in(model) : NULL;
+	struct named_xclbins named;
+
+	if (read_named(request, &named, err) < 0)
+		return -1;
+	list_each (xclbin, &named) {
+		const char *board = board_in(xclbin->contents.platform);
+		bool needs_card = !xclbin->contents.emulation;
+
+		if (needs_card && board && asked && !equal(board, asked))
+			return fail(err,
+				    "%s was built for %s, and the job asks for a %s; build it for "
+				    "that board, or ask for a %s",
+				    xclbin->name, xclbin->contents.platform, model, board);
+		answer_add(answer, "needs",
+			   json_pack("{ss sb ss?}", "file", xclbin->name, "device", needs_card,
+				     "model", board));
+	}
+	return 0;
+}
+
+const char *fit_emulation(const json_t *request)
+{
+	struct named_xclbins named;
+	struct error ignored;
+
+	return read_named(request, &named, &ignored) == 0 && named.count
+		       ? named.items[0].contents.emulation
+		       : NULL;
+}
+
+static int check_named(const char *name, struct xclbin xclbin, const struct cards *cards,
+		       json_t *answer, struct error *err)
+{
 	const char *contrast =
 		format("%s was built for %s, and %s", name,
 		       with_interfaces(xclbin.platform, &xclbin.interfaces), shells_of(cards));
 	enum fit fit = best_fit(&xclbin, cards);
 
-	if (xclbin.for_emulation)
+	if (xclbin.emulation)
 		answer_warn(answer, format("%s was built for emulation, and no card can load it; "
 					   "build it with -t hw",
 					   name));
@@ -136,12 +200,12 @@ static void check_directory(const char *directory, const struct cards *cards, js
 
 		if (xclbin_read(fd, &xclbin, &err) < 0)
 			list_add(&misfits, format("%s (%s)", entry->d_name, err.text));
-		else if (xclbin.for_emulation || best_fit(&xclbin, cards) < SAME_BOARD)
-			list_add(&misfits, format("%s (for %s)", entry->d_name,
-						  xclbin.for_emulation
-							  ? "emulation"
-							  : with_interfaces(xclbin.platform,
-									    &(struct words){ 0 })));
+		else if (xclbin.emulation || best_fit(&xclbin, cards) < SAME_BOARD)
+			list_add(&misfits,
+				 format("%s (for %s)", entry->d_name,
+					xclbin.emulation ? "emulation"
+							 : with_interfaces(xclbin.platform,
+									   &(struct words){ 0 })));
 		else
 			return;
 	}
@@ -155,26 +219,14 @@ static void check_directory(const char *directory, const struct cards *cards, js
 int fit_check(const json_t *request, const struct cards *cards, bool *any_named, json_t *answer,
 	      struct error *err)
 {
-	const json_t *file;
-	size_t index;
+	struct named_xclbins named;
 
-	*any_named = false;
-	json_array_foreach (json_object_get(request, "files"), index, file) {
-		const char *name = json_text_at(file, "name");
-		bool required = json_is_true(json_object_get(file, "required"));
-
-		if (!name || !(required || text_matches(name, XCLBIN_NAMES)))
-			continue;
-
-		auto_close int fd = open_named(request, file);
-
-		/* One that the command names may be its output. */
-		if (fd < 0 && required)
-			return fail_errno(err, "--xclbin %s", name);
-		if (fd >= 0 && check_named(fd, name, cards, answer, err) < 0)
+	if (read_named(request, &named, err) < 0)
+		return -1;
+	list_each (xclbin, &named)
+		if (check_named(xclbin->name, xclbin->contents, cards, answer, err) < 0)
 			return -1;
-		*any_named |= fd >= 0;
-	}
+	*any_named = named.count;
 	if (!*any_named)
 		check_directory(json_text_at(request, "directory"), cards, answer);
 	return 0;

@@ -97,9 +97,22 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
+static int inject_emulator(const json_t *request, json_t *answer, struct error *err)
+{
+	const char *mode = fit_emulation(request);
+
+	if (mode)
+		edit_variable(answer, "XCL_EMULATION_MODE", mode);
+	return xrt_provide(request, NULL, XRT_TO_EMULATE, answer, err);
+}
+
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
 	struct words addresses = json_words_at(request, "devices");
+
+	if (!addresses.count)
+		return inject_emulator(request, answer, err);
+
 	struct cards all = cards_read(), chosen;
 	bool has_xclbin;
 
@@ -115,7 +128,8 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	if (getenv_filled("XCL_EMULATION_MODE"))
 		answer_warn(answer, "XCL_EMULATION_MODE is set, so XRT will emulate and leave the "
 				    "card idle; unset it to use the card");
-	return xrt_provide(request, chosen.items[0].driver, has_xclbin, answer, err);
+	return xrt_provide(request, chosen.items[0].driver, has_xclbin ? XRT_TO_LOAD : XRT_IN_CASE,
+			   answer, err);
 }
 
 static int test(const json_t *request, json_t *answer, struct error *err)
@@ -142,5 +156,5 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 
 int main(void)
 {
-	return hook_main(list, inject, test);
+	return hook_main(&(struct verbs){ list, inject, test, .needs = fit_needs });
 }

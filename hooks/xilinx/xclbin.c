@@ -48,6 +48,22 @@ const char *uuid_normal(const char *text)
 	return normal;
 }
 
+const char *board_in(const char *name)
+{
+	char *rest = text_copy(name);
+
+	for (char *c = rest; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	while (rest) {
+		const char *word = strsep(&rest, "_:-. ");
+
+		if (text_matches(word, "u[0-9][0-9]* v[0-9][0-9]* v[ce][ku][0-9]* zcu[0-9]*") &&
+		    !text_matches(word, "*[!a-z0-9]*"))
+			return word;
+	}
+	return NULL;
+}
+
 static int read_device_tree(int fd, const struct section *section, struct xclbin *xclbin,
 			    struct error *err)
 {
@@ -113,9 +129,9 @@ int xclbin_read(int fd, struct xclbin *xclbin, struct error *err)
 		return fail_truncated(size, sizeof header, err);
 	if (header.length > size)
 		return fail_truncated(size, header.length, err);
-	*xclbin = (struct xclbin){ text_span(header.platform, sizeof header.platform),
-				   .for_emulation = header.mode >= HARDWARE_EMULATION &&
-						    header.mode <= HARDWARE_EMULATION_PARTIAL };
+	*xclbin = (struct xclbin){ .platform = text_span(header.platform, sizeof header.platform) };
+	if (header.mode >= HARDWARE_EMULATION && header.mode <= HARDWARE_EMULATION_PARTIAL)
+		xclbin->emulation = header.mode == SOFTWARE_EMULATION ? "sw_emu" : "hw_emu";
 
 	bool has_tree = false;
 

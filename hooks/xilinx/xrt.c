@@ -3,16 +3,25 @@
 #include <strings.h>
 
 #include "hooks/shared/libraries.h"
+#include "hooks/shared/nodes.h"
 #include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
+#include "runtime/base/root.h"
 #include "runtime/base/text.h"
 
 #define PREFIX "/opt/xilinx/xrt"
 #define CORE "libxrt_core.so.2"
+#define OPENCL "libxilinxopencl.so.2"
+/* XRT loads its modules from below its prefix. Before this release it looks in lib, wherever it was
+ * installed. */
+#define KNOWS_ITS_DIRECTORY "2.20"
+
+static const char *const library_directories[] = { "lib", "lib64", "lib/" MULTIARCH };
 
 /* What applications link. The rest of an installation is tools and emulators. */
 static const char *const public_libraries[] = { CORE, "libxrt_coreutil.so.2", "libxrt++.so.2",
-						"libxilinxopencl.so.2" };
+						OPENCL };
+static const char *const emulators[] = { "libxrt_hwemu.so.2", "libxrt_swemu.so.2" };
 
 /* An image's own programs depend on these, and they on each other. */
 static const char never_lent[] = "libc.so.* libm.so.* libdl.so.* librt.so.* libpthread.so.* "
@@ -20,9 +29,10 @@ static const char never_lent[] = "libc.so.* libm.so.* libdl.so.* librt.so.* libp
 
 struct xrt {
 	struct library core;
-	const char *directory;
-	const char *prefix;  /* NULL as a distribution packages it, among the system's libraries */
-	const char *release; /* MAJOR.MINOR */
+	const char *prefix, *libdir; /* such as /usr and lib64 */
+	const char *directory;	     /* the two together */
+	bool is_packaged;	     /* as a distribution has it, among the system's libraries */
+	const char *release;	     /* MAJOR.MINOR */
 };
 
 static const char *release_of(const char *version)
@@ -40,8 +50,10 @@ static bool find_xrt(struct system *system, const char *preferred_prefix, struct
 
 	*xrt = (struct xrt){ 0 };
 	array_each (prefix, prefixes)
-		if (*prefix && !xrt->core.path)
-			xrt->core = system_read(system, format("%s/lib/" CORE, *prefix));
+		array_each (libdir, library_directories)
+			if (*prefix && !xrt->core.path)
+				xrt->core = system_read(system,
+							format("%s/%s/" CORE, *prefix, *libdir));
 	if (!xrt->core.path)
 		xrt->core = system_find(system, CORE);
 	if (!xrt->core.path)
@@ -51,10 +63,18 @@ static bool find_xrt(struct system *system, const char *preferred_prefix, struct
 
 	xrt->directory = path_parent(xrt->core.path);
 	xrt->release = release_of(version ? version : "unknown");
-	if (text_matches(xrt->directory, "*/lib */lib64") &&
-	    !text_matches(xrt->directory, "/lib* /usr/lib* /usr/local/lib*"))
-		xrt->prefix = path_parent(xrt->directory);
+	xrt->libdir = ends_with(xrt->directory, "/lib/" MULTIARCH) ? "lib/" MULTIARCH
+								   : path_name(xrt->directory);
+	xrt->prefix = path_normal(xrt->directory, strchr(xrt->libdir, '/') ? "../.." : "..");
+	xrt->is_packaged = text_matches(xrt->prefix, "/ /usr /usr/local") ||
+			   !text_matches(xrt->libdir, "lib lib64 lib/*");
 	return true;
+}
+
+/* Where it looks for its modules, below $XILINX_XRT. */
+static const char *expected_libdir(const struct xrt *xrt)
+{
+	return strverscmp(xrt->release, KNOWS_ITS_DIRECTORY) < 0 ? "lib" : xrt->libdir;
 }
 
 static struct libraries public_libraries_of(const struct system *system, const struct xrt *xrt)
@@ -70,33 +90,61 @@ static struct libraries public_libraries_of(const struct system *system, const s
 	return found;
 }
 
-/* XRT finds its parts through $XILINX_XRT/lib, and OpenCL finds XRT through the ICD file. */
-static void announce(const char *prefix, const struct libraries *own, json_t *answer)
-{
-	edit_variable(answer, "XILINX_XRT", prefix);
-	edit_add(answer, "programDirectories", json_from_text(path_join(prefix, "bin")));
-	if (libraries_find(own, "libxilinxopencl.so.2"))
-		edit_add(
-			answer, "files",
-			json_pack("{ss so}", "path", "/etc/OpenCL/vendors/xilinx.icd", "text",
-				  json_from_text(format("%s/lib/libxilinxopencl.so.2\n", prefix))));
-}
-
 static void enter_libraries(const struct libraries *own, const char *directory, json_t *answer)
 {
 	list_each (library, own)
 		edit_add(answer, "libraries", json_from_text(path_join(directory, library->name)));
 }
 
-static void use_images(const struct system *image, const struct xrt *xrt, json_t *answer)
+static void add_file(const char *path, const char *text, json_t *answer)
+{
+	edit_add(answer, "files", json_pack("{ss so}", "path", path, "text", json_from_text(text)));
+}
+
+/* What setup.sh would do, for an installation that the job has at prefix. */
+static void announce(const struct xrt *xrt, const char *prefix, const char *libdir,
+		     const struct libraries *own, json_t *answer)
+{
+	const char *directory = path_join(prefix, libdir);
+	bool is_misplaced = !equal(libdir, expected_libdir(xrt));
+
+	if (is_misplaced)
+		edit_link(answer, "/.berth/xrt/lib", directory);
+	edit_variable(answer, "XILINX_XRT", is_misplaced ? "/.berth/xrt" : prefix);
+	edit_add(answer, "programDirectories", json_from_text(path_join(prefix, "bin")));
+	if (libraries_find(own, OPENCL))
+		add_file("/etc/OpenCL/vendors/xilinx.icd", format("%s/" OPENCL "\n", directory),
+			 answer);
+}
+
+static void add_python_path(const json_t *request, const char *directory, json_t *answer)
+{
+	const char *present = json_text_at(request, "python_path");
+	struct words entries = present ? text_split(present, ':') : (struct words){ 0 };
+
+	if (words_contain(&entries, directory))
+		return;
+	list_add(&entries, directory);
+	edit_variable(answer, "PYTHONPATH", text_join(&entries, ":"));
+}
+
+static bool has_python(const struct system *system, const struct xrt *xrt)
+{
+	struct stat status;
+
+	return !xrt->is_packaged &&
+	       root_stat(system->root, path_join(xrt->prefix, "python"), &status) == 0;
+}
+
+static void use_images(const json_t *request, const struct system *image, const struct xrt *xrt,
+		       json_t *answer)
 {
 	struct libraries own = public_libraries_of(image, xrt);
-	const char *prefix = xrt->prefix && ends_with(xrt->directory, "/lib") ? xrt->prefix : NULL;
 
-	if (!prefix)
-		edit_link(answer, "/.berth/xrt/lib", xrt->directory);
 	enter_libraries(&own, xrt->directory, answer);
-	announce(prefix ? prefix : "/.berth/xrt", &own, answer);
+	announce(xrt, xrt->prefix, xrt->libdir, &own, answer);
+	if (has_python(image, xrt))
+		add_python_path(request, path_join(xrt->prefix, "python"), answer);
 	answer_note(answer, format("XRT %s: the image's, in %s", xrt->release, xrt->directory));
 }
 
@@ -119,39 +167,69 @@ static const char *complete(struct libraries *lent, struct system *host, struct 
 	return NULL;
 }
 
-/* Always at PREFIX, where it covers the image's own and its LD_LIBRARY_PATH. */
-static const char *lend_hosts(struct system *host, const struct xrt *xrt, struct system *image,
-			      json_t *answer)
+/* Gathers its scattered parts into an installation as Xilinx lays it out. */
+static void assemble_packaged(const json_t *request, const struct xrt *xrt,
+			      const struct libraries *own, json_t *answer)
 {
-	struct libraries own = public_libraries_of(host, xrt),
-			 lent = public_libraries_of(host, xrt);
+	const char *directory = path_join(PREFIX, expected_libdir(xrt)),
+		   *modules = path_join(xrt->directory, "xrt");
+	struct words bindings = paths_matching(
+		format("%s/lib{,64}/python3*/{dist,site}-packages/pyxrt*.so", xrt->prefix));
 
+	edit_empty_directory(answer, PREFIX);
+	list_each (library, own)
+		library_lend(library, directory, answer);
+	if (is_directory(AT_FDCWD, modules))
+		edit_bind(answer, modules, path_join(directory, "xrt"), "ro");
+	list_each (binding, &bindings)
+		edit_bind(answer, *binding, path_join(PREFIX "/python", path_name(*binding)), "ro");
+	if (bindings.count)
+		add_python_path(request, PREFIX "/python", answer);
+	/* Job scripts begin by reading it. */
+	add_file(PREFIX "/setup.sh", "export XILINX_XRT=" PREFIX "\n", answer);
+	announce(xrt, PREFIX, expected_libdir(xrt), own, answer);
+}
+
+/* Always at PREFIX, where it covers the image's own and its LD_LIBRARY_PATH. */
+static const char *lend_hosts(const json_t *request, struct system *host, const struct xrt *xrt,
+			      enum xrt_purpose purpose, struct system *image, json_t *answer)
+{
+	struct libraries own = public_libraries_of(host, xrt), lent = { 0 };
+
+	array_each (name, emulators) {
+		struct library emulator =
+			purpose == XRT_TO_EMULATE
+				? system_read(host, path_join(xrt->directory, *name))
+				: (struct library){ 0 };
+
+		if (emulator.path)
+			list_add(&own, emulator);
+	}
+	list_each (library, &own)
+		list_add(&lent, *library);
 	list_add(&host->library_path, xrt->directory);
 
 	const char *unmet = complete(&lent, host, image);
 
 	if (unmet)
 		return format("the host's XRT %s cannot load there: %s", xrt->release, unmet);
-	if (xrt->prefix) {
-		edit_bind(answer, xrt->prefix, PREFIX, "ro");
-		enter_libraries(&own, path_join(PREFIX, path_name(xrt->directory)), answer);
-	} else {
-		edit_add(answer, "mounts",
-			 json_pack("{ss ss s[s]}", "type", "tmpfs", "containerPath", PREFIX,
-				   "options", "ro"));
-	}
-	list_each (library, &lent) {
+	list_each (library, &lent)
 		if (!libraries_find(&own, library->name))
 			library_lend(library, LENT_DIRECTORY, answer);
-		else if (!xrt->prefix)
-			library_lend(library, PREFIX "/lib", answer);
+	if (xrt->is_packaged) {
+		assemble_packaged(request, xrt, &own, answer);
+	} else {
+		edit_bind(answer, xrt->prefix, PREFIX, "ro");
+		enter_libraries(&own, path_join(PREFIX, xrt->libdir), answer);
+		announce(xrt, PREFIX, xrt->libdir, &own, answer);
 	}
-	announce(PREFIX, &own, answer);
+	if (has_python(host, xrt))
+		add_python_path(request, PREFIX "/python", answer);
 	answer_note(answer, format("XRT %s: the host's, from %s", xrt->release, xrt->directory));
 	return NULL;
 }
 
-int xrt_provide(const json_t *request, const char *driver, bool required, json_t *answer,
+int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
 		struct error *err)
 {
 	const char *release = driver ? release_of(driver) : NULL,
@@ -164,7 +242,7 @@ int xrt_provide(const json_t *request, const char *driver, bool required, json_t
 		return fail(err, "BERTH_XRT=%s: the only value is image; correct or unset it",
 			    wish);
 	if (image_has_one && (wish || !release || equal(images.release, release))) {
-		use_images(&image, &images, answer);
+		use_images(request, &image, &images, answer);
 		return 0;
 	}
 	if (wish)
@@ -176,14 +254,20 @@ int xrt_provide(const json_t *request, const char *driver, bool required, json_t
 		obstacle = "the host has none to lend";
 	else if (release && !equal(hosts.release, release))
 		obstacle = format("the host's is %s", hosts.release);
-	else if (!(obstacle = lend_hosts(&host, &hosts, &image, answer)))
+	else if (!(obstacle = lend_hosts(request, &host, &hosts, purpose, &image, answer)))
 		return 0;
+	if (purpose == XRT_TO_EMULATE) {
+		answer_warn(answer, format("the image has no XRT to emulate with, and %s; use an "
+					   "image with XRT",
+					   obstacle));
+		return 0;
+	}
 	error_set(err,
 		  "the driver needs XRT %s, the image has %s, and %s; use an image with that XRT "
 		  "or like the host's system, or set BERTH_XRT=image to go on as it is",
 		  release ? release : "of its own version", image_has_one ? images.release : "none",
 		  obstacle);
-	if (image_has_one || required)
+	if (image_has_one || purpose == XRT_TO_LOAD)
 		return -1;
 	answer_warn(answer, err->text);
 	return 0;

@@ -3,6 +3,9 @@
 
 #include "runtime/base/json.h"
 
-/* driver is its version, or NULL. Unless required, an image that can have no XRT is only warned. */
-int xrt_provide(const json_t *request, const char *driver, bool required, json_t *answer,
+/* An image that can have no XRT is refused only if the job has an xclbin to load. */
+enum xrt_purpose { XRT_IN_CASE, XRT_TO_LOAD, XRT_TO_EMULATE };
+
+/* driver is its version, or NULL. */
+int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
 		struct error *err);

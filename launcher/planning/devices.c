@@ -209,10 +209,13 @@ static int inject(struct planner *planner, const char *image, struct error *err)
 		if (!words_contain(&kinds, device->kind))
 			list_add(&kinds, device->kind);
 	json_object_update_new(request,
-			       json_pack("{so so so}", "kinds", json_from_words(&kinds), "image",
+			       json_pack("{so so so so}", "kinds", json_from_words(&kinds), "image",
 					 json_from_text(image), "library_path",
 					 json_from_text(environment_get(&planner->plan.environment,
-									"LD_LIBRARY_PATH"))));
+									"LD_LIBRARY_PATH")),
+					 "python_path",
+					 json_from_text(environment_get(&planner->plan.environment,
+									"PYTHONPATH"))));
 	list_each (hook, &planner->hooks) {
 		struct words ids = chosen_of(planner, hook);
 

@@ -2,6 +2,7 @@
 
 #include <sys/mount.h>
 
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
@@ -18,14 +19,20 @@ static const struct {
 	[MOUNT_PTS] = { "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666,mode=620" },
 };
 
-/* What berth makes in a directory of the user's stays there, and must not be in their way. */
-static mode_t parent_mode(const struct placements *placements, const struct placement *inner)
+static const struct mount *holder_of(const struct placements *placements,
+				     const struct placement *inner)
 {
 	const struct mount *holder = NULL;
 
 	for (const struct placement *outer = placements->items; outer < inner; outer++)
 		if (mount_is_real(outer->mount) && path_below(inner->path, outer->path))
 			holder = outer->mount;
+	return holder;
+}
+
+/* What berth makes in a directory of the user's stays there, and must not be in their way. */
+static mode_t parent_mode(const struct mount *holder, const struct placement *inner)
+{
 	return inner->mount->writable_parents || (holder && holder->kind == MOUNT_BIND) ? 0755
 											: 0555;
 }
@@ -60,6 +67,14 @@ static int make_nested_link(int root, const struct placement *placement, mode_t 
 	return 0;
 }
 
+static int make_nested_file(int root, const struct placement *placement, mode_t parents)
+{
+	auto_close int made = open_or_make(root, placement->path, S_IFREG | 0644, parents);
+	auto_close int file = made < 0 ? -1 : root_open(root, placement->path, O_WRONLY);
+
+	return file < 0 ? -1 : write_all(file, placement->mount->source, placement->mount->size);
+}
+
 static int attach(const struct mount *wanted, const char *packs, int target)
 {
 	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type) {
@@ -80,12 +95,15 @@ static int attach(const struct mount *wanted, const char *packs, int target)
 static int apply(const struct placements *placements, const struct placement *placement, int root,
 		 const char *packs, struct error *err)
 {
-	const struct mount *mount = placement->mount;
-	mode_t parents = parent_mode(placements, placement);
+	const struct mount *mount = placement->mount, *holder = holder_of(placements, placement);
+	mode_t parents = parent_mode(holder, placement);
 
 	if (mount->kind == MOUNT_LINK && placement->nested &&
 	    make_nested_link(root, placement, parents) < 0)
 		return fail_errno(err, "make the link %s", mount->target);
+	if (mount->kind == MOUNT_FILE && holder && holder->kind == MOUNT_TMPFS &&
+	    make_nested_file(root, placement, parents) < 0)
+		return fail_errno(err, "write %s", mount->target);
 	if (!mount_is_real(mount))
 		return 0;
 

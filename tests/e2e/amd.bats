@@ -27,12 +27,17 @@ gpus() { # [VARIABLE=VALUE...] -- OPTION...
 
 @test "under Slurm a job gets its own GPUs, and nothing filters them twice" {
 	prints "$B renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1 --
-	prints "$B $A renderD129 renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1,0 -- --clean-env
+	prints "$A $B renderD129 renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1,0 -- --clean-env
 	prints "$B renderD130" gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=0 FAKE_NODE_DENY=renderD129 LD_PRELOAD="$NODE/shim.so" --
 	prints '' gpus SLURM_JOB_ID=1 --
 	prints '' gpus SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=0 -- --gpus none
-	prints '0 unset' on_node env SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES=1 \
-		berth run "$BASE" sh -c 'echo $ROCR_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES-unset}'
+}
+
+@test "only HIP's variable is set, as Ray demands, and it keeps the order that the user gave" {
+	local look=("$BASE" sh -c 'env | grep -e VISIBLE_DEVICES -e ORDINAL')
+	prints HIP_VISIBLE_DEVICES=0 on_node env SLURM_JOB_ID=1 {ROCR,CUDA}_VISIBLE_DEVICES=1 GPU_DEVICE_ORDINAL=1 berth run "${look[@]}"
+	prints HIP_VISIBLE_DEVICES=0,1 on_node berth run --gpus 2 "${look[@]}"
+	prints HIP_VISIBLE_DEVICES=1,0 on_node env ROCR_VISIBLE_DEVICES=1,0 berth run --gpus all "${look[@]}"
 }
 
 @test "what the job cannot have is refused, with what there is" {
@@ -47,7 +52,7 @@ gpus() { # [VARIABLE=VALUE...] -- OPTION...
 @test "every way of writing ROCR_VISIBLE_DEVICES gives the GPUs that it means, or is refused" {
 	local both='renderD129 renderD130' value
 	local denied=(FAKE_NODE_DENY=renderD129 LD_PRELOAD="$NODE/shim.so")
-	prints "$B $A $both" gpus ROCR_VISIBLE_DEVICES=1,0 -- --gpus all
+	prints "$A $B $both" gpus ROCR_VISIBLE_DEVICES=1,0 -- --gpus all
 	prints "$A $B $both" gpus ROCR_VISIBLE_DEVICES=0,0,1 -- --gpus all
 	prints "$A $B $both" gpus ROCR_VISIBLE_DEVICES=$A,$B -- --gpus all
 	prints "$B renderD130" gpus ROCR_VISIBLE_DEVICES=gpu-F1E2 -- --gpus all

@@ -91,7 +91,7 @@ card_yaml() { # VALUE
 		containerEdits: {deviceNodes: [(.[1:][] | "/dev/dri/renderD\(.)"), "/dev/kfd"] |
 		map({path: ., type: "c", major: 226, fileMode: 432, permissions: "rwm", uid: 0, gid: 44})}})}' >"$T/cdi/amd.json"
 	local job=(on_node env SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 berth run)
-	prints 'renderD130 0' "${job[@]}" --device amd.com/gpu=0 "$BASE" sh -c 'echo $(ls /dev/dri) $ROCR_VISIBLE_DEVICES'
+	prints 'renderD130 0' "${job[@]}" --device amd.com/gpu=0 "$BASE" sh -c 'echo $(ls /dev/dri) $HIP_VISIBLE_DEVICES'
 	refused 'includes amd.com/gpu=0000:63:00.0, which is not allotted' "${job[@]}" --device amd.com/gpu=all "$BASE" true
 }
 

@@ -31,13 +31,37 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 	refused 'this node has l40 nvidia.com/gpu=0000:17:00.0, rtx3080ti' on_node berth run --gpus l40s:1 "$GLIBC" true
 }
 
-@test "under Slurm the host's indices become UUIDs, and the image's variables widen nothing" {
+@test "under Slurm the host's indices are rewritten, and the image's variables widen nothing" {
 	prints "$DRIVER GPU-aaaa nvidia0" on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=1 berth run --clean-env "$GLIBC" "${LOOK[@]}"
 	prints "$DRIVER GPU-aaaa nvidia0" on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 FAKE_NODE_DENY=nvidia2 LD_PRELOAD="$NODE/shim.so" berth run "$GLIBC" "${LOOK[@]}"
 	run -0 on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 NVIDIA_VISIBLE_DEVICES=all berth run "$GLIBC" env
 	says NVIDIA_VISIBLE_DEVICES=GPU-1111
 	prints '' on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES= berth run "$GLIBC" find /dev -name 'nvidia*'
 	prints '' on_node env SLURM_JOB_ID=1 berth run "$GLIBC" find /dev -name 'nvidia*'
+}
+
+@test "CUDA_VISIBLE_DEVICES holds indices in PCI order, and UUIDs only for MIG" {
+	local look=("$GLIBC" sh -c 'echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER $ROCR_VISIBLE_DEVICES')
+	prints '0 PCI_BUS_ID' on_node env SLURM_JOB_ID=1 {CUDA,ROCR}_VISIBLE_DEVICES=1 berth run "${look[@]}"
+	prints '0,1 PCI_BUS_ID' on_node berth run --gpus 2 "${look[@]}"
+	prints '1,0 PCI_BUS_ID' on_node env CUDA_VISIBLE_DEVICES=GPU-aaaa,0 berth run --gpus all "${look[@]}"
+	prints 'MIG-06060606-0707-0808-0909-0a0a0a0a0a0a PCI_BUS_ID' on_node berth run --gpus 1g.5gb:1 "${look[@]}"
+}
+
+@test "a GPU comes with its own DRM nodes for EGL, and CUDA does without one that is forbidden" {
+	local look=("$GLIBC" sh -c 'echo $(cd /dev; find dri ! -type d 2>/dev/null | sort)') path=dri/by-path/pci-0000:17:00.0
+	prints "$path-card $path-render dri/card5 dri/renderD132" on_node berth run --gpus l40:1 "${look[@]}"
+	prints '' on_node berth run --gpus geforce:1 "${look[@]}"
+	CHANGE=$(forbid /dev/dri/card5) prints "$path-render dri/renderD132" on_node berth run --gpus l40:1 "${look[@]}"
+}
+
+@test "the driver's libraries are all found in Debian's layout of a Tesla driver" {
+	mkdir -p lib/nvidia/tesla-470
+	cp -a "$NODE"/lib/lib{cuda,nvidia-ml}.* lib/nvidia/tesla-470
+	cp -a "$NODE"/lib/lib{GLX_,}nvidia[-.][ns]* lib
+	ldconfig -X -C cache "$PWD/lib/nvidia/tesla-470"
+	CHANGE='mount --bind cache /etc/ld.so.cache' run -0 on_node berth run --gpus 1 "$GLIBC" ls /.berth/lib
+	says "libcuda.so.$DRIVER" "libGLX_nvidia.so.$DRIVER" libnvidia-nvvm70.so.4
 }
 
 @test "a MIG slice comes with its parent and its own two capabilities" {
@@ -50,14 +74,14 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 
 @test "only the loaded driver's libraries come, and glibc reads the cache that names them" {
 	run -0 on_node berth run --gpus 1 "$VENDORS" sh -c 'ls /.berth/lib; ldconfig -p; ldconfig; ldconfig -p | grep -c libcuda.so.1'
-	says "libnvidia-ml.so.$DRIVER" 'libcuda.so.1 (libc6,*) => /.berth/lib/libcuda.so.1' 'libibverbs.so.1 (libc6'
+	says "libnvidia-ml.so.$DRIVER" 'libcuda.so.1 (libc6,*) => /.berth/lib/libcuda.so.1' 'libibverbs.so.1 (libc6' 'libnvidia-nvvm70.so.4 (libc6'
 	never_says 535.1
 	never_says libGL.so
 	equal "${lines[-2]}" 1
 	# Each name has to be where the loader's binary search looks for it.
 	run -0 on_node berth run --gpus 1 "$VENDORS" sh -c 'ldconfig -p | grep -o "^.lib[^ ]*" >ours
 		ldconfig -X -C /tmp/cache; ldconfig -p -C /tmp/cache | grep -o "^.lib[^ ]*" >theirs'
-	diff <(grep -v 'libcuda.so$' ours) <(grep -v 'libcuda.so$' theirs)
+	diff <(grep -v -e 'libcuda.so$' -e GLX_indirect ours) <(grep -v -e 'libcuda.so$' -e GLX_indirect theirs)
 }
 
 @test "a library whose needs the image cannot meet is named" {
@@ -72,7 +96,7 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 	with_compat 570.1.1
 	prints '570.1.1 GPU-1111' on_node berth run --gpus l40:1 image cuda-list
 	prints "$DRIVER GPU-aaaa" on_node berth run --gpus geforce:1 image cuda-list
-	with_compat 570.1.1 '{"Driver": [535, 565]}'
+	with_compat 595.45.04 '{"driver":[535,570,580,590,595]}'
 	prints "$DRIVER GPU-1111" on_node berth run --gpus l40:1 image cuda-list
 	with_compat 550.90.7 '{"Driver": [535, 550]}'
 	prints '550.90.7 GPU-1111' on_node berth run --gpus l40:1 image cuda-list
@@ -96,9 +120,9 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 
 @test "beside AMD's GPUs, each vendor's variable counts its own" {
 	NODE=$NODES/mixed
-	local look=("$GLIBC" sh -c 'echo $(ls /dev/dri 2>/dev/null) $HIP_VISIBLE_DEVICES ${CUDA_VISIBLE_DEVICES%%-2*}')
-	prints GPU-11111111 on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 berth run "${look[@]}"
-	prints 'renderD130 0 GPU-11111111' on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=1 berth run "${look[@]}"
+	local look=("$GLIBC" sh -c 'echo $(ls /dev/dri 2>/dev/null | grep render) HIP=$HIP_VISIBLE_DEVICES CUDA=$CUDA_VISIBLE_DEVICES')
+	prints 'renderD132 HIP= CUDA=0' on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 berth run "${look[@]}"
+	prints 'renderD130 renderD132 HIP=0 CUDA=0' on_node env SLURM_JOB_ID=1 CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=1 berth run "${look[@]}"
 }
 
 @test "device test moves data and compares it" {

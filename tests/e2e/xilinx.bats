@@ -14,12 +14,12 @@ xclbin() {
 }
 
 # An installation as Xilinx lays it out, which calls itself RELEASE.
-install_xrt() { # PREFIX RELEASE
-	local name
-	mkdir -p "$1"/{lib,bin}
+install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
+	local name lib=$1/${3:-lib}
+	mkdir -p "$lib" "$1/bin"
 	for name in xrt_core xrt_coreutil; do
-		cp "$(find "$VENDORS/usr/lib" -type f -name "lib$name.so.2.*")" "$1/lib/lib$name.so.$2.0"
-		ln -s "lib$name.so.$2.0" "$1/lib/lib$name.so.2"
+		cp "$(find "$VENDORS/usr/lib" -type f -name "lib$name.so.2.*")" "$lib/lib$name.so.$2.0"
+		ln -s "lib$name.so.$2.0" "$lib/lib$name.so.2"
 	done
 	printf '#!/bin/sh\necho xbutil %s\n' "$2" >"$1/bin/xbutil" && chmod +x "$1/bin/xbutil"
 }
@@ -28,7 +28,7 @@ install_xrt() { # PREFIX RELEASE
 	prints "$U55C $U55C dri/renderD128" node_berth run --fpgas u55c:1 "$VENDORS" "${LOOK[@]}"
 	prints "$VCK $VCK dri/renderD131 xfpga/dma.qdma.u49409.0" node_berth run --device xilinx.com/fpga=$VCK "$VENDORS" "${LOOK[@]}"
 	run -0 node_berth run --fpgas all "$VENDORS" "${LOOK[@]}"
-	says "$VCK $U55C $U55C,$VCK dri/renderD128 dri/renderD131 xfpga/dma.qdma.u49409.0"
+	says "$U55C $VCK $U55C,$VCK dri/renderD128 dri/renderD131 xfpga/dma.qdma.u49409.0"
 	refused 'this node has u55c xilinx.com/fpga=0000:21:00.1, vck5000' node_berth run --fpgas u280:1 "$VENDORS" true
 }
 
@@ -47,6 +47,29 @@ install_xrt() { # PREFIX RELEASE
 	never_says libstdc++
 	install_xrt "$T/xrt" 2.13
 	prints "$U55C xbutil 2.13 /opt/xilinx/xrt" node_berth XILINX_XRT="$T/xrt" run --fpgas 1 "$GLIBC" sh -c 'echo $(xrt-list; xbutil) $XILINX_XRT'
+}
+
+@test "XRT loads from lib64 and from a multiarch directory, the host's or the image's" {
+	local directory
+	for directory in lib64 "lib/$(cc -print-multiarch)"; do
+		rm -rf "$T/xrt" image
+		install_xrt "$T/xrt" 2.13 "$directory"
+		run -0 node_berth XILINX_XRT="$T/xrt" run -v --fpgas 1 "$GLIBC" xrt-list
+		says "the host's, from $T/xrt/$directory" "$U55C"
+		cp -a "$VENDORS" image
+		install_xrt image/opt/xilinx/xrt 2.13 "$directory"
+		run -0 node_berth run -v --fpgas 1 image xrt-list
+		says "the image's, in /opt/xilinx/xrt/$directory" "$U55C"
+	done
+}
+
+@test "the host's XRT comes with its Python module and a setup.sh, and PYTHONPATH keeps the image's" {
+	install_xrt "$T/xrt" 2.13
+	mkdir "$T/xrt/python"
+	cp -a "$GLIBC" image
+	install -D <(echo export PYTHONPATH=/opt/app) image/.singularity.d/env/90-environment.sh
+	prints /opt/app:/opt/xilinx/xrt/python node_berth XILINX_XRT="$T/xrt" run --fpgas 1 image sh -c 'echo $PYTHONPATH'
+	prints "$U55C" node_berth run --fpgas 1 "$GLIBC" sh -ec '. /opt/xilinx/xrt/setup.sh; xrt-list'
 }
 
 @test "the image's XRT is used if it matches the driver, and covered if not; from a SIF too" {

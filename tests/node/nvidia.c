@@ -45,15 +45,20 @@ static struct gpu gpus[] = {
 
 enum { GPU_COUNT = sizeof gpus / sizeof *gpus, FIRST_SLICE = 3 };
 
-/* Those that the variable names and whose nodes are there. */
+/* Those whose nodes are there, if the variable names them by UUID or by index among those. */
 static int visible(struct gpu **found)
 {
 	const char *names = getenv("CUDA_VISIBLE_DEVICES");
-	int count = 0;
+	int count = 0, index = '0';
 
-	for (struct gpu *gpu = gpus; gpu < gpus + GPU_COUNT; gpu++)
-		if (access(gpu->node, R_OK) == 0 && (!names || strstr(names, gpu->uuid)))
+	for (struct gpu *gpu = gpus; gpu < gpus + GPU_COUNT; gpu++) {
+		if (access(gpu->node, R_OK) < 0)
+			continue;
+		if (!names ||
+		    (strchr(names, '-') ? strstr(names, gpu->uuid) : strchr(names, index)))
 			found[count++] = gpu;
+		index++;
+	}
 	return count;
 }
 
@@ -122,9 +127,17 @@ int nvmlInit_v2(void)
 {
 	return 0;
 }
-int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long *total)
+int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long total_free_used[3])
 {
-	return *total = gpu->memory, 0;
+	total_free_used[0] = gpu->memory;
+	total_free_used[2] = gpu->memory / 5;
+	total_free_used[1] = total_free_used[0] - total_free_used[2];
+	return 0;
+}
+/* 3 is NVML_ERROR_NOT_SUPPORTED, which is what a MIG slice gives. */
+int nvmlDeviceGetUtilizationRates(const struct gpu *gpu, unsigned gpu_and_memory[2])
+{
+	return gpu->instance ? 3 : (gpu_and_memory[0] = 73, gpu_and_memory[1] = 20, 0);
 }
 int nvmlDeviceGetMaxMigDeviceCount(const struct gpu *gpu, unsigned *count)
 {

@@ -6,7 +6,7 @@
 int amdgpu_main(void), nec_main(void), nvidia_main(void), rdma_main(void), xilinx_main(void);
 __typeof__(hook_main) __wrap_hook_main;
 
-int __wrap_hook_main(verb_function *list, verb_function *inject, verb_function *test)
+int __wrap_hook_main(const struct verbs *verbs)
 {
 	json_auto_t *request = json_pack("{s[]}", "devices");
 	json_auto_t *answer = json_pack("{s[] s{}}", "devices", "containerEdits");
@@ -14,12 +14,12 @@ int __wrap_hook_main(verb_function *list, verb_function *inject, verb_function *
 	struct error err;
 	size_t index;
 
-	if (list(request, answer, &err) < 0)
+	if (verbs->list(request, answer, &err) < 0)
 		return 1;
 	json_array_foreach (json_object_get(answer, "devices"), index, device)
 		json_array_append(json_object_get(request, "devices"),
 				  json_object_get(device, "id"));
-	return inject(request, answer, &err) < 0 || test(request, answer, &err) < 0;
+	return verbs->inject(request, answer, &err) < 0 || verbs->test(request, answer, &err) < 0;
 }
 
 void fuzz(struct bytes input)
