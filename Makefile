@@ -29,7 +29,7 @@ sources = $(sort $(shell find $1 -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 BASE := $(BUILD)/obj/base.a
-MOUNT_SOURCES := $(addprefix images/squashfs/,listeners.c mount_main.c serve.c volumes.c warm_up.c)
+MOUNT_SOURCES := $(addprefix images/squashfs/,failures.c listeners.c mount_main.c serve.c volumes.c warm_up.c)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
 	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
 # In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "launcher/image.h"
+#include "launcher/inputs.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -72,6 +73,8 @@ int launch_job(struct planner *planner, struct scratch *scratch, struct outcome 
 	       struct error *err)
 {
 	struct deadline_source source = { allocation_ask_deadline, &planner->allocation };
+	struct dataset_watch watch =
+		dataset_watch_start(&planner->datasets, planner->request.datasets.count);
 
 	while (job_run(&planner->plan, source, scratch, outcome, err) < 0) {
 		if (outcome->refusal || planner->plan.rehearsal)
@@ -81,5 +84,7 @@ int launch_job(struct planner *planner, struct scratch *scratch, struct outcome 
 		    launch_plan(planner, err) < 0)
 			return -1;
 	}
+	if (!planner->plan.rehearsal)
+		inputs_settle(planner, &watch, outcome);
 	return 0;
 }

@@ -9,7 +9,7 @@ static int ask_for_digest(const char *verb, struct image_request wanted, const c
 {
 	struct bytes answer;
 
-	wanted.json = true;
+	wanted.json = wanted.only_pins = true;
 
 	int status = image_helper_run(verb, &wanted, &answer, err);
 

@@ -66,7 +66,6 @@ static void judge(const struct job *job, struct outcome *outcome)
 		.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
 		.refusal = report->refusal,
 		.overlay_refused = report->overlay_refused,
-		.server_died = watch->server_died,
 		.stragglers = report->init_saw_end ? report->stragglers : watch->stragglers,
 		.berth_was_killed = job->in_guard,
 		.was_told_to_end = watch->was_told_to_end,
@@ -80,6 +79,10 @@ static void judge(const struct job *job, struct outcome *outcome)
 		.written_bytes = (uint64_t)watch->usage.ru_oublock * BLOCK_BYTES,
 	};
 	attribute_oom_kills(job, status, outcome);
+	if (image_server_is_needed(job->container.plan) && !report->failure_status)
+		words_add(
+			&outcome->input_errors,
+			image_server_failure(job->container.scratch->claim.fd, watch->server_died));
 	if (report->failure_status) {
 		outcome->ended_by = ENDED_BY_ERROR;
 		outcome->exit_status = report->failure_status;

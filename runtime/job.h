@@ -16,8 +16,8 @@ struct outcome {
 	int exit_status;
 	int signal;
 	enum refusal refusal;
-	bool overlay_refused; /* so the root was read-only */
-	bool server_died;     /* while it served the image */
+	bool overlay_refused;	   /* so the root was read-only */
+	struct words input_errors; /* what happened to the image or the datasets under the job */
 	struct stragglers stragglers;
 	bool berth_was_killed; /* so this process is the one that it had left as a guard */
 	enum scratch_room scratch_room;

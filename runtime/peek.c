@@ -19,7 +19,7 @@ static _Noreturn void mount_and_send(const struct plan *plan, struct image_serve
 
 	if (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
 	    namespaces_map_identity(&plan->identity, &ignored) == 0 &&
-	    image_server_mount(plan, server, MOUNT_POINT, &ignored) == 0)
+	    image_server_mount(plan, server, -1, MOUNT_POINT, &ignored) == 0)
 		descriptor_send(socket, open(MOUNT_POINT, O_PATH | O_CLOEXEC));
 	_exit(0);
 }

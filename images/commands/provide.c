@@ -37,7 +37,8 @@ static int unpack_from_library(const struct providing *self, const char *library
 		source.has_config = true;
 		if (!source.squashfs)
 			error_set(err, "it is not a SIF; pull it again");
-		else if (source_identify(&source, err) == 0 && unpack(self, &source, err) == 0)
+		else if (source_check(&source, stored->file_digest, err) == 0 &&
+			 source_identify(&source, err) == 0 && unpack(self, &source, err) == 0)
 			return 0;
 	}
 	return fail_within(err, "%s", path);
@@ -111,7 +112,7 @@ static int provide_from_source(const struct providing *self, struct source *sour
 		if (is_ready(self, &source->record))
 			return 0;
 	}
-	return unpack(self, source, err);
+	return source_check(source, NULL, err) < 0 ? -1 : unpack(self, source, err);
 }
 
 int image_provide(const struct image_request *request, struct store *store,

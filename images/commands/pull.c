@@ -3,6 +3,7 @@
 #include "images/layers/digest.h"
 #include "images/progress.h"
 #include "images/sif/convert.h"
+#include "images/sif/write.h"
 #include "images/store/draft.h"
 #include "images/store/turn.h"
 #include "runtime/base/path.h"
@@ -18,6 +19,8 @@ struct pull {
 	struct source source;
 	const char *path; /* of the SIF, once there is one */
 	bool was_there;
+	const char *checked; /* the library's SIF that was last read through, and: */
+	bool is_whole;
 };
 
 static int copy_file(const char *path, int fd, struct error *err)
@@ -37,17 +40,31 @@ static int copy_file(const char *path, int fd, struct error *err)
 	return result;
 }
 
-/* A library's SIF of this digest, unless it has lost its end. */
-static const char *stored_sif(const struct image_request *request, const char *digest,
-			      struct image_record *record)
+static bool is_whole(struct pull *self, const char *path, const struct image_record *record)
 {
-	const char *library = digest ? lookup_library(request, digest, record) : NULL;
+	struct error err;
+
+	if (self->checked && equal(self->checked, path))
+		return self->is_whole;
+	progress_start(format("verifying %s", path), record->file_size, false);
+	self->checked = path;
+	self->is_whole = sif_check_file(path, record->file_digest, &err) == 0;
+	progress_stop();
+	if (!self->is_whole)
+		say("%s is not used: %s", path, err.text);
+	return self->is_whole;
+}
+
+/* A library's SIF of this digest, unless it is damaged. */
+static const char *stored_sif(struct pull *self, const char *digest, struct image_record *record)
+{
+	const char *library = digest ? lookup_library(self->request, digest, record) : NULL;
 	const char *path = library ? library_sif_path(library, digest) : NULL;
 	struct stat status;
 
-	return path && stat(path, &status) == 0 && (uint64_t)status.st_size >= record->file_size
-		       ? path
-		       : NULL;
+	if (!path || stat(path, &status) < 0 || (uint64_t)status.st_size < record->file_size)
+		return NULL;
+	return self->request->only_pins || is_whole(self, path, record) ? path : NULL;
 }
 
 /* A SIF keeps its bytes, and so its signatures and other objects. */
@@ -55,17 +72,20 @@ static int fill(struct pull *self, int fd, struct error *err)
 {
 	struct source *source = &self->source;
 	struct image_record stored;
-	const char *path = stored_sif(self->request, source->record.digest, &stored);
+	const char *path = stored_sif(self, source->record.digest, &stored);
 
 	if (path) {
 		source->record = stored;
 		return copy_file(path, fd, err);
 	}
-	if (source->open_download)
-		return source_download(self->request, source, fd, err);
-	if (source->sif.is_sif)
-		return copy_file(self->name.path, fd, err);
-	return convert_to_sif(source, self->store, fd, err);
+	if (!source->open_download && !source->sif.is_sif)
+		return convert_to_sif(source, self->store, fd, err);
+	if ((source->open_download ? source_download(self->request, source, fd, err)
+				   : copy_file(self->name.path, fd, err)) < 0)
+		return -1;
+	if (source->sif.checksum_offset && sif_check(fd, &source->sif, err) < 0)
+		return fail_advice(err, "get a good copy, or build it again");
+	return 0;
 }
 
 static int write_sif(struct pull *self, const char *directory, struct error *err)
@@ -104,7 +124,7 @@ static int pull_to_library(struct pull *self, struct error *err)
 
 	if (self->source.sif.is_sif && source_identify(&self->source, err) < 0)
 		return -1;
-	self->path = stored_sif(self->request, record->digest, &stored);
+	self->path = stored_sif(self, record->digest, &stored);
 	self->was_there = self->path && path_below(self->path, self->library);
 	if (self->was_there) {
 		*record = stored;
@@ -129,11 +149,12 @@ static int pull_to_library(struct pull *self, struct error *err)
 /* Returns 1 if what a library has under this name will do, and no registry need be asked. */
 static int use_stored(struct pull *self, struct error *err)
 {
-	struct image_record named, *record = &self->source.record;
+	struct image_record named, stored;
 
 	if (!lookup_record(self->request, &self->store->cache, &self->name, &named) ||
-	    !(self->path = stored_sif(self->request, named.digest, record)))
+	    !(self->path = stored_sif(self, named.digest, &stored)))
 		return 0;
+	self->source.record = stored;
 	self->was_there = self->library;
 	return self->library || pull_to_file(self, err) == 0 ? 1 : -1;
 }

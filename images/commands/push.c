@@ -5,7 +5,7 @@
 
 #include "images/layers/digest.h"
 #include "images/registry/upload.h"
-#include "images/sif/read.h"
+#include "images/sif/write.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -50,8 +50,11 @@ static int push(const struct image_request *request, const char *path,
 	uploader_start(&uploader, request, name);
 	/* The small one first, so that a wrong login is known before the file is read. */
 	if (upload_blob(&uploader, digest_of_text(CONFIG),
-			(struct upload){ .text = CONFIG, .size = strlen(CONFIG) }, err) < 0 ||
-	    digest_of_file(fd, &digest, err) < 0)
+			(struct upload){ .text = CONFIG, .size = strlen(CONFIG) }, err) < 0)
+		return -1;
+	if (sif.checksum_offset && sif_check(fd, &sif, err) < 0)
+		return fail_advice(err, "build or pull it again");
+	if (digest_of_file(fd, &digest, err) < 0)
 		return -1;
 
 	uint64_t size = (uint64_t)status.st_size;

@@ -5,6 +5,7 @@
 #include "images/sif/convert.h"
 #include "images/sources/changes.h"
 #include "images/store/draft.h"
+#include "images/store/tree_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -21,6 +22,29 @@ static void take_config(const struct store *store, const char *path, struct sour
 		return;
 	source->has_config = !stored.layers.count || record_is_of_oci_layers(&stored);
 	source->record = stored;
+}
+
+/* The new SIF gets checksums of its own, which would hide any damage to the base for good. */
+static int check_base(const struct image_request *request, const struct store *store,
+		      const char *path, const struct source *source, struct error *err)
+{
+	const char *digest = source->record.digest;
+	struct image_record stored;
+
+	if (source->squashfs) {
+		bool is_stored = digest && lookup_library(request, digest, &stored);
+
+		return source_check(source, is_stored ? stored.file_digest : NULL, err);
+	}
+
+	auto_close int tree =
+		path_below(path, store->cache.path) ? open(path_parent(path), O_LIST) : -1;
+
+	if (tree >= 0 && tree_store_check(tree, true, err) < 0) {
+		error_prepend(err, "its copy in the cache is corrupt");
+		return fail_advice(err, "clear that with berth image prune");
+	}
+	return 0;
 }
 
 /* The new ones replace those of the base. */
@@ -57,6 +81,8 @@ static int open_layers(const struct image_request *request, struct store *store,
 	take_config(store, base, source);
 	source->record.digest =
 		digest_hex(json_text_at(wishes, "digest")) ? json_text_at(wishes, "digest") : NULL;
+	if (check_base(request, store, base, source, err) < 0)
+		return fail_within(err, "the image that it is based on");
 	if ((source->squashfs && source_identify(source, err) < 0) ||
 	    changes_open(workspace, source, &changes, err) < 0)
 		return -1;

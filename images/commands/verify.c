@@ -1,7 +1,6 @@
 /* berth image verify */
 #include "images/commands/selection.h"
 
-#include "images/layers/digest.h"
 #include "images/progress.h"
 #include "images/sif/write.h"
 #include "images/store/tree_store.h"
@@ -29,23 +28,6 @@ static void note(struct verdicts *verdicts, const char *path, int result, const 
 					     result < 0 ? err->text : method)));
 }
 
-static int check_sif(const char *path, const char *digest, struct error *err)
-{
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const char *found;
-	struct sif sif;
-
-	if (fd < 0)
-		return fail_errno(err, "open it");
-	if (!digest)
-		return sif_read(fd, &sif, err) < 0 ? -1 : sif_check(fd, &sif, err);
-	if (digest_of_file(fd, &found, err) < 0)
-		return -1;
-	return equal(found, digest) ? 0
-				    : fail(err, "it is corrupt: its digest is %s and should be %s",
-					   found, digest);
-}
-
 static void verify_stored(const struct stored_image *image, struct verdicts *verdicts)
 {
 	auto_close int tree = image->library ? -1 : open(image->path, O_LIST);
@@ -53,7 +35,8 @@ static void verify_stored(const struct stored_image *image, struct verdicts *ver
 
 	progress_start(format("verifying %s", image->path), image->size, false);
 	if (image->library)
-		note(verdicts, image->path, check_sif(image->path, image->record.file_digest, &err),
+		note(verdicts, image->path,
+		     sif_check_file(image->path, image->record.file_digest, &err),
 		     "it matches its SHA-256", &err);
 	else
 		note(verdicts, image->path, tree_store_check(tree, true, &err),
@@ -93,7 +76,9 @@ static void verify_path(const struct image_request *request, const struct store 
 		result = source_each_layer(source, "verifying", read_layer, source, &err);
 	note(verdicts, name->text, result,
 	     source->has_config ? "each layer matches its digest"
-				: "each file can be read, but it records no digest to compare with",
+	     : source->squashfs && squashfs_has_checksums(source->squashfs)
+		     ? "each block matches its checksum"
+		     : "each file can be read, but it records no digest to compare with",
 	     &err);
 }
 
@@ -120,8 +105,8 @@ int command_verify(const struct image_request *request, struct store *store, str
 		json_print(verdicts.all);
 	if (verdicts.damaged)
 		return fail(err,
-			    "%zu damaged; take a stored image out with berth image remove, and get "
-			    "it again",
+			    "%zu damaged; berth pull mends the library, berth image prune clears "
+			    "the cache, and any other file has to be copied or made again",
 			    verdicts.damaged);
 	return 0;
 }

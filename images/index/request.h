@@ -26,9 +26,11 @@ struct image_request {
 	bool refresh, offline; /* --pull always, --pull never */
 	bool unpack;
 	bool needs_digest;
+	bool only_pins; /* a pull for berth submit, which does not read a stored SIF through */
 	const char *version, *description, *license, *group; /* of a dataset */
-	bool pack, delete_data, restore;
-	bool all, json, quiet, verbose;
+	bool pack, add, delete_data, restore;
+	struct words in_use; /* DIGEST=USER, for the library's images that must stay */
+	bool force, dry_run, all, json, quiet, verbose;
 };
 
 /* The helper's command line. */

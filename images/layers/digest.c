@@ -105,3 +105,14 @@ struct stream *stream_verified(struct stream *inner, const char *digest)
 	};
 	return &self->stream;
 }
+
+int digest_check_file(int fd, const char *digest, struct error *err)
+{
+	const char *found;
+
+	if (digest_of_file(fd, &found, err) < 0)
+		return -1;
+	return equal(found, digest) ? 0
+				    : fail(err, "it is corrupt: its digest is %s and should be %s",
+					   found, digest);
+}

@@ -14,6 +14,7 @@ int digest_add_stream(EVP_MD_CTX *hasher, struct stream *stream, struct error *e
 
 const char *digest_of_bytes(const struct bytes *bytes);
 int digest_of_file(int fd, const char **digest, struct error *err);
+int digest_check_file(int fd, const char *digest, struct error *err);
 
 /* The same bytes, but in place of their end comes an error unless they have this digest. */
 struct stream *stream_verified(struct stream *inner, const char *digest);

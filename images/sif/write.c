@@ -5,16 +5,16 @@
 #include "images/layers/digest.h"
 #include "images/progress.h"
 #include "images/sif/format.h"
+#include "images/squashfs/checksums.h"
 #include "runtime/base/text.h"
 
 /* Apptainer's own layout, which leaves room for it to add signatures. */
 enum { TABLE_OFFSET = 4096, TABLE_SLOTS = 48, SQUASHFS_OFFSET = 32768, CHECKSUM_SIZE = 64 };
+enum { OWN_OBJECTS = 3 };
 #define DATA_OFFSET (TABLE_OFFSET + TABLE_SLOTS * sizeof(struct sif_descriptor))
 /* The head is known last, so the checksum is of the body and then the head. */
 #define HEAD_SIZE (SQUASHFS_OFFSET + SUPERBLOCK_SIZE)
 #define BUFFER_SIZE MIB
-
-enum { FORMAT_VERSION = 1 };
 
 struct body {
 	struct squashfs_output output;
@@ -86,7 +86,7 @@ static void fill_head(char *head, const struct image_record *record,
 {
 	struct sif_header *header = (struct sif_header *)head;
 	const char *origin = json_format(json_lasting(
-		json_pack("{si ss?}", "version", FORMAT_VERSION, "digest", record->digest)));
+		json_pack("{si ss?}", "version", SQUASHFS_FORMAT, "digest", record->digest)));
 
 	*header = (struct sif_header){ .launch = SIF_LAUNCH_LINE,
 				       .magic = SIF_MAGIC,
@@ -133,23 +133,50 @@ int sif_write(int fd, const struct image_record *record, const struct merge *mer
 	return 0;
 }
 
+/* Signing a SIF adds objects after berth's own, and notes that in the header. */
+static void forget_added_objects(char *head, const struct sif *sif)
+{
+	struct sif_header *header = (struct sif_header *)head;
+	struct sif_descriptor *table = (struct sif_descriptor *)(head + TABLE_OFFSET);
+
+	header->modified = 0;
+	header->descriptors_free = TABLE_SLOTS - OWN_OBJECTS;
+	header->data_size = sif->checksum_offset + CHECKSUM_SIZE - DATA_OFFSET;
+	memset(table + OWN_OBJECTS, 0, (TABLE_SLOTS - OWN_OBJECTS) * sizeof *table);
+}
+
 int sif_check(int fd, const struct sif *sif, struct error *err)
 {
 	char recorded[CHECKSUM_SIZE + 1] = "";
+	auto_free char *head = allocate(HEAD_SIZE);
 
-	if (sif->checksum_offset >= HEAD_SIZE &&
+	if (sif->checksum_offset >= HEAD_SIZE && read_all_at(fd, head, HEAD_SIZE, 0) == 0 &&
 	    read_all_at(fd, recorded, CHECKSUM_SIZE, sif->checksum_offset) == 0) {
 		auto_hasher EVP_MD_CTX *hasher = digest_start();
 		auto_stream struct stream *body = stream_with_progress(
 			stream_from_file(fd, HEAD_SIZE, sif->checksum_offset - HEAD_SIZE));
-		auto_stream struct stream *head = stream_from_file(fd, 0, HEAD_SIZE);
 
-		if (digest_add_stream(hasher, body, err) < 0 ||
-		    digest_add_stream(hasher, head, err) < 0)
+		if (digest_add_stream(hasher, body, err) < 0)
 			return -1;
+		forget_added_objects(head, sif);
+		EVP_DigestUpdate(hasher, head, HEAD_SIZE);
 		if (equal(digest_hex(digest_finish(hasher)), recorded))
 			return 0;
 	}
 	return fail(err,
 		    "it is corrupt, or was changed after berth wrote it: its checksum differs");
+}
+
+int sif_check_file(const char *path, const char *digest, struct error *err)
+{
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct sif sif;
+
+	if (fd < 0)
+		return fail_errno(err, "open it");
+	if (sif_read(fd, &sif, err) < 0)
+		return -1;
+	if (digest && digest_check_file(fd, digest, err) < 0)
+		return -1;
+	return digest && !sif.checksum_offset ? 0 : sif_check(fd, &sif, err);
 }

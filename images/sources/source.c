@@ -8,6 +8,7 @@
 #include "images/progress.h"
 #include "images/registry/registry.h"
 #include "images/sif/scripts.h"
+#include "images/sif/write.h"
 #include "images/sources/bundle.h"
 #include "images/sources/directory.h"
 #include "images/sources/manifest.h"
@@ -149,6 +150,19 @@ int source_download(const struct image_request *request, struct source *source, 
 	return open_squashfs(source, err) < 0
 		       ? -1
 		       : check_platform(request, source->record.platform, err);
+}
+
+int source_check(const struct source *source, const char *file_digest, struct error *err)
+{
+	int result = 0;
+
+	if (!source->squashfs || squashfs_has_checksums(source->squashfs))
+		return 0;
+	if (source->sif.checksum_offset)
+		result = sif_check(source->file, &source->sif, err);
+	else if (file_digest)
+		result = digest_check_file(source->file, file_digest, err);
+	return result < 0 ? fail_advice(err, "copy or pull it again") : 0;
 }
 
 int source_identify(struct source *source, struct error *err)

@@ -34,6 +34,12 @@ int source_open(const struct image_request *request, const struct image_name *na
 int source_download(const struct image_request *request, struct source *source, int fd,
 		    struct error *err);
 
+/*
+ * Before a squashfs is unpacked or converted: one without block checksums is compared with its own
+ * SHA-256, or else with file_digest, which a library has recorded for it or which is NULL.
+ */
+int source_check(const struct source *source, const char *file_digest, struct error *err);
+
 /* For a squashfs: reads it all for its digest, unless that is known, and gives it layers. */
 int source_identify(struct source *source, struct error *err);
 

@@ -13,6 +13,7 @@
 
 #include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
+#include "images/squashfs/stored.h"
 #include "runtime/base/text.h"
 
 /* The kernel caches what it has read, so this is mostly for fragments and partly read blocks. */
@@ -27,16 +28,8 @@
 #define KEY_LISTING (2ULL << 62)
 #define KEY_FILE_MAP (3ULL << 62)
 
-/* mksquashfs puts its time in the header, and berth ends a SIF with its SHA-256. */
-struct fingerprint {
-	char header[sizeof(sqfs_super_t)], end[64];
-};
-
 struct squashfs {
-	int fd;
-	uint64_t offset;
-	struct stat opened;
-	struct fingerprint fingerprint;
+	struct stored stored;
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
 	struct block_cache *data, *tables;
@@ -66,45 +59,12 @@ static int corrupt(void)
 	return errno = EIO, -1;
 }
 
-static struct fingerprint fingerprint_of(const struct squashfs *image)
-{
-	struct fingerprint print = { 0 };
-
-	read_all_at(image->fd, print.header, sizeof print.header, image->offset);
-	read_all_at(image->fd, print.end, sizeof print.end,
-		    (uint64_t)image->opened.st_size - sizeof print.end);
-	return print;
-}
-
-/* cp writes a new image into the old one's inode. touch changes only the time, and does no harm. */
-static bool is_overwritten(const struct squashfs *image)
-{
-	struct stat now;
-
-	if (fstat(image->fd, &now) < 0 || now.st_size != image->opened.st_size)
-		return true;
-	if (memcmp(&now.st_mtim, &image->opened.st_mtim, sizeof now.st_mtim) == 0)
-		return false;
-
-	struct fingerprint print = fingerprint_of(image);
-
-	return memcmp(&print, &image->fingerprint, sizeof print) != 0;
-}
-
-static int read_stored(const struct squashfs *image, uint64_t where, void *data, size_t size)
-{
-	if (where > image->super.bytes_used || size > image->super.bytes_used - where ||
-	    read_all_at(image->fd, data, size, image->offset + where) < 0 || is_overwritten(image))
-		return corrupt();
-	return 0;
-}
-
 static int file_read_at(sqfs_file_t *file, sqfs_u64 where, void *data, size_t size)
 {
 	struct squashfs_reader *reader = (struct squashfs_reader *)file;
 
 	reader->last_read = where;
-	return read_stored(reader->image, where, data, size) < 0 ? SQFS_ERROR_IO : 0;
+	return stored_read_small(&reader->image->stored, where, data, size) < 0 ? SQFS_ERROR_IO : 0;
 }
 
 static int decode(const struct wanted *wanted, size_t room, struct block *block)
@@ -185,17 +145,11 @@ static int read_super(struct squashfs *image, struct error *err)
 {
 	struct squashfs_reader bare = { .file.read_at = file_read_at, .image = image };
 
-	if (fstat(image->fd, &image->opened) < 0)
-		return fail_errno(err, "read it");
-	image->fingerprint = fingerprint_of(image);
-
-	uint64_t size = (uint64_t)image->opened.st_size,
-		 available = size - MIN(image->offset, size);
-
-	image->super.bytes_used = available;
-
+	uint64_t available = image->stored.size = backing_file_size(image->stored.file);
 	int result = sqfs_super_read(&image->super, &bare.file);
 
+	if ((errno = backing_file_failure(image->stored.file)))
+		return fail_errno(err, "read it");
 	if (result == SFQS_ERROR_SUPER_VERSION)
 		return fail(err,
 			    "its squashfs is not of version 4.0; convert it with unsquashfs and "
@@ -205,16 +159,16 @@ static int read_super(struct squashfs *image, struct error *err)
 	if (result != 0 || image->super.fragment_entry_count > image->super.bytes_used ||
 	    image->super.fragment_entry_count > LAYER_ENTRIES_MAX)
 		return fail(err, "its squashfs header is corrupt; copy or pull it again");
-	return 0;
+	image->stored.size = image->super.bytes_used;
+	return stored_find_checksums(&image->stored, err);
 }
 
-struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
+struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err)
 {
 	struct squashfs *image = lasting(sizeof *image);
 	struct stat root;
 
-	*image = (struct squashfs){ .fd = fd,
-				    .offset = offset,
+	*image = (struct squashfs){ .stored.file = file,
 				    .fragments = sqfs_frag_table_create(0),
 				    .data = block_cache_new(DATA_CACHE_BYTES),
 				    .tables = block_cache_new(TABLE_CACHE_BYTES) };
@@ -236,14 +190,26 @@ struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
 	return NULL;
 }
 
+struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
+{
+	struct backing_file *file = backing_file_from_fd(fd, offset);
+
+	return file ? squashfs_open_file(file, err) : (error_set_errno(err, "read it"), NULL);
+}
+
+bool squashfs_has_checksums(const struct squashfs *image)
+{
+	return image->stored.table;
+}
+
 uint64_t squashfs_root(const struct squashfs *image)
 {
 	return image->super.root_inode_ref;
 }
 
-uint64_t squashfs_end(const struct squashfs *image)
+uint64_t squashfs_size(const struct squashfs *image)
 {
-	return image->offset + image->super.bytes_used;
+	return image->super.bytes_used;
 }
 
 uint32_t squashfs_inode_count(const struct squashfs *image)
@@ -501,11 +467,11 @@ static int load_data(void *context, struct block *block)
 	wanted->packed = wanted->reader->packed;
 	if (wanted->size > image->super.block_size)
 		return corrupt();
-	if (!compressed) {
-		*block = (struct block){ reallocate(NULL, wanted->size), wanted->size };
-		return read_stored(image, wanted->where, block->data, block->size);
-	}
-	if (read_stored(image, wanted->where, wanted->reader->packed, wanted->size) < 0)
+	if (!compressed)
+		return stored_read_block(&image->stored, wanted->where, wanted->size, block);
+	/* In what berth writes, each zstd frame has a checksum that decoding compares. */
+	if (stored_read_unchecked(&image->stored, wanted->where, wanted->reader->packed,
+				  wanted->size) < 0)
 		return -1;
 	return decode(wanted, image->super.block_size, block);
 }
@@ -538,6 +504,8 @@ int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset
 	} else {
 		return corrupt();
 	}
+	if (!SQFS_IS_BLOCK_COMPRESSED(wanted.size))
+		within += stored_margin(&image->stored, wanted.where);
 
 	const struct block *block = block_get(image->data, wanted.where, load_data, &wanted);
 

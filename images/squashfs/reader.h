@@ -5,8 +5,10 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/stat.h>
 
+#include "images/squashfs/backing_file.h"
 #include "images/squashfs/block_cache.h"
 #include "runtime/base/error.h"
 
@@ -15,9 +17,11 @@ struct squashfs_reader; /* one for each thread */
 
 /* Borrows fd. */
 struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err);
+struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err);
+/* Then whatever can be read from it is as berth wrote it. */
+bool squashfs_has_checksums(const struct squashfs *image);
 uint64_t squashfs_root(const struct squashfs *image);
-/* In the file, where it ends. */
-uint64_t squashfs_end(const struct squashfs *image);
+uint64_t squashfs_size(const struct squashfs *image);
 uint32_t squashfs_inode_count(const struct squashfs *image);
 
 struct squashfs_reader *squashfs_reader_new(struct squashfs *image);

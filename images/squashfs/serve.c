@@ -4,16 +4,14 @@
 #define FUSE_USE_VERSION 31
 #include <fuse_lowlevel.h>
 #include <limits.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "images/layers/layer.h"
+#include "images/squashfs/failures.h"
 #include "images/squashfs/listeners.h"
 #include "images/squashfs/warm_up.h"
 #include "images/workers.h"
 #include "runtime/base/cpus.h"
-#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 /* Nothing ever changes, so the kernel may keep what it has learned. */
@@ -58,31 +56,12 @@ static struct squashfs_reader *locate(fuse_ino_t node, uint64_t *inode)
 	return reader;
 }
 
-static void *complain(void *volume)
-{
-	const char *path = ((const struct volume *)volume)->path;
-
-	say_error("%s is corrupt or can no longer be read, as after a cp over it, so a read by the "
-		  "job fails; check it "
-		  "with berth %s verify",
-		  path, strstr(path, "/.berth/") ? "dataset" : "image");
-	return NULL;
-}
-
-/*
- * The job only sees "Input/output error". If it is splicing the file into the pipe that we complain
- * to, it holds that pipe's lock until it has our answer; so the answer does not wait for long.
- */
 static void reply_errno(fuse_req_t request, fuse_ino_t node)
 {
 	int number = errno;
-	struct volume *volume = number == EIO ? &served.volumes->items[volume_of(node)] : NULL;
-	pthread_t thread;
 
-	if (volume && !atomic_exchange(&volume->complained, true) &&
-	    pthread_create(&thread, NULL, complain, volume) == 0 &&
-	    pthread_timedjoin_np(thread, NULL, &(struct timespec){ .tv_sec = time(NULL) + 2 }) != 0)
-		pthread_detach(thread);
+	if (number == EIO)
+		failures_report(&served.volumes->items[volume_of(node)]);
 	fuse_reply_err(request, number);
 }
 
@@ -295,7 +274,7 @@ static void on_statfs(fuse_req_t request, fuse_ino_t node)
 	const struct squashfs *image =
 		node == FUSE_ROOT_ID ? NULL : served.volumes->items[volume_of(node)].image;
 	struct statvfs status = { .f_bsize = SMALLEST_BLOCK,
-				  .f_blocks = image ? squashfs_end(image) / SMALLEST_BLOCK : 0,
+				  .f_blocks = image ? squashfs_size(image) / SMALLEST_BLOCK : 0,
 				  .f_files = image ? squashfs_inode_count(image) : 0,
 				  .f_namemax = NAME_MAX };
 

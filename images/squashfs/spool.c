@@ -57,7 +57,7 @@ static void store(struct spool *spool, struct task task)
 {
 	auto_free void *data = task.data;
 	auto_free void *packed = reallocate(NULL, PACK_BLOCK_SIZE);
-	/* Even if it grows, as long as it fits a block: only a zstd frame has a checksum. */
+	/* Even if it grows, as long as it fits a block: the frame has a checksum of its own. */
 	size_t made = spool_compress(data, task.size, packed, PACK_BLOCK_SIZE);
 	size_t size = made ? made : task.size;
 	uint64_t where = atomic_fetch_add(&spool->end, size);

@@ -1,26 +1,21 @@
 #include "images/squashfs/volumes.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-
-#include "runtime/base/say.h"
-#include "runtime/base/scope.h"
 
 static _Thread_local struct squashfs_reader **readers;
 
-static int open_volume(struct volume *volume)
+static bool open_volume(struct volume *volume)
 {
-	auto_close int fd = open(volume->path, O_RDONLY | O_CLOEXEC);
-	struct error err;
+	struct error ignored;
 
-	if (fd < 0)
-		return -1;
-	volume->image = squashfs_open(fd, volume->offset, &err);
-	if (volume->image != NULL)
-		return take_fd(&fd);
-	if (!atomic_exchange(&volume->complained, true))
-		say_error("%s: %s", volume->path, err.text);
-	return errno = EIO, -1;
+	volume->file = backing_file_from_path(volume->path, volume->offset);
+	if (volume->file == NULL)
+		volume->open_failure = errno;
+	else
+		volume->image = squashfs_open_file(volume->file, &ignored);
+	/* Whatever the cause: ENOENT would tell the job that the pack has no such file. */
+	errno = EIO;
+	return volume->image != NULL;
 }
 
 static bool is_open(struct volume *volume)
@@ -31,7 +26,7 @@ static bool is_open(struct volume *volume)
 		return true;
 	pthread_mutex_lock(&lock);
 
-	bool opened = volume->image != NULL || open_volume(volume) >= 0;
+	bool opened = volume->image != NULL || open_volume(volume);
 
 	pthread_mutex_unlock(&lock);
 	return opened;

@@ -7,8 +7,10 @@
 #include <sqfs/id_table.h>
 #include <sqfs/io.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zstd.h>
 
+#include "images/squashfs/checksums.h"
 #include "images/squashfs/tables.h"
 
 /* To libsquashfs it is a file, to which that only ever appends, and then the superblock. */
@@ -18,14 +20,21 @@ struct writer {
 	sqfs_frag_table_t *fragments;
 	struct error *err;
 	bool output_failed;
+	struct checksum_table checksums;
 	char block[PACK_BLOCK_SIZE];
 };
 
-static int append(struct writer *self, const void *data, size_t size)
+static int emit(struct writer *self, const void *data, size_t size)
 {
 	self->output->size += size;
 	self->output_failed = self->output->append(self->output, data, size, self->err) < 0;
 	return self->output_failed ? -1 : 0;
+}
+
+static int append(struct writer *self, const void *data, size_t size)
+{
+	checksum_table_add(&self->checksums, data, size);
+	return emit(self, data, size);
 }
 
 static int file_write_at(sqfs_file_t *file, sqfs_u64 offset, const void *data, size_t size)
@@ -157,9 +166,23 @@ static int write_tables(struct writer *self, const struct merge *merge, struct p
 			       : fail(self->err, "libsquashfs could not write its tables");
 	super.bytes_used = self->output->size;
 	sqfs_super_write(&super, &self->file);
-	/* Loop devices want whole blocks. */
-	return append(self, memset(self->block, 0, SQFS_DEVBLK_SIZE),
-		      -self->output->size % SQFS_DEVBLK_SIZE);
+	return 0;
+}
+
+static int write_checksums(struct writer *self)
+{
+	/* Loop devices want whole blocks too. */
+	if (append(self, memset(self->block, 0, CHECKSUM_PAGE),
+		   -self->output->size % CHECKSUM_PAGE) < 0)
+		return -1;
+
+	size_t size = checksum_table_finish(&self->checksums, self->output->superblock);
+
+	for (size_t done = 0; done < size; done += PACK_BLOCK_SIZE)
+		if (emit(self, (const char *)self->checksums.sums + done,
+			 MIN(size - done, PACK_BLOCK_SIZE)) < 0)
+			return -1;
+	return 0;
 }
 
 int squashfs_write(const struct merge *merge, struct packed_layer *layers, size_t layer_count,
@@ -173,9 +196,15 @@ int squashfs_write(const struct merge *merge, struct packed_layer *layers, size_
 	self->fragments = fragments;
 	self->err = err;
 	output->size = SUPERBLOCK_SIZE;
+	checksum_table_add(&self->checksums, output->superblock, SUPERBLOCK_SIZE);
 	count_links(merge->root, layers);
-	for (size_t i = 0; i < layer_count; i++)
-		if (place_files(self, &layers[i]) < 0)
-			return -1;
-	return write_tables(self, merge, layers);
+
+	int result = append(self, &CHECKSUM_MARKER, sizeof CHECKSUM_MARKER);
+
+	for (size_t i = 0; result == 0 && i < layer_count; i++)
+		result = place_files(self, &layers[i]);
+	if (result == 0 && (result = write_tables(self, merge, layers)) == 0)
+		result = write_checksums(self);
+	free(self->checksums.sums);
+	return result;
 }

@@ -10,10 +10,10 @@
 #define SUPERBLOCK_SIZE sizeof(sqfs_super_t)
 
 struct squashfs_output {
-	/* Gets, in order, all that follows the superblock. */
+	/* Gets, in order, all that follows the superblock, at most a block at a time. */
 	int (*append)(struct squashfs_output *self, const void *data, size_t size,
 		      struct error *err);
-	uint64_t size; /* with the superblock, padded to 4 KiB */
+	uint64_t size; /* with the superblock and the checksums; a multiple of 4 KiB */
 	char superblock[SUPERBLOCK_SIZE];
 };
 

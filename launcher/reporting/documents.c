@@ -283,6 +283,7 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "read_bytes", json_integer((json_int_t)outcome->read_bytes));
 	put(report, "written_bytes", json_integer((json_int_t)outcome->written_bytes));
 	put(report, "oom_kills", json_integer(outcome->oom_kills));
+	put(report, "input_errors", json_from_words(&outcome->input_errors));
 	put(report, "allocation", allocation_to_json(&planner->allocation));
 	put(report, "kept_in", json_from_text(lost->kept_in ? path_absolute(lost->kept_in) : NULL));
 	put(report, "kept_file_count", json_integer((json_int_t)lost->kept_count));

@@ -151,7 +151,7 @@ static const char *scratch_reason(const struct plan *plan, const struct outcome 
 
 bool ending_was_forced(const struct outcome *outcome)
 {
-	return outcome->server_died || outcome->ended_by == ENDED_BY_MEMORY ||
+	return outcome->input_errors.count || outcome->ended_by == ENDED_BY_MEMORY ||
 	       outcome->ended_by == ENDED_BY_TIME || outcome->stragglers.count ||
 	       outcome->nearby_oom_kills || outcome->scratch_room == SCRATCH_IS_FULL;
 }
@@ -164,17 +164,7 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 
 	if (failure)
 		list_add(&reasons, failure->text);
-	if (outcome->server_died)
-		list_add(&reasons, format("berth-mount, which served %s, died under the job; run "
-					  "it again, with --unpack if this recurs",
-					  planner->plan.root.is_file
-						  ? format("the image %s", planner->plan.root.path)
-						  : planner->plan.packs.items[0].path));
-	if (!failure && image_was_cleaned_away(&planner->image))
-		list_add(&reasons, format("the image's files in %s were deleted under the job, so "
-					  "it may have missed some; run it again, and clean the "
-					  "cache only with berth image prune",
-					  planner->config.cache));
+	words_append(&reasons, &outcome->input_errors);
 	if (outcome->ended_by == ENDED_BY_MEMORY || outcome->oom_kills)
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
@@ -217,7 +207,7 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 	/* A shell ends with the status of whatever was typed last. */
 	bool failed_by_itself =
 		outcome->exit_status && !planner->request.is_shell &&
-		!outcome->stragglers.were_working &&
+		!outcome->stragglers.were_working && !outcome->input_errors.count &&
 		(outcome->ended_by == ENDED_BY_EXIT || outcome->exit_status == STATUS_NOT_FOUND);
 
 	if (outcome->overlay_refused)

@@ -1,6 +1,7 @@
 #include "runtime/root/image_server.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
 
 static const char *const *server_arguments(const struct plan *plan)
@@ -62,16 +64,46 @@ int image_server_attach(const struct identity *identity, const char *target)
 	return take_fd(&fuse);
 }
 
-int image_server_mount(const struct plan *plan, struct image_server *server, const char *target,
-		       struct error *err)
+int image_server_mount(const struct plan *plan, struct image_server *server, int scratch,
+		       const char *target, struct error *err)
 {
+	auto_close int status = scratch < 0 ? memfd_create(SERVER_STATUS_NAME, MFD_CLOEXEC)
+					    : openat(scratch, SERVER_STATUS_NAME, O_FRESH, 0600);
+
+	/* Written in full, so that a failure can be recorded when the disk has filled up. */
+	if (status < 0 ||
+	    write_all(status, &(struct server_status){ 0 }, sizeof(struct server_status)) < 0)
+		return fail_errno(err, "write to the job's scratch in %s", plan->scratch);
+
 	auto_close int fuse = image_server_attach(&plan->identity, target);
 	auto_close int socket = take_fd(&server->socket);
 
-	if (fuse < 0 || descriptor_send(socket, fuse) < 0)
+	if (fuse < 0 || descriptor_send(socket, status) < 0 || descriptor_send(socket, fuse) < 0)
 		return fail_errno(err, "mount %s through FUSE",
 				  plan->root.is_file ? plan->root.path : plan->packs.items[0].path);
 	return 0;
+}
+
+const char *image_server_failure(int scratch, bool was_reaped)
+{
+	auto_close int fd = openat(scratch, SERVER_STATUS_NAME, O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_RDLCK };
+	struct server_status before = { 0 }, status = { 0 };
+
+	/* The file is read on both sides of the lock's test, as the server may start or end
+	 * meanwhile. */
+	bool is_unlocked = fd >= 0 && read_all_at(fd, &before, sizeof before, 0) == 0 &&
+			   fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK &&
+			   read_all_at(fd, &status, sizeof status, 0) == 0;
+
+	if (*before.failure)
+		return format("the job could not read all of its input: %.*s",
+			      (int)sizeof before.failure, before.failure);
+	if (was_reaped || (is_unlocked && before.is_serving && status.is_serving))
+		return "berth-mount, which served its image or packed datasets, died under the "
+		       "job; "
+		       "run it again, with --unpack if this recurs";
+	return NULL;
 }
 
 void image_server_stop(struct image_server *server)

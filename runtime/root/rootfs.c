@@ -45,7 +45,8 @@ static int open_image(struct container *container, const struct stage *stage, st
 	const struct plan *plan = container->plan;
 
 	if (image_server_is_needed(plan) &&
-	    image_server_mount(plan, &container->server, stage->served, err) < 0) {
+	    image_server_mount(plan, &container->server, container->scratch->claim.fd,
+			       stage->served, err) < 0) {
 		container->report->refusal = REFUSED_FUSE;
 		return -1;
 	}

@@ -66,7 +66,7 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 	layout image f:key:TOPSECRET,f:other:neighbour f:.wh.key
 	berth pull -q -o image.sif image
 	unsquashfs -q -n -o 32768 -cat image.sif other | grep -q neighbour
-	run zstd -dc < <(tail -c +$((32768 + 96 + 1)) image.sif)
+	run zstd -dc < <(tail -c +$((32768 + 96 + 20 + 1)) image.sif)
 	says neighbour
 	never_says TOPSECRET
 }
@@ -164,10 +164,10 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 	done
 }
 
-@test "if berth-mount dies under a job, berth says so" {
+@test "if berth-mount dies under a job, the job fails though its script goes on" {
 	need_fuse
 	berth pull -q -o app.sif "$APP"
-	run ! berth run app.sif sh -c 'kill -KILL $('"$SERVER_PID"'); sleep 0.2; read -r x </opt/app/data || exit 1'
+	run -125 berth run app.sif sh -c 'kill -KILL $('"$SERVER_PID"'); read -r x </opt/app/data; exit 0'
 	says 'berth-mount*died under the job'
 }
 
