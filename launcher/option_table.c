@@ -262,6 +262,8 @@ const struct option options[] = {
 	  "write what happened, as JSON" },
 	{ "dry-run", 0, FOR_RUN, NULL, as_switch, AT(dry_run),
 	  "print what would be done, and start nothing" },
+	{ "show-secrets", 0, FOR_RUN, NULL, as_switch, AT(show_secrets),
+	  "put values that may be secret in plans, labels and scripts" },
 	{ "json", 0, FOR_ALL, NULL, as_switch, AT(json),
 	  "print any result as JSON" },
 	{ "quiet", 'q', FOR_ALL, NULL, as_switch, AT(quiet),

@@ -112,7 +112,7 @@ struct request {
 
 	const char *keep, *report;
 	bool no_keep;
-	bool apparmor, dry_run, json, quiet, verbose, help;
+	bool apparmor, dry_run, show_secrets, json, quiet, verbose, help;
 
 	struct queueing queueing;
 	struct publishing publishing;

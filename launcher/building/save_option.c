@@ -29,19 +29,28 @@ int save_option_prepare(struct planner *planner, struct workspace *workspace, st
 	return 0;
 }
 
+/* The label goes wherever the image goes, and any argument may be a password. */
+static const char *command_label(const struct planner *planner)
+{
+	const struct words *command = &planner->plan.command;
+
+	if (planner->request.is_shell)
+		return "(a shell)";
+	if (planner->request.show_secrets || command->count < 2)
+		return text_shell_line(command);
+	return format("%s " HIDDEN, text_shell_word(command->items[0]));
+}
+
 /* Now, while there is room for it. */
 int save_option_describe(const struct planner *planner, const struct workspace *workspace,
 			 struct error *err)
 {
-	const char *command =
-		planner->request.is_shell ? "(a shell)" : text_shell_line(&planner->plan.command);
+	if (!workspace->path)
+		return 0;
 
-	return workspace->path
-		       ? workspace_describe(workspace, planner,
-					    json_lasting(json_pack("{so}", "berth.command",
-								   json_from_text(command))),
-					    err)
-		       : 0;
+	json_t *labels = json_pack("{so}", "berth.command", json_from_text(command_label(planner)));
+
+	return workspace_describe(workspace, planner, json_lasting(labels), err);
 }
 
 static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)

@@ -3,12 +3,11 @@
 #include <sched.h>
 
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/environment.h"
 #include "runtime/oci_hooks.h"
-
-static const char secret_names[] =
-	"*PASSWORD* *PASSWD* *SECRET* *TOKEN *TOKEN_* *_KEY *APIKEY* *CREDENTIAL* *_JWT";
 
 static json_t *limit_to_json(const struct limit *limit)
 {
@@ -124,21 +123,35 @@ static json_t *overlays_to_json(const struct overlays *overlays)
 	return array;
 }
 
-static json_t *environment_to_json(const struct environment *environment)
+static const char *shown_value(const struct variable *variable, bool show_secrets)
+{
+	if (show_secrets || !variable->value || !*variable->value)
+		return variable->value;
+	return variable_may_be_secret(variable) ? HIDDEN
+						: text_without_url_secrets(variable->value);
+}
+
+static json_t *environment_to_json(const struct environment *environment, bool show_secrets)
 {
 	json_t *array = json_array();
 
-	list_each (variable, environment) {
-		bool secret = variable->value && (text_matches(variable->name, secret_names) ||
-						  text_matches(variable->value, "*://*:*@*"));
-
-		json_array_append_new(
-			array,
-			json_pack("{so so so}", "name", json_from_text(variable->name), "value",
-				  json_from_text(secret ? "(hidden)" : variable->value), "origin",
-				  json_from_text(variable->origin)));
-	}
+	list_each (variable, environment)
+		json_array_append_new(array,
+				      json_pack("{so so so}", "name",
+						json_from_text(variable->name), "value",
+						json_from_text(shown_value(variable, show_secrets)),
+						"origin", json_from_text(variable->origin)));
 	return array;
+}
+
+static json_t *command_to_json(const struct plan *plan, bool show_secrets)
+{
+	struct words shown = { 0 };
+
+	list_each (word, &plan->command)
+		list_add(&shown, show_secrets ? *word : text_without_url_secrets(*word));
+	return json_pack("{so ss}", "words", json_from_words(&shown), "origin",
+			 plan->command_origin);
 }
 
 static json_t *hooks_to_json(const struct oci_hooks *hooks)
@@ -217,6 +230,7 @@ const char *document_plan(const struct planner *planner)
 {
 	const struct plan *plan = &planner->plan;
 	json_t *document = json_lasting(json_object());
+	bool show_secrets = planner->request.show_secrets;
 
 	put(document, "image", image_to_json(planner));
 	put(document, "root",
@@ -224,9 +238,7 @@ const char *document_plan(const struct planner *planner)
 		      overlays_to_json(&plan->root.overlays), "writes_to",
 		      json_from_text(plan->root.upper), "scratch", json_from_text(plan->scratch),
 		      "runs_env_scripts", plan->root.run_env_scripts));
-	put(document, "command",
-	    json_pack("{so ss}", "words", json_from_words(&plan->command), "origin",
-		      plan->command_origin));
+	put(document, "command", command_to_json(plan, show_secrets));
 	put(document, "directory", json_from_text(plan->directory));
 	put(document, "identity", identity_to_json(&plan->identity));
 	put(document, "namespaces", namespaces_to_json(plan->namespaces));
@@ -235,7 +247,7 @@ const char *document_plan(const struct planner *planner)
 	put(document, "devices", devices_to_json(&planner->devices));
 	put(document, "datasets", datasets_to_json(&planner->datasets));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
-	put(document, "environment", environment_to_json(&plan->environment));
+	put(document, "environment", environment_to_json(&plan->environment, show_secrets));
 	put(document, "more_path", json_from_words(&plan->more_path));
 	put(document, "oci_hooks", hooks_to_json(&plan->hooks));
 	return as_lines(document);

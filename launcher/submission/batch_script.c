@@ -1,5 +1,7 @@
 #include "launcher/submission/batch_script.h"
 
+#include <stdlib.h>
+
 #include "launcher/submission/queued_command.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
@@ -39,17 +41,46 @@ const char *batch_script_time(double seconds)
 	return format("%u:%02u:%02u", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+/* A script from --dry-run finds the variable under its own name. */
+static void import_secret(struct words *body, const char *name)
+{
+	const char *carrier = batch_script_carrier(name);
+
+	words_add(
+		body,
+		format("[ \"${%s+1}${%s+1}\" ] || { echo 'berth: the scheduler has not carried %s "
+		       "to the node; let it export the variables, or submit with "
+		       "--show-secrets' >&2; exit %d; }",
+		       carrier, name, name, STATUS_FAILED),
+		format("export %s=\"${%s-$%s}\"; unset %s", name, carrier, name, carrier));
+}
+
+const char *batch_script_carrier(const char *secret)
+{
+	return format("BERTH_ENV_%s", text_before(secret, "="));
+}
+
+/* Into our environment, and so into that of sbatch or qsub. */
+static void export_secrets(const struct submission *submission)
+{
+	list_each (secret, &submission->secrets)
+		setenv(batch_script_carrier(*secret), strchr(*secret, '=') + 1, true);
+}
+
 int batch_script_write(struct submission *submission, const struct batch_script *script,
 		       struct error *err)
 {
 	struct words lines = { 0 }, body = { 0 }, command = { 0 };
 
 	queued_command_build(submission);
+	export_secrets(submission);
 	if (script->launcher && words_contain(&submission->command, ":"))
 		return fail(err, "srun and mpirun take an argument that is a lone : for their "
 				 "own; put the command in a script");
 	list_each (variable, &submission->variables)
 		list_add(&body, format("export %s", batch_script_word(*variable)));
+	list_each (secret, &submission->secrets)
+		import_secret(&body, text_before(*secret, "="));
 	list_add(&body, format("cd %s || exit %d", batch_script_word(submission->directory),
 			       STATUS_FAILED));
 	words_append(&body, &script->prelude);

@@ -23,3 +23,5 @@ void batch_script_direct(struct batch_script *script, const char *prefix,
 const char *batch_script_time(double seconds);
 /* One word for a line of shell. */
 const char *batch_script_word(const char *text);
+/* The variable that carries one of the submission's secrets in the job's environment. */
+const char *batch_script_carrier(const char *secret);

@@ -51,23 +51,43 @@ static const char *value_at(const char *text)
 	return text_before(text, " \t#");
 }
 
-const char *directives_directory(const struct words *lines)
+struct spelling {
+	const char *kind, *option;
+};
+
+/* spellings ends with an empty row. */
+static const char *last_value(const struct words *lines, const struct spelling *spellings)
 {
-	static const struct {
-		const char *kind, *option;
-	} spellings[] = { { "#SBATCH", " --chdir" }, { "#SBATCH", " -D" }, { "#PBS", " -d " } };
-	const char *directory = NULL;
+	const char *value = NULL;
 
 	list_each (line, lines) {
 		const char *text = text_replace(*line, "\t", " "), *comment = strstr(text, " #");
 
-		array_each (spelling, spellings) {
+		for (const struct spelling *spelling = spellings; spelling->kind; spelling++) {
 			const char *found =
 				after(text, spelling->kind) ? strstr(text, spelling->option) : NULL;
 
 			if (found && (!comment || found < comment))
-				directory = value_at(found + strlen(spelling->option));
+				value = value_at(found + strlen(spelling->option));
 		}
 	}
-	return directory;
+	return value;
+}
+
+const char *directives_directory(const struct words *lines)
+{
+	static const struct spelling spellings[] = {
+		{ "#SBATCH", " --chdir" }, { "#SBATCH", " -D" }, { "#PBS", " -d " }, { 0 }
+	};
+
+	return last_value(lines, spellings);
+}
+
+const char *directives_export(const struct words *lines)
+{
+	static const struct spelling spellings[] = { { "#SBATCH", " --export=" },
+						     { "#SBATCH", " --export " },
+						     { 0 } };
+
+	return last_value(lines, spellings);
 }

@@ -12,3 +12,5 @@ int directives_read(const char *path, struct words *lines, struct error *err);
 bool directives_have(const struct words *lines, const char *patterns);
 /* The working directory that they ask for, or NULL. */
 const char *directives_directory(const struct words *lines);
+/* The value of Slurm's --export, or NULL. */
+const char *directives_export(const struct words *lines);

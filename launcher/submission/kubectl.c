@@ -77,6 +77,37 @@ static int check_pod_security(const struct submission *self, struct error *err)
 			   self->request->queueing.direct ? "" : "give --direct, and ");
 }
 
+/* It follows the Job, which then owns it, so that Kubernetes deletes the two together. The pod
+ * waits for it. */
+static int create_secret(const struct submission *self, const json_t *job, struct error *err)
+{
+	json_t *values = json_lasting(json_object());
+	struct words argv = kubectl(self), undo = words_of(self->client);
+	struct reply reply;
+	struct error ignored;
+
+	list_each (secret, &self->secrets)
+		json_object_set_new(values, text_before(*secret, "="),
+				    json_string(strchr(*secret, '=') + 1));
+
+	const json_t *secret = json_lasting(
+		json_pack("{ss ss s{ss s[{ss ss ss sO*}]} sO}", "apiVersion", "v1", "kind",
+			  "Secret", "metadata", "name", self->secret_name, "ownerReferences",
+			  "apiVersion", "batch/v1", "kind", "Job", "name", self->job_id, "uid",
+			  at(job, "metadata", "uid"), "stringData", values));
+
+	words_add(&argv, "create", "--filename=-");
+	if (client_hand_in(&argv, json_format(secret), &reply, err) == 0)
+		return 0;
+	words_append(&undo, &self->options);
+	words_add(&undo, self->place ? format("--namespace=%s", self->place) : NULL, "delete",
+		  "job", self->job_id);
+	if (client_ask(&undo, NULL, &reply, &ignored) < 0 || reply.status)
+		say_error("job %s cannot start; end it with kubectl delete job", self->job_id);
+	error_prepend(err, "make a Secret of the job's variables");
+	return fail_advice(err, "--show-secrets puts them in the Job, for all who may read that");
+}
+
 static int hand_in(struct submission *self, struct error *err)
 {
 	struct words argv = kubectl(self);
@@ -91,9 +122,10 @@ static int hand_in(struct submission *self, struct error *err)
 
 	self->job_id = json_string_value(at(job, "metadata", "name"));
 	self->place = json_string_value(at(job, "metadata", "namespace"));
-	return self->job_id ? 0
-			    : fail(err, "kubectl took the job and did not name it; look for it "
-					"with kubectl get jobs");
+	if (!self->job_id)
+		return fail(err, "kubectl took the job and did not name it; look for it with "
+				 "kubectl get jobs");
+	return self->secrets.count ? create_secret(self, job, err) : 0;
 }
 
 static json_t *get(const struct submission *self, const char *kind, const char *which,

@@ -1,5 +1,7 @@
 #include "launcher/submission/pod_container.h"
 
+#include <sys/random.h>
+
 #include "launcher/options.h"
 #include "launcher/schedulers/pod.h"
 #include "launcher/submission/pod_volumes.h"
@@ -7,6 +9,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/command/script.h"
+#include "runtime/environment.h"
 
 #define INDEX_FIELD "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 
@@ -87,7 +90,15 @@ static int direct_command(const struct submission *submission, struct words *com
 	return 0;
 }
 
-static int describe_direct(const struct submission *submission, struct contents *contents,
+/* The user has typed it, and it is not the host's. */
+static bool is_literal(const struct variable *variable)
+{
+	const char *hosts = getenv(variable->name);
+
+	return variable->precedence == FROM_FLAG && !(hosts && equal(hosts, variable->value));
+}
+
+static int describe_direct(struct submission *submission, struct contents *contents,
 			   struct error *err)
 {
 	const struct request *request = submission->request;
@@ -109,9 +120,13 @@ static int describe_direct(const struct submission *submission, struct contents 
 	*contents = (struct contents){ .image = submission->image, .directory = plan->directory };
 	words_add(&contents->variables, format("HOME=%s", plan->identity.home),
 		  format("USER=%s", plan->identity.user));
+	submission->secrets = (struct words){ 0 };
 	list_each (variable, &plan->environment)
 		if (variable->value)
-			list_add(&contents->variables,
+			list_add(request->show_secrets || !variable_may_be_secret(variable) ||
+						 is_literal(variable)
+					 ? &contents->variables
+					 : &submission->secrets,
 				 format("%s=%s", variable->name, variable->value));
 	if (request->use_entrypoint)
 		contents->arguments = request->command;
@@ -139,6 +154,16 @@ static void set_words(json_t *container, const char *key, const struct words *wo
 		json_object_set(container, key, array);
 }
 
+static json_t *secret_reference(struct submission *submission, const char *name)
+{
+	uint64_t number;
+
+	if (!submission->secret_name && getrandom(&number, sizeof number, 0) == sizeof number)
+		submission->secret_name = format("berth-%016jx", (uintmax_t)number);
+	return json_pack("{ss s{s{ss ss}}}", "name", name, "valueFrom", "secretKeyRef", "name",
+			 submission->secret_name, "key", name);
+}
+
 int pod_container_describe(struct submission *submission, json_t *container, struct error *err)
 {
 	const struct queueing *queueing = &submission->request->queueing;
@@ -154,6 +179,13 @@ int pod_container_describe(struct submission *submission, json_t *container, str
 			variables,
 			json_pack("{so so}", "name", json_from_text(text_before(*variable, "=")),
 				  "value", literal(strchr(*variable, '=') + 1, &refused)));
+	list_each (secret, &submission->secrets) {
+		const char *name = text_before(*secret, "=");
+
+		if (!json_can_hold(*secret))
+			refused = format("the value of %s", name);
+		json_array_append_new(variables, secret_reference(submission, name));
+	}
 	if (queueing->direct && queueing->array.text)
 		json_array_append_new(variables,
 				      json_pack("{ss s{s{ss}}}", "name", "BERTH_ARRAY_INDEX",

@@ -9,20 +9,29 @@
 
 /* The scheduler gets these, or they have had their effect. */
 static const char not_passed_on[] =
-	"memory cpus time gpus fpgas chdir workdir pull dry-run json name";
+	"memory cpus time gpus fpgas chdir workdir pull dry-run show-secrets json name";
 static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", "BERTH_CACHE",
 				      "BERTH_SCRATCH" };
 
-/* --env NAME means the value that it has here, which not every scheduler carries to the node. */
+/* That is --env NAME, or --env NAME=$NAME. */
+static bool passes_hosts_value(const char *assignment)
+{
+	const char *name = text_before(assignment, "="), *hosts = getenv(name);
+
+	return hosts && !text_matches(name, "*[!A-Za-z0-9_]* [0-9]*") &&
+	       (!strchr(assignment, '=') || equal(hosts, strchr(assignment, '=') + 1));
+}
+
+/* The job gets the value that a variable has here, whatever the node makes of it. */
 static void pass_on(struct submission *submission, const struct typed_option *typed)
 {
 	const char *name = typed->option->name, *value = typed->value;
 
-	if (equal(name, "env") && !strchr(value, '=') && getenv(value)) {
-		if (text_matches(value, "*[!A-Za-z0-9_]* [0-9]*"))
-			value = format("%s=%s", value, getenv(value));
-		else
-			list_add(&submission->variables, format("%s=%s", value, getenv(value)));
+	if (equal(name, "env") && passes_hosts_value(value)) {
+		value = text_before(value, "=");
+		list_add(submission->request->show_secrets ? &submission->variables
+							   : &submission->secrets,
+			 format("%s=%s", value, getenv(value)));
 	}
 	if (equal(name, "report") && submission->request->queueing.array.text)
 		value = report_file_for_each_task(value);
@@ -41,7 +50,7 @@ void queued_command_build(struct submission *submission)
 {
 	const struct request *request = submission->request;
 
-	submission->command = submission->variables = (struct words){ 0 };
+	submission->command = submission->variables = submission->secrets = (struct words){ 0 };
 	list_add(&submission->variables,
 		 format("BERTH_LIBRARY=%s", text_join(&submission->planner->config.library, ":")));
 	array_each (name, places)

@@ -7,6 +7,7 @@
 #include "launcher/schedulers/slurm.h"
 #include "launcher/submission/batch_script.h"
 #include "launcher/submission/client.h"
+#include "launcher/submission/directives.h"
 #include "launcher/submission/queued_command.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -104,6 +105,28 @@ static int describe(struct submission *submission, struct error *err)
 	return batch_script_write(submission, &script, err);
 }
 
+/* Where the user or the site exports only some variables, the secrets are added to those. */
+static const char *export_option(const struct submission *submission)
+{
+	struct words given = { 0 }, names = { 0 };
+
+	words_add(&given, directives_export(&submission->directives),
+		  getenv_filled("SBATCH_EXPORT"));
+	list_each (option, &submission->options)
+		words_add(&given,
+			  equal(*option, "--export") ? option[1] : after(*option, "--export="));
+	if (!given.count || !submission->secrets.count)
+		return NULL;
+
+	const char *chosen = given.items[given.count - 1];
+
+	if (strcasecmp(chosen, "NONE") != 0 && strcasecmp(chosen, "NIL") != 0)
+		list_add(&names, chosen);
+	list_each (secret, &submission->secrets)
+		list_add(&names, batch_script_carrier(*secret));
+	return format("--export=%s", text_join(&names, ","));
+}
+
 static int hand_in(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
@@ -112,6 +135,7 @@ static int hand_in(struct submission *submission, struct error *err)
 	/* Again as arguments, since SBATCH_ variables come before a script's lines. */
 	words_add(&argv, submission->client, "--parsable");
 	words_append(&argv, &submission->options);
+	words_add(&argv, export_option(submission));
 	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
 		return -1;
 

@@ -14,6 +14,7 @@ struct submission {
 	const char *image;	/* pinned, once it has been pulled */
 	struct words command;	/* berth run, and all that follows */
 	struct words variables; /* NAME=VALUE, which that command needs */
+	struct words secrets;	/* likewise, but their values stay out of the document */
 
 	/* The backend's: */
 	bool needs_own_timer; /* the scheduler cannot be told the time limit exactly */
@@ -22,6 +23,7 @@ struct submission {
 	const char *document; /* the batch script or manifest */
 	const char *job_id;
 	const char *own_status_file; /* OpenPBS: made by a job whose status looks like a kill's */
+	const char *secret_name;     /* Kubernetes: of the Secret that holds those */
 	const char *place;	     /* its cluster or namespace, or NULL */
 	int status;		     /* so far the highest of the job's elements */
 	const char *ending;	     /* what the scheduler says of that one, or NULL */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "runtime/base/text.h"
 
@@ -66,4 +67,34 @@ const char *text_shell_line(const struct words *words)
 	list_each (word, words)
 		list_add(&quoted, text_shell_word(*word));
 	return text_join(&quoted, " ");
+}
+
+/* The @ that ends the login in the length bytes after "://", or NULL. */
+static const char *login_end(const char *host, size_t length)
+{
+	const char *stop = host + strcspn(host, ":/@");
+	/* A password may hold a slash that should have been escaped, as AWS's do. */
+	bool has_password = *stop == ':' && stop[1 + strspn(stop + 1, "0123456789")] != '/';
+
+	return memrchr(host, '@', has_password ? length : MIN(length, strcspn(host, "/")));
+}
+
+const char *text_without_url_secrets(const char *text)
+{
+	struct words pieces = { 0 };
+
+	for (const char *host; (host = strstr(text, "://"));) {
+		host += strlen("://");
+
+		size_t length = strcspn(host, " \t\n'\"");
+		const char *end = host + length, *at = login_end(host, length);
+		const char *rest = at ? at : host, *query = memchr(rest, '?', (size_t)(end - rest));
+
+		words_add(&pieces, text_span(text, (size_t)(host - text)), at ? HIDDEN : NULL,
+			  text_span(rest, (size_t)((query ? query + 1 : end) - rest)),
+			  query ? HIDDEN : NULL);
+		text = end;
+	}
+	list_add(&pieces, text);
+	return text_join(&pieces, "");
 }

@@ -20,9 +20,12 @@ at_home() {
 
 @test "berth in a pod: the user, the limits, the dataset, the arguments, and no FUSE" {
 	at_home
-	printf 'printf "%%s|" $(id -u) $(cat /datasets/one/data) $OMP_NUM_THREADS $BERTH_ARRAY_INDEX "$@" >seen\r\n' >job.sh
-	berth submit -q --wait --memory 200M --array 7 --report report "$APP" job.sh "${AWKWARD[@]}"
-	cmp seen <(printf '%s|' 4244 automounted 1 7 "${AWKWARD[@]}")
+	printf 'printf "%%s|" $(id -u) $(cat /datasets/one/data) $OMP_NUM_THREADS $BERTH_ARRAY_INDEX "$TOKEN" "$@" >seen\r\n' >job.sh
+	TOKEN='s3cret $(HOME)' berth submit -q --wait --memory 200M --array 7 --report report -e TOKEN "$APP" job.sh "${AWKWARD[@]}"
+	cmp seen <(printf '%s|' 4244 automounted 1 7 's3cret $(HOME)' "${AWKWARD[@]}")
+	run -0 kubectl get jobs,pods --output json
+	never_says s3cret
+	prints Job kubectl get secrets --output 'jsonpath={.items[*].metadata.ownerReferences[*].kind}'
 	prints 'kubernetes 209715200 scheduler unpacked' \
 		jq -r '[.allocation.scheduler, (.limits.memory_bytes | .value, .enforced_by), .image.access] | join(" ")' report
 }

@@ -63,9 +63,18 @@ value() { # NAME RUN_ARGUMENT...
 }
 
 @test "the plan shows no secret, and the job does not get the registry's password" {
-	export BERTH_REGISTRY_PASSWORD=s3cret HF_TOKEN=s3cret https_proxy=http://me:s3cret@127.0.0.1:1
-	run -0 berth run --dry-run "$BASE" true
+	export BERTH_REGISTRY_PASSWORD=s3cret HF_TOKEN=s3cret innocent=s3cret SLURM_JWT=s3cret
+	configure '"env": {"FROM_CONFIG": "s3cret"}'
+	echo FROM_FILE=s3cret >vars
+	local job=(--cpus 1 --env-file vars -e FROM_FLAG=s3cret "$BASE" echo 'a https://s3cret@h/x b' 's3://me:s3/cret@h:9/x?s3cret' http://h:80/a@b)
+	run -0 berth run --dry-run "${job[@]}"
 	never_says s3cret
+	prints 'echo a https://(hidden)@h/x b s3://(hidden)@h:9/x?(hidden) http://h:80/a@b' planned '.command.words | join(" ")' "${job[@]}"
+	local values='.environment | from_entries | [.innocent, .FROM_FLAG, .FROM_IMAGE, .OMP_NUM_THREADS] | join(" ")'
+	prints '(hidden) (hidden) image 1' planned "$values" "${job[@]}"
+	prints 's3cret s3cret image 1' planned "$values" --show-secrets "${job[@]}"
+	berth run --report report "${job[@]}" >/dev/null
+	run -1 grep s3cret report
 	prints unset value BERTH_REGISTRY_PASSWORD "$BASE"
 	prints s3cret value HF_TOKEN "$BASE"
 }

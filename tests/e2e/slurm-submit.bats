@@ -21,6 +21,10 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	V=$'x\n$y\xff' berth submit -q --wait --tasks 2 --name 'a "b" $(c) #d' -e V "$BASE" 'my $job.sh' "${AWKWARD[@]}"
 	cmp seen1 <(printf '%s|' "$PWD" $'x\n$y\xff' "${AWKWARD[@]}")
 	cmp seen0 seen1
+	V=s3cret run -0 --separate-stderr berth submit -q --native=--hold -e V "$BASE" true
+	scontrol write batch_script "$output" queued
+	scancel "$output"
+	run -1 grep s3cret queued
 	squeue -h -t all -o %j | grep -qxF 'a "b" $(c) #d'
 	refused 'a lone :' berth submit --tasks 2 "$BASE" echo :
 	refused 'control character' berth submit --name $'a\nb' "$BASE" true

@@ -125,6 +125,34 @@ submit_awkwardly() {
 	run -1 grep block=true "$T/arguments"
 }
 
+@test "a batch script holds no value of the host's, and the job gets it all the same" {
+	qsub_that_says 'pbs_version = 23.06'
+	export TOKEN=$'s3cret \'$x\n' OTHER=s3cret-too
+	local job=(-e TOKEN -e "OTHER=$OTHER" -e RATE=0.1 "$BASE" sh -c 'printf "%s|" "$TOKEN" "$OTHER" "$RATE" "$(env | grep -c ^BERTH_ENV)" >seen')
+	run -125 berth submit --wait "${job[@]}"
+	says 'has not carried TOKEN'
+	sed -i 's/env -i sh/env -u TOKEN OTHER=changed sh/' "$T/bin/qsub"
+	run -0 berth submit --wait --json "${job[@]}"
+	never_says s3cret
+	run -1 grep s3cret "$T/script" "$T/arguments"
+	cmp seen <(printf '%s|' "$TOKEN" s3cret-too 0.1 0)
+	rm seen
+	berth submit -q --dry-run --show-secrets "${job[@]}" >script
+	env -i sh script
+	cmp seen <(printf '%s|' "$TOKEN" s3cret-too 0.1 0)
+}
+
+@test "a manifest names a Secret for the values of the host's and of env files" {
+	start_stand_in
+	configure '"pod_image": "site/berth"'
+	echo FROM_FILE=s3cret >vars
+	local names='[.spec.template.spec.containers[0].env[] | .valueFrom.secretKeyRef.key // empty] | sort'
+	TOKEN=s3cret prints '["TOKEN"]' manifest "$names" -e TOKEN --env-file vars "$BASE" true
+	TOKEN=s3cret prints '["FROM_FILE","TOKEN"]' manifest "$names" --direct -e TOKEN -e RATE=1 --env-file vars "$REGISTRY/ok:app" true
+	TOKEN=s3cret run -0 manifest . --direct -e TOKEN --env-file vars "$REGISTRY/ok:app" true
+	never_says s3cret
+}
+
 @test "a manifest has the queue, the user, the site's resources and the volumes" {
 	mkdir "$BERTH_DATASETS"
 	configure '"pod_image": "site/berth", "queue": "lab", "pod_resources": {"memory": "2Gi"}, "device_names": {"gpu": "amd.com/gpu"},
