@@ -21,17 +21,65 @@ static const struct {
 	{ "SINGULARITY_DOCKER_USERNAME", "SINGULARITY_DOCKER_PASSWORD" },
 };
 
-static const struct {
-	const char *variable, *below;
-} files[] = {
-	{ "REGISTRY_AUTH_FILE", "" },
-	{ "XDG_RUNTIME_DIR", "containers/auth.json" },
-	{ "HOME", ".config/containers/auth.json" },
-	{ "DOCKER_CONFIG", "config.json" },
-	{ "HOME", ".docker/config.json" },
-	{ "HOME", ".dockercfg" },
-	{ "HOME", ".apptainer/docker-config.json" },
+struct login_file {
+	const char *path;
+	bool must_be_own; /* another user could have made one of that name */
 };
+
+struct login_files LIST_OF(struct login_file);
+
+static void add_below(struct login_files *files, const char *variable, const char *below)
+{
+	if (getenv_filled(variable))
+		list_add(files, { path_join(getenv_filled(variable), below), false });
+}
+
+/* A batch job, or a login without logind, has no XDG_RUNTIME_DIR. Then podman takes /run/user or a
+ * temporary directory, whose name depends on its release, and skopeo takes /run/containers. */
+static void add_runtime_directories(struct login_files *files)
+{
+	static const char *const temporary[] = { "podman-run", "storage-run", "containers-user" };
+	struct words bases = { 0 };
+
+	list_add(files, { format("/run/user/%u/containers/auth.json", getuid()), false });
+	words_add(&bases, getenv_filled("TMPDIR"), "/tmp");
+	list_each (base, &bases)
+		array_each (name, temporary)
+			list_add(files,
+				 { format("%s/%s-%u/containers/auth.json", *base, *name, getuid()),
+				   true });
+	list_add(files, { format("/run/containers/%u/auth.json", getuid()), false });
+}
+
+static struct login_files login_files(void)
+{
+	struct login_files files = { 0 };
+
+	add_below(&files, "REGISTRY_AUTH_FILE", "");
+	add_below(&files, "XDG_RUNTIME_DIR", "containers/auth.json");
+	add_below(&files, "XDG_CONFIG_HOME", "containers/auth.json");
+	add_below(&files, "HOME", ".config/containers/auth.json");
+	add_below(&files, "DOCKER_CONFIG", "config.json");
+	add_below(&files, "HOME", ".docker/config.json");
+	add_below(&files, "HOME", ".dockercfg");
+	add_below(&files, "HOME", ".apptainer/docker-config.json");
+	add_runtime_directories(&files);
+	return files;
+}
+
+static int read_login_file(const struct login_file *file, struct bytes *text)
+{
+	/* The directories too, as a link in another's could lead to any file of the user's. */
+	const char *parent = path_parent(file->path);
+	const char *const steps[] = { path_parent(parent), parent, file->path };
+	struct stat status;
+
+	array_each (step, steps)
+		if (file->must_be_own && (lstat(*step, &status) < 0 || status.st_uid != getuid() ||
+					  (status.st_mode & S_IWOTH)))
+			return -1;
+	return file_read(AT_FDCWD, file->path, 4 * MIB, text);
+}
 
 static const char *encode_login(const char *user, const char *password)
 {
@@ -100,12 +148,13 @@ static int ask_helper(const char *helper, const char *registry, struct credentia
 	return 0;
 }
 
-static int search_file(const char *path, const char *registry, const char *repository,
+static int search_file(const struct login_file *file, const char *registry, const char *repository,
 		       struct credentials *found, struct error *err)
 {
+	const char *path = file->path;
 	struct bytes text;
 
-	if (file_read(AT_FDCWD, path, 4 * MIB, &text) < 0 || !*text_trimmed(text.data))
+	if (read_login_file(file, &text) < 0 || !*text_trimmed(text.data))
 		return 0;
 
 	json_t *config = json_parse(&text, err), *entries = json_object_get(config, "auths");
@@ -159,12 +208,11 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 					       .origin = pair->password };
 		return 0;
 	}
-	array_each (file, files) {
-		const char *base = getenv_filled(file->variable);
 
-		if (base && !found->origin &&
-		    search_file(path_join(base, file->below), registry, repository, found, err) < 0)
+	struct login_files files = login_files();
+
+	list_each (file, &files)
+		if (!found->origin && search_file(file, registry, repository, found, err) < 0)
 			return -1;
-	}
 	return 0;
 }

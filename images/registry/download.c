@@ -41,20 +41,53 @@ static int refuse_url(const char *url, struct error *err)
 		    url_origin(url));
 }
 
-/* Leaves self->body open, whatever the status. */
-static int follow_redirects(struct download *self, const char *authorization, bool *at_first_host,
-			    struct error *err)
+/* Some registries hide a private repository behind 403 or 404 until the client has logged in. */
+static bool may_want_login(long status, const char *authorization, bool at_first_host)
+{
+	return status == 401 ||
+	       (at_first_host && !authorization && (status == 403 || status == 404));
+}
+
+/* One host's answer, after any challenge. Leaves self->body open, whatever the status. */
+static int ask_host(struct download *self, struct http_request request, struct error *err)
+{
+	bool at_first_host = equal(url_origin(request.url), url_origin(self->request.url));
+	struct authorizer *authorizer = self->authorizer;
+
+	if (!at_first_host) {
+		request.authorization = request.form = NULL;
+		authorizer =
+			authorizer ? authorizer->after_redirect(authorizer, request.url) : NULL;
+	}
+	for (bool renewed = false;; renewed = true) {
+		if (authorizer)
+			request.authorization = authorizer->current(authorizer);
+		release_stream(&self->body);
+		self->answer = (struct http_answer){ 0 };
+		if (!(self->body = transfer_start(&request, &self->answer, err)))
+			return -1;
+		if (!authorizer || renewed ||
+		    !may_want_login(self->answer.status, request.authorization, at_first_host))
+			return 0;
+
+		int result =
+			authorizer->renew(authorizer, request.authorization, &self->answer, err);
+
+		if (result < 0)
+			self->answer.status = 0;
+		if (result <= 0)
+			return result;
+	}
+}
+
+static int follow_redirects(struct download *self, struct error *err)
 {
 	struct http_request request = self->request;
 
 	for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
 		if (!request.url || !url_is_allowed(request.settings, request.url))
 			return refuse_url(request.url, err);
-		*at_first_host = equal(url_origin(request.url), url_origin(self->request.url));
-		request.authorization = *at_first_host ? authorization : NULL;
-		release_stream(&self->body);
-		self->answer = (struct http_answer){ 0 };
-		if (!(self->body = transfer_start(&request, &self->answer, err)))
+		if (ask_host(self, request, err) < 0)
 			return -1;
 		if (self->answer.status / 100 != 3)
 			return 0;
@@ -70,13 +103,17 @@ static int fail_by_status(struct download *self, struct error *err)
 	const char *words = NULL;
 	long status = self->answer.status;
 
+	if (transfer_blame_proxy(&self->answer, err) < 0) {
+		self->answer.status = 0;
+		return -1;
+	}
 	/* Not of a refusal, nor of a token service: those may quote what they were sent. */
 	if (status != 401 && status != 403 && self->authorizer &&
 	    stream_read_all(self->body, 64 * KIB, &body, err) == 0)
 		words = json_text_at(
 			json_array_get(json_object_get(json_parse(&body, err), "errors"), 0),
 			"message");
-	error_set(err, "%s answered HTTP %ld%s", url_origin(self->request.url), status,
+	error_set(err, "%s answered HTTP %ld%s", self->answer.origin, status,
 		  words		  ? format(" (%.200s)", words)
 		  : status == 429 ? " (too many requests)"
 				  : "");
@@ -86,20 +123,8 @@ static int fail_by_status(struct download *self, struct error *err)
 
 static int try_once(struct download *self, struct error *err)
 {
-	struct authorizer *authorizer = self->authorizer;
-	bool at_first_host;
-
-	for (bool renewed = false;; renewed = true) {
-		const char *authorization =
-			authorizer ? authorizer->current(authorizer) : self->request.authorization;
-
-		if (follow_redirects(self, authorization, &at_first_host, err) < 0)
-			return -1;
-		if (self->answer.status != 401 || !authorizer || !at_first_host || renewed)
-			break;
-		if (authorizer->renew(authorizer, authorization, self->answer.challenge, err) < 0)
-			return self->answer.status = 0, -1;
-	}
+	if (follow_redirects(self, err) < 0)
+		return -1;
 	if (self->answer.status != 200 && self->answer.status != 206)
 		return fail_by_status(self, err);
 	if (!self->request.from)
@@ -125,7 +150,9 @@ static int pause_for_retry(struct download *self, struct error *err)
 		return fail_advice(err,
 				   "check the name and any proxy; for a node that is offline, run "
 				   "berth pull where there is a network");
-	if (cause != EHOSTUNREACH && cause != ECONNRESET && cause != ETIMEDOUT && cause != EBUSY)
+	if ((cause != EHOSTUNREACH && cause != ECONNRESET && cause != ETIMEDOUT &&
+	     cause != EBUSY) ||
+	    (self->request.method && equal(self->request.method, "HEAD")))
 		return -1;
 	if ((self->waited += pause) > WAITING_MAX)
 		return fail_advice(err, "it asks for a pause of %s, so try again later",

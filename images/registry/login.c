@@ -5,8 +5,27 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
+int login_fail_by_page(const char *origin, struct error *err)
+{
+	return fail(err,
+		    "%s sent a web page, so it is no registry, or a proxy answers in its place; "
+		    "check the image's name, and https_proxy",
+		    origin);
+}
+
+int login_fail_redirected(const struct login *login, const char *origin, struct error *err)
+{
+	return fail(err,
+		    "%s redirects to %s, which refuses access, and credentials follow no redirect; "
+		    "if that is a registry too, name the image by it, and else ask your site "
+		    "whether it blocks that host",
+		    login->registry, origin);
+}
+
 int login_fail(const struct login *login, struct error *err)
 {
+	if (login->origin)
+		return login_fail_redirected(login, login->origin, err);
 	if (login->credentials.origin)
 		return fail(
 			err,
@@ -92,6 +111,9 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 		return fail_within(err, "get a token");
 	}
 
+	if (answer.is_markup)
+		return login_fail_by_page(answer.origin, err);
+
 	const json_t *grant = json_parse(&text, err);
 	const char *token = json_text_at(grant, "token");
 
@@ -99,14 +121,36 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 		return fail(err, "%s sent no token; tell the registry's administrator",
 			    url_origin(realm));
 	login->authorization = format("Bearer %s", token);
-	return 0;
+	return 1;
 }
 
-static int answer_challenge(struct login *login, const char *challenge, struct error *err)
+/* Docker asks /v2/ before all else, so some registries put their challenge nowhere else. */
+static const char *base_challenge(struct login *login, const char *origin)
+{
+	struct http_request request = { .settings = login->settings,
+					.url = format("%s/v2/", origin) };
+	struct http_answer answer;
+	struct error ignored;
+
+	if (!login->has_asked_base) {
+		auto_stream struct stream *body = transfer_start(&request, &answer, &ignored);
+
+		login->has_asked_base = body;
+		login->base_challenge = body ? answer.challenge : NULL;
+	}
+	return login->base_challenge;
+}
+
+static int answer_challenge(struct login *login, const struct http_answer *answer,
+			    struct error *err)
 {
 	const struct credentials *credentials = &login->credentials;
+	const char *challenge =
+		answer->challenge ? answer->challenge : base_challenge(login, answer->origin);
 	const char *bearer = challenge ? strcasestr(challenge, "Bearer ") : NULL;
 
+	if (!challenge && answer->status != 401)
+		return 0;
 	if (!login->searched && credentials_find(login->registry, login->repository,
 						 !login->is_mirror, &login->credentials, err) < 0)
 		return -1;
@@ -114,24 +158,55 @@ static int answer_challenge(struct login *login, const char *challenge, struct e
 	if (bearer && !credentials->registry_token)
 		return fetch_token(login, bearer + strlen("Bearer "), err);
 	if (login->authorization || (!bearer && !credentials->basic))
-		return login_fail(login, err);
+		return 0;
 	login->authorization = bearer ? format("Bearer %s", credentials->registry_token)
 				      : format("Basic %s", credentials->basic);
-	return 0;
+	return 1;
 }
 
-static int renew(struct authorizer *authorizer, const char *refused, const char *challenge,
-		 struct error *err)
+static int renew(struct authorizer *authorizer, const char *refused,
+		 const struct http_answer *answer, struct error *err)
 {
 	struct login *login = (struct login *)authorizer;
 
 	pthread_mutex_lock(&login->lock);
 
 	/* When a token expires, every thread is refused, and one new token does for all. */
-	int result = login->authorization == refused ? answer_challenge(login, challenge, err) : 0;
+	int result = login->authorization == refused ? answer_challenge(login, answer, err) : 1;
 
 	pthread_mutex_unlock(&login->lock);
 	return result;
+}
+
+/* A gateway may keep the image under another name. */
+static const char *repository_in(const char *url, const char *otherwise)
+{
+	const char *start = strstr(url, "/v2/"),
+		   *end = start ? strstr(start + 4, "/manifests/") : NULL;
+
+	end = start && !end ? strstr(start + 4, "/blobs/") : end;
+	return end ? text_span(start + 4, (size_t)(end - start - 4)) : otherwise;
+}
+
+static struct authorizer *after_redirect(struct authorizer *authorizer, const char *url)
+{
+	struct login *login = (struct login *)authorizer, *found = NULL;
+	const char *origin = url_origin(url);
+
+	pthread_mutex_lock(&login->lock);
+	list_each (other, &login->redirected)
+		if (equal((*other)->origin, origin))
+			found = *other;
+	if (!found) {
+		found = lasting(sizeof *found);
+		login_start(found, login->settings, login->registry,
+			    repository_in(url, login->repository), login->is_mirror);
+		found->origin = origin;
+		found->searched = true; /* so that it never has credentials */
+		list_add(&login->redirected, found);
+	}
+	pthread_mutex_unlock(&login->lock);
+	return &found->authorizer;
 }
 
 static const char *current(struct authorizer *authorizer)
@@ -149,7 +224,7 @@ static const char *current(struct authorizer *authorizer)
 void login_start(struct login *login, const struct image_request *settings, const char *registry,
 		 const char *repository, bool is_mirror)
 {
-	*login = (struct login){ .authorizer = { current, renew },
+	*login = (struct login){ .authorizer = { current, renew, after_redirect },
 				 .settings = settings,
 				 .registry = registry,
 				 .repository = repository,

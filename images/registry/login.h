@@ -15,10 +15,18 @@ struct login {
 	bool searched;
 	struct credentials credentials;
 	const char *authorization;
+	bool has_asked_base;
+	const char *base_challenge; /* the one that /v2/ gave */
+	const char *origin; /* NULL for the registry itself; else the host that it redirects to */
+	struct LIST_OF(struct login *) redirected;
 };
 
 void login_start(struct login *login, const struct image_request *settings, const char *registry,
 		 const char *repository, bool is_mirror);
 
+/* The error for a web page that came in place of a token or a manifest. */
+int login_fail_by_page(const char *origin, struct error *err);
 /* The error for a last 401 or 403. */
 int login_fail(const struct login *login, struct error *err);
+/* The same from origin, to which the registry has redirected. */
+int login_fail_redirected(const struct login *login, const char *origin, struct error *err);

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 #include "images/index/reference.h"
-#include "images/layers/digest.h"
 #include "images/registry/login.h"
+#include "images/sources/manifest.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -13,6 +13,7 @@
 	"application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "    \
 	"application/vnd.docker.distribution.manifest.list.v2+json, "                              \
 	"application/vnd.docker.distribution.manifest.v2+json"
+#define SCHEMA_1_TYPES "application/vnd.docker.distribution.manifest.v1+"
 
 struct endpoint {
 	const char *host;
@@ -45,13 +46,21 @@ static const char *find_scheme(const struct image_request *settings, const char 
 	return err.number == ECONNRESET || !strchr(host, ':') ? "https" : "http";
 }
 
-static int explain(const struct endpoint *endpoint, const struct descriptor *wanted, long status,
-		   struct error *err)
+static int explain(const struct endpoint *endpoint, const struct descriptor *wanted,
+		   const struct http_answer *answer, struct error *err)
 {
-	const char *repository = endpoint->login->repository;
+	const struct login *login = endpoint->login;
+	const char *repository = login->repository;
+	long status = answer->status;
 
 	if (status == 401 || status == 403)
-		return login_fail(endpoint->login, err);
+		return equal(answer->origin,
+			     url_origin(format("%s://%s", endpoint->scheme, endpoint->host)))
+			       ? login_fail(login, err)
+			       : login_fail_redirected(login, answer->origin, err);
+	if (status == 429 && !login->credentials.origin)
+		return fail_advice(err, "without a login, all users behind the site's address may "
+					"share one limit, so log in with docker or podman");
 	if (status == 404 && wanted->name)
 		return fail(err, "%s has no tag '%s' of %s (not found); check the name and the tag",
 			    endpoint->host, wanted->name, repository);
@@ -64,30 +73,51 @@ static int explain(const struct endpoint *endpoint, const struct descriptor *wan
 	return -1;
 }
 
-static struct stream *open_at(const struct registry *self, struct endpoint *endpoint,
-			      const struct descriptor *wanted, struct error *err)
+static struct stream *ask(const struct registry *self, struct endpoint *endpoint,
+			  const char *method, const struct descriptor *wanted,
+			  struct http_answer *answer, struct error *err)
 {
 	if (!endpoint->scheme)
 		endpoint->scheme = find_scheme(self->settings, endpoint->host);
 
-	struct http_answer answer;
 	struct http_request request = {
 		.settings = self->settings,
+		.method = method,
 		.url = format("%s://%s/v2/%s/%s/%s", endpoint->scheme, endpoint->host,
 			      endpoint->login->repository,
 			      wanted->is_manifest ? "manifests" : "blobs",
 			      wanted->digest ? wanted->digest : wanted->name),
 		.accept = wanted->is_manifest ? MANIFEST_TYPES : NULL,
 	};
-	struct stream *body =
-		download_open(&request, &endpoint->login->authorizer, wanted->size, &answer, err);
+
+	return download_open(&request, &endpoint->login->authorizer, wanted->size, answer, err);
+}
+
+/* A tag's Docker-Content-Digest proves nothing, as it comes from the same server as the manifest,
+ * and proxies that rewrite manifests leave it wrong. */
+static struct stream *open_at(const struct registry *self, struct endpoint *endpoint,
+			      const struct descriptor *wanted, struct error *err)
+{
+	struct http_answer answer;
+	struct stream *body = ask(self, endpoint, NULL, wanted, &answer, err);
 
 	if (!body)
-		explain(endpoint, wanted, answer.status, err);
-	/* For a tag, this header is all that there is to check against. */
-	return body && !wanted->digest && digest_hex(answer.digest)
-		       ? stream_verified(body, answer.digest)
-		       : body;
+		explain(endpoint, wanted, &answer, err);
+	else if (wanted->is_manifest && answer.is_markup)
+		login_fail_by_page(answer.origin, err);
+	/* Here, since the digest of a signed one is not that of its bytes. */
+	else if (wanted->is_manifest && answer.type && after(answer.type, SCHEMA_1_TYPES))
+		manifest_refuse_schema_1(err);
+	else
+		return body;
+	release_stream(&body);
+	return NULL;
+}
+
+static void pass_over(struct endpoint *mirror, const struct error *err)
+{
+	if (!atomic_exchange(&mirror->passed_over, true))
+		say("the mirror is passed over: %s", err->text);
 }
 
 static struct stream *open_anywhere(struct repository *repository, const struct descriptor *wanted,
@@ -101,8 +131,7 @@ static struct stream *open_anywhere(struct repository *repository, const struct 
 
 		if (body || !endpoint->login->is_mirror)
 			return body;
-		if (!atomic_exchange(&endpoint->passed_over, true))
-			say("the mirror is passed over: %s", err->text);
+		pass_over(endpoint, err);
 	}
 	return NULL;
 }

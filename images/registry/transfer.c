@@ -145,6 +145,8 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
 			answer->challenge ? format("%s, %s", answer->challenge, value) : value;
 	else if ((value = header_value(line, "Docker-Content-Digest:")))
 		answer->digest = value;
+	else if ((value = header_value(line, "Content-Type:")))
+		answer->type = value;
 	else if ((value = header_value(line, "ETag:")) ||
 		 (!answer->validator && (value = header_value(line, "Last-Modified:"))))
 		answer->validator = value;
@@ -153,10 +155,43 @@ static size_t on_header(char *data, size_t one, size_t size, void *context)
 	return size;
 }
 
+int transfer_blame_proxy(const struct http_answer *answer, struct error *err)
+{
+	if (answer->status == 407)
+		return fail(err,
+			    "the proxy on the way to %s wants a login of its own; write "
+			    "https_proxy and http_proxy as http://USER:PASSWORD@HOST:PORT",
+			    answer->origin);
+	if (answer->status != 403 || !answer->is_markup)
+		return 0;
+	return fail(err,
+		    "%s answered HTTP 403 with a web page, as a proxy or a firewall does that "
+		    "blocks it; ask your site to allow that host, or run berth pull elsewhere",
+		    answer->origin);
+}
+
+/* For HTTPS, the proxy's refusal is its answer to CONNECT. */
+static int fail_tunnel(const struct transfer *self, long status, struct error *err)
+{
+	struct http_answer answer = { .status = status, .origin = self->origin };
+
+	if (transfer_blame_proxy(&answer, err) < 0)
+		return -1;
+	error_set(err, "the proxy %s %s (HTTP %ld)",
+		  status == 403 ? "does not allow" : "could not reach", self->origin, status);
+	err->number = EHOSTUNREACH;
+	return -1;
+}
+
 static int fail_transfer(const struct transfer *self, struct error *err)
 {
 	CURLcode code = self->result;
+	long tunnel = 0;
 
+	curl_easy_getinfo(self->easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+	/* A proxy that is only busy is tried again. */
+	if (tunnel / 100 == 4 && tunnel != 408 && tunnel != 429)
+		return fail_tunnel(self, tunnel, err);
 	error_set(err, "%s: %s", self->origin,
 		  *self->reason ? self->reason : curl_easy_strerror(code));
 	switch (code) {
@@ -340,6 +375,9 @@ struct stream *transfer_start(const struct http_request *request, struct http_an
 		return NULL;
 	}
 	*answer = self->answer;
+	answer->origin = self->origin;
+	answer->is_markup =
+		self->size && *text_trimmed(text_span(self->received, MIN(self->size, 64))) == '<';
 	curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &answer->status);
 	curl_easy_getinfo(self->easy, CURLINFO_RETRY_AFTER, &retry_after);
 	answer->retry_after = (double)retry_after;

@@ -22,6 +22,9 @@ struct http_request {
 /* Its strings are lasting. */
 struct http_answer {
 	long status;
+	const char *origin;    /* who gave it, as url_origin has it */
+	const char *type;      /* Content-Type */
+	bool is_markup;	       /* the body is HTML or XML, which no registry's own answer is */
 	const char *location;  /* absolute */
 	const char *challenge; /* WWW-Authenticate */
 	const char *digest;    /* Docker-Content-Digest */
@@ -37,6 +40,9 @@ struct http_answer {
  */
 struct stream *transfer_start(const struct http_request *request, struct http_answer *answer,
 			      struct error *err);
+
+/* For an answer that a proxy or a firewall may have given in the server's place; else 0. */
+int transfer_blame_proxy(const struct http_answer *answer, struct error *err);
 
 /* "scheme://host:port" in one spelling, or NULL if url is malformed. */
 const char *url_origin(const char *url);

@@ -24,8 +24,12 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
 {
 	struct bytes text;
 
+	if (transfer_blame_proxy(answer, err) < 0)
+		return -1;
 	if (answer->status == 401 || answer->status == 403)
-		return login_fail(&self->login, err);
+		return equal(answer->origin, url_origin(self->repository_url))
+			       ? login_fail(&self->login, err)
+			       : login_fail_redirected(&self->login, answer->origin, err);
 
 	const char *words =
 		stream_read_all(body, 64 * KIB, &text, err) < 0
@@ -38,8 +42,7 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
 	error_set(err,
 		  "%s answered HTTP %ld (%.200s); check that the repository exists, has room, and "
 		  "takes artifacts",
-		  url_origin(self->repository_url), answer->status,
-		  words ? words : "no reason given");
+		  answer->origin, answer->status, words ? words : "no reason given");
 	err->number = answer->status == 429 || answer->status / 100 == 5 ? EBUSY : 0;
 	return -1;
 }
@@ -68,9 +71,11 @@ static int exchange_once(struct uploader *self, struct http_request request,
 			return -1;
 		if (answer->status != 401 || renewed || !is_registry)
 			return answer->status / 100 == 2 ? 0 : refuse(self, answer, body, err);
-		if (authorizer->renew(authorizer, request.authorization, answer->challenge, err) <
-		    0)
-			return -1;
+
+		int result = authorizer->renew(authorizer, request.authorization, answer, err);
+
+		if (result <= 0)
+			return result < 0 ? -1 : refuse(self, answer, body, err);
 	}
 }
 

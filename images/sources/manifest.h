@@ -18,6 +18,7 @@ int manifest_open_among(struct repository *repository, const json_t *entries, co
 /* An index may list things of other types, which are to be passed over. */
 bool manifest_is_known(const json_t *entry);
 
+int manifest_refuse_schema_1(struct error *err);
 int manifest_apply_config(const json_t *config, struct source *source, struct error *err);
 int manifest_add_layer(struct repository *repository, struct descriptor blob, enum tar_kind kind,
 		       struct source *source, struct error *err);

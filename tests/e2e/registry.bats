@@ -107,6 +107,70 @@ login_file() { # PATH JSON
 	equal "$(grep -v "^${REGISTRY#*:} " "$T/requests" | cut -d ' ' -f 3 | xargs)" 'None None None'
 }
 
+@test "a host behind a redirect gets a token of its own, and none of the registry's credentials" {
+	start_stand_in
+	export BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-pw
+	fetches "$REGISTRY/gateway:app"
+	equal "$(grep -v "^${REGISTRY#*:} " "$T/requests" | grep -oE 'Basic|s3cret-token-[0-9]+' | sort -u)" s3cret-token-2
+	fails 'redirects to http://127.0.0.1:*credentials follow no redirect' "$REGISTRY/private-gateway:app"
+	unset BERTH_REGISTRY_PASSWORD
+	login_file ~/.docker/config.json "{\"auths\": {\"$REGISTRY\": {\"identitytoken\": \"s3cret-id\"}}}"
+	fails 'get a token*HTTP 404' "$REGISTRY/moved-realm:app"
+}
+
+@test "a challenge that is only on /v2/, and a tag whose digest header is wrong" {
+	start_stand_in
+	local code
+	for code in 401 403 404; do
+		fails 'wants a login' "$REGISTRY/private-$code:app"
+		BERTH_REGISTRY_USER=alice BERTH_REGISTRY_PASSWORD=s3cret-pw fetches "$REGISTRY/private-$code:app"
+	done
+	fetches "$REGISTRY/forged:app"
+}
+
+@test "a proxy's refusal is told from the registry's" {
+	start_stand_in
+	fails 'HTTP 403 with a web page*allow that host' "$REGISTRY/blocked:app"
+	fails 'HTTP 403 with a web page' "$REGISTRY/firewall:app"
+	never_says "$REGISTRY answered"
+	fails 'sent a web page, so it is no registry' "$REGISTRY/portal:app"
+	fails 'wants a login for denied' "$REGISTRY/denied:app"
+	# These names are never looked up: the stand-in refuses CONNECT.
+	export https_proxy=http://$REGISTRY
+	fails 'the proxy does not allow https://registry.invalid:443' registry.invalid/ok:app
+	fails 'the proxy on the way to https://login.invalid:443 wants a login of its own' login.invalid/ok:app
+}
+
+@test "a signed manifest of schema 1 is named, and the advice works" {
+	REGISTRY_COMPATIBILITY_SCHEMA1_ENABLED=true start_registry
+	skopeo copy -q --format v2s1 --dest-tls-verify=false --digestfile digest "oci:$APP" "docker://$REGISTRY/old:1"
+	fails 'obsolete schema 1*skopeo copy docker://NAME oci-archive:FILE' "$REGISTRY/old:1"
+	fails 'obsolete schema 1' "$REGISTRY/old@$(<digest)"
+	skopeo copy -q --src-tls-verify=false "docker://$REGISTRY/old:1" oci-archive:old.tar
+	fetches old.tar
+}
+
+@test "podman's login is found without XDG_RUNTIME_DIR, unless another user could have written it" {
+	start_stand_in
+	local image=$REGISTRY/private:app login place
+	login="{\"auths\": {\"$REGISTRY\": {\"auth\": \"$(printf alice:s3cret-pw | base64)\"}}}"
+	login_file "$T/config/containers/auth.json" "$login"
+	XDG_CONFIG_HOME=$T/config fetches "$image"
+	export TMPDIR=$T/tmp
+	for place in "$TMPDIR"/{podman-run,storage-run,containers-user}-"$UID"; do
+		login_file "$place/containers/auth.json" "$login"
+		fetches "$image"
+		chmod o+w "$place"
+		fails 'wants a login' "$image"
+	done
+	for place in "user/$UID/containers" "containers/$UID"; do
+		login_file "$T/run/$place/auth.json" "$login"
+		rm -r "$BERTH_CACHE"
+		prints '' on_host "mount --bind $T/run /run" berth run -q "$image" true
+		rm -r "$T/run"
+	done
+}
+
 @test "a cut connection resumes where it was, even if the server ignores the range" {
 	start_stand_in
 	fetches "$REGISTRY/cut:app"
@@ -119,13 +183,13 @@ login_file() { # PATH JSON
 	start_stand_in
 	fetches "$REGISTRY/busy:app"
 	equal "$(grep -c busy/manifests "$T/requests")" 3
-	fails 'HTTP 429*a pause of 1:00:00' "$REGISTRY/banned:app"
+	fails 'HTTP 429*a pause of 1:00:00*log in' "$REGISTRY/banned:app"
 }
 
 @test "a registry that lies, never answers or is not there" {
 	start_stand_in
 	fails 'it is corrupt: its digest is' "$REGISTRY/lying:app"
-	fails 'manifest app: it is corrupt' "$REGISTRY/forged:app"
+	fails 'it is corrupt' "$REGISTRY/forged@$(skopeo inspect --format '{{.Digest}}' "oci:$APP")"
 	fails 'sends more than' "$REGISTRY/endless:app"
 	fails 'berth pull where there is a network' 127.0.0.1:1/app
 	configure '"stall_time": "0.5s"'
