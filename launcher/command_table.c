@@ -32,7 +32,7 @@ const struct verb verbs[] = {
 	  "show an image's digest, command and variables" },
 	{ "image verify", "[IMAGE...]", 0, SIZE_MAX, FOR_IMAGE, command_image,
 	  "check images against their digests" },
-	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE, command_image,
+	{ "image remove", "IMAGE...", 1, SIZE_MAX, FOR_IMAGE | FOR_REMOVE, command_image,
 	  "remove images from the library and the cache" },
 	{ "image prune", "", 0, 0, FOR_PRUNE, command_image,
 	  "empty the cache of all that is not in use" },

@@ -28,6 +28,8 @@ struct image_request image_request_for(const struct request *request, const stru
 		.unpack = request->unpack || !request_may_use_fuse(request),
 		.needs_digest = request->report,
 		.all = request->all,
+		.force = request->force,
+		.dry_run = request->dry_run,
 		.json = request->json,
 		.quiet = request->quiet,
 		.verbose = request->verbose,

@@ -23,6 +23,7 @@ enum {
 	FOR_WRAP = 16384,
 	FOR_BUILD = 32768,
 	FOR_PUSH = 65536,
+	FOR_REMOVE = 131072,
 	FOR_ALL = -1
 };
 

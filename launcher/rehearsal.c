@@ -20,7 +20,7 @@ static int check_files(const struct request *request, struct error *err)
 			return fail_errno(err, "--xclbin %s", *xclbin);
 	if (report && !strchr(path_parent(report), '{') && report_file_check(report, err) < 0)
 		return -1;
-	if (request->save && saving_check_output(request->save, err) < 0)
+	if (request->save && saving_check_output(request->save, false, err) < 0)
 		return fail_within(err, "--save");
 	if (keep && (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0))
 		return fail_errno(err, "--keep %s", request->keep);

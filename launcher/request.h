@@ -32,7 +32,7 @@ struct queueing {
 /* What only berth dataset takes. */
 struct publishing {
 	const char *version, *description, *license, *group;
-	bool pack, delete_data, restore;
+	bool pack, add, delete_data, restore;
 };
 
 /* How a job differs from one of berth run, for the front ends that want other things seen. */
@@ -108,7 +108,7 @@ struct request {
 
 	enum pull_policy pull;
 	const char *platform, *output;
-	bool unpack, plain_http, all;
+	bool unpack, plain_http, all, force;
 
 	const char *keep, *report;
 	bool no_keep;

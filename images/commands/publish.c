@@ -73,6 +73,7 @@ static int describe(struct publishing *self, struct error *err)
 	const struct dataset_version *last =
 		versions->count ? last_of(versions) : &(struct dataset_version){ 0 };
 	const struct passwd *account = getpwuid(geteuid());
+	const struct dataset_version *base = self->census.base;
 	struct dataset_version *version = &self->version;
 
 	version->version = request->version ? request->version : next_number(versions);
@@ -83,7 +84,8 @@ static int describe(struct publishing *self, struct error *err)
 			 : strcasecmp(request->group, "none") == 0 ? NULL
 								   : request->group;
 	version->publisher = account ? text_copy(account->pw_name) : format("uid %u", geteuid());
-	version->form = request->pack ? FORM_PACKED : FORM_TREE;
+	version->form =
+		request->pack || (base && base->form == FORM_PACKED) ? FORM_PACKED : FORM_TREE;
 	list_each (other, versions)
 		if (equal(other->version, version->version))
 			return fail(err,
@@ -120,7 +122,7 @@ static int consider_adoption(struct publishing *self, struct error *err)
 	if (is_adopted)
 		return 0;
 	if (!real || !equal(real, self->version.source) || self->request->pack ||
-	    !self->census.is_directory)
+	    self->request->add || !self->census.is_directory)
 		return fail(err,
 			    "%s was put there by hand, and is not replaced; adopt it first with "
 			    "berth dataset publish %s %s, or choose another name",
@@ -163,12 +165,28 @@ static int open_source(struct publishing *self, const char *root, struct error *
 	return 0;
 }
 
-static int open_previous(const struct custody *custody)
+/* Jobs get the newest version, so that is the one to add to, and the one whose files must not go by
+ * mistake. */
+static int relate_to_newest(struct publishing *self, struct error *err)
+{
+	const struct dataset_version *newest = catalog_newest(&self->custody.versions);
+
+	if (self->request->add && !newest)
+		return fail(err, "it has no version to add to; check the name, or leave out --add");
+	if (self->request->add)
+		self->census.base = newest;
+	else if (!self->request->force)
+		self->census.guarded = newest;
+	return 0;
+}
+
+static int open_previous(const struct custody *custody, const struct dataset_version *base)
 {
 	const struct dataset_version *previous = NULL;
 
 	list_each (version, &custody->versions)
 		previous = version->deleted || version->form == FORM_PACKED ? previous : version;
+	previous = base && base->form != FORM_PACKED ? base : previous;
 	return previous ? openat(custody->root_fd,
 				 catalog_data(previous->name, previous->version, previous->form),
 				 O_LIST)
@@ -190,7 +208,7 @@ static int restrict_to(gid_t readers, int fd, mode_t mode)
 static int fill(struct publishing *self, int draft, int data, struct error *err)
 {
 	struct census *census = &self->census;
-	auto_close int previous = open_previous(&self->custody);
+	auto_close int previous = open_previous(&self->custody, census->base);
 
 	unlinkat(draft, VERSION_MANIFEST, 0);
 
@@ -200,8 +218,9 @@ static int fill(struct publishing *self, int draft, int data, struct error *err)
 	if (!manifest || restrict_to(self->readers, fd, 0444) < 0)
 		return fail_errno(err, "create the manifest");
 	if ((self->version.adopted ? dataset_adopt(census, err)
-	     : self->request->pack ? dataset_pack(census, draft, data, err)
-				   : dataset_copy(census, draft, data, previous, err)) < 0)
+	     : self->version.form == FORM_PACKED
+		     ? dataset_pack(census, draft, data, err)
+		     : dataset_copy(census, draft, data, previous, err)) < 0)
 		return fail_within(err, "%s", self->request->images.items[1]);
 	if (fflush(manifest) != 0 || fsync(fd) < 0)
 		return fail_errno(err, "write the manifest");
@@ -235,7 +254,7 @@ static int commit(struct publishing *self, int draft, struct error *err)
 static int write_version(struct publishing *self, struct error *err)
 {
 	int directory = self->custody.directory;
-	bool resumes = !self->version.adopted && !self->request->pack &&
+	bool resumes = !self->version.adopted && self->version.form != FORM_PACKED &&
 		       file_exists(directory, path_join(self->draft, DRAFT_JOURNAL));
 
 	if ((!resumes && tree_remove(directory, self->draft) < 0) ||
@@ -298,7 +317,7 @@ static bool only_needs_settling(const struct publishing *self)
 	return last && file_exists(self->custody.directory, path_join(last->version, UNSETTLED)) &&
 	       last->source && equal(last->source, self->version.source) &&
 	       (!self->request->version || equal(self->request->version, last->version)) &&
-	       self->request->pack == (last->form == FORM_PACKED);
+	       (self->request->add || self->request->pack == (last->form == FORM_PACKED));
 }
 
 static int publish(struct publishing *self, const char *root, struct error *err)
@@ -312,7 +331,8 @@ static int publish(struct publishing *self, const char *root, struct error *err)
 		return -1;
 	if (only_needs_settling(self))
 		return announce(self, err);
-	if (describe(self, err) < 0 || consider_adoption(self, err) < 0)
+	if (relate_to_newest(self, err) < 0 || describe(self, err) < 0 ||
+	    consider_adoption(self, err) < 0)
 		return -1;
 	if (census_survey(&self->census, err) < 0)
 		return fail_within(err, "%s", request->images.items[1]);

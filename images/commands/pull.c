@@ -1,5 +1,6 @@
 #include "images/commands/commands.h"
 
+#include "images/index/output.h"
 #include "images/layers/digest.h"
 #include "images/progress.h"
 #include "images/sif/convert.h"
@@ -8,6 +9,7 @@
 #include "images/store/turn.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
+#include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
@@ -101,6 +103,8 @@ static int write_sif(struct pull *self, const char *directory, struct error *err
 		record->digest = record->file_digest;
 	}
 	draft_make_executable(&draft);
+	if (self->library)
+		share_like(self->library, draft.path);
 	self->path = self->library ? library_sif_path(self->library, record->digest)
 				   : self->request->output;
 	return draft_publish(&draft, self->path, true, err);
@@ -108,12 +112,7 @@ static int write_sif(struct pull *self, const char *directory, struct error *err
 
 static int pull_to_file(struct pull *self, struct error *err)
 {
-	const char *output = self->request->output;
-	struct stat status;
-
-	if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
-		return fail(err, "-o %s is not a regular file; name the SIF itself", output);
-	return write_sif(self, path_parent(output), err);
+	return write_sif(self, path_parent(self->request->output), err);
 }
 
 /* The SIF, then its record, then the name: whatever a reader finds leads to something whole. */
@@ -132,8 +131,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 		if (write_sif(self, path_join(self->library, "images"), err) < 0)
 			return -1;
 		record->layers = (struct words){ 0 };
-		if (draft_record(library_record_path(self->library, record->digest), record, true,
-				 err) < 0) {
+		if (draft_record(self->library, library_record_path(self->library, record->digest),
+				 record, err) < 0) {
 			unlink(self->path);
 			return -1;
 		}
@@ -143,7 +142,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 					    : format("%s %s", name->text,
 						     record->platform ? record->platform : "any");
 	record->reference = name->text;
-	return draft_record(path_join(self->library, record_path(record->key)), record, true, err);
+	return draft_record(self->library, path_join(self->library, record_path(record->key)),
+			    record, err);
 }
 
 /* Returns 1 if what a library has under this name will do, and no registry need be asked. */
@@ -197,7 +197,7 @@ static int open_library(const char *library, struct error *err)
 {
 	const char *images = path_join(library, "images");
 
-	if (make_directories(AT_FDCWD, images, 0777) == 0 && access(images, W_OK) == 0)
+	if (share_directories(library, images) == 0 && access(images, W_OK) == 0)
 		return open(library, O_LIST);
 	error_set_errno(err, "write to the library %s", library);
 	return fail_advice(err,
@@ -228,6 +228,8 @@ int command_pull(const struct image_request *request, struct store *store, struc
 	if (!request->output && !request->library.count)
 		return fail(err, "there is no library, as there is no home; set BERTH_LIBRARY, or "
 				 "use -o FILE");
+	if (request->output && output_check_replaceable(request->output, request->force, err) < 0)
+		return -1;
 	self->library = request->output ? NULL : request->library.items[0];
 
 	auto_close int library = self->library ? open_library(self->library, err) : -1;
@@ -239,6 +241,8 @@ int command_pull(const struct image_request *request, struct store *store, struc
 	scoped(turn_end) struct turn turn =
 		turn_take(library, self->name.key, self->name.text, request->stall_seconds);
 
+	if (turn.fd >= 0)
+		share_like(self->library, path_join(self->library, turn.path));
 	if (pull(self, err) < 0) {
 		error_prepend(err, "pull %s", self->name.text);
 		return advise(self, err);

@@ -24,64 +24,109 @@ static int remove_from_library(const struct stored_image *image, struct error *e
 	return remove_file(image->path, err);
 }
 
-/* Returns 1 if the image has other names, and so stays. */
-static int remove_name(const struct stored_image *image, const char *text, struct error *err)
-{
-	bool has_others = false;
+/* What has gone, or with --dry-run what would. */
+struct removal {
+	const struct image_request *request;
+	json_t *removed, *spared;
+};
 
-	list_each (name, &image->names) {
-		if (!equal(name->reference, text))
-			has_others = true;
-		else if (remove_file(name->path, err) < 0)
-			return -1;
-	}
-	return has_others;
+static json_t *describe(const struct stored_image *image)
+{
+	return json_pack("{ss ss so sI}", "digest", image->record.digest, "place",
+			 image->library ? "library" : "cache", "path", json_from_text(image->path),
+			 "size_bytes", (json_int_t)image->size);
 }
 
-static int remove_copy(const struct store *store, const struct selection *found,
-		       const struct stored_image *image, struct error *err)
+static void tell_removed(const struct removal *self, const struct stored_image *image,
+			 const char *name)
 {
-	const char *place = image->library ? "library" : "cache";
-	int result = found->by_digest ? 0 : remove_name(image, found->name.text, err);
+	json_array_append_new(self->removed, describe(image));
+	say("%s %s from the %s (%s)", self->request->dry_run ? "would remove" : "removed", name,
+	    image->library ? "library" : "cache", human_size(image->size).text);
+}
 
-	if (result > 0)
-		say("removed the name %s from the %s; the image has others, and stays",
-		    found->name.text, place);
-	if (result)
-		return result;
-	if (!image->library)
-		eviction_remove(store, image);
-	else if (remove_from_library(image, err) < 0)
-		return -1;
-	say("removed %s from the %s (%s)",
-	    found->by_digest ? image->record.digest : found->name.text, place,
-	    human_size(image->size).text);
+static const char *users_of(const struct image_request *request, const struct stored_image *image)
+{
+	return image->library ? words_value(&request->in_use, image->record.digest) : NULL;
+}
+
+static bool is_own(const struct image_request *request, const struct stored_image *image)
+{
+	return !image->library || equal(image->library, request->library.items[0]);
+}
+
+static bool keeps_a_name(const struct selection *found, const struct stored_image *image)
+{
+	list_each (name, &image->names)
+		if (!found->by_digest && !equal(name->reference, found->name.text))
+			return true;
+	return false;
+}
+
+static int remove_name(const struct image_request *request, const struct stored_image *image,
+		       const char *text, struct error *err)
+{
+	list_each (name, &image->names)
+		if (!request->dry_run && equal(name->reference, text) &&
+		    remove_file(name->path, err) < 0)
+			return -1;
+	say("%s the name %s from the %s; the image has others, and stays",
+	    request->dry_run ? "would remove" : "removed", text,
+	    image->library ? "library" : "cache");
 	return 0;
+}
+
+static int remove_copy(const struct removal *self, const struct store *store,
+		       const struct selection *found, const struct stored_image *image,
+		       struct error *err)
+{
+	if (keeps_a_name(found, image))
+		return remove_name(self->request, image, found->name.text, err);
+	if (!self->request->dry_run && !image->library)
+		eviction_remove(store, image);
+	else if (!self->request->dry_run && remove_from_library(image, err) < 0)
+		return -1;
+	tell_removed(self, image, found->by_digest ? image->record.digest : found->name.text);
+	return 0;
+}
+
+static int check_removable(const struct image_request *request, const struct selection *found,
+			   struct error *err)
+{
+	bool has_own = false;
+
+	if (!found->images.count)
+		return fail(err, "image %s: " NOT_STORED, found->name.text);
+	list_each (image, &found->images) {
+		if (is_own(request, image) && users_of(request, image) &&
+		    !keeps_a_name(found, image))
+			return fail(err,
+				    "image %s stays, as it is needed by %s; remove it later, or "
+				    "give --force",
+				    found->name.text, users_of(request, image));
+		has_own |= is_own(request, image);
+	}
+	return has_own ? 0
+		       : fail(err, "image %s is in the site's library, %s; ask its administrator",
+			      found->name.text, found->images.items[0].library);
 }
 
 int command_remove(const struct image_request *request, struct store *store, struct error *err)
 {
+	struct removal self = { request, .removed = json_lasting(json_array()) };
 	struct selection found;
 
 	list_each (word, &request->images) {
-		bool removed = false;
-
-		if (selection_find(request, store, *word, &found, err) < 0)
+		if (selection_find(request, store, *word, &found, err) < 0 ||
+		    check_removable(request, &found, err) < 0)
 			return -1;
-		if (!found.images.count)
-			return fail(err, "image %s: " NOT_STORED, found.name.text);
-		list_each (image, &found.images) {
-			if (image->library && !equal(image->library, request->library.items[0]))
-				continue;
-			if (remove_copy(store, &found, image, err) < 0)
+		list_each (image, &found.images)
+			if (is_own(request, image) &&
+			    remove_copy(&self, store, &found, image, err) < 0)
 				return -1;
-			removed = true;
-		}
-		if (!removed)
-			return fail(err,
-				    "image %s is in the site's library, %s; ask its administrator",
-				    found.name.text, found.images.items[0].library);
 	}
+	if (request->json)
+		json_print(json_lasting(json_pack("{sO}", "removed", self.removed)));
 	return 0;
 }
 
@@ -101,25 +146,50 @@ static void forget_stale_names(const struct cache *cache)
 	}
 }
 
-int command_prune(const struct image_request *request, struct store *store, struct error *err)
+static int prune_library(const struct removal *self, const char *library, uint64_t *freed,
+			 struct error *err)
 {
-	uint64_t freed = eviction_run(store, 0);
+	const struct image_request *request = self->request;
 	struct inventory own = { 0 };
 
-	forget_stale_names(&store->cache);
-	if (request->library.count) {
-		drafts_sweep(path_join(request->library.items[0], "images"));
-		inventory_add_library(&own, request->library.items[0]);
-	}
+	if (!request->dry_run)
+		drafts_sweep(path_join(library, "images"));
+	inventory_add_library(&own, library);
 	list_each (image, &own) {
 		if (!request->all || image->names.count)
 			continue;
-		if (remove_from_library(image, err) < 0)
+		if (users_of(request, image)) {
+			json_array_append_new(self->spared, describe(image));
+			say("%s stays, as it is needed by %s", image->record.digest,
+			    users_of(request, image));
+			continue;
+		}
+		if (!request->dry_run && remove_from_library(image, err) < 0)
 			return -1;
-		freed += image->size;
+		tell_removed(self, image, image->record.digest);
+		*freed += image->size;
 	}
+	return 0;
+}
+
+int command_prune(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct removal self = { request, json_lasting(json_array()), json_lasting(json_array()) };
+	struct inventory evicted = { 0 };
+	uint64_t freed = eviction_prune(store, request->dry_run, &evicted);
+
+	list_each (image, &evicted)
+		tell_removed(&self, image,
+			     image->names.count ? image->names.items[0].reference
+						: image->record.digest);
+	if (!request->dry_run)
+		forget_stale_names(&store->cache);
+	if (request->library.count &&
+	    prune_library(&self, request->library.items[0], &freed, err) < 0)
+		return -1;
 	if (request->json)
-		json_print(json_lasting(json_pack("{sI}", "freed_bytes", (json_int_t)freed)));
-	say("freed %s", human_size(freed).text);
+		json_print(json_lasting(json_pack("{sI sO sO}", "freed_bytes", (json_int_t)freed,
+						  "removed", self.removed, "spared", self.spared)));
+	say("%s %s", request->dry_run ? "would free" : "freed", human_size(freed).text);
 	return 0;
 }

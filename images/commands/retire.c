@@ -21,8 +21,18 @@ static int mark(const struct custody *custody, const struct dataset_version *ver
 			  catalog_directory(version->name, version->version));
 }
 
+/* A job holds a read lock on the record of each version that its --dataset names. */
+static bool is_named_by_a_job(const struct custody *custody, const struct dataset_version *version)
+{
+	auto_close int fd = openat(custody->directory, path_join(version->version, VERSION_RECORD),
+				   O_RDONLY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 /* The record stays, so that the version's name is never used for other data. */
-static int delete_data(struct custody *custody, const struct dataset_version *version,
+static int delete_data(struct custody *custody, const struct dataset_version *version, bool force,
 		       struct error *err)
 {
 	const char *data = catalog_data(version->name, version->version, FORM_TREE);
@@ -31,6 +41,9 @@ static int delete_data(struct custody *custody, const struct dataset_version *ve
 	if (!version->retired)
 		return fail(err, "it is not retired; retire it first, and delete it when the jobs "
 				 "that use it have ended");
+	if (!force && is_named_by_a_job(custody, version))
+		return fail(err, "a running job has named it with --dataset; delete it when that "
+				 "has ended, or give --force, which fails the job");
 	if (custody_settle(custody, err) < 0)
 		return -1;
 
@@ -74,7 +87,7 @@ static int change(const struct image_request *request, struct custody *custody, 
 	if (request->restore && version->deleted)
 		return fail(err, "its data has been deleted; publish it again as another version");
 	if (request->delete_data
-		    ? delete_data(custody, version, err) < 0
+		    ? delete_data(custody, version, request->force, err) < 0
 		    : check_movable(custody, version, err) < 0 ||
 			      mark(custody, version, VERSION_RETIRED, !request->restore, err) < 0)
 		return -1;

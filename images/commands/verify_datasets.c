@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "images/datasets/intake.h"
-#include "images/datasets/ledger.h"
+#include "images/datasets/last_version.h"
 #include "images/index/catalog.h"
 #include "images/progress.h"
 #include "images/sources/slices.h"
@@ -27,15 +27,6 @@ struct audit {
 	struct words faults[FAULTS];
 	struct words closed; /* directories, whose files may well be there */
 };
-
-static void record(void *context, const struct sums_line *line)
-{
-	struct ledger_entry entry = ledger_key(line->path, 0);
-
-	entry.kind = line->is_link ? ENTRY_SYMLINK : ENTRY_FILE;
-	entry.sum = line->sum;
-	ledger_put(&((struct audit *)context)->recorded, entry);
-}
 
 static void blame(struct audit *self, enum fault fault, const char *path)
 {
@@ -145,11 +136,8 @@ static int audit(struct audit *self, const struct dataset_version *version, stru
 
 	if (version->deleted)
 		return fail(err, "its data has been deleted");
-	if (sums_read(manifest, record, self, err) < 0)
+	if (last_version_read(version, &self->recorded, err) < 0)
 		return -1;
-	if (self->recorded.count != version->files)
-		return fail(err, "%s names %zu files and should name %ju; restore it from a backup",
-			    manifest, self->recorded.count, (uintmax_t)version->files);
 	progress_start(format("verifying %s@%s", version->name, version->version), version->bytes,
 		       false);
 

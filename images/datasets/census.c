@@ -60,10 +60,16 @@ int census_survey(struct census *census, struct error *err)
 {
 	struct stat status;
 
-	if (census->is_directory)
-		return intake_directory(census->source,
-					&(struct receiver){ .admit = expect, .context = census },
-					err);
+	if (census->is_directory) {
+		if (intake_directory(census->source,
+				     &(struct receiver){ .admit = expect, .context = census },
+				     err) < 0)
+			return -1;
+		return census->guarded && census->expected_files
+			       ? last_version_check_count(census->guarded, census->expected_files,
+							  err)
+			       : 0;
+	}
 	if (fstat(census->source, &status) < 0)
 		return fail_errno(err, "read it");
 	census->expected_bytes = (uint64_t)status.st_size;
@@ -157,12 +163,71 @@ static int note(void *context, struct item *item, struct error *err)
 	own->sum = linked		   ? linked->sum
 		   : kind == ENTRY_SYMLINK ? sum_of_bytes(entry->target, strlen(entry->target))
 					   : item->sum;
+	if (item->recorded && memcmp(item->recorded, &own->sum, sizeof own->sum) != 0)
+		return fail(err, "%s has changed since it was published", entry->path);
 	self->files++;
 	self->bytes += own->size;
 	if (sums_write(self->manifest,
 		       &(struct sums_line){ entry->path, own->sum, kind == ENTRY_SYMLINK }) < 0)
 		return fail_errno(err, "write the manifest");
 	return 0;
+}
+
+/* An entry of the base. The source has been taken, and its files replace those of the same name. */
+static int admit_carried(void *context, struct item *item, struct error *err)
+{
+	struct census *self = context;
+	struct ledger_entry key = ledger_key(item->entry.path, 0);
+	const struct ledger_entry *newer = ledger_find(&self->paths, key);
+	struct ledger_entry *recorded = ledger_find(&self->recorded, key);
+	bool is_directory = item->entry.attributes.kind == ENTRY_DIRECTORY;
+
+	if (!is_directory && !recorded)
+		return fail(err, "%s is not in its manifest", item->entry.path);
+	if (newer && (newer->kind == ENTRY_DIRECTORY) != is_directory)
+		return fail(err, "%s is %s directory there, unlike in the source", item->entry.path,
+			    is_directory ? "a" : "no");
+	if (recorded) {
+		recorded->seen = true;
+		item->recorded = &recorded->sum;
+	}
+	item->is_skipped = newer;
+	return newer ? 0 : admit(self, item, err);
+}
+
+static int carry_over(struct census *self, struct error *err)
+{
+	const struct receiver receiver = { admit_carried, take, note, .context = self };
+	size_t missing = 0;
+
+	if (last_version_read(self->base, &self->recorded, err) < 0 ||
+	    last_version_intake(self->base, &receiver, err) < 0)
+		return -1;
+	for (size_t i = 0; i < self->recorded.count; i++)
+		missing += !self->recorded.entries[i].seen &&
+			   !ledger_find(&self->paths, self->recorded.entries[i]);
+	return missing ? fail(err, "it has lost %zu of its files", missing) : 0;
+}
+
+static int add_base(struct census *self, struct error *err)
+{
+	const struct dataset_version *base = self->base;
+
+	progress_start(format("adding version %s", base->version), base->bytes, false);
+
+	int result = carry_over(self, err);
+
+	progress_stop();
+	ledger_free(&self->recorded);
+	if (result == 0)
+		return 0;
+	error_prepend(err, "add it to version %s", base->version);
+	return err->number
+		       ? -1
+		       : fail_advice(
+				 err,
+				 "check that with berth dataset verify %s, or publish a whole copy",
+				 base->name);
 }
 
 int census_take(struct census *census, const struct receiver *keeper, const char *activity,
@@ -185,7 +250,9 @@ int census_take(struct census *census, const struct receiver *keeper, const char
 			    "it changed while it was read, from %ju files to %ju; wait until the "
 			    "source is complete",
 			    (uintmax_t)census->expected_files, (uintmax_t)census->files);
-	return census->files
-		       ? 0
-		       : fail(err, "it holds no file; check its path, and that it is mounted");
+	if (!census->files)
+		return fail(err, "it holds no file; check its path, and that it is mounted");
+	if (census->base)
+		return add_base(census, err);
+	return census->guarded ? last_version_check_kept(census->guarded, &census->paths, err) : 0;
 }

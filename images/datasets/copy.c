@@ -168,6 +168,20 @@ static int clear(const struct copying *self, const char *path, struct error *err
 		       : 0;
 }
 
+/* Unread, so that adding to a large dataset costs little. verify still finds any damage to it. */
+static bool link_carried(struct copying *self, struct item *item)
+{
+	const char *path = item->entry.path;
+
+	if (!item->recorded || self->census->base->form == FORM_PACKED ||
+	    linkat(self->previous, path, self->data, path, 0) < 0)
+		return false;
+	item->sum = *item->recorded;
+	self->shared_bytes += item->entry.attributes.size;
+	progress_add(item->entry.attributes.size);
+	return true;
+}
+
 static int take(void *context, struct item *item, struct error *err)
 {
 	struct copying *self = context;
@@ -178,7 +192,8 @@ static int take(void *context, struct item *item, struct error *err)
 		progress_add(self->census->is_directory ? item->entry.attributes.size : 0);
 		return 0;
 	}
-	if (clear(self, item->entry.path, err) < 0 || transfer(self, item, err) < 0)
+	if (clear(self, item->entry.path, err) < 0 ||
+	    (!link_carried(self, item) && transfer(self, item, err) < 0))
 		return -1;
 	line.sum = item->sum;
 	/* A line that is lost costs only a second copy. */
@@ -217,7 +232,7 @@ static int note(void *context, struct item *item, struct error *err)
 		return -1;
 	if ((kind == ENTRY_SYMLINK
 		     ? symlinkat(entry->target, self->data, entry->path)
-		     : linkat(self->data, entry->target, self->data, entry->path, 0)) < 0)
+		     : file_link_or_copy(self->data, entry->target, self->data, entry->path)) < 0)
 		return fail_errno(err, "make the link %s", entry->path);
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "images/layers/decompress.h"
 #include "images/layers/tar.h"
 #include "images/progress.h"
+#include "images/sources/slices.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
 
@@ -90,6 +91,23 @@ int intake_archive(int fd, const struct receiver *receiver, struct error *err)
 {
 	struct reading self = { .sink.take = take, .batch.receiver = receiver };
 	int result = read_entries(fd, &self, err) < 0 ? -1 : batch_flush(&self.batch, err);
+
+	batch_free(&self.batch);
+	return result;
+}
+
+int intake_pack(int fd, const struct receiver *receiver, struct error *err)
+{
+	struct reading self = { .sink.take = take, .batch.receiver = receiver };
+	struct squashfs *pack = squashfs_open(fd, 0, err);
+	struct stat status;
+
+	if (fstat(fd, &status) == 0)
+		self.stamp = stamp_of(&status);
+
+	int result = !pack || squashfs_read_whole(pack, &self.sink, err) < 0
+			     ? -1
+			     : batch_flush(&self.batch, err);
 
 	batch_free(&self.batch);
 	return result;

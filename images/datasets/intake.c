@@ -57,7 +57,9 @@ static int take(void *context, size_t turn, struct error *err)
 	size_t index = turn % round->threads * round->share + turn / round->threads;
 	struct item *item = index < round->batch->count ? &round->batch->items[index] : NULL;
 
-	return item && item->contents ? receiver->take(receiver->context, item, err) : 0;
+	return item && item->contents && !item->is_skipped
+		       ? receiver->take(receiver->context, item, err)
+		       : 0;
 }
 
 static void empty(struct batch *batch)
@@ -84,7 +86,8 @@ int batch_flush(struct batch *batch, struct error *err)
 				    : 0;
 
 	for (size_t i = 0; result == 0 && receiver->note && i < batch->count; i++)
-		result = receiver->note(receiver->context, &batch->items[i], err);
+		if (!batch->items[i].is_skipped)
+			result = receiver->note(receiver->context, &batch->items[i], err);
 	empty(batch);
 	progress_add(0);
 	return result;

@@ -8,10 +8,12 @@
 
 struct item {
 	struct layer_entry entry;
-	uint64_t stamp;		 /* differs once the source's file has changed */
-	struct stream *contents; /* of a file */
-	void *loaded;		 /* or NULL: what contents reads from */
-	struct sum sum;		 /* for the receiver */
+	uint64_t stamp;		    /* differs once the source's file has changed */
+	struct stream *contents;    /* of a file */
+	void *loaded;		    /* or NULL: what contents reads from */
+	struct sum sum;		    /* for the receiver */
+	const struct sum *recorded; /* for a file that is carried over from the last version */
+	bool is_skipped;	    /* by admit; no other handler gets it */
 };
 
 typedef int item_handler(void *context, struct item *item, struct error *err);
@@ -45,6 +47,9 @@ void batch_free(struct batch *batch);
 int intake_directory(int directory, const struct receiver *receiver, struct error *err);
 /* A tar, compressed or not, or a zip. */
 int intake_archive(int fd, const struct receiver *receiver, struct error *err);
+
+/* A packed version. */
+int intake_pack(int fd, const struct receiver *receiver, struct error *err);
 
 /* Of the size, the inode and the times. */
 uint64_t stamp_of(const struct stat *status);

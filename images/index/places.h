@@ -13,6 +13,7 @@ struct cache {
 #define TREE_RECORD "record.json"
 #define TREE_LIST "list"
 #define TREE_MARKER "marker"
+#define TREE_COPIED "copied" /* how many bytes could not be linked from the layers */
 
 /* Makes it if need be, and checks that it is the user's alone. */
 int cache_open(const char *path, struct cache *cache, struct error *err);

@@ -17,6 +17,7 @@ enum { SLICES = 8, RUN_LENGTH = 128 };
 struct slice {
 	struct squashfs *image;
 	unsigned index;
+	bool is_whole;
 };
 
 struct walk {
@@ -35,7 +36,8 @@ static int pass_on(struct walk *walk, uint64_t inode, struct error *err)
 	if (squashfs_stat(walk->reader, inode, &status, walk->target) < 0)
 		return squashfs_fail(walk->path, err);
 
-	struct layer_entry entry = entry_from_status(&walk->links, walk->path, &status);
+	struct layer_entry entry =
+		entry_from_status(walk->slice->is_whole ? NULL : &walk->links, walk->path, &status);
 	auto_stream struct stream *contents =
 		entry.attributes.kind == ENTRY_FILE
 			? stream_with_progress(squashfs_contents(walk->reader, inode, walk->path))
@@ -67,7 +69,8 @@ static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth,
 				    "a path",
 				    LAYER_ENTRIES_MAX, PATH_DEPTH_MAX, PATH_MAX - 2);
 		stpcpy(stpcpy(end, depth ? "/" : ""), name);
-		if (child->number / RUN_LENGTH % SLICES == walk->slice->index &&
+		if ((walk->slice->is_whole ||
+		     child->number / RUN_LENGTH % SLICES == walk->slice->index) &&
 		    pass_on(walk, child->inode, err) < 0)
 			return -1;
 		if (S_ISDIR(child->type) && walk_directory(walk, child->inode, depth + 1, err) < 0)
@@ -93,8 +96,14 @@ struct layers squashfs_slices(struct squashfs *image, const char *id)
 	struct layers layers = { 0 };
 
 	for (unsigned i = 0; i < SLICES; i++) {
-		slices[i] = (struct slice){ image, i };
+		slices[i] = (struct slice){ image, i, false };
 		list_add(&layers, { format("%s-slice%u", id, i), 0, read_slice, &slices[i] });
 	}
 	return layers;
+}
+
+int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err)
+{
+	return read_slice(&(struct layer){ .context = &(struct slice){ image, .is_whole = true } },
+			  sink, err);
 }

@@ -5,3 +5,5 @@
 #include "images/squashfs/reader.h"
 
 struct layers squashfs_slices(struct squashfs *image, const char *id);
+/* All of it in order, each directory before its contents. A hard link comes as another file. */
+int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err);

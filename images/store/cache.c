@@ -63,7 +63,7 @@ int store_remember(const struct store *store, const struct image_name *name,
 
 	named.key = name->key;
 	named.reference = name->text;
-	return draft_record(path_join(store->cache.path, record_path(name->key)), &named, false,
+	return draft_record(NULL, path_join(store->cache.path, record_path(name->key)), &named,
 			    err);
 }
 

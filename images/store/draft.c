@@ -5,6 +5,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 
 #define PREFIX ".berth-partial-"
@@ -64,19 +65,22 @@ void draft_discard(struct draft *draft)
 	unlink(draft->path);
 }
 
-int draft_record(const char *path, const struct image_record *record, bool durable,
+int draft_record(const char *library, const char *path, const struct image_record *record,
 		 struct error *err)
 {
 	scoped(draft_discard) struct draft draft = { .fd = -1 };
 	const char *text = json_format(record_to_json(record));
 
-	if (make_directories(AT_FDCWD, path_parent(path), 0777) < 0)
+	if ((library ? share_directories(library, path_parent(path))
+		     : make_directories(AT_FDCWD, path_parent(path), 0777)) < 0)
 		return fail_errno(err, "make %s", path_parent(path));
 	if (draft_start(path_parent(path), &draft, err) < 0)
 		return -1;
 	if (write_all(draft.fd, text, strlen(text)) < 0)
 		return fail_errno(err, "write %s", path);
-	return draft_publish(&draft, path, durable, err);
+	if (library)
+		share_like(library, draft.path);
+	return draft_publish(&draft, path, library, err);
 }
 
 void draft_make_executable(const struct draft *draft)

@@ -18,7 +18,8 @@ int draft_publish(struct draft *draft, const char *path, bool durable, struct er
 void draft_discard(struct draft *draft);
 void drafts_sweep(const char *directory);
 
-int draft_record(const char *path, const struct image_record *record, bool durable,
+/* library holds path, or is NULL for the cache, whose records need not be durable. */
+int draft_record(const char *library, const char *path, const struct image_record *record,
 		 struct error *err);
 /* A SIF's first line lets the shell run it. */
 void draft_make_executable(const struct draft *draft);

@@ -20,6 +20,7 @@ struct usage {
 	struct inventory images;
 	struct LIST_OF(struct cached_layer) layers;
 	uint64_t bytes;
+	bool dry_run;
 };
 
 uint64_t eviction_limit(const struct store *store, double configured)
@@ -34,13 +35,14 @@ uint64_t eviction_limit(const struct store *store, double configured)
 }
 
 /* Renamed under the lock, so that nobody who was waiting for it finds it by name. */
-static bool retire_if_idle(const struct store *store, const char *path)
+static bool retire_if_idle(const struct usage *usage, const char *path)
 {
-	auto_close int fd = openat(store->cache.fd, path, O_LIST);
+	auto_close int fd = openat(usage->store->cache.fd, path, O_LIST);
 
 	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return false;
-	store_retire(store, path);
+	if (!usage->dry_run)
+		store_retire(usage->store, path);
 	return true;
 }
 
@@ -48,7 +50,7 @@ static void drop_unused_layers(struct usage *usage)
 {
 	list_each (layer, &usage->layers) {
 		if (layer->users || !layer->id ||
-		    !retire_if_idle(usage->store, path_join("layers", layer->id)))
+		    !retire_if_idle(usage, path_join("layers", layer->id)))
 			continue;
 		usage->bytes -= layer->size;
 		layer->id = NULL;
@@ -74,8 +76,10 @@ static struct usage survey(const struct store *store)
 		list_add(&usage.layers, { *id, inventory_layer_size(&store->cache, *id), 0 });
 		usage.bytes += usage.layers.items[usage.layers.count - 1].size;
 	}
-	list_each (image, &usage.images)
+	list_each (image, &usage.images) {
 		count_users(&usage, image, 1);
+		usage.bytes += image->unshared_size;
+	}
 	return usage;
 }
 
@@ -85,23 +89,39 @@ static void forget_names(const struct stored_image *image)
 		unlink(name->path);
 }
 
-uint64_t eviction_run(const struct store *store, uint64_t limit)
+static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *removed)
 {
-	struct usage usage = survey(store);
 	uint64_t before = usage.bytes;
 
 	drop_unused_layers(&usage);
 	list_each (image, &usage.images) {
 		if (limit && usage.bytes <= limit)
 			break;
-		if (!retire_if_idle(store, cache_tree_path(image->record.digest)))
+		if (!retire_if_idle(&usage, cache_tree_path(image->record.digest)))
 			continue;
-		forget_names(image);
+		if (!usage.dry_run)
+			forget_names(image);
+		list_add(removed, *image);
+		usage.bytes -= image->unshared_size;
 		count_users(&usage, image, -1);
 		drop_unused_layers(&usage);
 	}
-	claim_sweep(store->cache.fd);
+	if (!usage.dry_run)
+		claim_sweep(usage.store->cache.fd);
 	return before - usage.bytes;
+}
+
+void eviction_run(const struct store *store, uint64_t limit)
+{
+	evict(survey(store), limit, &(struct inventory){ 0 });
+}
+
+uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventory *removed)
+{
+	struct usage usage = survey(store);
+
+	usage.dry_run = dry_run;
+	return evict(usage, 0, removed);
 }
 
 void eviction_remove(const struct store *store, const struct stored_image *image)

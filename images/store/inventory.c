@@ -86,6 +86,7 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 	list_each (hex, &trees) {
 		struct stored_image image = { .path = format("%s/trees/%s", cache->path, *hex) };
 		struct stat status;
+		char copied[32];
 
 		/* One whose record a cleaner took still has to be seen, so that it can be evicted.
 		 */
@@ -94,6 +95,8 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 		image.record.digest = format("sha256:%s", *hex);
 		if (!digest_hex(image.record.digest) || stat(image.path, &status) < 0)
 			continue;
+		file_peek(AT_FDCWD, path_join(image.path, TREE_COPIED), copied, sizeof copied);
+		image.size = image.unshared_size = strtoull(copied, NULL, 10);
 		list_each (id, &image.record.layers)
 			image.size += inventory_layer_size(cache, *id);
 		list_add(&found, { image, status.st_mtim });

@@ -16,7 +16,8 @@ struct stored_image {
 	const char *library; /* NULL in the cache */
 	const char *path;    /* the SIF, or the tree's directory */
 	struct LIST_OF(struct stored_name) names;
-	uint64_t size; /* in the cache, with the layers that it shares */
+	uint64_t size;		/* in the cache, with the layers that it shares */
+	uint64_t unshared_size; /* the part of that which is in no layer */
 	time_t last_used;
 };
 

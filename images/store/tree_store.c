@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "images/index/places.h"
@@ -10,6 +11,7 @@
 #include "images/store/layer_store.h"
 #include "images/workers.h"
 #include "runtime/base/cpus.h"
+#include "runtime/base/text.h"
 
 enum { LINKING_THREADS_MAX = 8 };
 
@@ -18,6 +20,7 @@ struct writing {
 	int root;
 	struct entry_list list;
 	struct LIST_OF(const struct node *) directories;
+	atomic_uint_fast64_t copied_bytes;
 };
 
 static int set_time(int directory, const char *name, const struct attributes *attributes)
@@ -50,25 +53,22 @@ static int lay_out(struct writing *self, const struct node *directory, struct er
 	return 0;
 }
 
-static int link_file(int layer, int directory, const struct node *node)
+static int link_file(struct writing *self, int directory, const struct node *node)
 {
-	struct number_name stored = layer_file_name(node->attributes.number);
+	int copied = file_link_or_copy(self->layers[node->layer],
+				       layer_file_name(node->attributes.number).text, directory,
+				       node->name);
 
-	if (linkat(layer, stored.text, directory, node->name, 0) == 0)
-		return 0;
-
-	/* ext4 allows 65,000 links to a file. */
-	auto_close int from =
-		errno == EMLINK ? openat(layer, stored.text, O_RDONLY | O_CLOEXEC) : -1;
-
-	return from < 0 ? -1 : file_copy(from, directory, node->name);
+	if (copied > 0)
+		self->copied_bytes += node->attributes.size;
+	return MIN(copied, 0);
 }
 
-static int make_node(const struct writing *self, int directory, const struct node *node)
+static int make_node(struct writing *self, int directory, const struct node *node)
 {
 	switch (node->attributes.kind) {
 	case ENTRY_FILE:
-		return link_file(self->layers[node->layer], directory, node);
+		return link_file(self, directory, node);
 	case ENTRY_SYMLINK:
 		return symlinkat(node->target, directory, node->name) < 0
 			       ? -1
@@ -84,7 +84,7 @@ static int make_node(const struct writing *self, int directory, const struct nod
 
 static int fill_directory(void *context, size_t index, struct error *err)
 {
-	const struct writing *self = context;
+	struct writing *self = context;
 	const struct node *node = self->directories.items[index];
 	char path[PATH_MAX];
 	auto_close int directory =
@@ -122,10 +122,16 @@ int tree_store_write(const struct merge *merge, const int *layers, int tree, str
 	if (result == 0 && (result = lay_out(&self, merge->root, err)) == 0)
 		result = entry_list_finish(&self.list, err);
 	entry_list_close(&self.list);
-	if (result < 0)
+	if (result < 0 ||
+	    workers_run(self.directories.count, MIN(cpus_count(), LINKING_THREADS_MAX),
+			fill_directory, &self, err) < 0)
 		return -1;
-	return workers_run(self.directories.count, MIN(cpus_count(), LINKING_THREADS_MAX),
-			   fill_directory, &self, err);
+
+	const char *copied = format("%ju\n", (uintmax_t)self.copied_bytes);
+
+	if (self.copied_bytes && file_write(tree, TREE_COPIED, copied, strlen(copied), 0600) < 0)
+		return fail_errno(err, "finish the tree");
+	return 0;
 }
 
 struct checking {

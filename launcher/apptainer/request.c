@@ -23,6 +23,7 @@ struct request apptainer_request(const struct invocation *invocation)
 
 	request.quiet = verbosity == QUIET;
 	request.verbose = verbosity == VERBOSE;
+	request.force = flag_is_on(invocation, "force");
 	request.plain_http =
 		flag_is_on(invocation, "no-https") || flag_is_on(invocation, "nohttps");
 	request.pull = flag_is_on(invocation, "disable-cache") ? PULL_ALWAYS : PULL_MISSING;

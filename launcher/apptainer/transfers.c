@@ -97,7 +97,7 @@ int verb_build(const struct invocation *invocation, struct error *err)
 	struct request request = apptainer_request(invocation);
 	struct binds binds;
 
-	if (build_check_operands(output, recipe, err) < 0)
+	if (build_check_operands(output, recipe, true, err) < 0)
 		return -1;
 	if (build_source_is_image(recipe) && !workspace_was_kept(recipe))
 		return pull_to(invocation, apptainer_image(recipe), output, err);

@@ -15,7 +15,7 @@ bool build_source_is_image(const char *word)
 	       strlen(head) < sizeof head - 1;
 }
 
-int build_check_operands(const char *output, const char *recipe, struct error *err)
+int build_check_operands(const char *output, const char *recipe, bool force, struct error *err)
 {
 	/* The two the wrong way round would replace the recipe with an image. */
 	if (text_matches(output, "*.def *.DEF") ||
@@ -25,5 +25,5 @@ int build_check_operands(const char *output, const char *recipe, struct error *e
 			    "%s looks like a recipe, and is not replaced; the form is berth build "
 			    "FILE RECIPE",
 			    output);
-	return saving_check_output(output, err);
+	return saving_check_output(output, force, err);
 }

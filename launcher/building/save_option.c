@@ -22,7 +22,7 @@ int save_option_prepare(struct planner *planner, struct workspace *workspace, st
 	*workspace = (struct workspace){ .claim.fd = -1 };
 	if (!request->save)
 		return 0;
-	if (saving_check_output(request->save, err) < 0 ||
+	if (saving_check_output(request->save, false, err) < 0 ||
 	    workspace_create(planner, workspace, err) < 0)
 		return fail_within(err, "--save");
 	request->workspace = workspace->path;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "images/index/output.h"
 #include "launcher/image.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
@@ -13,12 +14,10 @@
 
 enum { RECORD_FORMAT = 1 };
 
-int saving_check_output(const char *output, struct error *err)
+int saving_check_output(const char *output, bool force, struct error *err)
 {
-	struct stat status;
-
-	if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
-		return fail(err, "%s is not a regular file; name the SIF itself", output);
+	if (output_check_replaceable(output, force, err) < 0)
+		return -1;
 	if (access(path_parent(output), W_OK | X_OK) < 0)
 		return error_set_errno(err, "write %s", output),
 		       fail_advice(err, "choose another place");

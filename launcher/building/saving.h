@@ -10,7 +10,7 @@ struct workspace {
 };
 
 /* Before the work, lest it end in a path that cannot be written. */
-int saving_check_output(const char *output, struct error *err);
+int saving_check_output(const char *output, bool force, struct error *err);
 
 /* On the disk that the planner's jobs have their scratch on. */
 int workspace_create(struct planner *planner, struct workspace *workspace, struct error *err);

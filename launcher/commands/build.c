@@ -69,7 +69,7 @@ int command_build(const struct request *request, const struct words *operands, s
 	const char *output = operands->items[0], *recipe = operands->items[1];
 	struct planner planner = { .request = *request, .user = user_find() };
 
-	if (build_check_operands(output, recipe, err) < 0 ||
+	if (build_check_operands(output, recipe, false, err) < 0 ||
 	    config_load(&planner.user, &planner.config, err) < 0 ||
 	    planner_read_allocation(&planner, err) < 0)
 		return -1;

@@ -230,6 +230,7 @@ static int hand_over(const char *verb, const struct request *request, const stru
 	wanted.license = given->license;
 	wanted.group = given->group;
 	wanted.pack = given->pack;
+	wanted.add = given->add;
 	wanted.delete_data = given->delete_data;
 	wanted.restore = given->restore;
 	return image_helper_exec(verb, &wanted, err);

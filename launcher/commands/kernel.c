@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "launcher/image_users.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -11,17 +12,6 @@
 #define MARK "written_by_berth"
 #define CONNECTION_FILE "{connection_file}"
 #define IPYKERNEL "python3 -m ipykernel_launcher -f " CONNECTION_FILE
-
-static const char *kernels_directory(const struct request *request, const struct user *user)
-{
-	if (request->output)
-		return path_absolute(request->output);
-	if (getenv_filled("JUPYTER_DATA_DIR"))
-		return path_join(getenv_filled("JUPYTER_DATA_DIR"), "kernels");
-	if (getenv_filled("XDG_DATA_HOME"))
-		return path_join(getenv_filled("XDG_DATA_HOME"), "jupyter/kernels");
-	return path_join(user->identity.home, ".local/share/jupyter/kernels");
-}
 
 /* Jupyter signals the whole process group, so that a kernel would hear of an interrupt twice.
  * ipykernel takes it as a message instead. */
@@ -54,8 +44,9 @@ int command_kernel(const struct request *request, const struct words *operands, 
 	struct words command = wrapping.planner.request.command.count
 				       ? wrapping.planner.request.command
 				       : text_split(IPYKERNEL, ' ');
-	const char *path = format("%s/%s/kernel.json",
-				  kernels_directory(request, &wrapping.planner.user), name);
+	const char *top = request->output ? path_absolute(request->output)
+					  : wrapping_kernels_directory(&wrapping.planner.user);
+	const char *path = format("%s/%s/kernel.json", top, name);
 
 	if (!strstr(text_join(&command, " "), CONNECTION_FILE))
 		return fail(err, "the command does not name " CONNECTION_FILE
@@ -64,8 +55,10 @@ int command_kernel(const struct request *request, const struct words *operands, 
 		return fail(err, "a path or an option is not UTF-8, which a kernelspec cannot "
 				 "hold; rename it");
 	if (wrapping_check_program(&wrapping, command.items[0], err) < 0 ||
-	    wrapping_write(path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
+	    wrapping_write(top, path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
 		return -1;
+	image_users_add_file(&wrapping.planner.config, wrapping.image,
+			     format("the kernel %s", name), path);
 	if (request->json)
 		json_print(json_lasting(json_pack("{so so}", "path", json_from_text(path), "image",
 						  json_from_text(wrapping.image))));

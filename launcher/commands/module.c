@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "images/index/catalog.h"
+#include "launcher/image_users.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
@@ -46,7 +47,7 @@ static int find_programs(const struct wrapping *wrapping, struct words *programs
 
 /* The wrappers of an earlier writing that are no longer wanted go too. */
 static int write_wrappers(const struct wrapping *wrapping, const struct words *programs,
-			  const char *directory, struct error *err)
+			  const char *top, const char *directory, struct error *err)
 {
 	struct words written = { 0 }, present;
 
@@ -57,7 +58,7 @@ static int write_wrappers(const struct wrapping *wrapping, const struct words *p
 			       text_shell_word(wrapping->image), text_shell_word(*program));
 
 		list_add(&written, path_name(*program));
-		if (wrapping_write(path_join(directory, path_name(*program)), text, MARK, 0777,
+		if (wrapping_write(top, path_join(directory, path_name(*program)), text, MARK, 0777,
 				   err) < 0)
 			return -1;
 	}
@@ -75,8 +76,9 @@ static const char *modulefile(const struct wrapping *wrapping, const struct word
 		lua_string(format("%s, run by berth in the image %s", text_join(programs, ", "),
 				  document_image_reference(&wrapping->planner)));
 
-	return format("-- " MARK "\nwhatis(%s)\nhelp(%s)\nprepend_path(\"PATH\", %s)\n", summary,
-		      summary, lua_string(wrappers));
+	return format("-- " MARK
+		      "\nlocal image = %s\nwhatis(%s)\nhelp(%s)\nprepend_path(\"PATH\", %s)\n",
+		      lua_string(wrapping->image), summary, summary, lua_string(wrappers));
 }
 
 int command_module(const struct request *request, const struct words *operands, struct error *err)
@@ -93,9 +95,8 @@ int command_module(const struct request *request, const struct words *operands, 
 	    find_programs(&wrapping, &programs, err) < 0)
 		return -1;
 
-	const char *top = request->output
-				  ? path_absolute(request->output)
-				  : path_join(wrapping.planner.user.identity.home, "modulefiles");
+	const char *top = request->output ? path_absolute(request->output)
+					  : wrapping_modules_directory(&wrapping.planner.user);
 	const char *path = format("%s/%s/%s.lua", top, name, version),
 		   *wrappers = format("%s/%s/.berth-%s", top, name, version);
 
@@ -104,9 +105,12 @@ int command_module(const struct request *request, const struct words *operands, 
 			err,
 			"%s has a colon, which PATH cannot hold; choose another directory with -o",
 			top);
-	if (wrapping_write(path, modulefile(&wrapping, &programs, wrappers), MARK, 0666, err) < 0 ||
-	    write_wrappers(&wrapping, &programs, wrappers, err) < 0)
+	if (wrapping_write(top, path, modulefile(&wrapping, &programs, wrappers), MARK, 0666, err) <
+		    0 ||
+	    write_wrappers(&wrapping, &programs, top, wrappers, err) < 0)
 		return -1;
+	image_users_add_file(&wrapping.planner.config, wrapping.image,
+			     format("the module %s/%s", name, version), path);
 	if (request->json)
 		json_print(json_lasting(json_pack("{so so so}", "path", json_from_text(path),
 						  "image", json_from_text(wrapping.image),

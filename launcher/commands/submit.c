@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "launcher/image_users.h"
 #include "launcher/launch.h"
 #include "launcher/pinning.h"
 #include "launcher/rehearsal.h"
@@ -113,6 +114,20 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	return describe(self, *backend, err);
 }
 
+static int hand_in(struct submission *self, const struct backend *backend, struct error *err)
+{
+	struct image_note note = self->request->queueing.direct
+					 ? (struct image_note){ .fd = -1 }
+					 : image_note_start(&self->planner->config, self->image);
+
+	if (backend->hand_in(self, err) < 0) {
+		image_note_discard(&note);
+		return -1;
+	}
+	image_note_job(&note, backend, self);
+	return 0;
+}
+
 static int await(struct submission *self, const struct backend *backend, struct error *err)
 {
 	double pause = POLL_SECONDS_MIN, heard = clock_now();
@@ -155,7 +170,7 @@ int command_submit(const struct request *request, const struct words *operands, 
 
 	if (launch_begin(&planner, operands, err) < 0 ||
 	    prepare(&submission, &planner, &backend, err) < 0 ||
-	    (!request->dry_run && backend->hand_in(&submission, err) < 0) ||
+	    (!request->dry_run && hand_in(&submission, backend, err) < 0) ||
 	    print(receipt(&submission, backend), err) < 0)
 		return -1;
 	return request->queueing.wait && !request->dry_run ? await(&submission, backend, err) : 0;

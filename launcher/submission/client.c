@@ -45,6 +45,16 @@ int client_fail(const char *what, const struct reply *reply, struct error *err)
 		      : fail(err, "%s, with status %d and not a word", what, reply->status);
 }
 
+int client_list(const struct words *argv, struct words *lines, struct error *err)
+{
+	struct reply reply;
+
+	if (client_ask(argv, NULL, &reply, err) < 0)
+		return fail(err, "%s cannot be run here", argv->items[0]);
+	*lines = text_split(reply.output, '\n');
+	return reply.status ? client_fail(format("%s failed", argv->items[0]), &reply, err) : 0;
+}
+
 int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
 		   struct error *err)
 {

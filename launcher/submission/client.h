@@ -12,6 +12,8 @@ struct reply {
 
 /* Fails only if it could not be run. */
 int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err);
+/* The lines that it prints. Fails unless its status is 0. */
+int client_list(const struct words *argv, struct words *lines, struct error *err);
 /* Also fails if the job is refused. Warnings are said. */
 int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
 		   struct error *err);

@@ -208,26 +208,49 @@ static int judge_failure(struct submission *self, const json_t *condition, struc
 	return 1;
 }
 
-static int poll_job(struct submission *self, struct error *err)
+/* The condition that says how a Job has ended, or NULL. */
+static const json_t *ending_of(const json_t *job)
 {
-	const json_t *job = get(self, "job", self->job_id, err), *condition;
+	const json_t *condition;
 	size_t index;
 
-	if (!job)
-		return -1;
 	json_array_foreach (at(job, "status", "conditions"), index, condition) {
 		const char *type = json_text_at(condition, "type"),
 			   *holds = json_text_at(condition, "status");
 
 		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
-			return equal(type, "Complete") ? 1 : judge_failure(self, condition, err);
+			return condition;
 	}
+	return NULL;
+}
+
+static int poll_job(struct submission *self, struct error *err)
+{
+	const json_t *job = get(self, "job", self->job_id, err), *ending = ending_of(job);
+
+	if (!job)
+		return -1;
+	if (ending)
+		return equal(json_text_at(ending, "type"), "Complete")
+			       ? 1
+			       : judge_failure(self, ending, err);
 	if (json_count_at(json_object_get(job, "status"), "active") >
 	    json_count_at(json_object_get(job, "status"), "ready"))
 		tell_obstacles(self);
 	return 0;
 }
 
-const struct backend kubernetes_backend = {
-	"kubernetes", "kubectl", "", describe, hand_in, poll_job
-};
+static int list_unfinished(const char *place, struct words *jobs, struct error *err)
+{
+	const struct submission asking = { .client = "kubectl", .place = place };
+	const json_t *listing = get(&asking, "jobs", NULL, err), *job;
+	size_t index;
+
+	json_array_foreach (json_object_get(listing, "items"), index, job)
+		if (!ending_of(job))
+			words_add(jobs, json_string_value(at(job, "metadata", "name")));
+	return listing ? 0 : -1;
+}
+
+const struct backend kubernetes_backend = { "kubernetes", "kubectl",	  "", describe, hand_in,
+					    poll_job,	  list_unfinished };

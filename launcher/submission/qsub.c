@@ -336,11 +336,35 @@ static int poll_torque(struct submission *self, struct error *err)
 	return ended;
 }
 
+/* A job's line is ID NAME USER TIME STATE QUEUE. Torque lists ended jobs for a while, as C. */
+static int list_unfinished(const char *place, struct words *jobs, struct error *err)
+{
+	struct words argv = words_of("qstat"), lines;
+
+	(void)place;
+	if (client_list(&argv, &lines, err) < 0)
+		return -1;
+	list_each (line, &lines) {
+		struct words fields = text_split(text_trimmed(*line), ' '), filled = { 0 };
+
+		list_each (field, &fields)
+			words_add(&filled, **field ? *field : NULL);
+		if (filled.count > 2 && !equal(filled.items[filled.count - 2], "C"))
+			list_add(jobs, text_before(filled.items[0], ".[*"));
+	}
+	return 0;
+}
+
 const struct backend openpbs_backend = {
-	"openpbs", "qsub", "#PBS*", describe_for_openpbs, hand_in_to_openpbs, has_been_waited_for
+	"openpbs",	     "qsub",	     "#PBS*", describe_for_openpbs, hand_in_to_openpbs,
+	has_been_waited_for, list_unfinished
 };
-const struct backend torque_backend = { "torque", "qsub",     "#PBS*", describe_for_torque,
-					hand_in,  poll_torque };
-const struct backend slurm_qsub_backend = {
-	"slurm", "qsub", "#SBATCH* #PBS*", describe_for_torque, hand_in_to_wrapper, slurm_poll
-};
+const struct backend torque_backend = { "torque", "qsub",      "#PBS*",	       describe_for_torque,
+					hand_in,  poll_torque, list_unfinished };
+const struct backend slurm_qsub_backend = { "slurm",
+					    "qsub",
+					    "#SBATCH* #PBS*",
+					    describe_for_torque,
+					    hand_in_to_wrapper,
+					    slurm_poll,
+					    slurm_list_unfinished };

@@ -210,5 +210,21 @@ int slurm_poll(struct submission *submission, struct error *err)
 	return ended;
 }
 
-const struct backend slurm_backend = { "slurm",	 "sbatch", "#SBATCH* #PBS*",
-				       describe, hand_in,  slurm_poll };
+int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err)
+{
+	static const char *const filters[] = { "SQUEUE_ACCOUNT", "SQUEUE_LICENSES",
+					       "SQUEUE_NAMES",	 "SQUEUE_PARTITION",
+					       "SQUEUE_QOS",	 "SQUEUE_STATES",
+					       "SQUEUE_USERS" };
+	struct words argv = { 0 };
+
+	array_each (name, filters)
+		unsetenv(*name);
+	/* %F is an array's own id. */
+	words_add(&argv, "squeue", cluster ? format("--clusters=%s", cluster) : NULL, "--noheader",
+		  "--all", "--format=%F");
+	return client_list(&argv, jobs, err);
+}
+
+const struct backend slurm_backend = { "slurm", "sbatch",   "#SBATCH* #PBS*",	  describe,
+				       hand_in, slurm_poll, slurm_list_unfinished };

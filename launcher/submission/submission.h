@@ -39,6 +39,9 @@ struct backend {
 	int (*hand_in)(struct submission *, struct error *);
 	/* Updates status. Returns 1 once the job has ended. EAGAIN means that asking failed. */
 	int (*poll)(struct submission *, struct error *);
+	/* The jobs that wait or run in place, which may be NULL. PBS's ids lack the server's name.
+	 */
+	int (*list_unfinished)(const char *place, struct words *jobs, struct error *);
 };
 
 extern const struct backend slurm_backend, openpbs_backend, torque_backend, slurm_qsub_backend,
@@ -51,3 +54,4 @@ int backend_choose(const char *name, const struct backend **backend, const char 
 
 /* Slurm's, which its qsub needs too. */
 int slurm_poll(struct submission *submission, struct error *err);
+int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);

@@ -7,6 +7,7 @@
 #include "launcher/rehearsal.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 
 static const char not_passed_on[] = "output pull json quiet verbose";
@@ -82,8 +83,22 @@ int wrapping_check_program(const struct wrapping *wrapping, const char *program,
 	return -1;
 }
 
-int wrapping_write(const char *path, const char *text, const char *mark, mode_t mode,
-		   struct error *err)
+const char *wrapping_modules_directory(const struct user *user)
+{
+	return path_join(user->identity.home, "modulefiles");
+}
+
+const char *wrapping_kernels_directory(const struct user *user)
+{
+	if (getenv_filled("JUPYTER_DATA_DIR"))
+		return path_join(path_absolute(getenv_filled("JUPYTER_DATA_DIR")), "kernels");
+	if (getenv_filled("XDG_DATA_HOME"))
+		return path_join(path_absolute(getenv_filled("XDG_DATA_HOME")), "jupyter/kernels");
+	return path_join(user->identity.home, ".local/share/jupyter/kernels");
+}
+
+int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
+		   mode_t mode, struct error *err)
 {
 	const char *draft = format("%s/.berth-%d", path_parent(path), getpid());
 	struct bytes present;
@@ -94,9 +109,12 @@ int wrapping_write(const char *path, const char *text, const char *mark, mode_t 
 			err,
 			"%s exists, and berth did not write it; choose another name, or remove it",
 			path);
-	if (make_directories(AT_FDCWD, path_parent(path), 0777) == 0 &&
-	    file_write(AT_FDCWD, draft, text, strlen(text), mode) == 0 && rename(draft, path) == 0)
-		return 0;
+	if (share_directories(place, path_parent(path)) == 0 &&
+	    file_write(AT_FDCWD, draft, text, strlen(text), mode) == 0) {
+		share_like(place, draft);
+		if (rename(draft, path) == 0)
+			return 0;
+	}
 	error_set_errno(err, "write %s", path);
 	unlink(draft);
 	return fail_advice(err, "choose another directory with -o");

@@ -17,6 +17,10 @@ int wrapping_prepare(const struct request *request, const struct words *operands
 /* Whether a job would find it. ENOENT in err->number if only that is wrong. */
 int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err);
 
-/* Whole or not at all. A file that lacks mark is not berth's, and is not replaced. */
-int wrapping_write(const char *path, const char *text, const char *mark, mode_t mode,
-		   struct error *err);
+/* Where they go without -o. */
+const char *wrapping_modules_directory(const struct user *user);
+const char *wrapping_kernels_directory(const struct user *user);
+
+/* Whole or not at all, below place. A file that lacks mark is not berth's, and is not replaced. */
+int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
+		   mode_t mode, struct error *err);

@@ -164,6 +164,16 @@ int file_copy(int from, int directory, const char *name)
 	return close(take_fd(&to));
 }
 
+int file_link_or_copy(int from_directory, const char *from, int directory, const char *name)
+{
+	if (linkat(from_directory, from, directory, name, 0) == 0)
+		return 0;
+
+	auto_close int fd = openat(from_directory, from, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 || file_copy(fd, directory, name) < 0 ? -1 : 1;
+}
+
 bool file_exists(int directory, const char *path)
 {
 	struct stat status;

@@ -36,6 +36,8 @@ int write_all_at(int fd, const void *data, size_t size, uint64_t offset);
 int file_write(int directory, const char *path, const void *data, size_t size, mode_t mode);
 /* Copies a file that has just been opened into a new one, with its mode, times and holes. */
 int file_copy(int from, int directory, const char *name);
+/* Some file systems have no hard links, and ext4 allows 65,000 to a file. Returns 1 for a copy. */
+int file_link_or_copy(int from_directory, const char *from, int directory, const char *name);
 
 bool file_exists(int directory, const char *path); /* a dangling link does not */
 bool is_directory(int directory, const char *path);

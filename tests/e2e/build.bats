@@ -145,14 +145,15 @@ recipe() { # TEXT, after a header
 }
 
 @test "a failed script or test replaces nothing and leaves nothing" {
-	echo old >some.sif
+	berth pull -q -o some.sif "$BASE" && cp some.sif ../old
 	recipe '%post\nfalse\necho went on'
 	run -125 berth build some.sif some.def
 	says 'some.def, line 3: %post ended with status 1'
 	never_says 'went on'
 	recipe '%test\nexit 4'
 	refused 'test ended with status 4' berth build some.sif some.def
-	equal "$(<some.sif) $(shopt -s dotglob && echo ./*) $(files_in "$BERTH_CACHE"/berth-scratch-*)" 'old ./some.def ./some.sif 0'
+	cmp some.sif ../old
+	equal "$(shopt -s dotglob && echo ./*) $(files_in "$BERTH_CACHE"/berth-scratch-*)" './some.def ./some.sif 0'
 	berth build --no-test some.sif some.def
 }
 

@@ -83,7 +83,7 @@ damage_weights() { # FILE
 
 @test "a damaged copy in the cache is not saved" {
 	make_weights
-	damage_weights "$(planned .image.path image.tar)/weights"
+	damage_weights "$(planned .image.path image.tar true)/weights"
 	run -125 berth run -q --save out.sif image.tar touch /new
 	says 'copy in the cache is corrupt'
 	[[ ! -e out.sif ]]

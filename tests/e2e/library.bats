@@ -83,7 +83,8 @@ listed() {
 	local small="mount -t tmpfs -o size=512k tmpfs '$T/small'"
 	BERTH_LIBRARY=$T/small run -0 on_host "$small" sh -c "berth pull '$APP'; echo \$? \$(find '$T/small' -type f | wc -l)"
 	says 'No space left' "library, $T/small" BERTH_LIBRARY '125 0'
-	run -0 on_host "$small; echo old >'$T/small/x'" sh -c "berth pull -o '$T/small/x' '$APP'; echo \$? \$(ls -A '$T/small'; cat '$T/small/x')"
+	gzip -dc "$HERE/image-v1.sif.gz" >old.sif
+	run -0 on_host "$small; cp old.sif '$T/small/x'" sh -c "berth pull -o '$T/small/x' '$APP'; echo \$? \$(ls -A '$T/small'; cmp old.sif '$T/small/x' && echo old)"
 	says 'another place with -o' '125 x old'
 }
 

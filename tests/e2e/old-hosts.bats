@@ -23,6 +23,21 @@ all_holds() {
 	equal "$(ls "$T/outside")" ''
 }
 
+@test "without hard links, images and datasets are copied, and the cache counts the copies" {
+	all_holds refuse link,linkat 1 berth run
+	local copied
+	copied=$(berth image list --json | jq '.[0].size_bytes')
+	berth image verify
+	berth image prune -q
+	berth run -q "$APP" true
+	((copied > $(berth image list --json | jq '.[0].size_bytes') * 3 / 2))
+	mkdir "$BERTH_DATASETS" source
+	echo same >source/one && ln source/one source/two && tar -C source -cf source.tar .
+	refuse link,linkat 1 berth dataset publish -q set source.tar
+	refuse link,linkat 1 berth dataset publish -q --add set "$T/bound"
+	prints $'bound\nsame\nsame' cat "$BERTH_DATASETS"/set/*
+}
+
 @test "without pivot_root" {
 	all_holds refuse pivot_root 22 berth run
 }

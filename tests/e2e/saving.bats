@@ -56,7 +56,9 @@ saves_exactly() { # [WRAPPER...]
 	prints '[one $two]' berth run after.sif
 	prints "$(berth run "$APP" sh -c 'echo "$AWKWARD"')" berth run after.sif sh -c 'echo "$AWKWARD"'
 	berth image inspect --json after.sif | jq -e --arg parent "$(berth image inspect --json "$APP" | jq -r .digest)" \
-		'.labels | .maintainer == "lab" and .["org.opencontainers.image.base.digest"] == $parent and (.["berth.command"] | contains("rm /opt/app/noise"))'
+		'.labels | .maintainer == "lab" and .["org.opencontainers.image.base.digest"] == $parent and .["berth.command"] == "sh (hidden)"'
+	berth run -q --show-secrets --save told.sif "$BASE" touch /new
+	equal "$(berth image inspect --json told.sif | jq -r '.labels["berth.command"]')" 'touch /new'
 	berth image verify after.sif
 }
 
@@ -84,10 +86,11 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 }
 
 @test "a failed command saves nothing, and a place that cannot be written is found first" {
-	echo old >new.sif
+	berth pull -q -o new.sif "$BASE" && cp new.sif old.sif
 	run -3 berth run --save new.sif "$BASE" sh -c 'touch /x; exit 3'
 	says 'new.sif was not saved'
-	equal "$(<new.sif) $(files_in "$BERTH_CACHE"/berth-scratch-*)" 'old 0'
+	cmp new.sif old.sif
+	equal "$(files_in "$BERTH_CACHE"/berth-scratch-*)" 0
 	refused '--save: write absent/new.sif: No such' berth run --save absent/new.sif "$BASE" touch started
 	refused 'leave out --read-only' berth run --save new.sif --read-only "$BASE" touch started
 	[[ ! -e started ]]

@@ -167,7 +167,8 @@ LISTING='cd /opt; find . ! -type d | sort | xargs stat -c "%N %s %a %Y"; find . 
 @test "if berth-mount dies under a job, the job fails though its script goes on" {
 	need_fuse
 	berth pull -q -o app.sif "$APP"
-	run -125 berth run app.sif sh -c 'kill -KILL $('"$SERVER_PID"'); read -r x </opt/app/data; exit 0'
+	# The shell is not the image's, whose unread pages would kill it.
+	run -125 berth run -b "$FIXTURES/root/bin:/bin" app.sif sh -c 'kill -KILL $('"$SERVER_PID"'); read -r x </opt/app/data; exit 0'
 	says 'berth-mount*died under the job'
 }
 

@@ -3,6 +3,15 @@
 # shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
+@test "prune spares the image of a job in the queue" {
+	need_slurm
+	run -0 --separate-stderr berth submit -q --native=--hold --array 1-3 "$BASE" true
+	local job=$output
+	SQUEUE_PARTITION=other refused "needed by job $job;" berth image remove "$BASE"
+	scancel "$job"
+	await berth image remove -q "$BASE"
+}
+
 @test "it prints the id; the script's lines count, and berth's options come before them" {
 	need_slurm
 	printf '%s\r\n' '#!/bin/sh' '#SBATCH --mem=300 -p other' '' '#SBATCH -c 2 --output=log' \

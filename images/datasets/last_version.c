@@ -1,0 +1,100 @@
+#include "images/datasets/last_version.h"
+
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+static const char *manifest_of(const struct dataset_version *version)
+{
+	return format("%s/%s/" VERSION_MANIFEST, version->root,
+		      catalog_directory(version->name, version->version));
+}
+
+static void record(void *recorded, const struct sums_line *line)
+{
+	struct ledger_entry entry = ledger_key(line->path, 0);
+
+	entry.kind = line->is_link ? ENTRY_SYMLINK : ENTRY_FILE;
+	entry.sum = line->sum;
+	ledger_put(recorded, entry);
+}
+
+int last_version_read(const struct dataset_version *version, struct ledger *recorded,
+		      struct error *err)
+{
+	if (sums_read(manifest_of(version), record, recorded, err) < 0)
+		return -1;
+	if (recorded->count != version->files)
+		return fail(err, "%s names %zu files and should name %ju; restore it from a backup",
+			    manifest_of(version), recorded->count, (uintmax_t)version->files);
+	return 0;
+}
+
+int last_version_intake(const struct dataset_version *version, const struct receiver *receiver,
+			struct error *err)
+{
+	bool is_packed = version->form == FORM_PACKED;
+	const char *path = format("%s/%s%s", version->root,
+				  catalog_data(version->name, version->version, version->form),
+				  is_packed ? "/" VERSION_PACK : "");
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno(err, "open %s", path);
+	return (is_packed ? intake_pack : intake_directory)(fd, receiver, err);
+}
+
+static int check_lost(const struct dataset_version *version, uint64_t lost, struct error *err)
+{
+	if (2 * lost <= version->files)
+		return 0;
+	return fail(err,
+		    "it lacks most of the %ju files of version %s, and new jobs would get only it; "
+		    "give --add to keep those too, or --force if they are meant to go",
+		    (uintmax_t)version->files, version->version);
+}
+
+int last_version_check_count(const struct dataset_version *version, uint64_t files,
+			     struct error *err)
+{
+	return files < version->files ? check_lost(version, version->files - files, err) : 0;
+}
+
+struct comparison {
+	const struct ledger *next;
+	struct ledger contents; /* of next, under their sums */
+	uint64_t lost;
+};
+
+static struct ledger_entry key_of_sum(const struct sum *sum)
+{
+	struct ledger_entry entry = { 0 };
+
+	memcpy(entry.key, sum->bytes, sizeof entry.key);
+	return entry;
+}
+
+static void compare(void *context, const struct sums_line *line)
+{
+	struct comparison *self = context;
+
+	if (ledger_find(self->next, ledger_key(line->path, 0)))
+		return;
+	if (!self->contents.count)
+		for (size_t i = 0; i < self->next->count; i++)
+			ledger_put(&self->contents, key_of_sum(&self->next->entries[i].sum));
+	self->lost += !ledger_find(&self->contents, key_of_sum(&line->sum));
+}
+
+int last_version_check_kept(const struct dataset_version *version, const struct ledger *next,
+			    struct error *err)
+{
+	struct comparison comparison = { .next = next };
+	struct error ignored;
+
+	/* A manifest that is lost or closed must not stand in the way of a good version. */
+	int result = sums_read(manifest_of(version), compare, &comparison, &ignored);
+
+	ledger_free(&comparison.contents);
+	return result < 0 ? 0 : check_lost(version, comparison.lost, err);
+}

@@ -1,0 +1,26 @@
+#include "images/index/output.h"
+
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
+
+/* It follows the 32 bytes of the launch line. */
+#define SIF_MAGIC "SIF_MAGIC"
+enum { SIF_MAGIC_OFFSET = 32 };
+
+int output_check_replaceable(const char *path, bool force, struct error *err)
+{
+	char head[SIF_MAGIC_OFFSET + sizeof SIF_MAGIC] = "";
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return 0;
+	if (!S_ISREG(status.st_mode))
+		return fail(err, "%s is not a regular file; name the SIF itself", path);
+	file_peek(AT_FDCWD, path, head, sizeof head);
+	if (!force && status.st_size && !equal(head + SIF_MAGIC_OFFSET, SIF_MAGIC))
+		return fail(err,
+			    "%s exists and is no SIF, so it is not replaced; name another file, or "
+			    "remove it first",
+			    path);
+	return 0;
+}
