@@ -63,8 +63,10 @@ static void offer_images(const struct config *config, const char *typed)
 
 static void offer_jobs(const char *typed)
 {
-	struct postings jobs = postings_find();
+	struct postings jobs;
+	struct error ignored;
 
+	postings_find(&jobs, &ignored);
 	list_each (job, &jobs)
 		offer(typed, posting_fact(job, posting_fact(job, "name") ? "name" : "id"),
 		      posting_fact(job, "image"));

@@ -12,7 +12,6 @@
 #include "runtime/base/units.h"
 
 #define USER_FILE ".config/berth/berth.json"
-#define DEFAULT_STALL_SECONDS 60
 
 enum { CONFIG_VERSION = 1 };
 

@@ -7,6 +7,7 @@
 #include "runtime/base/error.h"
 
 #define CONFIG_SITE_FILE "/etc/berth/berth.json"
+#define DEFAULT_STALL_SECONDS 60
 
 /* Text, and the file that it came from. */
 struct setting {

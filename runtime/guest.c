@@ -41,6 +41,8 @@ static int arrive(struct stay *stay, struct error *err)
 	struct posting *job = stay->job;
 	struct cpus cpus;
 
+	if (posting_open(job) < 0)
+		return errno == ESRCH ? has_ended(err) : fail_errno(err, "reach its berth");
 	while (!posting_fact(job, "ready") || namespaces_borrow(job, &stay->namespaces) < 0) {
 		clock_sleep(POLL_SECONDS);
 		if (!posting_refresh(job))

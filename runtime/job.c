@@ -78,6 +78,7 @@ static void judge(const struct job *job, struct outcome *outcome)
 		.read_bytes = (uint64_t)watch->usage.ru_inblock * BLOCK_BYTES,
 		.written_bytes = (uint64_t)watch->usage.ru_oublock * BLOCK_BYTES,
 	};
+	outcome->stragglers.outlived_kill = watch->stragglers.outlived_kill;
 	attribute_oom_kills(job, status, outcome);
 	if (image_server_is_needed(job->container.plan) && !report->failure_status)
 		words_add(
@@ -350,5 +351,7 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	close_fd(&job.user_namespace);
 	if (outcome->refusal || plan->rehearsal)
 		sigprocmask(SIG_SETMASK, &job.container.signal_mask, NULL);
-	return result < 0 || report->failure_status ? -1 : 0;
+	result = report->failure_status ? -1 : result;
+	munmap(report, sizeof *report);
+	return result;
 }

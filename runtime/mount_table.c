@@ -46,14 +46,13 @@ static void add_line(char *line, const char *top, const char *types, struct moun
 	array_each (field, fields)
 		*field = strsep(&line, " ");
 
-	const char *type = strsep(&rest, " ");
+	const char *type = strsep(&rest, " "), *source = strsep(&rest, " ");
 
-	strsep(&rest, " ");
 	if (fields[FLAGS] && rest && text_matches(type, types) &&
 	    path_below(unescaped(fields[POINT]), top))
-		list_add(mounts,
-			 { unescaped(fields[POINT]), unescaped(type), unescaped(fields[ROOT]),
-			   text_before(rest, "\n"), flags_of(fields[FLAGS]) });
+		list_add(mounts, { unescaped(fields[POINT]), unescaped(type), unescaped(source),
+				   unescaped(fields[ROOT]), text_before(rest, "\n"),
+				   flags_of(fields[FLAGS]) });
 }
 
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts)

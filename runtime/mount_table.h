@@ -6,7 +6,7 @@
 #include "runtime/base/memory.h"
 
 struct mounted {
-	const char *point, *type;
+	const char *point, *type, *source;
 	const char *root;    /* the directory of the file system that shows there */
 	const char *options; /* the file system's own */
 	unsigned long flags; /* of the mount: MS_NOSUID, MS_NODEV and MS_NOEXEC */

@@ -36,6 +36,7 @@ struct mount {
 	size_t size;
 	bool is_file;
 	bool read_only;
+	bool is_unlistable;    /* a tmpfs in place of what cannot be had: it must not look empty */
 	bool unless_in_image;  /* left out if the image has the target */
 	bool needs_parent;     /* left out unless the image has the target's directory */
 	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */

@@ -9,6 +9,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/processes.h"
 #include "runtime/supervise.h"
 
 #define TITLE "berth-job-1"
@@ -75,12 +76,13 @@ struct words posting_facts(const struct posting *posting, const char *key)
 	return words_values(&posting->facts, key);
 }
 
-/* A zombie has no program. */
+/* A zombie has no descriptors, and a new process with the same id has not this one. */
 bool posting_process_lives(const struct posting *posting)
 {
-	char byte;
+	struct stat status;
 
-	return readlinkat(posting->process, "exe", &byte, 1) > 0;
+	return posting->path && stat(posting->path, &status) == 0 &&
+	       status.st_ino == posting->inode;
 }
 
 bool posting_refresh(struct posting *posting)
@@ -110,64 +112,92 @@ bool posting_says_ended(struct posting *posting)
 	return posting_fact(posting, "ended");
 }
 
-static int open_memfd(int process)
+int posting_open(struct posting *posting)
 {
-	auto_closedir DIR *listing = directory_open(process, "fd");
+	posting->process = open(proc_path(posting->pid, "").text, O_LIST);
+	posting->fd = posting->process < 0 ? -1 : open(posting->path, O_RDONLY | O_CLOEXEC);
+	if (posting->fd >= 0 && posting_process_lives(posting))
+		return 0;
+	errno = errno == EMFILE && posting->fd < 0 ? EMFILE : ESRCH;
+	posting_close(posting);
+	return -1;
+}
+
+void posting_close(struct posting *posting)
+{
+	close_fd(&posting->process);
+	close_fd(&posting->fd);
+}
+
+static bool find_memfd(struct posting *posting)
+{
+	const struct proc_path directory = proc_path(posting->pid, "fd");
+	auto_closedir DIR *listing = directory_open(AT_FDCWD, directory.text);
+	struct stat status;
 
 	for (const struct dirent *entry; listing && (entry = directory_next(listing));) {
 		const char *link = path_link(dirfd(listing), entry->d_name);
 
-		if (link && equal(link, "/memfd:" TITLE " (deleted)"))
-			return openat(dirfd(listing), entry->d_name, O_RDONLY | O_CLOEXEC);
+		if (link && equal(link, "/memfd:" TITLE " (deleted)") &&
+		    fstatat(dirfd(listing), entry->d_name, &status, 0) == 0) {
+			posting->path = path_join(directory.text, entry->d_name);
+			posting->inode = status.st_ino;
+			return true;
+		}
 	}
-	return -1;
+	return false;
 }
 
-/* A child of berth's has the descriptor too, until its exec. */
-static void consider(int proc, const char *name, struct postings *found)
+/* A child of berth's has the descriptor too, until its exec. Fails only for lack of descriptors. */
+static int consider(pid_t pid, struct postings *found)
 {
-	auto_close int process = openat(proc, name, O_LIST);
+	struct posting posting = { .pid = pid };
 	char program[32];
 
-	if (process < 0 || file_peek(process, "comm", program, sizeof program) < 0 ||
-	    !equal(program, PROCESS_NAME "\n"))
-		return;
+	errno = 0;
+	if (pid == getpid() ||
+	    file_peek(AT_FDCWD, proc_path(pid, "comm").text, program, sizeof program) < 0 ||
+	    !equal(program, PROCESS_NAME "\n") || !find_memfd(&posting) ||
+	    posting_open(&posting) < 0)
+		return errno == EMFILE ? -1 : 0;
 
-	auto_close int fd = open_memfd(process);
-	struct posting posting = { (pid_t)strtol(name, NULL, 10), process, .fd = fd };
+	bool runs = posting_refresh(&posting);
 
-	if (fd < 0 || !posting_refresh(&posting) ||
-	    (pid_t)posting_number(&posting, "pid") != posting.pid || posting.pid == getpid())
-		return;
-	list_add(found, posting);
-	take_fd(&process);
-	take_fd(&fd);
+	posting_close(&posting);
+	if (runs && (pid_t)posting_number(&posting, "pid") == pid)
+		list_add(found, posting);
+	return 0;
 }
 
-struct postings postings_find(void)
+int postings_find(struct postings *found, struct error *err)
 {
 	auto_closedir DIR *proc = directory_open(AT_FDCWD, "/proc");
-	struct postings found = { 0 };
 	uid_t user = geteuid();
 	struct stat status;
 
-	for (const struct dirent *entry; proc && (entry = directory_next(proc));)
+	*found = (struct postings){ 0 };
+	if (!proc)
+		return fail_errno(err, "look for your jobs in /proc");
+	for (const struct dirent *entry; (entry = directory_next(proc));)
 		if (*entry->d_name >= '1' && *entry->d_name <= '9' &&
-		    fstatat(dirfd(proc), entry->d_name, &status, 0) == 0 && status.st_uid == user)
-			consider(dirfd(proc), entry->d_name, &found);
-	return found;
+		    fstatat(dirfd(proc), entry->d_name, &status, 0) == 0 && status.st_uid == user &&
+		    consider((pid_t)strtol(entry->d_name, NULL, 10), found) < 0)
+			return fail_errno(err, "look for your jobs in /proc");
+	return 0;
 }
 
 int posting_ask_to_stop(const struct posting *posting, double grace_seconds)
 {
+	scoped(posting_close) struct posting job = *posting;
 	siginfo_t info = { .si_signo = SIGTERM, .si_code = SI_QUEUE };
 
 	info.si_value = supervise_stop_request(grace_seconds);
+	if (posting_open(&job) < 0)
+		return -1;
 	/* The second, for one that was suspended. */
-	if (syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGTERM, &info, 0) == 0)
-		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, posting->process, SIGCONT, NULL, 0);
-	if (!posting_process_lives(posting))
+	if (syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGTERM, &info, 0) == 0)
+		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGCONT, NULL, 0);
+	if (!posting_process_lives(&job))
 		return errno = ESRCH, -1;
-	return sigqueue(posting->pid, SIGTERM, info.si_value) < 0 ? -1
-								  : kill(posting->pid, SIGCONT);
+	return sigqueue(job.pid, SIGTERM, info.si_value) < 0 ? -1 : kill(job.pid, SIGCONT);
 }

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "runtime/base/error.h"
 #include "runtime/base/file.h"
 
 /* For the job's own processes. With a descriptor of -1 these do nothing. */
@@ -16,18 +17,24 @@ void posting_add(int posting, const char *key, const char *value);
 void posting_add_ready(int posting, char *const *environment);
 
 struct posting {
-	pid_t pid;   /* its berth's */
-	int process; /* that one's directory in /proc, which a new process with the same id does not
-			get */
+	pid_t pid; /* its berth's */
+	/* These are -1 unless it is open, as a user may have more jobs than descriptors. */
+	int process; /* that one's directory in /proc, which a new process with its id does not get
+		      */
 	int fd;
+	const char *path; /* of the memfd, in /proc */
+	ino_t inode;
 	struct words facts;
 };
 
 struct postings LIST_OF(struct posting);
 
-/* The user's, in the order of their pids; but not our own. */
-struct postings postings_find(void);
-/* False once the job has ended. */
+/* The user's, in the order of their pids; but not our own. None of them is open. */
+int postings_find(struct postings *found, struct error *err);
+/* Failure is in errno, which is ESRCH if the job has gone. */
+int posting_open(struct posting *posting);
+void posting_close(struct posting *posting);
+/* For an open one. False once the job has ended. */
 bool posting_refresh(struct posting *posting);
 /* For one in the job's user namespace, from whom the process of its berth is hidden. */
 bool posting_says_ended(struct posting *posting);

@@ -203,6 +203,15 @@ static void add_children(struct processes *found, pid_t parent, const struct par
 	}
 }
 
+struct processes processes_children_of(pid_t parent)
+{
+	scoped(parent_table_free) struct parent_table table = parent_table_read();
+	struct processes found = { 0 };
+
+	add_children(&found, parent, &table);
+	return found;
+}
+
 static struct processes children_in_job(const struct job_scope *job,
 					const struct parent_table *table)
 {

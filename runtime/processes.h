@@ -28,6 +28,8 @@ struct job_scope {
 /* Whether a child of the supervisor belongs to the job. This also works for a zombie. */
 bool job_scope_has_child(const struct job_scope *job, pid_t child);
 struct processes processes_children(const struct job_scope *job);
+/* Whether they belong to a job or not. */
+struct processes processes_children_of(pid_t parent);
 /* Each parent comes before its children. */
 struct processes processes_descendants(const struct job_scope *job);
 

@@ -14,6 +14,8 @@
 #define ORPHAN_POLL_SECONDS 0.05
 #define ACTIVITY_POLL_SECONDS 0.1
 #define IDLE_SECONDS 1.0
+/* A process that hangs in a driver or on a file server may never die. */
+#define DYING_SECONDS 20
 #define NEVER HUGE_VAL
 /* In the upper half of a signal's value, which kill -q cannot set. */
 #define STOP_REQUEST_TAG 0x53544f50U
@@ -32,7 +34,7 @@ struct supervisor {
 	struct activity activity;
 	double finish_by;
 	struct processes told; /* stragglers that have had their one signal */
-	double term_at, warn_at, kill_at;
+	double term_at, warn_at, kill_at, give_up_at;
 };
 
 union sigval supervise_stop_request(double grace_seconds)
@@ -257,6 +259,7 @@ static void kill_all(struct supervisor *self)
 		kill(all.pids[i], SIGKILL);
 	}
 	watch->stragglers.were_killed |= !watch->out_of_memory;
+	self->give_up_at = MIN(self->give_up_at, clock_now() + DYING_SECONDS);
 	/* Again soon, for any that were being forked. */
 	self->kill_at = clock_now() + ORPHAN_POLL_SECONDS;
 }
@@ -388,6 +391,7 @@ void supervise(struct supervision *watch)
 		.watch = watch,
 		.term_at = watch->seconds > 0 ? clock_now() + watch->seconds : NEVER,
 		.kill_at = NEVER,
+		.give_up_at = NEVER,
 		.interrupted_at = -NEVER,
 	};
 	sigset_t all;
@@ -402,6 +406,11 @@ void supervise(struct supervision *watch)
 
 		if (sigtimedwait(&all, &info, &wait) > 0)
 			relay(&self, &info);
+		if (clock_now() > self.give_up_at) {
+			watch->stragglers.outlived_kill = true;
+			watch->status = watch->job.command ? W_EXITCODE(0, SIGKILL) : watch->status;
+			break;
+		}
 	}
 	processes_free(&self.told);
 }

@@ -34,10 +34,11 @@ struct stragglers {
 		struct process_name name;
 		int signal; /* the last that it was sent */
 	} named[STRAGGLERS_NAMED_MAX];
-	bool were_awaited; /* the command had ended by itself, so they had time to finish */
-	bool were_active;  /* they had not become idle in that time */
-	bool were_working; /* and did more than a monitor does, so their output may be cut short */
-	bool were_killed;  /* they did not end within the grace time after the signal */
+	bool were_awaited;  /* the command had ended by itself, so they had time to finish */
+	bool were_active;   /* they had not become idle in that time */
+	bool were_working;  /* and did more than a monitor does, so their output may be cut short */
+	bool outlived_kill; /* berth has stopped waiting for them */
+	bool were_killed;   /* they did not end within the grace time after the signal */
 };
 
 struct supervision {

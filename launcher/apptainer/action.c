@@ -61,12 +61,11 @@ static int join_instance(const char *name, const struct request *request,
 			       .is_shell = equal(action->invocation->verb, "shell"),
 			       .directory = chosen ? chosen : path_absolute(".") };
 	struct variables variables = { .environment = &guest.environment };
-	struct postings found;
+	struct posting *job = jobs_find_one(name, err);
 
-	if (jobs_find(name, false, &found, err) < 0)
+	if (!job)
 		return fail_within(err, "no instance found with name %s", name);
 
-	struct posting *job = found.items;
 	struct words assignments =
 		posting_facts(job, posting_fact(job, "image_env") ? "image_env" : "env");
 	struct image_record image = { .entrypoint = posting_facts(job, "entrypoint"),

@@ -15,6 +15,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "runtime/processes.h"
 
 enum { STOP_SECONDS = 10 };
 
@@ -46,26 +47,31 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 }
 
 /* Jobs of berth run are no instances, so that instance stop --all leaves them alone. */
-static struct postings find_instances(const struct invocation *invocation)
+static int find_instances(const struct invocation *invocation, struct postings *found,
+			  struct error *err)
 {
-	struct postings jobs = postings_find(), found = { 0 };
+	struct postings jobs;
 
+	*found = (struct postings){ 0 };
+	if (postings_find(&jobs, err) < 0)
+		return -1;
 	list_each (job, &jobs)
 		if (posting_fact(job, "image_env") &&
 		    (!invocation->operands.count ||
 		     fnmatch(invocation->operands.items[0], posting_fact(job, "name"), 0) == 0))
-			list_add(&found, *job);
-	return found;
+			list_add(found, *job);
+	return 0;
 }
 
 int verb_instance_list(const struct invocation *invocation, struct error *err)
 {
-	struct postings found = find_instances(invocation);
+	struct postings found;
 	bool as_json = flag_is_on(invocation, "json"), with_logs = flag_is_on(invocation, "logs");
 	json_t *array = json_lasting(json_array());
 	int name_width = (int)strlen("INSTANCE NAME"), pid_width = (int)strlen("PID");
 
-	(void)err;
+	if (find_instances(invocation, &found, err) < 0)
+		return -1;
 	list_each (job, &found) {
 		name_width = MAX(name_width, (int)strlen(posting_fact(job, "name")));
 		pid_width = MAX(pid_width, (int)strlen(posting_fact(job, "pid")));
@@ -76,8 +82,8 @@ int verb_instance_list(const struct invocation *invocation, struct error *err)
 	list_each (job, &found) {
 		const char *name = posting_fact(job, "name"),
 			   *image = posting_fact(job, "image_path");
-		const char *output = path_link(job->process, "fd/1"),
-			   *errors = path_link(job->process, "fd/2");
+		const char *output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text),
+			   *errors = path_link(AT_FDCWD, proc_path(job->pid, "fd/2").text);
 
 		json_array_append_new(array,
 				      json_pack("{ss si so ss so so}", "instance", name, "pid",
@@ -103,9 +109,11 @@ int verb_instance_stop(const struct invocation *invocation, struct error *err)
 		   *timeout = flag_value(invocation, "timeout");
 	bool at_once = flag_is_on(invocation, "force") ||
 		       (signal && text_matches(signal, "KILL SIGKILL 9"));
-	struct postings found = find_instances(invocation);
+	struct postings found;
 	unsigned seconds = STOP_SECONDS;
 
+	if (find_instances(invocation, &found, err) < 0)
+		return -1;
 	if (signal && !at_once && !text_matches(signal, "TERM SIGTERM 15"))
 		return fail(err, "--signal %s is not supported by berth; it sends TERM or KILL",
 			    signal);

@@ -62,6 +62,8 @@ static int run_job(struct planner planner, const char *what, struct error *err)
 	if (result == 0) {
 		scratch_finish_sweep(scratch);
 		scratch_release(scratch);
+		close_fd(&scratch->claim.parent);
+		close_fd(&planner.image.fd);
 		if (outcome.ended_by != ENDED_BY_EXIT || ending_was_forced(&outcome))
 			ending_explain(&planner, &outcome, NULL);
 	}

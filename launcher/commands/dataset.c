@@ -163,7 +163,7 @@ int command_dataset_list(const struct request *request, const struct words *oper
 	}
 	list_each (root, &site.shelf.roots)
 		if (!root->real)
-			say("the datasets' directory %s: %s", root->path, strerror(root->failure));
+			say("the datasets' directory %s: %s", root->path, root->failure);
 	if (request->json)
 		json_print(array);
 	else

@@ -66,11 +66,13 @@ int command_doctor(const struct request *request, const struct words *operands, 
 	if (request->apparmor)
 		return print_profile(err);
 	planner.plan.identity = planner.user.identity;
-	examine_site(&planner, &findings);
-	examine_places(&planner, &findings);
-	examine_kernel(&planner, &findings);
-	examine_datasets(&planner, &findings);
-	examine_devices(&planner, &findings);
+	if (examine_home(&planner, &findings)) {
+		examine_site(&planner, &findings);
+		examine_places(&planner, &findings);
+		examine_kernel(&planner, &findings);
+		examine_datasets(&planner, &findings);
+		examine_devices(&planner, &findings);
+	}
 	list_each (finding, &findings) {
 		worst = finding->grade > worst ? finding->grade : worst;
 		json_array_append_new(checks, finding_to_json(finding));

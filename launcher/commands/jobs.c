@@ -33,7 +33,6 @@ static struct usage measure(const struct posting *job)
 	scoped(processes_free) struct processes all = processes_descendants(&scope);
 	struct usage usage = { .age = clock_unix() - posting_number(job, "started") };
 	struct process_stat process;
-	struct stat status;
 
 	if (process_read_stat(job->pid, &process))
 		usage.cpu_seconds = process.cpu_seconds;
@@ -42,8 +41,11 @@ static struct usage measure(const struct posting *job)
 			usage.cpu_seconds += process.cpu_seconds;
 		usage.memory_bytes += footprint_of_process(all.pids[i]);
 	}
-	if (fstatat(job->process, "fd/1", &status, 0) == 0 && S_ISREG(status.st_mode))
-		usage.output = path_link(job->process, "fd/1");
+	/* By its name alone, as the file's server may be dead. */
+	usage.output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text);
+	if (usage.output &&
+	    text_matches(usage.output, "[!/]* /dev/pts/* /dev/tty* /dev/null /dev/console"))
+		usage.output = NULL;
 	return usage;
 }
 
@@ -79,12 +81,13 @@ static void add_row(struct table *table, const struct posting *job, const struct
 
 int command_ps(const struct request *request, const struct words *operands, struct error *err)
 {
-	struct postings jobs = postings_find();
+	struct postings jobs;
 	json_t *array = json_lasting(json_array());
 	struct table table = { 0 };
 
 	(void)operands;
-	(void)err;
+	if (postings_find(&jobs, err) < 0)
+		return -1;
 	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "DEVICES",
 		  "OUTPUT", "COMMAND");
 	list_each (job, &jobs) {
@@ -129,12 +132,11 @@ static struct guest guest_for(const struct request *request, const struct words 
 int command_exec(const struct request *request, const struct words *operands, struct error *err)
 {
 	const char *word = operands->items[0];
-	struct postings found;
+	struct posting *job = jobs_find_one(word, err);
 
-	if (jobs_find(word, false, &found, err) < 0)
+	if (!job)
 		return -1;
 
-	struct posting *job = &found.items[0];
 	struct guest guest = guest_for(request, operands, job);
 
 	jobs_join(job, word, &guest, 0);
@@ -142,14 +144,10 @@ int command_exec(const struct request *request, const struct words *operands, st
 
 int command_stop(const struct request *request, const struct words *operands, struct error *err)
 {
-	struct postings jobs = { 0 }, found;
+	struct postings jobs;
 
 	/* All are looked up first, so that a mistyped word stops nothing. */
-	list_each (word, operands) {
-		if (jobs_find(*word, true, &found, err) < 0)
-			return -1;
-		list_each (job, &found)
-			list_add(&jobs, *job);
-	}
+	if (jobs_find_all(operands, &jobs, err) < 0)
+		return -1;
 	return jobs_stop(&jobs, request->grace_seconds, err);
 }

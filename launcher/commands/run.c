@@ -8,16 +8,22 @@
 #include "launcher/jobs/announcement.h"
 #include "launcher/jobs/detachment.h"
 #include "launcher/launch.h"
+#include "launcher/needed_paths.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
 #include "launcher/reporting/interruption.h"
 #include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/report_file.h"
+#include "launcher/servers/stall_watch.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/terminal.h"
+
+/* In units of stall_time. A server that fails over is silent for minutes. */
+enum { STALL_PATIENCE = 10 };
 
 struct run {
 	struct planner planner;
@@ -27,6 +33,8 @@ struct run {
 	struct lost_files lost;
 	struct report_file report;
 	struct interruption interruption;
+	struct stall_watch stall;
+	double started_at; /* berth, and later the job */
 };
 
 /* For the thread that reports an interruption, as planning goes on meanwhile. */
@@ -78,14 +86,51 @@ static void write_report(struct run *run, const struct error *failure)
 		run->outcome.exit_status = STATUS_FAILED;
 }
 
+static void report_stall(int status, const struct error *reason, void *context)
+{
+	struct run *run = context;
+
+	if (run->scratch.claim.fd >= 0 && run->planner.plan.keeping != KEEP_NOTHING) {
+		run->lost.preserved_in = scratch_preserve(&run->scratch);
+		say_error("what the job wrote outside its directory is still in %s on this node: "
+			  "take it from there within %d days",
+			  run->lost.preserved_in, SCRATCH_PRESERVED_DAYS);
+	}
+	run->outcome.ended_by = status == STATUS_TIME_LIMIT ? ENDED_BY_TIME : ENDED_BY_ERROR;
+	run->outcome.exit_status = status;
+	if (run->report.path)
+		write_report(run, reason);
+}
+
+static void watch_for_stall(struct run *run)
+{
+	const struct config *config = &run->planner.config;
+	double seconds = run->planner.request.seconds;
+
+	seconds = seconds > 0 ? seconds : config->default_time;
+	run->stall.paths = needed_paths(&run->planner);
+	run->stall.deadline = seconds > 0 ? run->started_at + seconds : 0;
+	run->stall.patience_seconds =
+		STALL_PATIENCE *
+		(config->stall_seconds > 0 ? config->stall_seconds : DEFAULT_STALL_SECONDS);
+	run->stall.was_told_to_end = run->outcome.was_told_to_end;
+	run->stall.last_words = report_stall;
+	run->stall.context = run;
+	stall_watch_resume(&run->stall);
+}
+
 static int prepare(struct run *run, const struct words *operands, struct error *err)
 {
 	struct planner *planner = &run->planner;
 
-	int result = launch_begin(planner, operands, err) < 0
-			     ? -1
-			     : planner_read_allocation(planner, err);
+	watch_for_stall(run);
 
+	int result = launch_begin(planner, operands, err);
+
+	stall_watch_pause(&run->stall);
+	watch_for_stall(run);
+	if (result == 0)
+		result = planner_read_allocation(planner, err);
 	/* A failure so far is reported too. */
 	if (open_report(run, err) < 0 || result < 0)
 		return -1;
@@ -157,6 +202,7 @@ int command_run(const struct request *request, const struct words *operands, str
 	run->planner.request = *request;
 	run->outcome.exit_status = STATUS_FAILED;
 	run->scratch = SCRATCH_NONE;
+	run->started_at = clock_now();
 
 	int result = prepare(run, operands, err);
 
@@ -165,12 +211,15 @@ int command_run(const struct request *request, const struct words *operands, str
 		return 0;
 	}
 	interruption_unwatch(&run->interruption);
+	stall_watch_pause(&run->stall);
 	if (result == 0 && request->detach)
 		result = detachment_fork(&run->planner, err);
 	if (result == 0) {
 		report_file_remove_old(&run->report);
+		run->started_at = clock_now();
 		result = launch_job(&run->planner, &run->scratch, &run->outcome, err);
 	}
+	watch_for_stall(run);
 	if (result == 0 && had_terminal && !run->outcome.berth_was_killed)
 		take_terminal_back(run, &modes);
 	return conclude(run, result < 0 ? err : NULL);

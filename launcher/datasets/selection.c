@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launcher/datasets/liveness.h"
+#include "launcher/servers/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -132,9 +132,10 @@ struct datasets datasets_select_all(const struct shelf *shelf, bool *complete)
 	*complete = !dead.count;
 	list_each (dataset, &shelf->datasets) {
 		if (dead.count && words_contain(&dead, dataset_path(dataset)))
-			say("the job goes without the dataset %s, as %s has not answered within %d "
-			    "seconds; name those that it needs with --dataset",
-			    dataset->name, dataset_path(dataset), LIVENESS_SECONDS);
+			say_error("the job goes without the dataset %s, as %s has not answered "
+				  "within %d "
+				  "seconds; name those that it needs with --dataset",
+				  dataset->name, dataset_path(dataset), LIVENESS_SECONDS);
 		else if (dataset->form != FORM_RETIRED)
 			list_add(&chosen, *dataset);
 	}

@@ -1,5 +1,6 @@
 #include "launcher/datasets/shelf.h"
 
+#include "launcher/servers/servers.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -25,7 +26,8 @@ static void read_root(struct dataset_root *root, struct datasets *datasets)
 	struct error err;
 
 	if (!listing || !(root->real = path_real(root->path))) {
-		root->failure = errno;
+		root->is_absent = errno == ENOENT;
+		root->failure = strerror(errno);
 		return;
 	}
 	/* Under an automounter, looking a name up would try to mount it. */
@@ -45,6 +47,7 @@ static void read_root(struct dataset_root *root, struct datasets *datasets)
 void shelf_read(const struct config *config, struct shelf *shelf)
 {
 	struct datasets *all = &shelf->datasets;
+	struct servers servers = { 0 };
 	size_t kept = 0;
 
 	*shelf = (struct shelf){ 0 };
@@ -56,8 +59,10 @@ void shelf_read(const struct config *config, struct shelf *shelf)
 	}
 	list_each (path, &config->datasets)
 		list_add(&shelf->roots, { .path = *path });
+	servers_ask(&servers, &config->datasets);
 	list_each (root, &shelf->roots)
-		read_root(root, all);
+		if (!(root->failure = servers_silence(&servers, root->path)))
+			read_root(root, all);
 	if (all->count)
 		qsort(all->items, all->count, sizeof *all->items, by_name_and_root);
 	list_each (dataset, all)
@@ -82,8 +87,7 @@ const struct dataset *shelf_find(const struct shelf *shelf, const char *name, st
 		  nearest ? format("did you mean %s?", nearest) : "see berth dataset list");
 	list_each (root, &shelf->roots)
 		if (!root->real && !nearest)
-			error_set(err, "the datasets' directory %s: %s", root->path,
-				  strerror(root->failure));
+			error_set(err, "the datasets' directory %s: %s", root->path, root->failure);
 	return NULL;
 }
 

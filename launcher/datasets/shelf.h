@@ -5,10 +5,10 @@
 #include "launcher/config.h"
 
 struct dataset_root {
-	const char *path; /* as configured */
-	const char *real; /* NULL if it cannot be listed, and then: */
-	int failure;	  /* errno */
-	bool has_catalog;
+	const char *path;    /* as configured */
+	const char *real;    /* NULL if it cannot be listed, and then: */
+	const char *failure; /* why */
+	bool is_absent, has_catalog;
 };
 
 struct dataset {

@@ -20,6 +20,8 @@ struct finding finding_from_error(const char *subject, enum grade grade, const s
 				  const char *without);
 
 /* The first fills in the planner's config and allocation, and the second its scratch. */
+/* False if it does not answer. Nothing else can be examined then, as the config is there. */
+bool examine_home(const struct planner *planner, struct findings *findings);
 void examine_site(struct planner *planner, struct findings *findings);
 void examine_places(struct planner *planner, struct findings *findings);
 void examine_kernel(const struct planner *planner, struct findings *findings);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
-#include "launcher/datasets/liveness.h"
 #include "launcher/datasets/shelf.h"
 #include "launcher/planning/storage.h"
+#include "launcher/servers/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"
@@ -90,7 +90,7 @@ static struct finding examine_local(const char *subject, const char *path, const
 	struct error err;
 
 	if (!answers(path))
-		return silent(subject, path, GRADE_BROKEN, "a start hangs");
+		return silent(subject, path, GRADE_BROKEN, "a start waits for it");
 
 	auto_close int fd = private_directory_open(path, &err);
 
@@ -125,7 +125,8 @@ static struct finding examine_library(const char *path, bool is_own)
 	struct error err;
 
 	if (!answers(path))
-		return silent("library", path, GRADE_BROKEN, "a start from an image's name hangs");
+		return silent("library", path, GRADE_BROKEN,
+			      "a start from an image's name waits for it");
 	while (is_own && !file_exists(AT_FDCWD, existing) && errno == ENOENT)
 		existing = path_parent(existing);
 	if (is_own ? try_writing(existing, &err) < 0
@@ -143,6 +144,29 @@ static struct finding examine_library(const char *path, bool is_own)
 	return (struct finding){ "library", GRADE_OK, detail, without, NULL };
 }
 
+bool examine_home(const struct planner *planner, struct findings *findings)
+{
+	const char *home = planner->user.host_home;
+
+	if (!home || answers(home))
+		return true;
+	list_add(findings, silent("home", home, GRADE_BROKEN, "a start waits for it"));
+	return false;
+}
+
+static void examine_binds(const struct config *config, struct findings *findings)
+{
+	struct words sources = { 0 };
+
+	list_each (bind, &config->binds)
+		list_add(&sources, text_before(bind->text, ":"));
+
+	struct words dead = liveness_find_dead(&sources);
+
+	list_each (path, &dead)
+		list_add(findings, silent("binds", *path, GRADE_LIMITED, "jobs go without it"));
+}
+
 void examine_places(struct planner *planner, struct findings *findings)
 {
 	const struct words *libraries = &planner->config.library;
@@ -158,6 +182,7 @@ void examine_places(struct planner *planner, struct findings *findings)
 			 examine_local("scratch", planner->plan.scratch, "BERTH_SCRATCH"));
 	list_each (library, libraries)
 		list_add(findings, examine_library(*library, library == libraries->items));
+	examine_binds(&planner->config, findings);
 }
 
 static struct finding examine_root(const struct shelf *shelf, const struct dataset_root *root)
@@ -169,9 +194,8 @@ static struct finding examine_root(const struct shelf *shelf, const struct datas
 
 	if (!root->real)
 		return (struct finding){
-			"datasets", GRADE_LIMITED,
-			format("%s: %s", root->path, strerror(root->failure)), without,
-			"mount the export there, or set \"datasets\" in berth.json"
+			"datasets", GRADE_LIMITED, format("%s: %s", root->path, root->failure),
+			without, "mount the export there, or set \"datasets\" in berth.json"
 		};
 	if (root->has_catalog && catalog_index_read(root->real, &index, &err) < 0 &&
 	    err.number != ENOENT)
@@ -194,7 +218,8 @@ void examine_datasets(const struct planner *planner, struct findings *findings)
 	struct shelf shelf;
 
 	list_each (path, &dead)
-		list_add(findings, silent("datasets", *path, GRADE_BROKEN, "a start hangs"));
+		list_add(findings,
+			 silent("datasets", *path, GRADE_BROKEN, "jobs go without its datasets"));
 	if (dead.count)
 		return;
 	shelf_read(&planner->config, &shelf);

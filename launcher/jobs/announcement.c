@@ -31,24 +31,23 @@ static int lock_name(const char *name)
 /* The ranks of one step have one name. */
 static int check_name(const char *name, const char *step, struct error *err)
 {
-	struct postings jobs = postings_find();
-	int result = 0;
+	struct postings jobs;
 
+	if (postings_find(&jobs, err) < 0)
+		return -1;
 	list_each (job, &jobs) {
 		const char *theirs = posting_fact(job, "name"),
 			   *their_step = posting_fact(job, "step");
 
 		if (theirs && equal(theirs, name) &&
 		    !(step && their_step && equal(step, their_step)))
-			result = fail(err,
-				      "the name %s is in use by job %s, in %s; choose another, or "
-				      "end that with berth stop %s",
-				      name, posting_fact(job, "id"), posting_fact(job, "image"),
-				      name);
-		close(job->process);
-		close(job->fd);
+			return fail(err,
+				    "the name %s is in use by job %s, in %s; choose another, or "
+				    "end that with berth stop %s",
+				    name, posting_fact(job, "id"), posting_fact(job, "image"),
+				    name);
 	}
-	return result;
+	return 0;
 }
 
 int announcement_begin(struct planner *planner, struct error *err)

@@ -40,24 +40,48 @@ static int no_such_job(const struct postings *jobs, const char *word, struct err
 		       : fail_advice(err, "see berth ps");
 }
 
-int jobs_find(const char *word, bool all, struct postings *found, struct error *err)
+static int select_jobs(const struct postings *jobs, const char *word, struct postings *found,
+		       struct error *err)
 {
 	static const char *const keys[] = { "id", "name", "scheduler_job" };
-	struct postings jobs = postings_find();
+	size_t before = found->count;
 
-	*found = (struct postings){ 0 };
-	for (size_t key = 0; key < COUNT(keys) && !found->count; key++)
-		list_each (job, &jobs)
+	for (size_t key = 0; key < COUNT(keys) && found->count == before; key++)
+		list_each (job, jobs)
 			if (has(job, keys[key], word))
 				list_add(found, *job);
-	list_each (job, found)
-		if (!all && job != found->items &&
-		    !has(job, "step", posting_fact(found->items, "step")))
-			return fail(err,
-				    "the scheduler's job %s has %zu containers on this node; take "
-				    "an id from berth ps",
-				    word, found->count);
-	return found->count ? 0 : no_such_job(&jobs, word, err);
+	return found->count > before ? 0 : no_such_job(jobs, word, err);
+}
+
+int jobs_find_all(const struct words *words, struct postings *found, struct error *err)
+{
+	struct postings jobs;
+
+	*found = (struct postings){ 0 };
+	if (postings_find(&jobs, err) < 0)
+		return -1;
+	list_each (word, words)
+		if (select_jobs(&jobs, *word, found, err) < 0)
+			return -1;
+	return 0;
+}
+
+struct posting *jobs_find_one(const char *word, struct error *err)
+{
+	const struct words words = words_of(word);
+	struct postings found;
+
+	if (jobs_find_all(&words, &found, err) < 0)
+		return NULL;
+	list_each (job, &found)
+		if (job != found.items && !has(job, "step", posting_fact(found.items, "step"))) {
+			error_set(err,
+				  "the scheduler's job %s has %zu containers on this node; take "
+				  "an id from berth ps",
+				  word, found.count);
+			return NULL;
+		}
+	return found.items;
 }
 
 /* The end of a PID namespace kills a guest a moment before the job's berth can tell. */

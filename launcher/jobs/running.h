@@ -3,9 +3,10 @@
 
 #include "runtime/guest.h"
 
-/* By name, id, or the scheduler's id. Several are found only if they are ranks of one step, or all
- * is set. */
-int jobs_find(const char *word, bool all, struct postings *found, struct error *err);
+/* Each word is a name, an id, or the scheduler's id. One that names no job is an error. */
+int jobs_find_all(const struct words *words, struct postings *found, struct error *err);
+/* Of the ranks of one step it gives the first. Several other jobs are an error. */
+struct posting *jobs_find_one(const char *word, struct error *err);
 /* Ends berth with the guest's status; or, if that could not be started, with failure_status unless
  * it is 0. */
 _Noreturn void jobs_join(struct posting *job, const char *word, const struct guest *guest,

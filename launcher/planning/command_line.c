@@ -10,22 +10,23 @@
 /* A host's binary would miss its libraries, so only text is brought in. */
 static bool is_script(const char *path)
 {
-	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	char head[256];
 	struct stat status;
-	ssize_t size = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)
-			       ? read(fd, head, sizeof head)
-			       : -1;
+	/* To open a FIFO and close it again would end its writer. */
+	auto_close int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+				    ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+				    : -1;
+	char head[256];
+	ssize_t size = fd >= 0 ? read(fd, head, sizeof head) : -1;
 
 	return size >= 0 && (!memchr(head, 0, (size_t)size) || text_is_utf16(head, (size_t)size));
 }
 
 /* As when the host has started a script, and its interpreter is a wrapper from berth module. */
-static bool is_run_by(const char *path, const char *program)
+static bool is_run_by(struct servers *servers, const char *path, const char *program)
 {
 	char head[256];
 
-	return strchr(path, '/') && is_script(path) &&
+	return strchr(path, '/') && !servers_silence(servers, path) && is_script(path) &&
 	       file_peek(AT_FDCWD, path, head, sizeof head) == 0 && after(head, "#!") &&
 	       ends_with(text_trimmed(text_before(head, "\n")), path_name(program));
 }
@@ -70,8 +71,9 @@ int plan_command(struct planner *planner, struct error *err)
 		plan->command_origin = "the command line";
 		list_each (word, typed)
 			list_add(&plan->command,
-				 word == typed->items || (word == typed->items + 1 &&
-							  is_run_by(*word, word[-1]))
+				 word == typed->items ||
+						 (word == typed->items + 1 &&
+						  is_run_by(&planner->servers, *word, word[-1]))
 					 ? bring_script_in(planner, *word)
 					 : *word);
 		return 0;

@@ -278,9 +278,6 @@ static int plan_all(struct planner *planner, const struct shelf *shelf, struct e
 	struct datasets all = datasets_select_all(shelf, &complete);
 
 	list_each (root, &shelf->roots) {
-		if (!root->real && root->failure != ENOENT)
-			say("the job has none of the datasets in %s: %s", root->path,
-			    strerror(root->failure));
 		first = !first && root->real ? root : first;
 		has_catalog |= root->has_catalog;
 	}
@@ -305,6 +302,10 @@ int plan_datasets(struct planner *planner, struct error *err)
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
 			       : 0;
 	shelf_read(&planner->config, &shelf);
+	list_each (root, &shelf.roots)
+		if (!root->real && !root->is_absent)
+			say_error("the job has none of the datasets in %s: %s", root->path,
+				  root->failure);
 	if (!names->count ? plan_all(planner, &shelf, err) < 0
 			  : datasets_select(&shelf, names, &chosen, err) < 0 ||
 				    plan_apart(planner, &shelf, &chosen, err) < 0)

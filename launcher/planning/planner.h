@@ -8,12 +8,14 @@
 #include "launcher/devices/device.h"
 #include "launcher/request.h"
 #include "launcher/schedulers/allocation.h"
+#include "launcher/servers/servers.h"
 #include "runtime/job.h"
 
 struct planner {
 	struct request request;
 	struct user user;
 	struct config config;
+	struct servers servers; /* those that have been asked so far */
 	struct allocation allocation;
 	struct image image;
 

@@ -25,24 +25,25 @@ static const struct {
 	{ "GOMAXPROCS", false },
 };
 
-static bool file_mentions_openmp(const char *path)
+static bool file_mentions_openmp(struct servers *servers, const char *path)
 {
 	auto_free char *head = allocate(SCRIPT_HEAD_BYTES);
 	struct stat status;
 
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       file_peek(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 && strstr(head, OPENMP);
+	return !servers_silence(servers, path) && stat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode) && file_peek(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 &&
+	       strstr(head, OPENMP);
 }
 
 /* A script that exports its own count expects MKL and OpenBLAS to obey it. */
-static bool job_chooses_openmp(const struct planner *planner)
+static bool job_chooses_openmp(struct planner *planner)
 {
 	const struct words *command = &planner->request.command;
 
 	list_each (word, command)
 		if (strstr(*word, OPENMP "=") ||
 		    (word < command->items + WORDS_OPENED &&
-		     file_mentions_openmp(path_normal(planner->workdir, *word))))
+		     file_mentions_openmp(&planner->servers, path_normal(planner->workdir, *word))))
 			return true;
 	return environment_get(&planner->plan.environment, OPENMP);
 }

@@ -105,16 +105,36 @@ int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, 
 	return 0;
 }
 
+static void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence)
+{
+	say_error("the job goes without %s, as %s; a job that has to wait for it takes --bind %s",
+		  bind->target, silence, bind->source);
+	view_add(plan, (struct mount){ MOUNT_TMPFS, .target = bind->target, .origin = bind->origin,
+				       .read_only = true, .is_unlistable = true,
+				       .unless_in_image = true });
+}
+
 /* One config serves nodes that differ, so a source that is not there is passed over. */
 int plan_configured_binds(struct planner *planner, struct error *err)
 {
-	struct mount mount;
+	struct mounts mounts = { 0 };
+	struct words sources = { 0 };
+	struct mount parsed;
 
 	list_each (bind, &planner->config.binds) {
-		if (plan_parse_configured_bind(bind, &mount, err) < 0)
+		if (plan_parse_configured_bind(bind, &parsed, err) < 0)
 			return -1;
-		if (view_add_host(&planner->plan, mount, err) < 0)
-			say_detail("a bind of %s is passed over: %s", bind->origin, err->text);
+		list_add(&mounts, parsed);
+		list_add(&sources, parsed.source);
+	}
+	servers_ask(&planner->servers, &sources);
+	list_each (mount, &mounts) {
+		const char *silence = servers_silence(&planner->servers, mount->source);
+
+		if (silence)
+			plan_dead_bind(&planner->plan, mount, silence);
+		else if (view_add_host(&planner->plan, *mount, err) < 0)
+			say_detail("a bind of %s is passed over: %s", mount->origin, err->text);
 	}
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
+#include "launcher/servers/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -157,6 +158,19 @@ bool ending_was_forced(const struct outcome *outcome)
 }
 
 /* Why the job ended as it did, where its own output will not say. */
+static const char *server_reason(const struct plan *plan)
+{
+	struct words sources = { 0 };
+
+	list_each (mount, &plan->mounts)
+		if (mount->kind == MOUNT_BIND)
+			list_add(&sources, mount->source);
+
+	const char *silence = servers_first_silence(&sources);
+
+	return silence ? format("%s, so the job may have hung there", silence) : NULL;
+}
+
 static struct words reasons_for(const struct planner *planner, const struct outcome *outcome,
 				const struct error *failure)
 {
@@ -169,6 +183,12 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
 		list_add(&reasons, time_reason(planner, outcome));
+	if (outcome->stragglers.outlived_kill)
+		list_add(&reasons,
+			 "a process of the job has not ended even by KILL, as it hangs in a "
+			 "driver or on a file server; tell the site's administrators");
+	if (outcome->ended_by == ENDED_BY_TIME || outcome->stragglers.outlived_kill)
+		words_add(&reasons, server_reason(&planner->plan));
 	if (outcome->nearby_oom_kills)
 		list_add(
 			&reasons,

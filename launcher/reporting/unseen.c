@@ -1,6 +1,7 @@
 #include "launcher/reporting/unseen.h"
 
 #include "launcher/planning/view.h"
+#include "launcher/servers/servers.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
@@ -16,7 +17,13 @@ struct search {
 	const struct planner *planner;
 	int image; /* -1 for a mounted one, which has gone */
 	struct words suggested;
+	struct servers servers;
 };
+
+static bool exists_on_host(struct search *search, const char *path)
+{
+	return !servers_silence(&search->servers, path) && file_exists(AT_FDCWD, path);
+}
 
 static void consider(struct search *search, const char *path, const char *mention)
 {
@@ -24,7 +31,8 @@ static void consider(struct search *search, const char *path, const char *mentio
 	const char *unseen = view_unseen(plan, path_normal(plan->directory, path));
 	struct stat status;
 
-	if (!unseen || root_stat(search->image, unseen, &status) == 0)
+	if (!unseen || servers_silence(&search->servers, unseen) ||
+	    root_stat(search->image, unseen, &status) == 0)
 		return;
 	/* What does not exist yet may be an output. */
 	if (!file_exists(AT_FDCWD, unseen))
@@ -44,7 +52,7 @@ static void consider(struct search *search, const char *path, const char *mentio
 /* Also in --input=PATH, and among the words of sh -c. */
 static void consider_argument(struct search *search, const char *argument)
 {
-	if (*argument == '/' && file_exists(AT_FDCWD, argument)) {
+	if (*argument == '/' && exists_on_host(search, argument)) {
 		consider(search, argument, "its command names");
 		return;
 	}
@@ -70,7 +78,8 @@ static void consider_links(struct search *search)
 		     listing && entries++ < ENTRIES_MAX && (entry = directory_next(listing));) {
 			const char *path = format("%s%s", directories.items[i], entry->d_name);
 
-			if (entry->d_type == DT_LNK && file_exists(dirfd(listing), entry->d_name))
+			if (entry->d_type == DT_LNK &&
+			    exists_on_host(search, path_join(search->planner->workdir, path)))
 				consider(search, path, format("the link %s leads to", path));
 			else if (entry->d_type == DT_DIR && *entry->d_name != '.')
 				list_add(&directories, format("%s/", path));

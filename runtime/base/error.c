@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* Half the room, so that one overlong name cannot push the cause and the advice out. */
 enum { PART_MAX = sizeof((struct error *)0)->text / 2 };
@@ -33,6 +34,25 @@ void error_set(struct error *err, const char *format, ...)
 	err->number = 0;
 }
 
+/* The C library's words for these do not say that a limit of the user's is the cause. */
+static void name_limit(struct error *err, int number)
+{
+	static const struct {
+		int number, resource;
+		const char *text;
+	} limits[] = {
+		{ EMFILE, RLIMIT_NOFILE, "raise the limit on open files with ulimit -n" },
+		{ EFBIG, RLIMIT_FSIZE, "raise the limit on file size with ulimit -f" },
+		{ ENOMEM, RLIMIT_AS, "raise the limit on address space with ulimit -v" },
+	};
+	struct rlimit limit;
+
+	for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+		if (number == limits[i].number && getrlimit(limits[i].resource, &limit) == 0 &&
+		    limit.rlim_cur != RLIM_INFINITY)
+			join(err, err->text, "; ", limits[i].text);
+}
+
 void error_set_errno(struct error *err, const char *format, ...)
 {
 	int number = errno;
@@ -40,6 +60,7 @@ void error_set_errno(struct error *err, const char *format, ...)
 
 	FORMAT_PART(part, format);
 	join(err, part, ": ", strerror(number));
+	name_limit(err, number);
 	err->number = number;
 }
 

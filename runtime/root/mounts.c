@@ -151,6 +151,7 @@ int mounts_apply(const struct placements *placements, int root, const char *pack
 		auto_close int top = root_open(root, placement->path, O_PATH);
 
 		if (top < 0 ||
+		    (placement->mount->is_unlistable && chmod(path_of_fd(top), 0111) < 0) ||
 		    mount(NULL, path_of_fd(top), NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL) < 0)
 			return fail_errno(err, "make %s read-only", placement->mount->target);
 	}

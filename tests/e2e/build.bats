@@ -205,3 +205,10 @@ recipe() { # TEXT, after a header
 	run -1 grep -E '/copy/(resolv.conf|hosts)|berth|/proc/.' <(contents_of flat.sif)
 	prints '' unsquashfs -o 32768 -cat flat.sif etc/hosts etc/resolv.conf
 }
+
+@test "a build needs no more descriptors for more steps" {
+	printf 'Bootstrap: oci\nFrom: %s\nStage: one\nBootstrap: oci\nFrom: %s\n%%files from one\n' "$BASE" "$BASE" >many.def
+	seq -f '/etc/os-release /copy%g' 70 >>many.def
+	prlimit --nofile=64 berth build -q many.sif many.def
+	berth run many.sif test -e /copy70
+}

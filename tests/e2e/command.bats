@@ -105,3 +105,10 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	run -1 berth run -b "$T/input" "$BASE" false "$T/input/data" /etc/passwd /absent/path
 	equal "$output" ''
 }
+
+@test "a FIFO that the command names is the job's to open first" {
+	mkfifo pipe
+	seq 100000 >pipe &
+	run -0 timeout 20 berth run "$BASE" cat ./pipe
+	equal "${#lines[@]}" 100000
+}

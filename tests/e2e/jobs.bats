@@ -131,3 +131,16 @@ print("ready", flush=True); time.sleep(600)'
 	finish
 	equal "$status $(<data)" '0 from the second layer'
 }
+
+@test "ps, --name and stop need no more descriptors for more jobs, and name the limit that stops them" {
+	local names=() i
+	for i in {1..24}; do
+		names+=("$NAME-$i")
+		prlimit --nofile=40 berth run -d --log /dev/null --name "$NAME-$i" "$BASE" sleep 60
+	done
+	equal "$(prlimit --nofile=12 berth ps | grep -c "$NAME-")" 24
+	run -125 prlimit --nofile=4 berth ps 3>&- 4>&-
+	says 'Too many open files' 'ulimit -n'
+	prlimit --nofile=12 berth stop "${names[@]}"
+	run ! grep "$NAME-" <(berth ps)
+}

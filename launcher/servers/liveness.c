@@ -1,4 +1,4 @@
-#include "launcher/datasets/liveness.h"
+#include "launcher/servers/liveness.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -44,11 +44,13 @@ static _Noreturn void become_inquirer(struct inquiry *inquiry, int done)
 	pthread_t thread;
 
 	dup2(done, STDIN_FILENO);
+	/* First, as closing a file on a dead server hangs too. */
+	pthread_create(&thread, NULL, ask, inquiry);
 	descriptors_close_from(STDOUT_FILENO);
 	for (int waited = 0; waited < 1000 * LIVENESS_SECONDS; waited += PATIENCE_MILLISECONDS) {
+		poll(NULL, 0, PATIENCE_MILLISECONDS);
 		if (inquiry->next < inquiry->paths->count)
 			pthread_create(&thread, NULL, ask, inquiry);
-		poll(NULL, 0, PATIENCE_MILLISECONDS);
 	}
 	_exit(0);
 }
@@ -67,19 +69,18 @@ struct words liveness_find_dead(const struct words *paths)
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t child = inquiry == MAP_FAILED ? -1 : fork();
 
-	/* A grandchild, as not even SIGKILL frees every process that hangs, and the job's end waits
-	 * for all children. */
 	if (child == 0) {
 		inquiry->paths = paths;
-		if (fork() == 0)
-			become_inquirer(inquiry, done[1]);
-		_exit(0);
+		become_inquirer(inquiry, done[1]);
 	}
 	close(done[1]);
 	if (child < 0)
 		return dead;
-	waitpid(child, NULL, 0);
-	poll(&(struct pollfd){ .fd = ours, .events = POLLIN }, 1, 1000 * LIVENESS_SECONDS);
+	/* No other wait is safe: not even SIGKILL frees every process that hangs. */
+	if (poll(&(struct pollfd){ .fd = ours, .events = POLLIN }, 1, 1000 * LIVENESS_SECONDS) >
+		    0 &&
+	    inquiry->answers == paths->count)
+		waitpid(child, NULL, 0);
 	for (size_t i = 0; i < paths->count && i < inquiry->next; i++)
 		if (!inquiry->answered[i])
 			list_add(&dead, paths->items[i]);
