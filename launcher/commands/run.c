@@ -105,18 +105,20 @@ static void report_stall(int status, const struct error *reason, void *context)
 static void watch_for_stall(struct run *run)
 {
 	const struct config *config = &run->planner.config;
-	double seconds = run->planner.request.seconds;
+	double asked = run->planner.request.seconds;
+	double seconds = asked > 0 ? asked : config->default_time;
+	double stall_seconds =
+		config->stall_seconds > 0 ? config->stall_seconds : DEFAULT_STALL_SECONDS;
+	const struct stall_policy policy = {
+		.paths = needed_paths(&run->planner),
+		.deadline = seconds > 0 ? run->started_at + seconds : 0,
+		.patience_seconds = STALL_PATIENCE * stall_seconds,
+		.was_told_to_end = run->outcome.was_told_to_end,
+		.last_words = report_stall,
+		.context = run,
+	};
 
-	seconds = seconds > 0 ? seconds : config->default_time;
-	run->stall.paths = needed_paths(&run->planner);
-	run->stall.deadline = seconds > 0 ? run->started_at + seconds : 0;
-	run->stall.patience_seconds =
-		STALL_PATIENCE *
-		(config->stall_seconds > 0 ? config->stall_seconds : DEFAULT_STALL_SECONDS);
-	run->stall.was_told_to_end = run->outcome.was_told_to_end;
-	run->stall.last_words = report_stall;
-	run->stall.context = run;
-	stall_watch_resume(&run->stall);
+	stall_watch_start(&run->stall, &policy);
 }
 
 static int prepare(struct run *run, const struct words *operands, struct error *err)
@@ -127,7 +129,7 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 
 	int result = launch_begin(planner, operands, err);
 
-	stall_watch_pause(&run->stall);
+	/* Again, now that the config is known. */
 	watch_for_stall(run);
 	if (result == 0)
 		result = planner_read_allocation(planner, err);
@@ -152,8 +154,7 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 								: 0;
 }
 
-/* A shell or an editor that is killed leaves the terminal raw, and a shell does not hand it back.
- */
+/* A killed shell or editor leaves the terminal raw, and a shell does not hand it back. */
 static void take_terminal_back(const struct run *run, const struct termios *modes)
 {
 	if (run->planner.request.is_shell)
@@ -211,7 +212,7 @@ int command_run(const struct request *request, const struct words *operands, str
 		return 0;
 	}
 	interruption_unwatch(&run->interruption);
-	stall_watch_pause(&run->stall);
+	stall_watch_stop(&run->stall);
 	if (result == 0 && request->detach)
 		result = detachment_fork(&run->planner, err);
 	if (result == 0) {

@@ -5,6 +5,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/spawn.h"
+#include "runtime/base/thread.h"
 
 /* The report's own file server may be the dead one. */
 enum { LAST_WORDS_SECONDS = 3 };
@@ -36,7 +37,7 @@ void interruption_watch(struct interruption *self)
 		if (sigaction(*signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&self->signals, *signal);
 	pthread_sigmask(SIG_BLOCK, &self->signals, &self->earlier_mask);
-	self->is_watched = pthread_create(&self->thread, NULL, await_signal, self) == 0;
+	self->is_watched = thread_start(&self->thread, await_signal, self);
 	if (!self->is_watched)
 		pthread_sigmask(SIG_SETMASK, &self->earlier_mask, NULL);
 }

@@ -53,8 +53,7 @@ static int place_file(struct gathering *self, const struct visit *visit, const c
 	return renameat(self->partial, FILE_IN_PROGRESS, self->partial, path);
 }
 
-/* Each request to a file server is slow, so the parents are made only for the first file in them.
- */
+/* Requests to a file server are slow, so parents are made only for the first file in them. */
 static int gather_file(const struct written_file *file, void *context)
 {
 	struct gathering *self = context;

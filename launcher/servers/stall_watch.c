@@ -8,6 +8,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/thread.h"
 #include "runtime/base/units.h"
 #include "runtime/processes.h"
 
@@ -26,13 +27,13 @@ static double seconds_on(clockid_t clock)
 	struct timespec time = { 0 };
 
 	clock_gettime(clock, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+	return clock_seconds(time);
 }
 
 /* Of berth and its helpers. It stands still only if all of them wait for one thing. */
 static double cpu_seconds_spent(const struct stall_watch *watch)
 {
-	scoped(processes_free) struct processes children = processes_children_of(watch->process);
+	scoped(processes_free) struct processes children = processes_children_of(getpid());
 	double seconds = seconds_on(watch->clock);
 	struct process_stat stat;
 	clockid_t clock;
@@ -50,8 +51,8 @@ static void *speak(void *argument)
 
 	say_error("%s", verdict->reason.text);
 	if (verdict->status)
-		verdict->watch->last_words(verdict->status, &verdict->reason,
-					   verdict->watch->context);
+		verdict->watch->policy.last_words(verdict->status, &verdict->reason,
+						  verdict->watch->policy.context);
 	return NULL;
 }
 
@@ -77,11 +78,11 @@ static int status_for_stall(const struct stall_watch *watch, double since)
 	array_each (signal, fatal)
 		if (sigismember(&pending, *signal))
 			return STATUS_SIGNAL + *signal;
-	if (watch->was_told_to_end)
+	if (watch->policy.was_told_to_end)
 		return STATUS_SIGNAL + SIGTERM;
-	if (watch->deadline > 0 && clock_now() > watch->deadline)
+	if (watch->policy.deadline > 0 && clock_now() > watch->policy.deadline)
 		return STATUS_TIME_LIMIT;
-	return clock_now() > since + watch->patience_seconds ? STATUS_FAILED : 0;
+	return clock_now() > since + watch->policy.patience_seconds ? STATUS_FAILED : 0;
 }
 
 /* Returns when berth moves again. */
@@ -103,50 +104,64 @@ static void follow_stall(struct stall_watch *watch, double spent, const char *si
 		if (!is_named)
 			announce(watch, 0,
 				 format("%s; berth needs it, and waits for up to %s", silence,
-					human_duration(watch->patience_seconds).text));
+					human_duration(watch->policy.patience_seconds).text));
 		clock_sleep(SAMPLE_SECONDS / 5);
 	}
+}
+
+/* The lock is free only meanwhile. Returns false if the watch has been stopped. */
+static bool await_next_sample(struct stall_watch *watch)
+{
+	const struct timespec until = clock_span(clock_unix() + SAMPLE_SECONDS);
+
+	while (watch->is_running &&
+	       pthread_cond_timedwait(&watch->stopped, &watch->lock, &until) == 0)
+		continue;
+	return watch->is_running;
 }
 
 static void *keep_watch(void *argument)
 {
 	struct stall_watch *watch = argument;
 
-	for (double before = -1; clock_sleep(SAMPLE_SECONDS), true;) {
-		pthread_mutex_lock(&watch->lock);
-
+	pthread_mutex_lock(&watch->lock);
+	for (double before = -1; await_next_sample(watch);) {
 		double spent = cpu_seconds_spent(watch);
-		const char *silence = spent == before ? servers_first_silence(&watch->paths) : NULL;
+		const char *silence =
+			spent == before ? servers_first_silence(&watch->policy.paths) : NULL;
 
 		if (silence)
 			follow_stall(watch, spent, silence);
 		before = spent;
-		pthread_mutex_unlock(&watch->lock);
 	}
+	pthread_mutex_unlock(&watch->lock);
 	return NULL;
 }
 
-void stall_watch_resume(struct stall_watch *watch)
+void stall_watch_start(struct stall_watch *watch, const struct stall_policy *policy)
 {
-	sigset_t all, before;
-	pthread_t thread;
-
-	if (watch->process == getpid()) {
+	if (watch->is_running) {
+		pthread_mutex_lock(&watch->lock);
+		watch->policy = *policy;
 		pthread_mutex_unlock(&watch->lock);
 		return;
 	}
-	/* The first time, or in the child of a fork. */
-	watch->process = getpid();
-	pthread_mutex_init(&watch->lock, NULL);
+	*watch = (struct stall_watch){ .policy = *policy,
+				       .is_running = true,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .stopped = PTHREAD_COND_INITIALIZER };
 	pthread_getcpuclockid(pthread_self(), &watch->clock);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, keep_watch, watch) == 0)
-		pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!thread_start(&watch->thread, keep_watch, watch))
+		watch->is_running = false;
 }
 
-void stall_watch_pause(struct stall_watch *watch)
+void stall_watch_stop(struct stall_watch *watch)
 {
+	if (!watch->is_running)
+		return;
 	pthread_mutex_lock(&watch->lock);
+	watch->is_running = false;
+	pthread_mutex_unlock(&watch->lock);
+	pthread_cond_signal(&watch->stopped);
+	pthread_join(watch->thread, NULL);
 }

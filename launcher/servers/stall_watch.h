@@ -10,8 +10,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
-/* It has to last as long as the process. Change the fields above lock only while it is paused. */
-struct stall_watch {
+struct stall_policy {
 	struct words paths;
 	double deadline; /* by clock_now; or 0 */
 	double patience_seconds;
@@ -19,13 +18,19 @@ struct stall_watch {
 	/* Called in a thread of its own, and not awaited for long. */
 	void (*last_words)(int status, const struct error *reason, void *context);
 	void *context;
+};
 
+/* It starts out zeroed, and has to last as long as its thread. */
+struct stall_watch {
+	struct stall_policy policy;
+	bool is_running;
+	pthread_t thread;
 	pthread_mutex_t lock;
-	pid_t process;
+	pthread_cond_t stopped;
 	clockid_t clock; /* the CPU time of the thread that is watched */
 };
 
-/* It starts out paused. */
-void stall_watch_resume(struct stall_watch *watch);
+/* If it is running already, this replaces its policy. */
+void stall_watch_start(struct stall_watch *watch, const struct stall_policy *policy);
 /* Before a fork whose child goes on as berth or as the job. */
-void stall_watch_pause(struct stall_watch *watch);
+void stall_watch_stop(struct stall_watch *watch);

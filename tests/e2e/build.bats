@@ -145,7 +145,8 @@ recipe() { # TEXT, after a header
 }
 
 @test "a failed script or test replaces nothing and leaves nothing" {
-	berth pull -q -o some.sif "$BASE" && cp some.sif ../old
+	berth pull -q -o some.sif "$BASE"
+	cp some.sif ../old
 	recipe '%post\nfalse\necho went on'
 	run -125 berth build some.sif some.def
 	says 'some.def, line 3: %post ended with status 1'

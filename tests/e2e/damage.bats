@@ -5,7 +5,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 # data/weights does not compress, so its blocks are stored as they are.
 make_weights() {
 	mkdir -p data "$BERTH_DATASETS"
-	{ head -c 200000 /dev/urandom && printf MARK-IN-WEIGHTS && head -c 300000 /dev/urandom; } >data/weights
+	{ head -c 200000 /dev/urandom; printf MARK-IN-WEIGHTS; head -c 300000 /dev/urandom; } >data/weights
 	cp "$FIXTURES/root.tar" image.tar
 	tar -C data -rf image.tar weights
 }

@@ -37,8 +37,8 @@ tree_of() {
 		$compress <"$FIXTURES/root.tar" >"by-$compress"
 		prints NAME=busybox berth run "./by-$compress" cat /etc/os-release
 	done
-	prints NAME=busybox berth run -q "$FIXTURES/root" sh -c 'cat /etc/os-release; rm /etc/os-release; touch /new'
-	[[ -e $FIXTURES/root/etc/os-release && ! -e $FIXTURES/root/new ]]
+	prints NAME=busybox berth run -q "$FIXTURES/root" sh -c 'cat /etc/os-release; rm /etc/os-release; touch /etc/new'
+	[[ -e $FIXTURES/root/etc/os-release && ! -e $FIXTURES/root/etc/new ]]
 }
 
 @test "a gzip layer of several members, and a tar without its last padding" {

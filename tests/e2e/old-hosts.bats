@@ -32,7 +32,9 @@ all_holds() {
 	berth run -q "$APP" true
 	((copied > $(berth image list --json | jq '.[0].size_bytes') * 3 / 2))
 	mkdir "$BERTH_DATASETS" source
-	echo same >source/one && ln source/one source/two && tar -C source -cf source.tar .
+	echo same >source/one
+	ln source/one source/two
+	tar -C source -cf source.tar .
 	refuse link,linkat 1 berth dataset publish -q set source.tar
 	refuse link,linkat 1 berth dataset publish -q --add set "$T/bound"
 	prints $'bound\nsame\nsame' cat "$BERTH_DATASETS"/set/*

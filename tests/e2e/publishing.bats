@@ -400,8 +400,9 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 
 @test "a version that has lost most files needs --force, unless they have only moved" {
 	mkdir -p "$BERTH_DATASETS" source/old few other moved/new
-	for n in $(seq 10); do echo "$n" >"source/old/$n" && echo "other $n" >"other/$n"; done
-	cp source/old/* moved/new && cp source/old/1 few
+	for n in $(seq 10); do echo "$n" >"source/old/$n"; echo "other $n" >"other/$n"; done
+	cp source/old/* moved/new
+	cp source/old/1 few
 	tar -C few -cf few.tar .
 	publish set source
 	for source in few few.tar other; do
@@ -420,13 +421,18 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	need_fuse
 	make_source
 	mkdir -p more/deep/new
-	echo two >more/text && echo three >more/deep/new/file
+	echo two >more/text
+	echo three >more/deep/new/file
 	tar -C more -cf more.tar text deep/new/file
-	cp -a source whole && cp -r more/. whole
+	cp -a source whole
+	cp -r more/. whole
 	refused 'no version to add to' berth dataset publish --add plain more
-	publish plain source && publish --add plain more
-	publish --pack packed source && publish --add packed more.tar
-	publish both source && publish --add --pack both more
+	publish plain source
+	publish --add plain more
+	publish --pack packed source
+	publish --add packed more.tar
+	publish both source
+	publish --add --pack both more
 	for name in plain packed both; do
 		berth run -b /usr:/usr:ro "${HOSTLIKE[@]: -1}" diff -r --no-dereference whole "/datasets/$name"
 	done
@@ -434,13 +440,15 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	equal "$(berth dataset list --json | jq -c 'map([.name, .packed, .files])')" '[["both",true,8],["packed",true,8],["plain",false,8]]'
 	[[ $BERTH_DATASETS/plain/deep/large -ef $BERTH_DATASETS/.berth/plain/1/data/deep/large ]]
 	prints one in_job 'cat /datasets/plain/text' --dataset plain@1
-	mkdir clash && touch clash/deep
+	mkdir clash
+	touch clash/deep
 	refused 'deep is a directory there' berth dataset publish --add plain clash
 }
 
 @test "--add hides no damage to the version that it adds to" {
 	make_source
-	mkdir more && echo new >more/new
+	mkdir more
+	echo new >more/new
 	publish set source
 	chmod -R u+w "$BERTH_DATASETS/set/"
 	echo two >"$BERTH_DATASETS/set/text"
@@ -448,28 +456,33 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	publish --add set more
 	run -125 berth dataset verify set@2
 	says 'changed: text'
-	chmod u+w "$BERTH_DATASETS/set/" && rm -f "$BERTH_DATASETS/set/tool"
+	chmod u+w "$BERTH_DATASETS/set/"
+	rm -f "$BERTH_DATASETS/set/tool"
 	refused 'lost 1 of its files*berth dataset verify' berth dataset publish --add set more
 }
 
 @test "a dataset that goes under a job fails the job, and berth deletes none that a job has named" {
 	make_source
-	publish set source && publish set source
+	publish set source
+	publish set source
 	local script='touch started; until [ -e go ]; do sleep 0.05; done; rm started go; ls /datasets/*/ >/dev/null; true' change
 	start berth run --dataset set@1 --report report "$BASE" sh -c "$script" 2>errors
 	await test -e started
 	berth dataset retire -q set@1
 	refused 'a running job has named it' berth dataset retire --delete set@1
 	berth dataset retire -q --delete --force set@1
-	touch go && finish
+	touch go
+	finish
 	equal "$status $(jq '.input_errors | length' report)" '125 1'
 	grep -q 'dataset set@1.* was deleted under the job' errors
 	for change in 'rm -r' 'chmod 0'; do
-		mkdir "$BERTH_DATASETS/plain" && touch "$BERTH_DATASETS/plain/file"
+		mkdir "$BERTH_DATASETS/plain"
+		touch "$BERTH_DATASETS/plain/file"
 		start berth run "$BASE" sh -c "$script" 2>errors
 		await test -e started
 		$change "$BERTH_DATASETS/plain"
-		touch go && finish
+		touch go
+		finish
 		equal "$status" 125
 		grep -q 'dataset plain' errors
 	done

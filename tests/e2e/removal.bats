@@ -30,7 +30,8 @@ pruned() { # [OPTION...]: prints how many of the library's images go, and how ma
 	refused 'needed by the kernel lab;' berth image remove "$OLD"
 	prints '1 0' pruned --dry-run --force
 	# A copy in Jupyter's own place counts, though it has left no note.
-	mkdir -p ~/.local/share/jupyter && mv "$T/kernels" ~/.local/share/jupyter
+	mkdir -p ~/.local/share/jupyter
+	mv "$T/kernels" ~/.local/share/jupyter
 	prints '0 1' pruned
 	rm -r ~/.local/share/jupyter
 	prints '1 0' pruned

@@ -86,7 +86,8 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 }
 
 @test "a failed command saves nothing, and a place that cannot be written is found first" {
-	berth pull -q -o new.sif "$BASE" && cp new.sif old.sif
+	berth pull -q -o new.sif "$BASE"
+	cp new.sif old.sif
 	run -3 berth run --save new.sif "$BASE" sh -c 'touch /x; exit 3'
 	says 'new.sif was not saved'
 	cmp new.sif old.sif
