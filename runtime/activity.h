@@ -19,6 +19,6 @@ struct activity {
 };
 
 /* Start with a zeroed activity, and call this about ten times a second. */
-void activity_sample(struct activity *activity, const struct processes *all);
+void activity_sample(struct activity *self, const struct processes *all);
 /* Whether they have lately worked much harder than a monitor or a server that polls does. */
 bool activity_is_heavy(const struct activity *activity);

@@ -19,9 +19,9 @@ struct monitor {
 };
 
 /* Before the container is forked. cgroup may be NULL. Failure is in errno. */
-int monitor_open(struct monitor *monitor, const char *cgroup, int *containers_socket);
+int monitor_open(struct monitor *self, const char *cgroup, int *containers_socket);
 /* In the container, once it is in its root. */
 void monitor_send_mounts(const struct plan *plan, int socket);
-struct periodic_task monitor_task(struct monitor *monitor);
+struct periodic_task monitor_task(struct monitor *self);
 /* Hands the job's /dev to the scratch. */
-void monitor_finish(struct monitor *monitor);
+void monitor_finish(struct monitor *self);

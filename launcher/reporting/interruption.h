@@ -18,6 +18,6 @@ struct interruption {
 };
 
 /* After last_words, berth dies of the signal. */
-void interruption_watch(struct interruption *interruption);
+void interruption_watch(struct interruption *self);
 /* Before any fork. */
-void interruption_unwatch(struct interruption *interruption);
+void interruption_unwatch(struct interruption *self);

@@ -121,13 +121,14 @@ static int describe_direct(struct submission *submission, struct contents *conte
 	words_add(&contents->variables, format("HOME=%s", plan->identity.home),
 		  format("USER=%s", plan->identity.user));
 	submission->secrets = (struct words){ 0 };
-	list_each (variable, &plan->environment)
+	list_each (variable, &plan->environment) {
+		bool is_public = request->show_secrets || !variable_may_be_secret(variable) ||
+				 is_literal(variable);
+		struct words *list = is_public ? &contents->variables : &submission->secrets;
+
 		if (variable->value)
-			list_add(request->show_secrets || !variable_may_be_secret(variable) ||
-						 is_literal(variable)
-					 ? &contents->variables
-					 : &submission->secrets,
-				 format("%s=%s", variable->name, variable->value));
+			list_add(list, format("%s=%s", variable->name, variable->value));
+	}
 	if (request->use_entrypoint)
 		contents->arguments = request->command;
 	return request->use_entrypoint || !request->command.count

@@ -28,14 +28,13 @@ struct footprint {
 	bool shares_are_fresh; /* a count has read processes since the last sample */
 };
 
-void footprint_sample(struct footprint *footprint, const struct job_scope *job);
+void footprint_sample(struct footprint *self, const struct job_scope *job);
 /* Begins the exact count, or goes on with it, for about that long. Sample before the next call. */
-void footprint_count(struct footprint *footprint, const struct memory_files *files, double seconds);
-/* For memory that may have become the processes' without a fault, as when a mapped file is closed.
- */
-void footprint_allow_for(struct footprint *footprint, uint64_t bytes);
-struct processes footprint_processes(const struct footprint *footprint);
-void footprint_free(struct footprint *footprint);
+void footprint_count(struct footprint *self, const struct memory_files *files, double seconds);
+/* For memory that became the processes' without a fault, as when a mapped file is closed. */
+void footprint_allow_for(struct footprint *self, uint64_t bytes);
+struct processes footprint_processes(const struct footprint *self);
+void footprint_free(struct footprint *self);
 
 /* One process's share, counted now. */
 uint64_t footprint_of_process(pid_t pid);

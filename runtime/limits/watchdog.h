@@ -37,7 +37,7 @@ struct watchdog {
 	uint64_t node_shared, node_shared_growth; /* the latter since the files were searched for */
 };
 
-void watchdog_start(struct watchdog *watchdog);
+void watchdog_start(struct watchdog *self);
 /* Call when it is due. Returns whether the job has to be killed. */
-bool watchdog_sample(struct watchdog *watchdog, const struct job_scope *job);
-void watchdog_stop(struct watchdog *watchdog);
+bool watchdog_sample(struct watchdog *self, const struct job_scope *job);
+void watchdog_stop(struct watchdog *self);
