@@ -275,6 +275,14 @@ static void take_over_from_killed_berth(struct job *job)
 	job->container.server.pid = 0;
 }
 
+/* Until it has gone it shares our locks, by which ranks tell who is the last. */
+static void reap_guard(struct job *job)
+{
+	if (job->watch.guard > 0)
+		waitpid(job->watch.guard, NULL, 0);
+	job->watch.guard = 0;
+}
+
 static void clean_up(struct job *job, struct scratch *scratch)
 {
 	const struct limits *limits = &job->container.plan->limits;
@@ -343,10 +351,10 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	}
 	posting_add(plan->posting, outcome->refusal ? "ready" : "ended",
 		    outcome->refusal ? "" : "yes");
-	/* Until the guard has gone it shares our locks. */
-	if (job.watch.guard > 0)
-		waitpid(job.watch.guard, NULL, 0);
+	if (job.container.ranks.board >= 0)
+		reap_guard(&job);
 	clean_up(&job, scratch);
+	reap_guard(&job);
 	close_fd(&job.monitor.socket);
 	close_fd(&job.user_namespace);
 	if (outcome->refusal || plan->rehearsal)

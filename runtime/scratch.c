@@ -166,6 +166,9 @@ static int remove_file(const struct visit *visit, void *context)
 
 	if (!S_ISDIR(visit->status.st_mode))
 		return unlinkat(visit->directory, visit->name, 0);
+	/* It holds nothing of the job's, so it is left to the next job's sweep. */
+	if (equal(visit->path, "/" SCRATCH_WORK))
+		return WALK_SKIP;
 	if (++*directories > DIRECTORIES_LEFT_MAX)
 		return -1;
 	if ((visit->status.st_mode & S_IRWXU) != S_IRWXU)
