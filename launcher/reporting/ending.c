@@ -67,8 +67,11 @@ static const char *memory_reason(const struct planner *planner, const struct out
 				    : at_memory_limit(limit, &planner->allocation);
 
 	if (outcome->oom_kills && limit->value == 0)
-		return format("the kernel killed %u of the job's processes, as memory ran out; %s",
-			      outcome->oom_kills, planner->allocation.more_memory);
+		return format(
+			"the kernel killed %u of the job's processes, as memory ran out%s; %s",
+			outcome->oom_kills,
+			outcome->signal == SIGKILL ? "" : ", and its script went on",
+			planner->allocation.more_memory);
 	if (!outcome->oom_kills || outcome->signal == SIGKILL)
 		return format("the job reached its memory limit and was killed %s", where);
 	return format("the job reached its memory limit, and its script went on after %s killed %s",
