@@ -9,6 +9,7 @@
 #include "runtime/activity.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/scope.h"
+#include "runtime/pipe_readers.h"
 
 /* No signal tells a subreaper of an orphan whose parent was not its own child. */
 #define ORPHAN_POLL_SECONDS 0.05
@@ -23,6 +24,7 @@
 enum phase {
 	COMMAND_RUNS,
 	STRAGGLERS_FINISH, /* the command ended by itself, and what it left may finish its work */
+	WRITERS_END,	   /* all but the readers of pipes, which may then finish in their turn */
 	STRAGGLERS_END,
 };
 
@@ -32,8 +34,10 @@ struct supervisor {
 	sigset_t received;
 	double interrupted_at; /* by TERM, INT, HUP or QUIT */
 	struct activity activity;
-	double finish_by;
-	struct processes told; /* stragglers that have had their one signal */
+	double finish_by; /* when the phase is over */
+	bool writers_have_ended;
+	struct processes readers; /* remembered, as gzip closes its input before its last write */
+	struct processes told;	  /* stragglers that have had their one signal */
 	double term_at, warn_at, kill_at, give_up_at;
 };
 
@@ -91,14 +95,29 @@ static bool died_of_our_signal(const struct supervisor *self)
 	return WIFSIGNALED(status) && sigismember(&self->received, WTERMSIG(status));
 }
 
+static void note_readers(struct supervisor *self, bool (*is_reader)(pid_t))
+{
+	scoped(processes_free) struct processes all = processes_descendants(&self->watch->job);
+
+	for (size_t i = 0; i < all.count; i++)
+		if (!processes_contain(&self->readers, all.pids[i]) && is_reader(all.pids[i]))
+			processes_add(&self->readers, all.pids[i]);
+}
+
 static void begin_to_end_stragglers(struct supervisor *self)
 {
 	struct stragglers *stragglers = &self->watch->stragglers;
 
 	if (self->phase == STRAGGLERS_FINISH) {
-		stragglers->were_active = clock_now() < self->activity.worked_at + IDLE_SECONDS;
-		stragglers->were_working =
-			stragglers->were_active && activity_is_heavy(&self->activity);
+		bool is_active = clock_now() < self->activity.worked_at + IDLE_SECONDS;
+
+		stragglers->were_active |= is_active;
+		stragglers->were_working |= is_active && activity_is_heavy(&self->activity);
+	}
+	/* So that a log is whole also after a signal or a limit. */
+	if (self->phase != STRAGGLERS_END) {
+		self->readers.count = 0;
+		note_readers(self, pipe_reader_is_filter);
 	}
 	self->phase = STRAGGLERS_END;
 	self->term_at = self->warn_at = NEVER;
@@ -185,40 +204,39 @@ static bool record_straggler(struct supervisor *self, pid_t pid, int signal)
 	return true;
 }
 
-/* As gzip does in exec > >(gzip >log.gz). It finishes by itself once the pipe's writers end. */
-static bool reads_pipe_of_job(pid_t pid)
-{
-	ino_t input = process_pipe(pid, STDIN_FILENO);
-
-	return input && input != process_pipe(getpid(), STDIN_FILENO);
-}
-
 /*
  * Only those that we have inherited, so that a signal goes down a level at a time: a trainer
- * keeps its workers until it has saved its checkpoint. Returns how many got their first signal.
+ * keeps its workers until it has saved its checkpoint. Returns how many are no readers.
  */
-static size_t tell_stragglers(struct supervisor *self, bool spare_readers)
+static size_t tell_stragglers(struct supervisor *self, int signal)
 {
 	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
-	int signal = died_of_our_signal(self) ? WTERMSIG(self->watch->status) : SIGTERM;
 	size_t count = 0;
 
 	for (size_t i = 0; i < children.count; i++) {
-		if ((spare_readers && reads_pipe_of_job(children.pids[i])) ||
-		    !record_straggler(self, children.pids[i], signal))
+		pid_t pid = children.pids[i];
+
+		if (processes_contain(&self->readers, pid))
 			continue;
-		ask_to_end(children.pids[i], signal);
+		if (record_straggler(self, pid, signal) || signal == SIGKILL)
+			ask_to_end(pid, signal);
 		count++;
 	}
 	return count;
 }
 
-static bool has_pipe_reader(const struct processes *all)
+static bool any_of(const struct processes *all, bool (*test)(pid_t))
 {
 	for (size_t i = 0; i < all->count; i++)
-		if (reads_pipe_of_job(all->pids[i]))
+		if (test(all->pids[i]))
 			return true;
 	return false;
+}
+
+static void enter_phase(struct supervisor *self, enum phase phase)
+{
+	self->phase = phase;
+	self->finish_by = clock_now() + self->watch->grace_seconds;
 }
 
 static void let_stragglers_finish(struct supervisor *self)
@@ -233,17 +251,41 @@ static void let_stragglers_finish(struct supervisor *self)
 	scoped(processes_free) struct processes all = processes_descendants(&self->watch->job);
 
 	activity_sample(activity, &all);
-	if (!time_is_up && clock_now() < activity->worked_at + IDLE_SECONDS)
+
+	bool is_active = clock_now() < activity->worked_at + IDLE_SECONDS;
+
+	if (!time_is_up && is_active)
 		return;
 	/* An idle server or a monitor may be all that keeps a compressor from its last write. */
-	if (!self->told.count && !activity_is_heavy(activity) && has_pipe_reader(&all) &&
-	    tell_stragglers(self, true) > 0) {
-		stragglers->were_active = clock_now() < activity->worked_at + IDLE_SECONDS;
-		activity->worked_at = clock_now();
-		self->finish_by = clock_now() + self->watch->grace_seconds;
-		return;
+	if (!self->writers_have_ended && !(is_active && activity_is_heavy(activity)) &&
+	    any_of(&all, pipe_reader_is)) {
+		note_readers(self, pipe_reader_is);
+		if (tell_stragglers(self, SIGTERM) > 0) {
+			stragglers->were_active = is_active;
+			enter_phase(self, WRITERS_END);
+			return;
+		}
+	}
+	if (any_of(&all, pipe_reader_has_unread_input)) {
+		if (!time_is_up)
+			return;
+		stragglers->were_working = true;
 	}
 	begin_to_end_stragglers(self);
+	self->readers.count = 0;
+}
+
+static void end_writers(struct supervisor *self)
+{
+	bool time_is_up = clock_now() >= self->finish_by;
+	size_t count = tell_stragglers(self, time_is_up ? SIGKILL : SIGTERM);
+
+	self->watch->stragglers.were_killed |= count && time_is_up;
+	if (count && clock_now() < self->finish_by + DYING_SECONDS)
+		return;
+	self->writers_have_ended = true;
+	self->activity.worked_at = clock_now();
+	enter_phase(self, STRAGGLERS_FINISH);
 }
 
 static void kill_all(struct supervisor *self)
@@ -329,12 +371,14 @@ static double enforce(struct supervisor *self)
 
 	if (self->phase == STRAGGLERS_FINISH)
 		let_stragglers_finish(self);
+	else if (self->phase == WRITERS_END)
+		end_writers(self);
 	if (now >= self->term_at)
 		end_in(self, watch->grace_seconds);
 	if (now >= self->warn_at)
 		warn_of_deadline(self);
 	if (self->phase == STRAGGLERS_END && !watch->out_of_memory)
-		tell_stragglers(self, false);
+		tell_stragglers(self, died_of_our_signal(self) ? WTERMSIG(watch->status) : SIGTERM);
 	if (watch->watchdog && now >= watch->watchdog->due &&
 	    watchdog_sample(watch->watchdog, &watch->job)) {
 		watch->out_of_memory = true;
@@ -377,7 +421,7 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 		kill(self->watch->job.command, as_heard(self, signal));
 	if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) {
 		self->interrupted_at = clock_now();
-		if (self->phase == STRAGGLERS_FINISH)
+		if (self->phase == STRAGGLERS_FINISH || self->phase == WRITERS_END)
 			begin_to_end_stragglers(self);
 	}
 	self->kill_at = MIN(self->kill_at, clock_now() + requested_grace_seconds(info));
@@ -412,5 +456,6 @@ void supervise(struct supervision *watch)
 			break;
 		}
 	}
+	processes_free(&self.readers);
 	processes_free(&self.told);
 }

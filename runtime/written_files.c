@@ -9,11 +9,11 @@
 #include "runtime/base/text.h"
 #include "runtime/scratch.h"
 
-/* These are matched below the root and below the home alike. */
-static const char caches[] =
-	"*/.cache/* */__pycache__/* */.nv/* */.triton/* */.ipython/* */.config/matplotlib/* "
-	"*/.config/miopen/* */.fontconfig/* */.local/share/jupyter/* */.jupyter/migrated "
-	"*/.viminfo */.lesshst */.*_history */.Rhistory */.wget-hsts";
+/* Elsewhere, as in ~/runs/.cache, such a directory is part of the results. */
+static const char home_caches[] =
+	"*/__pycache__/* /.cache/* /.nv/* /.triton/* /.ipython/* /.config/matplotlib/* "
+	"/.config/miopen/* /.fontconfig/* /.local/share/jupyter/* /.jupyter/migrated "
+	"/.viminfo /.lesshst /.*_history /.Rhistory /.wget-hsts";
 
 static const char root_caches[] = "/var/cache/* /run/*";
 static const char root_settings[] = "/root/.*/* /home/*/.*/*";
@@ -33,14 +33,21 @@ struct walk {
 
 static enum written_kind kind_in_home(const char *path)
 {
-	if (text_matches(path, caches))
+	if (text_matches(path, home_caches))
 		return WRITTEN_CACHE;
 	return text_matches(path, "/.*/*") ? WRITTEN_SETTING : WRITTEN_RESULT;
 }
 
 static enum written_kind kind_in_root(const char *path)
 {
-	if (text_matches(path, caches) || text_matches(path, root_caches))
+	/* Some programs take /, /root or a directory of their installation for a home. */
+	const char *in_home =
+		text_matches(path, root_settings) || text_matches(path, system_directories)
+			? strstr(path, "/.")
+			: NULL;
+
+	if (text_matches(path, home_caches) || text_matches(path, root_caches) ||
+	    (in_home && text_matches(in_home, home_caches)))
 		return WRITTEN_CACHE;
 	if (text_matches(path, root_settings))
 		return WRITTEN_SETTING;

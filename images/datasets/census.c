@@ -184,9 +184,14 @@ static int admit_carried(void *context, struct item *item, struct error *err)
 
 	if (!is_directory && !recorded)
 		return fail(err, "%s is not in its manifest", item->entry.path);
-	if (newer && (newer->kind == ENTRY_DIRECTORY) != is_directory)
-		return fail(err, "%s is %s directory there, unlike in the source", item->entry.path,
-			    is_directory ? "a" : "no");
+	if (newer && (newer->kind == ENTRY_DIRECTORY) != is_directory) {
+		error_set(err,
+			  "'%s' is %s directory there, unlike in the source; rename it in the "
+			  "source, or publish a whole copy",
+			  item->entry.path, is_directory ? "a" : "no");
+		err->number = EEXIST;
+		return -1;
+	}
 	if (recorded) {
 		recorded->seen = true;
 		item->recorded = &recorded->sum;

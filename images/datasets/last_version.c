@@ -49,7 +49,8 @@ static int check_lost(const struct dataset_version *version, uint64_t lost, stru
 	if (2 * lost <= version->files)
 		return 0;
 	return fail(err,
-		    "it lacks most of the %ju files of version %s, and new jobs would get only it; "
+		    "it lacks most of the %ju files of version %s, or has them empty, and new jobs "
+		    "would get only it; "
 		    "give --add to keep those too, or --force if they are meant to go",
 		    (uintmax_t)version->files, version->version);
 }
@@ -63,6 +64,7 @@ int last_version_check_count(const struct dataset_version *version, uint64_t fil
 struct comparison {
 	const struct ledger *next;
 	struct ledger contents; /* of next, under their sums */
+	struct sum empty;
 	uint64_t lost;
 };
 
@@ -78,7 +80,10 @@ static void compare(void *context, const struct sums_line *line)
 {
 	struct comparison *self = context;
 
-	if (ledger_find(self->next, ledger_key(line->path, 0)))
+	const struct ledger_entry *same_name = ledger_find(self->next, ledger_key(line->path, 0));
+
+	/* A copy that has failed leaves empty files. */
+	if (same_name && memcmp(&same_name->sum, &self->empty, sizeof self->empty) != 0)
 		return;
 	if (!self->contents.count)
 		for (size_t i = 0; i < self->next->count; i++)
@@ -89,7 +94,7 @@ static void compare(void *context, const struct sums_line *line)
 int last_version_check_kept(const struct dataset_version *version, const struct ledger *next,
 			    struct error *err)
 {
-	struct comparison comparison = { .next = next };
+	struct comparison comparison = { .next = next, .empty = sum_of_bytes("", 0) };
 	struct error ignored;
 
 	/* A manifest that is lost or closed must not stand in the way of a good version. */

@@ -148,6 +148,6 @@ int command_stop(const struct request *request, const struct words *operands, st
 
 	/* All are looked up first, so that a mistyped word stops nothing. */
 	if (jobs_find_all(operands, &jobs, err) < 0)
-		return -1;
+		return operands->count > 1 ? fail_within(err, "none was stopped") : -1;
 	return jobs_stop(&jobs, request->grace_seconds, err);
 }

@@ -53,8 +53,9 @@ static void report_interruption(int signal, const void *context)
 
 	error_set(&reason, "berth was ended by signal %d (%s) before the job had started", signal,
 		  strsignal(signal));
-	report_file_write(&early->file, document_report(&early->planner, &outcome,
-							&(struct lost_files){ 0 }, &reason));
+	report_file_write(
+		&early->file, NULL,
+		document_report(&early->planner, &outcome, &(struct lost_files){ 0 }, &reason));
 }
 
 static int open_report(struct run *run, struct error *err)
@@ -79,7 +80,7 @@ static void write_report(struct run *run, const struct error *failure)
 {
 	const char *text = document_report(&run->planner, &run->outcome, &run->lost, failure);
 
-	if (report_file_write(&run->report, text) == 0)
+	if (report_file_write(&run->report, run->planner.job_id, text) == 0)
 		return;
 	say_error("--report %s: %s", run->report.path, strerror(errno));
 	if (!run->outcome.exit_status)

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/new_calls.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -59,15 +60,14 @@ struct dataset_watch dataset_watch_start(const struct datasets *datasets, bool a
 }
 
 /* As this node last saw it, which is as the job did. No server is asked, and nothing is mounted. */
-static int look_at(const char *path, int flags, struct statx *status)
+static int look_at(const char *path, int flags, struct cached_status *status)
 {
-	return statx(AT_FDCWD, path, flags | AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT,
-		     STATX_TYPE | STATX_CTIME | STATX_MTIME | STATX_BTIME, status);
+	return stat_cached(AT_FDCWD, path, flags | AT_NO_AUTOMOUNT, status);
 }
 
-static double seconds_of(struct statx_timestamp time)
+static double seconds_of(struct file_time time)
 {
-	return clock_seconds((struct timespec){ time.tv_sec, time.tv_nsec });
+	return clock_seconds((struct timespec){ time.seconds, time.nanoseconds });
 }
 
 static bool is_empty(const char *path)
@@ -78,15 +78,15 @@ static bool is_empty(const char *path)
 }
 
 static enum change change_within(const struct dataset_watch *watch, const char *path,
-				 const struct statx *status)
+				 const struct cached_status *status)
 {
-	double changed = seconds_of(status->stx_ctime), written = seconds_of(status->stx_mtime);
+	double changed = seconds_of(status->changed), written = seconds_of(status->written);
 
 	if (changed < watch->since && !watch->are_named)
 		return UNCHANGED;
 	/* One that was not named may have been closed to this user all along. */
 	if ((watch->are_named || changed > written) &&
-	    access(path, S_ISDIR(status->stx_mode) ? X_OK : R_OK) < 0)
+	    access(path, S_ISDIR(status->mode) ? X_OK : R_OK) < 0)
 		return UNREADABLE;
 	return (watch->are_named || written >= watch->since) && is_empty(path) ? EMPTIED
 									       : UNCHANGED;
@@ -97,7 +97,7 @@ static enum change change_of_version(const struct dataset_watch *watch,
 {
 	const char *directory = version_directory(dataset),
 		   *path = path_join(directory, VERSION_DATA);
-	struct statx status;
+	struct cached_status status;
 
 	/* The marker is there before the first file goes. */
 	if (file_exists(AT_FDCWD, path_join(directory, VERSION_DELETED)))
@@ -115,7 +115,7 @@ static enum change change_of_version(const struct dataset_watch *watch,
 	/* Among many, one may have been offered although it had gone before the job. */
 	while (look_at(path, 0, &status) < 0 && !equal(path, "/"))
 		path = path_parent(path);
-	return seconds_of(status.stx_ctime) >= watch->since ? change : UNCHANGED;
+	return seconds_of(status.changed) >= watch->since ? change : UNCHANGED;
 }
 
 static enum change change_of_unpublished(const struct dataset_watch *watch,
@@ -123,17 +123,17 @@ static enum change change_of_unpublished(const struct dataset_watch *watch,
 {
 	const char *path = dataset_path(dataset);
 	bool is_link = dataset->type == DT_LNK;
-	struct statx status;
+	struct cached_status status;
 
 	if (look_at(path, is_link ? 0 : AT_SYMLINK_NOFOLLOW, &status) < 0)
 		return errno == ENOENT		     ? DELETED
 		       : is_link || watch->are_named ? UNREADABLE
 						     : UNCHANGED;
 	/* It was adopted, and then has made way for a newer version. */
-	if (S_ISLNK(status.stx_mode))
+	if (S_ISLNK(status.mode))
 		return UNCHANGED;
-	if (!is_link && S_ISDIR(status.stx_mode) && (status.stx_mask & STATX_BTIME) &&
-	    seconds_of(status.stx_btime) >= watch->since)
+	if (!is_link && S_ISDIR(status.mode) && (status.mask & STATUS_HAS_BIRTH) &&
+	    seconds_of(status.born) >= watch->since)
 		return REPLACED;
 	return change_within(watch, path, &status);
 }

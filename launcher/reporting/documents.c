@@ -288,6 +288,7 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "lost_files", json_from_words(&lost->all.paths));
 	put(report, "lost_file_count", json_integer((json_int_t)lost->all.count));
 	put(report, "signal", outcome->signal ? json_integer(outcome->signal) : json_null());
+	put(report, "was_told_to_end", json_boolean(outcome->was_told_to_end));
 	put(report, "error", json_from_text(failure ? failure->text : NULL));
 	put(report, "cpus_used",
 	    json_real(outcome->wall_seconds > 0 ? outcome->cpu_seconds / outcome->wall_seconds

@@ -98,21 +98,27 @@ static int gather(const struct keep_request *request, int partial, struct error 
 }
 
 struct merging {
-	int destination;
+	int destination, partial;
 	double replace_before;
+	struct hard_links
+		old_files; /* to replace one name of a file changes the time of the others */
 };
 
-static bool may_replace(const struct merging *self, const struct stat *ours,
-			const struct stat *present)
+static bool may_replace(struct merging *self, const struct stat *ours, const struct stat *present)
 {
-	return !S_ISDIR(ours->st_mode) && !S_ISDIR(present->st_mode) &&
-	       clock_seconds(present->st_ctim) < self->replace_before;
+	bool is_old = clock_seconds(present->st_ctim) < self->replace_before;
+
+	if (S_ISDIR(ours->st_mode) || S_ISDIR(present->st_mode))
+		return false;
+	if (is_old && present->st_nlink > 1)
+		hard_links_earlier_name(&self->old_files, "", present);
+	return is_old || hard_links_contain(&self->old_files, present);
 }
 
 /* A link in the destination is never followed: an earlier job may have left it there. */
 static int stop_at_obstruction(const struct visit *visit, void *context)
 {
-	const struct merging *self = context;
+	struct merging *self = context;
 	struct stat present;
 
 	if (fstatat(self->destination, visit->path + 1, &present, AT_SYMLINK_NOFOLLOW) < 0)
@@ -122,10 +128,13 @@ static int stop_at_obstruction(const struct visit *visit, void *context)
 	return may_replace(self, &visit->status, &present) ? WALK_ON : -1;
 }
 
-/* Unlike a rename, a link fails if another task has just taken the name. */
+/*
+ * Unlike a rename, a link fails if another task has just taken the name. It also leaves the partial
+ * directory whole, in case that happens.
+ */
 static int move_entry(const struct visit *visit, void *context)
 {
-	const struct merging *self = context;
+	struct merging *self = context;
 	const char *path = visit->path + 1;
 	struct stat present;
 
@@ -134,19 +143,26 @@ static int move_entry(const struct visit *visit, void *context)
 			       ? -1
 			       : stop_at_obstruction(visit, context);
 	if (linkat(visit->directory, visit->name, self->destination, path, 0) == 0)
-		return unlinkat(visit->directory, visit->name, 0);
+		return 0;
 	if (fstatat(self->destination, path, &present, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    !may_replace(self, &visit->status, &present))
 		return -1;
-	return renameat(visit->directory, visit->name, self->destination, path);
+
+	bool has_link =
+		linkat(visit->directory, visit->name, self->partial, FILE_IN_PROGRESS, 0) == 0;
+
+	return renameat(has_link ? self->partial : visit->directory,
+			has_link ? FILE_IN_PROGRESS : visit->name, self->destination, path);
 }
 
 static bool merge_all(const struct keep_request *request, int destination, int partial)
 {
-	struct merging self = { destination, request->replace_before };
+	struct merging self = { destination, partial, .replace_before = request->replace_before };
+	bool merged = tree_walk(partial, ".", stop_at_obstruction, &self) == 0 &&
+		      tree_walk(partial, ".", move_entry, &self) == 0;
 
-	return tree_walk(partial, ".", stop_at_obstruction, &self) == 0 &&
-	       tree_walk(partial, ".", move_entry, &self) == 0;
+	hard_links_free(&self.old_files);
+	return merged;
 }
 
 const char *keep_files(const struct keep_request *request, struct error *err)

@@ -217,7 +217,8 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 	if (kept.bytes >= LONG_COPY_BYTES)
 		say("copying %s from %s on this node", amount_of(&kept), scratch->path);
 	if (!(lost->kept_in = keep_files(&request, err)))
-		return fail_within(err, "keep %s, in %s", amount_of(&kept), request.destination);
+		return fail_within(err, "cannot keep %s, in %s", amount_of(&kept),
+				   request.destination);
 	lost->kept_count = kept.count;
 
 	const char *text =

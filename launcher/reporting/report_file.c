@@ -106,38 +106,58 @@ int report_file_open(const char *pattern, const struct allocation *allocation,
 
 	const char *real = stream < 0 ? path_real(path) : NULL;
 
-	*file = (struct report_file){ real ? real : path, stream, allocation };
+	*file = (struct report_file){ real ? real : path, stream, .allocation = allocation };
 	return 0;
 }
 
-void report_file_remove_old(const struct report_file *file)
+void report_file_remove_old(struct report_file *file)
 {
 	struct stat status;
 
+	file->old_is_removed = true;
 	if (file->path && file->stream < 0 && stat(file->path, &status) == 0 && status.st_size &&
 	    !belongs_to_sibling(file) && unlink(file->path) < 0)
 		file_write(AT_FDCWD, file->path, "", 0, 0666);
 }
 
-/* Unlike a rename, a link fails if another task has just taken the name. */
-static int put_in_place(const char *partial, const struct report_file *file)
+/* The old report went at the start, so what is there now is the job's own, or another job's. */
+static bool is_taken(const struct report_file *file)
 {
-	if (file->allocation->array_index && link(partial, file->path) == 0)
+	struct stat status;
+
+	return holds_other_data(file->path) || belongs_to_sibling(file) ||
+	       (file->old_is_removed && stat(file->path, &status) == 0 && status.st_size);
+}
+
+/* Unlike a rename, a link fails if another task has just taken the name. */
+static int put_in_place(const char *partial, const struct report_file *file, const char *job_id)
+{
+	const struct allocation *allocation = file->allocation;
+
+	if (link(partial, file->path) == 0)
 		return unlink(partial);
-	if (!belongs_to_sibling(file))
+	if (!is_taken(file))
 		return rename(partial, file->path);
 
-	const char *own = with_index(file->path, file->allocation->array_index);
+	bool by_sibling = belongs_to_sibling(file);
+	const char *own = with_index(file->path, by_sibling ? allocation->array_index : job_id);
 
 	if (holds_other_data(own))
 		return errno = EEXIST, -1;
-	say_error("%s is the report of another task of this array, so this task's is %s; put "
-		  "{index} in the name",
-		  file->path, own);
+	if (by_sibling)
+		say_error(
+			"%s is the report of another task of this array, so this task's is %s; put "
+			"{index} in the name",
+			file->path, own);
+	else
+		say_error("%s was written while the job ran, so the report is %s; give each job a "
+			  "--report of its own%s",
+			  file->path, own,
+			  allocation->has_peers ? ", with {rank} in the name" : "");
 	return rename(partial, own);
 }
 
-int report_file_write(const struct report_file *file, const char *text)
+int report_file_write(const struct report_file *file, const char *job_id, const char *text)
 {
 	const char *partial = format("%s.%d-%.6f.partial", file->path, getpid(), clock_unix());
 	struct stat old;
@@ -148,14 +168,15 @@ int report_file_write(const struct report_file *file, const char *text)
 	mode_t mode = stat(file->path, &old) == 0 ? old.st_mode & ACCESSPERMS : 0666;
 
 	if (file_write(AT_FDCWD, partial, text, strlen(text), mode) == 0 &&
-	    put_in_place(partial, file) == 0)
+	    put_in_place(partial, file, job_id ? job_id : format("%d", getpid())) == 0)
 		return 0;
 
 	int reason = errno;
 
 	unlink(partial);
 	/* The user may write to the file but not to its directory, or the file is a mount. */
-	if (reason == EACCES || reason == EPERM || reason == EBUSY || reason == EROFS)
+	if ((reason == EACCES || reason == EPERM || reason == EBUSY || reason == EROFS) &&
+	    !holds_other_data(file->path))
 		return file_write(AT_FDCWD, file->path, text, strlen(text), mode);
 	return errno = reason, -1;
 }

@@ -35,6 +35,13 @@ const char *hard_links_earlier_name(struct hard_links *links, const char *path,
 	return first ? (*first)->path : NULL;
 }
 
+bool hard_links_contain(const struct hard_links *links, const struct stat *status)
+{
+	const struct first_name name = { status->st_dev, status->st_ino };
+
+	return tfind(&name, &links->seen, compare);
+}
+
 void hard_links_free(struct hard_links *links)
 {
 	tdestroy(links->seen, free);

@@ -6,6 +6,8 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { CALL_PIDFD_SEND_SIGNAL = 424, CALL_OPENAT2 = 437, CALL_MOUNT_SETATTR = 442 };
 
@@ -22,3 +24,31 @@ struct mount_attributes {
 };
 
 enum { ATTRIBUTE_READ_ONLY = 1, WITH_MOUNTS_BELOW = 0x8000 };
+
+/* struct statx, which glibc has only from 2.28 on */
+struct file_time {
+	int64_t seconds;
+	uint32_t nanoseconds, unused;
+};
+
+struct cached_status {
+	uint32_t mask, block_size;
+	uint64_t attributes;
+	uint32_t links, uid, gid;
+	uint16_t mode, unused;
+	uint64_t inode, size, blocks, attributes_mask;
+	struct file_time read, born, changed, written;
+	uint64_t rest[16];
+};
+
+/* AT_STATX_DONT_SYNC; STATX_BTIME, and with it STATX_BASIC_STATS */
+enum { ASK_NO_SERVER = 0x4000, STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
+
+/* As this node last saw the file. No file server is asked, so a dead one cannot hold it up. */
+static inline int stat_cached(int directory, const char *path, int flags,
+			      struct cached_status *status)
+{
+	_Static_assert(sizeof *status == 256, "the size of struct statx");
+	return (int)syscall(SYS_statx, directory, path, flags | ASK_NO_SERVER, STATUS_WANTED,
+			    status);
+}

@@ -161,3 +161,17 @@ open("x", "w")'
 	says 'is full'
 	refused 'scratch*No space left*BERTH_SCRATCH' on_host "$small; $fill >$T/scratch/x || true" berth run -q "$BASE" true
 }
+
+@test "--keep replaces an earlier run's files that are links to each other" {
+	local run
+	for run in 1 2 3; do
+		berth run -q --keep kept "$BASE" sh -c "mkdir /results; cd /results; echo $run >last; ln last best"
+		equal "$(cat kept/results/{best,last} | xargs) $(ls -A kept)" "$run $run results"
+		sleep 0.05
+	done
+}
+
+@test "a directory named .cache is a cache at the top of a home, and a result among results" {
+	berth run -q "$BASE" sh -c 'for d in /results ~/runs ~ /opt/tool; do mkdir -p $d/.cache; echo 1 >$d/.cache/f; done'
+	equal "$(cd berth-kept-*; find . -type f | sort | xargs)" "./results/.cache/f .$HOME/runs/.cache/f"
+}

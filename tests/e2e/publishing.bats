@@ -405,7 +405,9 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	cp source/old/1 few
 	tar -C few -cf few.tar .
 	publish set source
-	for source in few few.tar other; do
+	mkdir -p empty/old
+	touch empty/old/{1..10}
+	for source in few few.tar other empty; do
 		refused 'lacks most of the 10 files of version 1*--add*--force' berth dataset publish set "$source"
 		refused 'lacks most' berth dataset publish --pack set "$source"
 	done
@@ -442,7 +444,7 @@ sys.stdout.buffer.write(layouts.tar(layouts.entry(*word.split(":")) for word in 
 	prints one in_job 'cat /datasets/plain/text' --dataset plain@1
 	mkdir clash
 	touch clash/deep
-	refused 'deep is a directory there' berth dataset publish --add plain clash
+	refused "'deep' is a directory there*rename it" berth dataset publish --add plain clash
 }
 
 @test "--add hides no damage to the version that it adds to" {

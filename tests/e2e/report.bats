@@ -65,3 +65,15 @@ time.sleep(600)' >port
 	run -0 berth submit -q --scheduler slurm --dry-run --array 0-3 --report new.json "$BASE" true
 	says '--report=new.{index}.json'
 }
+
+@test "a report replaces neither what the job wrote nor another job's report, and tells of a stop" {
+	run -0 berth run -q --report out.json "$BASE" sh -c 'echo mine >out.json'
+	says 'out.json was written while the job ran, so the report is'
+	equal "$(<out.json) $(jq .was_told_to_end out.*.json)" 'mine false'
+	start berth run -q --report same "$BASE" sh -c 'trap "exit 0" TERM; touch ready; while :; do sleep 0.05; done'
+	await test -e ready
+	run -3 berth run -q --report same "$BASE" sh -c 'exit 3'
+	kill "$PID"
+	finish
+	equal "$(jq '.exit_status, .was_told_to_end' same same.* | xargs)" '3 false 0 true'
+}

@@ -90,3 +90,32 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	equal "$status" 0
 	[[ -e saved ]]
 }
+
+@test "a log's compressor outlasts a monitor, also one that ignores TERM, and also on a FIFO" {
+	local script
+	for script in 'exec > >(gzip >log.gz); (while :; do sleep 5; done) &' \
+		'exec > >(tee /dev/null | gzip >log.gz); (trap "" TERM; sleep 600) &' \
+		'mkfifo /tmp/f; gzip </tmp/f >log.gz & exec >/tmp/f; sleep 600 &' \
+		'mkfifo /tmp/f; cat /tmp/f | gzip >log.gz & exec >/tmp/f; sleep 600 &'; do
+		run -0 berth run -q --grace 3s "${HOSTLIKE[@]}" bash -c "$script seq 100000"
+		never_says gzip
+		equal "$(zcat log.gz | wc -l)" 100000
+	done
+}
+
+@test "a reader is not idle while it has input left, and to cut it short gives 125" {
+	prints '' berth run -q "${HOSTLIKE[@]}" bash -c 'exec > >(sleep 2; gzip >log.gz); seq 1000'
+	equal "$(zcat log.gz | wc -l)" 1000
+	run -125 berth run -q --grace 2s "${HOSTLIKE[@]}" bash -c 'exec > >(sleep 600; gzip >log.gz); seq 1000'
+	says 'output may be cut short'
+}
+
+@test "a log's compressor finishes after TERM too, while a trainer that reads a pipe hears it" {
+	echo 'trap "touch saved; exit" TERM; touch ready; while :; do sleep 0.05; done' >trainer
+	start berth run -q "${HOSTLIKE[@]}" bash -c 'exec > >(gzip >log.gz); seq 100000; sleep 600 | sh trainer; true'
+	await test -e ready
+	kill "$PID"
+	finish
+	equal "$status $(zcat log.gz | wc -l)" '143 100000'
+	[[ -e saved ]]
+}
