@@ -160,15 +160,13 @@ static void let_sweeper_catch_up(struct scratch *scratch)
 	scratch->sweeping = false;
 }
 
+/* The overlay leaves directories of mode 0, which a user's rm -r would trip on. */
 static int remove_file(const struct visit *visit, void *context)
 {
 	unsigned *directories = context;
 
 	if (!S_ISDIR(visit->status.st_mode))
 		return unlinkat(visit->directory, visit->name, 0);
-	/* It holds nothing of the job's, so it is left to the next job's sweep. */
-	if (equal(visit->path, "/" SCRATCH_WORK))
-		return WALK_SKIP;
 	if (++*directories > DIRECTORIES_LEFT_MAX)
 		return -1;
 	if ((visit->status.st_mode & S_IRWXU) != S_IRWXU)
