@@ -37,7 +37,8 @@ tree_of() {
 		$compress <"$FIXTURES/root.tar" >"by-$compress"
 		prints NAME=busybox berth run "./by-$compress" cat /etc/os-release
 	done
-	prints NAME=busybox berth run -q "$FIXTURES/root" sh -c 'cat /etc/os-release; rm /etc/os-release; touch /etc/new'
+	run -0 berth run -q "$FIXTURES/root" sh -c 'cat /etc/os-release; rm /etc/os-release; touch /etc/new'
+	says NAME=busybox 'lost 1 file'
 	[[ -e $FIXTURES/root/etc/os-release && ! -e $FIXTURES/root/etc/new ]]
 }
 
