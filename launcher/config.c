@@ -56,11 +56,24 @@ static unsigned line_of(const struct item *item)
 	return line;
 }
 
+/* $USER and ${USER}, but not $USERNAME. */
+static const char *with_users_name(const char *text, const char *name)
+{
+	struct words pieces = text_split(text, '$');
+
+	for (const char **piece = pieces.items + 1; piece < pieces.items + pieces.count; piece++) {
+		const char *rest = text_matches(*piece, "USER USER[!A-Za-z0-9_]*") ? after(*piece, "USER") : after(*piece, "{USER}");
+
+		*piece = rest ? format("%s%s", name, rest) : format("$%s", *piece);
+	}
+	return text_join(&pieces, "");
+}
+
 /* A site writes one path for all its users. */
 static const char *expanded(const struct item *item)
 {
 	const struct identity *identity = &item->user->identity;
-	const char *text = text_replace(item->text, "$USER", identity->user);
+	const char *text = with_users_name(item->text, identity->user);
 
 	return text_matches(text, "~ ~/*") ? format("%s%s", identity->home, text + 1) : text;
 }
@@ -121,6 +134,20 @@ static int add_word(const struct item *item, void *field, struct error *err)
 	list_add((struct words *)field,
 		 item->name ? format("%s=%s", item->name, item->text) : item->text);
 	return 0;
+}
+
+static int add_path_variable(const struct item *item, void *field, struct error *err)
+{
+	static const char *const modes[] = { "ro", "rw", "no" };
+
+	if (!*item->name || strchr(item->name, '='))
+		return fail(err, "'%s' is no variable's name or pattern", item->name);
+	array_each (mode, modes)
+		if (strcasecmp(*mode, item->text) == 0) {
+			list_add((struct words *)field, format("%s=%s", item->name, *mode));
+			return 0;
+		}
+	return fail(err, "%s: '%s' is none of ro, rw and no", item->name, item->text);
 }
 
 static int add_path(const struct item *item, void *field, struct error *err)
@@ -200,6 +227,8 @@ static const struct key {
 	KEY(default_grace, ONE, as_duration),
 	KEY(binds, LIST_ADDED, add_bind),
 	KEY(home_paths, LIST_REPLACED, add_word),
+	KEY(extra_home_paths, LIST_ADDED, add_word),
+	KEY(path_variables, OBJECT, add_path_variable),
 	KEY(env, OBJECT, add_variable),
 	KEY(hook_directories, LIST_ADDED, add_path),
 	KEY(cdi_directories, LIST_REPLACED, add_path),
@@ -403,6 +432,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))
 		return -1;
 	config_apply_variables(config);
+	words_append(&config->home_paths, &config->extra_home_paths);
 	list_each (library, &config->site_library)
 		if (!words_contain(&config->library, *library))
 			list_add(&config->library, *library);

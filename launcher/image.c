@@ -11,8 +11,12 @@ enum { IMPORTS_MAX = 3 };
 
 struct image_request image_request_for(const struct request *request, const struct config *config)
 {
+	struct words images = config_resolve_aliases(config, &request->images);
+
+	list_each (image, &images)
+		*image = lookup_complete_digest(&config->library, config->cache, *image);
 	return (struct image_request){
-		.images = config_resolve_aliases(config, &request->images),
+		.images = images,
 		.platform = request->platform,
 		.output = request->output,
 		.cache = config->cache,

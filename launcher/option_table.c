@@ -5,6 +5,7 @@
 
 #include "images/index/platform.h"
 #include "launcher/env_file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
@@ -28,6 +29,20 @@ static int as_another(const char *text, void *field, struct error *err)
 	(void)err;
 	list_add((struct words *)field, text);
 	return 0;
+}
+
+static int as_another_path(const char *text, void *field, struct error *err)
+{
+	if (*text != '/')
+		return fail(err, "'%s' is no absolute path; name it as the job would see it", text);
+	return as_another(path_normal("/", text), field, err);
+}
+
+static int as_name_pattern(const char *text, void *field, struct error *err)
+{
+	if (!*text || strpbrk(text, "=, "))
+		return fail(err, "'%s' is no name or pattern; give each an --unset-env of its own, without a value", text);
+	return as_another(text, field, err);
 }
 
 static int as_variable(const char *text, void *field, struct error *err)
@@ -147,8 +162,12 @@ const struct option options[] = {
 	  "the job's directory; default: the current one" },
 	{ "chdir", 0, FOR_RUN, "DIR", as_text, AT(start_directory),
 	  "act as if berth had been started there" },
+	{ "pwd", 0, FOR_RUN, "DIR", as_text, AT(pwd),
+	  "start the command in this directory of the job's" },
 	{ "bind", 'b', FOR_RUN | FOR_BUILD | FOR_TEST, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
 	  "one more path of the host's" },
+	{ "no-mount", 0, FOR_RUN, "PATH", as_another_path, AT(no_mounts),
+	  "leave out /datasets, a home_paths entry or a site's bind" },
 	{ "home", 0, FOR_RUN, NULL, as_switch, AT(real_home),
 	  "show the real home" },
 	{ "dataset", 0, FOR_RUN | FOR_BUILD, "NAME[@VERSION]", as_another, AT(datasets),
@@ -157,6 +176,8 @@ const struct option options[] = {
 	  "set a variable, or pass the host's on" },
 	{ "env-file", 0, FOR_RUN, "FILE", as_another, AT(env_files),
 	  "the same, for each line of FILE" },
+	{ "unset-env", 0, FOR_RUN, "NAME", as_name_pattern, AT(unset_env),
+	  "leave a variable out; NAME may be a pattern, as 'SLURM_*'" },
 	{ "clean-env", 0, FOR_RUN, NULL, as_switch, AT(clean_env),
 	  "leave out the host's variables" },
 	{ "gpus", 0, FOR_RUN | FOR_BUILD | FOR_TEST, "WHICH", as_wish, AT(gpus),

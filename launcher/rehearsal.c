@@ -58,6 +58,7 @@ int rehearsal_run(const struct planner *planner, const char *image, int *status,
 	if (launch_job(&copy, scratch, &outcome, err) == 0) {
 		scratch_finish_sweep(scratch);
 		scratch_release(scratch);
+		*status = outcome.exit_status;
 		return 0;
 	}
 	*status = outcome.exit_status;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "launcher/schedulers/array.h"
+#include "runtime/base/words.h"
 #include "runtime/plan.h"
 
 /* all, none or [MODEL:]COUNT */
@@ -82,8 +83,10 @@ struct request {
 	const char *name, *log, *error_log;
 	bool detach;
 
-	const char *start_directory, *workdir;
+	const char *start_directory, *workdir, *pwd;
 	struct words binds, datasets;
+	struct words unset_env; /* patterns */
+	struct words no_mounts; /* normal paths */
 	struct mounts own_binds; /* a front end's, whose paths may hold a colon */
 	bool real_home, read_only;
 	bool as_root;
@@ -127,4 +130,9 @@ struct request {
 static inline bool request_may_use_fuse(const struct request *request)
 {
 	return !request->fuse_refused && access("/dev/fuse", R_OK | W_OK) == 0;
+}
+
+static inline bool request_leaves_out(const struct request *request, const char *target)
+{
+	return words_contain(&request->no_mounts, target);
 }

@@ -28,6 +28,8 @@ struct user user_find(void)
 	identity->user = name && *name && (account || !equal(name, "root"))
 				 ? text_copy(name)
 				 : format("user%u", identity->uid);
+	identity->full_name = account ? text_copy(account->pw_gecos) : NULL;
+	identity->shell = account ? text_copy(account->pw_shell) : NULL;
 	identity->group = group ? text_copy(group->gr_name) : identity->user;
 	user.host_home = usable_home(getenv("HOME"));
 	if (!user.host_home && account)

@@ -7,11 +7,16 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
+#include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/command/command.h"
+#include "runtime/command/entrypoint.h"
 #include "runtime/command/env_scripts.h"
 #include "runtime/command/errands.h"
+#include "runtime/command/locale.h"
+#include "runtime/command/script.h"
+#include "runtime/command/start_directory.h"
 #include "runtime/environment.h"
 #include "runtime/limits/affinity.h"
 #include "runtime/monitor.h"
@@ -135,6 +140,19 @@ static int run_errands(const struct plan *plan, struct error *err)
 	return 0;
 }
 
+/* What cannot be mended is only named, since the job may never get to it. */
+static void prepare_project(const struct container *container)
+{
+	struct error err;
+
+	list_each (path, &container->plan->scripts_to_mend)
+		if (script_mend(*path, &err) < 0)
+			say_error("%s", err.text);
+	list_each (hint, &container->plan->hints)
+		if (!ranks_joins_root(&container->ranks) && !file_exists(AT_FDCWD, hint->path))
+			say("%s", hint->text);
+}
+
 /* Comes back only on failure or if there is nothing to run, with the status to exit with. */
 static int start(struct container *container, struct error *err)
 {
@@ -147,20 +165,30 @@ static int start(struct container *container, struct error *err)
 	if (enter_root(container, &environment, err) < 0 || affinity_apply(plan, err) < 0 ||
 	    run_errands(plan, err) < 0)
 		return STATUS_FAILED;
-	if (!plan->command.count)
+	if (!plan->command.count && !plan->entrypoint.words.count)
 		return 0;
 	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, &environment, err) < 0)
 		return STATUS_FAILED;
+	environment_unset_matching(&environment, &plan->unset_variables);
 	extend_path(plan, &environment);
+	if (plan->adapts_locale)
+		locale_adapt(&environment);
 
-	const struct words *words = plan->choices.count
-					    ? command_choose(&plan->choices, &environment, err)
-					    : &plan->command;
+	const struct words *chosen = plan->choices.count
+					     ? command_choose(&plan->choices, &environment, err)
+					     : &plan->command;
 
-	if (!words)
+	if (!chosen)
 		return STATUS_NOT_FOUND;
+
+	struct words words = *chosen;
+
 	/* Before the capabilities go: a script from Windows takes a mount. */
-	if (command_prepare(words, &environment, &command, err) < 0)
+	prepare_project(container);
+	if (start_directory_enter(plan, &environment, &words, err) < 0 ||
+	    entrypoint_prepend(&plan->entrypoint, &environment, &words, err) < 0)
+		return STATUS_FAILED;
+	if (command_prepare(&words, &environment, &command, err) < 0)
 		return command.failure_status;
 	if (plan->rehearsal)
 		return 0;

@@ -1,6 +1,7 @@
 /* The new process, from its birth in the namespaces to the exec of the command. */
 #pragma once
 
+#include <limits.h>
 #include <signal.h>
 
 #include "runtime/job.h"
@@ -13,6 +14,7 @@ struct container_report {
 	struct error error;
 	enum refusal refusal;
 	bool overlay_refused;
+	char covered[PATH_MAX]; /* see struct outcome */
 	/* From the init of a PID namespace, which cannot die of a signal to show it. */
 	bool init_saw_end;
 	int command_status;

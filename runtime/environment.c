@@ -1,5 +1,6 @@
 #include "runtime/environment.h"
 
+#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "runtime/base/text.h"
@@ -63,6 +64,21 @@ const char *environment_get(const struct environment *environment, const char *n
 	const struct variable *variable = environment_find(environment, name);
 
 	return variable ? variable->value : NULL;
+}
+
+void environment_default(struct environment *environment, const char *name, const char *value,
+			 const char *origin)
+{
+	if (!environment_get(environment, name))
+		environment_set(environment, (struct variable){ name, value, FROM_DEFAULT, origin });
+}
+
+void environment_unset_matching(struct environment *environment, const struct words *patterns)
+{
+	list_each (pattern, patterns)
+		list_each (variable, environment)
+			if (variable->precedence != FROM_FLAG && fnmatch(*pattern, variable->name, 0) == 0)
+				*variable = (struct variable){ variable->name, NULL, FROM_ENV_FILE, "--unset-env" };
 }
 
 char *const *environment_export(const struct environment *environment)

@@ -66,6 +66,7 @@ static void judge(const struct job *job, struct outcome *outcome)
 		.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
 		.refusal = report->refusal,
 		.overlay_refused = report->overlay_refused,
+		.covered = *report->covered ? text_copy(report->covered) : NULL,
 		.stragglers = report->init_saw_end ? report->stragglers : watch->stragglers,
 		.berth_was_killed = job->in_guard,
 		.was_told_to_end = watch->was_told_to_end,

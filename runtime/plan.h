@@ -8,20 +8,21 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/base/words.h"
 
 enum mount_kind {
-	MOUNT_BIND,	/* source on the host, with the mounts below it */
-	MOUNT_DEVICE,	/* source is a device node on the host */
-	MOUNT_SCRATCH,	/* source is a directory of the job's scratch: thrown away */
-	MOUNT_PACK,	/* source is a path in the packs: "N/PATH" in the Nth, or "" for all */
-	MOUNT_TMPFS,	/* new and empty */
-	MOUNT_PROC,	/* new, for a PID namespace */
-	MOUNT_PTS,	/* new */
-	MOUNT_LINK,	/* no mount: a symbolic link to source */
-	MOUNT_COPY,	/* no mount: a copy of the host's file, if it has one */
-	MOUNT_FILE,	/* no mount: a file of size bytes, which source holds */
-	MOUNT_STAND_IN, /* no mount: an unwritable directory, unless the image has one */
+	MOUNT_BIND,	 /* source on the host, with the mounts below it */
+	MOUNT_DEVICE,	 /* source is a device node on the host */
+	MOUNT_SCRATCH,	 /* source is a directory of the job's scratch: thrown away */
+	MOUNT_PACK,	 /* source is a path in the packs: "N/PATH" in the Nth, or "" for all */
+	MOUNT_TMPFS,	 /* new and empty */
+	MOUNT_PROC,	 /* new, for a PID namespace */
+	MOUNT_PTS,	 /* new */
+	MOUNT_LINK,	 /* no mount: a symbolic link to source */
+	MOUNT_COPY,	 /* no mount: a copy of the host's file, if it has one */
+	MOUNT_FILE,	 /* no mount: a file of size bytes, which source holds */
+	MOUNT_DIRECTORY, /* no mount: a writable directory */
+	MOUNT_STAND_IN,	 /* no mount: an unwritable directory, unless the image has one */
 };
 
 /* Origins that are also tested for. */
@@ -39,6 +40,7 @@ struct mount {
 	bool is_unlistable;    /* a tmpfs in place of what cannot be had: it must not look empty */
 	bool unless_in_image;  /* left out if the image has the target */
 	bool needs_parent;     /* left out unless the image has the target's directory */
+	bool keeps_image;      /* what the image has there stays in sight; see mounts.h */
 	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */
 };
 
@@ -68,7 +70,8 @@ struct identity {
 	const char *user;
 	const char *group;
 	const char *home;
-	bool as_root; /* it sees itself as uid and gid 0 */
+	const char *full_name, *shell; /* from the host's account; or NULL */
+	bool as_root;		       /* it sees itself as uid and gid 0 */
 };
 
 static inline uid_t inner_uid(const struct identity *identity)
@@ -164,6 +167,26 @@ struct environment {
 	size_t index_size;
 };
 
+struct entrypoint {
+	struct words words;    /* they go before the command */
+	const char *directory; /* where its relative paths start; or NULL */
+	bool takes_job_script; /* the command is the user's, and not the image's own */
+};
+
+/* Said at the start, unless the job finds something at the path. */
+struct path_hint {
+	const char *path, *text;
+};
+
+struct path_hints LIST_OF(struct path_hint);
+
+/* Where the command starts in place of the working directory. */
+struct start {
+	const char *directory; /* NULL: nowhere else */
+	const char *origin;
+	bool unless_empty;
+};
+
 /* Which of the files that a job writes outside its binds are kept afterwards. */
 enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
 
@@ -177,6 +200,7 @@ struct plan {
 		uint64_t offset;      /* for a file: where the squashfs starts */
 		bool read_only;	      /* no throw-away overlay */
 		bool run_env_scripts; /* /.singularity.d/env needs a shell */
+		const char *user, *home;  /* the image's own, as far as its config says */
 		struct overlays overlays; /* lowest first */
 		const char *upper, *work; /* where its changes last; NULL: they go to scratch */
 		const char *workspace;	  /* if they are to be saved: see workspace.h */
@@ -188,18 +212,26 @@ struct plan {
 	enum keeping keeping;
 	struct mounts mounts;
 	struct environment environment;
+	struct words unset_variables; /* patterns, for what the image's scripts set */
+	bool adapts_locale; /* one of the host's that the image lacks gives way to one that it has
+			     */
 	const char
 		*late_script; /* for the shell, after the image's scripts: what it exports is set */
 	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
 	struct oci_hooks hooks;
 	struct annotations annotations; /* for those hooks */
 	struct errands errands;		/* before the command, which may then be empty */
+	struct words
+		scripts_to_mend; /* each is covered by a copy that has an execute bit and no CRLF */
+	struct path_hints hints;
+	struct entrypoint entrypoint;
 	struct words command;
 	struct commands choices; /* in place of it: the first of these that the image has */
 	bool is_shell;		 /* an interactive one, which ignores TERM and gets HUP for it */
 	bool lingers;		 /* the job goes on after the command, until it is told to end */
 	const char *command_origin;
 	const char *directory;
+	struct start start;
 	struct words other_directories; /* to try if that is not there */
 	const char *hostname;		/* with a UTS namespace; or NULL */
 	const char
@@ -212,3 +244,12 @@ struct plan {
 	bool measure_memory; /* even without a limit */
 	bool rehearsal;	     /* all but the exec of the command */
 };
+
+static inline struct words plan_whole_command(const struct plan *plan)
+{
+	struct words words = { 0 };
+
+	words_append(&words, &plan->entrypoint.words);
+	words_append(&words, &plan->command);
+	return words;
+}

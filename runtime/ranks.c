@@ -43,13 +43,22 @@ static const char *notice_for(const struct ranks *ranks, enum namespace_kind kin
 	return kind == NAMESPACE_USER ? ranks->user_name : format("%s %d", ranks->root_name, kind);
 }
 
+/* Tasks of one step may differ in TMPDIR and in any other variable, so no setting has a say. */
+static const char *meeting_place(const struct plan *plan)
+{
+	return format("%s/berth-ranks-%u", access("/dev/shm", W_OK | X_OK) == 0 ? "/dev/shm" : "/tmp",
+		      plan->identity.uid);
+}
+
 static int open_board(const struct plan *plan, struct ranks *ranks)
 {
 	size_t size = plan->step.ranks * sizeof(struct tally);
-	struct error ignored;
-	int parent = private_directory_open(plan->scratch, &ignored);
+	struct error err;
+	int parent = private_directory_open(meeting_place(plan), &err);
 
-	if (parent < 0 || claim_common(parent, plan->step.name, &ranks->place) < 0)
+	if (parent < 0)
+		return errno = err.number ? err.number : EPERM, -1;
+	if (claim_common(parent, plan->step.name, &ranks->place) < 0)
 		return -1;
 	ranks->board = openat(ranks->place.fd, "board", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	/* Allocated now, as a full disk would later be a SIGBUS. */
@@ -95,7 +104,7 @@ void ranks_arrive(const struct plan *plan, struct ranks *ranks)
 	     errno != ENOENT)) {
 		say("meet the other ranks in %s: %s; this one runs apart, so MPI on this node is "
 		    "slower",
-		    plan->scratch, errno == EINTR ? "one of them hangs" : strerror(errno));
+		    meeting_place(plan), errno == EINTR ? "one of them hangs" : strerror(errno));
 		close_fd(&ranks->board);
 	}
 	if (*user >= 0)
@@ -130,7 +139,7 @@ bool ranks_leave(struct ranks *ranks)
 	namespaces_close(&ranks->namespaces);
 	if (ranks->place.fd >= 0) {
 		close_fd(&ranks->place.fd);
-		claim_sweep_one(ranks->place.parent, ranks->place.name);
+		claim_sweep(ranks->place.parent);
 	}
 	return last;
 }

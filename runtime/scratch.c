@@ -35,7 +35,7 @@ static int make_parts(const struct plan *plan, int directory)
 	     mkdirat(directory, SCRATCH_WORK, 0700) < 0))
 		return -1;
 	list_each (mount, &plan->mounts)
-		if (mount->kind == MOUNT_SCRATCH &&
+		if (mount->kind == MOUNT_SCRATCH && !equal(mount->source, SCRATCH_HOME) &&
 		    mkdirat(directory, mount->source,
 			    equal(mount->source, SCRATCH_TMP) ? 01777 : 0700) < 0)
 			return -1;
@@ -67,24 +67,27 @@ static int claim_or_make_room(const struct plan *plan, int parent, struct claim 
 		return -1;
 	directory_names(parent, ".", &names);
 	list_each (name, &names)
-		scratch_sweep_one(parent, plan->scratch, *name);
+		scratch_sweep_one(parent, plan->scratch, *name, plan->identity.home);
 	return claim_and_fill(plan, parent, claim);
 }
 
 int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err)
 {
 	const char *existing = shared < 0 ? NULL : path_link(AT_FDCWD, path_of_fd(shared));
-	int parent = private_directory_open(plan->scratch, err);
+	/* Another rank may have chosen another disk. */
+	const char *place = existing ? path_parent(existing) : plan->scratch;
+	int parent = private_directory_open(place, err);
 
 	*scratch = SCRATCH_NONE;
 	if (parent >= 0) {
 		if ((existing ? claim_join(parent, path_name(existing), &scratch->claim)
 			      : claim_or_make_room(plan, parent, &scratch->claim)) == 0) {
-			scratch->path = path_join(plan->scratch, scratch->claim.name);
+			scratch->path = path_join(place, scratch->claim.name);
+			scratch->home = plan->identity.home;
 			scratch->first_free_bytes = scratch->least_free_bytes = free_bytes(parent);
 			return 0;
 		}
-		error_set_errno(err, "make the job's scratch directory in %s", plan->scratch);
+		error_set_errno(err, "make the job's scratch directory in %s", place);
 	}
 	return fail_advice(err, "set BERTH_SCRATCH to a directory on a local disk with room");
 }
@@ -130,7 +133,8 @@ static void *sweep(void *argument)
 	directory_names(scratch->claim.parent, ".", &names);
 	scratch->backlog = (unsigned)names.count;
 	list_each (name, &names) {
-		scratch_sweep_one(scratch->claim.parent, path_parent(scratch->path), *name);
+		scratch_sweep_one(scratch->claim.parent, path_parent(scratch->path), *name,
+				  scratch->home);
 		scratch->backlog--;
 	}
 	return NULL;

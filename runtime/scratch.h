@@ -11,9 +11,11 @@
 #define SCRATCH_UPPER "upper"
 #define SCRATCH_WORK "work"
 #define SCRATCH_TMP "tmp"
-#define SCRATCH_HOME "home"
+#define SCRATCH_HOME "home" /* made only if the home is no part of the root */
 /* Made where hooks or berth write to the root: what was written before it is not the job's. */
 #define SCRATCH_ROOT_READY "root-ready"
+/* Lists the files that berth has put in the home before the job's start. */
+#define SCRATCH_HOME_AT_START "home-at-start"
 
 /* How long files that could not be kept stay on the node. */
 enum { SCRATCH_PRESERVED_DAYS = 7 };
@@ -22,6 +24,7 @@ enum { SCRATCH_PRESERVED_DAYS = 7 };
 #define SCRATCH_GUESTS "guests"
 
 struct scratch {
+	const char *home; /* where the job has it */
 	const char *path;
 	struct claim claim;
 	int dev; /* the job's /dev, which is writable too; or -1 */

@@ -44,9 +44,9 @@ static int stop_at_file_to_keep(const struct written_file *file, void *keeping)
 	return has_data && keeping_takes(*(enum keeping *)keeping, file->kind) ? -1 : 0;
 }
 
-static bool may_hold_files_to_keep(int scratch)
+static bool may_hold_files_to_keep(int scratch, const char *home)
 {
-	const struct written_places places = { scratch, -1, "" };
+	const struct written_places places = { scratch, -1, home, NULL };
 	enum keeping keeping = noted_keeping(scratch);
 
 	return keeping != KEEP_NOTHING &&
@@ -82,11 +82,11 @@ static void remove_with_mark_last(int parent, const char *name)
 	tree_remove(parent, name);
 }
 
-void scratch_sweep_one(int parent, const char *parent_path, const char *name)
+void scratch_sweep_one(int parent, const char *parent_path, const char *name, const char *home)
 {
 	auto_close int abandoned = claim_take_abandoned(parent, name);
 
-	if (abandoned >= 0 && may_hold_files_to_keep(abandoned))
+	if (abandoned >= 0 && may_hold_files_to_keep(abandoned, home))
 		say_error(
 			"an earlier job of yours on this node was killed before its files could be "
 			"kept; they stay for %d days in %s",

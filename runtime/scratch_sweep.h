@@ -8,7 +8,8 @@
 
 /* In a new scratch directory, for a later sweep. Failure is in errno. */
 int scratch_sweep_note_keeping(int scratch, enum keeping keeping);
-/* name is an entry of parent, whose path is for messages. */
-void scratch_sweep_one(int parent, const char *parent_path, const char *name);
+/* name is an entry of parent, whose path is for messages. home is where the user's jobs have
+ * theirs. */
+void scratch_sweep_one(int parent, const char *parent_path, const char *name, const char *home);
 /* For a scratch directory that the caller holds. Returns the name that it has afterwards. */
 const char *scratch_sweep_postpone(int parent, const char *name);

@@ -1,10 +1,12 @@
 #include "runtime/written_files.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/vfs.h>
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/scratch.h"
@@ -22,14 +24,67 @@ static const char system_directories[] =
 	"/dev/* /nix/* /gnu/* /.singularity.d/* /conda/* /miniconda/* /miniconda3/* /anaconda3/* "
 	"/miniforge3/* /venv/* */lib/python*/site-packages/*";
 
+/* By the time of change that cp -p keeps, since the other is too coarse for a job's first moment.
+ */
+struct version {
+	uint64_t inode, size, seconds, nanoseconds;
+};
+
+struct versions LIST_OF(struct version);
+
 struct walk {
-	const char *prefix; /* where the job saw the directory being walked */
+	struct versions at_start; /* sorted */
+	const char *prefix;	  /* where the job saw the directory being walked */
+	const struct written_places *places;
 	bool is_home;
 	dev_t device;
 	double since;
 	int (*visitor)(const struct written_file *, void *);
 	void *context;
 };
+
+static struct version version_of(const struct stat *status)
+{
+	return (struct version){ status->st_ino, (uint64_t)status->st_size,
+				 (uint64_t)status->st_mtim.tv_sec,
+				 (uint64_t)status->st_mtim.tv_nsec };
+}
+
+static int compare_versions(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct version));
+}
+
+static int note_version(const struct visit *visit, void *versions)
+{
+	const struct version version = version_of(&visit->status);
+
+	if (!S_ISDIR(visit->status.st_mode))
+		list_add((struct versions *)versions, version);
+	return WALK_ON;
+}
+
+int written_files_note_home(int scratch)
+{
+	struct versions versions = { 0 };
+
+	if (tree_walk(scratch, SCRATCH_HOME, note_version, &versions) < 0)
+		return -1;
+	if (!versions.count)
+		return 0;
+	qsort(versions.items, versions.count, sizeof *versions.items, compare_versions);
+	return file_write(scratch, SCRATCH_HOME_AT_START, versions.items,
+			  versions.count * sizeof *versions.items, 0600);
+}
+
+static bool is_as_at_start(const struct walk *walk, const struct stat *status)
+{
+	const struct version version = version_of(status);
+
+	return walk->is_home && walk->at_start.count &&
+	       bsearch(&version, walk->at_start.items, walk->at_start.count, sizeof version,
+		       compare_versions);
+}
 
 static enum written_kind kind_in_home(const char *path)
 {
@@ -54,6 +109,17 @@ static enum written_kind kind_in_root(const char *path)
 	return text_matches(path, system_directories) ? WRITTEN_SYSTEM : WRITTEN_RESULT;
 }
 
+static enum written_kind kind_of(const struct written_places *places, const char *path)
+{
+	const char *in_home = path_below(path, places->home);
+	enum written_kind kind =
+		in_home && *in_home ? kind_in_home(in_home - 1) : kind_in_root(path);
+
+	return kind == WRITTEN_SYSTEM && places->start && path_below(path, places->start)
+		       ? WRITTEN_RESULT
+		       : kind;
+}
+
 static int visit_entry(const struct visit *visit, void *context)
 {
 	const struct walk *walk = context;
@@ -67,13 +133,12 @@ static int visit_entry(const struct visit *visit, void *context)
 		return fchmodat(visit->directory, visit->name, S_IRWXU, 0);
 	/* What is neither is a whiteout, a socket or a FIFO. */
 	if ((!S_ISREG(mode) && !S_ISLNK(mode)) ||
-	    clock_seconds(visit->status.st_ctim) <= walk->since)
+	    clock_seconds(visit->status.st_ctim) <= walk->since ||
+	    is_as_at_start(walk, &visit->status))
 		return WALK_ON;
 	snprintf(path, sizeof path, "%s%s", walk->prefix, visit->path);
 
-	const struct written_file file = { visit, path,
-					   walk->is_home ? kind_in_home(visit->path)
-							 : kind_in_root(path) };
+	const struct written_file file = { visit, path, kind_of(walk->places, path) };
 
 	return walk->visitor(&file, walk->context) < 0 ? -1 : WALK_ON;
 }
@@ -102,13 +167,21 @@ static bool holds_data(int mount)
 int written_files_walk(const struct written_places *places,
 		       int (*visitor)(const struct written_file *, void *), void *context)
 {
-	struct walk walk = { .visitor = visitor, .context = context };
+	struct walk walk = { .places = places, .visitor = visitor, .context = context };
+	struct bytes noted = { 0 };
 	struct stat ready;
 
+	if (file_read(places->scratch, SCRATCH_HOME_AT_START, GIB, &noted) < 0 && errno != ENOENT)
+		return -1;
+	walk.at_start.items = (struct version *)(void *)noted.data;
+	walk.at_start.count = noted.size / sizeof(struct version);
 	if (fstatat(places->scratch, SCRATCH_ROOT_READY, &ready, 0) == 0)
 		walk.since = clock_seconds(ready.st_ctim);
 	if (walk_part(&walk, places->scratch, SCRATCH_UPPER, "") < 0 ||
 	    walk_part(&walk, places->scratch, SCRATCH_HOME, places->home) < 0)
+		return -1;
+	if (places->start && after(places->start, "/" SCRATCH_TMP "/") &&
+	    walk_part(&walk, places->scratch, places->start + 1, places->start) < 0)
 		return -1;
 	return holds_data(places->dev) ? walk_part(&walk, places->dev, ".", "/dev") : 0;
 }

@@ -27,8 +27,14 @@ struct written_places {
 	int scratch;
 	int dev;	  /* or -1 */
 	const char *home; /* where the job had it */
+	const char
+		*start; /* where the command may have started, and so left its results; or NULL */
 };
 
 /* The visitor returns -1 to stop the walk. Failure is in errno. */
 int written_files_walk(const struct written_places *places,
 		       int (*visitor)(const struct written_file *, void *), void *context);
+
+/* Before the start: notes the files now in the home, so that a walk has them only if they change.
+ */
+int written_files_note_home(int scratch);

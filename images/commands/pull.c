@@ -66,6 +66,9 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 
 	if (!path || stat(path, &status) < 0 || (uint64_t)status.st_size < record->file_size)
 		return NULL;
+	/* One that was converted without the image's config is converted again. */
+	if (self->source.has_config && !record->config && !self->request->only_pins)
+		return NULL;
 	return self->request->only_pins || is_whole(self, path, record) ? path : NULL;
 }
 

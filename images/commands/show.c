@@ -2,6 +2,7 @@
 #include "images/commands/selection.h"
 
 #include "runtime/base/quoting.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/table.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -74,6 +75,36 @@ int command_list(const struct image_request *request, struct store *store, struc
 	return 0;
 }
 
+/* All of the config that has no field of its own in the record. */
+static json_t *other_config(const struct image_record *record)
+{
+	static const char *const shown_apart[] = { "Env", "Entrypoint", "Cmd" };
+	json_t *config = json_is_object(record->config) ? json_copy(record->config) : json_object();
+
+	array_each (key, shown_apart)
+		json_object_del(config, *key);
+	return json_lasting(config);
+}
+
+static bool is_unset(const json_t *value)
+{
+	return json_is_null(value) || json_is_false(value) ||
+	       (json_is_string(value) && !json_string_length(value));
+}
+
+static void print_config(json_t *config)
+{
+	const json_t *value;
+	const char *key;
+
+	json_object_foreach (config, key, value) {
+		auto_free char *text = json_dumps(value, JSON_ENCODE_ANY);
+
+		if (!is_unset(value))
+			table_print_field("config", format("%s=%s", key, json_is_string(value) ? json_string_value(value) : text));
+	}
+}
+
 static void print_description(const char *reference, const struct image_record *record,
 			      const struct inventory *copies)
 {
@@ -85,6 +116,7 @@ static void print_description(const char *reference, const struct image_record *
 	table_print_field("platform", record->platform);
 	table_print_field("entrypoint", text_shell_line(&record->entrypoint));
 	table_print_field("command", text_shell_line(&record->cmd));
+	print_config(other_config(record));
 	table_print_field("env", record->env_needs_shell
 					 ? "set by its scripts in /.singularity.d/env"
 					 : NULL);
@@ -123,10 +155,10 @@ int command_inspect(const struct image_request *request, struct store *store, st
 		return 0;
 	}
 	json_print(json_lasting(json_pack(
-		"{so ss? ss? so so so sb sO? so}", "reference", json_from_text(reference), "digest",
+		"{so ss? ss? so so so sb sO sO? so}", "reference", json_from_text(reference), "digest",
 		record->digest, "platform", record->platform, "entrypoint",
 		json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd), "env",
-		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "labels",
+		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "config", other_config(record), "labels",
 		record->labels, "stored", inventory_to_json(&found.images))));
 	return 0;
 }

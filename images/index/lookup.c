@@ -6,6 +6,7 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 
 const char *lookup_library(const struct image_request *request, const char *digest,
 			   struct image_record *record)
@@ -104,4 +105,28 @@ bool image_was_cleaned_away(const struct image *image)
 {
 	return image->origin && equal(image->origin, ORIGIN_CACHE) &&
 	       !file_exists(image->fd, TREE_MARKER);
+}
+
+const char *lookup_complete_digest(const struct words *libraries, const char *cache,
+				   const char *word)
+{
+	const char *start = after(word, "sha256:");
+	struct words places = { 0 }, found = { 0 }, names;
+
+	if (!start || !*start || digest_hex(word))
+		return word;
+	list_add(&places, format("%s/%s/trees", cache, cache_part_name(CACHE_VERSION)));
+	list_each (library, libraries)
+		list_add(&places, path_join(*library, "images"));
+	list_each (place, &places) {
+		directory_names(AT_FDCWD, *place, &names);
+		list_each (name, &names) {
+			const char *digest = format("sha256:%s", text_before(*name, "."));
+
+			if (after(digest, word) && digest_hex(digest) &&
+			    !words_contain(&found, digest))
+				list_add(&found, digest);
+		}
+	}
+	return found.count == 1 ? found.items[0] : word;
 }

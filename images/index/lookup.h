@@ -32,3 +32,8 @@ const char *lookup_library(const struct image_request *request, const char *dige
 
 /* Whether a cleaner or an rm has been at its tree in the cache, in spite of the lock. */
 bool image_was_cleaned_away(const struct image *image);
+
+/* The whole digest, if word is the start of just one stored image's, as image list prints it; else
+ * word. */
+const char *lookup_complete_digest(const struct words *libraries, const char *cache,
+				   const char *word);

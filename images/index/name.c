@@ -168,6 +168,11 @@ static int classify(const char *word, const char *default_registry, struct image
 			    url_without_secrets(word));
 	if (rest || looks_like_path(word))
 		return no_such_path(rest ? rest : word, err);
+	if (!digest_hex(word) && after(word, "sha256:"))
+		return fail(err,
+			    "image %s: no stored image has a digest that starts so, or several "
+			    "have; see berth image list",
+			    word);
 	if (!digest_hex(word))
 		return reference_parse(word, default_registry, name, err);
 	*name = (struct image_name){ IMAGE_DIGEST, .text = word, .key = word, .digest = word };

@@ -7,12 +7,15 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-enum { CACHE_VERSION = 1 };
+const char *cache_part_name(int version)
+{
+	/* By group, because an overlay cannot copy up a file whose group is not mapped. */
+	return format("v%d-g%u", version, getegid());
+}
 
 int cache_open(const char *path, struct cache *cache, struct error *err)
 {
-	/* By group, because an overlay cannot copy up a file whose group is not mapped. */
-	const char *part = format("v%d-g%u", CACHE_VERSION, getegid());
+	const char *part = cache_part_name(CACHE_VERSION);
 	auto_close int top = private_directory_open(path, err);
 
 	*cache = (struct cache){ path_join(path, part), -1 };

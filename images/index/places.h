@@ -3,10 +3,14 @@
 
 #include "runtime/base/error.h"
 
+enum { CACHE_VERSION = 2 };
+
 struct cache {
 	const char *path; /* of this format's part of it, for this primary group */
 	int fd;
 };
+
+#define CACHE_MANIFESTS "manifests"
 
 /* In a tree's directory: */
 #define TREE_ROOT "root"
@@ -15,6 +19,7 @@ struct cache {
 #define TREE_MARKER "marker"
 #define TREE_COPIED "copied" /* how many bytes could not be linked from the layers */
 
+const char *cache_part_name(int version);
 /* Makes it if need be, and checks that it is the user's alone. */
 int cache_open(const char *path, struct cache *cache, struct error *err);
 /* Relative to the cache. */

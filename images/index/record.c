@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "images/index/name.h"
+#include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
@@ -14,16 +15,39 @@ bool record_is_of_oci_layers(const struct image_record *record)
 	return record->layers.count && !strchr(record->layers.items[0], '-');
 }
 
+const char *record_variable(const struct image_record *record, const char *name)
+{
+	const char *start = format("%s=", name), *value = NULL;
+
+	list_each (assignment, &record->env)
+		value = after(*assignment, start) ? after(*assignment, start) : value;
+	return value;
+}
+
+/* A runscript from a definition file was written for the caller's directory. */
+const char *record_working_directory(const struct image_record *record)
+{
+	const char *directory = json_text_at(record->config, "WorkingDir");
+
+	if (!directory ||
+	    (record->entrypoint.count && equal(record->entrypoint.items[0], RUNSCRIPT)))
+		return NULL;
+	directory = path_normal("/", directory);
+	/* Those are where an author leaves an image that has no directory of its own. */
+	return text_matches(directory, "/ /tmp") ? NULL : directory;
+}
+
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_lasting(json_pack(
-		"{si so so so so so so so sb sO* so sI sI so}", "version", RECORD_VERSION, "key",
-		json_from_text(record->key ? text_printable(record->key) : NULL), "reference",
-		json_from_text(record->reference), "digest", json_from_text(record->digest),
-		"platform", json_from_text(record->platform), "env", json_from_words(&record->env),
-		"entrypoint", json_from_words(&record->entrypoint), "cmd",
-		json_from_words(&record->cmd), "env_needs_shell", record->env_needs_shell, "labels",
-		record->labels, "layers", json_from_words(&record->layers), "file_size",
+		"{si so so so so so so so sb sb sO* sO* so sI sI so}", "version", RECORD_VERSION,
+		"key", json_from_text(record->key ? text_printable(record->key) : NULL),
+		"reference", json_from_text(record->reference), "digest",
+		json_from_text(record->digest), "platform", json_from_text(record->platform), "env",
+		json_from_words(&record->env), "entrypoint", json_from_words(&record->entrypoint),
+		"cmd", json_from_words(&record->cmd), "env_needs_shell", record->env_needs_shell,
+		"path_is_from_config", record->path_is_from_config, "labels", record->labels,
+		"config", record->config, "layers", json_from_words(&record->layers), "file_size",
 		(json_int_t)record->file_size, "squashfs_offset",
 		(json_int_t)record->squashfs_offset, "file_digest",
 		json_from_text(record->file_digest)));
@@ -40,7 +64,9 @@ int record_from_json(const json_t *object, struct image_record *record, struct e
 		.entrypoint = json_words_at(object, "entrypoint"),
 		.cmd = json_words_at(object, "cmd"),
 		.env_needs_shell = json_is_true(json_object_get(object, "env_needs_shell")),
+		.path_is_from_config = json_is_true(json_object_get(object, "path_is_from_config")),
 		.labels = json_object_get(object, "labels"),
+		.config = json_object_get(object, "config"),
 		.layers = json_words_at(object, "layers"),
 		.file_size = json_count_at(object, "file_size"),
 		.squashfs_offset = json_count_at(object, "squashfs_offset"),

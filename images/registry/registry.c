@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 
 #include "images/index/reference.h"
+#include "images/layers/digest.h"
+#include "images/registry/known_manifests.h"
 #include "images/registry/login.h"
 #include "images/sources/manifest.h"
 #include "runtime/base/path.h"
@@ -114,6 +116,44 @@ static struct stream *open_at(const struct registry *self, struct endpoint *endp
 	return NULL;
 }
 
+/* A HEAD also for a digest, so that a pull tells whether the registry still has it, and for this
+ * user. */
+static bool is_current(const struct registry *self, struct endpoint *endpoint,
+		       const struct descriptor *wanted, const struct bytes *known,
+		       struct error *err)
+{
+	struct http_answer answer;
+	auto_stream struct stream *body = ask(self, endpoint, "HEAD", wanted, &answer, err);
+	const char *digest = wanted->digest ? wanted->digest : answer.digest;
+
+	err->number = body ? 0 : err->number;
+	return body && digest && equal(digest, digest_of_bytes(known));
+}
+
+static struct stream *open_manifest_at(const struct registry *self, struct endpoint *endpoint,
+				       const struct descriptor *wanted, struct error *err)
+{
+	const char *cache = self->settings->cache;
+	const char *key = format("%s/%s %s", endpoint->host, endpoint->login->repository,
+				 wanted->digest ? wanted->digest : wanted->name);
+	struct bytes text;
+
+	if (known_manifest_read(cache, key, &text)) {
+		if (is_current(self, endpoint, wanted, &text, err))
+			return stream_from_memory(text.data, text.size);
+		/* A GET would only wait as long again. */
+		if (err->number == EHOSTUNREACH || err->number == ETIMEDOUT)
+			return NULL;
+	}
+
+	auto_stream struct stream *body = open_at(self, endpoint, wanted, err);
+
+	if (!body || stream_read_all(body, MANIFEST_DOCUMENT_MAX, &text, err) < 0)
+		return NULL;
+	known_manifest_write(cache, key, &text);
+	return stream_from_memory(text.data, text.size);
+}
+
 static void pass_over(struct endpoint *mirror, const struct error *err)
 {
 	if (!atomic_exchange(&mirror->passed_over, true))
@@ -126,8 +166,10 @@ static struct stream *open_anywhere(struct repository *repository, const struct 
 	const struct registry *self = (const struct registry *)repository;
 
 	list_each (endpoint, &self->endpoints) {
-		struct stream *body =
-			endpoint->passed_over ? NULL : open_at(self, endpoint, wanted, err);
+		struct stream *body = endpoint->passed_over
+					      ? NULL
+					      : (wanted->is_manifest ? open_manifest_at : open_at)(
+							self, endpoint, wanted, err);
 
 		if (body || !endpoint->login->is_mirror)
 			return body;

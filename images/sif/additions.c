@@ -1,5 +1,7 @@
 #include "images/sif/additions.h"
 
+#include "images/sif/format.h"
+#include "images/sif/scripts.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
@@ -41,7 +43,8 @@ static const struct addition fixed_scripts[] = {
 
 struct additions {
 	const struct merge *merge;
-	const struct image_record *config;
+	const struct image_record *record;
+	bool from_config;
 };
 
 static const char *environment_script(const struct words *env)
@@ -53,9 +56,7 @@ static const char *environment_script(const struct words *env)
 		size_t length = strcspn(*assignment, "=");
 		const char *name = text_span(*assignment, length);
 
-		/* A shell cannot set every name, and the home is the runtime's to give. */
-		if ((*assignment)[length] && *name &&
-		    !text_matches(name, "[0-9]* *[!A-Za-z0-9_]* HOME"))
+		if ((*assignment)[length] && *name && !scripts_cannot_carry(*assignment))
 			list_add(&lines, format("export %s=%s\n", name,
 						text_shell_word(*assignment + length + 1)));
 	}
@@ -101,24 +102,16 @@ static bool is_wanted(const struct merge *merge, const char *path)
 	return !merge_find(merge, path) && (!parent || parent->attributes.kind == ENTRY_DIRECTORY);
 }
 
-static int read_additions(const struct layer *layer, struct entry_sink *sink, struct error *err)
+static int add_scripts(struct entry_sink *sink, const struct image_record *record, struct error *err)
 {
-	const struct additions *self = layer->context;
-	const struct image_record *config =
-		self->config ? self->config : &(struct image_record){ 0 };
 	struct layer_entry old_scripts = { .path = SCRIPTS, .attributes.kind = ENTRY_WHITEOUT };
 	const struct addition made_scripts[] = {
-		{ SCRIPTS "/env/10-docker2singularity.sh", 0755, environment_script(&config->env) },
-		{ SCRIPTS "/runscript", 0755, runscript(config) },
+		{ SCRIPTS "/env/10-docker2singularity.sh", 0755, environment_script(&record->env) },
+		{ SCRIPTS "/runscript", 0755, runscript(record) },
 		{ SCRIPTS "/labels.json", 0644,
-		  config->labels ? json_format(config->labels) : "{}\n" },
+		  record->labels ? json_format(record->labels) : "{}\n" },
 	};
 
-	array_each (addition, mount_points)
-		if (is_wanted(self->merge, addition->path) && add(sink, addition, err) < 0)
-			return -1;
-	if (!self->config && merge_find(self->merge, SCRIPTS))
-		return 0;
 	if (sink->take(sink, &old_scripts, NULL, err) < 0)
 		return -1;
 	array_each (addition, fixed_scripts)
@@ -130,11 +123,30 @@ static int read_additions(const struct layer *layer, struct entry_sink *sink, st
 	return 0;
 }
 
-struct layer additions_layer(const struct merge *merge, const struct image_record *config)
+static int read_additions(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	const struct additions *self = layer->context;
+	const char *config_path = SCRIPTS "/" SIF_CONFIG_NAME;
+	const json_t *config = self->record->config;
+
+	array_each (addition, mount_points)
+		if (is_wanted(self->merge, addition->path) && add(sink, addition, err) < 0)
+			return -1;
+	if ((self->from_config || !merge_find(self->merge, SCRIPTS)) &&
+	    add_scripts(sink, self->from_config ? self->record : &(struct image_record){ 0 }, err) < 0)
+		return -1;
+	/* In the root and not in an object of the SIF, so that what is built on it keeps it. */
+	if (config && (self->from_config || is_wanted(self->merge, config_path)))
+		return add(sink, &(struct addition){ config_path, 0644, json_format(config) }, err);
+	return 0;
+}
+
+struct layer additions_layer(const struct merge *merge, const struct image_record *record,
+			     bool from_config)
 {
 	struct additions *additions = lasting(sizeof *additions);
 
-	*additions = (struct additions){ merge, config };
+	*additions = (struct additions){ merge, record, from_config };
 	return (struct layer){ .id = "additions", .read = read_additions, .context = additions };
 }
 

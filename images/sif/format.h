@@ -11,6 +11,8 @@
 /* berth's own objects; berth-images(7) describes them. */
 #define SIF_ORIGIN_NAME "berth.json"
 #define SIF_CHECKSUM_NAME "berth.sha256"
+/* Apptainer's copy of the OCI config. berth keeps its own under this name in /.singularity.d. */
+#define SIF_CONFIG_NAME "oci-config.json"
 
 enum { SIF_PARTITION = 0x4004, SIF_JSON = 0x4006, SIF_GENERIC = 0x4007, SIF_OCI_BLOB = 0x400b };
 enum { SIF_SQUASHFS = 1, SIF_EXT3 = 2, SIF_ENCRYPTED = 5, SIF_GOCRYPTFS = 6 };

@@ -6,6 +6,7 @@
 #include "runtime/base/text.h"
 
 #define SQUASHFS_MAGIC "hsqs"
+#define CONFIG_SIZE_MAX MIB
 
 enum { DESCRIPTORS_MAX = 4096 };
 
@@ -30,6 +31,24 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 	return 1;
 }
 
+/* Apptainer runs an image without it, so one that cannot be read is no error. */
+static json_t *read_config(int fd, const struct sif_descriptor *object)
+{
+	struct bytes text = { .size = object->size };
+	struct error ignored;
+
+	if (text.size > CONFIG_SIZE_MAX)
+		return NULL;
+	text.data = lasting(text.size + 1);
+
+	json_t *config = read_all_at(fd, text.data, text.size, object->offset) < 0
+				 ? NULL
+				 : json_parse(&text, &ignored);
+
+	json_object_del(config, "Labels");
+	return json_is_object(config) ? config : NULL;
+}
+
 static int read_descriptors(int fd, const struct sif_header *header, uint64_t file_size,
 			    struct sif *sif, struct error *err)
 {
@@ -38,7 +57,7 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 
 	size_t count = header->descriptors_total;
 	auto_free struct sif_descriptor *table = allocate(count * sizeof *table);
-	const struct sif_descriptor *root = NULL, *overlay = NULL;
+	const struct sif_descriptor *root = NULL, *overlay = NULL, *config = NULL;
 	bool has_oci_blobs = false;
 
 	if (read_all_at(fd, table, count * sizeof *table, header->descriptors_offset) < 0)
@@ -54,6 +73,8 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			overlay = object;
 		if (strncmp(object->name, SIF_CHECKSUM_NAME, sizeof object->name) == 0)
 			sif->checksum_offset = object->offset;
+		if (strncmp(object->name, SIF_CONFIG_NAME, sizeof object->name) == 0)
+			config = object;
 		has_oci_blobs |= object->type == SIF_OCI_BLOB;
 	}
 	if (!root && has_oci_blobs)
@@ -68,6 +89,7 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			    "it has an embedded overlay, which berth cannot apply; remove that "
 			    "with apptainer sif del %u",
 			    overlay->id);
+	sif->config = config ? read_config(fd, config) : NULL;
 	return take_root(root, sif, err);
 }
 

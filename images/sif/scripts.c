@@ -1,5 +1,6 @@
 #include "images/sif/scripts.h"
 
+#include "images/sif/format.h"
 #include "images/sif/shell.h"
 #include "images/squashfs/contents.h"
 #include "runtime/base/path.h"
@@ -7,7 +8,6 @@
 #include "runtime/base/text.h"
 
 #define SCRIPTS "/.singularity.d"
-#define RUNSCRIPT SCRIPTS "/runscript"
 #define SCRIPT_MAX MIB
 
 enum { SCRIPTS_MAX = 200 };
@@ -34,33 +34,101 @@ static void complete_path(struct shell *shell)
 	path->value = text_join(&present, ":");
 }
 
-static bool read_environment(struct files *files, struct words *env)
+/* A shell cannot set every name, and Docker's home gives way to the user's. */
+bool scripts_cannot_carry(const char *assignment)
 {
-	struct shell shell = { 0 };
+	return text_matches(text_before(assignment, "="), "[0-9]* *[!A-Za-z0-9_]* HOME");
+}
+
+/* The last home that a line of the script sets to a fixed path; or else home. */
+static const char *home_set_by(const char *script, const char *home)
+{
+	struct words lines = strstr(script, "HOME=") ? text_split(script, '\n') : (struct words){ 0 };
+
+	list_each (line, &lines) {
+		struct shell shell = { 0 };
+
+		if (text_matches(text_trimmed(*line), "HOME=* export?HOME=*") &&
+		    shell_run(&shell, *line) && shell_variable(&shell, "HOME")->value)
+			home = shell_variable(&shell, "HOME")->value;
+	}
+	return home;
+}
+
+/* What the scripts in /.singularity.d/env come to, as far as that is known without a shell. */
+struct reading {
+	struct shell shell;
+	bool needs_shell;
+	const char *home;
+	const char *dockers_path, *completed_path;
+};
+
+static void read_script(struct reading *reading, const char *name, const char *script)
+{
+	struct shell *shell = &reading->shell;
+
+	reading->home = home_set_by(script, reading->home);
+	reading->needs_shell = reading->needs_shell || !shell_run(shell, script);
+	if (reading->needs_shell)
+		return;
+	if (text_matches(name, "10-docker.sh 10-docker2singularity.sh")) {
+		reading->dockers_path = shell_variable(shell, "PATH")->value;
+		complete_path(shell);
+		reading->completed_path = shell_variable(shell, "PATH")->value;
+		if (strstr(script, "${HOME:-"))
+			shell_variable(shell, "HOME")->value = NULL;
+	}
+	/* Under the Apptainer names it may replace the user's, or depend on that. */
+	reading->needs_shell = shell_variable(shell, "HOME")->value != NULL;
+}
+
+static void read_scripts(struct files *files, struct reading *reading)
+{
 	struct words names;
 	struct bytes script;
 
 	if (files->list(files, SCRIPTS "/env", &names) < 0)
-		return true;
-	*shell_variable(&shell, "PATH") = (struct shell_variable){ "PATH", STANDARD_PATH, true };
+		return;
+	*shell_variable(&reading->shell, "PATH") =
+		(struct shell_variable){ "PATH", STANDARD_PATH, true };
 	list_each (name, &names) {
 		if (!text_matches(*name, "[!.]*.sh"))
 			continue;
 		if (names.count > SCRIPTS_MAX ||
-		    files->read(files, path_join(SCRIPTS "/env", *name), &script) < 0 ||
-		    !shell_run(&shell, script.data))
-			return false;
-		if (text_matches(*name, "10-docker.sh 10-docker2singularity.sh"))
-			complete_path(&shell);
+		    files->read(files, path_join(SCRIPTS "/env", *name), &script) < 0)
+			reading->needs_shell = true;
+		else
+			read_script(reading, *name, script.data);
 	}
-	list_each (variable, &shell.variables) {
-		/* A record is JSON, and cannot hold bytes that are not UTF-8. */
-		if (variable->value && !json_lasting(json_string(variable->value)))
-			return false;
-		if (variable->exported && variable->value)
-			list_add(env, format("%s=%s", variable->name, variable->value));
-	}
-	return true;
+	/* A record is JSON, and cannot hold bytes that are not UTF-8. */
+	list_each (variable, &reading->shell.variables)
+		reading->needs_shell |= variable->value && !json_can_hold(variable->value);
+}
+
+static void read_environment(struct files *files, bool has_own_config, struct image_record *record)
+{
+	struct words from_config = json_words_at(record->config, "Env");
+	struct reading reading = { 0 };
+
+	read_scripts(files, &reading);
+
+	struct shell_variable *path = shell_variable(&reading.shell, "PATH");
+
+	record->env = (struct words){ 0 };
+	record->env_needs_shell = reading.needs_shell;
+	/* So that berth's SIF gives the same job as the image that it was made from. */
+	record->path_is_from_config = has_own_config && !reading.needs_shell &&
+				      reading.dockers_path && path->value == reading.completed_path;
+	if (record->path_is_from_config)
+		path->value = reading.dockers_path;
+	list_each (variable, &reading.shell.variables)
+		if (!reading.needs_shell && variable->exported && variable->value)
+			list_add(&record->env, format("%s=%s", variable->name, variable->value));
+	list_each (assignment, &from_config)
+		if (scripts_cannot_carry(*assignment) && !(reading.home && after(*assignment, "HOME=")))
+			list_add(&record->env, *assignment);
+	if (reading.home && json_can_hold(reading.home))
+		list_add(&record->env, format("HOME=%s", reading.home));
 }
 
 /* One made from an OCI image starts with the entrypoint and command, which then need no shell. */
@@ -78,15 +146,25 @@ static bool read_oci_runscript(const char *script, struct image_record *record)
 	       shell_split(shell_variable(&shell, "OCI_CMD")->value, &record->cmd);
 }
 
-static void describe(struct files *files, struct image_record *record)
+static json_t *read_object(struct files *files, const char *path)
 {
 	struct bytes contents;
 	struct error ignored;
+	json_t *value = files->read(files, path, &contents) < 0 ? NULL : json_parse(&contents, &ignored);
 
-	record->env = record->entrypoint = record->cmd = (struct words){ 0 };
-	record->env_needs_shell = !read_environment(files, &record->env);
-	if (record->env_needs_shell)
-		record->env = (struct words){ 0 };
+	return json_is_object(value) ? value : NULL;
+}
+
+static void describe(struct files *files, struct image_record *record)
+{
+	json_t *config = read_object(files, SCRIPTS "/" SIF_CONFIG_NAME),
+	       *labels = read_object(files, SCRIPTS "/labels.json");
+	struct bytes contents;
+
+	record->config = config ? config : record->config;
+	record->labels = labels ? labels : record->labels;
+	record->entrypoint = record->cmd = (struct words){ 0 };
+	read_environment(files, config != NULL, record);
 
 	int result = files->read(files, RUNSCRIPT, &contents);
 
@@ -94,9 +172,6 @@ static void describe(struct files *files, struct image_record *record)
 		record->entrypoint = record->cmd = (struct words){ 0 };
 		list_add(&record->entrypoint, RUNSCRIPT);
 	}
-	if (files->read(files, SCRIPTS "/labels.json", &contents) == 0)
-		record->labels = json_parse(&contents, &ignored);
-	record->labels = json_is_object(record->labels) ? record->labels : NULL;
 }
 
 static int list_directory(struct files *self, const char *path, struct words *names)

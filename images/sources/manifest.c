@@ -5,8 +5,6 @@
 #include "images/progress.h"
 #include "runtime/base/text.h"
 
-/* The distribution spec has registries take manifests of 4 MB; configs hold long histories. */
-#define DOCUMENT_MAX (16 * MIB)
 /* Old releases of Docker and of its registry gave a config the last three. */
 #define IMAGE_CONFIGS                                                                              \
 	"application/vnd.oci.image.config.v1+json application/vnd.docker.container.image.v1+json " \
@@ -56,7 +54,7 @@ json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted,
 		return NULL;
 	if (wanted->digest)
 		stream = stream_verified(stream, wanted->digest);
-	if (stream_read_all(stream, DOCUMENT_MAX, &text, err) == 0) {
+	if (stream_read_all(stream, MANIFEST_DOCUMENT_MAX, &text, err) == 0) {
 		wanted->digest = digest_of_bytes(&text);
 		replace_escaped_nuls(&text);
 		document = json_parse(&text, err);
@@ -100,6 +98,10 @@ int manifest_apply_config(const json_t *config, struct source *source, struct er
 	source->record.entrypoint = json_words_at(process, "Entrypoint");
 	source->record.cmd = json_words_at(process, "Cmd");
 	source->record.labels = json_is_object(labels) ? labels : NULL;
+	source->record.path_is_from_config = true;
+	source->record.config =
+		json_lasting(json_is_object(process) ? json_deep_copy(process) : json_object());
+	json_object_del(source->record.config, "Labels");
 	if (source->record.env.count > LIST_ITEMS_MAX)
 		return fail(err, "it sets more than the limit of %d variables; build it with fewer",
 			    LIST_ITEMS_MAX);

@@ -5,6 +5,9 @@
 #include "images/sources/repository.h"
 #include "images/sources/source.h"
 
+/* The distribution spec has registries take manifests of 4 MB; configs hold long histories. */
+#define MANIFEST_DOCUMENT_MAX (16 * MIB)
+
 /* Parses a JSON document, which must match wanted's digest if it has one. Then fills that in. */
 json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted, struct error *err);
 

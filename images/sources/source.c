@@ -40,6 +40,7 @@ static int open_squashfs(struct source *source, struct error *err)
 	if (fstat(source->file, &status) < 0)
 		return fail_errno(err, "read it");
 	source->record.platform = source->sif.platform;
+	source->record.config = source->sif.config;
 	source->record.file_size = (uint64_t)status.st_size;
 	source->record.squashfs_offset = source->sif.squashfs_offset;
 	source->squashfs = squashfs_open(source->file, source->sif.squashfs_offset, err);

@@ -6,6 +6,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
 
@@ -111,8 +112,23 @@ static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *remo
 	return before - usage.bytes;
 }
 
+/* This berth never reads them, and the cache's limit would not count them. */
+static void empty_older_formats(const struct store *store)
+{
+	for (int version = 1; version < CACHE_VERSION; version++) {
+		const char *path =
+			path_join(path_parent(store->cache.path), cache_part_name(version));
+		auto_close int fd = open(path, O_LIST | O_NOFOLLOW);
+		const struct store older = { .cache = { path, fd }, .staging.fd = -1 };
+
+		if (fd >= 0)
+			evict(survey(&older), 0, &(struct inventory){ 0 });
+	}
+}
+
 void eviction_run(const struct store *store, uint64_t limit)
 {
+	empty_older_formats(store);
 	evict(survey(store), limit, &(struct inventory){ 0 });
 }
 
@@ -121,6 +137,10 @@ uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventor
 	struct usage usage = survey(store);
 
 	usage.dry_run = dry_run;
+	if (!dry_run) {
+		empty_older_formats(store);
+		tree_remove(store->cache.fd, CACHE_MANIFESTS);
+	}
 	return evict(usage, 0, removed);
 }
 

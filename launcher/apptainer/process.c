@@ -36,7 +36,7 @@ void action_choose_command(const struct action *action, const struct image_recor
 		   *shell = flag_value(action->invocation, "shell");
 	const char *scripts = app ? format("/scif/apps/%s/scif/", app) : SCRIPTS;
 	bool is_oci = image->cmd.count || (image->entrypoint.count &&
-					   !equal(image->entrypoint.items[0], SCRIPTS "runscript"));
+					   !equal(image->entrypoint.items[0], RUNSCRIPT));
 
 	if (equal(verb, "exec")) {
 		*command = *arguments;
@@ -88,7 +88,8 @@ int action_plan_process(struct planner *planner, struct error *err)
 	variables_of_apptainer(
 		action, *image->record.reference == '/' ? image->record.reference : image->path,
 		&plan->environment);
-	environment_put(&plan->environment, format("HOME=%s", plan->identity.home), FROM_BERTH,
+	/* The image's scripts may replace it. */
+	environment_put(&plan->environment, format("HOME=%s", plan->identity.home), FROM_IMAGE,
 			"berth");
 	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH, "berth");
 	if (planner->request.name) {
@@ -111,7 +112,7 @@ int action_plan_process(struct planner *planner, struct error *err)
 	if (planner->has_new_scripts && equal(action->invocation->verb, "run") &&
 	    !plan->choices.count) {
 		list_add(&plan->choices,
-			 with_arguments(SCRIPTS "runscript", &planner->request.command));
+			 with_arguments(RUNSCRIPT, &planner->request.command));
 		list_add(&plan->choices, plan->command);
 	}
 	return 0;

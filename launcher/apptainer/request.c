@@ -161,7 +161,14 @@ int action_request(const struct invocation *invocation, struct request *request,
 	request->as_root = flag_is_on(invocation, "fakeroot");
 	request->unpack = flag_is_on(invocation, "unsquash");
 	request->outlook.no_stand_ins = request->outlook.no_other_devices = true;
-	request->outlook.no_datasets = action->contain;
+
+	struct words left_out = flag_items(invocation, "no-mount");
+
+	list_each (name, &left_out)
+		if (**name == '/')
+			list_add(&request->no_mounts, path_normal("/", *name));
+	/* The datasets are what a site would put among its bind paths. */
+	request->outlook.no_datasets = action->contain || words_contain(&left_out, "bind-paths");
 	if (compat || flag_is_on(invocation, "no-umask"))
 		umask(022);
 	return choose_home(action, request, err) < 0 ||

@@ -69,7 +69,7 @@ void variables_from_image(const struct image_record *image, struct environment *
 	if (environment_get(environment, "LD_LIBRARY_PATH") &&
 	    strstr(environment_get(environment, "LD_LIBRARY_PATH"), LIBRARIES))
 		return;
-	if (record_is_of_oci_layers(image))
+	if (image->path_is_from_config)
 		set(environment, "PATH",
 		    with_directories(environment_get(environment, "PATH"), STANDARD_PATH),
 		    FROM_IMAGE);

@@ -204,11 +204,8 @@ int action_plan_view(struct planner *planner, struct error *err)
 	     plan_configured_binds(planner, err) < 0))
 		return -1;
 
-	struct words left_out = flag_items(action->invocation, "no-mount");
-
-	list_each (name, &left_out)
-		if (**name == '/')
-			view_remove(plan, path_normal("/", *name));
+	list_each (path, &planner->request.no_mounts)
+		view_remove(plan, *path);
 	return plan_home(planner, err) < 0 || plan_binds(planner, err) < 0
 		       ? -1
 		       : plan_directory(planner, err);

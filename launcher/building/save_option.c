@@ -32,13 +32,13 @@ int save_option_prepare(struct planner *planner, struct workspace *workspace, st
 /* The label goes wherever the image goes, and any argument may be a password. */
 static const char *command_label(const struct planner *planner)
 {
-	const struct words *command = &planner->plan.command;
+	const struct words command = plan_whole_command(&planner->plan);
 
 	if (planner->request.is_shell)
 		return "(a shell)";
-	if (planner->request.show_secrets || command->count < 2)
-		return text_shell_line(command);
-	return format("%s " HIDDEN, text_shell_word(command->items[0]));
+	if (planner->request.show_secrets || command.count < 2)
+		return text_shell_line(&command);
+	return format("%s " HIDDEN, text_shell_word(command.items[0]));
 }
 
 /* Now, while there is room for it. */

@@ -2,6 +2,8 @@
 #include "launcher/commands/commands.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "launcher/doctor/findings.h"
 #include "runtime/base/path.h"
@@ -34,17 +36,36 @@ static int print_profile(struct error *err)
 		       : 0;
 }
 
-static void print_finding(const struct finding *finding)
+/* label names the node, where the lines of several may be mixed. */
+static void print_finding(const struct finding *finding, const char *label)
 {
 	if (finding->grade == GRADE_OK && verbosity == QUIET)
 		return;
-	printf("%-8s %-16s %s\n", grades[finding->grade], finding->subject,
+	printf("%s%-8s %-16s %s\n", label, grades[finding->grade], finding->subject,
 	       text_printable(finding->detail));
 	if (finding->grade != GRADE_OK || verbosity == VERBOSE)
-		printf("%25s %s\n", finding->grade == GRADE_OK ? "without it:" : "so:",
+		printf("%s%25s %s\n", label, finding->grade == GRADE_OK ? "without it:" : "so:",
 		       text_printable(finding->without));
 	if (finding->fix)
-		printf("%25s %s\n", "fix:", text_printable(finding->fix));
+		printf("%s%25s %s\n", label, "fix:", text_printable(finding->fix));
+}
+
+static const char *node_name(void)
+{
+	struct utsname host = { 0 };
+
+	uname(&host);
+	return text_printable(getenv_filled("SLURMD_NODENAME") ? getenv("SLURMD_NODENAME")
+							       : text_copy(host.nodename));
+}
+
+static bool runs_as_task(void)
+{
+	struct allocation allocation;
+	struct error ignored;
+
+	return allocation_read(NULL, false, &allocation, &ignored) == 0 &&
+	       (allocation.rank || allocation.job_id);
 }
 
 static json_t *finding_to_json(const struct finding *finding)
@@ -60,6 +81,7 @@ int command_doctor(const struct request *request, const struct words *operands, 
 	struct planner planner = { .request = *request, .user = user_find() };
 	json_t *checks = json_lasting(json_array());
 	struct findings findings = { 0 };
+	const char *label = runs_as_task() ? format("%s: ", node_name()) : "";
 	enum grade worst = GRADE_OK;
 
 	(void)operands;
@@ -77,10 +99,10 @@ int command_doctor(const struct request *request, const struct words *operands, 
 		worst = finding->grade > worst ? finding->grade : worst;
 		json_array_append_new(checks, finding_to_json(finding));
 		if (!request->json)
-			print_finding(finding);
+			print_finding(finding, label);
 	}
 	if (request->json)
-		json_print(json_lasting(
-			json_pack("{ss sO}", "result", grades[worst], "checks", checks)));
+		json_print(json_lasting(json_pack("{so ss sO}", "node", json_from_text(node_name()),
+						  "result", grades[worst], "checks", checks)));
 	return worst == GRADE_BROKEN ? STATUS_BROKEN : 0;
 }

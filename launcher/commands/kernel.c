@@ -13,6 +13,8 @@
 #define CONNECTION_FILE "{connection_file}"
 #define IPYKERNEL "python3 -m ipykernel_launcher -f " CONNECTION_FILE
 
+enum { NOT_INSTALLED = 42 };
+
 /* Jupyter signals the whole process group, so that a kernel would hear of an interrupt twice.
  * ipykernel takes it as a message instead. */
 static const char *kernelspec(const char *name, const struct wrapping *wrapping,
@@ -28,6 +30,28 @@ static const char *kernelspec(const char *name, const struct wrapping *wrapping,
 		"{so ss ss ss s{sb}}", "argv", json_from_words(&argv), "display_name",
 		format("%s (berth)", name), "language", is_ipykernel ? "python" : "",
 		"interrupt_mode", is_ipykernel ? "message" : "signal", "metadata", MARK, true)));
+}
+
+/* Jupyter would only show a kernel that dies. */
+static int check_ipykernel(const struct wrapping *wrapping, const struct words *command,
+			   struct error *err)
+{
+	struct words probe = words_of(command->items[0]);
+
+	if (command->count < 3 || !equal(command->items[1], "-m") ||
+	    !after(command->items[2], "ipykernel"))
+		return 0;
+	words_add(&probe, "-c",
+		  format("import importlib.util, sys; sys.exit(0 if "
+			 "importlib.util.find_spec('ipykernel') else %d)",
+			 NOT_INSTALLED));
+	if (wrapping_status_of(wrapping, &probe) != NOT_INSTALLED)
+		return 0;
+	return fail(err,
+		    "the image's %s has no ipykernel; make an image with it, as by berth run "
+		    "--root --save FILE "
+		    "IMAGE %s -m pip install ipykernel, or name another kernel's command",
+		    command->items[0], command->items[0]);
 }
 
 int command_kernel(const struct request *request, const struct words *operands, struct error *err)
@@ -55,6 +79,7 @@ int command_kernel(const struct request *request, const struct words *operands, 
 		return fail(err, "a path or an option is not UTF-8, which a kernelspec cannot "
 				 "hold; rename it");
 	if (wrapping_check_program(&wrapping, command.items[0], err) < 0 ||
+	    check_ipykernel(&wrapping, &command, err) < 0 ||
 	    wrapping_write(top, path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
 		return -1;
 	image_users_add_file(&wrapping.planner.config, wrapping.image,

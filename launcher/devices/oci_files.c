@@ -70,7 +70,7 @@ static int command_matches(const json_t *when, const struct plan *plan, struct e
 	int found = !patterns.count;
 
 	list_each (pattern, &patterns)
-		found = found ? found : matches(plan->command.items[0], *pattern, err);
+		found = found ? found : matches(plan_whole_command(plan).items[0], *pattern, err);
 	return found;
 }
 

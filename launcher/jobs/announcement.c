@@ -86,9 +86,10 @@ int announcement_begin(struct planner *planner, struct error *err)
 
 void announcement_complete(const struct planner *planner)
 {
+	const struct words command = plan_whole_command(&planner->plan);
+
 	posting_add(planner->posting, "command",
-		    planner->request.is_shell ? "(a shell)"
-					      : text_shell_line(&planner->plan.command));
+		    planner->request.is_shell ? "(a shell)" : text_shell_line(&command));
 	posting_add(planner->posting, "image_path", planner->image.record.reference);
 	posting_add(planner->posting, "home", planner->plan.identity.home);
 	list_each (word, &planner->image.record.entrypoint)

@@ -52,38 +52,56 @@ static const char *bring_script_in(struct planner *planner, const char *name)
 	return name;
 }
 
+static void plan_typed_command(struct planner *planner)
+{
+	const struct words *typed = &planner->request.command;
+
+	list_each (word, typed)
+		list_add(&planner->plan.command,
+			 word == typed->items || (word == typed->items + 1 && is_run_by(&planner->servers, *word, word[-1]))
+				 ? bring_script_in(planner, *word)
+				 : *word);
+}
+
+static int plan_images_command(struct planner *planner, struct error *err)
+{
+	const struct image_record *image = &planner->image.record;
+	struct plan *plan = &planner->plan;
+
+	plan->command_origin = "the image";
+	plan->command = image->cmd;
+	if (!plan->start.directory)
+		plan->start = (struct start){ record_working_directory(image), "the image", .unless_empty = true };
+	if (!image->entrypoint.count && !image->cmd.count)
+		return fail(err, "image %s has no command of its own; name one after it",
+			    image->reference);
+	return 0;
+}
+
 int plan_command(struct planner *planner, struct error *err)
 {
 	const struct image_record *image = &planner->image.record;
-	const struct words *typed = &planner->request.command;
+	const struct request *request = &planner->request;
 	struct plan *plan = &planner->plan;
+	bool is_images = !request->command.count && !plan->choices.count;
 
 	plan->command = (struct words){ 0 };
-	plan->errands = planner->request.errands;
+	plan->errands = request->errands;
 	if (plan->errands.count)
 		return 0;
+	if (request->pwd)
+		plan->start = (struct start){ .directory = path_normal(plan->directory, request->pwd), .origin = "--pwd" };
+	if (is_images || request->use_entrypoint)
+		plan->entrypoint = (struct entrypoint){ image->entrypoint, record_working_directory(image),
+							.takes_job_script = request->command.count };
+	if (is_images)
+		return plan_images_command(planner, err);
 	if (plan->choices.count) {
 		plan->command = plan->choices.items[0];
 		plan->command_origin = "berth shell, which takes the best that the image has";
 		return 0;
 	}
-	if (typed->count && !planner->request.use_entrypoint) {
-		plan->command_origin = "the command line";
-		list_each (word, typed)
-			list_add(&plan->command,
-				 word == typed->items ||
-						 (word == typed->items + 1 &&
-						  is_run_by(&planner->servers, *word, word[-1]))
-					 ? bring_script_in(planner, *word)
-					 : *word);
-		return 0;
-	}
-	plan->command_origin =
-		typed->count ? "the image's entrypoint and the command line" : "the image";
-	words_append(&plan->command, &image->entrypoint);
-	words_append(&plan->command, typed->count ? typed : &image->cmd);
-	if (!plan->command.count)
-		return fail(err, "image %s has no command of its own; name one after it",
-			    image->reference);
+	plan->command_origin = plan->entrypoint.words.count ? "the image's entrypoint and the command line" : "the command line";
+	plan_typed_command(planner);
 	return 0;
 }

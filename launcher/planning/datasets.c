@@ -22,7 +22,8 @@ enum { PUBLISHED_MOUNTS_MAX = 32 };
 
 static struct mount bind_of(const char *source, const char *target)
 {
-	return (struct mount){ MOUNT_BIND, source, target, ORIGIN, .read_only = true };
+	return (struct mount){ MOUNT_BIND, source, target, ORIGIN, .read_only = true,
+			       .keeps_image = equal(target, INSIDE) };
 }
 
 static const char *pack_of(const struct dataset *dataset)
@@ -201,9 +202,16 @@ static int plan_links(struct planner *planner, const struct shelf *shelf,
 static int plan_apart(struct planner *planner, const struct shelf *shelf,
 		      const struct datasets *chosen, struct error *err)
 {
-	struct datasets linked = { 0 }, mounted = { 0 };
+	struct datasets shown = { 0 }, linked = { 0 }, mounted = { 0 };
 
 	list_each (dataset, chosen) {
+		const struct mount *holder = view_holder(&planner->plan, path_join(INSIDE, dataset->name));
+
+		if (holder && planner->request.datasets.count)
+			return fail(err, "--dataset %s and %s exclude each other", dataset->name, holder->origin);
+		if (holder)
+			continue;
+		list_add(&shown, *dataset);
 		if (can_be_linked(dataset))
 			list_add(&linked, *dataset);
 		else
@@ -217,10 +225,10 @@ static int plan_apart(struct planner *planner, const struct shelf *shelf,
 			       ? -1
 			       : plan_links(planner, shelf, &linked, err);
 	view_add(&planner->plan, (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN,
-						 .read_only = true });
+						 .read_only = true, .keeps_image = true });
 	if (!planner->request.datasets.count)
 		plan_catalogs(&planner->plan, shelf);
-	return plan_each(planner, chosen, err);
+	return plan_each(planner, &shown, err);
 }
 
 /*
@@ -281,7 +289,8 @@ static int plan_all(struct planner *planner, const struct shelf *shelf, struct e
 		first = !first && root->real ? root : first;
 		has_catalog |= root->has_catalog;
 	}
-	if (first && complete && !has_catalog && plan_whole_root(&planner->plan, first, &all))
+	/* The host's directory has no mount point for a bind of the user's. */
+	if (first && complete && !has_catalog && !view_holds_mounts(&planner->plan, INSIDE) && plan_whole_root(&planner->plan, first, &all))
 		planner->datasets = all;
 	else if (first || all.count)
 		return plan_apart(planner, shelf, &all, err);
@@ -297,6 +306,8 @@ int plan_datasets(struct planner *planner, struct error *err)
 	planner->datasets = (struct datasets){ 0 };
 	if (planner->request.outlook.no_datasets && !names->count)
 		return 0;
+	if (request_leaves_out(&planner->request, INSIDE))
+		return names->count ? fail(err, "--dataset and --no-mount " INSIDE " exclude each other") : 0;
 	if (view_holder(&planner->plan, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")

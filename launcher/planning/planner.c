@@ -4,6 +4,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/environment.h"
 
 /* Apptainer leaves the limits to the scheduler. */
 int planner_read_allocation(struct planner *planner, struct error *err)
@@ -75,6 +76,8 @@ int planner_start(struct planner *planner, struct error *err)
 	    plan_layers(planner, err) < 0 || plan_view(planner, err) < 0 ||
 	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
 		return -1;
+	if (!request->rules && plan_check_left_out(planner, err) < 0)
+		return -1;
 	plan_mpi_directories(planner);
 	/* Directories such as /data may be just what the new image is to have. */
 	if (!request->outlook.no_stand_ins && !request->workspace)
@@ -101,7 +104,15 @@ static int plan_process(struct planner *planner, struct error *err)
 	plan_inherited_environment(planner);
 	if (cpus->value > 0)
 		plan_thread_counts(planner, threads_for(planner), cpus->origin);
-	return plan_command(planner, err);
+	plan_inner_mpirun(&planner->allocation, &planner->plan);
+	environment_unset_matching(&planner->plan.environment, &planner->request.unset_env);
+	plan_named_paths(planner);
+	plan_time_zone(&planner->plan);
+	planner->plan.adapts_locale = true;
+	if (plan_command(planner, err) < 0)
+		return -1;
+	plan_uploaded_project(planner);
+	return 0;
 }
 
 int planner_finish(struct planner *planner, struct error *err)
@@ -114,6 +125,8 @@ int planner_finish(struct planner *planner, struct error *err)
 	plan->server = path_installed(MOUNT_HELPER);
 	plan->root.file = image->fd;
 	plan->root.offset = image->record.squashfs_offset;
+	plan->root.user = json_text_at(image->record.config, "User");
+	plan->root.home = record_variable(&image->record, "HOME");
 	list_each (mount, &plan->mounts)
 		planner->has_new_scripts |= text_matches(
 			mount->target,
@@ -121,5 +134,11 @@ int planner_finish(struct planner *planner, struct error *err)
 	plan->root.run_env_scripts = image->record.env_needs_shell || planner->has_new_scripts;
 	if (plan_scratch(planner, err) < 0 || plan_process(planner, err) < 0)
 		return -1;
-	return plan_devices(planner, err);
+	if (plan_devices(planner, err) < 0)
+		return -1;
+	if (!planner->request.rules)
+		plan_unseen_arguments(planner);
+	plan->unset_variables = planner->request.unset_env;
+	environment_unset_matching(&plan->environment, &plan->unset_variables);
+	return 0;
 }

@@ -6,6 +6,7 @@
 #include "launcher/config.h"
 #include "launcher/datasets/shelf.h"
 #include "launcher/devices/device.h"
+#include "launcher/planning/job_scripts.h"
 #include "launcher/request.h"
 #include "launcher/schedulers/allocation.h"
 #include "launcher/servers/servers.h"
@@ -30,8 +31,9 @@ struct planner {
 	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */
 	const char *dataset_advice; /* likewise for datasets */
 
-	struct words
-		unbound_home_paths; /* the host lacks them, so they are copied there afterwards */
+	struct job_scripts scripts;
+	/* What the job writes below these and no bind takes, is copied to the host afterwards. */
+	struct words home_paths;
 
 	/* For the report: */
 	struct devices devices;
@@ -64,10 +66,18 @@ int plan_scratch(struct planner *planner, struct error *err);
 void plan_system_mounts(struct plan *plan, bool with_terminal);
 int plan_workdir(struct planner *planner, struct error *err);
 int plan_configured_binds(struct planner *planner, struct error *err);
+void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence);
 int plan_user_mounts(struct planner *planner, struct error *err);
+int plan_check_left_out(const struct planner *planner, struct error *err);
 void plan_stand_ins(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);
 void plan_inherited_environment(struct planner *planner);
+void plan_without_users_packages(struct plan *plan);
+void plan_inner_mpirun(const struct allocation *allocation, struct plan *plan);
+void plan_named_paths(struct planner *planner);
+void plan_time_zone(struct plan *plan);
 void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin);
 void plan_interactive(struct planner *planner);
+void plan_uploaded_project(struct planner *planner);
+void plan_unseen_arguments(struct planner *planner);
 int plan_command(struct planner *planner, struct error *err);

@@ -54,9 +54,6 @@ void plan_thread_counts(struct planner *planner, unsigned threads, const char *o
 	bool chosen = job_chooses_openmp(planner);
 
 	array_each (count, counts)
-		if (!environment_get(environment, count->name) &&
-		    !(chosen && count->overrides_openmp))
-			environment_set(environment,
-					(struct variable){ count->name, format("%u", threads),
-							   FROM_DEFAULT, origin });
+		if (!(chosen && count->overrides_openmp))
+			environment_default(environment, count->name, format("%u", threads), origin);
 }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "launcher/planning/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -43,13 +44,31 @@ static void plan_workdir_alias(struct planner *planner)
 					       .origin = WORKDIR_ORIGIN });
 }
 
+/* A colon in a path is written \: . In a lone path that exists, it needs no backslash. */
+static struct words split_bind(const char *spec)
+{
+	struct words pieces = text_split(spec, ':'), parts = { 0 };
+
+	if (pieces.count > 1 && *pieces.items[1] && *pieces.items[1] != '/' && file_exists(AT_FDCWD, spec))
+		return words_of(spec);
+	list_each (piece, &pieces) {
+		const char **last = parts.count ? &parts.items[parts.count - 1] : NULL;
+
+		if (last && ends_with(*last, "\\"))
+			*last = format("%.*s:%s", (int)strlen(*last) - 1, *last, *piece);
+		else
+			list_add(&parts, *piece);
+	}
+	return parts;
+}
+
 static int parse_bind(const char *spec, const char *origin, struct mount *mount, struct error *err)
 {
-	struct words parts = text_split(spec, ':');
+	struct words parts = split_bind(spec);
 	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
 
 	if (parts.count > 3 || !*parts.items[0])
-		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind");
+		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind, and \\: for a colon in a path");
 	if (strcasecmp(mode, "ro") != 0 && strcasecmp(mode, "rw") != 0)
 		return fail(err, "'%s' is neither ro nor rw", mode);
 
@@ -105,7 +124,7 @@ int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, 
 	return 0;
 }
 
-static void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence)
+void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence)
 {
 	say_error("the job goes without %s, as %s; a job that has to wait for it takes --bind %s",
 		  bind->target, silence, bind->source);
@@ -124,6 +143,8 @@ int plan_configured_binds(struct planner *planner, struct error *err)
 	list_each (bind, &planner->config.binds) {
 		if (plan_parse_configured_bind(bind, &parsed, err) < 0)
 			return -1;
+		if (request_leaves_out(&planner->request, parsed.target))
+			continue;
 		list_add(&mounts, parsed);
 		list_add(&sources, parsed.source);
 	}
@@ -152,15 +173,20 @@ static void plan_home_path(struct planner *planner, const char *entry)
 	struct plan *plan = &planner->plan;
 	const char *home = plan->identity.home, *path = path_normal(home, entry);
 	const struct mount bind = { MOUNT_BIND, path, path, ORIGIN_HOME_PATHS,
-				    .writable_parents = true };
+				    .keeps_image = true, .writable_parents = true };
 	struct error ignored;
 
-	if (is_bound(plan, path) || view_add_host(plan, bind, &ignored) == 0 ||
-	    access(home, W_OK) < 0)
+	if (is_bound(plan, path) || request_leaves_out(&planner->request, path))
 		return;
-	if (!ends_with(entry, "/") || planner->request.dry_run || planner->request.rehearsal ||
-	    make_directories(AT_FDCWD, path, 0777) < 0 || view_add_host(plan, bind, &ignored) < 0)
-		list_add(&planner->unbound_home_paths, path);
+
+	bool is_there = view_add_host(plan, bind, &ignored) == 0;
+
+	if (!is_there && access(home, W_OK) < 0)
+		return;
+	list_add(&planner->home_paths, path);
+	if (!is_there && ends_with(entry, "/") && !planner->request.dry_run &&
+	    !planner->request.rehearsal && make_directories(AT_FDCWD, path, 0777) == 0)
+		view_add_host(plan, bind, &ignored);
 }
 
 static void plan_throw_away_home(struct planner *planner)
@@ -168,8 +194,8 @@ static void plan_throw_away_home(struct planner *planner)
 	struct plan *plan = &planner->plan;
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, plan->identity.home,
-				       .origin = "the home, thrown away" });
-	planner->unbound_home_paths = (struct words){ 0 };
+				       .origin = "the home, thrown away", .keeps_image = true });
+	planner->home_paths = (struct words){ 0 };
 	list_each (entry, &planner->config.home_paths)
 		if (planner->user.host_home)
 			plan_home_path(planner, *entry);
@@ -193,13 +219,24 @@ static int plan_home(struct planner *planner, struct error *err)
 	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "--home") : 0;
 }
 
+int plan_check_left_out(const struct planner *planner, struct error *err)
+{
+	list_each (mount, &planner->plan.mounts)
+		if (mount->kind != MOUNT_STAND_IN && request_leaves_out(&planner->request, mount->target))
+			return fail(err,
+				    "--no-mount %s: that is there for %s; only /datasets, an entry of "
+				    "home_paths and a bind from the config can be left out",
+				    mount->target, mount->origin);
+	return 0;
+}
+
 int plan_user_mounts(struct planner *planner, struct error *err)
 {
 	const struct outlook *outlook = &planner->request.outlook;
 	struct plan *plan = &planner->plan;
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
-				       .origin = "berth, thrown away" });
+				       .origin = "berth, thrown away", .keeps_image = true });
 	if (!outlook->no_site_binds && plan_configured_binds(planner, err) < 0)
 		return -1;
 	if (!outlook->no_workdir)

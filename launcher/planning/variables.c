@@ -5,72 +5,60 @@
 #include <unistd.h>
 
 #include "launcher/env_file.h"
+#include "launcher/planning/host_software.h"
 #include "launcher/planning/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 
-/* These locate the host's software, which the job does not have. */
-static const char host_software[] =
-	"PATH MANPATH INFOPATH FPATH SHELL OLDPWD _ LD_* LIBRARY_PATH CPATH *_INCLUDE_PATH "
-	"PKG_CONFIG_PATH CMAKE_PREFIX_PATH CC CXX FC F77 F90 GCONV_PATH LOCPATH XDG_DATA_DIRS "
-	"PYTHONPATH PYTHONHOME PYTHONSTARTUP PYTHONUSERBASE VIRTUAL_ENV* PYENV_* "
-	"CONDA* _CONDA* _CE_* MAMBA_* PERL5LIB PERL_LOCAL_LIB_ROOT R_HOME R_LIBS* JAVA_HOME "
-	"CLASSPATH "
-	"JULIA_DEPOT_PATH JULIA_LOAD_PATH GEM_HOME GEM_PATH NODE_PATH GOROOT "
-	"CUDA_HOME CUDA_PATH CUDA_ROOT ROCM_PATH HIP_PATH XILINX_XRT MKLROOT OPAL_PREFIX "
-	"BASH_ENV ENV BASH_FUNC_* PROMPT_COMMAND LMOD_* __LMOD_* _ModuleTable* MODULEPATH* "
-	"MODULESHOME "
-	"MODULES_* LOADEDMODULES _LMFILES_ EBROOT* EBVERSION* EBDEVEL* SPACK_*";
-
-/* These are of use only if the job sees their path. */
-static const char host_paths[] =
-	"TMPDIR TMP TEMP TEMPDIR SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE NODE_EXTRA_CA_CERTS "
-	"PIP_CERT "
-	"GIT_SSL_CAINFO XDG_RUNTIME_DIR XDG_*_HOME SSH_AUTH_SOCK XAUTHORITY TERMINFO";
-
 /* These say what the job was given, so neither --clean-env nor the image overrides them. */
 static const char from_scheduler[] =
-	"SLURM_* SLURMD_* SRUN_* PBS_* NCPUS JOB_COMPLETION_INDEX PMI_* PMIX_* OMPI_* PRTE_* "
-	"HYDRA_* MPI_LOCAL* MPIR_CVAR_CH3_INTERFACE_HOSTNAME "
+	"SLURM_* SLURMD_* SRUN_* PBS_* NCPUS JOB_COMPLETION_INDEX "
 	"*_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK VE_NODE_NUMBER _VENODELIST";
+
+/* So do these, but only in a task that a launcher has started, and not those that modules set. */
+static const char from_launcher[] =
+	"PMI_* PMIX_* OMPI_* PRTE_* HYDRA_* MPI_LOCAL* MPIR_CVAR_CH3_INTERFACE_HOSTNAME";
+static const char from_mpi_module[] =
+	"*_HOME *_ROOT *_PREFIX OMPI_DIR PMIX_DIR OMPI_CC OMPI_CXX OMPI_F[C79]* OMPI_*FLAGS OMPI_LIBS *_component_path";
 
 static const char registry_logins[] = "BERTH_REGISTRY_* APPTAINER_DOCKER_* SINGULARITY_DOCKER_*";
 
-/* NULL if the job gets it. */
-static const char *reason_to_drop(const struct planner *planner, const char *name,
-				  const char *value)
+static bool is_from_launcher(const struct allocation *allocation, const char *name)
 {
+	return text_matches(name, from_launcher) && !text_matches(name, from_mpi_module) &&
+	       (allocation->rank || getenv("PMI_RANK") || getenv("PMI_FD") || getenv("PMIX_RANK"));
+}
+
+static struct variable inherited(const struct planner *planner, const struct host_software *software,
+				 const char *name, const char *value)
+{
+	if (text_matches(name, from_scheduler) || is_from_launcher(&planner->allocation, name))
+		return (struct variable){ name, value, FROM_SCHEDULER, "the scheduler or MPI launcher" };
 	if (text_matches(name, registry_logins))
-		return "the host's is left out: it is a login for berth";
+		return (struct variable){ name, NULL, FROM_HOST, "the host's is left out: it is a login for berth" };
 	if (planner->request.clean_env && !equal(name, "TERM"))
-		return "--clean-env";
-	if (text_matches(name, host_software))
-		return "the host's is left out: it locates the host's software";
-	if (text_matches(name, host_paths) && *value == '/' &&
-	    view_unseen(&planner->plan, path_normal("/", value)))
-		return "the host's is left out: the job does not see its path";
-	return NULL;
+		return (struct variable){ name, NULL, FROM_HOST, "--clean-env" };
+
+	const char *rest = host_software_remove(software, name, value);
+
+	return (struct variable){ name, rest, FROM_HOST,
+				  rest == value ? "the host"
+				  : rest	? "the host, less what locates the host's software"
+						: "the host's is left out: it locates the host's software, or a path that the job does not see" };
 }
 
 static void inherit_from_host(struct planner *planner)
 {
+	const struct host_software software = host_software_find(&planner->plan, planner->workdir);
+
 	for (char **assignment = environ; *assignment; assignment++) {
 		size_t length = strcspn(*assignment, "=");
-		struct variable variable = { text_span(*assignment, length),
-					     *assignment + length + 1, FROM_HOST, "the host" };
-		const char *reason;
 
-		if (!length || !(*assignment)[length])
-			continue;
-		if (text_matches(variable.name, from_scheduler)) {
-			variable.precedence = FROM_SCHEDULER;
-			variable.origin = "the scheduler or MPI launcher";
-		} else if ((reason = reason_to_drop(planner, variable.name, variable.value))) {
-			variable.value = NULL;
-			variable.origin = reason;
-		}
-		environment_set(&planner->plan.environment, variable);
+		if (length && (*assignment)[length])
+			environment_set(&planner->plan.environment,
+					inherited(planner, &software, text_span(*assignment, length),
+						  *assignment + length + 1));
 	}
 }
 
@@ -95,9 +83,8 @@ void plan_inherited_environment(struct planner *planner)
 	set(plan, "PWD", plan->directory, FROM_BERTH);
 	if (planner->allocation.array_index)
 		set(plan, "BERTH_ARRAY_INDEX", planner->allocation.array_index, FROM_SCHEDULER);
-	/* The real home is there by chance, and its ~/.local would shadow the image's packages. */
 	if (home && home->kind == MOUNT_BIND && !planner->request.real_home)
-		set(plan, "PYTHONNOUSERSITE", "1", FROM_BERTH);
+		plan_without_users_packages(plan);
 }
 
 /* A bare name passes the host's value on, if it has one. */

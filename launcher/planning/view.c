@@ -2,6 +2,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 enum { LINKS_MAX = 40 };
@@ -116,6 +117,13 @@ const char *view_unseen(const struct plan *plan, const char *path)
 			path = holder->kind == MOUNT_BIND ? follow_first_link(holder, path) : NULL;
 	}
 	return NULL;
+}
+
+const char *view_bind_option(const char *source, const char *target)
+{
+	const char *spec = text_replace(source, ":", "\\:");
+
+	return format("--bind %s", text_shell_word(target ? format("%s:%s", spec, text_replace(target, ":", "\\:")) : spec));
 }
 
 bool is_system_path(const char *path)

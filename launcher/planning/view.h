@@ -24,6 +24,9 @@ const char *view_on_host(const struct plan *plan, const char *path);
  * never does. */
 const char *view_unseen(const struct plan *plan, const char *path);
 
+/* The option that shows source at target, as it is typed in a shell. target may be NULL. */
+const char *view_bind_option(const char *source, const char *target);
+
 /* A directory whose contents are the image's own software or the kernel's, or one inside it. */
 bool is_system_path(const char *path);
 bool would_hide_image(const char *directory);

@@ -2,8 +2,8 @@
 
 #include <sys/xattr.h>
 
+#include "launcher/planning/view.h"
 #include "runtime/base/path.h"
-#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 #include "runtime/scratch.h"
 
@@ -25,15 +25,12 @@ static const char *option_for(const char *path, const char *home, int scratch)
 	if (in_home && !strchr(in_home, '/'))
 		return "--home";
 	if (in_home)
-		return format("--bind %s",
-			      text_shell_word(path_join(home, text_before(in_home, "/"))));
+		return view_bind_option(path_join(home, text_before(in_home, "/")), NULL);
 	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
 		const char *directory = text_span(path, (size_t)(slash - path));
 
 		if (!is_from_image(directory, scratch))
-			return format(
-				"--bind %s",
-				text_shell_word(format("%s:%s", path_name(directory), directory)));
+			return view_bind_option(path_name(directory), directory);
 	}
 	return NULL;
 }

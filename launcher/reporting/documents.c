@@ -146,9 +146,9 @@ static json_t *environment_to_json(const struct environment *environment, bool s
 
 static json_t *command_to_json(const struct plan *plan, bool show_secrets)
 {
-	struct words shown = { 0 };
+	struct words whole = plan_whole_command(plan), shown = { 0 };
 
-	list_each (word, &plan->command)
+	list_each (word, &whole)
 		list_add(&shown, show_secrets ? *word : text_without_url_secrets(*word));
 	return json_pack("{so ss}", "words", json_from_words(&shown), "origin",
 			 plan->command_origin);
@@ -240,6 +240,11 @@ const char *document_plan(const struct planner *planner)
 		      "runs_env_scripts", plan->root.run_env_scripts));
 	put(document, "command", command_to_json(plan, show_secrets));
 	put(document, "directory", json_from_text(plan->directory));
+	if (plan->start.directory)
+		put(document, "start",
+		    json_pack("{so ss sb}", "directory", json_from_text(plan->start.directory),
+			      "origin", plan->start.origin, "only_if_it_holds_files",
+			      plan->start.unless_empty));
 	put(document, "identity", identity_to_json(&plan->identity));
 	put(document, "namespaces", namespaces_to_json(plan->namespaces));
 	put(document, "allocation", allocation_to_json(&planner->allocation));

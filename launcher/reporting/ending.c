@@ -7,6 +7,7 @@
 #include "launcher/servers/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -209,6 +210,18 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 	return reasons;
 }
 
+/* As in images of conda or of NVIDIA's, where the entrypoint puts the programs on PATH. */
+static void suggest_entrypoint(const struct planner *planner)
+{
+	const struct words *entrypoint = &planner->image.record.entrypoint;
+
+	if (entrypoint->count && !planner->plan.entrypoint.words.count &&
+	    !equal(entrypoint->items[0], RUNSCRIPT))
+		say("the image's entrypoint, %s, was not run; if that sets up its environment, add "
+		    "--use-entrypoint",
+		    text_shell_line(entrypoint));
+}
+
 void ending_explain(const struct planner *planner, const struct outcome *outcome,
 		    const struct error *failure)
 {
@@ -241,6 +254,13 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		say("%s", planner->device_offer);
 	if (failed_by_itself && planner->dataset_advice)
 		say("%s", planner->dataset_advice);
+	if (failed_by_itself && outcome->exit_status == STATUS_NOT_FOUND)
+		suggest_entrypoint(planner);
+	if (failed_by_itself && outcome->covered)
+		say("a mount covered files that the image has in %s; if the job needs them, choose "
+		    "another "
+		    "destination or working directory",
+		    outcome->covered);
 	if (failed_by_itself)
 		unseen_suggest_binds(planner);
 }

@@ -59,7 +59,7 @@ static bool is_mount_point(const struct plan *plan, const char *path)
 
 static const char *home_path_holding(const struct planner *planner, const char *path)
 {
-	list_each (entry, &planner->unbound_home_paths)
+	list_each (entry, &planner->home_paths)
 		if (path_below(path, *entry))
 			return *entry;
 	return NULL;
@@ -265,7 +265,8 @@ void lost_files_settle(const struct planner *planner, struct scratch *scratch,
 {
 	struct survey survey = { .planner = planner,
 				 .places = { scratch->claim.fd, scratch->dev,
-					     planner->plan.identity.home },
+					     planner->plan.identity.home,
+					     planner->plan.start.directory },
 				 .keeping = planner->plan.keeping };
 	struct error err, home_err;
 	int result = 0;

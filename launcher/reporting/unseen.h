@@ -1,7 +1,7 @@
-/* After a failure: host paths that the job named but could not see. */
+/* After a failure: what of the host's the job may have counted on, and did not get. */
 #pragma once
 
 #include "launcher/planning/planner.h"
 
-/* Looks at the command's arguments and at links in the working directory, and gives each --bind. */
+/* Looks at the job's variables and at links in the working directory, and gives each --bind. */
 void unseen_suggest_binds(const struct planner *planner);

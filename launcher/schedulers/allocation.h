@@ -19,6 +19,7 @@ struct allocation {
 
 	const char
 		*rank;	/* among all nodes' tasks; NULL unless a launcher of tasks started berth */
+	unsigned tasks_on_node; /* that a batch script may start; 0 if unknown, and in a task */
 	bool has_peers; /* on any node */
 	struct step step;
 	struct words mpi_directories; /* which the launcher shares with its tasks */

@@ -197,5 +197,7 @@ int slurm_read(struct allocation *allocation, struct error *err)
 	if (read_task(allocation, err) < 0 || read_cpus(allocation, err) < 0 ||
 	    read_memory(allocation, err) < 0)
 		return -1;
+	if (!allocation->rank)
+		allocation->tasks_on_node = count_for_node(getenv("SLURM_TASKS_PER_NODE"), 0);
 	return read_times(allocation, err);
 }

@@ -91,3 +91,17 @@ const char *directives_export(const struct words *lines)
 
 	return last_value(lines, spellings);
 }
+
+struct words directives_logs(const struct words *lines)
+{
+	static const struct spelling output[] = { { "#SBATCH", " --output" },
+						  { "#SBATCH", " -o" },
+						  { 0 } };
+	static const struct spelling errors[] = { { "#SBATCH", " --error" },
+						  { "#SBATCH", " -e" },
+						  { 0 } };
+	struct words logs = { 0 };
+
+	words_add(&logs, last_value(lines, output), last_value(lines, errors));
+	return logs;
+}

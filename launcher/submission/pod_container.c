@@ -120,6 +120,8 @@ static int describe_direct(struct submission *submission, struct contents *conte
 	*contents = (struct contents){ .image = submission->image, .directory = plan->directory };
 	words_add(&contents->variables, format("HOME=%s", plan->identity.home),
 		  format("USER=%s", plan->identity.user));
+	if (queued_command_unbuffers_python(submission))
+		list_add(&contents->variables, UNBUFFERED "=1");
 	submission->secrets = (struct words){ 0 };
 	list_each (variable, &plan->environment) {
 		bool is_public = request->show_secrets || !variable_may_be_secret(variable) ||

@@ -1,11 +1,13 @@
 #include "launcher/submission/queued_command.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "launcher/options.h"
 #include "launcher/reporting/report_file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/environment.h"
 
 /* The scheduler gets these, or they have had their effect. */
 static const char not_passed_on[] =
@@ -46,6 +48,16 @@ static void insist_on(struct words *command, const char *option, const struct de
 		list_add(command, format("%s=%u", option, wish->count));
 }
 
+bool queued_command_unbuffers_python(const struct submission *submission)
+{
+	list_each (pattern, &submission->request->unset_env)
+		if (fnmatch(*pattern, UNBUFFERED, 0) == 0)
+			return false;
+	return !environment_find(&submission->planner->plan.environment, UNBUFFERED) &&
+	       (submission->request->clean_env || submission->request->queueing.direct ||
+		!getenv(UNBUFFERED));
+}
+
 void queued_command_build(struct submission *submission)
 {
 	const struct request *request = submission->request;
@@ -61,6 +73,8 @@ void queued_command_build(struct submission *submission)
 	if (!equal(submission->planner->workdir, submission->directory))
 		list_add(&submission->command,
 			 format("--workdir=%s", submission->planner->workdir));
+	if (queued_command_unbuffers_python(submission))
+		list_add(&submission->command, "--env=" UNBUFFERED "=1");
 	list_each (typed, &request->typed)
 		if ((typed->option->commands & FOR_RUN) &&
 		    !text_matches(typed->option->name, not_passed_on))

@@ -10,3 +10,8 @@ void queued_command_build(struct submission *submission);
 const char *queued_device_name(const struct submission *submission, const char *group,
 			       const struct device_wish *wish);
 const char *queued_device_key(const char *group, const struct device_wish *wish);
+
+#define UNBUFFERED "PYTHONUNBUFFERED"
+/* Python buffers what it prints to a file, and loses that at a time limit. The user's own setting
+ * stands. */
+bool queued_command_unbuffers_python(const struct submission *submission);

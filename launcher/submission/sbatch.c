@@ -9,10 +9,14 @@
 #include "launcher/submission/client.h"
 #include "launcher/submission/directives.h"
 #include "launcher/submission/queued_command.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
+
+/* Slurm shows its error 4021, "IO setup failed", as if it were a wait status. */
+#define SIGNAL_LAUNCH_FAILED 53
 
 static void add_text(struct words *options, const char *option, const char *value)
 {
@@ -127,6 +131,28 @@ static const char *export_option(const struct submission *submission)
 	return format("--export=%s", text_join(&names, ","));
 }
 
+/* Before 23.02, Slurm fails a job whose log has no directory, and has nowhere to say so. */
+static int make_log_directories(const struct submission *submission, struct error *err)
+{
+	struct words lines = text_split(submission->document, '\n');
+	const char *asked = directives_directory(&lines);
+	const char *start = path_normal(submission->directory, asked ? asked : ".");
+	struct words logs = directives_logs(&lines);
+
+	list_each (log, &logs) {
+		const char *directory = path_parent(path_normal(start, *log));
+
+		/* A place outside the job's directory may exist only on the nodes. */
+		if (strchr(path_parent(*log), '%') || !path_below(directory, start) ||
+		    !is_directory(AT_FDCWD, start) ||
+		    make_directories(AT_FDCWD, directory, 0777) == 0)
+			continue;
+		error_set_errno(err, "make %s, for the job's log", directory);
+		return fail_advice(err, "choose another place with Slurm's --output and --error");
+	}
+	return 0;
+}
+
 static int hand_in(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
@@ -136,7 +162,8 @@ static int hand_in(struct submission *submission, struct error *err)
 	words_add(&argv, submission->client, "--parsable");
 	words_append(&argv, &submission->options);
 	words_add(&argv, export_option(submission));
-	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
+	if (make_log_directories(submission, err) < 0 ||
+	    client_hand_in(&argv, submission->document, &reply, err) < 0)
 		return -1;
 
 	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
@@ -202,7 +229,16 @@ int slurm_poll(struct submission *submission, struct error *err)
 		int status = fields ? status_of(state, field_of(fields, " ExitCode=")) : 0;
 
 		ended &= status >= 0;
-		if (status > submission->status) {
+		if (status == STATUS_SIGNAL + SIGNAL_LAUNCH_FAILED &&
+		    submission->status < STATUS_FAILED) {
+			submission->status = STATUS_FAILED;
+			submission->ending =
+				format("Slurm could not start it, most likely because the node "
+				       "cannot write "
+				       "its log, %s; check that the directory exists there",
+				       field_of(fields, " StdOut="));
+		} else if (status > submission->status &&
+			   status != STATUS_SIGNAL + SIGNAL_LAUNCH_FAILED) {
 			submission->status = status;
 			submission->ending = format("Slurm calls it %s", state);
 		}

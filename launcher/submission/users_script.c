@@ -74,9 +74,7 @@ int users_script_check_seen(const struct submission *submission, struct error *e
 			    *word);
 	/* One that the host lacks is the image's. */
 	if (!on_host && !is_system_path(path) && is_file(path))
-		return fail(
-			err,
-			"the job would not see %s; leave out the %s before it, or give --bind %s",
-			path, command->items[0], text_shell_word(path_parent(path)));
+		return fail(err, "the job would not see %s; leave out the %s before it, or give %s",
+			    path, command->items[0], view_bind_option(path_parent(path), NULL));
 	return 0;
 }

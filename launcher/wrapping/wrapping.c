@@ -16,12 +16,21 @@ static const char of_one_job[] = "chdir dry-run save";
 static const char *from_anywhere(const struct typed_option *typed)
 {
 	const char *value = typed->value;
-	size_t length = text_matches(typed->option->name, "bind overlay") ? strcspn(value, ":")
-									  : strlen(value);
 
-	if (!text_matches(typed->option->name, "bind overlay workdir env-file xclbin keep report"))
+	if (!text_matches(typed->option->name,
+			  "bind overlay workdir env-file xclbin keep report") ||
+	    *value == '/')
 		return value;
-	return format("%s%s", path_absolute(text_span(value, length)), value + length);
+	if (!text_matches(typed->option->name, "bind overlay"))
+		return path_absolute(value);
+
+	size_t length = strcspn(value, ":");
+	const char *source = path_absolute(text_span(value, length));
+
+	return format("%s%s",
+		      equal(typed->option->name, "bind") ? text_replace(source, ":", "\\:")
+							 : source,
+		      value + length);
 }
 
 static int find_image(struct wrapping *self, struct error *err)
@@ -81,6 +90,20 @@ int wrapping_check_program(const struct wrapping *wrapping, const char *program,
 		return 0;
 	err->number = status == STATUS_NOT_FOUND ? ENOENT : 0;
 	return -1;
+}
+
+int wrapping_status_of(const struct wrapping *wrapping, const struct words *command)
+{
+	struct planner planner = wrapping->planner;
+	struct error ignored;
+	int status;
+
+	planner.request.command = *command;
+	planner.request.rehearsal = false;
+	planner.request.no_keep = true;
+	planner.request.keep = NULL;
+	rehearsal_run(&planner, wrapping->image, &status, &ignored);
+	return status;
 }
 
 const char *wrapping_modules_directory(const struct user *user)

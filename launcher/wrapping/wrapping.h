@@ -24,3 +24,5 @@ const char *wrapping_kernels_directory(const struct user *user);
 /* Whole or not at all, below place. A file that lacks mark is not berth's, and is not replaced. */
 int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
 		   mode_t mode, struct error *err);
+/* Runs a short command in the image, without devices. 125 if this host cannot. */
+int wrapping_status_of(const struct wrapping *wrapping, const struct words *command);

@@ -23,7 +23,7 @@ static const char *search_list(const struct environment *environment)
 	return list ? list : "/usr/bin:/bin";
 }
 
-static const char *search(const struct environment *environment, const char *name)
+const char *command_search(const struct environment *environment, const char *name)
 {
 	struct words directories = text_split(search_list(environment), ':');
 
@@ -46,7 +46,7 @@ static int not_found(const char *name, const struct environment *environment, st
 		  name, search_list(environment));
 	if (strchr(name, ' '))
 		return fail_advice(err, "give each word as an argument of its own, or use sh -c");
-	if (search(environment, versioned))
+	if (command_search(environment, versioned))
 		return fail_advice(err, "the image has %s", versioned);
 	return fail_advice(err, "check the name, or use an image that has it");
 }
@@ -58,17 +58,17 @@ static int find_interpreter(const char *path, const struct script *script,
 {
 	const char *name = script->interpreter, *argument = script->argument;
 
-	*program = strchr(name, '/') ? name : search(environment, name);
+	*program = strchr(name, '/') ? name : command_search(environment, name);
 	if (*program && file_exists(AT_FDCWD, *program)) {
 		if (!equal(path_name(name), "env") || !argument || strpbrk(argument, "-=/ \t") ||
-		    search(environment, argument))
+		    command_search(environment, argument))
 			return 0;
 		name = argument;
 	}
 
-	const char *other = search(environment, path_name(name));
+	const char *other = command_search(environment, path_name(name));
 
-	other = other ? other : search(environment, format("%s3", path_name(name)));
+	other = other ? other : command_search(environment, format("%s3", path_name(name)));
 	error_set(err, "%s: its interpreter %s is not in the image", path, name);
 	if (other)
 		return fail_advice(err, "the image has %s, so make the first line #!%s", other,
@@ -104,8 +104,9 @@ const struct words *command_choose(const struct commands *choices,
 				   const struct environment *environment, struct error *err)
 {
 	list_each (choice, choices)
-		if (*choice->items[0] == '/' ? is_runnable(choice->items[0])
-					     : search(environment, choice->items[0]) != NULL)
+		if (*choice->items[0] == '/'
+			    ? is_runnable(choice->items[0])
+			    : command_search(environment, choice->items[0]) != NULL)
 			return choice;
 	error_set(err, "the image has no shell: neither bash, ash, busybox nor sh is on its PATH; "
 		       "name a program of its own, or bind a static busybox in at /bin/sh");
@@ -116,7 +117,7 @@ int command_prepare(const struct words *typed, const struct environment *environ
 		    struct command *command, struct error *err)
 {
 	const char *name = typed->items[0];
-	const char *path = strchr(name, '/') ? name : search(environment, name);
+	const char *path = strchr(name, '/') ? name : command_search(environment, name);
 	struct script script;
 	struct stat status;
 
@@ -133,7 +134,9 @@ int command_prepare(const struct words *typed, const struct environment *environ
 	if (script_read(path, &script, err) < 0 ||
 	    (script.from_windows && script_cover(path, err) < 0))
 		return -1;
-	return script.interpreter ? prepare_script(path, &script, environment, command, err) : 0;
+	if (script.interpreter)
+		return prepare_script(path, &script, environment, command, err);
+	return !is_runnable(path) && elf_is_program(path) ? script_cover_executable(path, err) : 0;
 }
 
 void command_become(struct command *command, const struct environment *environment,

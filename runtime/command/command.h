@@ -10,6 +10,8 @@ struct command {
 	int failure_status; /* after a failure: 125, 126 or 127 */
 };
 
+/* On the job's PATH; NULL if it is not there. */
+const char *command_search(const struct environment *environment, const char *name);
 /* The first that the image has; NULL if it has none. The last resort is always a shell. */
 const struct words *command_choose(const struct commands *choices,
 				   const struct environment *environment, struct error *err);

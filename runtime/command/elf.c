@@ -80,3 +80,10 @@ int elf_explain(const char *path, int number, struct error *err)
 			    path, loader);
 	return 0;
 }
+
+bool elf_is_program(const char *path)
+{
+	char head[SELFMAG + 1];
+
+	return file_peek(AT_FDCWD, path, head, sizeof head) == 0 && equal(head, ELFMAG);
+}

@@ -28,8 +28,8 @@ static const char images_part[] =
 	"    done\n"
 	"  esac\n"
 	"done\n";
-static const char ending[] = "unset BASH_ENV\n"
-			     "exec \"$0\" -c 'kill -STOP $$; :'\n";
+/* With -p, bash does not read the file that BASH_ENV names. */
+static const char ending[] = "exec \"$0\" ${BASH_VERSION:+-p} -c 'kill -STOP $$; :'\n";
 
 static _Noreturn void become_shell(const char *shell, const char *script,
 				   const struct environment *environment)

@@ -8,7 +8,7 @@
 
 /* How much is looked at to tell text from binary, and Windows from Unix. */
 #define HEAD_SIZE (8 * KIB)
-#define WINDOWS_SCRIPT_MAX (64 * MIB)
+#define COVERED_SCRIPT_MAX (64 * MIB)
 /* The shortest limit on the #! line among the kernels that berth runs on. */
 #define KERNEL_LINE_MAX 127
 /* /dev is the one tmpfs of its own that every job has. */
@@ -36,22 +36,37 @@ static bool is_from_windows(const char *head)
 	return after(head, UTF8_BOM) || (with_cr && 2 * with_cr >= lines);
 }
 
-int script_cover(const char *path, struct error *err)
+static int cover(const char *path, bool from_windows)
 {
 	const char *copy = format(CLEAN_COPY, getpid());
 	struct bytes contents;
 
-	if (file_read(AT_FDCWD, path, WINDOWS_SCRIPT_MAX, &contents) < 0 ||
+	if (file_read(AT_FDCWD, path, COVERED_SCRIPT_MAX, &contents) < 0 ||
 	    file_write(AT_FDCWD, copy, contents.data,
-		       text_from_windows(contents.data, contents.size), 0500) < 0 ||
+		       from_windows ? text_from_windows(contents.data, contents.size)
+				    : contents.size,
+		       0500) < 0 ||
 	    /* ENOENT: another rank has covered it meanwhile, with a copy that has no name. */
-	    (mount(copy, path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT)) {
-		error_set_errno(err, "%s was saved on Windows, and a clean copy cannot be made",
-				path);
-		return fail_advice(err, "convert it with dos2unix");
-	}
+	    (mount(copy, path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT))
+		return -1;
 	unlink(copy);
 	return 0;
+}
+
+int script_cover(const char *path, struct error *err)
+{
+	if (cover(path, true) == 0)
+		return 0;
+	error_set_errno(err, "%s was saved on Windows, and a clean copy cannot be made", path);
+	return fail_advice(err, "convert it with dos2unix");
+}
+
+int script_cover_executable(const char *path, struct error *err)
+{
+	if (access(path, X_OK) == 0 || cover(path, false) == 0)
+		return 0;
+	error_set_errno(err, "%s has no execute bit, and a copy with one cannot be made", path);
+	return fail_advice(err, "run chmod +x on it");
 }
 
 static void parse_first_line(const char *head, struct script *script)
@@ -112,4 +127,13 @@ int script_read(const char *path, struct script *script, struct error *err)
 	if (script->is_guessed)
 		script->interpreter = guess_interpreter(path);
 	return 0;
+}
+
+int script_mend(const char *path, struct error *err)
+{
+	struct script script;
+
+	if (script_read(path, &script, err) < 0)
+		return -1;
+	return script.from_windows ? script_cover(path, err) : script_cover_executable(path, err);
 }

@@ -17,3 +17,7 @@ struct script {
 int script_read(const char *path, struct script *script, struct error *err);
 /* Mounts a clean copy over one from Windows, so that the file is untouched and $0 stays true. */
 int script_cover(const char *path, struct error *err);
+/* Likewise an exact copy that has an execute bit, unless the file has one. */
+int script_cover_executable(const char *path, struct error *err);
+/* Whichever of the two the file needs. */
+int script_mend(const char *path, struct error *err);

@@ -9,6 +9,8 @@
 /* What the kernel shows for the ids that are not mapped. */
 #define OVERFLOW_ID 65534
 
+enum { UID_FIELD = 2, HOME_FIELD = 5 };
+
 /* A name or a home from the environment must not add a field or a line. */
 static const char *field(const char *text)
 {
@@ -55,15 +57,26 @@ static struct bytes merge(int image, const char *path, const char *name, unsigne
 	return (struct bytes){ text, strlen(text) };
 }
 
+/* The user's own, if the image has it. */
+static const char *login_shell(int image, const struct identity *identity)
+{
+	const char *shells[] = { identity->shell, "/bin/bash" };
+	struct stat status;
+
+	array_each (shell, shells)
+		if (*shell && text_matches(*shell, "/*sh") && root_stat(image, *shell, &status) == 0)
+			return *shell;
+	return "/bin/sh";
+}
+
 struct bytes accounts_passwd(int image, const struct identity *identity)
 {
-	struct stat status;
 	const char *name = field(identity->user);
-	const char *shell = root_stat(image, "/bin/bash", &status) == 0 ? "/bin/bash" : "/bin/sh";
 
 	return merge(image, "/etc/passwd", name, identity->uid,
-		     format("%s:x:%u:%u::%s:%s", name, identity->uid, identity->gid,
-			    field(identity->home), shell),
+		     format("%s:x:%u:%u:%s:%s:%s", name, identity->uid, identity->gid,
+			    field(identity->full_name ? identity->full_name : ""), field(identity->home),
+			    field(login_shell(image, identity))),
 		     "nobody:x:65534:65534::/nonexistent:/bin/false");
 }
 
@@ -73,4 +86,25 @@ struct bytes accounts_group(int image, const struct identity *identity)
 
 	return merge(image, "/etc/group", name, identity->gid,
 		     format("%s:x:%u:", name, identity->gid), "nogroup:x:65534:");
+}
+
+const char *accounts_home(int image, const char *user)
+{
+	const char *name = user ? text_before(user, ":") : "root";
+	struct bytes passwd = { "", 0 };
+
+	if (text_matches(name, "root 0"))
+		return "/root";
+	root_read(image, "/etc/passwd", ACCOUNT_FILE_MAX, &passwd);
+
+	struct words lines = text_split(passwd.data, '\n');
+
+	list_each (line, &lines) {
+		struct words fields = text_split(*line, ':');
+
+		if (fields.count > HOME_FIELD &&
+		    (equal(fields.items[0], name) || equal(fields.items[UID_FIELD], name)))
+			return fields.items[HOME_FIELD];
+	}
+	return NULL;
 }

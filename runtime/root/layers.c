@@ -49,6 +49,14 @@ int layers_mount(const struct plan *plan, const char *lower, const char *target)
 			     is_users ? "" : ",volatile", !plan->root.workspace);
 }
 
+int layers_mount_throw_away(const char *lower, const char *upper, const char *work,
+			    const char *target)
+{
+	return mount_overlay(target, 0,
+			     format("lowerdir=%s,upperdir=%s,workdir=%s", lower, upper, work),
+			     ",volatile", true);
+}
+
 const char *layers_of_image(const struct plan *plan, int image, const char *served,
 			    struct error *err)
 {

@@ -8,6 +8,9 @@
 /* lower is as for the option lowerdir. The current directory is the job's scratch. Failure is in
  * errno. */
 int layers_mount(const struct plan *plan, const char *lower, const char *target);
+/* Another overlay, whose upper and work directories are parts of the scratch. */
+int layers_mount_throw_away(const char *lower, const char *upper, const char *work,
+			    const char *target);
 
 /* The same text for the plan's overlays and the image. served is where the packs are. NULL on
  * failure. */

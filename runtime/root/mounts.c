@@ -7,7 +7,9 @@
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 #include "runtime/root/bind.h"
+#include "runtime/root/image_files.h"
 
 static const struct {
 	const char *type;
@@ -19,22 +21,27 @@ static const struct {
 	[MOUNT_PTS] = { "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666,mode=620" },
 };
 
-static const struct mount *holder_of(const struct placements *placements,
-				     const struct placement *inner)
+/* The innermost mount that holds it; or NULL. */
+static const struct placement *holder_of(const struct placements *placements,
+					 const struct placement *inner)
 {
-	const struct mount *holder = NULL;
+	const struct placement *holder = NULL;
 
-	for (const struct placement *outer = placements->items; outer < inner; outer++)
+	for (const struct placement *outer = placements->items; inner->nested && outer < inner;
+	     outer++)
 		if (mount_is_real(outer->mount) && path_below(inner->path, outer->path))
-			holder = outer->mount;
+			holder = outer;
 	return holder;
 }
 
 /* What berth makes in a directory of the user's stays there, and must not be in their way. */
-static mode_t parent_mode(const struct mount *holder, const struct placement *inner)
+static mode_t parent_mode(const struct placements *placements, const struct placement *inner)
 {
-	return inner->mount->writable_parents || (holder && holder->kind == MOUNT_BIND) ? 0755
-											: 0555;
+	const struct placement *holder = holder_of(placements, inner);
+
+	return inner->mount->writable_parents || (holder && holder->mount->kind == MOUNT_BIND)
+		       ? 0755
+		       : 0555;
 }
 
 static int open_or_make(int root, const char *path, mode_t mode, mode_t parents)
@@ -56,23 +63,42 @@ static int open_or_make(int root, const char *path, mode_t mode, mode_t parents)
 	return root_open(root, path, O_PATH);
 }
 
-static int make_nested_link(int root, const struct placement *placement, mode_t parents)
+/* The mount point or the link, at path below top. */
+static int make_place(const struct placements *placements, const struct placement *placement,
+		      int top, const char *path)
 {
-	auto_close int parent =
-		open_or_make(root, path_parent(placement->path), S_IFDIR | parents, parents);
+	const struct mount *mount = placement->mount;
+	mode_t parents = parent_mode(placements, placement);
+
+	if (mount->kind != MOUNT_LINK)
+		return open_or_make(top, path, mount->is_file ? S_IFREG | 0644 : S_IFDIR | 0755,
+				    parents);
+
+	auto_close int parent = open_or_make(top, path_parent(path), S_IFDIR | parents, parents);
 
 	if (parent < 0 ||
-	    symlinkat(placement->mount->source, parent, path_name(placement->path)) < 0)
-		return errno == EEXIST ? 0 : -1;
-	return 0;
+	    (symlinkat(mount->source, parent, path_name(path)) < 0 && errno != EEXIST))
+		return -1;
+	return take_fd(&parent);
 }
 
-static int make_nested_file(int root, const struct placement *placement, mode_t parents)
+/* Before the image's files come, so that no link or file of the image's gets in their way. */
+static int make_places_within(const struct placements *placements, const struct placement *outer,
+			      int top)
 {
-	auto_close int made = open_or_make(root, placement->path, S_IFREG | 0644, parents);
-	auto_close int file = made < 0 ? -1 : root_open(root, placement->path, O_WRONLY);
+	list_each (inner, placements) {
+		if (holder_of(placements, inner) != outer ||
+		    !(mount_is_real(inner->mount) || inner->mount->kind == MOUNT_LINK))
+			continue;
 
-	return file < 0 ? -1 : write_all(file, placement->mount->source, placement->mount->size);
+		auto_close int place =
+			make_place(placements, inner, top,
+				   format("/%s", path_below(inner->path, outer->path)));
+
+		if (place < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int attach(const struct mount *wanted, const char *packs, int target)
@@ -92,30 +118,88 @@ static int attach(const struct mount *wanted, const char *packs, int target)
 	return source < 0 ? -1 : bind_tree(source, target);
 }
 
-static int apply(const struct placements *placements, const struct placement *placement, int root,
-		 const char *packs, struct error *err)
+static bool has_entries(int root, const char *path)
 {
-	const struct mount *mount = placement->mount, *holder = holder_of(placements, placement);
-	mode_t parents = parent_mode(holder, placement);
+	auto_close int directory = root_open(root, path, O_PATH | O_DIRECTORY);
+	auto_closedir DIR *listing = directory < 0 ? NULL : directory_open(directory, ".");
 
-	if (mount->kind == MOUNT_LINK && placement->nested &&
-	    make_nested_link(root, placement, parents) < 0)
-		return fail_errno(err, "make the link %s", mount->target);
-	if (mount->kind == MOUNT_FILE && holder && holder->kind == MOUNT_TMPFS &&
-	    make_nested_file(root, placement, parents) < 0)
-		return fail_errno(err, "write %s", mount->target);
-	if (!mount_is_real(mount))
-		return 0;
+	return listing && directory_next(listing);
+}
 
-	auto_close int target = open_or_make(
-		root, placement->path, mount->is_file ? S_IFREG | 0644 : S_IFDIR | 0755, parents);
+static void note_hidden(struct mounting *self, const char *path)
+{
+	self->hidden = self->hidden ? self->hidden : path;
+}
 
-	if (target < 0) {
-		error_set_errno(err, "make the mount point %s", mount->target);
-		return fail_advice(err, "create it on the host, or choose another destination");
+static int attach_beneath(struct mounting *self, const struct placement *placement,
+			  const struct image_files *files)
+{
+	auto_close int part = open(placement->mount->source, O_PATH | O_CLOEXEC);
+	const char *hidden = NULL;
+
+	self->filled_home |= equal(placement->mount->source, SCRATCH_HOME);
+	if (make_places_within(self->placements, placement, part) < 0 ||
+	    image_files_mount_beneath(files, self->placements, placement, self->root, &hidden) < 0)
+		return -1;
+	note_hidden(self, hidden);
+	return 0;
+}
+
+/* The image's entries are taken from the root, so that they can be written to as the rest can. */
+static int attach_beside(struct mounting *self, const struct placement *placement, int target)
+{
+	const struct mount *wanted = placement->mount;
+	struct graft hosts = { .read_only = true }, images = { .spared = self->placements };
+	auto_close int source =
+		wanted->kind == MOUNT_BIND ? open(wanted->source, O_PATH | O_CLOEXEC) : -1;
+
+	if (attach(&(struct mount){ .kind = MOUNT_TMPFS }, NULL, target) < 0)
+		return -1;
+
+	auto_close int top = root_open(self->root, placement->path, O_PATH);
+
+	/* Only directories that berth has made are merged with, and never the host's. */
+	images.merges = wanted->kind != MOUNT_BIND;
+	if ((images.merges ? make_places_within(self->placements, placement, top)
+			   : graft_directory(&hosts, source, top, placement->path)) < 0 ||
+	    graft_directory(&images, target, top, placement->path) < 0)
+		return -1;
+	note_hidden(self, images.hidden);
+	return mount(NULL, path_of_fd(top), NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL);
+}
+
+/* What the job adds goes to the scratch, from where berth takes it to the host afterwards. */
+static int attach_behind(const struct placement *placement, int target)
+{
+	auto_close int source = open(placement->mount->source, O_PATH | O_CLOEXEC);
+
+	return source < 0 ? -1
+			  : graft_directory(&(struct graft){ .merges = true }, source, target,
+					    placement->path);
+}
+
+/* Returns 1 if the mount is in place with the image's files, and 0 if the image has none there. */
+static int attach_with_image(struct mounting *self, const struct placement *placement, int target)
+{
+	const struct mount *mount = placement->mount;
+	const struct placement *holder = holder_of(self->placements, placement);
+	scoped(image_files_close) struct image_files files = { .count = 0 };
+
+	if (mount->kind == MOUNT_SCRATCH && mount->keeps_image) {
+		image_files_find(self->plan, placement, self->image, &files);
+		return !files.count ? 0 : attach_beneath(self, placement, &files) < 0 ? -1 : 1;
 	}
-	if (attach(mount, packs, target) < 0)
-		return fail_errno(err, "mount %s", mount->target);
+	/* What lies in a bind is the host's, and nobody misses an image's /dev or /proc. */
+	if (mount->is_file || equal(mount->origin, ORIGIN_BERTH) ||
+	    (holder && holder->mount->kind != MOUNT_SCRATCH) ||
+	    !has_entries(self->root, placement->path))
+		return 0;
+	if (mount->keeps_image)
+		return (mount->read_only ? attach_beside(self, placement, target)
+					 : attach_behind(placement, target)) < 0
+			       ? -1
+			       : 1;
+	note_hidden(self, placement->path);
 	return 0;
 }
 
@@ -128,27 +212,76 @@ static int protect(const struct placement *placement, int root, struct error *er
 	return 0;
 }
 
-int mounts_apply(const struct placements *placements, int root, const char *packs,
-		 enum refusal *refusal, struct error *err)
+/* The skeleton has those that lie in the root, and a bind gets none. */
+static int write_nested_file(const struct mounting *self, const struct placement *placement)
 {
-	list_each (placement, placements) {
-		const struct mount *mount = placement->mount;
-		/* A bind at once, so that no mount point is made in it. */
-		bool protect_now = mount->read_only && mount->kind != MOUNT_TMPFS;
+	const struct placement *holder = holder_of(self->placements, placement);
 
-		if (apply(placements, placement, root, packs, err) == 0 &&
-		    (!protect_now || protect(placement, root, err) == 0))
+	if (!holder || holder->mount->kind != MOUNT_TMPFS)
+		return 0;
+
+	auto_close int made = open_or_make(self->root, placement->path, S_IFREG | 0644,
+					   parent_mode(self->placements, placement));
+	auto_close int file = made < 0 ? -1 : root_open(self->root, placement->path, O_WRONLY);
+
+	return file < 0 ? -1 : write_all(file, placement->mount->source, placement->mount->size);
+}
+
+static int apply(struct mounting *self, const struct placement *placement, struct error *err)
+{
+	const struct mount *mount = placement->mount;
+
+	if (mount->kind == MOUNT_FILE)
+		return write_nested_file(self, placement) < 0
+			       ? fail_errno(err, "write %s", mount->target)
+			       : 0;
+	if (!mount_is_real(mount) && !(mount->kind == MOUNT_LINK && placement->nested))
+		return 0;
+
+	auto_close int target =
+		make_place(self->placements, placement, self->root, placement->path);
+
+	if (mount->kind == MOUNT_LINK)
+		return target < 0 ? fail_errno(err, "make the link %s", mount->target) : 0;
+	if (target < 0) {
+		error_set_errno(err, "make the mount point %s", mount->target);
+		return fail_advice(err, "create it on the host, or choose another destination");
+	}
+
+	if (mount->kind == MOUNT_SCRATCH && equal(mount->source, SCRATCH_HOME) &&
+	    mkdir(SCRATCH_HOME, 0700) < 0)
+		return fail_errno(err, "make %s in the job's scratch", mount->target);
+
+	int result = attach_with_image(self, placement, target);
+
+	if (result)
+		return result < 0
+			       ? fail_errno(err, "mount %s with the image's files", mount->target)
+			       : 0;
+	if (attach(mount, self->packs, target) < 0)
+		return fail_errno(err, "mount %s", mount->target);
+	/* A bind at once, so that no mount point is made in it. */
+	return mount->read_only && mount->kind != MOUNT_TMPFS ? protect(placement, self->root, err)
+							      : 0;
+}
+
+int mounts_apply(struct mounting *mounting, struct error *err)
+{
+	const struct placements *placements = mounting->placements;
+
+	list_each (placement, placements) {
+		if (apply(mounting, placement, err) == 0)
 			continue;
 		/* As in a pod, where parts of the host's /proc are masked. */
-		if (mount->kind == MOUNT_PROC && err->number == EPERM)
-			*refusal = REFUSED_PROC;
-		return fail_within(err, "%s", mount->origin);
+		if (placement->mount->kind == MOUNT_PROC && err->number == EPERM)
+			mounting->refusal = REFUSED_PROC;
+		return fail_within(err, "%s", placement->mount->origin);
 	}
 	list_each (placement, placements) {
 		if (!placement->mount->read_only || placement->mount->kind != MOUNT_TMPFS)
 			continue;
 
-		auto_close int top = root_open(root, placement->path, O_PATH);
+		auto_close int top = root_open(mounting->root, placement->path, O_PATH);
 
 		if (top < 0 ||
 		    (placement->mount->is_unlistable && chmod(path_of_fd(top), 0111) < 0) ||

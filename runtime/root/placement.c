@@ -9,7 +9,8 @@
 bool mount_is_real(const struct mount *mount)
 {
 	return mount->kind != MOUNT_LINK && mount->kind != MOUNT_COPY &&
-	       mount->kind != MOUNT_FILE && mount->kind != MOUNT_STAND_IN;
+	       mount->kind != MOUNT_FILE && mount->kind != MOUNT_DIRECTORY &&
+	       mount->kind != MOUNT_STAND_IN;
 }
 
 /* A parent's path is the shorter. Between equals, the plan's order holds. */
@@ -56,13 +57,13 @@ static bool is_nested(const struct placements *placements, const struct placemen
 	return false;
 }
 
-int placements_find(const struct plan *plan, int image, struct placements *placements,
+int placements_find(const struct mounts *mounts, int image, struct placements *placements,
 		    struct error *err)
 {
 	struct placements wanted = { 0 };
 	struct stat status;
 
-	list_each (mount, &plan->mounts)
+	list_each (mount, mounts)
 		list_add(&wanted, { mount, mount->target, false });
 	sort(&wanted);
 

@@ -13,7 +13,7 @@ struct placement {
 /* Parents come first. */
 struct placements LIST_OF(struct placement);
 
-int placements_find(const struct plan *plan, int image, struct placements *placements,
+int placements_find(const struct mounts *mounts, int image, struct placements *placements,
 		    struct error *err);
 
 bool mount_is_real(const struct mount *mount);

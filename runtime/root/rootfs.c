@@ -16,10 +16,12 @@
 #include "runtime/oci_hooks.h"
 #include "runtime/privileges.h"
 #include "runtime/root/bind.h"
+#include "runtime/root/home.h"
 #include "runtime/root/layers.h"
 #include "runtime/root/mounts.h"
 #include "runtime/root/skeleton.h"
 #include "runtime/root/workspace.h"
+#include "runtime/written_files.h"
 
 struct stage {
 	const char *path, *skeleton, *served, *root;
@@ -87,8 +89,10 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 				      : -1;
 	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
 	int seen = view >= 0 ? view : copy >= 0 ? copy : image;
+	struct mounts *mounts = lasting(sizeof *mounts);
 
-	if (placements_find(plan, seen, placements, err) < 0 ||
+	*mounts = home_within_root(plan, seen);
+	if (placements_find(mounts, seen, placements, err) < 0 ||
 	    skeleton_build(plan, placements, seen, skeleton, err) < 0 ||
 	    (plan->root.workspace && workspace_note_injected(plan, placements, seen, err) < 0))
 		return -1;
@@ -127,13 +131,28 @@ static int build_root(struct container *container, const struct stage *stage, st
 	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
 	    mount_root(container, stage, image, lower, err) < 0)
 		return -1;
+	/* The root has turned out read-only, so the home needs its own mount. */
+	if (container->report->overlay_refused &&
+	    placements_find(&plan->mounts, image, &placements, err) < 0)
+		return -1;
 
 	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
 
 	/* Or a bind of a directory above the scratch would bring the whole new root along. */
 	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
 		return fail_errno(err, "open the new root");
-	return mounts_apply(&placements, root, stage->served, &container->report->refusal, err);
+
+	struct mounting mounting = { plan, &placements, root, image, .packs = stage->served };
+	struct container_report *report = container->report;
+	int result = mounts_apply(&mounting, err);
+
+	report->refusal = mounting.refusal;
+	snprintf(report->covered, sizeof report->covered, "%s",
+		 mounting.hidden ? mounting.hidden : "");
+	if (result == 0 && mounting.filled_home &&
+	    written_files_note_home(container->scratch->claim.fd) < 0)
+		return fail_errno(err, "note the image's files in the home");
+	return result;
 }
 
 /* No process of a user's has privileges outside, so those for the runtime's side run here too. */

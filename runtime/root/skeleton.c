@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
 #include "runtime/root/accounts.h"
-#include "runtime/root/bind.h"
+#include "runtime/root/graft.h"
 
 /* A large cluster's /etc/hosts runs to megabytes. */
 #define COPIED_FILE_MAX (64 * MIB)
@@ -63,6 +63,10 @@ static int make_place(const struct image_and_skeleton *layers, const struct plac
 			return -1;
 		return symlinkat(mount->source, layers->skeleton, placement->path + 1);
 	}
+	if (mount->kind == MOUNT_DIRECTORY)
+		return make_directory(layers, placement->path) < 0
+			       ? -1
+			       : fchmodat(layers->skeleton, placement->path + 1, S_IRWXU, 0);
 	if (mount->kind == MOUNT_FILE)
 		return make_file(layers, placement->path,
 				 &(struct bytes){ (char *)mount->source, mount->size });
@@ -107,49 +111,9 @@ int skeleton_build(const struct plan *plan, const struct placements *placements,
 	return 0;
 }
 
-static int graft_directory(int image, int skeleton);
-
-static int graft_entry(int image, int skeleton, const char *name)
-{
-	auto_close int source = openat(image, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	auto_close int target = openat(skeleton, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct stat theirs, ours;
-
-	if (source < 0 || fstat(source, &theirs) < 0)
-		return -1;
-	if (target >= 0) {
-		bool merge = fstat(target, &ours) == 0 && S_ISDIR(ours.st_mode) &&
-			     S_ISDIR(theirs.st_mode);
-
-		return merge ? graft_directory(source, target) : 0;
-	}
-	if (S_ISLNK(theirs.st_mode)) {
-		const char *text = path_link(source, "");
-
-		return text ? symlinkat(text, skeleton, name) : -1;
-	}
-	if ((S_ISDIR(theirs.st_mode) ? mkdirat(skeleton, name, 0555)
-				     : mknodat(skeleton, name, S_IFREG | 0444, 0)) < 0)
-		return -1;
-	target = openat(skeleton, name, O_PATH | O_CLOEXEC);
-	return target < 0 ? -1 : bind_tree(source, target);
-}
-
-static int graft_directory(int image, int skeleton)
-{
-	struct words names;
-
-	if (directory_names(image, ".", &names) < 0)
-		return errno == EACCES ? 0 : -1;
-	list_each (name, &names)
-		if (graft_entry(image, skeleton, *name) < 0)
-			return -1;
-	return 0;
-}
-
 int skeleton_graft_image(int image, int skeleton, struct error *err)
 {
-	if (graft_directory(image, skeleton) < 0)
+	if (graft_directory(&(struct graft){ .merges = true }, image, skeleton, "/") < 0)
 		return fail_errno(err, "bind the image's files, in place of an overlay");
 	return 0;
 }

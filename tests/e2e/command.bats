@@ -84,7 +84,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 }
 
 @test "what cannot be run gives 126 and the reason" {
-	install -m 644 /bin/busybox program
+	head -c 100 /dev/zero >program
 	run -126 berth run "$BASE" ./program
 	says 'chmod +x'
 	run -126 berth run "$BASE" /etc
@@ -100,7 +100,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	ln -s "$T/linked" link
 	run -1 berth run "$BASE" cp "$T/input/data" "$T/output/new"
 	says "add --bind $T/input/data" "add --bind $T/output" "the link link leads to; add --bind $T/linked"
-	prints '' berth run "$BASE" true "$T/input/data"
+	prints '' berth run -q "$BASE" true "$T/input/data"
 	rm link
 	run -1 berth run -b "$T/input" "$BASE" false "$T/input/data" /etc/passwd /absent/path
 	equal "$output" ''

@@ -72,5 +72,5 @@ with_dead_server() {
 	run -143 on_host "exec 9<>/dev/fuse; timeout -s KILL 60 bash host.sh; exit" true
 	run cat log
 	says 'berth gives up' 'is still in'
-	equal "$(cat "$(sed -n 's/.* is still in \(.*\) on this node.*/\1/p' log)/home/result")" 7
+	equal "$(cat "$(sed -n 's/.* is still in \(.*\) on this node.*/\1/p' log)/upper$HOME/result")" 7
 }

@@ -123,7 +123,7 @@ site_hook() { # MEMBERS, with the program on standard input
 	local look=("$BASE" sh -c 'echo $(ls /dev | grep ^ve) $(readlink /dev/veslot1) $VE_NODE_NUMBER $(ls /var/opt/nec/ve/veos 2>/dev/null)')
 	prints 've0 veslot1 ve0 1 veos0.sock veos1.sock' on_node berth run --device nec.com/ve=1 "${look[@]}"
 	prints 've0 veslot1 ve0 1 veos0.sock veos1.sock' on_node env SLURM_JOB_ID=1 _VENODELIST=1 berth run "${look[@]}"
-	prints '' on_node env SLURM_JOB_ID=1 berth run "${look[@]}"
+	prints '' on_node env SLURM_JOB_ID=1 berth run -q "${look[@]}"
 	refused 'nec.com/ve=0 (not allotted' on_node env _VENODELIST=1 berth run --device nec.com/ve=0 "$BASE" true
 	run -1 on_node berth device test --device nec.com/ve=all
 	says 'nec.com/ve=0 (ve1): failed' 'VEOS is not online' 'nec.com/ve=1 (ve1): passed'

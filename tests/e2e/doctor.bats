@@ -86,3 +86,9 @@ same_diagnosis() { # PATTERN WRAPPER...
 	CHANGE=$(remove /dev/dri/renderD128) finds 0 devices limited on_node
 	says renderD128
 }
+
+@test "under a scheduler each line names its node" {
+	SLURM_JOB_ID=1 SLURMD_NODENAME=gpu07 run berth doctor
+	((${#lines[@]} > 5))
+	run -1 grep -v '^gpu07: ' <<<"$output"
+}

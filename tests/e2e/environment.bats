@@ -7,10 +7,10 @@ value() { # NAME RUN_ARGUMENT...
 }
 
 @test "what locates the host's software is left out, the image's stays, and the plan says why" {
-	export PYTHONPATH=/host/py CONDA_PREFIX=/host/conda BASH_ENV=/dev/null LD_BIND_NOT=1 PLAIN=kept
+	export PYTHONPATH=/host/py CONDA_PREFIX=/host/conda BASH_ENV=/dev/null LD_LIBRARY_PATH=/host/lib PLAIN=kept
 	prints unset value PYTHONPATH "$BASE"
 	prints /opt/app value PYTHONPATH "$APP"
-	for name in CONDA_PREFIX BASH_ENV LD_BIND_NOT; do prints unset value $name "$BASE"; done
+	for name in CONDA_PREFIX BASH_ENV LD_LIBRARY_PATH; do prints unset value $name "$BASE"; done
 	prints kept value PLAIN "$BASE"
 	prints /usr/bin:/bin value PATH "$BASE"
 	prints 'the image' planned '.environment[] | select(.name == "PYTHONPATH").origin' "$APP" true

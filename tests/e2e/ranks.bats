@@ -91,3 +91,12 @@ release() { # NUMBER
 	mpiexec.hydra -iface lo -n 3 berth run -q "$BASE" sh -c 'touch /tmp/$PMI_RANK
 		for _ in $(seq 1200); do [ $(ls /tmp | wc -l) = 3 ] && exit; sleep 0.05; done; exit 1'
 }
+
+@test "ranks meet, and share a root, although each has its own TMPDIR and scratch" {
+	mkdir "$T"/{tmp,scratch}
+	TMPDIR=$T/tmp held_rank 0 "$BASE" "$NAMESPACES >seen0; echo hello >/tmp/note" :
+	BERTH_SCRATCH=$T/scratch held_rank 1 "$BASE" "$NAMESPACES >seen1" 'cat /tmp/note >/result' 2>log
+	release 0
+	release 1
+	equal "$(sort -u seen? | wc -l) $(cat berth-kept-*/result)" '1 hello'
+}

@@ -14,7 +14,7 @@ fails() { # PATTERN IMAGE
 	refused "$1" berth run -q --report report "${@:2}" true
 	never_says s3cret
 	run -1 grep s3cret report
-	equal "$(files_in "$BERTH_CACHE")" 0
+	equal "$(files_in "$BERTH_CACHE" ! -path "*/manifests/*")" 0
 }
 
 login_file() { # PATH JSON
@@ -240,4 +240,15 @@ login_file() { # PATH JSON
 	berth pull -q -o app.sif "$APP"
 	berth push -q app.sif "oras://$REGISTRY/${real#*:}/moved:1"
 	fetches "oras://$real/moved:1"
+}
+
+@test "a repeated pull asks by HEAD, and still follows a tag that has moved" {
+	cp -r "$FIXTURES/oci" layout
+	start_stand_in layout
+	for _ in 1 2 3; do berth pull -q "$REGISTRY/public:base"; done
+	equal "$(grep /manifests/ "$T/requests" | grep -v ' None None ' | awk '{print $NF}' | xargs)" 'GET HEAD HEAD'
+	umoci tag --image layout:app base
+	berth pull -q "$REGISTRY/public:base"
+	prints 'from the second layer' berth run -q "$REGISTRY/public:base" cat /opt/app/data
+	for _ in 1 2; do berth pull -q "$REGISTRY/headless:base"; done
 }

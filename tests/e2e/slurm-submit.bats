@@ -97,3 +97,12 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	cmp seen <(printf '%s|' other "${AWKWARD[@]}")
 	prints '209715200 300' jq -r '"\(.limits.memory_bytes.value) \(.limits.time_seconds.value)"' report
 }
+
+@test "a log's directory is made, and one that the node cannot write is named" {
+	need_slurm
+	printf '#SBATCH -e errors/deep/x\n#SBATCH -o logs/out\necho done\n' >job.sh
+	berth submit -q --wait "$BASE" job.sh
+	equal "$(<logs/out)" 'done'
+	run -125 berth submit --wait --native=--output=/absent/x "$BASE" true
+	says 'cannot write its log, /absent/x'
+}

@@ -57,6 +57,7 @@ LMOD='source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles'
 	refused 'name its programs' berth module tools "$BASE"
 	refused 'python3: command not found' berth kernel lab "$BASE"
 	refused 'does not name {connection_file}' berth kernel lab "$BASE" sh
+	refused 'has no ipykernel' berth kernel -b "$T/cache:/usr/lib/python3/dist-packages:ro" lab "${HOSTLIKE[@]}"
 	prints '' find ~ -type f
 	mkdir -p ~/modulefiles/tools
 	echo mine >~/modulefiles/tools/latest.lua

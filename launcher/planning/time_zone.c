@@ -1,0 +1,76 @@
+/*
+ * libc reads /etc/localtime. Java, R and tzlocal read where it links to, or /etc/timezone, and then
+ * look that name up. So all three name the host's zone, and the image gets the zone's file if need be.
+ */
+#include "launcher/planning/planner.h"
+
+#include "launcher/planning/view.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/environment.h"
+
+#define ZONES "/usr/share/zoneinfo/"
+#define LOCAL_TIME "/etc/localtime"
+#define ZONE_NAME "/etc/timezone"
+#define ORIGIN "the time zone"
+
+static bool is_zone(const char *name)
+{
+	struct stat status;
+
+	return name && text_matches(name, "[A-Za-z]*") && !strchr(name, '.') &&
+	       stat(format(ZONES "%s", name), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* NULL if the host does not say. */
+static const char *hosts_zone(void)
+{
+	const char *link = path_link(AT_FDCWD, LOCAL_TIME);
+	const char *name = link ? strstr(link, "zoneinfo/") : NULL;
+	struct bytes local, named;
+	char text[256];
+
+	if (name)
+		return after(name, "zoneinfo/");
+	file_peek(AT_FDCWD, ZONE_NAME, text, sizeof text);
+	name = text_trimmed(text);
+	/* In a pod, only /etc/localtime may be the node's. */
+	return is_zone(name) && file_read(AT_FDCWD, LOCAL_TIME, MIB, &local) == 0 &&
+			       file_read(AT_FDCWD, format(ZONES "%s", name), MIB, &named) == 0 &&
+			       local.size == named.size && memcmp(local.data, named.data, local.size) == 0
+		       ? name
+		       : NULL;
+}
+
+static void supply(struct plan *plan, const char *zone)
+{
+	const char *path = format(ZONES "%s", zone);
+
+	if (!view_holder(plan, path))
+		view_add(plan, (struct mount){ MOUNT_COPY, path, path, ORIGIN, .unless_in_image = true });
+}
+
+void plan_time_zone(struct plan *plan)
+{
+	const struct mount *copy = view_holder(plan, LOCAL_TIME);
+	const char *chosen = environment_get(&plan->environment, "TZ");
+
+	/* An image that is being changed may install tzdata, whose files would not be saved. */
+	if (plan->root.workspace || plan->root.upper)
+		return;
+	chosen = chosen && *chosen == ':' ? chosen + 1 : chosen;
+	if (is_zone(chosen))
+		supply(plan, chosen);
+	if (!copy || copy->kind != MOUNT_COPY)
+		return;
+
+	const char *zone = hosts_zone(), *line = is_zone(zone) ? format("%s\n", zone) : "";
+
+	if (!view_holder(plan, ZONE_NAME))
+		view_add(plan, (struct mount){ MOUNT_FILE, line, ZONE_NAME, ORIGIN, .size = strlen(line) });
+	if (!*line)
+		return;
+	supply(plan, zone);
+	view_add(plan, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME, .origin = ORIGIN });
+}

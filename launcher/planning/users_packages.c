@@ -1,0 +1,43 @@
+/* Where the real home is there by chance, what the user has installed would shadow the image's. */
+#include "launcher/planning/planner.h"
+
+#include "launcher/planning/view.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/environment.h"
+
+#define ORIGIN "berth, so that the home's packages do not shadow the image's"
+
+/* No variable turns these off and leaves the language's other directories alone. */
+static const char *const package_directories[] = { ".julia/environments", ".gem/ruby",
+						   ".local/share/gem/ruby", ".luarocks/share" };
+
+/* R reads the current directory's in place of the home's, which often names a library. */
+static const struct {
+	const char *file, *variable;
+} r_settings[] = { { ".Renviron", "R_ENVIRON_USER" }, { ".Rprofile", "R_PROFILE_USER" } };
+
+static bool job_has(const struct plan *plan, const char *directory, const char *name)
+{
+	const char *path = view_on_host(plan, path_join(directory, name));
+
+	return path && file_exists(AT_FDCWD, path);
+}
+
+void plan_without_users_packages(struct plan *plan)
+{
+	struct environment *environment = &plan->environment;
+	const char *home = plan->identity.home;
+
+	environment_put(environment, "PYTHONNOUSERSITE=1", FROM_BERTH, ORIGIN);
+	environment_default(environment, "R_LIBS_USER", "/nonexistent", ORIGIN);
+	array_each (setting, r_settings)
+		if (job_has(plan, home, setting->file) &&
+		    (equal(plan->directory, home) || !job_has(plan, plan->directory, setting->file)))
+			environment_default(environment, setting->variable, "/dev/null", ORIGIN);
+	array_each (directory, package_directories)
+		if (job_has(plan, home, *directory) && !view_holds_mounts(plan, path_join(home, *directory)))
+			view_add(plan, (struct mount){ MOUNT_TMPFS, .target = path_join(home, *directory),
+						       .origin = ORIGIN, .read_only = true });
+}
