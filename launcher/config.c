@@ -62,7 +62,9 @@ static const char *with_users_name(const char *text, const char *name)
 	struct words pieces = text_split(text, '$');
 
 	for (const char **piece = pieces.items + 1; piece < pieces.items + pieces.count; piece++) {
-		const char *rest = text_matches(*piece, "USER USER[!A-Za-z0-9_]*") ? after(*piece, "USER") : after(*piece, "{USER}");
+		const char *rest = text_matches(*piece, "USER USER[!A-Za-z0-9_]*")
+					   ? after(*piece, "USER")
+					   : after(*piece, "{USER}");
 
 		*piece = rest ? format("%s%s", name, rest) : format("$%s", *piece);
 	}

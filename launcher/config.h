@@ -26,7 +26,7 @@ struct config {
 	uint64_t cache_limit;
 
 	struct settings binds, env;
-	struct words path_variables; /* PATTERN=MODE */
+	struct words path_variables;   /* PATTERN=MODE */
 	struct words extra_home_paths; /* home_paths has them too, once loaded */
 	struct words home_paths, hook_directories, cdi_directories;
 

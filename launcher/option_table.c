@@ -41,7 +41,10 @@ static int as_another_path(const char *text, void *field, struct error *err)
 static int as_name_pattern(const char *text, void *field, struct error *err)
 {
 	if (!*text || strpbrk(text, "=, "))
-		return fail(err, "'%s' is no name or pattern; give each an --unset-env of its own, without a value", text);
+		return fail(err,
+			    "'%s' is no name or pattern; give each an --unset-env of its own, "
+			    "without a value",
+			    text);
 	return as_another(text, field, err);
 }
 

@@ -85,8 +85,8 @@ struct request {
 
 	const char *start_directory, *workdir, *pwd;
 	struct words binds, datasets;
-	struct words unset_env; /* patterns */
-	struct words no_mounts; /* normal paths */
+	struct words unset_env;	 /* patterns */
+	struct words no_mounts;	 /* normal paths */
 	struct mounts own_binds; /* a front end's, whose paths may hold a colon */
 	bool real_home, read_only;
 	bool as_root;

@@ -70,15 +70,18 @@ void environment_default(struct environment *environment, const char *name, cons
 			 const char *origin)
 {
 	if (!environment_get(environment, name))
-		environment_set(environment, (struct variable){ name, value, FROM_DEFAULT, origin });
+		environment_set(environment,
+				(struct variable){ name, value, FROM_DEFAULT, origin });
 }
 
 void environment_unset_matching(struct environment *environment, const struct words *patterns)
 {
 	list_each (pattern, patterns)
 		list_each (variable, environment)
-			if (variable->precedence != FROM_FLAG && fnmatch(*pattern, variable->name, 0) == 0)
-				*variable = (struct variable){ variable->name, NULL, FROM_ENV_FILE, "--unset-env" };
+			if (variable->precedence != FROM_FLAG &&
+			    fnmatch(*pattern, variable->name, 0) == 0)
+				*variable = (struct variable){ variable->name, NULL, FROM_ENV_FILE,
+							       "--unset-env" };
 }
 
 char *const *environment_export(const struct environment *environment)

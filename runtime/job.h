@@ -17,7 +17,7 @@ struct outcome {
 	int signal;
 	enum refusal refusal;
 	bool overlay_refused;	   /* so the root was read-only */
-	const char *covered; /* a path where a mount hid files of the image's; or NULL */
+	const char *covered;	   /* a path where a mount hid files of the image's; or NULL */
 	struct words input_errors; /* what happened to the image or the datasets under the job */
 	struct stragglers stragglers;
 	bool berth_was_killed; /* so this process is the one that it had left as a guard */

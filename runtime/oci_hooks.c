@@ -53,9 +53,9 @@ int oci_hooks_write_bundle(const struct plan *plan, const char *bundle, struct e
 							mount->read_only ? "ro" : "rw"));
 
 	const struct words command = plan_whole_command(plan);
-	json_t *process = json_pack("{so so so s{sI sI}}", "args", json_from_words(&command),
-				    "env", variables, "cwd", json_from_text(plan->directory),
-				    "user", "uid", (json_int_t)inner_uid(&plan->identity), "gid",
+	json_t *process = json_pack("{so so so s{sI sI}}", "args", json_from_words(&command), "env",
+				    variables, "cwd", json_from_text(plan->directory), "user",
+				    "uid", (json_int_t)inner_uid(&plan->identity), "gid",
 				    (json_int_t)inner_gid(&plan->identity));
 	const char *text = json_format(json_lasting(
 		json_pack("{ss s{so} so so so s{}}", "ociVersion", OCI_VERSION, "root", "path",

@@ -46,7 +46,8 @@ static const char *notice_for(const struct ranks *ranks, enum namespace_kind kin
 /* Tasks of one step may differ in TMPDIR and in any other variable, so no setting has a say. */
 static const char *meeting_place(const struct plan *plan)
 {
-	return format("%s/berth-ranks-%u", access("/dev/shm", W_OK | X_OK) == 0 ? "/dev/shm" : "/tmp",
+	return format("%s/berth-ranks-%u",
+		      access("/dev/shm", W_OK | X_OK) == 0 ? "/dev/shm" : "/tmp",
 		      plan->identity.uid);
 }
 

@@ -101,7 +101,10 @@ static void print_config(json_t *config)
 		auto_free char *text = json_dumps(value, JSON_ENCODE_ANY);
 
 		if (!is_unset(value))
-			table_print_field("config", format("%s=%s", key, json_is_string(value) ? json_string_value(value) : text));
+			table_print_field(
+				"config",
+				format("%s=%s", key,
+				       json_is_string(value) ? json_string_value(value) : text));
 	}
 }
 
@@ -155,10 +158,11 @@ int command_inspect(const struct image_request *request, struct store *store, st
 		return 0;
 	}
 	json_print(json_lasting(json_pack(
-		"{so ss? ss? so so so sb sO sO? so}", "reference", json_from_text(reference), "digest",
-		record->digest, "platform", record->platform, "entrypoint",
+		"{so ss? ss? so so so sb sO sO? so}", "reference", json_from_text(reference),
+		"digest", record->digest, "platform", record->platform, "entrypoint",
 		json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd), "env",
-		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "config", other_config(record), "labels",
-		record->labels, "stored", inventory_to_json(&found.images))));
+		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "config",
+		other_config(record), "labels", record->labels, "stored",
+		inventory_to_json(&found.images))));
 	return 0;
 }

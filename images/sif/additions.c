@@ -102,7 +102,8 @@ static bool is_wanted(const struct merge *merge, const char *path)
 	return !merge_find(merge, path) && (!parent || parent->attributes.kind == ENTRY_DIRECTORY);
 }
 
-static int add_scripts(struct entry_sink *sink, const struct image_record *record, struct error *err)
+static int add_scripts(struct entry_sink *sink, const struct image_record *record,
+		       struct error *err)
 {
 	struct layer_entry old_scripts = { .path = SCRIPTS, .attributes.kind = ENTRY_WHITEOUT };
 	const struct addition made_scripts[] = {
@@ -133,7 +134,8 @@ static int read_additions(const struct layer *layer, struct entry_sink *sink, st
 		if (is_wanted(self->merge, addition->path) && add(sink, addition, err) < 0)
 			return -1;
 	if ((self->from_config || !merge_find(self->merge, SCRIPTS)) &&
-	    add_scripts(sink, self->from_config ? self->record : &(struct image_record){ 0 }, err) < 0)
+	    add_scripts(sink, self->from_config ? self->record : &(struct image_record){ 0 }, err) <
+		    0)
 		return -1;
 	/* In the root and not in an object of the SIF, so that what is built on it keeps it. */
 	if (config && (self->from_config || is_wanted(self->merge, config_path)))

@@ -52,8 +52,7 @@ static int pack_and_merge(struct conversion *self, struct error *err)
 	if (source->has_config)
 		merge_drop_aufs_records(&self->merge);
 
-	struct layer additions =
-		additions_layer(&self->merge, &source->record, source->has_config);
+	struct layer additions = additions_layer(&self->merge, &source->record, source->has_config);
 
 	if (pack(self, &additions, count, err) < 0 || merge_next(self, err) < 0)
 		return -1;

@@ -43,7 +43,8 @@ bool scripts_cannot_carry(const char *assignment)
 /* The last home that a line of the script sets to a fixed path; or else home. */
 static const char *home_set_by(const char *script, const char *home)
 {
-	struct words lines = strstr(script, "HOME=") ? text_split(script, '\n') : (struct words){ 0 };
+	struct words lines =
+		strstr(script, "HOME=") ? text_split(script, '\n') : (struct words){ 0 };
 
 	list_each (line, &lines) {
 		struct shell shell = { 0 };
@@ -125,7 +126,8 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 		if (!reading.needs_shell && variable->exported && variable->value)
 			list_add(&record->env, format("%s=%s", variable->name, variable->value));
 	list_each (assignment, &from_config)
-		if (scripts_cannot_carry(*assignment) && !(reading.home && after(*assignment, "HOME=")))
+		if (scripts_cannot_carry(*assignment) &&
+		    !(reading.home && after(*assignment, "HOME=")))
 			list_add(&record->env, *assignment);
 	if (reading.home && json_can_hold(reading.home))
 		list_add(&record->env, format("HOME=%s", reading.home));
@@ -150,7 +152,8 @@ static json_t *read_object(struct files *files, const char *path)
 {
 	struct bytes contents;
 	struct error ignored;
-	json_t *value = files->read(files, path, &contents) < 0 ? NULL : json_parse(&contents, &ignored);
+	json_t *value =
+		files->read(files, path, &contents) < 0 ? NULL : json_parse(&contents, &ignored);
 
 	return json_is_object(value) ? value : NULL;
 }

@@ -35,8 +35,8 @@ void action_choose_command(const struct action *action, const struct image_recor
 	const char *verb = action->invocation->verb, *app = flag_value(action->invocation, "app"),
 		   *shell = flag_value(action->invocation, "shell");
 	const char *scripts = app ? format("/scif/apps/%s/scif/", app) : SCRIPTS;
-	bool is_oci = image->cmd.count || (image->entrypoint.count &&
-					   !equal(image->entrypoint.items[0], RUNSCRIPT));
+	bool is_oci = image->cmd.count ||
+		      (image->entrypoint.count && !equal(image->entrypoint.items[0], RUNSCRIPT));
 
 	if (equal(verb, "exec")) {
 		*command = *arguments;
@@ -111,8 +111,7 @@ int action_plan_process(struct planner *planner, struct error *err)
 			      &plan->choices);
 	if (planner->has_new_scripts && equal(action->invocation->verb, "run") &&
 	    !plan->choices.count) {
-		list_add(&plan->choices,
-			 with_arguments(RUNSCRIPT, &planner->request.command));
+		list_add(&plan->choices, with_arguments(RUNSCRIPT, &planner->request.command));
 		list_add(&plan->choices, plan->command);
 	}
 	return 0;

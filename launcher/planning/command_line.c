@@ -58,7 +58,8 @@ static void plan_typed_command(struct planner *planner)
 
 	list_each (word, typed)
 		list_add(&planner->plan.command,
-			 word == typed->items || (word == typed->items + 1 && is_run_by(&planner->servers, *word, word[-1]))
+			 word == typed->items || (word == typed->items + 1 &&
+						  is_run_by(&planner->servers, *word, word[-1]))
 				 ? bring_script_in(planner, *word)
 				 : *word);
 }
@@ -71,7 +72,8 @@ static int plan_images_command(struct planner *planner, struct error *err)
 	plan->command_origin = "the image";
 	plan->command = image->cmd;
 	if (!plan->start.directory)
-		plan->start = (struct start){ record_working_directory(image), "the image", .unless_empty = true };
+		plan->start = (struct start){ record_working_directory(image), "the image",
+					      .unless_empty = true };
 	if (!image->entrypoint.count && !image->cmd.count)
 		return fail(err, "image %s has no command of its own; name one after it",
 			    image->reference);
@@ -90,10 +92,13 @@ int plan_command(struct planner *planner, struct error *err)
 	if (plan->errands.count)
 		return 0;
 	if (request->pwd)
-		plan->start = (struct start){ .directory = path_normal(plan->directory, request->pwd), .origin = "--pwd" };
+		plan->start =
+			(struct start){ .directory = path_normal(plan->directory, request->pwd),
+					.origin = "--pwd" };
 	if (is_images || request->use_entrypoint)
-		plan->entrypoint = (struct entrypoint){ image->entrypoint, record_working_directory(image),
-							.takes_job_script = request->command.count };
+		plan->entrypoint =
+			(struct entrypoint){ image->entrypoint, record_working_directory(image),
+					     .takes_job_script = request->command.count };
 	if (is_images)
 		return plan_images_command(planner, err);
 	if (plan->choices.count) {
@@ -101,7 +106,9 @@ int plan_command(struct planner *planner, struct error *err)
 		plan->command_origin = "berth shell, which takes the best that the image has";
 		return 0;
 	}
-	plan->command_origin = plan->entrypoint.words.count ? "the image's entrypoint and the command line" : "the command line";
+	plan->command_origin = plan->entrypoint.words.count
+				       ? "the image's entrypoint and the command line"
+				       : "the command line";
 	plan_typed_command(planner);
 	return 0;
 }

@@ -22,7 +22,11 @@ enum { PUBLISHED_MOUNTS_MAX = 32 };
 
 static struct mount bind_of(const char *source, const char *target)
 {
-	return (struct mount){ MOUNT_BIND, source, target, ORIGIN, .read_only = true,
+	return (struct mount){ MOUNT_BIND,
+			       source,
+			       target,
+			       ORIGIN,
+			       .read_only = true,
 			       .keeps_image = equal(target, INSIDE) };
 }
 
@@ -205,10 +209,12 @@ static int plan_apart(struct planner *planner, const struct shelf *shelf,
 	struct datasets shown = { 0 }, linked = { 0 }, mounted = { 0 };
 
 	list_each (dataset, chosen) {
-		const struct mount *holder = view_holder(&planner->plan, path_join(INSIDE, dataset->name));
+		const struct mount *holder =
+			view_holder(&planner->plan, path_join(INSIDE, dataset->name));
 
 		if (holder && planner->request.datasets.count)
-			return fail(err, "--dataset %s and %s exclude each other", dataset->name, holder->origin);
+			return fail(err, "--dataset %s and %s exclude each other", dataset->name,
+				    holder->origin);
 		if (holder)
 			continue;
 		list_add(&shown, *dataset);
@@ -290,7 +296,8 @@ static int plan_all(struct planner *planner, const struct shelf *shelf, struct e
 		has_catalog |= root->has_catalog;
 	}
 	/* The host's directory has no mount point for a bind of the user's. */
-	if (first && complete && !has_catalog && !view_holds_mounts(&planner->plan, INSIDE) && plan_whole_root(&planner->plan, first, &all))
+	if (first && complete && !has_catalog && !view_holds_mounts(&planner->plan, INSIDE) &&
+	    plan_whole_root(&planner->plan, first, &all))
 		planner->datasets = all;
 	else if (first || all.count)
 		return plan_apart(planner, shelf, &all, err);
@@ -307,7 +314,9 @@ int plan_datasets(struct planner *planner, struct error *err)
 	if (planner->request.outlook.no_datasets && !names->count)
 		return 0;
 	if (request_leaves_out(&planner->request, INSIDE))
-		return names->count ? fail(err, "--dataset and --no-mount " INSIDE " exclude each other") : 0;
+		return names->count
+			       ? fail(err, "--dataset and --no-mount " INSIDE " exclude each other")
+			       : 0;
 	if (view_holder(&planner->plan, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")

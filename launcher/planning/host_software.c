@@ -9,9 +9,11 @@
 /* Only the host's shell, module system, conda or virtualenv sets these, whatever their value. */
 static const char tools_state[] =
 	"PATH MANPATH INFOPATH OLDPWD _ BASH_FUNC_* PROMPT_COMMAND LMOD_* __LMOD_* _ModuleTable* "
-	"MODULEPATH* MODULESHOME __MODULES_* MODULES_LM* MODULES_CMD MODULES_RUN_QUARANTINE LOADEDMODULES* _LMFILES_* EBVERSION* "
+	"MODULEPATH* MODULESHOME __MODULES_* MODULES_LM* MODULES_CMD MODULES_RUN_QUARANTINE "
+	"LOADEDMODULES* _LMFILES_* EBVERSION* "
 	"SPACK_LOADED_HASHES CONDA_PREFIX* CONDA_DEFAULT_ENV CONDA_SHLVL CONDA_PROMPT_MODIFIER "
-	"CONDA_STACKED_* CONDA_BACKUP_* _CONDA* _CE_* VIRTUAL_ENV VIRTUAL_ENV_PROMPT PYENV_VERSION PYENV_SHELL";
+	"CONDA_STACKED_* CONDA_BACKUP_* _CONDA* _CE_* VIRTUAL_ENV VIRTUAL_ENV_PROMPT PYENV_VERSION "
+	"PYENV_SHELL";
 
 /* Code is loaded from these, so the host's must not be found even where a bind shows it. */
 static const char code_paths[] =
@@ -23,36 +25,45 @@ static const char code_paths[] =
 	"EBROOT* EBDEVEL* SPACK_*";
 
 /* Even in the project, these were installed by the host's interpreters and for them. */
-static const char installed_packages[] =
-	"*/site-packages* */dist-packages* */.venv* */venv */venv/* */envs/* */*conda*/* */*-library*";
+static const char installed_packages[] = "*/site-packages* */dist-packages* */.venv* */venv "
+					 "*/venv/* */envs/* */*conda*/* */*-library*";
 
 /* These are of use only if the job sees their path. Without them, programs use their defaults. */
 static const char data_paths[] =
-	"TMPDIR TMP TEMP TEMPDIR SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT "
-	"GIT_SSL_CAINFO XDG_RUNTIME_DIR XDG_*_HOME SSH_AUTH_SOCK XAUTHORITY TERMINFO TERMINFO_DIRS TZDIR "
-	"PROJ_LIB PROJ_DATA GDAL_DATA GDAL_DRIVER_PATH GEOTIFF_CSV UDUNITS2_XML_PATH ECCODES_*_PATH "
+	"TMPDIR TMP TEMP TEMPDIR SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE NODE_EXTRA_CA_CERTS "
+	"PIP_CERT "
+	"GIT_SSL_CAINFO XDG_RUNTIME_DIR XDG_*_HOME SSH_AUTH_SOCK XAUTHORITY TERMINFO TERMINFO_DIRS "
+	"TZDIR "
+	"PROJ_LIB PROJ_DATA GDAL_DATA GDAL_DRIVER_PATH GEOTIFF_CSV UDUNITS2_XML_PATH "
+	"ECCODES_*_PATH "
 	"*_PLUGIN_PATH QT_*_PATH QML*_IMPORT_PATH GTK_PATH GIO_MODULE_DIR GSETTINGS_SCHEMA_DIR "
 	"FONTCONFIG_* XML_CATALOG_FILES TCL_LIBRARY TK_LIBRARY ACLOCAL_PATH CMAKE_*_PATH "
-	"ROOTSYS GMXDATA GMXLIB BABEL_* PERLLIB RUBYLIB JUPYTER_PATH JULIA_PROJECT R_PROFILE* R_ENVIRON* "
+	"ROOTSYS GMXDATA GMXLIB BABEL_* PERLLIB RUBYLIB JUPYTER_PATH JULIA_PROJECT R_PROFILE* "
+	"R_ENVIRON* "
 	"I_MPI_ROOT I_MPI_PMI_LIBRARY FI_PROVIDER_PATH UCX_MODULE_DIR MPI_HOME MPI_ROOT "
-	"OMPI_HOME OMPI_ROOT OMPI_DIR OMPI_MCA_*_path OPAL_* PMIX_*_PREFIX PMIX_HOME PMIX_ROOT PMIX_MCA_*_path";
+	"OMPI_HOME OMPI_ROOT OMPI_DIR OMPI_MCA_*_path OPAL_* PMIX_*_PREFIX PMIX_HOME PMIX_ROOT "
+	"PMIX_MCA_*_path";
 
 /* A job's parameters have such names too, so the value has to lie in an installation. */
 static const char possible_paths[] =
 	"*HOME *ROOT *PREFIX *DIR *PATH *LIB *LIBRARY *_BIN *_EXE *_INC *INCLUDE *_DATA *_BASE";
-static const char parts_of_installation[] = "bin* lib lib/* lib64* libexec* include* share share/* etc* plugins*";
+static const char parts_of_installation[] =
+	"bin* lib lib/* lib64* libexec* include* share share/* etc* plugins*";
 
 static const char compiler_names[] =
 	"CC CXX CPP FC F77 F90 F95 LD AR AS NM RANLIB STRIP MPICC MPICXX MPIFC MPIF77 MPIF90 "
 	"OMPI_CC OMPI_CXX OMPI_FC OMPI_F77 MPICH_CC MPICH_CXX MPICH_FC I_MPI_CC I_MPI_CXX I_MPI_F*";
-static const char compilers[] =
-	"/* cc CC cpp ftn f77 f9[05] *gcc* *++* *fortran* *clang* *flang* icc icpc icx icpx ifort ifx "
-	"nvc nvcc mpi* pgcc pgf* xl[cCf]* *-linux-gnu-* ccache";
-static const char compiler_flags[] = "CFLAGS CXXFLAGS CPPFLAGS FFLAGS FCFLAGS FORTRANFLAGS LDFLAGS CMAKE_ARGS";
+static const char compilers[] = "/* cc CC cpp ftn f77 f9[05] *gcc* *++* *fortran* *clang* *flang* "
+				"icc icpc icx icpx ifort ifx "
+				"nvc nvcc mpi* pgcc pgf* xl[cCf]* *-linux-gnu-* ccache";
+static const char compiler_flags[] =
+	"CFLAGS CXXFLAGS CPPFLAGS FFLAGS FCFLAGS FORTRANFLAGS LDFLAGS CMAKE_ARGS";
 
 static void add_prefix(struct host_software *self, const char *directory, const char *workdir)
 {
-	const char *prefix = text_matches(directory, "/*/bin /*/lib /*/lib64") ? path_parent(path_normal("/", directory)) : "/";
+	const char *prefix = text_matches(directory, "/*/bin /*/lib /*/lib64")
+				     ? path_parent(path_normal("/", directory))
+				     : "/";
 
 	if (!would_hide_image(prefix) && !path_below(self->plan->identity.home, prefix) &&
 	    !path_below(workdir, prefix) && !words_contain(&self->prefixes, prefix))
@@ -85,7 +96,8 @@ static bool is_hosts_code(const struct host_software *self, const char *path)
 	if (*path != '/')
 		return text_matches(path, "~* $* lib*.so*") && !text_matches(path, "lib*/*");
 
-	const char *in_project = self->project ? path_below(path_normal("/", path), self->project) : NULL;
+	const char *in_project =
+		self->project ? path_below(path_normal("/", path), self->project) : NULL;
 
 	return !in_project || text_matches(format("/%s", in_project), installed_packages) ||
 	       is_unseen(self, path);
@@ -94,7 +106,8 @@ static bool is_hosts_code(const struct host_software *self, const char *path)
 static bool is_in_installation(const struct host_software *self, const char *path)
 {
 	list_each (prefix, &self->prefixes) {
-		const char *rest = *path == '/' ? path_below(path_normal("/", path), *prefix) : NULL;
+		const char *rest =
+			*path == '/' ? path_below(path_normal("/", path), *prefix) : NULL;
 
 		if (rest && (!*rest || text_matches(rest, parts_of_installation)))
 			return is_unseen(self, path);
@@ -143,5 +156,6 @@ const char *host_software_remove(const struct host_software *self, const char *n
 		return names_installation(self, value) ? NULL : value;
 	if (text_matches(name, data_paths))
 		return without(self, value, is_unseen);
-	return text_matches(name, possible_paths) ? without(self, value, is_in_installation) : value;
+	return text_matches(name, possible_paths) ? without(self, value, is_in_installation)
+						  : value;
 }

@@ -30,16 +30,19 @@ static const struct {
 static bool can_reach_slurm(const struct plan *plan)
 {
 	list_each (mount, &plan->mounts)
-		if (mount->kind == MOUNT_BIND && text_matches(mount->target, "*/munge* /run /var/run /var"))
+		if (mount->kind == MOUNT_BIND &&
+		    text_matches(mount->target, "*/munge* /run /var/run /var"))
 			return true;
 	return false;
 }
 
 void plan_inner_mpirun(const struct allocation *allocation, struct plan *plan)
 {
-	unsigned slots = allocation->tasks_on_node > 1 ? allocation->tasks_on_node : (unsigned)plan->limits.cpus.value;
+	unsigned slots = allocation->tasks_on_node > 1 ? allocation->tasks_on_node
+						       : (unsigned)plan->limits.cpus.value;
 
-	if (!allocation->job_id || !text_matches(allocation->scheduler, "slurm pbs") || can_reach_slurm(plan))
+	if (!allocation->job_id || !text_matches(allocation->scheduler, "slurm pbs") ||
+	    can_reach_slurm(plan))
 		return;
 	array_each (row, defaults)
 		if (row->value || slots)

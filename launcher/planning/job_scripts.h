@@ -7,16 +7,16 @@
 #include "runtime/plan.h"
 
 struct project_file {
-	const char *path;      /* below the working directory, and free of links */
-	bool is_executed;      /* by the kernel, which wants an execute bit */
-	bool is_shell_text;    /* a shell reads it, as in source env.sh */
-	bool is_mended_by_job; /* as by dos2unix or sed -i */
-	bool is_binary, is_from_windows;
+	const char *path;   /* below the working directory, and free of links */
+	bool is_executed;   /* by the kernel, which wants an execute bit */
+	bool is_shell_text; /* a shell reads it, as in source env.sh */
+	bool is_from_windows;
 };
 
 struct job_scripts {
 	struct LIST_OF(struct project_file) files;
-	struct words texts; /* the command's words, and the text of each script */
+	struct words problems; /* of scripts that no shell can read */
+	struct words texts;    /* the command's words, and the text of each script */
 };
 
 /* workdir is on the host. A script that is the command itself may lie elsewhere. */

@@ -9,20 +9,22 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-static const char credentials[] =
-	"*_LICENSE *_LICENSE_FILE *_LICENCE *_LICENCE_FILE KRB5_CONFIG X509_USER_PROXY X509_CERT_DIR X509_VOMS_DIR "
-	"BEARER_TOKEN_FILE";
+static const char credentials[] = "*_LICENSE *_LICENSE_FILE *_LICENCE *_LICENCE_FILE KRB5_CONFIG "
+				  "X509_USER_PROXY X509_CERT_DIR X509_VOMS_DIR "
+				  "BEARER_TOKEN_FILE";
 /* Kerberos adds to its cache the tickets that it gets. */
 static const char tickets[] = "KRB5CCNAME";
-static const char caches[] =
-	"HF_HOME HF_HUB_CACHE HF_DATASETS_CACHE HUGGINGFACE_HUB_CACHE TRANSFORMERS_CACHE TORCH_HOME "
-	"SENTENCE_TRANSFORMERS_HOME KERAS_HOME TFHUB_CACHE_DIR TFDS_DATA_DIR NLTK_DATA OLLAMA_MODELS TEMPLATEFLOW_HOME";
+static const char caches[] = "HF_HOME HF_HUB_CACHE HF_DATASETS_CACHE HUGGINGFACE_HUB_CACHE "
+			     "TRANSFORMERS_CACHE TORCH_HOME "
+			     "SENTENCE_TRANSFORMERS_HOME KERAS_HOME TFHUB_CACHE_DIR TFDS_DATA_DIR "
+			     "NLTK_DATA OLLAMA_MODELS TEMPLATEFLOW_HOME";
 
 /* "ro", "rw" or "no". Of the config's patterns, the last that matches counts. */
 static const char *mode_for(const struct config *config, const char *name)
 {
-	const char *mode = text_matches(name, credentials) ? "ro"
-			   : text_matches(name, caches) || text_matches(name, tickets) ? "rw" : "no";
+	const char *mode = text_matches(name, credentials)			       ? "ro"
+			   : text_matches(name, caches) || text_matches(name, tickets) ? "rw"
+										       : "no";
 
 	list_each (entry, &config->path_variables)
 		if (fnmatch(text_before(*entry, "="), name, 0) == 0)
@@ -35,11 +37,17 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 	struct plan *plan = &planner->plan;
 	const char *unseen = view_unseen(plan, path);
 	const char *silence = unseen ? servers_silence(&planner->servers, unseen) : NULL;
-	const struct mount bind = { MOUNT_BIND, unseen, unseen, format("$%s", name), .read_only = read_only,
-				    .unless_in_image = true, .writable_parents = unseen && view_holder(plan, unseen) };
+	const struct mount bind = { MOUNT_BIND,
+				    unseen,
+				    unseen,
+				    format("$%s", name),
+				    .read_only = read_only,
+				    .unless_in_image = true,
+				    .writable_parents = unseen && view_holder(plan, unseen) };
 	struct error err;
 
-	if (!unseen || view_holds_mounts(plan, unseen) || request_leaves_out(&planner->request, unseen))
+	if (!unseen || view_holds_mounts(plan, unseen) ||
+	    request_leaves_out(&planner->request, unseen))
 		return;
 	if (silence) {
 		plan_dead_bind(plan, &bind, silence);
@@ -48,9 +56,9 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 	if (would_hide_image(unseen) && (is_directory(AT_FDCWD, unseen) || !read_only))
 		return;
 	/* As the library would on its first download, which must not be thrown away. */
-	if (text_matches(name, caches) && !planner->request.dry_run && !planner->request.rehearsal &&
-	    is_directory(AT_FDCWD, path_parent(unseen)) && !equal(path_parent(unseen), "/tmp"))
-		mkdir(unseen, 0777);
+	if (text_matches(name, caches) && !planner->request.dry_run &&
+	    !planner->request.rehearsal && !after(unseen, "/tmp/"))
+		make_directories(AT_FDCWD, unseen, 0777);
 	if (view_add_host(plan, bind, &err) < 0)
 		say_detail("$%s is not shown to the job: %s", name, err.text);
 }
@@ -58,7 +66,8 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 void plan_named_paths(struct planner *planner)
 {
 	list_each (variable, &planner->plan.environment) {
-		if (!variable->value || !strchr(variable->value, '/') || variable->precedence == FROM_IMAGE)
+		if (!variable->value || !strchr(variable->value, '/') ||
+		    variable->precedence == FROM_IMAGE)
 			continue;
 
 		const char *mode = mode_for(&planner->config, variable->name);
@@ -71,6 +80,7 @@ void plan_named_paths(struct planner *planner)
 
 		list_each (part, &parts)
 			if (**part == '/')
-				show(planner, variable->name, path_normal("/", *part), equal(mode, "ro"));
+				show(planner, variable->name, path_normal("/", *part),
+				     equal(mode, "ro"));
 	}
 }

@@ -55,5 +55,6 @@ void plan_thread_counts(struct planner *planner, unsigned threads, const char *o
 
 	array_each (count, counts)
 		if (!(chosen && count->overrides_openmp))
-			environment_default(environment, count->name, format("%u", threads), origin);
+			environment_default(environment, count->name, format("%u", threads),
+					    origin);
 }

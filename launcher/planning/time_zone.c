@@ -1,6 +1,7 @@
 /*
  * libc reads /etc/localtime. Java, R and tzlocal read where it links to, or /etc/timezone, and then
- * look that name up. So all three name the host's zone, and the image gets the zone's file if need be.
+ * look that name up. So all three name the host's zone, and the image gets the zone's file if need
+ * be.
  */
 #include "launcher/planning/planner.h"
 
@@ -38,7 +39,8 @@ static const char *hosts_zone(void)
 	/* In a pod, only /etc/localtime may be the node's. */
 	return is_zone(name) && file_read(AT_FDCWD, LOCAL_TIME, MIB, &local) == 0 &&
 			       file_read(AT_FDCWD, format(ZONES "%s", name), MIB, &named) == 0 &&
-			       local.size == named.size && memcmp(local.data, named.data, local.size) == 0
+			       local.size == named.size &&
+			       memcmp(local.data, named.data, local.size) == 0
 		       ? name
 		       : NULL;
 }
@@ -48,7 +50,8 @@ static void supply(struct plan *plan, const char *zone)
 	const char *path = format(ZONES "%s", zone);
 
 	if (!view_holder(plan, path))
-		view_add(plan, (struct mount){ MOUNT_COPY, path, path, ORIGIN, .unless_in_image = true });
+		view_add(plan,
+			 (struct mount){ MOUNT_COPY, path, path, ORIGIN, .unless_in_image = true });
 }
 
 void plan_time_zone(struct plan *plan)
@@ -68,9 +71,11 @@ void plan_time_zone(struct plan *plan)
 	const char *zone = hosts_zone(), *line = is_zone(zone) ? format("%s\n", zone) : "";
 
 	if (!view_holder(plan, ZONE_NAME))
-		view_add(plan, (struct mount){ MOUNT_FILE, line, ZONE_NAME, ORIGIN, .size = strlen(line) });
+		view_add(plan, (struct mount){ MOUNT_FILE, line, ZONE_NAME, ORIGIN,
+					       .size = strlen(line) });
 	if (!*line)
 		return;
 	supply(plan, zone);
-	view_add(plan, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME, .origin = ORIGIN });
+	view_add(plan, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME,
+				       .origin = ORIGIN });
 }

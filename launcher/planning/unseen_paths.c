@@ -20,6 +20,7 @@ void unseen_paths_consider(struct unseen_paths *self, const char *path, const ch
 	const char *unseen = view_unseen(plan, path_normal(plan->directory, path));
 
 	if (!unseen || self->hints.count == HINTS_MAX || is_system_path(unseen) ||
+	    text_matches(unseen, "/run/* /var/run/* /var/lock*") ||
 	    servers_silence(self->servers, unseen))
 		return;
 

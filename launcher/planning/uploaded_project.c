@@ -25,32 +25,63 @@ static bool lacks_execute_bit(const char *path, struct stat *status)
 		 (status->st_uid == geteuid() ? S_IXUSR : S_IXUSR | S_IXGRP | S_IXOTH));
 }
 
-void plan_uploaded_project(struct planner *planner)
+/* A mount on the file would be in its way. */
+static bool job_converts_line_ends(const struct job_scripts *scripts)
 {
-	const struct request *request = &planner->request;
-	struct plan *plan = &planner->plan;
+	list_each (text, &scripts->texts)
+		if (text_matches(*text, "*dos2unix* *sed?-i*s?\\\\r*"))
+			return true;
+	return false;
+}
+
+static void restore_execute_bits(struct planner *planner)
+{
+	bool dry_run = planner->request.dry_run;
 	struct words restored = { 0 };
 	struct stat status;
 
-	if (!request->command.count || request->outlook.no_workdir)
-		return;
-	planner->scripts = job_scripts_find(plan, planner->workdir, &request->command);
 	list_each (file, &planner->scripts.files) {
-		const char *on_host = path_join(planner->workdir, file->path);
-		const char *in_job = path_join(plan->directory, file->path);
+		const char *path = path_join(planner->workdir, file->path);
 
-		/* A mount on it would be in the way of the job's own sed -i. */
-		if (file->is_from_windows && (file->is_executed || file->is_shell_text) &&
-		    !file->is_mended_by_job)
-			list_add(&plan->scripts_to_mend, in_job);
-		if (!file->is_executed || !lacks_execute_bit(on_host, &status))
+		if (!file->is_executed || !lacks_execute_bit(path, &status))
 			continue;
-		if (request->dry_run || chmod(on_host, (status.st_mode & ALLPERMS) | S_IXUSR) == 0)
+		if (dry_run || chmod(path, (status.st_mode & ALLPERMS) | S_IXUSR) == 0)
 			list_add(&restored, file->path);
-		else if (!file->is_mended_by_job && !words_contain(&plan->scripts_to_mend, in_job))
-			list_add(&plan->scripts_to_mend, in_job);
+		else
+			list_add(&planner->plan.scripts_to_mend,
+				 path_join(planner->plan.directory, file->path));
 	}
 	if (restored.count)
 		say("%s the execute bit to %s, which the job calls",
-		    request->dry_run ? "a real run would give" : "gave", some_of(&restored));
+		    dry_run ? "a real run would give" : "gave", some_of(&restored));
+}
+
+static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
+{
+	struct words names = { 0 };
+
+	list_each (file, &scripts->files)
+		if (file->is_from_windows && (file->is_executed || file->is_shell_text))
+			list_add(&names, file->path);
+	if (!names.count || job_converts_line_ends(scripts))
+		return;
+	list_each (name, &names)
+		list_add(&plan->scripts_to_mend, path_join(plan->directory, *name));
+	say("the job sees a read-only copy without Windows line ends in place of %s; if it is to "
+	    "change or "
+	    "check such a file, convert that with dos2unix first",
+	    some_of(&names));
+}
+
+void plan_uploaded_project(struct planner *planner)
+{
+	const struct request *request = &planner->request;
+
+	if (!request->command.count || request->outlook.no_workdir)
+		return;
+	planner->scripts = job_scripts_find(&planner->plan, planner->workdir, &request->command);
+	restore_execute_bits(planner);
+	plan_line_ends(&planner->scripts, &planner->plan);
+	list_each (problem, &planner->scripts.problems)
+		say_error("%s", *problem);
 }

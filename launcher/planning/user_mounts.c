@@ -49,7 +49,8 @@ static struct words split_bind(const char *spec)
 {
 	struct words pieces = text_split(spec, ':'), parts = { 0 };
 
-	if (pieces.count > 1 && *pieces.items[1] && *pieces.items[1] != '/' && file_exists(AT_FDCWD, spec))
+	if (pieces.count > 1 && *pieces.items[1] && *pieces.items[1] != '/' &&
+	    file_exists(AT_FDCWD, spec))
 		return words_of(spec);
 	list_each (piece, &pieces) {
 		const char **last = parts.count ? &parts.items[parts.count - 1] : NULL;
@@ -68,7 +69,8 @@ static int parse_bind(const char *spec, const char *origin, struct mount *mount,
 	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
 
 	if (parts.count > 3 || !*parts.items[0])
-		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind, and \\: for a colon in a path");
+		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind, and "
+				 "\\: for a colon in a path");
 	if (strcasecmp(mode, "ro") != 0 && strcasecmp(mode, "rw") != 0)
 		return fail(err, "'%s' is neither ro nor rw", mode);
 
@@ -172,8 +174,12 @@ static void plan_home_path(struct planner *planner, const char *entry)
 {
 	struct plan *plan = &planner->plan;
 	const char *home = plan->identity.home, *path = path_normal(home, entry);
-	const struct mount bind = { MOUNT_BIND, path, path, ORIGIN_HOME_PATHS,
-				    .keeps_image = true, .writable_parents = true };
+	const struct mount bind = { MOUNT_BIND,
+				    path,
+				    path,
+				    ORIGIN_HOME_PATHS,
+				    .keeps_image = true,
+				    .writable_parents = true };
 	struct error ignored;
 
 	if (is_bound(plan, path) || request_leaves_out(&planner->request, path))
@@ -222,11 +228,13 @@ static int plan_home(struct planner *planner, struct error *err)
 int plan_check_left_out(const struct planner *planner, struct error *err)
 {
 	list_each (mount, &planner->plan.mounts)
-		if (mount->kind != MOUNT_STAND_IN && request_leaves_out(&planner->request, mount->target))
-			return fail(err,
-				    "--no-mount %s: that is there for %s; only /datasets, an entry of "
-				    "home_paths and a bind from the config can be left out",
-				    mount->target, mount->origin);
+		if (mount->kind != MOUNT_STAND_IN &&
+		    request_leaves_out(&planner->request, mount->target))
+			return fail(
+				err,
+				"--no-mount %s: that is there for %s; only /datasets, an entry of "
+				"home_paths and a bind from the config can be left out",
+				mount->target, mount->origin);
 	return 0;
 }
 

@@ -34,10 +34,13 @@ void plan_without_users_packages(struct plan *plan)
 	environment_default(environment, "R_LIBS_USER", "/nonexistent", ORIGIN);
 	array_each (setting, r_settings)
 		if (job_has(plan, home, setting->file) &&
-		    (equal(plan->directory, home) || !job_has(plan, plan->directory, setting->file)))
+		    (equal(plan->directory, home) ||
+		     !job_has(plan, plan->directory, setting->file)))
 			environment_default(environment, setting->variable, "/dev/null", ORIGIN);
 	array_each (directory, package_directories)
-		if (job_has(plan, home, *directory) && !view_holds_mounts(plan, path_join(home, *directory)))
-			view_add(plan, (struct mount){ MOUNT_TMPFS, .target = path_join(home, *directory),
-						       .origin = ORIGIN, .read_only = true });
+		if (job_has(plan, home, *directory) &&
+		    !view_holds_mounts(plan, path_join(home, *directory)))
+			view_add(plan,
+				 (struct mount){ MOUNT_TMPFS, .target = path_join(home, *directory),
+						 .origin = ORIGIN, .read_only = true });
 }

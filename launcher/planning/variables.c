@@ -19,8 +19,8 @@ static const char from_scheduler[] =
 /* So do these, but only in a task that a launcher has started, and not those that modules set. */
 static const char from_launcher[] =
 	"PMI_* PMIX_* OMPI_* PRTE_* HYDRA_* MPI_LOCAL* MPIR_CVAR_CH3_INTERFACE_HOSTNAME";
-static const char from_mpi_module[] =
-	"*_HOME *_ROOT *_PREFIX OMPI_DIR PMIX_DIR OMPI_CC OMPI_CXX OMPI_F[C79]* OMPI_*FLAGS OMPI_LIBS *_component_path";
+static const char from_mpi_module[] = "*_HOME *_ROOT *_PREFIX OMPI_DIR PMIX_DIR OMPI_CC OMPI_CXX "
+				      "OMPI_F[C79]* OMPI_*FLAGS OMPI_LIBS *_component_path";
 
 static const char registry_logins[] = "BERTH_REGISTRY_* APPTAINER_DOCKER_* SINGULARITY_DOCKER_*";
 
@@ -30,13 +30,16 @@ static bool is_from_launcher(const struct allocation *allocation, const char *na
 	       (allocation->rank || getenv("PMI_RANK") || getenv("PMI_FD") || getenv("PMIX_RANK"));
 }
 
-static struct variable inherited(const struct planner *planner, const struct host_software *software,
-				 const char *name, const char *value)
+static struct variable inherited(const struct planner *planner,
+				 const struct host_software *software, const char *name,
+				 const char *value)
 {
 	if (text_matches(name, from_scheduler) || is_from_launcher(&planner->allocation, name))
-		return (struct variable){ name, value, FROM_SCHEDULER, "the scheduler or MPI launcher" };
+		return (struct variable){ name, value, FROM_SCHEDULER,
+					  "the scheduler or MPI launcher" };
 	if (text_matches(name, registry_logins))
-		return (struct variable){ name, NULL, FROM_HOST, "the host's is left out: it is a login for berth" };
+		return (struct variable){ name, NULL, FROM_HOST,
+					  "the host's is left out: it is a login for berth" };
 	if (planner->request.clean_env && !equal(name, "TERM"))
 		return (struct variable){ name, NULL, FROM_HOST, "--clean-env" };
 
@@ -45,7 +48,8 @@ static struct variable inherited(const struct planner *planner, const struct hos
 	return (struct variable){ name, rest, FROM_HOST,
 				  rest == value ? "the host"
 				  : rest	? "the host, less what locates the host's software"
-						: "the host's is left out: it locates the host's software, or a path that the job does not see" };
+						: "the host's is left out: it locates the host's "
+					   "software, or a path that the job does not see" };
 }
 
 static void inherit_from_host(struct planner *planner)
@@ -57,7 +61,8 @@ static void inherit_from_host(struct planner *planner)
 
 		if (length && (*assignment)[length])
 			environment_set(&planner->plan.environment,
-					inherited(planner, &software, text_span(*assignment, length),
+					inherited(planner, &software,
+						  text_span(*assignment, length),
 						  *assignment + length + 1));
 	}
 }

@@ -123,7 +123,9 @@ const char *view_bind_option(const char *source, const char *target)
 {
 	const char *spec = text_replace(source, ":", "\\:");
 
-	return format("--bind %s", text_shell_word(target ? format("%s:%s", spec, text_replace(target, ":", "\\:")) : spec));
+	return format("--bind %s", text_shell_word(target ? format("%s:%s", spec,
+								   text_replace(target, ":", "\\:"))
+							  : spec));
 }
 
 bool is_system_path(const char *path)

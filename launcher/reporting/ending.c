@@ -256,6 +256,11 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		say("%s", planner->dataset_advice);
 	if (failed_by_itself && outcome->exit_status == STATUS_NOT_FOUND)
 		suggest_entrypoint(planner);
+	if (failed_by_itself && !failure && outcome->exit_status == STATUS_CANNOT_RUN)
+		say("status 126 means that a file could not be executed; if the job computes a "
+		    "script's name, berth "
+		    "cannot restore its execute bit or its line ends, so run chmod u+x and "
+		    "dos2unix on it");
 	if (failed_by_itself && outcome->covered)
 		say("a mount covered files that the image has in %s; if the job needs them, choose "
 		    "another "

@@ -1,40 +1,41 @@
 #include "launcher/reporting/unseen.h"
 
+#include "launcher/planning/project_listing.h"
 #include "launcher/planning/unseen_paths.h"
 #include "launcher/planning/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 #include "runtime/environment.h"
 
-/* The working directory may be a home with millions of files, on NFS. */
-enum { ENTRIES_MAX = 2000, DIRECTORIES_MAX = 40, DROPPED_NAMED_MAX = 3 };
+enum { DROPPED_NAMED_MAX = 3, SCRIPT_PATHS_MAX = 200 };
 
-/* Breadth first, as links to data lie near the top. */
 static void consider_links(const char *workdir, struct unseen_paths *unseen)
 {
-	struct words directories = words_of("");
-	size_t entries = 0;
+	struct project_listing listing = project_listing_read(workdir);
 
-	for (size_t i = 0; i < directories.count && i < DIRECTORIES_MAX; i++) {
-		auto_closedir DIR *listing =
-			directory_open(AT_FDCWD, path_join(workdir, directories.items[i]));
+	list_each (link, &listing.links)
+		if (unseen_paths_host_has(unseen, path_join(workdir, *link)))
+			unseen_paths_consider(unseen, *link, format("the link %s leads to", *link));
+}
 
-		for (const struct dirent *entry;
-		     listing && entries++ < ENTRIES_MAX && (entry = directory_next(listing));) {
-			const char *path = format("%s%s", directories.items[i], entry->d_name);
+/* The command's own words, which are the last texts, were looked at before the start. */
+static void consider_scripts(const struct planner *planner, struct unseen_paths *unseen)
+{
+	const struct words *texts = &planner->scripts.texts;
+	size_t count = 0;
 
-			if (entry->d_type == DT_LNK &&
-			    unseen_paths_host_has(unseen, path_join(workdir, path)))
-				unseen_paths_consider(unseen, path,
-						      format("the link %s leads to", path));
-			else if (entry->d_type == DT_DIR && *entry->d_name != '.')
-				list_add(&directories, format("%s/", path));
+	for (size_t i = 0; i + planner->request.command.count < texts->count; i++)
+		for (char *rest = text_copy(texts->items[i]); rest && count < SCRIPT_PATHS_MAX;) {
+			const char *word = strsep(&rest, " \t\n=,;'\"<>()");
+
+			if (text_matches(word, "/?*/?*") && ++count &&
+			    unseen_paths_host_has(unseen, word))
+				unseen_paths_consider(unseen, word, "a script of its names");
 		}
-	}
 }
 
 /* A host has many variables that name paths, so only those count that the job was given or uses. */
@@ -72,11 +73,11 @@ static const char *advice_on_dropped(const struct planner *planner, const char *
 		    : !job_scripts_mention(&planner->scripts, name))
 		return NULL;
 	if (is_environment)
-		return format(
-			"the job went without the host's environment in %s, whose packages are for "
-			"the "
-			"host's Python; install them in the image, with berth build or --save",
-			hosts);
+		return format("the job went without the active environment in %s; if that was made "
+			      "with this image, "
+			      "start its bin/python, and else install its packages in the image, "
+			      "with berth build or --save",
+			      hosts);
 
 	const char *first = path_normal("/", text_before(hosts, ":"));
 	bool needs_bind = view_unseen(&planner->plan, first) && !would_hide_image(first);
@@ -103,6 +104,18 @@ static void name_dropped_variables(const struct planner *planner)
 	}
 }
 
+static void name_users_packages(const struct planner *planner)
+{
+	const char *home = planner->user.host_home;
+	const struct variable *guard =
+		environment_find(&planner->plan.environment, "PYTHONNOUSERSITE");
+
+	if (guard && guard->precedence == FROM_BERTH && home && runs_python(&planner->scripts) &&
+	    is_directory(AT_FDCWD, path_join(home, ".local/lib")))
+		say("the job went without your Python packages in ~/.local; if it needs them, add "
+		    "--home");
+}
+
 void unseen_suggest_binds(const struct planner *planner)
 {
 	/* -1 for a mounted one, which has gone. */
@@ -111,9 +124,11 @@ void unseen_suggest_binds(const struct planner *planner)
 	struct stat status;
 
 	consider_variables(planner, &unseen);
+	consider_scripts(planner, &unseen);
 	consider_links(planner->workdir, &unseen);
 	list_each (hint, &unseen.hints)
 		if (root_stat(image, hint->path, &status) < 0)
 			say("%s", hint->text);
 	name_dropped_variables(planner);
+	name_users_packages(planner);
 }

@@ -18,9 +18,9 @@ struct allocation {
 	struct cgroup cgroup;		     /* of memory; read only where there is a limit */
 
 	const char
-		*rank;	/* among all nodes' tasks; NULL unless a launcher of tasks started berth */
+		*rank; /* among all nodes' tasks; NULL unless a launcher of tasks started berth */
 	unsigned tasks_on_node; /* that a batch script may start; 0 if unknown, and in a task */
-	bool has_peers; /* on any node */
+	bool has_peers;		/* on any node */
 	struct step step;
 	struct words mpi_directories; /* which the launcher shares with its tasks */
 

@@ -70,6 +70,8 @@ static int find_interpreter(const char *path, const struct script *script,
 
 	other = other ? other : command_search(environment, format("%s3", path_name(name)));
 	error_set(err, "%s: its interpreter %s is not in the image", path, name);
+	if (!other && script->is_guessed)
+		return fail_advice(err, "use an image that has it, or name another in a #! line");
 	if (other)
 		return fail_advice(err, "the image has %s, so make the first line #!%s", other,
 				   other);

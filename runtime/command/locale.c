@@ -26,7 +26,10 @@ static const char *encoding_of(const char *locale)
 {
 	const char *dot = strchr(locale, '.');
 	/* macOS sends LC_CTYPE=UTF-8 along with ssh. */
-	char *encoding = text_copy(dot ? text_before(dot + 1, "@") : equal(locale, "UTF-8") ? locale : ""), *end = encoding;
+	char *encoding = text_copy(dot			    ? text_before(dot + 1, "@")
+				   : equal(locale, "UTF-8") ? locale
+							    : ""),
+	     *end = encoding;
 
 	for (const char *c = encoding; *c; c++)
 		if (isalnum((unsigned char)*c))
@@ -37,7 +40,8 @@ static const char *encoding_of(const char *locale)
 
 static const char *normalised(const char *locale)
 {
-	return strchr(locale, '.') ? format("%s.%s%s", text_before(locale, "."), encoding_of(locale), strchrnul(locale, '@'))
+	return strchr(locale, '.') ? format("%s.%s%s", text_before(locale, "."),
+					    encoding_of(locale), strchrnul(locale, '@'))
 				   : locale;
 }
 
@@ -51,8 +55,8 @@ static void add_archived(struct words *locales)
 	auto_close int fd = open(LOCALES "/locale-archive", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct archive_header header;
 
-	if (fd < 0 || read_all_at(fd, &header, sizeof header, 0) < 0 || header.magic != ARCHIVE_MAGIC ||
-	    header.names_used > ARCHIVE_NAMES_MAX)
+	if (fd < 0 || read_all_at(fd, &header, sizeof header, 0) < 0 ||
+	    header.magic != ARCHIVE_MAGIC || header.names_used > ARCHIVE_NAMES_MAX)
 		return;
 
 	char *names = lasting(header.names_used + 1);
@@ -87,11 +91,14 @@ static const char *nearest(const struct words *installed, const char *locale)
 {
 	const char *encoding = encoding_of(locale);
 	const char *language = format("%s_", text_before(locale, "_.@"));
-	const char *starts[] = { equal(language, "en_") ? "en_US." : "C.", "C.", "en_US.", "en_", language, "" };
+	const char *starts[] = {
+		equal(language, "en_") ? "en_US." : "C.", "C.", "en_US.", "en_", language, ""
+	};
 
 	array_each (start, starts)
 		list_each (candidate, installed)
-			if (*encoding && after(*candidate, *start) && equal(encoding_of(*candidate), encoding))
+			if (*encoding && after(*candidate, *start) &&
+			    equal(encoding_of(*candidate), encoding))
 				return text_replace(*candidate, ".utf8", ".UTF-8");
 	return "C";
 }
@@ -101,20 +108,26 @@ void locale_adapt(struct environment *environment)
 	struct words installed = { 0 };
 
 	/* The image then keeps its locales elsewhere. */
-	if (environment_get(environment, "LOCPATH") || environment_get(environment, "LOCALE_ARCHIVE"))
+	if (environment_get(environment, "LOCPATH") ||
+	    environment_get(environment, "LOCALE_ARCHIVE"))
 		return;
 	list_each (variable, environment) {
 		const char *locale = variable->value;
 
 		if (!locale || *variable->name != 'L' || variable->precedence != FROM_HOST ||
-		    !text_matches(variable->name, "LANG LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME "
-				  "LC_ADDRESS LC_IDENTIFICATION LC_MEASUREMENT LC_NAME LC_PAPER LC_TELEPHONE") ||
-		    !*locale || text_matches(locale, "C POSIX") || has_directory(normalised(locale)))
+		    !text_matches(variable->name, "LANG LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES "
+						  "LC_MONETARY LC_NUMERIC LC_TIME "
+						  "LC_ADDRESS LC_IDENTIFICATION LC_MEASUREMENT "
+						  "LC_NAME LC_PAPER LC_TELEPHONE") ||
+		    !*locale || text_matches(locale, "C POSIX") ||
+		    has_directory(normalised(locale)))
 			continue;
 		installed = installed.count ? installed : installed_locales();
-		if (words_contain(&installed, normalised(locale)) || (!installed.count && !has_glibc()))
+		if (words_contain(&installed, normalised(locale)) ||
+		    (!installed.count && !has_glibc()))
 			continue;
 		variable->value = nearest(&installed, locale);
-		say_detail("the image lacks the locale %s, so %s is %s", locale, variable->name, variable->value);
+		say_detail("the image lacks the locale %s, so %s is %s", locale, variable->name,
+			   variable->value);
 	}
 }

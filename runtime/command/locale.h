@@ -3,5 +3,6 @@
 
 #include "runtime/plan.h"
 
-/* Replaces each locale of the host's that the image lacks by one that it has, in the same encoding. */
+/* Replaces each locale of the host's that the image lacks by one that it has, in the same encoding.
+ */
 void locale_adapt(struct environment *environment);

@@ -64,7 +64,8 @@ static const char *login_shell(int image, const struct identity *identity)
 	struct stat status;
 
 	array_each (shell, shells)
-		if (*shell && text_matches(*shell, "/*sh") && root_stat(image, *shell, &status) == 0)
+		if (*shell && text_matches(*shell, "/*sh") &&
+		    root_stat(image, *shell, &status) == 0)
 			return *shell;
 	return "/bin/sh";
 }
@@ -75,8 +76,8 @@ struct bytes accounts_passwd(int image, const struct identity *identity)
 
 	return merge(image, "/etc/passwd", name, identity->uid,
 		     format("%s:x:%u:%u:%s:%s:%s", name, identity->uid, identity->gid,
-			    field(identity->full_name ? identity->full_name : ""), field(identity->home),
-			    field(login_shell(image, identity))),
+			    field(identity->full_name ? identity->full_name : ""),
+			    field(identity->home), field(login_shell(image, identity))),
 		     "nobody:x:65534:65534::/nonexistent:/bin/false");
 }
 

@@ -265,6 +265,21 @@ static int apply(struct mounting *self, const struct placement *placement, struc
 							      : 0;
 }
 
+/* The real home leaves no room for what the image's own user has in theirs. */
+static void note_hidden_home(struct mounting *self)
+{
+	scoped(image_files_close) struct image_files files = { .are_few = true };
+	const char *home = self->plan->identity.home;
+	const struct mount *holder = NULL;
+
+	list_each (placement, self->placements)
+		holder = path_below(home, placement->mount->target) ? placement->mount : holder;
+	if (holder && holder->kind == MOUNT_BIND)
+		image_files_add_users_home(&files, self->plan, self->image, home);
+	if (!files.are_few)
+		note_hidden(self, "its user's home");
+}
+
 int mounts_apply(struct mounting *mounting, struct error *err)
 {
 	const struct placements *placements = mounting->placements;
@@ -277,6 +292,7 @@ int mounts_apply(struct mounting *mounting, struct error *err)
 			mounting->refusal = REFUSED_PROC;
 		return fail_within(err, "%s", placement->mount->origin);
 	}
+	note_hidden_home(mounting);
 	list_each (placement, placements) {
 		if (!placement->mount->read_only || placement->mount->kind != MOUNT_TMPFS)
 			continue;

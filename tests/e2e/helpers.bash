@@ -26,7 +26,8 @@ setup() {
 teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true; done
-	chmod -R u+rwX "$T"
+	# A job that was just ended may still be removing its files.
+	await chmod -R u+rwX "$T"
 }
 
 # No test may reach a real registry by a bare name, or make a cgroup outside the guest.

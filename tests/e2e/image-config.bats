@@ -111,6 +111,10 @@ script_layer() { # PATH LINE...
 	run -1 berth run -b empty:/opt/app "$APP" cat /opt/app/data
 	says 'covered files that the image has in /opt/app'
 	prints '' berth run -b empty:/opt/app "$APP" true
+	image root '{}' f:root/.tool/settings
+	cd
+	run -1 berth run "$T/root" sh -c 'cat ~/.tool/settings'
+	says "covered files that the image has in its user's home"
 }
 
 @test "a pull converts again what an earlier release stored without its config, and its cache goes" {

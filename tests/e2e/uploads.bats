@@ -52,6 +52,25 @@ executables() {
 	PATH=$T/bin:$PATH prints 7 berth submit -q --scheduler slurm "$BASE" job.sh
 }
 
+@test "patterns, defaults, names with blanks, make, and names that Python puts together are followed" {
+	script run.sh 'for s in a/[0-9]*.sh b/0?.sh c/*; do $s; done' '"./my tool.sh"' 'S=${S:-d/default.sh}; "$S"'
+	printf '%s\n' 'import os, subprocess, helpers.more' 'subprocess.run(os.path.join(os.getcwd(), "tools", "joined.sh"))' \
+		'subprocess.run(["./in-cwd.sh"], cwd="tools")' >main.py
+	mkdir helpers src
+	echo 'import subprocess; H = "."; subprocess.run(f"{H}/tools/imported 1", shell=True)' >helpers/more.py
+	printf 'all:\n\t$(MAKE) -C src\n' >Makefile
+	printf 'all:\n\t../tools/made\n' >src/Makefile
+	for path in a/{1,x}.sh b/01.sh c/any 'my tool.sh' d/default.sh tools/{joined.sh,in-cwd.sh,imported,made,unused.sh}; do
+		script "$path" :
+	done
+	prints '' berth run -q "$BASE" run.sh
+	prints '' berth run -q "${HOSTLIKE[@]}" python3 -m main
+	prints '' berth run -q "${HOSTLIKE[@]}" make -s
+	prints 'a/x.sh run.sh tools/unused.sh' sh -c 'find * -type f ! -perm -u+x ! -name "*.py" ! -name Makefile | sort | xargs'
+	run -126 berth run "$BASE" sh -c './tools/$(echo unu)sed.s$(echo h)'
+	says 'chmod u+x and dos2unix'
+}
+
 @test "a compiled program runs without its execute bit, also where that cannot be given" {
 	install -D -m 644 /bin/busybox ../tools/busybox
 	cp ../tools/busybox .
@@ -68,8 +87,13 @@ executables() {
 	prints '[3]' berth run -q "$BASE" run.sh
 	prints '[3]' berth run -q "$BASE" sh run.sh
 	cmp step.sh ../before
-	script mends.sh 'sed -i "s/\r//" settings && . ./settings && echo "[$SIZE]"'
-	prints '[3]' berth run -q "$BASE" mends.sh
+	run -0 berth run "$BASE" run.sh
+	says 'read-only copy without Windows line ends in place of settings, step.sh'
+	script mends.sh 'for f in s*; do sed -i "s/\r$//" $f; done' '. ./settings && echo "[$SIZE]"'
+	prints '[3]' berth run "$BASE" mends.sh
+	printf '# old Mac\rSIZE=3\r' >settings
+	run -0 berth run -q "$BASE" run.sh
+	says 'settings: its lines end in CR alone'
 }
 
 @test "an argument that the job cannot see is named before the command starts, and at submit" {
@@ -90,9 +114,10 @@ executables() {
 @test "after a failure, the variables that it uses and the host's Python packages are named" {
 	mkdir "$T/data" "$T/other" "$T/modules"
 	export INPUT=$T/data UNUSED=$T/other PYTHONPATH=$T/modules VIRTUAL_ENV=$T/venv
-	script job.sh 'ls "$INPUT" && python3 main.py'
+	mkdir "$T/spelt"
+	script job.sh 'ls "$INPUT" && python3 main.py' "ls $T/spelt"
 	run -1 berth run "$BASE" job.sh
-	says "\$INPUT names; add --bind $T/data" "add --env PYTHONPATH --bind $T/modules" "environment in $T/venv"
+	says "\$INPUT names; add --bind $T/data" "add --env PYTHONPATH --bind $T/modules" "environment in $T/venv" "add --bind $T/spelt"
 	never_says "$T/other"
 	prints '' berth run "$BASE" sh -c ': "$INPUT" python3'
 	run -1 berth run "$BASE" false

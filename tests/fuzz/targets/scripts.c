@@ -1,5 +1,6 @@
 /* An image's environment scripts, and the head of a user's job script. */
 #include "images/sif/shell.h"
+#include "launcher/planning/script_words.h"
 #include "launcher/submission/directives.h"
 #include "runtime/command/script.h"
 #include "tests/fuzz/harness.h"
@@ -13,6 +14,7 @@ void fuzz(struct bytes input)
 
 	shell_run(&(struct shell){ 0 }, input.data);
 	shell_split(input.data, &words);
+	script_words_of_text(input.data);
 	script_read(name, &script, &err);
 	if (directives_read(name, &words, &err) == 0)
 		directives_directory(&words);

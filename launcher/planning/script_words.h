@@ -1,0 +1,29 @@
+/*
+ * Picks from a script the words that may name a file which it runs. It parses no language: in
+ * shell, Python, R and make alike, such a name stands between blanks, quotes, brackets and commas.
+ */
+#pragma once
+
+#include "runtime/base/words.h"
+
+enum use {
+	USE_COMMAND,	 /* first in a command, so a bare name is looked up on PATH */
+	USE_ARGUMENT,	 /* of a program that may run it, as srun and xargs do */
+	USE_SHELL,	 /* bash x.sh, source x.sh */
+	USE_INTERPRETER, /* python x.py, import x, a Makefile */
+	USE_DATA,	 /* cat x.sh */
+	USE_DIRECTORY,	 /* cd x */
+	USE_SEARCH_PATH, /* PATH=x */
+};
+
+struct script_word {
+	const char *text;
+	enum use use;
+	bool follows_value; /* as /x.sh does in "$(dirname "$0")"/x.sh */
+};
+
+struct script_words LIST_OF(struct script_word);
+
+struct script_words script_words_of_text(const char *text);
+/* The same for the arguments of a command. */
+struct script_words script_words_of_arguments(const struct words *command);
