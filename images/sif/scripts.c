@@ -85,8 +85,8 @@ static void read_script(struct reading *reading, const char *name, const char *s
 
 static void read_scripts(struct files *files, struct reading *reading)
 {
-	struct words names;
-	struct bytes script;
+	struct words names = { 0 };
+	struct bytes script = { "", 0 };
 
 	if (files->list(files, SCRIPTS "/env", &names) < 0)
 		return;

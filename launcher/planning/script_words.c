@@ -9,8 +9,10 @@ static const char shells[] = "sh bash dash zsh ksh csh tcsh source";
 static const char interpreters[] =
 	"python python[23]* Rscript perl ruby julia node torchrun sys.executable";
 static const char readers[] = "chmod cat cp mv rm ln ls echo printf print test grep sed awk head "
-			      "tail wc diff git rsync tar "
-			      "md5sum sha256sum dos2unix open";
+			      "tail wc diff git rsync scp tar "
+			      "zip file stat touch install md5sum sha256sum dos2unix open sbatch "
+			      "qsub less more vi vim nano "
+			      "emacs shellcheck flake8 pylint black ruff pytest";
 static const char before_command[] = "exec time then do else if nohup srun";
 
 struct reading {
@@ -49,18 +51,21 @@ static void take_module(struct reading *self, const char *name)
 	if (equal(self->previous, "from"))
 		self->package = path;
 	else if (self->package && *self->package)
-		list_add(&self->found, { format("%s/%s.py", self->package, path), USE_INTERPRETER, false });
+		list_add(&self->found,
+			 { format("%s/%s.py", self->package, path), USE_INTERPRETER, false });
 }
 
 static void take_word(struct reading *self, const char *word, bool follows_value)
 {
 	const char *fallback = strstr(word, ":-");
 
-	if (self->previous && (self->is_import || equal(self->previous, "-m")) && !strchr(word, '/')) {
+	if (self->previous && (self->is_import || equal(self->previous, "-m")) &&
+	    !strchr(word, '/')) {
 		if (!text_matches(word, "import as") && !equal(self->previous, "as"))
 			take_module(self, word);
 	} else if (self->use != USE_DATA) {
-		list_add(&self->found, { fallback ? text_before(fallback + 2, "}") : word, self->use, follows_value });
+		list_add(&self->found, { fallback ? text_before(fallback + 2, "}") : word,
+					 self->use, follows_value });
 	}
 	self->is_import |= !self->previous && text_matches(word, "import from");
 	self->runs_make |= text_matches(word, "make MAKE");
@@ -153,9 +158,14 @@ struct script_words script_words_of_arguments(const struct words *command)
 				list_add(&self.found, *found);
 			continue;
 		}
+
+		size_t known = self.found.count;
+		enum use use = self.use;
+
 		take_word(&self, *word, false);
-		if (word == command->items)
-			self.found.count = 0;
+		/* The caller looks at the command itself, and a program cannot run a bare name. */
+		if (word == command->items || (use == USE_ARGUMENT && !strchr(*word, '/')))
+			self.found.count = known;
 	}
 	end_command(&self);
 	return self.found;

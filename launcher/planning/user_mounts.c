@@ -68,7 +68,7 @@ static int parse_bind(const char *spec, const char *origin, struct mount *mount,
 	struct words parts = split_bind(spec);
 	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
 
-	if (parts.count > 3 || !*parts.items[0])
+	if (!parts.count || parts.count > 3 || !*parts.items[0])
 		return fail(err, "expected SRC[:DST[:ro|rw]], with one bind to each --bind, and "
 				 "\\: for a colon in a path");
 	if (strcasecmp(mode, "ro") != 0 && strcasecmp(mode, "rw") != 0)

@@ -49,7 +49,7 @@ static struct variable inherited(const struct planner *planner,
 				  rest == value ? "the host"
 				  : rest	? "the host, less what locates the host's software"
 						: "the host's is left out: it locates the host's "
-					   "software, or a path that the job does not see" };
+						  "software, or a path that the job does not see" };
 }
 
 static void inherit_from_host(struct planner *planner)

@@ -101,14 +101,18 @@ static int make_places_within(const struct placements *placements, const struct 
 	return 0;
 }
 
+static int attach_new(enum mount_kind kind, int target)
+{
+	const char *type = new_file_systems[kind].type;
+
+	return mount(type, path_of_fd(target), type, new_file_systems[kind].flags,
+		     new_file_systems[kind].options);
+}
+
 static int attach(const struct mount *wanted, const char *packs, int target)
 {
-	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type) {
-		const char *type = new_file_systems[wanted->kind].type;
-
-		return mount(type, path_of_fd(target), type, new_file_systems[wanted->kind].flags,
-			     new_file_systems[wanted->kind].options);
-	}
+	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type)
+		return attach_new(wanted->kind, target);
 
 	/* Opened only now: a descriptor from before the mount namespace gives EINVAL. */
 	auto_close int source =
@@ -153,7 +157,7 @@ static int attach_beside(struct mounting *self, const struct placement *placemen
 	auto_close int source =
 		wanted->kind == MOUNT_BIND ? open(wanted->source, O_PATH | O_CLOEXEC) : -1;
 
-	if (attach(&(struct mount){ .kind = MOUNT_TMPFS }, NULL, target) < 0)
+	if (attach_new(MOUNT_TMPFS, target) < 0)
 		return -1;
 
 	auto_close int top = root_open(self->root, placement->path, O_PATH);

@@ -112,3 +112,8 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	run -0 timeout 20 berth run "$BASE" cat ./pipe
 	equal "${#lines[@]}" 100000
 }
+
+@test "Docker's -p is told that ports need no publishing" {
+	refused "-p*the host's network" berth run -p 8888:8888 "$BASE"
+	never_says pid
+}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Projects as they arrive by an upload: without execute bits, with CRLF, and with paths of the host's.
-# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+# shellcheck disable=SC2016,SC2154 # what is in single quotes is for the job, and bats sets stderr
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
 script() { # PATH LINE...
@@ -16,7 +16,7 @@ executables() {
 	script run.sh ./scripts/prep.sh './busybox echo host' 'export PATH="$PWD/bin:$PATH"' tool \
 		'for step in steps/*.sh; do "$step"; done' 'x=$(./value); echo $x' 'cd deep && ./last'
 	script scripts/prep.sh '"$(dirname "$0")/inner.sh"' 'HERE=$(dirname "$0")' '${HERE}/other.sh'
-	for path in scripts/{inner,other}.sh bin/tool steps/{1,2}.sh value deep/last; do script $path "echo ${path##*/}"; done
+	for path in scripts/{inner,other}.sh bin/tool steps/{1,2}.sh value deep/last; do script "$path" "echo ${path##*/}"; done
 	install -m 644 /bin/busybox busybox
 	run -0 --separate-stderr berth run "$BASE" run.sh
 	equal "$(xargs <<<"$output")" 'inner.sh other.sh host tool 1.sh 2.sh value last'
@@ -28,10 +28,12 @@ executables() {
 
 @test "files that are only read, or that lie outside the project, keep their modes" {
 	script run.sh 'sh ./by-shell.sh' '. ./sourced.sh' 'cat ./shown.sh >./out.sh' '# ./comment.sh' 'ls link' './link || true'
-	for path in {sourced,shown,out,comment,unused,called}.sh ../outside; do script $path :; done
+	for path in {sourced,shown,out,comment,unused,called}.sh ../outside; do script "$path" :; done
 	script by-shell.sh ./called.sh
 	ln -s ../outside link
 	berth run --dry-run "$BASE" run.sh >/dev/null
+	berth run "$BASE" stat ./shown.sh
+	berth run "$BASE" du shown.sh
 	prints '' executables
 	berth run -q "$BASE" run.sh
 	prints called.sh executables
@@ -41,7 +43,7 @@ executables() {
 @test "a Python script's and a Makefile's calls count, and so do those of sh -c and of submit" {
 	echo 'import subprocess; subprocess.run(["./from-python", "x"], check=True)' >main.py
 	printf 'all:\n\t./from-make\n' >Makefile
-	for path in from-{python,make,shell,submit}; do script $path :; done
+	for path in from-{python,make,shell,submit}; do script "$path" :; done
 	berth run -q "${HOSTLIKE[@]}" python3 -u main.py
 	berth run -q "${HOSTLIKE[@]}" sh -c 'make -s && ./from-shell'
 	prints 'from-make from-python from-shell' executables
