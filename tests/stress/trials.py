@@ -177,7 +177,7 @@ def sif_touched_and_removed(rolls):
 
 
 def sif_overwritten(rolls):
-    return disturb(rolls, "image.sif", f"cp {TOP}/old.sif image.sif", "can no longer be read")
+    return disturb(rolls, "image.sif", f"cp {TOP}/old.sif image.sif", "changed under the job")
 
 
 def cache_pruned(rolls):
