@@ -10,11 +10,11 @@ dead_at() {
 
 # COMMAND...
 with_dead_server() {
-	need_fuse
 	on_host "exec 9<>/dev/fuse; $(dead_at "$T/dead")" timeout -s KILL 60 "$@"
 }
 
 @test "a job goes without a dead bind of the config, which cannot pass for an empty directory" {
+	need_fuse
 	ln -s dead/project "$T/link"
 	configure "\"binds\": [\"$T/dead/a:/a\", \"$T/link:/b\"]"
 	run -0 with_dead_server berth run -q "$BASE" sh -c 'ls /a || touch /b/x || echo ran'
@@ -24,6 +24,7 @@ with_dead_server() {
 }
 
 @test "a job goes without the datasets of a dead server, unless it has named one" {
+	need_fuse
 	export BERTH_DATASETS=$T/dead/sets
 	run -0 with_dead_server berth run -q "$BASE" sh -c 'ls /datasets || echo ran'
 	says 'none of the datasets' filer:/export $'\nran'
@@ -32,18 +33,21 @@ with_dead_server() {
 }
 
 @test "a start that needs a dead server names it, and ends at --time with a report" {
+	need_fuse
 	run -124 with_dead_server berth run --time 6s --report r.json --bind "$T/dead/a:/a" "$BASE" true
 	says 'berth needs it, and waits' 'berth gives up' filer:/export
 	equal "$(jq .exit_status r.json)" 124
 }
 
 @test "without a time limit, the wait for a dead server ends after ten stall times" {
+	need_fuse
 	configure '"stall_time": "0.1s"'
 	run -125 with_dead_server berth run "$T/dead/image.sif" true
 	says 'berth gives up' filer:/export
 }
 
 @test "a dead home is named by a start and by the doctor" {
+	need_fuse
 	unset BERTH_CONFIG
 	run -124 with_dead_server env HOME="$T/dead/me" berth run --time 1s "$BASE" true
 	says filer:/export
@@ -52,6 +56,7 @@ with_dead_server() {
 }
 
 @test "a job that fails ends although its command names a dead server" {
+	need_fuse
 	ln -s "$T/dead/data" data
 	run -1 with_dead_server berth run --cpus 1 "$BASE" cat "$T/dead/input"
 	says 'No such file'
