@@ -1,5 +1,5 @@
 # The targets for trying, testing and measuring berth. Each installs the packages that it lacks.
-.PHONY: demo check check-reference check-cluster check-hosts check-packages stress bench fuzz fuzzers lint test-programs
+.PHONY: demo check check-reference check-cluster check-hosts check-packages stress bench fuzz fuzzers fuzz-objects lint test-programs
 
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -39,6 +39,9 @@ $(BUILD)/obj/vendors.a: $(VENDORS:%=$(BUILD)/obj/%_main.o) \
 	$(call objects,$(filter-out %/main.c,$(call sources,$(addprefix hooks/,cdi $(VENDORS)))))
 $(BUILD)/obj/%_main.o: $(BUILD)/obj/hooks/%/main.o
 	objcopy --redefine-sym main=$*_main $< $@
+
+# The lint compiles these, so that they keep up with the code that they call.
+fuzz-objects: $(call objects,$(call sources,tests/fuzz/targets))
 
 fuzz:
 	@tests/prerequisites.sh --install build check fuzz
@@ -109,7 +112,7 @@ lint:
 	flake8 --max-line-length 100 tests
 	tests/include-rules.sh
 	@echo ignored failures && tests/ignored_failures.py $(filter %.bats tests/e2e/%,$(SCRIPTS))
-	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/strict WERROR=-Werror
+	$(MAKE) -s $(JOBS) test-programs fuzz-objects BUILD=$(BUILD)/strict WERROR=-Werror
 	@echo clang-tidy && printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \
 		$(PREPROCESS) $(MPI_HEADERS) -Itests/node -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=$(LINT_DEPTH)

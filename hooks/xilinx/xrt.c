@@ -16,7 +16,7 @@
  * installed. */
 #define KNOWS_ITS_DIRECTORY "2.20"
 
-static const char *const library_directories[] = { "lib", "lib64", "lib/" MULTIARCH };
+static const char *const library_directories[] = { "lib", "lib64", ("lib/" MULTIARCH) };
 
 /* What applications link. The rest of an installation is tools and emulators. */
 static const char *const public_libraries[] = { CORE, "libxrt_coreutil.so.2", "libxrt++.so.2",

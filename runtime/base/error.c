@@ -38,7 +38,8 @@ void error_set(struct error *err, const char *format, ...)
 static void name_limit(struct error *err, int number)
 {
 	static const struct {
-		int number, resource;
+		int number;
+		unsigned resource;
 		const char *text;
 	} limits[] = {
 		{ EMFILE, RLIMIT_NOFILE, "raise the limit on open files with ulimit -n" },

@@ -49,5 +49,10 @@ void fuzz(struct bytes input)
 	setenv("REGISTRY_AUTH_FILE", input_file("auth.json", input_from_text(words.items[3])),
 	       true);
 	login_start(&login, &(struct image_request){ 0 }, name.registry, name.repository, false);
-	login.authorizer.renew(&login.authorizer, NULL, words.items[2], &err);
+
+	struct http_answer refusal = { .status = 401,
+				       .origin = format("https://%s", name.registry),
+				       .challenge = words.items[2] };
+
+	login.authorizer.renew(&login.authorizer, NULL, &refusal, &err);
 }

@@ -2,6 +2,7 @@
 #include "launcher/schedulers/allocation.h"
 #include "launcher/schedulers/inquiry.h"
 #include "runtime/base/units.h"
+#include "runtime/limits/oom.h"
 #include "tests/fuzz/harness.h"
 #include <stdlib.h>
 
@@ -33,5 +34,5 @@ void fuzz(struct bytes input)
 	}
 	cgroup_memory_bytes(&v1), cgroup_memory_bytes(&v2);
 	cgroup_cpu_quota(&v1), cgroup_cpu_quota(&v2);
-	cgroup_oom_kills(v2.path);
+	oom_counter_kills(&(struct oom_counter){ .cgroup = v2.path });
 }
