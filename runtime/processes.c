@@ -63,6 +63,7 @@ static bool read_stat_file(const char *path, struct process_stat *stat)
 	stat->is_thread = fields[SIGNAL] == -1;
 	stat->is_plain_fork = fields[FLAGS] & FLAG_FORKED_WITHOUT_EXEC;
 	stat->faults = (uint64_t)(fields[MINOR] + fields[MAJOR]);
+	stat->childrens_faults = (uint64_t)fields[MINOR + 1];
 	for (size_t i = TIMES; i < TIMES + 4; i++)
 		stat->cpu_seconds += (double)fields[i] / (double)sysconf(_SC_CLK_TCK);
 	stat->resident_pages = (uint64_t)fields[RSS];

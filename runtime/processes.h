@@ -57,7 +57,8 @@ struct process_stat {
 	bool is_thread;	    /* the id is that of a further thread of some process */
 	bool is_plain_fork; /* it has not called exec since it was forked */
 	uint64_t faults;
-	double cpu_seconds; /* with those of the children that it has waited for */
+	uint64_t childrens_faults; /* minor ones, of those that it has waited for */
+	double cpu_seconds;	   /* with those of the children that it has waited for */
 	uint64_t resident_pages;
 };
 

@@ -27,7 +27,9 @@ struct oom_counter oom_counter_start(const char *cgroup)
 	     cgroup = path_parent(cgroup))
 		if (file_exists(AT_FDCWD, path_join(cgroup, COUNT_V2)) ||
 		    file_exists(AT_FDCWD, path_join(cgroup, COUNT_V1)))
-			return (struct oom_counter){ cgroup, kills_in(cgroup), getppid(), false };
+			return (struct oom_counter){ .cgroup = cgroup,
+						     .earlier_kills = kills_in(cgroup),
+						     .first_parent = getppid() };
 	return (struct oom_counter){ 0 };
 }
 
@@ -40,6 +42,7 @@ struct search {
 	const struct job_scope *job;
 	const struct processes *helpers;
 	struct processes ancestors; /* they wait for berth, which is the first of them */
+	uint64_t reaped_faults;
 };
 
 /* As tee does in berth run ... | tee log. */
@@ -60,7 +63,7 @@ static bool is_neighbour(const struct search *search, pid_t pid)
 	       !reads_our_output(pid) && process_read_stat(pid, &stat);
 }
 
-static bool holds_neighbour(const struct search *search, int directory, const char *name)
+static bool holds_neighbour(struct search *search, int directory, const char *name)
 {
 	char path[PATH_MAX];
 
@@ -70,14 +73,21 @@ static bool holds_neighbour(const struct search *search, int directory, const ch
 	auto_fclose FILE *members = fd < 0 ? NULL : fdopen(fd, "r");
 	char line[32];
 
-	while (members && fgets(line, sizeof line, members))
-		if (is_neighbour(search, (pid_t)strtol(line, NULL, 10)))
+	while (members && fgets(line, sizeof line, members)) {
+		pid_t pid = (pid_t)strtol(line, NULL, 10);
+		struct process_stat stat;
+
+		if (is_neighbour(search, pid))
 			return true;
+		if (pid != getpid() && processes_contain(&search->ancestors, pid) &&
+		    process_read_stat(pid, &stat))
+			search->reaped_faults += stat.childrens_faults;
+	}
 	return false;
 }
 
 /* On v2 the count takes in the cgroups below, and on v1 it does not. */
-static bool has_neighbour_below(const struct search *search, int parent, const char *name)
+static bool has_neighbour_below(struct search *search, int parent, const char *name)
 {
 	auto_closedir DIR *listing = directory_open(parent, name);
 
@@ -92,7 +102,7 @@ static bool has_neighbour_below(const struct search *search, int parent, const c
 void oom_counter_look_for_neighbours(struct oom_counter *counter, const struct job_scope *job,
 				     const struct processes *helpers)
 {
-	struct search search = { job, helpers, { 0 } };
+	struct search search = { .job = job, .helpers = helpers };
 	struct process_stat stat;
 
 	if (!counter->cgroup || counter->has_neighbours)
@@ -103,5 +113,10 @@ void oom_counter_look_for_neighbours(struct oom_counter *counter, const struct j
 	counter->has_neighbours = getppid() != counter->first_parent ||
 				  holds_neighbour(&search, AT_FDCWD, counter->cgroup) ||
 				  has_neighbour_below(&search, AT_FDCWD, counter->cgroup);
+	/* A neighbour that came and went between two looks still shows in its parent's counts. */
+	counter->has_neighbours |=
+		counter->has_looked && search.reaped_faults != counter->reaped_faults;
+	counter->reaped_faults = search.reaped_faults;
+	counter->has_looked = true;
 	processes_free(&search.ancestors);
 }

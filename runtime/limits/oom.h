@@ -10,7 +10,8 @@ struct oom_counter {
 	const char *cgroup; /* the one whose count is read; NULL if there is none */
 	unsigned earlier_kills;
 	pid_t first_parent;
-	bool has_neighbours;
+	bool has_looked, has_neighbours;
+	uint64_t reaped_faults; /* at the last look, of children of our ancestors in the cgroup */
 };
 
 /* For processes in that cgroup, which may be NULL. */

@@ -39,13 +39,18 @@ jobs_cgroups() {
 	echo 100M >$PARENT/shared/memory.max
 	run -137 "${inside[@]}" berth run -q "$BASE" sh -c "$spike; true"
 	says 'its script went on'
-	start "${inside[@]}" berth run -q --report report "$BASE" sh -c 'touch ready; until [ -e killed ]; do sleep 0.1; done' 2>log
-	await test -e ready
-	run -137 "${inside[@]}" sh -c "sleep 2; exec $spike"
-	touch killed
-	finish
-	equal "$status $(jq .nearby_oom_kills report)" '0 1'
-	grep -q 'in a cgroup that the job shares' log
+	# The neighbour is there from the start, and gone before the end.
+	echo 'sleep 1; touch ready; until [ -e killed ]; do sleep 0.1; done' >job.sh
+	"${inside[@]}" sh -c "touch inside; until [ -e ready ]; do sleep 0.1; done; $spike; touch killed" 3>&- &
+	await test -e inside
+	run -0 "${inside[@]}" berth run -q --report report "$BASE" sh job.sh
+	says 'in a cgroup that the job shares'
+	prints 1 jq .nearby_oom_kills report
+	# Now the script that started berth starts it, and it lives for a moment only.
+	rm ready killed
+	run -0 "${inside[@]}" sh -c "berth run -q --report report '$BASE' sh job.sh &
+		until [ -e ready ]; do :; done; $spike; : >killed; wait \$!"
+	prints 1 jq .nearby_oom_kills report
 }
 
 @test "a job does not escape the limit of berth's own cgroup, and cannot ask for more" {

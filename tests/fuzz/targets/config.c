@@ -26,8 +26,8 @@ void fuzz(struct bytes input)
 	env_file_read("file", &assignments, &err);
 
 	make_directories(AT_FDCWD, CATALOG "/set/1", 0700);
-	link("file", CATALOG "/" CATALOG_INDEX);
-	link("file", CATALOG "/set/1/" VERSION_RECORD);
+	assert(link("file", CATALOG "/" CATALOG_INDEX) == 0 || errno == EEXIST);
+	assert(link("file", CATALOG "/set/1/" VERSION_RECORD) == 0 || errno == EEXIST);
 	catalog_index_read(".", &index, &err);
 	catalog_versions(".", "set", &versions, &err);
 	sums_read("file", take_sum, &(size_t){ 0 }, &err);
