@@ -43,7 +43,16 @@ bool processes_contain(const struct processes *processes, pid_t pid)
 static bool read_stat_file(const char *path, struct process_stat *stat)
 {
 	/* The numbers of the fields in proc(5). */
-	enum { PARENT = 4, FLAGS = 9, MINOR = 10, MAJOR = 12, TIMES = 14, RSS = 24, SIGNAL = 38 };
+	enum {
+		PARENT = 4,
+		FLAGS = 9,
+		MINOR = 10,
+		CHILDRENS_MINOR = 11,
+		MAJOR = 12,
+		TIMES = 14,
+		RSS = 24,
+		SIGNAL = 38
+	};
 	long long fields[SIGNAL + 1] = { 0 };
 	char text[1024];
 
@@ -63,7 +72,7 @@ static bool read_stat_file(const char *path, struct process_stat *stat)
 	stat->is_thread = fields[SIGNAL] == -1;
 	stat->is_plain_fork = fields[FLAGS] & FLAG_FORKED_WITHOUT_EXEC;
 	stat->faults = (uint64_t)(fields[MINOR] + fields[MAJOR]);
-	stat->childrens_faults = (uint64_t)fields[MINOR + 1];
+	stat->childrens_faults = (uint64_t)fields[CHILDRENS_MINOR];
 	for (size_t i = TIMES; i < TIMES + 4; i++)
 		stat->cpu_seconds += (double)fields[i] / (double)sysconf(_SC_CLK_TCK);
 	stat->resident_pages = (uint64_t)fields[RSS];
