@@ -50,8 +50,8 @@ static void supply(struct plan *plan, const char *zone)
 	const char *path = format(ZONES "%s", zone);
 
 	if (!view_holder(plan, path))
-		view_add(plan,
-			 (struct mount){ MOUNT_COPY, path, path, ORIGIN, .unless_in_image = true });
+		view_add(plan, (struct mount){ MOUNT_COPY, path, path, ORIGIN,
+					       .unless_in_image = true, .writable_parents = true });
 }
 
 void plan_time_zone(struct plan *plan)

@@ -13,6 +13,7 @@
 
 struct image_and_skeleton {
 	int image, skeleton;
+	mode_t new_mode; /* of directories that the image lacks */
 };
 
 /* Paths here are absolute and free of links. The top layer decides a directory's mode. */
@@ -25,7 +26,7 @@ static int make_directory(const struct image_and_skeleton *layers, const char *p
 	if (make_directory(layers, path_parent(path)) < 0)
 		return -1;
 	if (root_stat(layers->image, path, &original) < 0)
-		return mkdirat(layers->skeleton, path + 1, STAND_IN_MODE);
+		return mkdirat(layers->skeleton, path + 1, layers->new_mode);
 	if (!S_ISDIR(original.st_mode))
 		return errno = ENOTDIR, -1;
 	return mkdirat(layers->skeleton, path + 1, original.st_mode & ALLPERMS);
@@ -74,7 +75,12 @@ static int make_place(const struct image_and_skeleton *layers, const struct plac
 		return make_mount_point(layers, placement);
 	if (file_read(AT_FDCWD, mount->source, COPIED_FILE_MAX, &contents) < 0)
 		return 0;
-	return make_file(layers, placement->path, &contents);
+
+	struct image_and_skeleton for_copy = *layers;
+
+	if (mount->writable_parents)
+		for_copy.new_mode = 0755;
+	return make_file(&for_copy, placement->path, &contents);
 }
 
 static int make_account_files(const struct image_and_skeleton *layers,
@@ -92,7 +98,7 @@ static int make_account_files(const struct image_and_skeleton *layers,
 int skeleton_build(const struct plan *plan, const struct placements *placements, int image,
 		   int skeleton, struct error *err)
 {
-	const struct image_and_skeleton layers = { image, skeleton };
+	const struct image_and_skeleton layers = { image, skeleton, STAND_IN_MODE };
 
 	/* Root is in every image, and may want to add users. */
 	if (!plan->identity.as_root && make_account_files(&layers, &plan->identity) < 0)

@@ -98,6 +98,10 @@ shown() { # NAME... -- RUN_ARGUMENT...
 	prints +0900 on_host "mount --bind $T/etc /etc" berth run "$BASE" sh -c "$job"
 }
 
+@test "the directories that are made for a zone's file are as writable as the image's" {
+	TZ=Asia/Tokyo run -0 berth run -q "$BASE" sh -c 'cd /usr/share/zoneinfo && touch Asia/x x ../x ../../x'
+}
+
 @test "the user's account has the host's full name, and its shell if the image has that" {
 	local shell
 	for shell in ash:ash zsh:sh; do
