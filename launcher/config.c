@@ -248,6 +248,7 @@ static const struct key {
 	KEY(pod_resources, OBJECT, add_word),
 	KEY(pod_volumes, OBJECT, add_word),
 	{ "stall_time", ONE, as_duration, offsetof(struct config, stall_seconds) },
+	{ "idle_gpu_time", ONE, as_duration, offsetof(struct config, idle_gpu_seconds) },
 };
 
 /* After a failure, item is the one at fault. */
@@ -427,6 +428,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 				 .home_paths = text_split(".cache/huggingface/ .cache/torch/", ' '),
 				 .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
 				 .stall_seconds = DEFAULT_STALL_SECONDS,
+				 .idle_gpu_seconds = 600,
 				 .make_cgroups = true,
 				 .keep_results = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));

@@ -35,6 +35,7 @@ struct config {
 	double stall_seconds;
 
 	bool make_cgroups, keep_results;
+	double idle_gpu_seconds;
 	uint64_t default_memory;
 	unsigned default_cpus;
 	double default_time, default_grace;

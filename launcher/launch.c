@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "launcher/devices/sampling.h"
 #include "launcher/image.h"
 #include "launcher/inputs.h"
 #include "runtime/base/say.h"
@@ -69,14 +70,31 @@ int launch_plan(struct planner *planner, struct error *err)
 	return -1;
 }
 
+static int run_sampled(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
+		       struct error *err)
+{
+	struct sampling sampling;
+	const struct job_services services = {
+		.deadline_source = { allocation_ask_deadline, &planner->allocation },
+		.task = sampling_prepare(&sampling, &planner->devices,
+					 planner_hook_request(planner), planner->request.report,
+					 planner->plan.posting),
+		.helpers = &sampling.running,
+	};
+	int result = job_run(&planner->plan, &services, scratch, outcome, err);
+
+	sampling_finish(&sampling);
+	leases_release(&planner->leases);
+	return result;
+}
+
 int launch_job(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
 	       struct error *err)
 {
-	struct deadline_source source = { allocation_ask_deadline, &planner->allocation };
 	struct dataset_watch watch =
 		dataset_watch_start(&planner->datasets, planner->request.datasets.count);
 
-	while (job_run(&planner->plan, source, scratch, outcome, err) < 0) {
+	while (run_sampled(planner, scratch, outcome, err) < 0) {
 		if (outcome->refusal || planner->plan.rehearsal)
 			scratch_finish_sweep(scratch);
 		scratch_release(scratch);

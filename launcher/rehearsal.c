@@ -33,36 +33,36 @@ int rehearsal_plan(struct planner *planner, struct error *err)
 
 	if (check_files(request, err) < 0)
 		return -1;
-	/* The limits and the devices are the node's, and not this host's. */
+	/* The limits are the node's, and not this host's. */
 	request->rehearsal = true;
 	request->memory_bytes = request->cpus = 0;
-	request->gpus = request->fpgas = (struct device_wish){ .text = "none" };
-	request->devices = request->xclbins = (struct words){ 0 };
 	request->report = NULL;
 	request->pull = PULL_NEVER;
 	return planner_start(planner, err);
 }
 
-int rehearsal_run(const struct planner *planner, const char *image, int *status, struct error *err)
+int rehearsal_run(const struct planner *planner, const char *image, struct rehearsal *result,
+		  struct error *err)
 {
 	/* Lasting, for the scratch's sweeper. */
 	struct scratch *scratch = lasting(sizeof *scratch);
 	struct planner copy = *planner;
 	struct outcome outcome;
 
-	*status = STATUS_FAILED;
+	*result = (struct rehearsal){ STATUS_FAILED, planner->needs };
 	copy.request.images = (struct words){ 0 };
 	list_add(&copy.request.images, image);
 	if (launch_plan(&copy, err) < 0)
 		return -1;
+	result->needs = copy.needs;
 	if (launch_job(&copy, scratch, &outcome, err) == 0) {
 		scratch_finish_sweep(scratch);
 		scratch_release(scratch);
-		*status = outcome.exit_status;
+		result->status = outcome.exit_status;
 		return 0;
 	}
-	*status = outcome.exit_status;
-	if (*status != STATUS_FAILED)
+	result->status = outcome.exit_status;
+	if (result->status != STATUS_FAILED)
 		return -1;
 	/* Some login nodes allow no user namespaces. */
 	say("the command could not be checked on this host: %s", err->text);

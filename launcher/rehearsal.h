@@ -6,5 +6,12 @@
 /* Plans all that needs neither the image nor the node. The planner's request is changed for that.
  */
 int rehearsal_plan(struct planner *planner, struct error *err);
-/* Starts the job in image, up to the exec of its command. On failure, *status is berth run's. */
-int rehearsal_run(const struct planner *planner, const char *image, int *status, struct error *err);
+
+struct rehearsal {
+	int status;	    /* berth run's */
+	struct needs needs; /* also of files that are in the image */
+};
+
+/* Starts the job in image, up to the exec of its command. Fills in result also on failure. */
+int rehearsal_run(const struct planner *planner, const char *image, struct rehearsal *result,
+		  struct error *err);

@@ -17,6 +17,8 @@ struct device_wish {
 	bool all;
 };
 
+struct device_wishes LIST_OF(struct device_wish);
+
 enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 #define DEFAULT_GRACE_SECONDS 30

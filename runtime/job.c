@@ -308,8 +308,8 @@ static void clean_up(struct job *job, struct scratch *scratch)
 	image_server_stop(&job->container.server);
 }
 
-int job_run(const struct plan *plan, struct deadline_source deadline_source,
-	    struct scratch *scratch, struct outcome *outcome, struct error *err)
+int job_run(const struct plan *plan, const struct job_services *services, struct scratch *scratch,
+	    struct outcome *outcome, struct error *err)
 {
 	/* Shared memory, unlike a pipe, needs no reader, and exec closes it all the same. */
 	struct container_report *report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
@@ -321,8 +321,12 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 			       .supervisor = getpid(),
 			       .to_supervisor = -1,
 			       .report = report },
-		.watch.deadline_source = deadline_source,
-		.monitor = { .plan = plan, .scratch = scratch, .watch = &job.watch, .socket = -1 },
+		.watch.deadline_source = services->deadline_source,
+		.monitor = { .plan = plan,
+			     .scratch = scratch,
+			     .watch = &job.watch,
+			     .other_helpers = services->helpers,
+			     .socket = -1 },
 		.user_namespace = -1,
 	};
 
@@ -330,6 +334,8 @@ int job_run(const struct plan *plan, struct deadline_source deadline_source,
 	*outcome = (struct outcome){ .exit_status = STATUS_FAILED };
 	if (report == MAP_FAILED || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail_errno(err, "prepare to supervise the job");
+	if (services->task.run)
+		list_add(&job.watch.tasks, services->task);
 	ranks_arrive(plan, &job.container.ranks);
 	job.container.signal_mask = supervise_block_signals();
 

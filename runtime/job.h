@@ -32,11 +32,18 @@ struct outcome {
 	uint64_t peak_memory_bytes, read_bytes, written_bytes;
 };
 
+/* What the caller does for the job while it runs. */
+struct job_services {
+	struct deadline_source deadline_source;
+	struct periodic_task task;	 /* its run may be NULL */
+	const struct processes *helpers; /* those that the task starts */
+};
+
 /*
  * Runs the job to the end of its last process. Fails if the command could not be started.
  * Either way it fills in outcome and leaves a scratch to release. Unless it was refused or only
  * rehearsed, it returns with all signals blocked. If berth is killed meanwhile, it returns in
  * another process, which has ended the job and can still keep its files and report on it.
  */
-int job_run(const struct plan *plan, struct deadline_source deadline_source,
-	    struct scratch *scratch, struct outcome *outcome, struct error *err);
+int job_run(const struct plan *plan, const struct job_services *services, struct scratch *scratch,
+	    struct outcome *outcome, struct error *err);

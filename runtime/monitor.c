@@ -54,10 +54,13 @@ static void receive_mounts(struct monitor *self)
 
 static void look_for_neighbours(struct monitor *self)
 {
-	pid_t helpers[] = { self->watch->server, self->watch->guard };
+	scoped(processes_free) struct processes helpers = { 0 };
 
-	oom_counter_look_for_neighbours(&self->oom, &self->watch->job,
-					&(struct processes){ helpers, COUNT(helpers) });
+	processes_add(&helpers, self->watch->server);
+	processes_add(&helpers, self->watch->guard);
+	for (size_t i = 0; i < self->other_helpers->count; i++)
+		processes_add(&helpers, self->other_helpers->pids[i]);
+	oom_counter_look_for_neighbours(&self->oom, &self->watch->job, &helpers);
 }
 
 static double look(void *context)

@@ -10,7 +10,8 @@ struct monitor {
 	const struct plan *plan;
 	struct scratch *scratch;
 	const struct supervision *watch;
-	int socket; /* the container sends its tmpfs mounts here */
+	const struct processes *other_helpers; /* berth's children, beside those that watch names */
+	int socket;			       /* the container sends its tmpfs mounts here */
 
 	struct memory_places memory_places;
 	struct oom_counter oom;

@@ -136,6 +136,7 @@ int fit_needs(const json_t *request, json_t *answer, struct error *err)
 
 	if (read_named(request, &named, err) < 0)
 		return -1;
+	json_object_set_new(answer, "model", json_from_text(asked));
 	list_each (xclbin, &named) {
 		const char *board = board_in(xclbin->contents.platform);
 		bool needs_card = !xclbin->contents.emulation;
@@ -146,8 +147,8 @@ int fit_needs(const json_t *request, json_t *answer, struct error *err)
 				    "that board, or ask for a %s",
 				    xclbin->name, xclbin->contents.platform, model, board);
 		answer_add(answer, "needs",
-			   json_pack("{ss sb ss?}", "file", xclbin->name, "device", needs_card,
-				     "model", board));
+			   json_pack("{so sb so}", "file", json_from_text(xclbin->name), "device",
+				     needs_card, "model", json_from_text(board)));
 	}
 	return 0;
 }

@@ -58,7 +58,7 @@ static struct card describe(const char *directory, const char *render,
 	if (file_exists(AT_FDCWD, streams))
 		list_add(&card.nodes, streams);
 	if (card.shell)
-		list_add(&card.models, card.shell);
+		words_add(&card.models, card.shell, board_in(card.shell));
 	if (!ready || !strtoul(ready, NULL, 0))
 		card.problem =
 			"the card is not ready; have an administrator load its shell with xbmgmt";

@@ -38,28 +38,42 @@ static const char *why_not(const struct device *device)
 				 : "it is not allotted to this job";
 }
 
+static json_t *holders_to_json(const struct device *device)
+{
+	json_t *array = json_array();
+
+	list_each (holder, &device->holders)
+		json_array_append_new(
+			array, json_pack("{so so so}", "user", json_from_text(holder_user(holder)),
+					 "id", json_from_text(holder->job_id), "scheduler_job_id",
+					 json_from_text(holder->scheduler_job_id)));
+	return array;
+}
+
 static json_t *device_to_json(const struct device *device)
 {
-	return json_pack("{ss ss so ss so ss? ss? so sb ss?}", "kind", device->kind, "id",
+	return json_pack("{ss ss so ss so ss? ss? so sb ss? so}", "kind", device->kind, "id",
 			 device->id, "aliases", json_from_words(&device->aliases), "model",
 			 device->model, "memory_bytes",
 			 device->memory_bytes ? json_integer((json_int_t)device->memory_bytes)
 					      : json_null(),
 			 "shell", device->shell, "driver", device->driver, "nodes",
 			 json_from_words(&device->nodes), "usable", is_usable(device), "problem",
-			 why_not(device));
+			 why_not(device), "used_by", holders_to_json(device));
 }
 
 static void print_devices(const struct devices *devices)
 {
 	struct table table = { 0 };
 
-	table_add(&table, "DEVICE", "MODEL", "MEMORY OR SHELL", "DRIVER", "NODES", "USABLE");
+	table_add(&table, "DEVICE", "MODEL", "MEMORY OR SHELL", "DRIVER", "NODES", "IN USE BY",
+		  "USABLE");
 	list_each (device, devices)
 		table_add(&table, device_name(device), device->model,
 			  device->memory_bytes ? human_size(device->memory_bytes).text
 					       : device->shell,
 			  device->driver, text_join(&device->nodes, ","),
+			  holders_describe(device, SAME_STEP),
 			  is_usable(device) ? "yes" : format("no: %s", why_not(device)));
 	if (devices->count)
 		table_print(&table);
@@ -89,7 +103,7 @@ int command_device_list(const struct request *request, const struct words *opera
 static bool has_hook_for(const struct hooks *hooks, const char *kind)
 {
 	list_each (hook, hooks)
-		if (hook->kind && equal(hook->kind, kind))
+		if (hook->lists && hook->kind && equal(hook->kind, kind))
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "launcher/config.h"
+#include "launcher/devices/usage.h"
 #include "launcher/jobs/running.h"
 #include "launcher/shell.h"
 #include "runtime/base/clock.h"
@@ -20,7 +21,15 @@
 
 enum { COMMAND_SHOWN = 40 };
 
+struct sampled_device {
+	const char *name;
+	const struct device_usage *usage;
+};
+
+struct sampled_devices LIST_OF(struct sampled_device);
+
 struct usage {
+	struct sampled_devices devices;
 	double age, cpu_seconds;
 	uint64_t memory_bytes;
 	const char *output; /* NULL unless it goes to a file */
@@ -49,20 +58,66 @@ static struct usage measure(const struct posting *job)
 	return usage;
 }
 
+/* From all the jobs, as of the ranks that share a device only one samples it. */
+static struct sampled_devices find_sampled(const struct postings *jobs)
+{
+	struct sampled_devices sampled = { 0 };
+
+	list_each (job, jobs) {
+		const struct device_usage *usage = usage_of_posting(job);
+		struct words names = posting_facts(job, "device");
+
+		for (size_t i = 0; usage && i < names.count; i++)
+			if (usage_present_to_text(&usage[i]))
+				list_add(&sampled, { names.items[i], &usage[i] });
+	}
+	return sampled;
+}
+
+static struct sampled_devices sampled_of(const struct posting *job,
+					 const struct sampled_devices *all)
+{
+	struct words names = posting_facts(job, "device");
+	struct sampled_devices own = { 0 };
+
+	list_each (name, &names) {
+		list_each (device, all) {
+			if (equal(device->name, *name)) {
+				list_add(&own, *device);
+				break;
+			}
+		}
+	}
+	return own;
+}
+
+static json_t *sampled_to_json(const struct sampled_devices *sampled)
+{
+	json_t *array = json_array();
+
+	list_each (device, sampled) {
+		json_t *entry = json_pack("{so}", "device", json_from_text(device->name));
+
+		json_object_update_new(entry, usage_present_to_json(device->usage));
+		json_array_append_new(array, entry);
+	}
+	return array;
+}
+
 static json_t *job_to_json(const struct posting *job, const struct usage *usage)
 {
 	struct words devices = posting_facts(job, "device");
 
-	return json_pack("{ss ss? si ss so so so so sf sI sf so so}", "id", posting_fact(job, "id"),
-			 "name", posting_fact(job, "name"), "pid", job->pid, "state",
-			 posting_fact(job, "ready") ? "running" : "starting", "scheduler_job_id",
-			 json_from_text(posting_fact(job, "scheduler_job")), "image",
-			 json_from_text(posting_fact(job, "image")), "command",
+	return json_pack("{ss ss? si ss so so so so sf sI sf so so so}", "id",
+			 posting_fact(job, "id"), "name", posting_fact(job, "name"), "pid",
+			 job->pid, "state", posting_fact(job, "ready") ? "running" : "starting",
+			 "scheduler_job_id", json_from_text(posting_fact(job, "scheduler_job")),
+			 "image", json_from_text(posting_fact(job, "image")), "command",
 			 json_from_text(posting_fact(job, "command")), "directory",
 			 json_from_text(posting_fact(job, "directory")), "age_seconds", usage->age,
 			 "memory_bytes", (json_int_t)usage->memory_bytes, "cpu_seconds",
-			 usage->cpu_seconds, "devices", json_from_words(&devices), "output",
-			 json_from_text(usage->output));
+			 usage->cpu_seconds, "devices", json_from_words(&devices), "device_usage",
+			 sampled_to_json(&usage->devices), "output", json_from_text(usage->output));
 }
 
 static void add_row(struct table *table, const struct posting *job, const struct usage *usage)
@@ -70,12 +125,15 @@ static void add_row(struct table *table, const struct posting *job, const struct
 	struct words devices = posting_facts(job, "device");
 	const char *command =
 		posting_fact(job, "ready") ? posting_fact(job, "command") : "(starting)";
+	struct words loads = { 0 };
 
+	list_each (device, &usage->devices)
+		list_add(&loads, usage_present_to_text(device->usage));
 	table_add(table, posting_fact(job, "id"), posting_fact(job, "name"),
 		  posting_fact(job, "scheduler_job"), posting_fact(job, "image"),
 		  human_duration((int)usage->age).text, human_size(usage->memory_bytes).text,
 		  format("%.0f%%", usage->age > 0 ? 100 * usage->cpu_seconds / usage->age : 0),
-		  text_join(&devices, ","), usage->output,
+		  text_join(&loads, ", "), text_join(&devices, ","), usage->output,
 		  format("%.*s", COMMAND_SHOWN, command ? command : ""));
 }
 
@@ -88,11 +146,15 @@ int command_ps(const struct request *request, const struct words *operands, stru
 	(void)operands;
 	if (postings_find(&jobs, err) < 0)
 		return -1;
-	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "DEVICES",
-		  "OUTPUT", "COMMAND");
+	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "GPU",
+		  "DEVICES", "OUTPUT", "COMMAND");
+
+	struct sampled_devices sampled = find_sampled(&jobs);
+
 	list_each (job, &jobs) {
 		struct usage usage = measure(job);
 
+		usage.devices = sampled_of(job, &sampled);
 		json_array_append_new(array, job_to_json(job, &usage));
 		add_row(&table, job, &usage);
 	}

@@ -10,7 +10,7 @@
 #include "launcher/pinning.h"
 #include "launcher/rehearsal.h"
 #include "launcher/submission/directives.h"
-#include "launcher/submission/submission.h"
+#include "launcher/submission/fpgas.h"
 #include "launcher/submission/users_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
@@ -58,17 +58,23 @@ static int describe(struct submission *self, const struct backend *backend, stru
 }
 
 /* A hook may bring a program to the node, as it does nvidia-smi. */
-static int rehearse(const struct submission *self, struct error *err)
+static int rehearse(const struct submission *self, struct needs *needs, struct error *err)
 {
 	const struct request *request = self->request;
-	bool has_devices = request->gpus.count || request->fpgas.count || request->devices.count;
 	const char *name = request->command.count ? request->command.items[0] : "/";
-	int status;
+	struct rehearsal result;
 
-	if (request->queueing.direct ||
-	    rehearsal_run(self->planner, self->image, &status, err) == 0)
+	if (request->queueing.direct)
 		return 0;
-	if (!has_devices || status != STATUS_NOT_FOUND || strpbrk(name, "/.") ||
+
+	bool starts = rehearsal_run(self->planner, self->image, &result, err) == 0;
+	bool has_devices = request->gpus.count || request->fpgas.count || request->devices.count ||
+			   result.needs.files.count;
+
+	*needs = result.needs;
+	if (starts)
+		return 0;
+	if (!has_devices || result.status != STATUS_NOT_FOUND || strpbrk(name, "/.") ||
 	    file_exists(AT_FDCWD, path_join(self->planner->workdir, name)))
 		return -1;
 	say("the image has no %s, so the job will fail unless the devices' hook brings it", name);
@@ -90,6 +96,7 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	    check_request(&planner->request, *backend, err) < 0 ||
 	    users_script_read(self, &planner->request, err) < 0)
 		return -1;
+	fpgas_read_script(self, *backend, &planner->request);
 	*request = planner->request;
 	self->request = request;
 	self->image = request->images.items[0];
@@ -103,9 +110,17 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 				    dataset->name);
 	if (queueing->direct)
 		plan_thread_counts(planner, MAX(request->cpus, 1), "--cpus");
+
+	struct needs needs = planner->needs;
+
 	/* Twice, so that what the backend refuses costs no download. */
-	if (describe(self, *backend, err) < 0 ||
-	    image_pin(request, &planner->config, &self->image, err) < 0 || rehearse(self, err) < 0)
+	if (fpgas_settle(self, *backend, &needs, err) < 0 || describe(self, *backend, err) < 0 ||
+	    image_pin(request, &planner->config, &self->image, err) < 0 ||
+	    rehearse(self, &needs, err) < 0)
+		return -1;
+	/* The image may hold some of the files. */
+	if (needs.files.count > planner->needs.files.count &&
+	    fpgas_settle(self, *backend, &needs, err) < 0)
 		return -1;
 	if (self->directives.count && !directives_have(&self->directives, (*backend)->directives))
 		say("%s does not read the script's %.*s lines; ask with berth's options",
@@ -122,7 +137,7 @@ static int hand_in(struct submission *self, const struct backend *backend, struc
 
 	if (backend->hand_in(self, err) < 0) {
 		image_note_discard(&note);
-		return -1;
+		return self->fpgas.reason ? fail_advice(err, "%s", self->fpgas.reason) : -1;
 	}
 	image_note_job(&note, backend, self);
 	return 0;

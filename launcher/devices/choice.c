@@ -3,19 +3,16 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "launcher/devices/leases.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
-
-static bool is_in(const struct device *device, const char *group)
-{
-	return !group || (device->hook->group && equal(device->hook->group, group));
-}
 
 static int fail_with_list(const struct listing *listing, const char *group, struct error *err)
 {
 	struct words lines = { 0 };
 
 	list_each (device, &listing->devices)
-		if (is_in(device, group))
+		if (device_is_in(device, group))
 			list_add(&lines,
 				 format("%s %s%s",
 					device_is_from_cdi(device) ? "CDI's" : device->model,
@@ -101,38 +98,150 @@ static bool is_of_model(const struct device *device, const char *model)
 	return same_letters(device->model, model);
 }
 
-static int grant(const struct device_wish *wish, const char *group, struct listing *listing,
-		 struct error *err)
+/* Reasons against a device, the weightiest first. Of two devices, that with less is taken. */
+struct drawbacks {
+	size_t of[6];
+};
+
+static bool has_less(const struct drawbacks *left, const struct drawbacks *right)
 {
-	unsigned granted = 0;
+	for (size_t i = 0; i < COUNT(left->of); i++)
+		if (left->of[i] != right->of[i])
+			return left->of[i] < right->of[i];
+	return false;
+}
+
+/* Slurm's types are a site's own words, such as alveo_u55c. */
+static bool is_of_type(const struct device *device, const char *type)
+{
+	return is_of_model(device, type) || strcasestr(type, device->model);
+}
+
+static bool is_asked_for(const struct request *request, const struct device *device)
+{
+	const char *model = (device_is_in(device, "gpu") ? request->gpus : request->fpgas).model;
+
+	list_each (word, &request->devices)
+		if (device_answers_to(device, *word))
+			return true;
+	return model && is_of_model(device, model);
+}
+
+/* The berths of one allocation come to the same cards, or it would have more than it was given. */
+static struct device *next_to_grant(const struct request *request, const char *group,
+				    const char *type, struct devices *devices)
+{
+	struct device *best = NULL;
+	struct drawbacks least = { 0 };
+
+	list_each (device, devices) {
+		size_t others = holders_count(device, OTHER_JOB);
+		const struct drawbacks drawbacks = {
+			{ type && !is_of_type(device, type), device->problem != NULL,
+			  !is_asked_for(request, device), device->unsuitable,
+			  others == device->holders.count, others }
+		};
+
+		if (device_is_in(device, group) && device->allotted && device->on_request &&
+		    !device->granted && (!best || has_less(&drawbacks, &least))) {
+			best = device;
+			least = drawbacks;
+		}
+	}
+	return best;
+}
+
+void devices_grant(const struct request *request, const char *group,
+		   const struct device_wishes *counts, struct devices *devices)
+{
+	struct words given = { 0 };
+	struct device *next;
+
+	list_each (count, counts) {
+		for (unsigned i = 0; i < count->count &&
+				     (next = next_to_grant(request, group, count->model, devices));
+		     i++)
+			next->granted = true;
+		list_add(&given, count->text);
+	}
+	list_each (device, devices) {
+		if (!given.count || !device_is_in(device, group) || !device->allotted ||
+		    !device->on_request || device->granted)
+			continue;
+		device->allotted = false;
+		device->problem = format("the scheduler gave the job only %s; ask it for more",
+					 text_join(&given, ","));
+	}
+}
+
+/* One with a problem comes last, and then its hook says what to do. A step's ranks stay together.
+ */
+static struct device *next_to_choose(const char *group, const char *model, struct devices *devices)
+{
+	struct device *best = NULL;
+	struct drawbacks least = { 0 };
+
+	list_each (device, devices) {
+		const struct drawbacks drawbacks = {
+			{ !device->chosen, device->problem != NULL, device->unsuitable,
+			  !holders_count(device, SAME_STEP), holders_count(device, OTHER_JOB),
+			  holders_count(device, SAME_ALLOCATION) }
+		};
+
+		if (device_is_in(device, group) && device->allotted && !device->counted &&
+		    (!model || is_of_model(device, model)) &&
+		    (!best || has_less(&drawbacks, &least))) {
+			best = device;
+			least = drawbacks;
+		}
+	}
+	return best;
+}
+
+static int choose_wished(const struct device_wish *wish, const char *group, struct listing *listing,
+			 struct error *err)
+{
+	unsigned count = 0;
+	struct device *next;
 
 	if (!wish->text)
 		return 0;
-	/* One with a problem comes last, and then its hook says what to do about it. */
-	for (int troubled = 0; troubled <= 1; troubled++) {
-		list_each (device, &listing->devices) {
-			if (!is_in(device, group) || (device->problem != NULL) != troubled)
-				continue;
-			device->decided = true;
-			if (device->allotted && (wish->all || granted < wish->count) &&
-			    (!wish->model || is_of_model(device, wish->model))) {
-				device->chosen = true;
-				granted++;
-			}
-		}
-	}
-	if (wish->all ? granted > 0 : granted == wish->count)
+	list_each (device, &listing->devices)
+		device->decided |= device_is_in(device, group);
+	for (; (wish->all || count < wish->count) &&
+	       (next = next_to_choose(group, wish->model, &listing->devices));
+	     count++)
+		next->chosen = next->counted = true;
+	if (wish->all ? count > 0 : count == wish->count)
 		return 0;
-	error_set(err, "--%ss %s: this job may use %u of those", group, wish->text, granted);
+	error_set(err, "--%ss %s: this job may use %u of those", group, wish->text, count);
 	return fail_with_list(listing, group, err);
 }
 
 static bool has_chosen(const struct listing *listing, const char *group)
 {
 	list_each (device, &listing->devices)
-		if (device->chosen && is_in(device, group))
+		if (device->chosen && device_is_in(device, group))
 			return true;
 	return false;
+}
+
+static bool is_taken_fpga(const struct device *device)
+{
+	return device_is_in(device, "fpga") && holders_count(device, OTHER_JOB);
+}
+
+/* A site may allot its FPGAs to every job, and one that has not asked for any need not fail. */
+static void choose_unasked(struct device *device, bool scheduled)
+{
+	if (!(device->hook->by_default ? !device->problem : scheduled))
+		return;
+	if (is_taken_fpga(device) && !device->granted)
+		say_error("the job starts without %s, which is in use by %s; give --fpgas to "
+			  "insist on a card, or --fpgas none",
+			  device_name(device), holders_describe(device, OTHER_JOB));
+	else
+		device->chosen = true;
 }
 
 int devices_choose(const struct request *request, bool scheduled, struct listing *listing,
@@ -141,15 +250,48 @@ int devices_choose(const struct request *request, bool scheduled, struct listing
 	list_each (word, &request->devices)
 		if (device_is_named_by_kind(*word) && choose_named(*word, listing, err) < 0)
 			return -1;
-	if (grant(&request->gpus, "gpu", listing, err) < 0 ||
-	    grant(&request->fpgas, "fpga", listing, err) < 0)
+	if (choose_wished(&request->gpus, "gpu", listing, err) < 0 ||
+	    choose_wished(&request->fpgas, "fpga", listing, err) < 0)
 		return -1;
 	list_each (device, &listing->devices)
-		if (device->allotted && !device->decided && !device->on_request &&
-		    !device_is_from_cdi(device))
-			device->chosen |= device->hook->by_default ? !device->problem : scheduled;
+		if (device->allotted && !device->decided &&
+		    (!device->on_request || device->granted) && !device_is_from_cdi(device))
+			choose_unasked(device, scheduled);
 	if (request->xclbins.count && !has_chosen(listing, "fpga") && !request->fpgas.text &&
-	    grant(&(struct device_wish){ "1", .count = 1 }, "fpga", listing, err) < 0)
+	    choose_wished(&(struct device_wish){ "1", .count = 1 }, "fpga", listing, err) < 0)
 		return fail_within(err, "--xclbin needs a card");
+	return 0;
+}
+
+static const char *uses_of(const struct devices *devices, const char *group)
+{
+	struct words uses = { 0 };
+
+	list_each (device, devices)
+		if (device_is_in(device, group) && holders_count(device, OTHER_JOB))
+			list_add(&uses, format("the %s %s is in use by %s", device->model,
+					       device->id, holders_describe(device, OTHER_JOB)));
+	return text_join(&uses, ", and ");
+}
+
+int devices_check_sharing(bool scheduled, const struct devices *devices, struct error *err)
+{
+	bool shares_gpu = false;
+
+	list_each (device, devices) {
+		if (!device->chosen || !holders_count(device, OTHER_JOB))
+			continue;
+		if (is_taken_fpga(device))
+			return fail(
+				err,
+				"%s; two jobs cannot share an FPGA, so wait for that to end, or "
+				"ask for one that berth device list shows as free",
+				uses_of(devices, "fpga"));
+		/* A scheduler that names one GPU to two jobs means them to share it. */
+		shares_gpu |= !scheduled || device->on_request;
+	}
+	if (shares_gpu)
+		say("%s; this job shares a GPU, so it may be slower or run out of memory",
+		    uses_of(devices, "gpu"));
 	return 0;
 }

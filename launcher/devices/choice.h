@@ -4,6 +4,17 @@
 #include "launcher/devices/device.h"
 #include "launcher/request.h"
 
-/* Sets chosen. Without a flag for its kind, a device is chosen if a scheduler allotted it. */
+/*
+ * For a scheduler that says how many of a class the job has, and not which: as many become the
+ * job's, and the rest are no longer allotted.
+ */
+void devices_grant(const struct request *request, const char *group,
+		   const struct device_wishes *counts, struct devices *devices);
+/*
+ * Sets chosen, for free devices before those in use. Without a flag for its kind, a device is
+ * chosen if a scheduler allotted it.
+ */
 int devices_choose(const struct request *request, bool scheduled, struct listing *listing,
 		   struct error *err);
+/* Refuses a chosen FPGA that another job has, and tells of such a GPU. */
+int devices_check_sharing(bool scheduled, const struct devices *devices, struct error *err);

@@ -7,6 +7,11 @@ const char *device_name(const struct device *device)
 	return format("%s=%s", device->kind, device->id);
 }
 
+bool device_is_in(const struct device *device, const char *group)
+{
+	return !group || (device->hook && device->hook->group && equal(device->hook->group, group));
+}
+
 bool device_is_from_cdi(const struct device *device)
 {
 	return device->hook && !device->hook->kind;
@@ -35,6 +40,7 @@ static struct device device_from_json(const struct hook *hook, const json_t *ent
 		.memory_bytes = json_count_at(entry, "memory_bytes"),
 		.allotted = json_is_true(json_object_get(entry, "allotted")),
 		.on_request = json_is_true(json_object_get(entry, "on_request")),
+		.unsuitable = json_is_true(json_object_get(entry, "unsuitable")),
 		.problem = json_text_at(entry, "problem"),
 	};
 }
@@ -93,10 +99,10 @@ int devices_list(struct hooks *hooks, json_t *request, struct listing *listing, 
 {
 	*listing = (struct listing){ 0 };
 	list_each (hook, hooks)
-		if (hook_start(hook, "list", request, err) < 0 && !hook->optional)
+		if (hook->lists && hook_start(hook, "list", request, err) < 0 && !hook->optional)
 			return -1;
 	list_each (hook, hooks) {
-		if (hook->running.pid > 0 && take_answer(hook, listing, err) < 0) {
+		if (hook->lists && hook->running.pid > 0 && take_answer(hook, listing, err) < 0) {
 			if (!hook->optional)
 				return -1;
 			list_add(&listing->broken, { hook->kind, text_copy(err->text) });

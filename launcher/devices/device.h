@@ -3,6 +3,16 @@
 
 #include "launcher/devices/hooks.h"
 
+/* How another berth stands to this one, closest first. */
+enum kinship { SAME_STEP, SAME_ALLOCATION, OTHER_JOB };
+
+/* A running job that has a device. See leases.h. */
+struct holder {
+	uid_t uid;
+	const char *job_id, *scheduler_job_id; /* the second may be NULL */
+	enum kinship kinship;
+};
+
 struct device {
 	const struct hook *hook;
 	const char *kind, *id, *model;
@@ -16,8 +26,16 @@ struct device {
 	const char
 		*problem; /* why it is not allotted or cannot be opened, and what to do; or NULL */
 
+	bool unsuitable; /* the job's files are for other devices */
+	struct LIST_OF(struct holder) holders;
+
+	bool granted; /* it is on request, and counts among those that the scheduler gave */
 	bool decided; /* a flag has spoken of its kind */
+	bool counted; /* towards --gpus or --fpgas */
 	bool chosen;
+
+	struct device_usage
+		*usage; /* see usage.h; NULL unless the job has devices that are sampled */
 };
 
 struct devices LIST_OF(struct device);
@@ -33,11 +51,13 @@ struct listing {
 	struct LIST_OF(struct broken_file) broken;
 };
 
-/* Asks all the hooks at once. */
+/* Asks all the hooks that are to list, at once. */
 int devices_list(struct hooks *hooks, json_t *request, struct listing *listing, struct error *err);
 
 /* KIND=ID */
 const char *device_name(const struct device *device);
+/* A group of NULL takes in every device. */
+bool device_is_in(const struct device *device, const char *group);
 bool device_is_from_cdi(const struct device *device);
 /* Whether whole has all the nodes of part. */
 bool device_covers(const struct device *whole, const struct device *part);

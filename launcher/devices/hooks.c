@@ -19,6 +19,7 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 	struct hook hook = { .kind = json_text_at(descriptor, "kind"),
 			     .group = json_text_at(descriptor, "class"),
 			     .files = json_text_at(descriptor, "files"),
+			     .verbs = json_words_at(descriptor, "verbs"),
 			     .by_default = json_is_true(json_object_get(descriptor, "default")),
 			     .needs_image =
 				     json_is_true(json_object_get(descriptor, "needs_image")),
@@ -31,8 +32,8 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 			    "\" for an OCI hook; see berth-hooks(7)",
 			    path, PROTOCOL_VERSION);
 	hook.program = path_normal(path_parent(path), program);
-	if (!needed || file_exists(AT_FDCWD, needed))
-		list_add(hooks, hook);
+	hook.lists = !needed || file_exists(AT_FDCWD, needed);
+	list_add(hooks, hook);
 	return 0;
 }
 
@@ -68,7 +69,8 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 	*oci = (struct oci_hook_files){ 0 };
 	/* First, so that a hook for the same device has the last word. */
 	list_add(hooks, { .program = path_installed("libexec/berth/hooks/cdi"),
-			  .seconds = DEFAULT_SECONDS });
+			  .seconds = DEFAULT_SECONDS,
+			  .lists = true });
 	for (size_t i = directories.count; i-- > 0;) {
 		directory_names(AT_FDCWD, directories.items[i], &names);
 		list_each (name, &names) {
@@ -82,13 +84,25 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 	return 0;
 }
 
-int hook_start(struct hook *hook, const char *verb, json_t *request, struct error *err)
+bool hook_knows(const struct hook *hook, const char *verb)
+{
+	return words_contain(&hook->verbs, verb);
+}
+
+const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request)
 {
 	json_object_set_new(request, "version", json_integer(PROTOCOL_VERSION));
 	json_object_set_new(request, "verb", json_string(verb));
+	json_object_set_new(request, "files",
+			    hook->named_files ? json_incref(hook->named_files) : json_array());
+	return json_format(request);
+}
+
+int hook_start(struct hook *hook, const char *verb, json_t *request, struct error *err)
+{
 	if (spawn_start((struct spawn){ (const char *[]){ hook->program, verb, NULL },
-					.input = json_format(request), .seconds = hook->seconds,
-					.own_group = true },
+					.input = hook_request_text(hook, verb, request),
+					.seconds = hook->seconds, .own_group = true },
 			&hook->running, err) < 0) {
 		hook->running.pid = 0;
 		return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");

@@ -9,11 +9,15 @@ struct hook {
 	const char *kind;  /* amd.com/gpu; NULL for the reader of CDI files, which serves any */
 	const char *group; /* gpu or fpga: which flag asks for it; or NULL */
 	const char *program;
-	const char *files; /* a pattern for the job's files that it wants to hear of; or NULL */
+	const char *files;  /* a pattern for the job's files that it wants to hear of; or NULL */
+	struct words verbs; /* the optional ones that it knows */
 	bool by_default, needs_image;
 	double seconds;
 
-	bool optional; /* for this job, which goes on if it fails */
+	/* For this job: */
+	bool lists;    /* never on a node that cannot have its devices */
+	bool optional; /* the job goes on if it fails */
+	json_t *named_files;
 	struct spawned running;
 };
 
@@ -26,10 +30,13 @@ struct oci_hook_file {
 struct hooks LIST_OF(struct hook);
 struct oci_hook_files LIST_OF(struct oci_hook_file);
 
-/* Those that are worth starting on this node. Of two files with one name, the later counts. */
+/* Of two files with one name, the later counts. */
 int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook_files *oci,
 	       struct error *err);
 
-/* In two steps, so that hooks run side by side. The request gets the version and the verb. */
+bool hook_knows(const struct hook *hook, const char *verb);
+/* The request gets the version, the verb and the files. */
+const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request);
+/* In two steps, so that hooks run side by side. */
 int hook_start(struct hook *hook, const char *verb, json_t *request, struct error *err);
 json_t *hook_finish(struct hook *hook, struct error *err);

@@ -16,29 +16,37 @@ static json_t *describe(const struct plan *plan, const char *name, bool required
 			 required);
 }
 
+#define SEPARATORS " \t\n=,;'\"<>"
+/* A file that the command is about to write says nothing of what it needs. */
+#define OUTPUT_OPTIONS "-o --output"
+
 /* Also in --binary=PATH, and among the words of sh -c. */
 static void add_matches(json_t *files, const struct plan *plan, const char *argument,
 			const char *pattern)
 {
-	if (text_matches(argument, pattern) && strpbrk(argument, " \t\n=,;'\"<>"))
+	const char *previous = "";
+
+	if (text_matches(argument, pattern) && strpbrk(argument, SEPARATORS))
 		json_array_append_new(files, describe(plan, argument, false));
 	for (char *rest = text_copy(argument); rest;) {
-		const char *word = strsep(&rest, " \t\n=,;'\"<>");
+		const char *word = strsep(&rest, SEPARATORS);
 
-		if (text_matches(word, pattern))
+		if (text_matches(word, pattern) && !text_matches(previous, OUTPUT_OPTIONS))
 			json_array_append_new(files, describe(plan, word, false));
+		previous = *word ? word : previous;
 	}
 }
 
-json_t *named_files_find(const struct planner *planner, const struct hooks *hooks)
+json_t *named_files_find(const struct planner *planner, const char *pattern)
 {
+	const struct words *command = &planner->request.command;
 	json_t *files = json_lasting(json_array());
 
 	list_each (name, &planner->request.xclbins)
 		json_array_append_new(files, describe(&planner->plan, *name, true));
-	list_each (hook, hooks)
-		list_each (argument, &planner->request.command)
-			if (hook->files)
-				add_matches(files, &planner->plan, *argument, hook->files);
+	list_each (argument, command)
+		if (pattern &&
+		    (argument == command->items || !text_matches(argument[-1], OUTPUT_OPTIONS)))
+			add_matches(files, &planner->plan, *argument, pattern);
 	return files;
 }

@@ -3,5 +3,6 @@
 
 #include "launcher/planning/planner.h"
 
-/* Those that match the hooks' patterns, and --xclbin's, as berth-hooks(7) has them. Lasting. */
-json_t *named_files_find(const struct planner *planner, const struct hooks *hooks);
+/* Those that match pattern, which may be NULL, and --xclbin's, as berth-hooks(7) has them. Lasting.
+ */
+json_t *named_files_find(const struct planner *planner, const char *pattern);

@@ -5,6 +5,7 @@
 #include <link.h>
 #include <sys/wait.h>
 
+#include "launcher/devices/leases.h"
 #include "launcher/devices/named_files.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
@@ -57,7 +58,7 @@ static void add_hooks_steps(const struct planner *planner, const struct device *
 	size_t index, before = steps->count;
 
 	json_object_set_new(request, "devices", json_pack("[o]", json_from_text(device->id)));
-	json_object_set(request, "files", named_files_find(planner, &(struct hooks){ 0 }));
+	hook.named_files = named_files_find(planner, NULL);
 	if (device_is_from_cdi(device))
 		error_set(&err, "a CDI file describes no test");
 	else if (hook_start(&hook, "test", request, &err) == 0)
@@ -198,8 +199,13 @@ int trial_run(const struct planner *planner, const struct device *device, const 
 	add_hooks_steps(planner, device, steps);
 	if (device->problem)
 		blame_problem(device, steps);
+
+	const char *holders =
+		device_is_in(device, "fpga") ? holders_describe(device, OTHER_JOB) : NULL;
+
 	list_each (step, steps) {
-		const char *obstacle = failed ? format("the step %s failed", failed)
+		const char *obstacle = failed	 ? format("the step %s failed", failed)
+				       : holders ? format("it is in use by %s", holders)
 				       : step->needs_image && !image ? "it needs an image: name one"
 								     : NULL;
 

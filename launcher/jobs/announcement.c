@@ -1,32 +1,14 @@
 #include "launcher/jobs/announcement.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include "launcher/reporting/documents.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/socket_name.h"
 #include "runtime/base/text.h"
 #include "runtime/posting.h"
 
-/* Anyone can hold such a lock, so it is not waited for longer. */
-#define PATIENCE_SECONDS 3
 enum { NAME_LENGTH_MAX = 64 };
-
-/* An abstract socket, which needs no directory and goes with its process. */
-static int lock_name(const char *name)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int lock = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	double deadline = clock_now() + PATIENCE_SECONDS;
-
-	snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "berth/%u/%s", geteuid(), name);
-	while (bind(lock, (struct sockaddr *)&address, sizeof address) < 0 && errno == EADDRINUSE &&
-	       clock_now() < deadline)
-		clock_sleep(0.002);
-	return lock;
-}
 
 /* The ranks of one step have one name. */
 static int check_name(const char *name, const char *step, struct error *err)
@@ -65,7 +47,8 @@ int announcement_begin(struct planner *planner, struct error *err)
 	if (request->dry_run)
 		return 0;
 
-	auto_close int lock = name ? lock_name(name) : -1;
+	auto_close int lock =
+		name ? socket_name_lock(format("berth/job-name/%u/%s", geteuid(), name)) : -1;
 
 	if (name && check_name(name, planner->allocation.step.name, err) < 0)
 		return -1;

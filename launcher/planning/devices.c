@@ -1,4 +1,4 @@
-/* The devices station: ask the hooks what there is, choose, and have the hooks inject it. */
+/* The devices station: ask the hooks what there is, and choose. */
 #include "launcher/planning/planner.h"
 
 #include <errno.h>
@@ -7,12 +7,11 @@
 #include "launcher/devices/choice.h"
 #include "launcher/devices/edits.h"
 #include "launcher/devices/named_files.h"
-#include "launcher/devices/oci_files.h"
+#include "launcher/devices/resources.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
-#include "runtime/peek.h"
 
 static int plan_node(struct planner *planner, const char *word, struct error *err)
 {
@@ -102,56 +101,82 @@ json_t *planner_hook_request(const struct planner *planner)
 				      json_from_words(&planner->config.cdi_directories)));
 }
 
-static json_t *request_with_files(const struct planner *planner)
+static int find_hooks(struct planner *planner, struct error *err)
 {
-	json_t *request = planner_hook_request(planner);
+	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
+		return -1;
+	list_each (hook, &planner->hooks)
+		hook->named_files = named_files_find(planner, hook->files);
+	return 0;
+}
 
-	json_object_set(request, "files", named_files_find(planner, &planner->hooks));
-	return request;
+/* It may take a question to the scheduler, so only where a hook could not tell. */
+static struct words resources_for(const struct allocation *allocation,
+				  const struct devices *devices)
+{
+	list_each (device, devices)
+		if (device->hook->group && device->allotted && device->on_request &&
+		    allocation->ask_resources)
+			return allocation->ask_resources(allocation);
+	return (struct words){ 0 };
+}
+
+static void settle_allotment(const struct planner *planner, const struct words *resources,
+			     struct devices *devices)
+{
+	static const char *const groups[] = { "gpu", "fpga" };
+
+	leases_read(&planner->allocation, devices);
+	array_each (group, groups) {
+		struct device_wishes counts =
+			resources_of_class(resources, &planner->config.device_names, *group);
+
+		devices_grant(&planner->request, *group, &counts, devices);
+	}
 }
 
 int plan_device_survey(struct planner *planner, struct listing *listing, struct error *err)
 {
-	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
+	json_t *request = planner_hook_request(planner);
+
+	if (find_hooks(planner, err) < 0)
 		return -1;
-
-	json_t *request = request_with_files(planner);
-
 	json_object_set_new(request, "details", json_true());
 	list_each (hook, &planner->hooks)
 		hook->optional = true;
-	return devices_list(&planner->hooks, request, listing, err);
+	if (devices_list(&planner->hooks, request, listing, err) < 0)
+		return -1;
+
+	struct words resources = resources_for(&planner->allocation, &listing->devices);
+
+	settle_allotment(planner, &resources, &listing->devices);
+	return 0;
 }
 
-int plan_device_choice(struct planner *planner, struct error *err)
+int plan_device_needs(struct planner *planner, const char *image, struct error *err)
 {
 	const struct request *request = &planner->request;
-	const char *kind = request->outlook.device_kind;
-	bool scheduled = planner->allocation.scheduler && takes_unasked(request);
-	bool asked = request->gpus.text || request->fpgas.text || request->devices.count ||
-		     request->xclbins.count;
-	bool to_offer = !asked && !scheduled && takes_unasked(request) && verbosity != QUIET &&
-			isatty(STDERR_FILENO);
-	bool lacks_kind = kind;
-	struct listing listing;
-	struct hooks present;
+	bool wants_card = request->fpgas.count || request->fpgas.all;
+	json_t *question = planner_hook_request(planner);
 
-	planner->devices = (struct devices){ 0 };
-	planner->hooks = (struct hooks){ 0 };
-	list_each (word, &request->devices)
-		if (!device_is_named_by_kind(*word) && plan_node(planner, *word, err) < 0)
-			return -1;
-	if (hooks_find(&planner->config, &present, &planner->oci_files, err) < 0)
-		return -1;
-	list_each (hook, &present) {
-		hook->optional = !is_needed(request, hook, scheduled);
-		if (!hook->optional || (to_offer && hook->kind))
-			list_add(&planner->hooks, *hook);
-	}
-	if (devices_list(&planner->hooks, request_with_files(planner), &listing, err) < 0 ||
-	    devices_choose(request, scheduled, &listing, err) < 0)
-		return -1;
-	list_each (device, &listing.devices) {
+	/* A job that has its card is checked against that. */
+	if (wants_card && !request->rehearsal)
+		return 0;
+	json_object_set_new(question, "image", json_from_text(image));
+	json_object_set_new(question, "model", json_from_text(request->fpgas.model));
+	if (needs_ask(&planner->hooks, question, &planner->needs, err) == 0)
+		return 0;
+	/* A job without a card may well be meant to look at a damaged file. */
+	planner->needs = (struct needs){ 0 };
+	return request->rehearsal && (wants_card || !request->fpgas.text) ? -1 : 0;
+}
+
+static void take_choice(struct planner *planner, const struct devices *devices)
+{
+	const char *kind = planner->request.outlook.device_kind;
+	bool lacks_kind = kind;
+
+	list_each (device, devices) {
 		bool is_of_kind = kind && text_matches(device->kind, kind) && device->allotted &&
 				  !device->problem;
 
@@ -161,99 +186,64 @@ int plan_device_choice(struct planner *planner, struct error *err)
 	}
 	if (lacks_kind)
 		say("this node has no %s that the job may use; see berth device list", kind);
+}
+
+static bool has_cards(const struct devices *devices)
+{
+	list_each (device, devices)
+		if (device->hook->group && !device->hook->optional)
+			return true;
+	return false;
+}
+
+static int choose(struct planner *planner, const struct request *request, bool scheduled,
+		  struct listing *listing, struct error *err)
+{
+	struct words resources = resources_for(&planner->allocation, &listing->devices);
+	auto_close int lock = has_cards(&listing->devices) ? leases_lock() : -1;
+
+	if (has_cards(&listing->devices))
+		settle_allotment(planner, &resources, &listing->devices);
+	if (devices_choose(request, scheduled, listing, err) < 0 ||
+	    devices_check_sharing(scheduled, &listing->devices, err) < 0)
+		return -1;
+	take_choice(planner, &listing->devices);
+	return request->dry_run ? 0
+				: leases_take(&planner->allocation, planner->job_id,
+					      &planner->devices, &planner->leases, err);
+}
+
+int plan_device_choice(struct planner *planner, struct error *err)
+{
+	struct request request = planner->request;
+	bool scheduled = planner->allocation.scheduler && takes_unasked(&request);
+	bool asked = request.gpus.text || request.fpgas.text || request.devices.count ||
+		     request.xclbins.count;
+	bool to_offer = !asked && !scheduled && takes_unasked(&request) && verbosity != QUIET &&
+			isatty(STDERR_FILENO);
+	struct listing listing;
+
+	planner->devices = (struct devices){ 0 };
+	leases_release(&planner->leases);
+	if (find_hooks(planner, err) < 0 || plan_device_needs(planner, NULL, err) < 0)
+		return -1;
+	/* The devices are the node's, and not this host's. */
+	if (request.rehearsal)
+		return 0;
+	if (needs_only_emulator(&planner->needs, NULL))
+		request.xclbins = (struct words){ 0 };
+	list_each (word, &request.devices)
+		if (!device_is_named_by_kind(*word) && plan_node(planner, *word, err) < 0)
+			return -1;
+	list_each (hook, &planner->hooks) {
+		hook->optional = !is_needed(&request, hook, scheduled);
+		hook->lists &= !hook->optional || (to_offer && hook->kind);
+	}
+	if (devices_list(&planner->hooks, planner_hook_request(planner), &listing, err) < 0 ||
+	    choose(planner, &request, scheduled, &listing, err) < 0)
+		return -1;
 	planner->device_offer = asked ? NULL : offer(&listing.devices);
 	if (to_offer && planner->device_offer)
 		say("%s", planner->device_offer);
 	return 0;
-}
-
-static struct words chosen_of(const struct planner *planner, const struct hook *hook)
-{
-	struct words ids = { 0 };
-
-	list_each (device, &planner->devices)
-		if (device->hook == hook)
-			list_add(&ids, hook->kind ? device->id : device_name(device));
-	return ids;
-}
-
-static int take_edits(struct hook *hook, struct editor *editor, struct error *err)
-{
-	const json_t *answer = hook_finish(hook, err);
-	struct words warnings = json_words_at(answer, "warnings"),
-		     notes = json_words_at(answer, "notes");
-
-	if (!answer)
-		return -1;
-	list_each (warning, &warnings)
-		say("%s", *warning);
-	list_each (note, &notes)
-		say_detail("%s", *note);
-	editor->origin = hook->kind ? format("the hook for %s", hook->kind) : "a CDI file";
-	if (edits_apply(json_object_get(answer, "containerEdits"), editor, err) == 0)
-		return 0;
-	if (hook->kind)
-		return fail_within(err, "the hook %s", hook->program);
-	error_prepend(err, "the CDI file %s", json_text_at(answer, "files"));
-	return fail_advice(err,
-			   "if the driver has changed, an administrator has to write it again");
-}
-
-static int inject(struct planner *planner, const char *image, struct error *err)
-{
-	json_t *request = request_with_files(planner);
-	struct editor editor = { .plan = &planner->plan };
-	struct words kinds = { 0 };
-
-	list_each (device, &planner->devices)
-		if (!words_contain(&kinds, device->kind))
-			list_add(&kinds, device->kind);
-	json_object_update_new(request,
-			       json_pack("{so so so so}", "kinds", json_from_words(&kinds), "image",
-					 json_from_text(image), "library_path",
-					 json_from_text(environment_get(&planner->plan.environment,
-									"LD_LIBRARY_PATH")),
-					 "python_path",
-					 json_from_text(environment_get(&planner->plan.environment,
-									"PYTHONPATH"))));
-	list_each (hook, &planner->hooks) {
-		struct words ids = chosen_of(planner, hook);
-
-		json_object_set_new(request, "devices", json_from_words(&ids));
-		if (ids.count && hook_start(hook, "inject", request, err) < 0)
-			return -1;
-	}
-	list_each (hook, &planner->hooks)
-		if (chosen_of(planner, hook).count && take_edits(hook, &editor, err) < 0)
-			return -1;
-	edits_finish(&editor, image);
-	return 0;
-}
-
-int plan_devices(struct planner *planner, struct error *err)
-{
-	struct plan *plan = &planner->plan;
-	struct peek peek = { plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1 };
-	bool needs_image = false;
-
-	list_each (device, &planner->devices)
-		needs_image |= device->hook && device->hook->needs_image;
-	if (needs_image && peek_open(plan, &peek, err) < 0) {
-		planner->refusal = REFUSED_FUSE;
-		return -1;
-	}
-
-	int result = planner->devices.count ? inject(planner, peek.path, err) : 0;
-
-	peek_close(&peek);
-	plan->annotations = planner->request.annotations;
-	if (result == 0 && plan->root.workspace && plan->hooks.count)
-		return fail(err,
-			    "the hook %s may write to the root, and what it wrote would be saved "
-			    "with it; leave out the devices",
-			    plan->hooks.items[0].path);
-	return result < 0 || plan->rehearsal || plan->root.workspace
-		       ? result
-		       : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
-					 err);
 }

@@ -5,7 +5,8 @@
 #include "images/index/lookup.h"
 #include "launcher/config.h"
 #include "launcher/datasets/shelf.h"
-#include "launcher/devices/device.h"
+#include "launcher/devices/leases.h"
+#include "launcher/devices/needs.h"
 #include "launcher/planning/job_scripts.h"
 #include "launcher/request.h"
 #include "launcher/schedulers/allocation.h"
@@ -28,6 +29,8 @@ struct planner {
 	bool has_new_scripts; /* an overlay or a bind brings some to /.singularity.d */
 	struct hooks hooks;
 	struct oci_hook_files oci_files;
+	struct needs needs;
+	struct leases leases;
 	const char *device_offer; /* NULL, or how to ask for devices that the job could have had */
 	const char *dataset_advice; /* likewise for datasets */
 
@@ -52,6 +55,8 @@ json_t *planner_hook_request(const struct planner *planner);
 
 /* All of the node's devices, in detail. One hook that fails does not hide the others'. */
 int plan_device_survey(struct planner *planner, struct listing *listing, struct error *err);
+/* image is its root, or NULL while there is none. */
+int plan_device_needs(struct planner *planner, const char *image, struct error *err);
 int plan_check_squashfs(const char *path, struct error *err);
 int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "launcher/devices/usage.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
@@ -50,14 +51,18 @@ static json_t *allocation_to_json(const struct allocation *allocation)
 			 allocation->step.name ? (int)allocation->step.ranks : 1);
 }
 
-static json_t *devices_to_json(const struct devices *devices)
+static json_t *devices_to_json(const struct devices *devices, bool with_usage)
 {
 	json_t *array = json_array();
 
-	list_each (device, devices)
-		json_array_append_new(array, json_pack("{ss so ss?}", "kind", device->kind, "id",
-						       json_from_text(device->id), "model",
-						       device->model));
+	list_each (device, devices) {
+		json_t *entry = json_pack("{ss so ss?}", "kind", device->kind, "id",
+					  json_from_text(device->id), "model", device->model);
+
+		if (with_usage && device->hook && hook_knows(device->hook, "usage"))
+			json_object_update_new(entry, usage_summary_to_json(device->usage));
+		json_array_append_new(array, entry);
+	}
 	return array;
 }
 
@@ -249,7 +254,7 @@ const char *document_plan(const struct planner *planner)
 	put(document, "namespaces", namespaces_to_json(plan->namespaces));
 	put(document, "allocation", allocation_to_json(&planner->allocation));
 	put(document, "limits", limits_to_json(&plan->limits));
-	put(document, "devices", devices_to_json(&planner->devices));
+	put(document, "devices", devices_to_json(&planner->devices, false));
 	put(document, "datasets", datasets_to_json(&planner->datasets));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
 	put(document, "environment", environment_to_json(&plan->environment, show_secrets));
@@ -288,7 +293,7 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "peak_memory_bytes", json_integer((json_int_t)outcome->peak_memory_bytes));
 	put(report, "image", image_to_json(planner));
 	put(report, "limits", limits_to_json(&planner->plan.limits));
-	put(report, "devices", devices_to_json(&planner->devices));
+	put(report, "devices", devices_to_json(&planner->devices, true));
 	put(report, "datasets", datasets_to_json(&planner->datasets));
 	put(report, "lost_files", json_from_words(&lost->all.paths));
 	put(report, "lost_file_count", json_integer((json_int_t)lost->all.count));

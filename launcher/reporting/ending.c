@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "launcher/devices/usage.h"
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
 #include "launcher/servers/servers.h"
@@ -222,6 +223,25 @@ static void suggest_entrypoint(const struct planner *planner)
 		    text_shell_line(entrypoint));
 }
 
+/* Of the ranks that share a GPU, only the first tells. */
+static void tell_of_idle_gpus(const struct planner *planner, double wall_seconds)
+{
+	struct words idle = { 0 };
+
+	if (wall_seconds < planner->config.idle_gpu_seconds)
+		return;
+	list_each (device, &planner->devices)
+		if (device_is_in(device, "gpu") && usage_was_idle(device->usage, wall_seconds) &&
+		    !holders_count(device, SAME_STEP))
+			list_add(&idle, format("the %s %s", device->model, device->id));
+	if (idle.count)
+		say("the job held %s for %s, and never used %s; check that its program is built "
+		    "for "
+		    "GPUs and told to use them, or ask for fewer",
+		    text_join(&idle, " and "), human_duration((int)wall_seconds).text,
+		    idle.count == 1 ? "it" : "them");
+}
+
 void ending_explain(const struct planner *planner, const struct outcome *outcome,
 		    const struct error *failure)
 {
@@ -239,6 +259,7 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 	}
 	if (!planner->request.dry_run)
 		pod_set_termination_message(text_join(&reasons, ". "));
+	tell_of_idle_gpus(planner, outcome->wall_seconds);
 
 	/* A shell ends with the status of whatever was typed last. */
 	bool failed_by_itself =

@@ -28,6 +28,8 @@ struct allocation {
 	/* Updates seconds and deadline, by an answer no older than this; NULL if none can be had.
 	 */
 	void (*ask_times)(struct allocation *, double age_seconds);
+	/* Its resources on this node, each NAME=COUNT in the scheduler's names; or NULL. */
+	struct words (*ask_resources)(const struct allocation *);
 };
 
 int allocation_read(const char *cache, bool with_cgroup, struct allocation *allocation,

@@ -49,8 +49,8 @@ static const char *ask(const struct words *command)
 			return child.answer.data;
 		error_set(&err, "%s", spawn_last_line(&child));
 	}
-	say_detail("%s: %s; so the job's deadline may not be known", text_shell_line(command),
-		   err.text);
+	say_detail("%s: %s; so berth goes on without the scheduler's answer",
+		   text_shell_line(command), err.text);
 	return "";
 }
 

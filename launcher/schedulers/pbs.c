@@ -109,19 +109,74 @@ static void read_memory(struct allocation *allocation, const char *listing)
 	allocation->memory_may_be_per_rank = true;
 }
 
+static const char *short_host_name(void)
+{
+	char host[256] = "";
+
+	gethostname(host, sizeof host - 1);
+	return text_before(host, ".");
+}
+
+/* OpenPBS's exec_vnode is as in (n1:ncpus=1:ngpus=1)+(n2[0]:ngpus=1+n2[1]:ngpus=1). */
+static struct words resources_placed_here(const char *listing)
+{
+	const char *placed = qstat_attribute(listing, "exec_vnode"), *host = short_host_name();
+	struct words vnodes = text_split(placed ? text_replace(placed, "(", "") : "", '+');
+	struct words resources = { 0 };
+
+	list_each (vnode, &vnodes) {
+		struct words parts = text_split(text_before(*vnode, ")"), ':');
+
+		if (strcasecmp(text_before(parts.items[0], ".["), host) != 0)
+			continue;
+		list_each (part, &parts)
+			if (strchr(*part, '='))
+				list_add(&resources, *part);
+	}
+	return resources;
+}
+
+/* The job's totals, divided among its chunks. */
+static struct words resources_of_one_chunk(const char *listing)
+{
+	const char *nodes = qstat_attribute(listing, "Resource_List.nodect");
+	unsigned long chunks = MAX(nodes ? strtoul(nodes, NULL, 10) : 1, 1);
+	struct words lines = text_split(listing, '\n'), resources = { 0 };
+
+	list_each (line, &lines) {
+		const char *name = after(text_trimmed(*line), "Resource_List.");
+		const char *total = name ? strstr(name, " = ") : NULL;
+
+		if (total)
+			list_add(&resources, format("%s=%lu", text_before(name, " "),
+						    howmany(strtoul(total + 3, NULL, 10), chunks)));
+	}
+	return resources;
+}
+
+static struct words ask_resources(const struct allocation *allocation)
+{
+	const char *answer = ask_qstat(allocation, AGE_AT_START_SECONDS);
+	/* qstat folds long lines. */
+	const char *listing = text_replace(answer ? answer : "", "\n\t", "");
+	struct words placed = resources_placed_here(listing);
+
+	/* A vnode need not be named after its host. */
+	return placed.count ? placed : resources_of_one_chunk(listing);
+}
+
 /* Torque's file has a line HOST-gpuINDEX for each. The hooks go by the variable. */
 static void name_gpus_for_hooks(void)
 {
 	const char *path = getenv_filled("PBS_GPUFILE");
 	struct words indices = { 0 };
 	struct bytes contents;
-	char host[256] = "";
 
 	if (!path || getenv("CUDA_VISIBLE_DEVICES") ||
-	    file_read(AT_FDCWD, path, MIB, &contents) < 0 || gethostname(host, sizeof host - 1) < 0)
+	    file_read(AT_FDCWD, path, MIB, &contents) < 0)
 		return;
-	host[strcspn(host, ".")] = 0;
 
+	const char *host = short_host_name();
 	struct words lines = text_split(contents.data, '\n');
 
 	list_each (line, &lines)
@@ -151,6 +206,7 @@ int pbs_read(struct allocation *allocation, struct error *err)
 	allocation->more_memory = "ask for more with mem in qsub's -l, or berth submit --memory";
 	allocation->more_time = "ask for more with qsub -l walltime, or berth submit --time";
 	allocation->ask_times = ask_times;
+	allocation->ask_resources = ask_resources;
 
 	const char *listing =
 		allocation->has_peers ? NULL : ask_qstat(allocation, AGE_AT_START_SECONDS);

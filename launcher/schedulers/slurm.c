@@ -14,6 +14,14 @@
 #define YEAR_SECONDS (365 * 86400)
 /* The batch script and salloc's shell are no tasks. Slurm 26.05 writes them as -5 and -6. */
 #define FIRST_SPECIAL_STEP 0xfffffff0
+/* It prints this node's GRES. An array's first job answers for all its elements. */
+#define RESOURCES_QUESTION                                                                         \
+	"job=$(scontrol -d show job \"$SLURM_JOB_ID\") || exit; "                                  \
+	"printf '%s\\n' \"$job\" | while read -r first rest; do case \"$first $rest\" in "         \
+	"JobId=*) id=${first#*=} ;; "                                                              \
+	"Nodes=*GRES=?*) if [ \"$id\" = \"$SLURM_JOB_ID\" ] && "                                   \
+	"scontrol show hostnames \"${first#*=}\" | grep -qxF \"$SLURMD_NODENAME\"; "               \
+	"then echo \"${rest#*GRES=}\"; fi ;; esac; done"
 
 /* This node's entry in a list such as 2(x3),1. */
 static unsigned count_for_node(const char *list, unsigned node)
@@ -152,14 +160,53 @@ static bool take_times(struct allocation *allocation, const char *answer)
 	return false;
 }
 
-static void ask_times(struct allocation *allocation, double age_seconds)
+static const char *ask(const struct allocation *allocation, const char *subject,
+		       const char *question, double age_seconds)
 {
 	const char *restarts = getenv_filled("SLURM_RESTART_COUNT");
-	const char *key = format("slurm %s %s", allocation->job_id, restarts ? restarts : "0");
+	const char *key =
+		format("slurm %s %s %s", subject, allocation->job_id, restarts ? restarts : "0");
 	struct words command = { 0 };
 
-	words_add(&command, "/bin/sh", "-c", SLURM_TIMES_QUESTION);
-	take_times(allocation, inquiry_ask(allocation->cache, key, &command, age_seconds));
+	words_add(&command, "/bin/sh", "-c", question);
+	return inquiry_ask(allocation->cache, key, &command, age_seconds);
+}
+
+static void ask_times(struct allocation *allocation, double age_seconds)
+{
+	take_times(allocation, ask(allocation, "times", SLURM_TIMES_QUESTION, age_seconds));
+}
+
+struct words slurm_parse_gres(const char *list)
+{
+	struct words resources = { 0 };
+
+	while (*(list += strspn(list, ", \n"))) {
+		const char *name = text_before(list, ",( \n"), *colon = strrchr(name, ':');
+		const char *count = after(list + strlen(name), "(CNT:");
+
+		list += strlen(name);
+		/* What is in brackets may hold commas. */
+		list += *list == '(' ? strcspn(list, ")") : 0;
+		list += *list == ')';
+		if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")]) {
+			count = colon + 1;
+			name = text_span(name, (size_t)(colon - name));
+		}
+		name = text_matches(name, "gres[:/]*") ? name + strlen("gres:") : name;
+		if (*name && !strchr(name, '='))
+			list_add(&resources,
+				 format("%s=%s", name, count ? text_before(count, ")") : "1"));
+	}
+	return resources;
+}
+
+/* No variable tells of a resource that has no plugin, as an FPGA has none. */
+static struct words ask_resources(const struct allocation *allocation)
+{
+	const char *answer = ask(allocation, "resources", RESOURCES_QUESTION, AGE_AT_START_SECONDS);
+
+	return slurm_parse_gres(answer ? answer : "");
 }
 
 static int read_times(struct allocation *allocation, struct error *err)
@@ -168,8 +215,10 @@ static int read_times(struct allocation *allocation, struct error *err)
 		   *end = getenv_filled("SLURM_JOB_END_TIME");
 
 	/* Not in a shell of salloc's on the login node, which no deadline ends. */
-	if (getenv_filled("SLURMD_NODENAME"))
+	if (getenv_filled("SLURMD_NODENAME")) {
 		allocation->ask_times = ask_times;
+		allocation->ask_resources = ask_resources;
+	}
 	if (end && end[strspn(end, "0123456789")])
 		return fail(err,
 			    "the scheduler's SLURM_JOB_END_TIME: '%s' is not a time in Unix "

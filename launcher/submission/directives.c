@@ -92,6 +92,15 @@ const char *directives_export(const struct words *lines)
 	return last_value(lines, spellings);
 }
 
+const char *directives_gres(const struct words *lines)
+{
+	static const struct spelling spellings[] = { { "#SBATCH", " --gres=" },
+						     { "#SBATCH", " --gres " },
+						     { 0 } };
+
+	return last_value(lines, spellings);
+}
+
 struct words directives_logs(const struct words *lines)
 {
 	static const struct spelling output[] = { { "#SBATCH", " --output" },

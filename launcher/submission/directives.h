@@ -14,5 +14,7 @@ bool directives_have(const struct words *lines, const char *patterns);
 const char *directives_directory(const struct words *lines);
 /* The value of Slurm's --export, or NULL. */
 const char *directives_export(const struct words *lines);
+/* The value of Slurm's --gres, or NULL. */
+const char *directives_gres(const struct words *lines);
 /* The files for standard output and for errors that Slurm's options name. */
 struct words directives_logs(const struct words *lines);

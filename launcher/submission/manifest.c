@@ -59,7 +59,7 @@ static int describe_resources(const struct submission *submission, json_t *conta
 			limits, "memory",
 			json_sprintf("%juMi", (uintmax_t)howmany(request->memory_bytes, MIB)));
 	if (add_devices(submission, limits, "gpu", &request->gpus, err) < 0 ||
-	    add_devices(submission, limits, "fpga", &request->fpgas, err) < 0)
+	    add_devices(submission, limits, "fpga", &submission->fpgas.asked, err) < 0)
 		return -1;
 	return json_object_set_new(
 		container, "resources",
@@ -122,7 +122,7 @@ static json_t *describe_pod(struct submission *submission, struct error *err)
 			 "containers", container, "volumes", volumes);
 }
 
-/* As under Slurm, nothing is tried twice, and one element's failure ends no other. */
+/* As under Slurm, no failure is tried again, and one element's failure ends no other. */
 static json_t *describe_runs(const struct array *array)
 {
 	if (!array->text)

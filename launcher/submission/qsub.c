@@ -89,9 +89,11 @@ static int add_devices(const struct submission *self, struct words *chunk, const
 	return 0;
 }
 
-static bool asks_for_nodes(const struct request *request)
+static bool asks_for_nodes(const struct submission *self)
 {
-	return request->cpus || request->gpus.count || request->fpgas.count ||
+	const struct request *request = self->request;
+
+	return request->cpus || request->gpus.count || self->fpgas.asked.count ||
 	       request->queueing.nodes || request->queueing.tasks;
 }
 
@@ -107,7 +109,7 @@ static int add_chunk(struct submission *self, struct words *chunk, const char *g
 			    "resources too; ask in one of the two places",
 			    resource);
 	if (add_devices(self, chunk, "gpu", &self->request->gpus, gpus, err) < 0 ||
-	    add_devices(self, chunk, "fpga", &self->request->fpgas, NULL, err) < 0)
+	    add_devices(self, chunk, "fpga", &self->fpgas.asked, NULL, err) < 0)
 		return -1;
 	words_add(&self->options, "-l", text_join(chunk, ":"));
 	return 0;
@@ -179,7 +181,7 @@ static int describe_for_openpbs(struct submission *self, struct error *err)
 					   MAX(request->cpus, 1))
 				  : NULL,
 		  request->memory_bytes ? memory_of(self, 1) : NULL);
-	if ((asks_for_nodes(request) || request->memory_bytes) &&
+	if ((asks_for_nodes(self) || request->memory_bytes) &&
 	    add_chunk(self, &chunk, "ngpus", err) < 0)
 		return -1;
 	if (self->nodes > 1 && !directives_have(&self->directives, "#PBS*place=*"))
@@ -221,7 +223,7 @@ static int describe_for_torque(struct submission *self, struct error *err)
 
 	words_add(&chunk, format("nodes=%u", self->nodes), format("ppn=%u", cpus_on_node(self)));
 	if (add_common_options(self, err) < 0 ||
-	    (asks_for_nodes(request) && add_chunk(self, &chunk, "gpus", err) < 0) ||
+	    (asks_for_nodes(self) && add_chunk(self, &chunk, "gpus", err) < 0) ||
 	    (request->queueing.array.text &&
 	     add_torque_array(self, &request->queueing.array, err) < 0))
 		return -1;

@@ -41,13 +41,6 @@ static void pass_on(struct submission *submission, const struct typed_option *ty
 		 value ? format("--%s=%s", name, value) : format("--%s", name));
 }
 
-/* By count alone, as the model's name is the scheduler's. A job without them then fails at once. */
-static void insist_on(struct words *command, const char *option, const struct device_wish *wish)
-{
-	if (wish->text)
-		list_add(command, format("%s=%u", option, wish->count));
-}
-
 bool queued_command_unbuffers_python(const struct submission *submission)
 {
 	list_each (pattern, &submission->request->unset_env)
@@ -79,8 +72,11 @@ void queued_command_build(struct submission *submission)
 		if ((typed->option->commands & FOR_RUN) &&
 		    !text_matches(typed->option->name, not_passed_on))
 			pass_on(submission, typed);
-	insist_on(&submission->command, "--gpus", &request->gpus);
-	insist_on(&submission->command, "--fpgas", &request->fpgas);
+	/* A job without them then fails at once. A GPU's model is the scheduler's word for it. */
+	if (request->gpus.text)
+		list_add(&submission->command, format("--gpus=%u", request->gpus.count));
+	if (submission->fpgas.on_node)
+		list_add(&submission->command, format("--fpgas=%s", submission->fpgas.on_node));
 	if (submission->needs_own_timer)
 		list_add(&submission->command, format("--time=%.10gs", request->seconds));
 	list_add(&submission->command, submission->image);
@@ -98,6 +94,8 @@ const char *queued_device_key(const char *group, const struct device_wish *wish)
 const char *queued_device_name(const struct submission *submission, const char *group,
 			       const struct device_wish *wish)
 {
+	if (equal(group, "fpga") && submission->fpgas.resource)
+		return submission->fpgas.resource;
 	return words_value(&submission->planner->config.device_names,
 			   queued_device_key(group, wish));
 }

@@ -39,11 +39,47 @@ static const char *gres_for(const struct submission *submission, const char *gro
 		       : NULL;
 }
 
+static const char *gres_of_native(const char *native)
+{
+	return text_matches(native, "--gres[=[:blank:]]*")
+		       ? text_trimmed(native + strlen("--gres="))
+		       : NULL;
+}
+
+const char *slurm_own_gres(const struct words *directives, const struct queueing *queueing)
+{
+	struct words given = { 0 };
+
+	words_add(&given, directives_gres(directives), getenv_filled("SBATCH_GRES"));
+	list_each (native, &queueing->native)
+		words_add(&given, gres_of_native(*native));
+	return given.count ? given.items[given.count - 1] : NULL;
+}
+
+/* Slurm heeds only the last --gres, so ours takes in what else the user's own asks for. */
+static const char *whole_gres(const struct submission *submission)
+{
+	const struct request *request = submission->request;
+	const char *own = slurm_own_gres(&submission->directives, &request->queueing);
+	struct words gres = { 0 }, names = { 0 }, entries = text_split(own ? own : "", ',');
+
+	words_add(&gres, gres_for(submission, "gpu", &request->gpus),
+		  gres_for(submission, "fpga", &submission->fpgas.asked));
+	list_each (entry, &gres)
+		list_add(&names, text_before(*entry, ":"));
+	list_each (entry, &entries)
+		if (names.count && **entry && strcasecmp(*entry, "none") != 0 &&
+		    !words_contain(&names, text_before(*entry, ":")))
+			list_add(&gres, *entry);
+	return gres.count ? text_join(&gres, ",") : NULL;
+}
+
 static int choose_options(struct submission *submission, struct error *err)
 {
 	const struct request *request = submission->request;
 	const struct queueing *queueing = &request->queueing;
-	struct words *options = &submission->options, gres = { 0 };
+	struct words *options = &submission->options;
+	const char *gres = whole_gres(submission);
 
 	add_text(options, "--job-name", request->name);
 	add_text(options, "--partition", queueing->queue);
@@ -56,13 +92,11 @@ static int choose_options(struct submission *submission, struct error *err)
 			 format("%juM", (uintmax_t)howmany(request->memory_bytes, MIB)));
 	if (request->seconds > 0)
 		add_text(options, "--time", batch_script_time(request->seconds));
-	words_add(&gres, gres_for(submission, "gpu", &request->gpus),
-		  gres_for(submission, "fpga", &request->fpgas));
-	add_text(options, "--gres", gres.count ? text_join(&gres, ",") : NULL);
+	add_text(options, "--gres", gres);
 	add_text(options, "--array", queueing->array.text);
 	/* With --quiet, sbatch would not even tell the job's id. */
 	list_each (native, &queueing->native)
-		if (!text_matches(*native, "-Q --quiet") &&
+		if (!text_matches(*native, "-Q --quiet") && !(gres && gres_of_native(*native)) &&
 		    client_add_native(options, *native, err) < 0)
 			return -1;
 	return 0;

@@ -3,6 +3,20 @@
 
 #include "launcher/planning/planner.h"
 
+struct queued_fpgas {
+	struct device_wish asked; /* of the scheduler */
+	const char *resource;	  /* its name for those; NULL: as for any wish */
+	const char *on_node;	  /* for berth run --fpgas; or NULL */
+	const char *reason;	  /* NULL unless a file of the job's decided */
+	bool are_scripted;	  /* the user's own --gres has some */
+};
+
+struct admission_watch {
+	const char *job_uid; /* NULL unless Kueue manages the Job, and may be asked */
+	const char *reason_told;
+	unsigned evictions_told;
+};
+
 struct submission {
 	const struct request *request;
 	const struct planner *planner; /* what the job would see, were it run here */
@@ -10,6 +24,7 @@ struct submission {
 	const char *default_name;
 	unsigned nodes, tasks;	 /* at least 1 */
 	struct words directives; /* the #SBATCH and #PBS lines of the user's script */
+	struct queued_fpgas fpgas;
 
 	const char *image;	/* pinned, once it has been pulled */
 	struct words command;	/* berth run, and all that follows */
@@ -28,6 +43,7 @@ struct submission {
 	int status;		     /* so far the highest of the job's elements */
 	const char *ending;	     /* what the scheduler says of that one, or NULL */
 	bool told_of_obstacle;
+	struct admission_watch admission;
 };
 
 struct backend {
@@ -52,6 +68,8 @@ extern const struct backend slurm_backend, openpbs_backend, torque_backend, slur
 int backend_choose(const char *name, const struct backend **backend, const char **client,
 		   struct error *err);
 
+/* The value of Slurm's --gres that the user's script, variables or --native give; or NULL. */
+const char *slurm_own_gres(const struct words *directives, const struct queueing *queueing);
 /* Slurm's, which its qsub needs too. */
 int slurm_poll(struct submission *submission, struct error *err);
 int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);

@@ -83,27 +83,29 @@ int wrapping_prepare(const struct request *request, const struct words *operands
 int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err)
 {
 	struct planner planner = wrapping->planner;
-	int status;
+	struct rehearsal result;
 
 	planner.request.command = words_of(program);
-	if (rehearsal_run(&planner, wrapping->image, &status, err) == 0)
+	if (rehearsal_run(&planner, wrapping->image, &result, err) == 0)
 		return 0;
-	err->number = status == STATUS_NOT_FOUND ? ENOENT : 0;
+	err->number = result.status == STATUS_NOT_FOUND ? ENOENT : 0;
 	return -1;
 }
 
 int wrapping_status_of(const struct wrapping *wrapping, const struct words *command)
 {
 	struct planner planner = wrapping->planner;
+	struct rehearsal result;
 	struct error ignored;
-	int status;
 
 	planner.request.command = *command;
 	planner.request.rehearsal = false;
+	planner.request.gpus = planner.request.fpgas = (struct device_wish){ .text = "none" };
+	planner.request.devices = planner.request.xclbins = (struct words){ 0 };
 	planner.request.no_keep = true;
 	planner.request.keep = NULL;
-	rehearsal_run(&planner, wrapping->image, &status, &ignored);
-	return status;
+	rehearsal_run(&planner, wrapping->image, &result, &ignored);
+	return result.status;
 }
 
 const char *wrapping_modules_directory(const struct user *user)

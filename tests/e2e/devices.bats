@@ -3,7 +3,7 @@
 source "$BATS_TEST_DIRNAME/node.bash"
 
 @test "a user at a terminal is told how to ask" {
-	SHELL=/bin/bash run -0 script -qec "$(declare -f on_node on_host); T='$T' HERE='$HERE' NODE='$NODE'; on_node berth run $BASE true" /dev/null
+	SHELL=/bin/bash run -0 script -qec "$(declare -f on_node); T='$T' HERE='$HERE' NODE='$NODE'; on_node berth run $BASE true" /dev/null
 	says '--gpus all' '--fpgas all'
 }
 

@@ -48,7 +48,7 @@ transplant() { # BLOCK
 	for block in "$T"/blocks/*; do
 		grep -qE '^(\w+=\S+ )?(berth|srun|apptainer) ' "$block" && ! grep -q sudo "$block" || continue
 		echo "${block##*/}"
-		BERTH_DATASETS=$T/nfs/datasets PATH=$T/bin:$PATH on_node bash -ec "source /usr/share/lmod/lmod/init/bash; $(transplant "$block")" >/dev/null 3>&-
+		BERTH_DATASETS=$T/nfs/datasets PATH=$T/bin:$PATH WITH_HOSTS_NETWORK=1 on_node bash -ec "source /usr/share/lmod/lmod/init/bash; $(transplant "$block")" >/dev/null 3>&-
 		ran=$((ran + 1))
 	done
 	((ran >= 18))

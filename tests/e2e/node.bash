@@ -5,10 +5,36 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 NODE=$NODES/main
 GLIBC=$FIXTURES/glibc VENDORS=$FIXTURES/vendors
 
-# CHANGE is a script that alters the node first.
+# CHANGE is a script that alters the node first, and AS_UID makes the user another.
+# Jobs see each other's cards through the network namespace, so each call has its own, until share_node.
 on_node() {
+	local enter=(unshare --user --map-root-user --net)
+	[[ -z ${WITH_HOSTS_NETWORK:-} ]] || unset 'enter[-1]'
+	[[ -z ${SHARED_NODE:-} ]] || enter=(nsenter --target "$SHARED_NODE" --user --net --preserve-credentials)
 	mkdir -p "$T/stage"
-	on_host "'$HERE/../node/node.sh' mount '$NODE' '$T/stage'; ${CHANGE:-:}" "$@"
+	"${enter[@]}" unshare --mount bash -ec "'$HERE/../node/node.sh' mount '$NODE' '$T/stage'; ${CHANGE:-:}"'
+		exec unshare --user --map-user '"${AS_UID:-$(id -u)} --map-group $(id -g)"' "$@"' - "$@"
+}
+
+share_node() {
+	start unshare --user --map-root-user --net sh -c "touch '$T/shared'; exec sleep 600"
+	SHARED_NODE=$PID
+	await test -e "$T/shared"
+}
+
+# Starts a job that stays, and sets $ID and $PID.
+hold() { # [VARIABLE=VALUE...] -- RUN_OPTION...
+	local variables=() job
+	while [[ $1 != -- ]]; do variables+=("$1"); shift; done
+	job=$(on_node env "${variables[@]}" berth run -q --detach --json "${@:2}" "$VENDORS" sleep 600)
+	ID=$(jq -r .id <<<"$job") PID=$(jq .pid <<<"$job")
+	STARTED+=("$PID")
+}
+
+# The words that a command prints, in order and on one line.
+sorted() {
+	local words
+	words=$("$@") && xargs -n 1 <<<"$words" | sort | xargs
 }
 
 # berth on the node, with the drivers' stand-in in its jobs.

@@ -106,3 +106,31 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	run -125 berth submit --wait --native=--output=/absent/x "$BASE" true
 	says 'cannot write its log, /absent/x'
 }
+
+@test "a job gets the board that Slurm gave it, however it asked" {
+	need_slurm
+	local look=("$FIXTURES/vendors" sh -c 'echo $XILINX_VISIBLE_DEVICES $(ls /dev/dri) >>seen')
+	local u55c='0000:21:00.1 renderD128' vck='0000:c1:00.1 renderD131'
+	python3 "$HERE/../node/xclbin.py" u55c.xclbin xilinx_u55c_gen3x16_xdma_3_202210_1
+	python3 "$HERE/../node/xclbin.py" vck.xclbin xilinx_vck5000_gen4x8_qdma_2_202220_1
+	printf '#SBATCH --gres=fpga:1,gpu:1\n%s\n' "${look[-1]}" >job.sh
+	berth submit -q --wait --queue cards --fpgas vck5000:1 "${look[@]}"
+	berth submit -q --wait --queue cards "${look[@]}" u55c.xclbin
+	berth submit -q --wait --queue cards "$FIXTURES/vendors" job.sh vck.xclbin
+	srun -p cards --gres=fpga:vck5000:1 berth run "${look[@]}"
+	srun -p cards --gres=fpga:alveo_u55c:1 berth run "${look[@]}"
+	prints "$(printf '%s\n' "$vck" "$u55c" '0000:c1:00.1 renderD129 renderD131' "$vck" "$u55c")" cat seen
+	run -1 srun -p cards berth run "$BASE" test -e /dev/dri
+	refused 'the job asks for a vck5000 because of vck.xclbin' berth submit -q --queue cards --fpgas 2 "$BASE" true vck.xclbin
+}
+
+@test "two elements of an array, each with --gres=fpga:1, get one card each" {
+	need_slurm
+	cat >job.sh <<-END
+		#!/bin/sh
+		#SBATCH -p cards --gres=fpga:1 --array=1-2
+		berth run "$FIXTURES/vendors" sh -c 'echo \$XILINX_VISIBLE_DEVICES >>seen; until [ \$(wc -l <seen) = 2 ]; do sleep 0.1; done'
+	END
+	sbatch -Q --wait job.sh
+	equal "$(sort seen | xargs)" '0000:21:00.1 0000:c1:00.1'
+}

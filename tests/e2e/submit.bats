@@ -188,3 +188,72 @@ submit_awkwardly() {
 		--direct "$REGISTRY/ok:app" job.sh
 	equal "$(files_in ~/.local)" 0
 }
+
+xclbins() {
+	python3 "$HERE/../node/xclbin.py" u55c.xclbin xilinx_u55c_gen3x16_xdma_3_202210_1
+	python3 "$HERE/../node/xclbin.py" vck.xclbin xilinx_vck5000_gen4x8_qdma_2_202220_1
+	python3 "$HERE/../node/xclbin.py" emulated.xclbin xilinx_u55c_gen3x16_xdma_3_202210_1 mode=5
+}
+
+# What the scheduler is asked for, and what berth run then insists on.
+fpgas() { # SUBMIT_ARGUMENT...
+	berth submit -q --dry-run "$@" >script || return
+	grep -oE -- '--gres=[^ ]*|select=[^ ]*|--fpgas=[^ ]*' script | xargs
+}
+
+sinfo_that_says() { # LINE...
+	mkdir -p "$T/bin"
+	printf '#!/bin/sh\nprintf "%%s\\n" %s\n' "${*@Q}" >"$T/bin/sinfo"
+	chmod +x "$T/bin/sinfo"
+	PATH=$T/bin:$PATH
+}
+
+@test "an xclbin asks for its board, wherever it is, unless it is for emulation or is the output" {
+	xclbins
+	configure '"scheduler": "slurm"'
+	sinfo_that_says '(null)' 'gpu:2(S:0,1),fpga:u55c:1,fpga:vck5000:1'
+	cp -a "$FIXTURES/root" image
+	cp vck.xclbin image/inside.xclbin
+	prints '--gres=fpga:vck5000:1 --fpgas=vck5000:1' fpgas "$BASE" true vck.xclbin
+	prints '--gres=fpga:vck5000:1 --fpgas=vck5000:1' fpgas image true /inside.xclbin
+	prints '--gres=fpga:u55c:1 --fpgas=u55c:1' fpgas --xclbin u55c.xclbin "$BASE" true
+	prints '--gres=fpga:u55c:2 --fpgas=u55c:2' fpgas --fpgas 2 "$BASE" true u55c.xclbin
+	prints '--gres=fpga:vck5000:1 --fpgas=vck5000:1' fpgas --fpgas vck5000:1 "$BASE" true
+	prints '--gres=fpga:big:1 --fpgas=1' fpgas --fpgas big:1 "$BASE" true
+	prints '--fpgas=0' fpgas --fpgas none "$BASE" true u55c.xclbin
+	prints '' fpgas --xclbin emulated.xclbin "$BASE" true
+	prints '' fpgas "$BASE" true -o u55c.xclbin --output=vck.xclbin absent.xclbin
+	refused 'vck.xclbin was built for xilinx_vck5000*asks for a u55c' fpgas --fpgas u55c:1 "$BASE" true vck.xclbin
+	refused 'u55c.xclbin is for a u55c and vck.xclbin for a vck5000' fpgas "$BASE" true u55c.xclbin vck.xclbin
+	prints '--gres=fpga:2 --fpgas=2' fpgas --fpgas 2 "$BASE" true u55c.xclbin vck.xclbin
+	head -c 100 vck.xclbin >cut.xclbin
+	refused 'cut.xclbin: it is truncated' fpgas "$BASE" true cut.xclbin
+}
+
+@test "the board is asked for by the cluster's own name, or not at all if it counts no FPGAs" {
+	xclbins
+	local job=("$BASE" true u55c.xclbin)
+	sinfo_that_says fpga:2
+	prints '--gres=fpga:1 --fpgas=u55c:1' fpgas --scheduler slurm "${job[@]}"
+	sinfo_that_says gpu:2
+	prints '--fpgas=u55c:1' fpgas --scheduler slurm "${job[@]}"
+	run -0 berth submit --dry-run --scheduler openpbs "${job[@]}"
+	says 'openpbs counts no FPGAs' --fpgas=u55c:1
+	configure '"pod_image": "site/berth"'
+	refused 'device_names {"fpga:u55c"' fpgas --scheduler kubernetes "${job[@]}"
+	configure '"pod_image": "site/berth", "device_names": {"fpga:u55c": "alveo"}'
+	prints 'select=1:ncpus=1:alveo=1 --fpgas=u55c:1' fpgas --scheduler openpbs "${job[@]}"
+	prints '"1"' manifest '.spec.template.spec.containers[0].resources.limits.alveo' "${job[@]}"
+}
+
+@test "the script's own --gres is kept beside berth's, and held against the xclbin" {
+	xclbins
+	configure '"scheduler": "slurm"'
+	sinfo_that_says 'gpu:2,fpga:u55c:1,fpga:vck5000:1'
+	printf '#SBATCH --gres=gpu:1\ntrue\n' >gpu.sh
+	printf '#SBATCH --gres fpga:u55c\r\ntrue\r\n' >fpga.sh
+	prints '--gres=gpu:1 --gres=fpga:u55c:1,gpu:1 --fpgas=u55c:1' fpgas "$BASE" gpu.sh u55c.xclbin
+	prints '--gres=gpu:2,fpga:u55c --fpgas=u55c:1' fpgas --gpus 2 "$BASE" fpga.sh
+	prints '--gres=fpga:u55c:1,gpu:2 --fpgas=u55c:1' fpgas --native=--gres=gpu:2 "$BASE" true u55c.xclbin
+	refused 'asks for a u55c' fpgas "$BASE" fpga.sh vck.xclbin
+}

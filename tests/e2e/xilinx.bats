@@ -167,3 +167,16 @@ install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
 	python3 "$HERE/../node/xclbin.py" old.xclbin u55c tree=00 claims=3
 	refused 'partition metadata is damaged' on_node berth run --xclbin old.xclbin "$BASE" true
 }
+
+@test "an emulation xclbin takes no card and gets XRT, also on a node without cards" {
+	xclbin emulated.xclbin $U55C_PLATFORM mode=5
+	local look=(sh -c 'echo $XCL_EMULATION_MODE $(ls /dev/dri 2>/dev/null) $(ls $XILINX_XRT/lib/libxrt_core.so.2 $XILINX_XRT/lib/*/libxrt_core.so.2 2>/dev/null)')
+	run -0 on_node berth run --xclbin emulated.xclbin "$GLIBC" "${look[@]}"
+	[[ $output == 'sw_emu /opt/xilinx/xrt/lib/'*libxrt_core.so.2 ]]
+	cp -a "$GLIBC" image
+	cp emulated.xclbin image
+	run -0 berth run image "${look[@]}" /emulated.xclbin
+	[[ $output == 'sw_emu /opt/xilinx/xrt/lib/'*libxrt_core.so.2 ]]
+	head -c 100 emulated.xclbin >cut.xclbin
+	prints '' berth run "$GLIBC" true cut.xclbin
+}

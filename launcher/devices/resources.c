@@ -1,0 +1,51 @@
+#include "launcher/devices/resources.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/text.h"
+
+/* Whether resource is name, perhaps with a type after it, as Slurm's are. */
+static bool is_called(const char *resource, const char *name, const char **type)
+{
+	*type = after(resource, format("%s:", name));
+	return *type || equal(resource, name);
+}
+
+static bool is_of_class(const char *resource, const struct words *device_names, const char *group,
+			const char **model)
+{
+	const char *general = words_value(device_names, group);
+	bool is_named = false;
+
+	list_each (pair, device_names) {
+		const char *key = text_before(*pair, "="), *name = strchr(*pair, '=') + 1;
+
+		if (!is_called(key, group, model))
+			continue;
+		if (*model && equal(name, resource))
+			return true;
+		/* PBS's may have more before it, as in gpu_model=a100:ngpus. */
+		is_named |= ends_with(name, format(":%s", resource));
+	}
+	return (general && is_called(resource, general, model)) ||
+	       is_called(resource, group, model) || is_named ||
+	       (equal(group, "gpu") && equal(resource, "ngpus"));
+}
+
+struct device_wishes resources_of_class(const struct words *resources,
+					const struct words *device_names, const char *group)
+{
+	struct device_wishes wishes = { 0 };
+
+	list_each (resource, resources) {
+		const char *name = text_before(*resource, "=");
+		struct device_wish wish = { .count = (unsigned)strtoul(strchr(*resource, '=') + 1,
+								       NULL, 10) };
+
+		if (!wish.count || !is_of_class(name, device_names, group, &wish.model))
+			continue;
+		wish.text = format("%s:%u", name, wish.count);
+		list_add(&wishes, wish);
+	}
+	return wishes;
+}

@@ -1,0 +1,27 @@
+/* How a job's devices are used. The figures are in shared memory, where berth ps reads them too. */
+#pragma once
+
+#include "launcher/devices/device.h"
+#include "runtime/posting.h"
+
+/* Of the whole device, so with what other jobs do on it. A figure below 0 is not known. */
+struct device_usage {
+	int32_t load_percent, peak_load_percent;
+	int64_t memory_bytes, peak_memory_bytes;
+	uint64_t load_sum, load_samples;
+	double last_load_seconds; /* the job's age at the last sample that had a load */
+};
+
+/* Gives each device its usage, and tells the posting. They have none if that fails. */
+void usage_share(struct devices *devices, int posting);
+void usage_record(struct device_usage *usage, const json_t *sample, double age_seconds);
+
+/* Of another berth's job, one for each of its facts "device"; or NULL. */
+const struct device_usage *usage_of_posting(const struct posting *job);
+
+/* These three take NULL for a device that was not sampled, and then give nulls or NULL. */
+json_t *usage_summary_to_json(const struct device_usage *usage);
+json_t *usage_present_to_json(const struct device_usage *usage);
+const char *usage_present_to_text(const struct device_usage *usage);
+/* Whether it was sampled to about the end of a job of this length, and never had any load. */
+bool usage_was_idle(const struct device_usage *usage, double wall_seconds);

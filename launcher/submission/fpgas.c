@@ -1,0 +1,150 @@
+#include "launcher/submission/fpgas.h"
+
+#include "launcher/devices/resources.h"
+#include "launcher/schedulers/slurm.h"
+#include "launcher/submission/client.h"
+#include "launcher/submission/directives.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static struct device_wishes fpgas_in(const struct submission *submission, const char *gres)
+{
+	struct words resources = slurm_parse_gres(gres ? gres : "");
+
+	return resources_of_class(&resources, &submission->planner->config.device_names, "fpga");
+}
+
+void fpgas_read_script(struct submission *submission, const struct backend *backend,
+		       struct request *request)
+{
+	if (backend != &slurm_backend || request->fpgas.text)
+		return;
+
+	struct device_wishes wishes =
+		fpgas_in(submission, slurm_own_gres(&submission->directives, &request->queueing));
+
+	submission->fpgas.are_scripted = wishes.count;
+	if (wishes.count == 1)
+		request->fpgas = wishes.items[0];
+}
+
+/* *first is NULL if no file needs a card. *board is NULL too if none says which. */
+static int board_of(const struct needs *needs, const struct need **first, const char **board,
+		    struct error *err)
+{
+	*first = NULL;
+	*board = NULL;
+	list_each (need, &needs->files) {
+		if (!need->device)
+			continue;
+		if (*board && need->model && !equal(*board, need->model))
+			return fail(
+				err,
+				"%s is for a %s and %s for a %s, and berth asks for one kind of "
+				"card; ask with --fpgas COUNT",
+				(*first)->file, *board, need->file, need->model);
+		if (!*board) {
+			*first = need;
+			*board = need->model;
+		}
+	}
+	return 0;
+}
+
+/* Slurm refuses a type that the cluster has not declared, so it is asked which it has. */
+static const char *slurm_resource(const struct submission *submission, const char *board)
+{
+	const char *queue = submission->request->queueing.queue, *untyped = NULL;
+	struct words argv = { 0 }, lines;
+	struct error ignored;
+
+	words_add(&argv, "sinfo", "--noheader", "--format=%G",
+		  queue ? format("--partition=%s", queue) : "--all");
+	if (client_list(&argv, &lines, &ignored) < 0)
+		return board ? format("fpga:%s", board) : "fpga";
+
+	struct device_wishes declared = fpgas_in(submission, text_join(&lines, ","));
+	const char *other = NULL;
+
+	list_each (kind, &declared) {
+		const char *name =
+			text_span(kind->text, (size_t)(strrchr(kind->text, ':') - kind->text));
+
+		if (board && kind->model && strcasestr(kind->model, board))
+			return name;
+		if (!board || !kind->model)
+			untyped = text_before(name, ":");
+		else
+			other = format("%s:%s", text_before(name, ":"), board);
+	}
+	return untyped ? untyped : other;
+}
+
+/* NULL where the scheduler does not count FPGAs. */
+static const char *resource_for(const struct submission *submission, const struct backend *backend,
+				const char *board)
+{
+	const struct words *names = &submission->planner->config.device_names;
+	const char *exact = board ? words_value(names, format("fpga:%s", board)) : NULL,
+		   *general = words_value(names, "fpga");
+
+	if (exact)
+		return exact;
+	if (backend != &slurm_backend)
+		return general;
+
+	const char *found = slurm_resource(submission, board);
+
+	return general && !(found && after(found, format("%s:", general))) ? general : found;
+}
+
+int fpgas_settle(struct submission *submission, const struct backend *backend,
+		 const struct needs *needs, struct error *err)
+{
+	const struct device_wish *wish = &submission->request->fpgas;
+	struct queued_fpgas *fpgas = &submission->fpgas;
+	bool is_declined = wish->text && !wish->count;
+	const struct need *need = NULL;
+	const char *board = NULL;
+
+	if (!is_declined && (wish->text || !fpgas->are_scripted) &&
+	    board_of(needs, &need, &board, err) < 0) {
+		if (!wish->text)
+			return -1;
+		need = NULL;
+		board = NULL;
+	}
+
+	const char *model = needs->model ? needs->model : board;
+	unsigned count = wish->text ? wish->count : need != NULL;
+
+	*fpgas = (struct queued_fpgas){ fpgas->are_scripted ? (struct device_wish){ 0 } : *wish,
+					.are_scripted = fpgas->are_scripted };
+	if (wish->text || count)
+		fpgas->on_node =
+			model && count ? format("%s:%u", model, count) : format("%u", count);
+	if (!need || wish->model || (wish->text && !board))
+		return 0;
+
+	const char *resource = resource_for(submission, backend, board);
+	/* Ours would replace the script's whole request for nodes. */
+	bool is_scripts = backend != &slurm_backend && backend != &kubernetes_backend &&
+			  directives_have(&submission->directives,
+					  "#PBS*[[:blank:],l]select=* #PBS*[[:blank:],l]nodes=*");
+
+	fpgas->reason = format("the job asks for %s because of %s, which --fpgas overrides",
+			       board ? format("a %s", board) : "an FPGA", need->file);
+	say_detail("%s", fpgas->reason);
+	if (resource ? !is_scripts : backend == &kubernetes_backend) {
+		fpgas->asked = (struct device_wish){ fpgas->on_node, board, count, false };
+		fpgas->resource = resource;
+	} else if (!wish->text && !is_scripts) {
+		say("%s counts no FPGAs by a name that berth knows, so the job takes a free %s on "
+		    "its "
+		    "node, or fails at once; choose such nodes with --queue, or set device_names "
+		    "in "
+		    "berth.json",
+		    backend->name, board ? board : "card");
+	}
+	return 0;
+}
