@@ -31,7 +31,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(addprefix images/squashfs/,failures.c listeners.c mount_main.c serve.c volumes.c warm_up.c)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
-	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,amdgpu cdi nec nvidia rdma xilinx))
+	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,cdi devices))
 # In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.
 COMPAT := $(addprefix $(BUILD)/libexec/berth/compat/,apptainer singularity run-singularity)
 SPANK := lib/berth/spank_berth.so
@@ -61,7 +61,7 @@ $(BASE): $(call objects,$(call sources,runtime/base))
 $(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/%, \
 	$(call sources,launcher images/index runtime)))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
-$(BUILD)/obj/hooks.a: $(call objects,$(call sources,hooks/shared))
+$(BUILD)/obj/hooks.a: $(call objects,$(call sources,$(addprefix hooks/,shared amdgpu nec nvidia rdma xilinx)))
 $(BUILD)/obj/%.a:
 	rm -f $@ && $(AR) qcs $@ $^
 

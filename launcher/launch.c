@@ -79,8 +79,14 @@ static int run_sampled(struct planner *planner, struct scratch *scratch, struct 
 		.task = sampling_prepare(&sampling, &planner->devices,
 					 planner_hook_request(planner), planner->request.report,
 					 planner->plan.posting),
-		.helpers = &sampling.running,
+		.helpers = &sampling.helpers,
 	};
+
+	/* On a busy node a hook that was dismissed may be slow to go. */
+	list_each (hook, &planner->hooks)
+		if (hook->server && hook->server->process.pid > 0)
+			processes_add(&sampling.helpers, hook->server->process.pid);
+
 	int result = job_run(&planner->plan, &services, scratch, outcome, err);
 
 	sampling_finish(&sampling);

@@ -38,7 +38,10 @@ int rehearsal_plan(struct planner *planner, struct error *err)
 	request->memory_bytes = request->cpus = 0;
 	request->report = NULL;
 	request->pull = PULL_NEVER;
-	return planner_start(planner, err);
+	if (planner_start(planner, err) < 0)
+		return -1;
+	hooks_dismiss(&planner->hooks);
+	return 0;
 }
 
 int rehearsal_run(const struct planner *planner, const char *image, struct rehearsal *result,

@@ -35,6 +35,9 @@ struct mount {
 	const char *target; /* absolute and normal; the image's links are followed */
 	const char *origin;
 	size_t size;
+	/* If there are any, a MOUNT_FILE is the image's ld.so.cache, or the host's at source, with
+	 * these first. */
+	struct words libraries;
 	bool is_file;
 	bool read_only;
 	bool is_unlistable;    /* a tmpfs in place of what cannot be had: it must not look empty */

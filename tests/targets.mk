@@ -29,16 +29,12 @@ test-programs: all spank $(UNIT_TESTS) $(TOOLS) $(BUILD)/tests/mpi-exchange $(BU
 
 # A fuzzer gets the __wrap_ functions that it and the harness define in place of berth's own.
 FUZZ_SECONDS ?= 300
-VENDORS := amdgpu nec nvidia rdma xilinx
 fuzzers: $(patsubst tests/fuzz/targets/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/targets/*.c))
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/targets/%.o $(BUILD)/obj/tests/fuzz/harness.o \
-		$(addprefix $(BUILD)/obj/,vendors.a hooks.a launcher.a images.a) $(BASE)
+		$(addprefix $(BUILD)/obj/,cdi.a hooks.a launcher.a images.a) $(BASE)
 	$(call link,$(LIBRARIES)) -lfdt -fsanitize=fuzzer \
 		$$(nm $(filter %.o,$^) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
-$(BUILD)/obj/vendors.a: $(VENDORS:%=$(BUILD)/obj/%_main.o) \
-	$(call objects,$(filter-out %/main.c,$(call sources,$(addprefix hooks/,cdi $(VENDORS)))))
-$(BUILD)/obj/%_main.o: $(BUILD)/obj/hooks/%/main.o
-	objcopy --redefine-sym main=$*_main $< $@
+$(BUILD)/obj/cdi.a: $(call objects,$(filter-out %/main.c,$(call sources,hooks/cdi)))
 
 # The lint compiles these, so that they keep up with the code that they call.
 fuzz-objects: $(call objects,$(call sources,tests/fuzz/targets))

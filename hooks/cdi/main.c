@@ -101,7 +101,15 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
+static const struct verbs *verbs_for(const char *kind)
+{
+	static const struct verbs verbs = { list, .inject = inject };
+
+	(void)kind;
+	return &verbs;
+}
+
 int main(void)
 {
-	return hook_main(&(struct verbs){ list, .inject = inject });
+	return hook_main(verbs_for);
 }

@@ -5,18 +5,14 @@
 
 #include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
-#include "runtime/base/root.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define COMPAT "/usr/local/cuda/compat"
 
 /* The branches of the driver that it works on; NULL if it does not say. */
-static const json_t *branches_of(const struct library *cuda)
+static const json_t *branches_of(const char *text)
 {
-	struct bytes text = shared_object_note(&cuda->object, ".note.cuda.fwd_compatibility");
-	struct error ignored;
-	json_t *note = text.size ? json_parse(&text, &ignored) : NULL, *value;
+	json_t *note = text ? json_lasting(json_loads(text, 0, NULL)) : NULL, *value;
 	const char *key;
 
 	/* The key is "driver" in 595, and NVIDIA's own reader ignores its case. */
@@ -26,9 +22,9 @@ static const json_t *branches_of(const struct library *cuda)
 	return NULL;
 }
 
-static bool suits(const struct library *cuda, const char *version, const char *driver)
+static bool suits(const char *note, const char *version, const char *driver)
 {
-	const json_t *branches = branches_of(cuda), *branch;
+	const json_t *branches = branches_of(note), *branch;
 	long driver_branch = strtol(driver, NULL, 10);
 	size_t index;
 
@@ -40,10 +36,10 @@ static bool suits(const struct library *cuda, const char *version, const char *d
 	return false;
 }
 
-static bool is_forced(const struct system *image, const char *directory)
+static bool is_forced(struct system *image, const char *directory)
 {
 	list_each (entry, &image->library_path) {
-		const char *resolved = root_resolve(image->root, *entry);
+		const char *resolved = system_resolve(image, *entry);
 
 		if (resolved && equal(resolved, directory))
 			return true;
@@ -51,8 +47,7 @@ static bool is_forced(const struct system *image, const char *directory)
 	return false;
 }
 
-const char *compat_apply(const struct system *image, const char *driver, bool supported,
-			 json_t *answer)
+const char *compat_apply(struct system *image, const char *driver, bool supported, json_t *answer)
 {
 	struct library cuda = system_read(image, COMPAT "/libcuda.so.1");
 	const char *version = cuda.path ? after(path_name(cuda.path), "libcuda.so.") : NULL;
@@ -62,7 +57,8 @@ const char *compat_apply(const struct system *image, const char *driver, bool su
 
 	const char *directory = path_parent(cuda.path);
 
-	if (!supported || !suits(&cuda, version, driver)) {
+	if (!supported || !suits(system_note(image, cuda.path, ".note.cuda.fwd_compatibility"),
+				 version, driver)) {
 		if (is_forced(image, directory))
 			edit_empty_directory(answer, directory);
 		answer_note(answer, format("the image's libcuda %s does not suit this GPU and the "
@@ -71,10 +67,8 @@ const char *compat_apply(const struct system *image, const char *driver, bool su
 		return NULL;
 	}
 
-	auto_close int listing = root_open(image->root, directory, O_LIST);
-	struct words names;
+	struct words names = system_list(image, directory);
 
-	directory_names(listing, ".", &names);
 	list_each (name, &names)
 		if (text_matches(*name, "lib*.so.*"))
 			edit_add(answer, "libraries", json_from_text(path_join(directory, *name)));

@@ -31,9 +31,8 @@ const char *driver_directory(const char *version)
 {
 	struct system host = system_of_host();
 	/* A module's LD_LIBRARY_PATH may well lead to a stub, so the cache is asked apart. */
-	const char *candidates[] = { loader_cache_find(&host.cache, CUDA),
-				     system_find(&host, NVML).path, system_find(&host, CUDA).path,
-				     POD_PREFIX "/lib64/" CUDA };
+	const char *candidates[] = { system_cached_path(&host, CUDA), system_find(&host, NVML).path,
+				     system_find(&host, CUDA).path, POD_PREFIX "/lib64/" CUDA };
 
 	array_each (candidate, candidates) {
 		const char *real = *candidate ? path_real(*candidate) : NULL;
@@ -51,7 +50,7 @@ static struct libraries libraries_in(const char *directory, const char *version)
 	struct words paths =
 		paths_matching(format("%s/{,vdpau/,nvidia/%s}{lib*.so.%s,%s}", directory,
 				      is_below ? ",../../" : "", version, unversioned));
-	struct system host = { .root = open("/", O_PATH | O_CLOEXEC) };
+	struct system host = system_of_host();
 	struct libraries libraries = { 0 };
 
 	list_each (path, &paths) {
@@ -144,7 +143,7 @@ int driver_lend(const json_t *request, const char *version, bool may_use_compat,
 			    version, version);
 
 	struct libraries lent = libraries_in(directory, version);
-	struct system image = system_of_image(request);
+	struct system image = system_of_image(request, answer);
 	const char *cuda = compat_apply(&image, version, may_use_compat, answer);
 
 	list_each (library, &lent)

@@ -1,72 +1,8 @@
 #include "hooks/shared/libraries.h"
 
-#include <stdlib.h>
-
 #include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
-#include "runtime/base/root.h"
 #include "runtime/base/text.h"
-
-static const char *const built_in_directories[] = {
-	"/lib/" MULTIARCH, "/usr/lib/" MULTIARCH, "/lib64", "/usr/lib64", "/lib", "/usr/lib"
-};
-
-static struct system system_at(int root, const char *library_path)
-{
-	return (struct system){ root, text_split(library_path ? library_path : "", ':'),
-				.cache = loader_cache_read(root, LOADER_CACHE) };
-}
-
-struct system system_of_host(void)
-{
-	return system_at(open("/", O_PATH | O_CLOEXEC), getenv("LD_LIBRARY_PATH"));
-}
-
-struct system system_of_image(const json_t *request)
-{
-	return system_at(request_image(request), json_text_at(request, "library_path"));
-}
-
-struct library system_read(const struct system *system, const char *path)
-{
-	struct library library = { 0 };
-
-	if (path && *path == '/' && shared_object_read(system->root, path, &library.object)) {
-		const char *soname = library.object.soname;
-
-		library.path = root_resolve(system->root, path);
-		library.name = soname && *soname && !strchr(soname, '/') ? soname : path_name(path);
-	}
-	return library;
-}
-
-struct library system_find(struct system *system, const char *name)
-{
-	const struct library *known = libraries_find(&system->looked_up, name);
-	struct library library = { 0 };
-
-	if (known)
-		return *known;
-	list_each (directory, &system->library_path)
-		if (!library.path && **directory)
-			library = system_read(system, path_join(*directory, name));
-	if (!library.path)
-		library = system_read(system, loader_cache_find(&system->cache, name));
-	array_each (directory, built_in_directories)
-		if (!library.path)
-			library = system_read(system, path_join(*directory, name));
-	library.name = name;
-	list_add(&system->looked_up, library);
-	return library;
-}
-
-const struct library *libraries_find(const struct libraries *libraries, const char *name)
-{
-	list_each (library, libraries)
-		if (equal(library->name, name))
-			return library;
-	return NULL;
-}
 
 const char *library_missing(const struct library *library, const struct libraries *lent,
 			    struct system *image)

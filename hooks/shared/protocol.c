@@ -1,5 +1,6 @@
 #include "hooks/shared/protocol.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -11,11 +12,14 @@
 /* A hook sleeps this many times as long as its last sample took of a CPU. */
 #define REST_FACTOR 1000
 
+/* The request at hand could not be answered from its image_facts. */
+static bool missed_image;
+
 static int print_answer(const json_t *answer)
 {
 	auto_free char *text = json_dumps(answer, JSON_COMPACT);
 
-	return text && dprintf(STDOUT_FILENO, "%s\n", text) > 0 ? 0 : -1;
+	return text && puts(text) >= 0 && fflush(stdout) == 0 ? 0 : -1;
 }
 
 static double cpu_seconds(void)
@@ -43,19 +47,14 @@ static int repeat_usage(verb_function *usage, const json_t *request, double inte
 	}
 }
 
-static int answer_request(const struct verbs *verbs, json_t *answer, struct error *err)
+static int answer_request(const struct verbs *verbs, const json_t *request, json_t *answer,
+			  struct error *err)
 {
-	const json_t *request;
-	struct bytes text;
-
-	if (read_to_end(STDIN_FILENO, 16 * MIB, &text) < 0)
-		return fail_errno(err, "read the request");
-	if (!(request = json_parse(&text, err)))
-		return -1;
-
 	const char *verb = json_text_at(request, "verb");
 	double interval = json_number_value(json_object_get(request, "interval_seconds"));
 
+	if (!verbs)
+		return fail(err, "the request has no kind that this hook knows");
 	if (verb && equal(verb, "list")) {
 		json_object_set_new(answer, "devices", json_array());
 		return verbs->list(request, answer, err);
@@ -74,15 +73,40 @@ static int answer_request(const struct verbs *verbs, json_t *answer, struct erro
 	return fail(err, "the request has no verb that this hook knows");
 }
 
-int hook_main(const struct verbs *verbs)
+static bool has_more_input(void)
 {
-	json_t *answer = json_lasting(json_object());
-	struct error err;
-	bool failed = answer_request(verbs, answer, &err) < 0;
+	int next;
 
-	if (failed)
-		answer = json_lasting(json_pack("{so}", "error", json_from_text(err.text)));
-	return print_answer(answer) < 0 || failed;
+	while (isspace(next = getchar()))
+		continue;
+	return ungetc(next, stdin) != EOF;
+}
+
+/* One request or many: the verb serve needs nothing more. */
+int hook_main(const struct verbs *(*verbs_for)(const char *kind))
+{
+	bool failed;
+
+	do {
+		json_error_t problem;
+		const json_t *request =
+			json_lasting(json_loadf(stdin, JSON_DISABLE_EOF_CHECK, &problem));
+		json_t *answer = json_lasting(json_object());
+		struct error err;
+
+		failed = (request ? answer_request(verbs_for(json_text_at(request, "kind")),
+						   request, answer, &err)
+				  : fail(&err, "the request is not JSON: %s", problem.text)) < 0;
+		if (missed_image)
+			answer = json_lasting(json_pack("{sb}", "needs_image", true));
+		else if (failed)
+			answer = json_lasting(json_pack("{so}", "error", json_from_text(err.text)));
+		failed &= !missed_image;
+		missed_image = false;
+		if (print_answer(answer) < 0 || !request)
+			return 1;
+	} while (has_more_input());
+	return failed;
 }
 
 void answer_add(json_t *answer, const char *key, json_t *item)
@@ -172,5 +196,6 @@ int request_image(const json_t *request)
 {
 	const char *path = json_text_at(request, "image");
 
+	missed_image |= !path && json_object_get(request, "image_facts");
 	return path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 }

@@ -11,8 +11,8 @@ struct verbs {
 	verb_function *list, *inject, *test, *needs, *usage;
 };
 
-/* The whole of a hook's main. */
-int hook_main(const struct verbs *verbs);
+/* The whole of a hook's main. verbs_for gets the request's kind or NULL, and may give NULL. */
+int hook_main(const struct verbs *(*verbs_for)(const char *kind));
 
 /* Appends to the array at key, making that if need be. It takes item over. */
 void answer_add(json_t *answer, const char *key, json_t *item);
@@ -39,5 +39,5 @@ void usage_add(json_t *answer, const char *id, int load_percent, long long memor
 
 /* Whether the scheduler's own means leave the job only its nodes, as in a pod. */
 bool request_is_from_pod(const json_t *request);
-/* The image's root, or -1. It is left open. */
+/* The image's root, or -1. It is left open. If berth sent only facts, the answer asks for it. */
 int request_image(const json_t *request);

@@ -6,7 +6,6 @@
 #include "hooks/shared/nodes.h"
 #include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
-#include "runtime/base/root.h"
 #include "runtime/base/text.h"
 
 #define PREFIX "/opt/xilinx/xrt"
@@ -77,7 +76,7 @@ static const char *expected_libdir(const struct xrt *xrt)
 	return strverscmp(xrt->release, KNOWS_ITS_DIRECTORY) < 0 ? "lib" : xrt->libdir;
 }
 
-static struct libraries public_libraries_of(const struct system *system, const struct xrt *xrt)
+static struct libraries public_libraries_of(struct system *system, const struct xrt *xrt)
 {
 	struct libraries found = { 0 };
 
@@ -128,15 +127,12 @@ static void add_python_path(const json_t *request, const char *directory, json_t
 	edit_variable(answer, "PYTHONPATH", text_join(&entries, ":"));
 }
 
-static bool has_python(const struct system *system, const struct xrt *xrt)
+static bool has_python(struct system *system, const struct xrt *xrt)
 {
-	struct stat status;
-
-	return !xrt->is_packaged &&
-	       root_stat(system->root, path_join(xrt->prefix, "python"), &status) == 0;
+	return !xrt->is_packaged && system_resolve(system, path_join(xrt->prefix, "python"));
 }
 
-static void use_images(const json_t *request, const struct system *image, const struct xrt *xrt,
+static void use_images(const json_t *request, struct system *image, const struct xrt *xrt,
 		       json_t *answer)
 {
 	struct libraries own = public_libraries_of(image, xrt);
@@ -167,14 +163,27 @@ static const char *complete(struct libraries *lent, struct system *host, struct 
 	return NULL;
 }
 
+/* A package's are for the system's Python. Listing the directories would take as long as all else.
+ */
+static struct words packaged_bindings(const struct xrt *xrt)
+{
+	const char *python = path_real("/usr/bin/python3");
+	const char *minor = python ? after(path_name(python), "python3.") : NULL;
+
+	minor = minor ? minor : "*";
+	return paths_matching(
+		format("%s/{lib/python3/dist,lib{,64}/python3.%s/{dist,site}}-packages/"
+		       "pyxrt{,.cpython-3%s{,m}-" MULTIARCH "}.so",
+		       xrt->prefix, minor, minor));
+}
+
 /* Gathers its scattered parts into an installation as Xilinx lays it out. */
 static void assemble_packaged(const json_t *request, const struct xrt *xrt,
 			      const struct libraries *own, json_t *answer)
 {
 	const char *directory = path_join(PREFIX, expected_libdir(xrt)),
 		   *modules = path_join(xrt->directory, "xrt");
-	struct words bindings = paths_matching(
-		format("%s/lib{,64}/python3*/{dist,site}-packages/pyxrt*.so", xrt->prefix));
+	struct words bindings = packaged_bindings(xrt);
 
 	edit_empty_directory(answer, PREFIX);
 	list_each (library, own)
@@ -234,7 +243,7 @@ int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purp
 {
 	const char *release = driver ? release_of(driver) : NULL,
 		   *wish = getenv_filled("BERTH_XRT"), *obstacle;
-	struct system image = system_of_image(request);
+	struct system image = system_of_image(request, answer);
 	struct xrt images, hosts;
 	bool image_has_one = find_xrt(&image, NULL, &images);
 

@@ -102,7 +102,7 @@ int devices_list(struct hooks *hooks, json_t *request, struct listing *listing, 
 		if (hook->lists && hook_start(hook, "list", request, err) < 0 && !hook->optional)
 			return -1;
 	list_each (hook, hooks) {
-		if (hook->lists && hook->running.pid > 0 && take_answer(hook, listing, err) < 0) {
+		if (hook->is_asked && take_answer(hook, listing, err) < 0) {
 			if (!hook->optional)
 				return -1;
 			list_add(&listing->broken, { hook->kind, text_copy(err->text) });

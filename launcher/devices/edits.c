@@ -7,7 +7,6 @@
 #include "runtime/base/loader_cache.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 
@@ -177,31 +176,23 @@ int edits_apply(const json_t *edits, struct editor *editor, struct error *err)
 	return 0;
 }
 
-void edits_finish(const struct editor *editor, const char *image)
+void edits_finish(const struct editor *editor)
 {
-	if (!editor->libraries.count)
-		return;
-
-	const char *bound = view_on_host(editor->plan, LOADER_CACHE);
-	auto_close int root = bound || image ? open(bound ? "/" : image, O_PATH | O_CLOEXEC) : -1;
-	struct loader_cache cache = loader_cache_read(root, bound ? bound : LOADER_CACHE);
 	struct words directories = { 0 };
 
-	/* Backwards, so that the first of a name wins. */
-	for (size_t i = editor->libraries.count; i-- > 0;)
-		loader_cache_put(&cache, path_name(editor->libraries.items[i]),
-				 editor->libraries.items[i]);
+	if (!editor->libraries.count)
+		return;
 	list_each (path, &editor->libraries)
 		if (!words_contain(&directories, path_parent(*path)))
 			list_add(&directories, path_parent(*path));
 
-	struct bytes file = loader_cache_format(&cache);
 	/* For a job that runs ldconfig. */
 	const char *list = format("%s\n", text_join(&directories, "\n")),
 		   *origin = "the devices' libraries";
 
 	view_add(editor->plan,
-		 (struct mount){ MOUNT_FILE, file.data, LOADER_CACHE, origin, .size = file.size });
+		 (struct mount){ MOUNT_FILE, view_on_host(editor->plan, LOADER_CACHE), LOADER_CACHE,
+				 origin, .libraries = editor->libraries });
 	view_add(editor->plan, (struct mount){ MOUNT_FILE, list, "/etc/ld.so.conf.d/00-berth.conf",
 					       origin, .size = strlen(list) });
 }

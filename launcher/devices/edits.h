@@ -11,5 +11,5 @@ struct editor {
 };
 
 int edits_apply(const json_t *edits, struct editor *editor, struct error *err);
-/* Puts the libraries in the loader's cache. image is its root, or NULL. */
-void edits_finish(const struct editor *editor, const char *image);
+/* Puts the libraries in the loader's cache. */
+void edits_finish(const struct editor *editor);

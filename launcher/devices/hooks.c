@@ -2,7 +2,9 @@
 
 #include <sys/wait.h>
 
+#include "runtime/base/coprocess.h"
 #include "runtime/base/path.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define DEFAULT_SECONDS 10
@@ -33,6 +35,12 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 			    path, PROTOCOL_VERSION);
 	hook.program = path_normal(path_parent(path), program);
 	hook.lists = !needed || file_exists(AT_FDCWD, needed);
+	list_each (other, hooks)
+		if (hook_knows(&hook, "serve") && other->server &&
+		    equal(other->program, hook.program))
+			hook.server = other->server;
+	if (hook_knows(&hook, "serve") && !hook.server)
+		hook.server = lasting(sizeof *hook.server);
 	list_add(hooks, hook);
 	return 0;
 }
@@ -93,38 +101,113 @@ const char *hook_request_text(const struct hook *hook, const char *verb, json_t 
 {
 	json_object_set_new(request, "version", json_integer(PROTOCOL_VERSION));
 	json_object_set_new(request, "verb", json_string(verb));
+	json_object_set_new(request, "kind", json_from_text(hook->kind));
 	json_object_set_new(request, "files",
 			    hook->named_files ? json_incref(hook->named_files) : json_array());
-	return json_format(request);
+
+	auto_free char *text = json_dumps(request, JSON_COMPACT);
+
+	return text_copy(text ? text : "");
+}
+
+static struct spawn spawn_for(const struct hook *hook, const char *verb)
+{
+	struct words argv = { 0 };
+
+	words_add(&argv, hook->program, verb);
+	return (struct spawn){ argv.items, .seconds = hook->seconds, .own_group = true };
+}
+
+static int fail_to_start(const struct hook *hook, struct error *err)
+{
+	return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");
+}
+
+/* Also anew after one kind's request has hung or crashed it, so that the others still answer. */
+static int start_server(const struct hook *hook, struct error *err)
+{
+	struct hook_server *server = hook->server;
+
+	if (!server->is_up && coprocess_start(spawn_for(hook, "serve"), &server->process, err) < 0)
+		return fail_to_start(hook, err);
+	server->is_up = true;
+	return 0;
+}
+
+/* If that fails, so will its first request. */
+void hook_prepare(struct hook *hook)
+{
+	struct error ignored;
+
+	if (hook->server)
+		start_server(hook, &ignored);
+}
+
+void hooks_dismiss(struct hooks *hooks)
+{
+	list_each (hook, hooks) {
+		if (!hook->server || !hook->server->is_up)
+			continue;
+		coprocess_end(&hook->server->process);
+		hook->server->is_up = false;
+	}
+}
+
+static int send_to_server(struct hook *hook, struct error *err)
+{
+	if (start_server(hook, err) < 0)
+		return -1;
+	coprocess_send(&hook->server->process, hook->request);
+	hook->asked_process = hook->server->process.pid;
+	return 0;
 }
 
 int hook_start(struct hook *hook, const char *verb, json_t *request, struct error *err)
 {
-	if (spawn_start((struct spawn){ (const char *[]){ hook->program, verb, NULL },
-					.input = hook_request_text(hook, verb, request),
-					.seconds = hook->seconds, .own_group = true },
-			&hook->running, err) < 0) {
-		hook->running.pid = 0;
-		return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");
+	const char *text = hook_request_text(hook, verb, request);
+	struct spawn spawn = spawn_for(hook, verb);
+
+	if (hook->server) {
+		hook->request = text;
+		hook->is_asked = send_to_server(hook, err) == 0;
+		return hook->is_asked ? 0 : -1;
 	}
-	return 0;
+	spawn.input = format("%s\n", text);
+	hook->is_asked = spawn_start(spawn, &hook->running, err) == 0;
+	return hook->is_asked ? 0 : fail_to_start(hook, err);
+}
+
+static int hear_server(struct hook *hook, struct error *err)
+{
+	struct hook_server *server = hook->server;
+
+	if ((!server->is_up || server->process.pid != hook->asked_process) &&
+	    send_to_server(hook, err) < 0)
+		return -1;
+	server->process.seconds = hook->seconds;
+
+	int result = coprocess_receive(&server->process, err);
+
+	server->is_up = server->process.output >= 0;
+	return result;
 }
 
 json_t *hook_finish(struct hook *hook, struct error *err)
 {
+	const struct spawned *process = hook->server ? &hook->server->process : &hook->running;
 	json_t *answer = NULL;
 
-	if (spawn_finish(&hook->running, err) == 0) {
-		answer = json_parse(&hook->running.answer, err);
+	hook->is_asked = false;
+	if ((hook->server ? hear_server(hook, err) : spawn_finish(&hook->running, err)) == 0) {
+		answer = json_parse(&process->answer, err);
 		/* A refusal is about the device, and not about the program. */
 		if (json_text_at(answer, "error")) {
 			error_set(err, "%s: %s", hook->kind ? hook->kind : "CDI",
 				  json_text_at(answer, "error"));
 			return NULL;
 		}
-		if (hook->running.status)
-			error_set(err, "it exited with status %d",
-				  WEXITSTATUS(hook->running.status));
+		if (process->status)
+			error_set(err, "it exited with status %d", WEXITSTATUS(process->status));
 		else if (!json_is_object(answer))
 			error_set(err, "its answer is not a JSON object; see berth-hooks(7)");
 		else

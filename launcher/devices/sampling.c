@@ -19,8 +19,9 @@
 struct sampler {
 	const struct hook *hook;
 	const char *request;
-	pid_t *pid;
-	int output; /* -1 unless it runs */
+	pid_t pid;
+	size_t helper; /* its place among those */
+	int output;    /* -1 unless it runs */
 	double start_at;
 	size_t size;
 	char unread[16 * KIB];
@@ -41,7 +42,7 @@ static void start(struct sampler *sampler)
 	fcntl(child.output, F_SETFL, O_NONBLOCK);
 	sampler->output = child.output;
 	sampler->size = 0;
-	*sampler->pid = child.pid;
+	sampler->pid = child.pid;
 }
 
 /* The job's supervisor reaps it, and may have done so already. */
@@ -50,8 +51,8 @@ static void stop(struct sampler *sampler)
 	siginfo_t info;
 
 	if (sampler->output >= 0 &&
-	    waitid(P_PID, (id_t)*sampler->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
-		kill(-*sampler->pid, SIGKILL);
+	    waitid(P_PID, (id_t)sampler->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+		kill(-sampler->pid, SIGKILL);
 	close_fd(&sampler->output);
 }
 
@@ -107,6 +108,7 @@ static double tend(void *context)
 			collect(self, *sampler);
 		} else if (clock_now() >= (*sampler)->start_at) {
 			start(*sampler);
+			self->helpers.pids[(*sampler)->helper] = (*sampler)->pid;
 			rest = FIRST_ANSWER_SECONDS;
 		}
 	}
@@ -137,7 +139,8 @@ static void add_sampler(struct sampling *self, const struct hook *hook, json_t *
 
 	sampler->hook = hook;
 	sampler->request = hook_request_text(hook, "usage", request);
-	sampler->pid = &self->running.pids[self->running.count++];
+	sampler->helper = self->helpers.count;
+	processes_add(&self->helpers, 0);
 	sampler->output = -1;
 	list_add(&self->samplers, sampler);
 }
@@ -145,8 +148,7 @@ static void add_sampler(struct sampling *self, const struct hook *hook, json_t *
 struct periodic_task sampling_prepare(struct sampling *self, struct devices *devices,
 				      json_t *request, bool for_each_rank, int posting)
 {
-	*self = (struct sampling){ devices, .running.pids = lasting(devices->count * sizeof(pid_t)),
-				   .started_at = clock_now() };
+	*self = (struct sampling){ devices, .started_at = clock_now() };
 	list_each (device, devices)
 		if (is_sampled(device, for_each_rank))
 			add_sampler(self, device->hook, request, for_each_rank);
@@ -164,4 +166,5 @@ void sampling_finish(struct sampling *self)
 			collect(self, *sampler);
 		stop(*sampler);
 	}
+	processes_free(&self->helpers);
 }

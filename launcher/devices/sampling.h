@@ -9,7 +9,7 @@ struct sampler;
 struct sampling {
 	const struct devices *devices;
 	struct LIST_OF(struct sampler *) samplers; /* one for each hook */
-	struct processes running;		   /* their processes, with 0 for none */
+	struct processes helpers;		   /* their processes; the caller may add others */
 	double started_at;
 };
 

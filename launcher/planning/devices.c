@@ -101,13 +101,10 @@ json_t *planner_hook_request(const struct planner *planner)
 				      json_from_words(&planner->config.cdi_directories)));
 }
 
-static int find_hooks(struct planner *planner, struct error *err)
+static void name_files_to_hooks(struct planner *planner)
 {
-	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
-		return -1;
 	list_each (hook, &planner->hooks)
 		hook->named_files = named_files_find(planner, hook->files);
-	return 0;
 }
 
 /* It may take a question to the scheduler, so only where a hook could not tell. */
@@ -139,8 +136,9 @@ int plan_device_survey(struct planner *planner, struct listing *listing, struct 
 {
 	json_t *request = planner_hook_request(planner);
 
-	if (find_hooks(planner, err) < 0)
+	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
 		return -1;
+	name_files_to_hooks(planner);
 	json_object_set_new(request, "details", json_true());
 	list_each (hook, &planner->hooks)
 		hook->optional = true;
@@ -213,21 +211,51 @@ static int choose(struct planner *planner, const struct request *request, bool s
 					      &planner->devices, &planner->leases, err);
 }
 
+static bool is_scheduled(const struct planner *planner)
+{
+	return planner->allocation.scheduler && takes_unasked(&planner->request);
+}
+
+static bool asks_for_devices(const struct request *request)
+{
+	return request->gpus.text || request->fpgas.text || request->devices.count ||
+	       request->xclbins.count;
+}
+
+static bool is_to_offer(const struct planner *planner)
+{
+	return !asks_for_devices(&planner->request) && !planner->allocation.scheduler &&
+	       takes_unasked(&planner->request) && verbosity != QUIET && isatty(STDERR_FILENO);
+}
+
+int plan_hooks(struct planner *planner, struct error *err)
+{
+	bool to_offer = is_to_offer(planner);
+
+	hooks_dismiss(&planner->hooks);
+	if (hooks_find(&planner->config, &planner->hooks, &planner->oci_files, err) < 0)
+		return -1;
+	list_each (hook, &planner->hooks) {
+		hook->optional = !is_needed(&planner->request, hook, is_scheduled(planner));
+		/* A rehearsal's devices are the node's, and not this host's. */
+		hook->lists &= !planner->request.rehearsal &&
+			       (!hook->optional || (to_offer && hook->kind));
+		if (hook->lists)
+			hook_prepare(hook);
+	}
+	return 0;
+}
+
 int plan_device_choice(struct planner *planner, struct error *err)
 {
 	struct request request = planner->request;
-	bool scheduled = planner->allocation.scheduler && takes_unasked(&request);
-	bool asked = request.gpus.text || request.fpgas.text || request.devices.count ||
-		     request.xclbins.count;
-	bool to_offer = !asked && !scheduled && takes_unasked(&request) && verbosity != QUIET &&
-			isatty(STDERR_FILENO);
 	struct listing listing;
 
 	planner->devices = (struct devices){ 0 };
 	leases_release(&planner->leases);
-	if (find_hooks(planner, err) < 0 || plan_device_needs(planner, NULL, err) < 0)
+	name_files_to_hooks(planner);
+	if (plan_device_needs(planner, NULL, err) < 0)
 		return -1;
-	/* The devices are the node's, and not this host's. */
 	if (request.rehearsal)
 		return 0;
 	if (needs_only_emulator(&planner->needs, NULL))
@@ -235,15 +263,12 @@ int plan_device_choice(struct planner *planner, struct error *err)
 	list_each (word, &request.devices)
 		if (!device_is_named_by_kind(*word) && plan_node(planner, *word, err) < 0)
 			return -1;
-	list_each (hook, &planner->hooks) {
-		hook->optional = !is_needed(&request, hook, scheduled);
-		hook->lists &= !hook->optional || (to_offer && hook->kind);
-	}
 	if (devices_list(&planner->hooks, planner_hook_request(planner), &listing, err) < 0 ||
-	    choose(planner, &request, scheduled, &listing, err) < 0)
+	    choose(planner, &request, is_scheduled(planner), &listing, err) < 0)
 		return -1;
-	planner->device_offer = asked ? NULL : offer(&listing.devices);
-	if (to_offer && planner->device_offer)
+	planner->device_offer =
+		asks_for_devices(&planner->request) ? NULL : offer(&listing.devices);
+	if (planner->device_offer && is_to_offer(planner))
 		say("%s", planner->device_offer);
 	return 0;
 }

@@ -2,11 +2,21 @@
 #include "launcher/planning/planner.h"
 
 #include "launcher/devices/edits.h"
+#include "launcher/devices/image_facts.h"
 #include "launcher/devices/oci_files.h"
 #include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/environment.h"
 #include "runtime/peek.h"
+
+struct injection {
+	struct hook *hook;
+	json_t *facts; /* of an image that is a file, from the cache; or NULL */
+	const json_t *answer;
+};
+
+struct injections LIST_OF(struct injection);
 
 static struct words chosen_of(const struct planner *planner, const struct hook *hook)
 {
@@ -19,64 +29,95 @@ static struct words chosen_of(const struct planner *planner, const struct hook *
 }
 
 /* For an emulator a hook brings its software, and no device. */
-static bool injects(const struct planner *planner, const struct hook *hook)
+static struct injections injections_for(const struct planner *planner)
 {
-	return !planner->plan.rehearsal &&
-	       (chosen_of(planner, hook).count ||
-		(!planner->request.workspace && needs_only_emulator(&planner->needs, hook)));
+	const struct plan *plan = &planner->plan;
+	struct injections injections = { 0 };
+
+	list_each (hook, &planner->hooks) {
+		bool emulates =
+			!planner->request.workspace && needs_only_emulator(&planner->needs, hook);
+
+		if (plan->rehearsal || !(chosen_of(planner, hook).count || emulates))
+			continue;
+		list_add(&injections,
+			 { hook, .facts = hook->needs_image && plan->root.is_file
+						  ? image_facts_read(planner->config.cache,
+								     plan->root.file, hook)
+						  : NULL });
+	}
+	return injections;
 }
 
-static int take_edits(struct hook *hook, struct editor *editor, struct error *err)
+static json_t *request_for(const struct planner *planner, const char *image)
 {
-	const json_t *answer = hook_finish(hook, err);
-	struct words warnings = json_words_at(answer, "warnings"),
-		     notes = json_words_at(answer, "notes");
-
-	if (!answer)
-		return -1;
-	list_each (warning, &warnings)
-		say("%s", *warning);
-	list_each (note, &notes)
-		say_detail("%s", *note);
-	editor->origin = hook->kind ? format("the hook for %s", hook->kind) : "a CDI file";
-	if (edits_apply(json_object_get(answer, "containerEdits"), editor, err) == 0)
-		return 0;
-	if (hook->kind)
-		return fail_within(err, "the hook %s", hook->program);
-	error_prepend(err, "the CDI file %s", json_text_at(answer, "files"));
-	return fail_advice(err,
-			   "if the driver has changed, an administrator has to write it again");
-}
-
-static int inject(struct planner *planner, const char *image, struct error *err)
-{
+	const struct environment *environment = &planner->plan.environment;
 	json_t *request = planner_hook_request(planner);
-	struct editor editor = { .plan = &planner->plan };
 	struct words kinds = { 0 };
 
 	list_each (device, &planner->devices)
 		if (!words_contain(&kinds, device->kind))
 			list_add(&kinds, device->kind);
-	json_object_update_new(request,
-			       json_pack("{so so so so}", "kinds", json_from_words(&kinds), "image",
-					 json_from_text(image), "library_path",
-					 json_from_text(environment_get(&planner->plan.environment,
-									"LD_LIBRARY_PATH")),
-					 "python_path",
-					 json_from_text(environment_get(&planner->plan.environment,
-									"PYTHONPATH"))));
-	list_each (hook, &planner->hooks) {
-		struct words ids = chosen_of(planner, hook);
+	json_object_update_new(
+		request, json_pack("{so so so so}", "kinds", json_from_words(&kinds), "image",
+				   json_from_text(image), "library_path",
+				   json_from_text(environment_get(environment, "LD_LIBRARY_PATH")),
+				   "python_path",
+				   json_from_text(environment_get(environment, "PYTHONPATH"))));
+	return request;
+}
 
+/* Those that have no answer yet, side by side. One that asks for the image still has none. */
+static int ask(const struct planner *planner, struct injections *injections, const char *image,
+	       struct error *err)
+{
+	list_each (each, injections) {
+		json_t *request = each->answer ? NULL : request_for(planner, image);
+		struct words ids = chosen_of(planner, each->hook);
+
+		if (!request)
+			continue;
 		json_object_set_new(request, "devices", json_from_words(&ids));
-		if (injects(planner, hook) && hook_start(hook, "inject", request, err) < 0)
+		if (each->hook->needs_image && planner->plan.root.is_file)
+			json_object_set_new(request, "image_facts",
+					    each->facts ? json_incref(each->facts) : json_object());
+		if (hook_start(each->hook, "inject", request, err) < 0)
 			return -1;
 	}
-	list_each (hook, &planner->hooks)
-		if (injects(planner, hook) && take_edits(hook, &editor, err) < 0)
+	list_each (each, injections) {
+		if (each->answer)
+			continue;
+		if (!(each->answer = hook_finish(each->hook, err)))
 			return -1;
-	edits_finish(&editor, image);
+		if (!image && json_is_true(json_object_get(each->answer, "needs_image"))) {
+			each->answer = NULL;
+			continue;
+		}
+		if (image && planner->plan.root.is_file)
+			image_facts_write(planner->config.cache, planner->plan.root.file,
+					  each->hook, json_object_get(each->answer, "image_facts"));
+	}
 	return 0;
+}
+
+static int take_edits(const struct injection *injection, struct editor *editor, struct error *err)
+{
+	const struct hook *hook = injection->hook;
+	struct words warnings = json_words_at(injection->answer, "warnings"),
+		     notes = json_words_at(injection->answer, "notes");
+
+	list_each (warning, &warnings)
+		say("%s", *warning);
+	list_each (note, &notes)
+		say_detail("%s", *note);
+	editor->origin = hook->kind ? format("the hook for %s", hook->kind) : "a CDI file";
+	if (edits_apply(json_object_get(injection->answer, "containerEdits"), editor, err) == 0)
+		return 0;
+	if (hook->kind)
+		return fail_within(err, "the hook %s", hook->program);
+	error_prepend(err, "the CDI file %s", json_text_at(injection->answer, "files"));
+	return fail_advice(err,
+			   "if the driver has changed, an administrator has to write it again");
 }
 
 static bool may_name_file_in_image(const struct planner *planner)
@@ -92,32 +133,63 @@ static bool may_name_file_in_image(const struct planner *planner)
 	return false;
 }
 
-static int consult_hooks(struct planner *planner, const char *image, struct error *err)
+static bool can_do_without_image(const struct injections *injections)
 {
-	if (may_name_file_in_image(planner) && plan_device_needs(planner, image, err) < 0)
+	list_each (each, injections)
+		if (each->hook->needs_image && !each->facts)
+			return false;
+	return true;
+}
+
+static bool all_answered(const struct injections *injections)
+{
+	list_each (each, injections)
+		if (!each->answer)
+			return false;
+	return true;
+}
+
+static int open_image(struct planner *planner, struct peek *peek, struct error *err)
+{
+	if (peek->path || peek_open(&planner->plan, peek, err) == 0)
+		return 0;
+	planner->refusal = REFUSED_FUSE;
+	return -1;
+}
+
+/* Mounting an image takes longer than all the hooks do, so it is done only if one has to look. */
+static int inject(struct planner *planner, struct error *err)
+{
+	struct plan *plan = &planner->plan;
+	scoped(peek_close) struct peek peek = { plan->root.is_file ? NULL : plan->root.path, -1,
+						.server.socket = -1 };
+	struct editor editor = { .plan = plan };
+
+	if (may_name_file_in_image(planner) &&
+	    (open_image(planner, &peek, err) < 0 || plan_device_needs(planner, peek.path, err) < 0))
 		return -1;
-	list_each (hook, &planner->hooks)
-		if (injects(planner, hook))
-			return inject(planner, image, err);
+
+	struct injections injections = injections_for(planner);
+
+	if (!peek.path && can_do_without_image(&injections) &&
+	    ask(planner, &injections, NULL, err) < 0)
+		return -1;
+	if (!all_answered(&injections) &&
+	    (open_image(planner, &peek, err) < 0 || ask(planner, &injections, peek.path, err) < 0))
+		return -1;
+	list_each (each, &injections)
+		if (take_edits(each, &editor, err) < 0)
+			return -1;
+	edits_finish(&editor);
 	return 0;
 }
 
 int plan_devices(struct planner *planner, struct error *err)
 {
 	struct plan *plan = &planner->plan;
-	struct peek peek = { plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1 };
-	bool needs_image = may_name_file_in_image(planner);
+	int result = inject(planner, err);
 
-	list_each (hook, &planner->hooks)
-		needs_image |= hook->needs_image && injects(planner, hook);
-	if (needs_image && peek_open(plan, &peek, err) < 0) {
-		planner->refusal = REFUSED_FUSE;
-		return -1;
-	}
-
-	int result = consult_hooks(planner, peek.path, err);
-
-	peek_close(&peek);
+	hooks_dismiss(&planner->hooks);
 	plan->annotations = planner->request.annotations;
 	if (result == 0 && plan->root.workspace && plan->hooks.count)
 		return fail(err,

@@ -69,6 +69,9 @@ int planner_start(struct planner *planner, struct error *err)
 			       .rehearsal = request->rehearsal };
 	if (request->keep && request->no_keep)
 		return fail(err, "--keep and --no-keep contradict each other; leave one out");
+	/* First, so that the hooks load meanwhile. */
+	if (plan_hooks(planner, err) < 0)
+		return -1;
 	plan_identity(planner);
 	if (!request->outlook.no_system_mounts)
 		plan_system_mounts(plan, !request->detach);

@@ -64,6 +64,7 @@ int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, 
 int plan_datasets(struct planner *planner, struct error *err);
 int plan_device_choice(struct planner *planner, struct error *err);
 int plan_devices(struct planner *planner, struct error *err);
+int plan_hooks(struct planner *planner, struct error *err);
 int plan_layers(struct planner *planner, struct error *err);
 int plan_limits(struct planner *planner, struct error *err);
 void plan_mpi_directories(struct planner *planner);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/text.h"
 
@@ -29,6 +30,13 @@ struct entry {
 	uint32_t flags, name, path, unused;
 	uint64_t hardware;
 };
+
+struct cached_library {
+	const char *name, *path;
+	uint32_t flags; /* its ABI */
+};
+
+struct cached_libraries LIST_OF(struct cached_library);
 
 static struct bytes without_old_table(struct bytes file)
 {
@@ -62,28 +70,32 @@ struct loader_cache loader_cache_read(int root, const char *path)
 	memcpy(&header, file.data, sizeof header);
 	if (header.count > (file.size - sizeof header) / sizeof(struct entry))
 		return cache;
+	return (struct loader_cache){ file, header.count };
+}
 
-	size_t text_size = 0;
+/* A variant for particular CPUs is left out: it has a plain one beside it. */
+static bool library_at(const struct loader_cache *cache, size_t index,
+		       struct cached_library *library)
+{
+	const struct bytes *file = &cache->table;
+	struct entry entry;
 
-	for (size_t i = 0; i < header.count && text_size < CACHE_MAX; i++) {
-		struct entry entry;
-
-		memcpy(&entry, file.data + sizeof header + i * sizeof entry, sizeof entry);
-		/* A variant for particular CPUs is left out: it has a plain one beside it. */
-		if (entry.hardware || !has_string_at(&file, entry.name) ||
-		    !has_string_at(&file, entry.path))
-			continue;
-		list_add(&cache, { file.data + entry.name, file.data + entry.path, entry.flags });
-		text_size += strlen(file.data + entry.name) + strlen(file.data + entry.path);
-	}
-	return cache;
+	memcpy(&entry, file->data + sizeof(struct header) + index * sizeof entry, sizeof entry);
+	if (entry.hardware || !has_string_at(file, entry.name) || !has_string_at(file, entry.path))
+		return false;
+	*library = (struct cached_library){ file->data + entry.name, file->data + entry.path,
+					    entry.flags };
+	return true;
 }
 
 const char *loader_cache_find(const struct loader_cache *cache, const char *name)
 {
-	list_each (library, cache)
-		if (library->flags == OUR_ABI && equal(library->name, name))
-			return library->path;
+	struct cached_library library;
+
+	for (size_t i = 0; i < cache->count; i++)
+		if (library_at(cache, i, &library) && library.flags == OUR_ABI &&
+		    equal(library.name, name))
+			return library.path;
 	return NULL;
 }
 
@@ -110,7 +122,7 @@ static int compare_names(const char *left, const char *right)
 }
 
 /* The table descends, and of several with one name the loader takes the first that suits. */
-void loader_cache_put(struct loader_cache *cache, const char *name, const char *path)
+static void put(struct cached_libraries *cache, const char *name, const char *path)
 {
 	const struct cached_library library = { name, path, OUR_ABI };
 	size_t at = 0, end = cache->count;
@@ -136,7 +148,7 @@ static uint32_t add_string(struct bytes *file, const char *text)
 	return (uint32_t)offset;
 }
 
-struct bytes loader_cache_format(const struct loader_cache *cache)
+static struct bytes as_file(const struct cached_libraries *cache)
 {
 	struct header header = { .count = (uint32_t)cache->count };
 	struct bytes file = { .size = sizeof header + cache->count * sizeof(struct entry) };
@@ -157,4 +169,22 @@ struct bytes loader_cache_format(const struct loader_cache *cache)
 		next = mempcpy(next, &entry, sizeof entry);
 	}
 	return file;
+}
+
+struct bytes loader_cache_extend(const struct loader_cache *cache, const struct words *paths)
+{
+	struct cached_libraries libraries = { 0 };
+	struct cached_library library;
+	size_t text_size = 0;
+
+	for (size_t i = 0; i < cache->count && text_size < CACHE_MAX; i++) {
+		if (!library_at(cache, i, &library))
+			continue;
+		list_add(&libraries, library);
+		text_size += strlen(library.name) + strlen(library.path);
+	}
+	/* Backwards, so that the first of a name wins. */
+	for (size_t i = paths->count; i-- > 0;)
+		put(&libraries, path_name(paths->items[i]), paths->items[i]);
+	return as_file(&libraries);
 }

@@ -66,5 +66,13 @@ int root_read(int root, const char *path, size_t limit, struct bytes *contents)
 		return -1;
 	if (!S_ISREG(status.st_mode))
 		return errno = EINVAL, -1;
-	return read_to_end(fd, limit, contents);
+	if ((uint64_t)status.st_size > limit)
+		return errno = EFBIG, -1;
+
+	struct bytes whole = { lasting((size_t)status.st_size + 1), (size_t)status.st_size };
+
+	if (read_all_at(fd, whole.data, whole.size, 0) < 0)
+		return -1;
+	*contents = whole;
+	return 0;
 }

@@ -11,8 +11,6 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-#define ANSWER_MAX (16 * MIB)
-
 void die_with_parent(pid_t parent)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -43,14 +41,16 @@ static _Noreturn void become(const struct spawn *spawn, pid_t parent, int input,
 
 /* Copying our page tables would take as long as a hook runs, and posix_spawn cannot tie a child's
  * life to ours. */
-static pid_t start_program(const struct spawn *spawn, int input, int output)
+pid_t spawn_program(struct spawn spawn, int input, int output)
 {
+	spawn.program = spawn.program ? spawn.program : spawn.argv[0];
+
 	volatile int failure = 0;
 	pid_t parent = getpid();
 	pid_t pid = vfork(); /* NOLINT(*.vfork) */
 
 	if (pid == 0)
-		become(spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
+		become(&spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
 	if (pid < 0 || !failure)
 		return pid;
 	waitpid(pid, NULL, 0);
@@ -71,7 +71,7 @@ int spawn_start(struct spawn spawn, struct spawned *child, struct error *err)
 
 	auto_close int theirs = output[1];
 
-	*child = (struct spawned){ start_program(&spawn, input, theirs), output[0],
+	*child = (struct spawned){ spawn_program(spawn, input, theirs), output[0],
 				   .seconds = spawn.seconds };
 	if (child->pid > 0)
 		return 0;
@@ -108,8 +108,9 @@ static int collect_answer(struct spawned *child, bool *exited, struct error *err
 
 		if (got <= 0)
 			close_fd(&child->output);
-		else if ((size += (size_t)got) > ANSWER_MAX)
-			return fail(err, "its answer is longer than %zu MiB", ANSWER_MAX / MIB);
+		else if ((size += (size_t)got) > SPAWN_ANSWER_MAX)
+			return fail(err, "its answer is longer than %zu MiB",
+				    SPAWN_ANSWER_MAX / MIB);
 		data = reallocate(data, size + 64 * KIB);
 	}
 	child->answer = (struct bytes){ text_span(data, size), size };

@@ -5,6 +5,8 @@
 
 #include "runtime/base/file.h"
 
+#define SPAWN_ANSWER_MAX (16 * MIB)
+
 struct spawn {
 	const char *const *argv;
 	const char *program;	    /* NULL: argv[0], looked up on PATH */
@@ -24,6 +26,8 @@ struct spawned {
 	struct bytes answer; /* its standard output, once finished */
 };
 
+/* With these for its standard input and output. Failure is in errno. */
+pid_t spawn_program(struct spawn spawn, int input, int output);
 int spawn_start(struct spawn spawn, struct spawned *child, struct error *err);
 /*
  * Waits for the exit and the answer; a status other than 0 is left for the caller to judge.

@@ -227,8 +227,9 @@ static int write_nested_file(const struct mounting *self, const struct placement
 	auto_close int made = open_or_make(self->root, placement->path, S_IFREG | 0644,
 					   parent_mode(self->placements, placement));
 	auto_close int file = made < 0 ? -1 : root_open(self->root, placement->path, O_WRONLY);
+	struct bytes contents = mount_contents(placement->mount, self->image);
 
-	return file < 0 ? -1 : write_all(file, placement->mount->source, placement->mount->size);
+	return file < 0 ? -1 : write_all(file, contents.data, contents.size);
 }
 
 static int apply(struct mounting *self, const struct placement *placement, struct error *err)

@@ -2,9 +2,23 @@
 
 #include <stdlib.h>
 
+#include "runtime/base/loader_cache.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+
+struct bytes mount_contents(const struct mount *mount, int image)
+{
+	if (!mount->libraries.count)
+		return (struct bytes){ (char *)mount->source, mount->size };
+
+	auto_close int host = mount->source ? open("/", O_PATH | O_CLOEXEC) : -1;
+	struct loader_cache cache = mount->source ? loader_cache_read(host, mount->source)
+						  : loader_cache_read(image, LOADER_CACHE);
+
+	return loader_cache_extend(&cache, &mount->libraries);
+}
 
 bool mount_is_real(const struct mount *mount)
 {

@@ -1,7 +1,7 @@
 /* Where each of the plan's mounts really goes, once the image's links are followed. */
 #pragma once
 
-#include "runtime/base/error.h"
+#include "runtime/base/file.h"
 #include "runtime/plan.h"
 
 struct placement {
@@ -16,4 +16,6 @@ struct placements LIST_OF(struct placement);
 int placements_find(const struct mounts *mounts, int image, struct placements *placements,
 		    struct error *err);
 
+/* Of a MOUNT_FILE. */
+struct bytes mount_contents(const struct mount *mount, int image);
 bool mount_is_real(const struct mount *mount);

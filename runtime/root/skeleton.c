@@ -68,9 +68,10 @@ static int make_place(const struct image_and_skeleton *layers, const struct plac
 		return make_directory(layers, placement->path) < 0
 			       ? -1
 			       : fchmodat(layers->skeleton, placement->path + 1, S_IRWXU, 0);
-	if (mount->kind == MOUNT_FILE)
-		return make_file(layers, placement->path,
-				 &(struct bytes){ (char *)mount->source, mount->size });
+	if (mount->kind == MOUNT_FILE) {
+		contents = mount_contents(mount, layers->image);
+		return make_file(layers, placement->path, &contents);
+	}
 	if (mount->kind != MOUNT_COPY)
 		return make_mount_point(layers, placement);
 	if (file_read(AT_FDCWD, mount->source, COPIED_FILE_MAX, &contents) < 0)

@@ -128,3 +128,22 @@ site_hook() { # MEMBERS, with the program on standard input
 	run -1 on_node berth device test --device nec.com/ve=all
 	says 'nec.com/ve=0 (ve1): failed' 'VEOS is not online' 'nec.com/ve=1 (ve1): passed'
 }
+
+@test "hooks that serve share one process, and a kind that crashes it does not hide the others" {
+	site_hook '"verbs": ["serve"]' <<-END
+		#!/bin/sh
+		echo \$1 >>'$T/started'
+		while read -r request; do
+			case \$request in *lab.test/broken*) kill -SEGV \$\$ ;; esac
+			echo '{"devices": [{"id": "0", "allotted": true}], "containerEdits": {"env": ["SERVED=yes"]}}'
+		done
+	END
+	sed s,/card,/other, "$T/hooks/card.json" >"$T/hooks/other.json"
+	prints yes berth run --device lab.test/card=0 --device lab.test/other=0 "$BASE" sh -c 'echo $SERVED'
+	equal "$(<"$T/started")" serve
+	sed s,/card,/broken, "$T/hooks/card.json" >"$T/hooks/broken.json"
+	run -125 berth device list
+	says 'killed by signal 11' lab.test/card=0 lab.test/other=0
+	printf '#!/bin/sh\nexec sleep 600\n' | site_hook '"verbs": ["serve"], "timeout_seconds": 0.3'
+	refused 'did not answer within 0.3 seconds' berth run --device lab.test/card=0 "$BASE" true
+}

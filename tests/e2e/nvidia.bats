@@ -130,3 +130,24 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 	run -1 node_berth device test --gpus l40:1 -e FAKE_NODE_CORRUPT=1 "$GLIBC"
 	says 'CUDA sees GPU-11111111-2222-3333-4444-555555555555 alone' 'data *failed *differs, first at byte 1048575'
 }
+
+@test "a SIF is mounted for the hook only once, and what is remembered of it changes no result" {
+	need_fuse
+	local file
+	mounts() { # RUN_OPTION...: what CUDA sees, and how often the image was mounted
+		on_node env ASAN_OPTIONS=detect_leaks=0 strace -f -qq -e trace=execve -e signal=none -o calls \
+			berth run --gpus l40:1 "$@" image.sif cuda-list | tr '\n' ' '
+		grep -c 'execve(".*berth-mount"' calls
+	}
+	with_compat 595.45.04 '{"driver":[550]}'
+	berth pull -q -o image.sif image
+	prints '595.45.04 GPU-1111 2' mounts
+	prints '595.45.04 GPU-1111 1' mounts
+	prints '595.45.04 GPU-1111 2' mounts -e LD_LIBRARY_PATH=/not/looked/at/yet
+	for file in "$BERTH_CACHE"/image-facts/*; do sed -i 's/550\]/551]/' "$file"; done
+	prints '595.45.04 GPU-1111 2' mounts
+	with_compat 595.45.04 '{"driver":[570]}'
+	berth pull -q -o other.sif image
+	cat other.sif >image.sif
+	prints "$DRIVER GPU-1111 2" mounts
+}

@@ -14,10 +14,11 @@ void fuzz(struct bytes input)
 	int here = open(".", O_PATH | O_CLOEXEC);
 	struct loader_cache cache = loader_cache_read(here, name);
 	struct shared_object library = { 0 };
+	const struct words added = words_of("/usr/lib/libcuda.so.1");
 	struct error err;
 
-	loader_cache_put(&cache, "libcuda.so.1", "/usr/lib/libcuda.so.1");
-	loader_cache_format(&cache);
+	loader_cache_find(&cache, "libcuda.so.1");
+	loader_cache_extend(&cache, &added);
 	if (shared_object_read(here, name, &library))
 		shared_object_note(&library, ".note.test");
 	munmap(library.file.data, library.file.size);

@@ -14,7 +14,7 @@ void fuzz(struct bytes input)
 
 	list_each (device, &registry.devices)
 		edits_apply(device->edits, &editor, &err);
-	edits_finish(&editor, NULL);
+	edits_finish(&editor);
 	list_each (mount, &plan.mounts)
 		assert(*mount->target == '/' && !text_matches(mount->target, "*/.. */../*"));
 	unlink(name);

@@ -1,12 +1,8 @@
 /* Each vendor's hook on the simulated node, with the input's attributes and variables. */
-#include "hooks/shared/protocol.h"
+#include "hooks/shared/kinds.h"
 #include "tests/fuzz/harness.h"
 
-/* The Makefile renames each hook's main. */
-int amdgpu_main(void), nec_main(void), nvidia_main(void), rdma_main(void), xilinx_main(void);
-__typeof__(hook_main) __wrap_hook_main;
-
-int __wrap_hook_main(const struct verbs *verbs)
+static int ask(const struct verbs *verbs)
 {
 	json_auto_t *request = json_pack("{s[]}", "devices");
 	json_auto_t *answer = json_pack("{s[] s{}}", "devices", "containerEdits");
@@ -24,10 +20,10 @@ int __wrap_hook_main(const struct verbs *verbs)
 
 void fuzz(struct bytes input)
 {
-	static int (*const hooks[])(void) = { amdgpu_main, nec_main, nvidia_main, rdma_main,
-					      xilinx_main };
+	static const struct verbs *const hooks[] = { &amdgpu_verbs, &nec_verbs, &nvidia_verbs,
+						     &rdma_verbs, &xilinx_verbs };
 	struct words words = input_words(input);
 
 	input_pretend(&words);
-	hooks[(unsigned char)*input.data % COUNT(hooks)]();
+	ask(hooks[(unsigned char)*input.data % COUNT(hooks)]);
 }

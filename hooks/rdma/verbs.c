@@ -1,7 +1,7 @@
 /* The hook for rdma/hca. It injects nodes only: libibverbs and its providers must be one build. */
 #include "hooks/shared/cards.h"
+#include "hooks/shared/kinds.h"
 #include "hooks/shared/nodes.h"
-#include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -27,9 +27,12 @@ static struct cards adapters_read(void)
 	return adapters;
 }
 
+/* For the requests that follow list in the same process. */
+static struct cards listed;
+
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = adapters_read();
+	struct cards all = listed = adapters_read();
 
 	(void)err;
 	/* Asking for it can take the firmware a while. */
@@ -42,7 +45,7 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = adapters_read(), chosen;
+	struct cards all = listed.count ? listed : adapters_read(), chosen;
 
 	if (cards_requested(&all, request, &chosen, err) < 0)
 		return -1;
@@ -70,7 +73,4 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-int main(void)
-{
-	return hook_main(&(struct verbs){ list, inject, .test = test });
-}
+const struct verbs rdma_verbs = { list, inject, .test = test };

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "hooks/shared/kinds.h"
 #include "hooks/shared/nodes.h"
-#include "hooks/shared/protocol.h"
 #include "hooks/xilinx/fit.h"
 #include "hooks/xilinx/xclbin.h"
 #include "hooks/xilinx/xrt.h"
@@ -82,9 +82,12 @@ static struct cards cards_read(void)
 	return cards;
 }
 
+/* For the requests that follow list in the same process. */
+static struct cards listed;
+
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = cards_read();
+	struct cards all = listed = cards_read();
 	struct allotment allotment = allotment_by_nodes(&all, request);
 	const char *visible = getenv(VISIBLE);
 
@@ -113,7 +116,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	if (!addresses.count)
 		return inject_emulator(request, answer, err);
 
-	struct cards all = cards_read(), chosen;
+	struct cards all = listed.count ? listed : cards_read(), chosen;
 	bool has_xclbin;
 
 	if (cards_requested(&all, request, &chosen, err) < 0 ||
@@ -154,7 +157,4 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-int main(void)
-{
-	return hook_main(&(struct verbs){ list, inject, test, .needs = fit_needs });
-}
+const struct verbs xilinx_verbs = { list, inject, test, .needs = fit_needs };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "hooks/amdgpu/topology.h"
-#include "hooks/shared/protocol.h"
+#include "hooks/shared/kinds.h"
 #include "runtime/base/text.h"
 
 #define KFD_NODE "/dev/kfd"
@@ -25,11 +25,14 @@ static const char *second_filter(const json_t *request)
 }
 
 /* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
+/* For the requests that follow list in the same process. */
+static struct cards listed;
+
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
 	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(request),
 		   *second = name ? getenv(name) : NULL;
-	struct cards all = topology_read();
+	struct cards all = listed = topology_read();
 	struct allotment allotment = { .cards = cards_granted(&all) };
 
 	if (!first && !second)
@@ -47,7 +50,7 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
 	struct words kinds = json_words_at(request, "kinds");
-	struct cards all = topology_read(), chosen;
+	struct cards all = listed.count ? listed : topology_read(), chosen;
 
 	if (cards_requested(&all, request, &chosen, err) < 0 ||
 	    edit_node(answer, KFD_NODE, err) < 0)
@@ -100,7 +103,4 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-int main(void)
-{
-	return hook_main(&(struct verbs){ list, inject, test, .usage = usage });
-}
+const struct verbs amdgpu_verbs = { list, inject, test, .usage = usage };

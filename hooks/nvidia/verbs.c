@@ -4,8 +4,8 @@
 #include "hooks/nvidia/driver.h"
 #include "hooks/nvidia/gpus.h"
 #include "hooks/nvidia/nvml.h"
+#include "hooks/shared/kinds.h"
 #include "hooks/shared/nodes.h"
-#include "hooks/shared/protocol.h"
 #include "runtime/base/path.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
@@ -14,9 +14,12 @@
 #define MEMORY_NODE "/dev/nvidia-uvm"
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
+/* For the requests that follow list in the same process. */
+static struct cards listed;
+
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = gpus_read(json_is_true(json_object_get(request, "details")));
+	struct cards all = listed = gpus_read(json_is_true(json_object_get(request, "details")));
 	struct allotment allotment = { .cards = cards_granted(&all) };
 	const char *visible = getenv(VISIBLE);
 
@@ -89,7 +92,7 @@ static void name_gpus(const json_t *request, const struct cards *all, const stru
 
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = gpus_read(false), chosen;
+	struct cards all = listed.count ? listed : gpus_read(false), chosen;
 	const char *version = driver_version();
 	bool any_geforce = false;
 	struct error ignored;
@@ -154,7 +157,4 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-int main(void)
-{
-	return hook_main(&(struct verbs){ list, inject, test, .usage = usage });
-}
+const struct verbs nvidia_verbs = { list, inject, test, .usage = usage };

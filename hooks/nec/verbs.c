@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "hooks/shared/cards.h"
+#include "hooks/shared/kinds.h"
 #include "hooks/shared/nodes.h"
-#include "hooks/shared/protocol.h"
+#include "hooks/shared/system.h"
 #include "runtime/base/path.h"
-#include "runtime/base/root.h"
 #include "runtime/base/text.h"
 
 #define SLOT "/dev/veslot"
@@ -73,7 +73,6 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	struct words slots = json_words_at(request, "devices");
 	const char *preferred = getenv_filled("VE_NODE_NUMBER");
 	struct cards all = engines_read(), chosen;
-	struct stat status;
 
 	if (cards_requested(&all, request, &chosen, err) < 0)
 		return -1;
@@ -95,10 +94,10 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	edit_variable(answer, "VE_NODE_NUMBER",
 		      preferred && words_contain(&slots, preferred) ? preferred : slots.items[0]);
 
-	int image = request_image(request);
+	struct system image = system_of_image(request, answer);
 
-	if (root_stat(image, "/opt/nec/ve/bin/ve_exec", &status) == 0 &&
-	    root_stat(image, "/usr/bin/udevadm", &status) < 0)
+	if (system_resolve(&image, "/opt/nec/ve/bin/ve_exec") &&
+	    !system_resolve(&image, "/usr/bin/udevadm"))
 		answer_warn(
 			answer,
 			"ve_exec calls /usr/bin/udevadm, which the image lacks; install it there");
@@ -118,7 +117,4 @@ static int test(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-int main(void)
-{
-	return hook_main(&(struct verbs){ list, inject, .test = test });
-}
+const struct verbs nec_verbs = { list, inject, .test = test };
