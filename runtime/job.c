@@ -180,7 +180,8 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 
 	if (layers_lock(plan, err) < 0)
 		return -1;
-	if (image_server_is_needed(plan) && image_server_start(plan, &container->server, err) < 0)
+	if (image_server_is_needed(plan) && !plan->started_server &&
+	    image_server_start(plan, &container->server, err) < 0)
 		return -1;
 	if ((is_rank || has_poststart) &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -317,7 +318,9 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 	struct job job = {
 		.container = { .plan = plan,
 			       .scratch = scratch,
-			       .server.socket = -1,
+			       .server = plan->started_server
+						 ? *plan->started_server
+						 : (struct image_server){ .socket = -1 },
 			       .supervisor = getpid(),
 			       .to_supervisor = -1,
 			       .report = report },

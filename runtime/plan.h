@@ -211,7 +211,8 @@ struct plan {
 	struct packs packs;
 	const char *
 		server; /* the program that serves those, and a root that is a file, through FUSE */
-	const char *scratch; /* where the job's own scratch directory is made */
+	struct image_server *started_server; /* for the job to take over; or NULL */
+	const char *scratch;		     /* where the job's own scratch directory is made */
 	enum keeping keeping;
 	struct mounts mounts;
 	struct environment environment;

@@ -19,7 +19,7 @@ static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = listed = gpus_read(json_is_true(json_object_get(request, "details")));
+	struct cards all = listed = gpus_read(request_wants_details(request));
 	struct allotment allotment = { .cards = cards_granted(&all) };
 	const char *visible = getenv(VISIBLE);
 

@@ -8,10 +8,11 @@
 #define NODES "/dev/infiniband"
 #define ADAPTERS "/sys/class/infiniband"
 
-static struct cards adapters_read(void)
+static struct cards adapters_read(bool details)
 {
 	struct words found = paths_matching("/sys/class/infiniband_verbs/uverbs*");
-	struct words management = paths_matching(NODES "/{umad,issm}*");
+	struct words management =
+		details ? paths_matching(NODES "/{umad,issm}*") : (struct words){ 0 };
 	struct cards adapters = { 0 };
 
 	list_each (verbs, &found) {
@@ -21,6 +22,9 @@ static struct cards adapters_read(void)
 		if (!adapter.id)
 			continue;
 		adapter.model = attribute(path_join(ADAPTERS, adapter.id), "hca_type");
+		/* Asking for it can take the firmware a while. */
+		adapter.driver =
+			details ? attribute(path_join(ADAPTERS, adapter.id), "fw_ver") : NULL;
 		list_add(&adapter.nodes, path_join(NODES, path_name(*verbs)));
 		list_add(&adapters, adapter);
 	}
@@ -32,20 +36,16 @@ static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = listed = adapters_read();
+	struct cards all = listed = adapters_read(request_wants_details(request));
 
 	(void)err;
-	/* Asking for it can take the firmware a while. */
-	list_each (adapter, &all)
-		if (json_is_true(json_object_get(request, "details")))
-			adapter->driver = attribute(path_join(ADAPTERS, adapter->id), "fw_ver");
 	cards_answer(&all, &(struct allotment){ .cards = cards_granted(&all) }, NULL, answer);
 	return 0;
 }
 
 static int inject(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = listed.count ? listed : adapters_read(), chosen;
+	struct cards all = listed.count ? listed : adapters_read(false), chosen;
 
 	if (cards_requested(&all, request, &chosen, err) < 0)
 		return -1;

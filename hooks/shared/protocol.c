@@ -185,6 +185,11 @@ void usage_add(json_t *answer, const char *id, int load_percent, long long memor
 			     memory_bytes < 0 ? NULL : json_integer(memory_bytes)));
 }
 
+bool request_wants_details(const json_t *request)
+{
+	return json_is_true(json_object_get(request, "details"));
+}
+
 bool request_is_from_pod(const json_t *request)
 {
 	const char *scheduler = json_text_at(request, "scheduler");

@@ -37,6 +37,7 @@ void test_step(json_t *answer, const char *name, enum probe_needs needs, const c
 /* One device's part of an answer to usage. A figure below 0 is not known. */
 void usage_add(json_t *answer, const char *id, int load_percent, long long memory_bytes);
 
+bool request_wants_details(const json_t *request);
 /* Whether the scheduler's own means leave the job only its nodes, as in a pod. */
 bool request_is_from_pod(const json_t *request);
 /* The image's root, or -1. It is left open. If berth sent only facts, the answer asks for it. */

@@ -66,10 +66,11 @@ static struct card describe(const char *directory, const char *render,
 }
 
 /* In PCI order. */
-static struct cards cards_read(void)
+static struct cards cards_read(bool details)
 {
 	struct words renders = paths_matching("/sys/bus/pci/drivers/xocl/*:*/drm/renderD*");
-	struct words management = paths_matching("/dev/{xclmgmt*,xfpga/*.m[0-9]*}");
+	struct words management =
+		details ? paths_matching("/dev/{xclmgmt*,xfpga/*.m[0-9]*}") : (struct words){ 0 };
 	struct cards cards = { 0 };
 
 	words_sort(&renders);
@@ -87,7 +88,7 @@ static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = listed = cards_read();
+	struct cards all = listed = cards_read(request_wants_details(request));
 	struct allotment allotment = allotment_by_nodes(&all, request);
 	const char *visible = getenv(VISIBLE);
 
@@ -116,7 +117,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	if (!addresses.count)
 		return inject_emulator(request, answer, err);
 
-	struct cards all = listed.count ? listed : cards_read(), chosen;
+	struct cards all = listed.count ? listed : cards_read(false), chosen;
 	bool has_xclbin;
 
 	if (cards_requested(&all, request, &chosen, err) < 0 ||
@@ -137,7 +138,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 
 static int test(const json_t *request, json_t *answer, struct error *err)
 {
-	struct cards all = cards_read(), chosen;
+	struct cards all = cards_read(false), chosen;
 
 	if (cards_requested(&all, request, &chosen, err) < 0)
 		return -1;

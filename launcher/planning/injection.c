@@ -157,6 +157,21 @@ static int open_image(struct planner *planner, struct peek *peek, struct error *
 	return -1;
 }
 
+/*
+ * It then loads while the hooks work. A rank may never need it, and a detached job goes on in
+ * another process, whose child it would not be.
+ */
+static void start_server_early(struct planner *planner)
+{
+	struct plan *plan = &planner->plan;
+	struct image_server *server = lasting(sizeof *server);
+	struct error ignored;
+
+	if (image_server_is_needed(plan) && !plan->step.name && !planner->request.detach &&
+	    !planner->request.dry_run && image_server_start(plan, server, &ignored) == 0)
+		plan->started_server = server;
+}
+
 /* Mounting an image takes longer than all the hooks do, so it is done only if one has to look. */
 static int inject(struct planner *planner, struct error *err)
 {
@@ -171,6 +186,8 @@ static int inject(struct planner *planner, struct error *err)
 
 	struct injections injections = injections_for(planner);
 
+	if (injections.count)
+		start_server_early(planner);
 	if (!peek.path && can_do_without_image(&injections) &&
 	    ask(planner, &injections, NULL, err) < 0)
 		return -1;
@@ -190,6 +207,8 @@ int plan_devices(struct planner *planner, struct error *err)
 	int result = inject(planner, err);
 
 	hooks_dismiss(&planner->hooks);
+	if (result < 0 && plan->started_server)
+		image_server_stop(plan->started_server);
 	plan->annotations = planner->request.annotations;
 	if (result == 0 && plan->root.workspace && plan->hooks.count)
 		return fail(err,

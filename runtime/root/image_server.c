@@ -42,7 +42,7 @@ int image_server_start(const struct plan *plan, struct image_server *server, str
 		return fail_errno(err, "start %s", argv[0]);
 	if (server->pid > 0)
 		return 0;
-	/* It inherits our mask, so no signal gets in. Its own session spares it the terminal's. */
+	/* It blocks every signal, and its own session spares it the terminal's. */
 	setsid();
 	if (dup2(plan->root.is_file ? plan->root.file : theirs, STDIN_FILENO) >= 0 &&
 	    dup2(theirs, STDOUT_FILENO) >= 0)
