@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs the tests against each build, as an ordinary user.
 #
-#   run.sh [--reference | --packages] BUILD...     ONLY='signals home' narrows it to those files
+#   run.sh [--reference | --packages | --vendors] BUILD...     ONLY='signals home' narrows it to those files
 #
 # If TWICE is set, the files that it does not name are run against the last build only.
 set -euo pipefail
@@ -12,8 +12,8 @@ suite=e2e reference='' seconds_per_file=400
 if [[ $1 == --reference ]]; then
 	suite=reference reference=$(find_reference_image) seconds_per_file=3600
 	shift
-elif [[ $1 == --packages ]]; then
-	suite=packages
+elif [[ $1 == --packages || $1 == --vendors ]]; then
+	suite=${1#--}
 	shift
 fi
 apptainer=$(find_apptainer) debian=$(find_debian_root)
@@ -34,6 +34,7 @@ settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp
 	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" DEBIAN="$debian" REFERENCE="$reference"
 	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
 	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
+for name in NVIDIA_{470,535,550} OLD_XRT CONDA_BIN; do settings+=("$name=${!name:-}"); done
 as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"
 
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.

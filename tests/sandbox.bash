@@ -71,7 +71,7 @@ find_apptainer() {
 # Prints the path of a tarball of Debian with apt, or nothing if it cannot be had. Making it takes root.
 find_debian_root() {
 	local place=/var/tmp/berth-test-debian
-	if [[ ! -e $place/root.tar ]] && ((EUID == 0)); then
+	if [[ ! -e $place/root.tar ]] && ((EUID == 0)) && command -v mmdebstrap >/dev/null; then
 		echo "Making a Debian root in $place" >&2
 		install -d -m 755 $place
 		mmdebstrap --quiet --variant=apt --mode=root bookworm $place/partial.tar >&2 &&
@@ -108,7 +108,7 @@ find_debian_packages() { # NAME RELEASE ARCHITECTURE PACKAGE...
 	if [[ ! -e $place ]]; then
 		echo "Unpacking Debian $2's ${*:4} in $place" >&2
 		rm -rf "$place.partial"
-		mmdebstrap --quiet --variant=extract --architectures="$3" --include="${*:4}" "$2" "$place.partial" >&2 || return
+		mmdebstrap --quiet --variant=extract --components="${COMPONENTS:-main}" --architectures="$3" --include="${*:4}" "$2" "$place.partial" >&2 || return
 		mv "$place.partial" "$place"
 	fi
 	[[ -O $place ]] && echo "$place"

@@ -1,5 +1,5 @@
 # The targets for trying, testing and measuring berth. Each installs the packages that it lacks.
-.PHONY: demo check check-reference check-cluster check-hosts check-packages stress bench fuzz fuzzers fuzz-objects lint test-programs
+.PHONY: demo check check-reference check-cluster check-hosts check-packages check-vendors stress bench fuzz fuzzers fuzz-objects lint test-programs
 
 SANITIZED := $(BUILD)/sanitized
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -77,6 +77,11 @@ check-hosts:
 	@tests/prerequisites.sh --install build check
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/hosts.sh $(BUILD) $(HOSTS)
+
+check-vendors:
+	@tests/prerequisites.sh --install build check
+	@mkdir -p $(BUILD)
+	@tests/vendors/run.sh $(BUILD) $(RELEASES)
 
 check-packages:
 	@tests/prerequisites.sh --install build check install

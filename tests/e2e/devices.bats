@@ -67,7 +67,7 @@ site_hook() { # MEMBERS, with the program on standard input
 @test "device list says what there is, and why one may not be used" {
 	run -0 on_node berth device list
 	says 'amd.com/gpu=0000:63:00.0 *mi210 *64.0 GiB *renderD129 *yes' \
-		'xilinx.com/fpga=0000:21:00.1 *u55c *xilinx_u55c_gen3x16_xdma_base_3 *2.13.466 */dev/dri/renderD128 *yes'
+		"xilinx.com/fpga=0000:21:00.1 *u55c *xilinx_u55c_gen3x16_xdma_base_3 *$XRT.466 */dev/dri/renderD128 *yes"
 	run -0 on_node env SLURM_JOB_ID=1 ROCR_VISIBLE_DEVICES=1 berth device list
 	says 'renderD129 *no: ROCR_VISIBLE_DEVICES=1 leaves it out'
 	on_node env FAKE_NODE_DENY=renderD129 LD_PRELOAD="$NODE/shim.so" berth device list --json >listed

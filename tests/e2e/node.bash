@@ -1,8 +1,12 @@
 # For tests on the simulated nodes. $NODE is the one in use.
 # shellcheck disable=SC2034,SC2153 # the tests use them, and run.sh sets NODES
-source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 NODE=$NODES/main
+# The release of the host's XRT, and where below its prefix that looks for its modules.
+XRT=$(cut -d . -f 1,2 "$NODE/sys/module/xocl/version")
+XRT_LIB=lib
+[[ $XRT == 2.1? ]] || XRT_LIB=lib/$(cc -print-multiarch)
 GLIBC=$FIXTURES/glibc VENDORS=$FIXTURES/vendors
 
 # CHANGE is a script that alters the node first, and AS_UID makes the user another.

@@ -71,7 +71,8 @@ questions_to_controller() {
 		until [ $(cat servers* | wc -l) = 4 ]; do sleep 0.05; done'
 	equal "$(sort -u seen* | wc -l) $(sort -u servers*)" '2 2'
 	equal "$(questions_to_controller)" "$before"
-	srun -t 5 berth run "$BASE" true
+	# From 23.02 on a variable has the deadline.
+	prints '' srun -Q -t 5 env -u SLURM_JOB_END_TIME berth run "$BASE" true
 	equal "$(questions_to_controller)" $((before + 1))
 }
 

@@ -15,7 +15,7 @@ xclbin() {
 
 # An installation as Xilinx lays it out, which calls itself RELEASE.
 install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
-	local name lib=$1/${3:-lib}
+	local name lib=$1/${3:-$XRT_LIB}
 	mkdir -p "$lib" "$1/bin"
 	for name in xrt_core xrt_coreutil; do
 		cp "$(find "$VENDORS/usr/lib" -type f -name "lib$name.so.2.*")" "$lib/lib$name.so.$2.0"
@@ -43,28 +43,30 @@ install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
 @test "an image without XRT gets the host's, with what that needs and the image lacks" {
 	prints "$U55C" node_berth run --fpgas 1 "$GLIBC" env -u LD_LIBRARY_PATH xrt-list
 	run -0 node_berth run --fpgas 1 "$GLIBC" ls /.berth/lib
-	says libboost_filesystem
+	says libuuid
 	never_says libstdc++
-	install_xrt "$T/xrt" 2.13
-	prints "$U55C xbutil 2.13 /opt/xilinx/xrt" node_berth XILINX_XRT="$T/xrt" run --fpgas 1 "$GLIBC" sh -c 'echo $(xrt-list; xbutil) $XILINX_XRT'
+	install_xrt "$T/xrt" "$XRT"
+	prints "$U55C xbutil $XRT /opt/xilinx/xrt" node_berth XILINX_XRT="$T/xrt" run --fpgas 1 "$GLIBC" sh -c 'echo $(xrt-list; xbutil) $XILINX_XRT'
 }
 
 @test "XRT loads from lib64 and from a multiarch directory, the host's or the image's" {
 	local directory
 	for directory in lib64 "lib/$(cc -print-multiarch)"; do
+		# A later release works only in the directory that it was built for.
+		[[ $XRT_LIB == lib || $XRT_LIB == "$directory" ]] || continue
 		rm -rf "$T/xrt" image
-		install_xrt "$T/xrt" 2.13 "$directory"
+		install_xrt "$T/xrt" "$XRT" "$directory"
 		run -0 node_berth XILINX_XRT="$T/xrt" run -v --fpgas 1 "$GLIBC" xrt-list
 		says "the host's, from $T/xrt/$directory" "$U55C"
 		cp -a "$VENDORS" image
-		install_xrt image/opt/xilinx/xrt 2.13 "$directory"
+		install_xrt image/opt/xilinx/xrt "$XRT" "$directory"
 		run -0 node_berth run -v --fpgas 1 image xrt-list
 		says "the image's, in /opt/xilinx/xrt/$directory" "$U55C"
 	done
 }
 
 @test "the host's XRT comes with its Python module and a setup.sh, and PYTHONPATH keeps the image's" {
-	install_xrt "$T/xrt" 2.13
+	install_xrt "$T/xrt" "$XRT"
 	mkdir "$T/xrt/python"
 	cp -a "$GLIBC" image
 	install -D <(echo export PYTHONPATH=/opt/app) image/.singularity.d/env/90-environment.sh
@@ -75,14 +77,14 @@ install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
 @test "the image's XRT is used if it matches the driver, and covered if not; from a SIF too" {
 	need_fuse
 	cp -a "$VENDORS" image
-	install_xrt image/opt/xilinx/xrt 2.13
+	install_xrt image/opt/xilinx/xrt "$XRT"
 	run -0 node_berth run -v --fpgas 1 image sh -c 'xrt-list; xbutil'
-	says "XRT 2.13: the image's, in /opt/xilinx/xrt/lib" "$U55C" 'xbutil 2.13'
+	says "XRT $XRT: the image's, in /opt/xilinx/xrt/lib" "$U55C" "xbutil $XRT"
 	rm -r image/opt/xilinx
 	install_xrt image/opt/xilinx/xrt 2.16
 	berth pull -q -o image.sif image
-	run -0 node_berth run -v --fpgas 1 -e LD_LIBRARY_PATH=/opt/xilinx/xrt/lib image.sif sh -c 'xrt-list; ls /opt/xilinx/xrt/lib'
-	says 'mounted from' "XRT 2.13: the host's" "$U55C" libxrt_core.so.2.13
+	run -0 node_berth run -v --fpgas 1 -e LD_LIBRARY_PATH=/opt/xilinx/xrt/lib image.sif sh -c 'xrt-list; ls -R /opt/xilinx/xrt/lib'
+	says 'mounted from' "XRT $XRT: the host's" "$U55C" "libxrt_core.so.$XRT"
 	never_says 2.16
 }
 
@@ -90,7 +92,7 @@ install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
 	cp -a "$GLIBC" image
 	install_xrt image/opt/xilinx/xrt 2.16
 	sed -i 's/GLIBC_2\.3[2-9]/GLIBC_2.01/g' "$(find image/usr/lib -type f -name libc.so.6)"
-	refused "needs XRT 2.13, the image has 2.16, and the host's XRT 2.13 cannot load there: *needs GLIBC_2.3" on_node berth run --fpgas 1 image true
+	refused "needs XRT $XRT, the image has 2.16, and the host's XRT $XRT cannot load there: *needs GLIBC_2.3" on_node berth run --fpgas 1 image true
 	prints 'xbutil 2.16' on_node env BERTH_XRT=image berth run --fpgas 1 image xbutil
 	run -0 on_node berth run --fpgas 1 "$BASE" true
 	says 'the image has none' 'needs libstdc++.so.6, which the image lacks'
