@@ -3,6 +3,7 @@ import atexit
 import functools
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -146,6 +147,16 @@ def devices():
                  "--device rdma/hca=none --gpus all --fpgas all"),
                 ("and InfiniBand", "--gpus all --fpgas all"))
         }, 500, 20), "no hook", "ms")
+    print("\nThe share of a core that berth and its hooks take beside a job, over 30 s")
+    for title, options in (("no GPU", ""), ("two GPUs, whose usage is sampled", "--gpus all")):
+        job = subprocess.Popen(shlex.split(f"berth run -q {options} {IMAGE} sleep 33"))
+        time.sleep(2)
+        pids = [job.pid, *shell(f"pgrep -P {job.pid}").split()]
+        before = sum(map(cpu_seconds, pids))
+        time.sleep(30)
+        print(f"  {title:60}{(sum(map(cpu_seconds, pids)) - before) / 30:8.3%}")
+        if job.wait():
+            raise RuntimeError("the job failed")
 
 
 def ranks():
