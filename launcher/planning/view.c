@@ -62,6 +62,13 @@ const struct mount *view_holder(const struct plan *plan, const char *path)
 	return holder;
 }
 
+/* A link's source may be relative to its directory. */
+static const char *through_source(const struct mount *holder, const char *path)
+{
+	return path_normal(path_normal(path_parent(holder->target), holder->source),
+			   path_below(path, holder->target));
+}
+
 const char *view_on_host(const struct plan *plan, const char *path)
 {
 	for (int links = 0; links < LINKS_MAX; links++) {
@@ -69,8 +76,7 @@ const char *view_on_host(const struct plan *plan, const char *path)
 
 		if (!holder || (holder->kind != MOUNT_BIND && holder->kind != MOUNT_LINK))
 			break;
-		path = path_normal(path_normal(path_parent(holder->target), holder->source),
-				   path_below(path, holder->target));
+		path = through_source(holder, path);
 		if (holder->kind == MOUNT_BIND)
 			return path;
 	}
@@ -112,7 +118,7 @@ const char *view_unseen(const struct plan *plan, const char *path)
 		if (!holder || holder->kind == MOUNT_SCRATCH || holder->kind == MOUNT_TMPFS)
 			return path;
 		if (holder->kind == MOUNT_LINK)
-			path = path_join(holder->source, path_below(path, holder->target));
+			path = through_source(holder, path);
 		else
 			path = holder->kind == MOUNT_BIND ? follow_first_link(holder, path) : NULL;
 	}

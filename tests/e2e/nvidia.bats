@@ -151,3 +151,7 @@ sys.stdout.buffer.write(struct.pack("<III20s", 19, len(text), 1, b"NVIDIA Corpor
 	cat other.sif >image.sif
 	prints "$DRIVER GPU-1111 2" mounts
 }
+
+@test "a command that names one of the driver's libraries gets no advice to bind it" {
+	prints /.berth/lib/libcuda.so.1 on_node berth run --gpus l40:1 "$GLIBC" ls /.berth/lib/libcuda.so.1
+}

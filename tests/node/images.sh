@@ -22,7 +22,7 @@ mkdir -p glibc/usr/{lib,lib64}
 ln -s usr/lib usr/lib64 glibc
 cc -O1 -o glibc/bin/xrt-list "$here/xrt_list.c" -ldl
 cc -O1 -DLISTING -o glibc/bin/cuda-list "$here/nvidia.c" -ldl
-add glibc "$lib"/{libdl.so.2,libstdc++.so.6}
+add glibc "$lib"/{libdl.so.2,libpthread.so.0,librt.so.1,libstdc++.so.6}
 cp /sbin/ldconfig glibc/bin
 mkdir -p glibc/etc
 echo 'include /etc/ld.so.conf.d/*.conf' >glibc/etc/ld.so.conf

@@ -18,12 +18,13 @@ with_driver() { # DIRECTORY: the node's driver is the one that is unpacked there
 	CHANGE="mount --bind $T/version /proc/driver/nvidia/version; mount --bind $T/cache.ld /etc/ld.so.cache"
 }
 
-in_job() { # RUN_OPTION...
-	on_node berth run --gpus l40:1 "$@" -b /usr:/usr:ro "$T/image" "${LOOK[@]}"
+in_job() {
+	on_node berth run --gpus l40:1 "$T/image" "${LOOK[@]}"
 }
 
 make_image() {
-	cp -a "$FIXTURES/hostlike" "$T/image"
+	cp -a "$GLIBC" "$T/image"
+	cp -a --parents /usr/bin/python3* /usr/lib/python3.* "/usr/lib/$(cc -print-multiarch)"/lib{z,expat,ffi}.so.* "$T/image"
 }
 
 @test "the libraries of drivers 470, 535 and 550 load in the job, EGL's among them" {
@@ -44,7 +45,7 @@ make_image() {
 	cp -a "$CONDA_BIN/../cuda-compat" "$T/image/usr/local/cuda/compat"
 	for pair in "$NVIDIA_535:13020" "$NVIDIA_550:12040" "$NVIDIA_470:11040"; do
 		with_driver "${pair%:*}"
-		prints "${pair#*:}" in_job -b "$T/image/usr/local:/usr/local:ro"
+		prints "${pair#*:}" in_job
 	done
 }
 
