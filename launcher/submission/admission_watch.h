@@ -4,6 +4,6 @@
 #include "launcher/submission/submission.h"
 
 /* For the Job as kubectl has just made it. If it can never start, it is deleted again. */
-int admission_watch_start(struct submission *submission, const json_t *job, struct error *err);
+int admission_watch_start(struct submission *self, const json_t *job, struct error *err);
 /* Tells what has changed. Returns as a backend's poll does. */
-int admission_watch_poll(struct submission *submission, struct error *err);
+int admission_watch_poll(struct submission *self, struct error *err);
