@@ -71,10 +71,11 @@ static int open_named(const json_t *request, const json_t *file)
 
 void fit_prefer(const json_t *request, struct cards *cards)
 {
-	const json_t *file;
+	const json_t *file, *files = json_object_get(request, "files");
 	size_t index, front = 0;
 
-	json_array_foreach (json_object_get(request, "files"), index, file) {
+	files = json_array_size(files) ? files : json_object_get(request, "script_files");
+	json_array_foreach (files, index, file) {
 		auto_close int fd = open_named(request, file);
 		struct xclbin xclbin;
 		struct error ignored;
@@ -173,7 +174,7 @@ static int check_named(const char *name, struct xclbin xclbin, const struct card
 
 	if (xclbin.emulation)
 		answer_warn(answer, format("%s was built for emulation, and no card can load it; "
-					   "build it with -t hw",
+					   "build it with -t hw, or emulate it with --fpgas none",
 					   name));
 	else if (fit == MISFIT)
 		return fail(err, "%s; build it for that shell, or ask for another card", contrast);
@@ -217,6 +218,32 @@ static void check_directory(const char *directory, const struct cards *cards, js
 				   shells_of(cards), text_join(&misfits, ", ")));
 }
 
+/* A script may choose among its files, so one that fits is enough. Returns whether it names any. */
+static bool check_scripts(const json_t *request, const struct cards *cards, json_t *answer)
+{
+	const char *misfit = NULL;
+	const json_t *file;
+	size_t index;
+
+	json_array_foreach (json_object_get(request, "script_files"), index, file) {
+		auto_close int fd = open_named(request, file);
+		struct xclbin xclbin;
+		struct error ignored;
+
+		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0 || xclbin.emulation)
+			continue;
+		if (best_fit(&xclbin, cards) >= SAME_BOARD)
+			return true;
+		misfit = format("%s, which was built for %s", json_text_at(file, "name"),
+				with_interfaces(xclbin.platform, &xclbin.interfaces));
+	}
+	if (misfit)
+		answer_warn(answer, format("the job's script names %s, and %s; build it for that "
+					   "shell, or ask for another card",
+					   misfit, shells_of(cards)));
+	return misfit;
+}
+
 int fit_check(const json_t *request, const struct cards *cards, bool *any_named, json_t *answer,
 	      struct error *err)
 {
@@ -228,7 +255,7 @@ int fit_check(const json_t *request, const struct cards *cards, bool *any_named,
 		if (check_named(xclbin->name, xclbin->contents, cards, answer, err) < 0)
 			return -1;
 	*any_named = named.count;
-	if (!*any_named)
+	if (!*any_named && !check_scripts(request, cards, answer))
 		check_directory(json_text_at(request, "directory"), cards, answer);
 	return 0;
 }

@@ -122,6 +122,7 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	if (needs.files.count > planner->needs.files.count &&
 	    fpgas_settle(self, *backend, &needs, err) < 0)
 		return -1;
+	fpgas_warn_if_missing(self, &needs);
 	if (self->directives.count && !directives_have(&self->directives, (*backend)->directives))
 		say("%s does not read the script's %.*s lines; ask with berth's options",
 		    (*backend)->name, (int)strcspn(self->directives.items[0], " \t"),

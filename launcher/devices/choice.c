@@ -19,10 +19,15 @@ static int fail_with_list(const struct listing *listing, const char *group, stru
 					device_name(device),
 					device->allotted ? "" : " (not allotted to this job)"));
 	if (!lines.count)
-		error_append(err, "no hook finds any on this node, so ask the scheduler for a node "
-				  "that has one");
+		error_append(err, "no hook finds any on this node, so compare with berth device "
+				  "list, or ask the scheduler for a node that has one");
 	else
 		error_append(err, "this node has %s", text_join(&lines, ", "));
+	list_each (device, &listing->devices)
+		if (device_is_in(device, group) && device->is_withheld) {
+			error_append(err, "%s", device->problem);
+			break;
+		}
 	list_each (broken, &listing->broken)
 		if (!group && !broken->kind)
 			error_append(err, "this may be why: %s", broken->error);
@@ -152,7 +157,7 @@ static struct device *next_to_grant(const struct request *request, const char *g
 }
 
 void devices_grant(const struct request *request, const char *group,
-		   const struct device_wishes *counts, struct devices *devices)
+		   const struct device_wishes *counts, bool is_counted, struct devices *devices)
 {
 	struct words given = { 0 };
 	struct device *next;
@@ -165,17 +170,41 @@ void devices_grant(const struct request *request, const char *group,
 		list_add(&given, count->text);
 	}
 	list_each (device, devices) {
-		if (!given.count || !device_is_in(device, group) || !device->allotted ||
-		    !device->on_request || device->granted)
+		if (!(given.count || is_counted) || !device_is_in(device, group) ||
+		    !device->allotted || !device->on_request || device->granted)
 			continue;
 		device->allotted = false;
-		device->problem = format("the scheduler gave the job only %s; ask it for more",
-					 text_join(&given, ","));
+		device->is_withheld = true;
+		device->problem =
+			given.count ? format("the scheduler gave the job only %s; ask it for more",
+					     text_join(&given, ","))
+				    : format("the scheduler gave the job none; ask it for one, as "
+					     "with berth submit --%ss 1",
+					     group);
 	}
 }
 
-/* One with a problem comes last, and then its hook says what to do. A step's ranks stay together.
- */
+struct device_wish devices_share_of_step(const char *group, const struct device_wishes *counts,
+					 const struct devices *devices)
+{
+	struct device_wish share = { 0 };
+	unsigned granted = 0;
+
+	list_each (device, devices) {
+		if (counts->count != 1 || !device_is_in(device, group) || !device->granted)
+			continue;
+		granted++;
+		if (counts->items[0].model && is_of_type(device, counts->items[0].model))
+			share.model = device->model;
+	}
+	if (granted && counts->items[0].count < granted) {
+		share.count = counts->items[0].count;
+		share.text = counts->items[0].text;
+	}
+	return share;
+}
+
+/* One with a problem comes last, for its hook to explain. A step's ranks stay together. */
 static struct device *next_to_choose(const char *group, const char *model, struct devices *devices)
 {
 	struct device *best = NULL;
@@ -279,16 +308,17 @@ int devices_check_sharing(bool scheduled, const struct devices *devices, struct 
 	bool shares_gpu = false;
 
 	list_each (device, devices) {
-		if (!device->chosen || !holders_count(device, OTHER_JOB))
+		if (!(device->chosen || device->is_named_by_path) ||
+		    !holders_count(device, OTHER_JOB))
 			continue;
 		if (is_taken_fpga(device))
 			return fail(
 				err,
 				"%s; two jobs cannot share an FPGA, so wait for that to end, or "
-				"ask for one that berth device list shows as free",
+				"use another card or node; berth device list shows which are free",
 				uses_of(devices, "fpga"));
 		/* A scheduler that names one GPU to two jobs means them to share it. */
-		shares_gpu |= !scheduled || device->on_request;
+		shares_gpu |= device_is_in(device, "gpu") && (!scheduled || device->on_request);
 	}
 	if (shares_gpu)
 		say("%s; this job shares a GPU, so it may be slower or run out of memory",

@@ -29,9 +29,11 @@ struct device {
 	bool unsuitable; /* the job's files are for other devices */
 	struct LIST_OF(struct holder) holders;
 
-	bool granted; /* it is on request, and counts among those that the scheduler gave */
-	bool decided; /* a flag has spoken of its kind */
-	bool counted; /* towards --gpus or --fpgas */
+	bool granted;	  /* it is on request, and counts among those that the scheduler gave */
+	bool is_withheld; /* it is on request, and the scheduler gave the job others or none */
+	bool is_named_by_path; /* the job gets a node of it by --device PATH, without its hook */
+	bool decided;	       /* a flag has spoken of its kind */
+	bool counted;	       /* towards --gpus or --fpgas */
 	bool chosen;
 
 	struct device_usage

@@ -1,5 +1,6 @@
 #include "launcher/devices/hooks.h"
 
+#include <strings.h>
 #include <sys/wait.h>
 
 #include "runtime/base/coprocess.h"
@@ -12,6 +13,32 @@
 
 enum { PROTOCOL_VERSION = 1 };
 
+/* In any letter case. */
+static const char *class_of(const json_t *descriptor)
+{
+	const char *name = json_text_at(descriptor, "class");
+
+	return !name			   ? NULL
+	       : !strcasecmp(name, "gpu")  ? "gpu"
+	       : !strcasecmp(name, "fpga") ? "fpga"
+					   : NULL;
+}
+
+/* The hook still works without such a key, and jobs that do not need it should not fail. */
+static const char *mistake_in(const char *path, const json_t *descriptor)
+{
+	const json_t *verbs = json_object_get(descriptor, "verbs"),
+		     *files = json_object_get(descriptor, "files");
+	const char *mistake = json_object_get(descriptor, "class") && !class_of(descriptor)
+				      ? "\"class\" is neither \"gpu\" nor \"fpga\""
+			      : verbs && !json_is_array(verbs)	? "\"verbs\" is no list"
+			      : files && !json_is_string(files) ? "\"files\" is no string"
+								: NULL;
+
+	return mistake ? format("%s: %s, so that is ignored; see berth-hooks(7)", path, mistake)
+		       : NULL;
+}
+
 static int read_descriptor(const char *path, const json_t *descriptor, struct hooks *hooks,
 			   struct error *err)
 {
@@ -19,7 +46,8 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 		   *needed = json_text_at(descriptor, "if_exists");
 	double seconds = json_number_value(json_object_get(descriptor, "timeout_seconds"));
 	struct hook hook = { .kind = json_text_at(descriptor, "kind"),
-			     .group = json_text_at(descriptor, "class"),
+			     .group = class_of(descriptor),
+			     .mistake = mistake_in(path, descriptor),
 			     .files = json_text_at(descriptor, "files"),
 			     .verbs = json_words_at(descriptor, "verbs"),
 			     .by_default = json_is_true(json_object_get(descriptor, "default")),
@@ -92,9 +120,17 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 	return 0;
 }
 
+bool hook_is_for_fpgas(const struct hook *hook)
+{
+	return hook->group && equal(hook->group, "fpga");
+}
+
 bool hook_knows(const struct hook *hook, const char *verb)
 {
-	return words_contain(&hook->verbs, verb);
+	list_each (known, &hook->verbs)
+		if (strcasecmp(*known, verb) == 0)
+			return true;
+	return false;
 }
 
 const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request)
@@ -104,6 +140,8 @@ const char *hook_request_text(const struct hook *hook, const char *verb, json_t 
 	json_object_set_new(request, "kind", json_from_text(hook->kind));
 	json_object_set_new(request, "files",
 			    hook->named_files ? json_incref(hook->named_files) : json_array());
+	json_object_set_new(request, "script_files",
+			    hook->script_files ? json_incref(hook->script_files) : json_array());
 
 	auto_free char *text = json_dumps(request, JSON_COMPACT);
 
@@ -120,6 +158,9 @@ static struct spawn spawn_for(const struct hook *hook, const char *verb)
 
 static int fail_to_start(const struct hook *hook, struct error *err)
 {
+	if (err->number == ENOENT && file_exists(AT_FDCWD, hook->program))
+		error_append(err, "its #! line names no program of this host, or ends as on "
+				  "Windows, which dos2unix cures");
 	return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");
 }
 
@@ -213,6 +254,7 @@ json_t *hook_finish(struct hook *hook, struct error *err)
 		else
 			return answer;
 	}
-	error_prepend(err, "the hook %s", hook->program);
+	error_prepend(err, hook->server ? "the hook %s, started to serve" : "the hook %s",
+		      hook->program);
 	return NULL;
 }

@@ -20,11 +20,13 @@ struct hook {
 	bool by_default, needs_image;
 	double seconds;
 	struct hook_server *server; /* or NULL */
+	const char
+		*mistake; /* in an optional key of its descriptor, for berth device list; or NULL */
 
 	/* For this job: */
-	bool lists;    /* never on a node that cannot have its devices */
-	bool optional; /* the job goes on if it fails */
-	json_t *named_files;
+	bool lists;			    /* never on a node that cannot have its devices */
+	bool optional;			    /* the job goes on if it fails */
+	json_t *named_files, *script_files; /* the second may be NULL */
 	bool is_asked;
 	struct spawned running; /* if it has no server */
 	const char *request;	/* else what it was asked, and which process was */
@@ -44,6 +46,7 @@ struct oci_hook_files LIST_OF(struct oci_hook_file);
 int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook_files *oci,
 	       struct error *err);
 
+bool hook_is_for_fpgas(const struct hook *hook);
 bool hook_knows(const struct hook *hook, const char *verb);
 /* The request gets the version, the verb, the kind and the files. */
 const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request);

@@ -1,7 +1,10 @@
 #include "launcher/devices/named_files.h"
 
 #include "launcher/planning/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 static json_t *describe(const struct plan *plan, const char *name, bool required)
@@ -20,15 +23,15 @@ static json_t *describe(const struct plan *plan, const char *name, bool required
 /* A file that the command is about to write says nothing of what it needs. */
 #define OUTPUT_OPTIONS "-o --output"
 
+/* Each is a request to the file server. */
+enum { SCRIPT_FILES_MAX = 32 };
+
 /* Also in --binary=PATH, and among the words of sh -c. */
-static void add_matches(json_t *files, const struct plan *plan, const char *argument,
-			const char *pattern)
+static void add_words(json_t *files, const struct plan *plan, const char *text, const char *pattern)
 {
 	const char *previous = "";
 
-	if (text_matches(argument, pattern) && strpbrk(argument, SEPARATORS))
-		json_array_append_new(files, describe(plan, argument, false));
-	for (char *rest = text_copy(argument); rest;) {
+	for (char *rest = text_copy(text); rest;) {
 		const char *word = strsep(&rest, SEPARATORS);
 
 		if (text_matches(word, pattern) && !text_matches(previous, OUTPUT_OPTIONS))
@@ -44,9 +47,60 @@ json_t *named_files_find(const struct planner *planner, const char *pattern)
 
 	list_each (name, &planner->request.xclbins)
 		json_array_append_new(files, describe(&planner->plan, *name, true));
-	list_each (argument, command)
-		if (pattern &&
-		    (argument == command->items || !text_matches(argument[-1], OUTPUT_OPTIONS)))
-			add_matches(files, &planner->plan, *argument, pattern);
+	list_each (argument, command) {
+		if (!pattern ||
+		    (argument != command->items && text_matches(argument[-1], OUTPUT_OPTIONS)))
+			continue;
+		/* A file's name may hold blanks. */
+		if (text_matches(*argument, pattern) && strpbrk(*argument, SEPARATORS))
+			json_array_append_new(files, describe(&planner->plan, *argument, false));
+		add_words(files, &planner->plan, *argument, pattern);
+	}
 	return files;
+}
+
+json_t *named_files_in_scripts(const struct planner *planner, const struct job_scripts *scripts,
+			       const char *pattern)
+{
+	json_t *named = json_lasting(json_array()), *files = json_lasting(json_array()), *file;
+	size_t index;
+
+	/* The last texts are the command's words. */
+	for (size_t i = 0; i + planner->request.command.count < scripts->texts.count; i++) {
+		struct words lines = text_split(scripts->texts.items[i], '\n');
+
+		list_each (line, &lines)
+			if (json_array_size(named) < SCRIPT_FILES_MAX)
+				add_words(named, &planner->plan, text_before(*line, "#"), pattern);
+	}
+	json_array_foreach (named, index, file)
+		if (index < SCRIPT_FILES_MAX && json_text_at(file, "host_path") &&
+		    file_exists(AT_FDCWD, json_text_at(file, "host_path")))
+			json_array_append(files, file);
+	return files;
+}
+
+void named_files_suggest_card(const struct planner *planner, const struct job_scripts *scripts,
+			      bool in_command_too)
+{
+	list_each (device, &planner->devices)
+		if (device_is_in(device, "fpga") || !device->hook)
+			return;
+	if (planner->request.fpgas.text || needs_only_emulator(&planner->needs, NULL))
+		return;
+	list_each (hook, &planner->hooks) {
+		if (!hook->files || !hook_is_for_fpgas(hook))
+			continue;
+
+		size_t count = in_command_too ? json_array_size(hook->named_files) : 0;
+		const char *name = json_text_at(
+			count ? json_array_get(hook->named_files, count - 1)
+			      : json_array_get(
+					named_files_in_scripts(planner, scripts, hook->files), 0),
+			"name");
+
+		if (name)
+			say("the job names %s, and has no FPGA; if it loads that, add --xclbin %s",
+			    name, text_shell_word(name));
+	}
 }

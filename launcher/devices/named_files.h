@@ -1,8 +1,14 @@
-/* The files that a job's command line names, for hooks that check them before it starts. */
+/* The files that a job names, for hooks that check them before it starts. See berth-hooks(7). */
 #pragma once
 
 #include "launcher/planning/planner.h"
 
-/* Those that match pattern, which may be NULL, and --xclbin's, as berth-hooks(7) has them. Lasting.
- */
+/* Those of --xclbin, and the words of the command that match pattern, which may be NULL. */
 json_t *named_files_find(const struct planner *planner, const char *pattern);
+/* Those that match and exist, among the words of the job's scripts. The job may not use them all.
+ */
+json_t *named_files_in_scripts(const struct planner *planner, const struct job_scripts *scripts,
+			       const char *pattern);
+/* Tells a job that has no FPGA of an xclbin that its scripts name, or its command too. */
+void named_files_suggest_card(const struct planner *planner, const struct job_scripts *scripts,
+			      bool in_command_too);

@@ -45,10 +45,15 @@ static bool takes_unasked(const struct request *request)
 	return !request->workspace && !request->outlook.no_other_devices;
 }
 
+static bool is_scheduled(const struct planner *planner)
+{
+	return planner->allocation.scheduler && takes_unasked(&planner->request);
+}
+
 /* A hook that is broken or slow is no matter to a job that wants nothing of it. */
 static bool is_needed(const struct request *request, const struct hook *hook, bool scheduled)
 {
-	bool for_fpgas = hook->group && equal(hook->group, "fpga");
+	bool for_fpgas = hook_is_for_fpgas(hook);
 	const struct device_wish *wish = for_fpgas ? &request->fpgas
 					 : hook->group && equal(hook->group, "gpu") ? &request->gpus
 										    : NULL;
@@ -101,34 +106,48 @@ json_t *planner_hook_request(const struct planner *planner)
 				      json_from_words(&planner->config.cdi_directories)));
 }
 
+/* Reading the scripts costs requests to the file server, so only for a hook that will be asked. */
 static void name_files_to_hooks(struct planner *planner)
 {
-	list_each (hook, &planner->hooks)
+	list_each (hook, &planner->hooks) {
 		hook->named_files = named_files_find(planner, hook->files);
+		if (hook->files && !hook->optional && hook->lists &&
+		    !json_array_size(hook->named_files))
+			hook->script_files = named_files_in_scripts(
+				planner, planner_scripts(planner), hook->files);
+	}
 }
 
 /* It may take a question to the scheduler, so only where a hook could not tell. */
-static struct words resources_for(const struct allocation *allocation,
-				  const struct devices *devices)
+static struct resources resources_for(const struct allocation *allocation,
+				      const struct devices *devices)
 {
 	list_each (device, devices)
 		if (device->hook->group && device->allotted && device->on_request &&
 		    allocation->ask_resources)
 			return allocation->ask_resources(allocation);
-	return (struct words){ 0 };
+	return (struct resources){ 0 };
 }
 
-static void settle_allotment(const struct planner *planner, const struct words *resources,
-			     struct devices *devices)
+/* A step's share of its job's cards takes the place of a flag that was not given. */
+static void settle_allotment(const struct planner *planner, const struct resources *resources,
+			     struct request *request, struct devices *devices)
 {
 	static const char *const groups[] = { "gpu", "fpga" };
+	const struct words *names = &planner->config.device_names;
 
 	leases_read(&planner->allocation, devices);
 	array_each (group, groups) {
-		struct device_wishes counts =
-			resources_of_class(resources, &planner->config.device_names, *group);
+		struct device_wish *wish = equal(*group, "gpu") ? &request->gpus : &request->fpgas;
+		struct device_wishes of_job = resources_of_class(&resources->of_job, names, *group),
+				     of_step =
+					     resources_of_class(&resources->of_step, names, *group),
+				     of_node =
+					     resources_of_class(&resources->of_node, names, *group);
 
-		devices_grant(&planner->request, *group, &counts, devices);
+		devices_grant(request, *group, &of_job, of_node.count, devices);
+		if (!wish->text && !request->devices.count && is_scheduled(planner))
+			*wish = devices_share_of_step(*group, &of_step, devices);
 	}
 }
 
@@ -145,9 +164,13 @@ int plan_device_survey(struct planner *planner, struct listing *listing, struct 
 	if (devices_list(&planner->hooks, request, listing, err) < 0)
 		return -1;
 
-	struct words resources = resources_for(&planner->allocation, &listing->devices);
+	struct resources resources = resources_for(&planner->allocation, &listing->devices);
+	struct request copy = planner->request;
 
-	settle_allotment(planner, &resources, &listing->devices);
+	settle_allotment(planner, &resources, &copy, &listing->devices);
+	list_each (hook, &planner->hooks)
+		if (hook->mistake)
+			list_add(&listing->broken, { hook->kind, hook->mistake });
 	return 0;
 }
 
@@ -189,31 +212,56 @@ static void take_choice(struct planner *planner, const struct devices *devices)
 static bool has_cards(const struct devices *devices)
 {
 	list_each (device, devices)
-		if (device->hook->group && !device->hook->optional)
+		if (device->hook->group && (!device->hook->optional || device->is_named_by_path))
 			return true;
 	return false;
 }
 
-static int choose(struct planner *planner, const struct request *request, bool scheduled,
+static bool names_paths(const struct request *request)
+{
+	list_each (word, &request->devices)
+		if (!device_is_named_by_kind(*word))
+			return true;
+	return false;
+}
+
+/* A card is in use however its node came into the job. */
+static struct devices mark_named_by_path(const struct request *request, struct devices *devices)
+{
+	struct devices marked = { 0 };
+	struct words paths = { 0 };
+
+	list_each (word, &request->devices)
+		words_add(&paths, device_is_named_by_kind(*word) ? NULL : path_real(*word));
+	list_each (device, devices) {
+		list_each (node, &device->nodes)
+			device->is_named_by_path |=
+				device->hook->group && words_contain(&paths, *node);
+		if (device->is_named_by_path)
+			list_add(&marked, *device);
+	}
+	return marked;
+}
+
+static int choose(struct planner *planner, struct request *request, bool scheduled,
 		  struct listing *listing, struct error *err)
 {
-	struct words resources = resources_for(&planner->allocation, &listing->devices);
+	struct resources resources = resources_for(&planner->allocation, &listing->devices);
+	struct devices held = mark_named_by_path(request, &listing->devices);
 	auto_close int lock = has_cards(&listing->devices) ? leases_lock() : -1;
 
 	if (has_cards(&listing->devices))
-		settle_allotment(planner, &resources, &listing->devices);
+		settle_allotment(planner, &resources, request, &listing->devices);
 	if (devices_choose(request, scheduled, listing, err) < 0 ||
 	    devices_check_sharing(scheduled, &listing->devices, err) < 0)
 		return -1;
 	take_choice(planner, &listing->devices);
+	list_each (device, &planner->devices)
+		if (!device->is_named_by_path)
+			list_add(&held, *device);
 	return request->dry_run ? 0
-				: leases_take(&planner->allocation, planner->job_id,
-					      &planner->devices, &planner->leases, err);
-}
-
-static bool is_scheduled(const struct planner *planner)
-{
-	return planner->allocation.scheduler && takes_unasked(&planner->request);
+				: leases_take(&planner->allocation, planner->job_id, &held,
+					      &planner->leases, err);
 }
 
 static bool asks_for_devices(const struct request *request)
@@ -239,7 +287,8 @@ int plan_hooks(struct planner *planner, struct error *err)
 		hook->optional = !is_needed(&planner->request, hook, is_scheduled(planner));
 		/* A rehearsal's devices are the node's, and not this host's. */
 		hook->lists &= !planner->request.rehearsal &&
-			       (!hook->optional || (to_offer && hook->kind));
+			       (!hook->optional || (to_offer && hook->kind) ||
+				(hook->group && names_paths(&planner->request)));
 		if (hook->lists)
 			hook_prepare(hook);
 	}

@@ -67,6 +67,7 @@ int planner_start(struct planner *planner, struct error *err)
 			       .measure_memory = request->report,
 			       .step = planner->allocation.step,
 			       .rehearsal = request->rehearsal };
+	planner->scripts = (struct job_scripts){ 0 };
 	if (request->keep && request->no_keep)
 		return fail(err, "--keep and --no-keep contradict each other; leave one out");
 	/* First, so that the hooks load meanwhile. */

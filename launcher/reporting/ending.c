@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "launcher/devices/named_files.h"
 #include "launcher/devices/usage.h"
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
@@ -236,8 +237,7 @@ static void tell_of_idle_gpus(const struct planner *planner, double wall_seconds
 			list_add(&idle, format("the %s %s", device->model, device->id));
 	if (idle.count)
 		say("the job held %s for %s, and never used %s; check that its program is built "
-		    "for "
-		    "GPUs and told to use them, or ask for fewer",
+		    "for GPUs and told to use them, or ask for fewer",
 		    text_join(&idle, " and "), human_duration((int)wall_seconds).text,
 		    idle.count == 1 ? "it" : "them");
 }
@@ -273,6 +273,8 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 			plan->scratch);
 	if (failed_by_itself && planner->allocation.scheduler && planner->device_offer)
 		say("%s", planner->device_offer);
+	if (failed_by_itself && !planner->request.rules && !planner->request.workspace)
+		named_files_suggest_card(planner, &planner->scripts, true);
 	if (failed_by_itself && planner->dataset_advice)
 		say("%s", planner->dataset_advice);
 	if (failed_by_itself && outcome->exit_status == STATUS_NOT_FOUND)

@@ -5,6 +5,13 @@
 #include "runtime/limits/cgroup.h"
 #include "runtime/plan.h"
 
+/* On this node, each as NAME=COUNT in the scheduler's names. */
+struct resources {
+	struct words of_job;
+	struct words of_step; /* those that this step of the job has asked for by name */
+	struct words of_node; /* all that the scheduler counts here, if it tells */
+};
+
 struct allocation {
 	const char *scheduler; /* slurm, pbs or kubernetes; NULL outside one */
 	const char *job_id;
@@ -28,8 +35,8 @@ struct allocation {
 	/* Updates seconds and deadline, by an answer no older than this; NULL if none can be had.
 	 */
 	void (*ask_times)(struct allocation *, double age_seconds);
-	/* Its resources on this node, each NAME=COUNT in the scheduler's names; or NULL. */
-	struct words (*ask_resources)(const struct allocation *);
+	/* NULL where the scheduler cannot be asked. */
+	struct resources (*ask_resources)(const struct allocation *);
 };
 
 int allocation_read(const char *cache, bool with_cgroup, struct allocation *allocation,

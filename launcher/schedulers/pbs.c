@@ -154,7 +154,7 @@ static struct words resources_of_one_chunk(const char *listing)
 	return resources;
 }
 
-static struct words ask_resources(const struct allocation *allocation)
+static struct resources ask_resources(const struct allocation *allocation)
 {
 	const char *answer = ask_qstat(allocation, AGE_AT_START_SECONDS);
 	/* qstat folds long lines. */
@@ -162,7 +162,8 @@ static struct words ask_resources(const struct allocation *allocation)
 	struct words placed = resources_placed_here(listing);
 
 	/* A vnode need not be named after its host. */
-	return placed.count ? placed : resources_of_one_chunk(listing);
+	return (struct resources){ .of_job = placed.count ? placed
+							  : resources_of_one_chunk(listing) };
 }
 
 /* Torque's file has a line HOST-gpuINDEX for each. The hooks go by the variable. */

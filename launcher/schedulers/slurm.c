@@ -14,14 +14,17 @@
 #define YEAR_SECONDS (365 * 86400)
 /* The batch script and salloc's shell are no tasks. Slurm 26.05 writes them as -5 and -6. */
 #define FIRST_SPECIAL_STEP 0xfffffff0
-/* It prints this node's GRES. An array's first job answers for all its elements. */
+/* It prints the GRES on this node. An array's first job answers for all its elements. */
 #define RESOURCES_QUESTION                                                                         \
 	"job=$(scontrol -d show job \"$SLURM_JOB_ID\") || exit; "                                  \
 	"printf '%s\\n' \"$job\" | while read -r first rest; do case \"$first $rest\" in "         \
 	"JobId=*) id=${first#*=} ;; "                                                              \
 	"Nodes=*GRES=?*) if [ \"$id\" = \"$SLURM_JOB_ID\" ] && "                                   \
 	"scontrol show hostnames \"${first#*=}\" | grep -qxF \"$SLURMD_NODENAME\"; "               \
-	"then echo \"${rest#*GRES=}\"; fi ;; esac; done"
+	"then echo \"job ${rest#*GRES=}\"; fi ;; esac; done; "                                     \
+	"scontrol show node \"$SLURMD_NODENAME\" | sed -n 's/^ *Gres=/node /p'; "                  \
+	"case $SLURM_STEP_ID in [0-9]*) scontrol show step \"$SLURM_JOB_ID.$SLURM_STEP_ID\" | "    \
+	"sed -n 's/^ *TresPerNode=/step /p' ;; esac"
 
 /* This node's entry in a list such as 2(x3),1. */
 static unsigned count_for_node(const char *list, unsigned node)
@@ -201,12 +204,35 @@ struct words slurm_parse_gres(const char *list)
 	return resources;
 }
 
-/* No variable tells of a resource that has no plugin, as an FPGA has none. */
-static struct words ask_resources(const struct allocation *allocation)
+/*
+ * No variable tells of a resource that has no plugin, as an FPGA has none. A controller that was
+ * reset uses job ids again, so an answer serves only the ranks of one launch, or one batch script.
+ */
+static struct resources ask_resources(const struct allocation *allocation)
 {
-	const char *answer = ask(allocation, "resources", RESOURCES_QUESTION, AGE_AT_START_SECONDS);
+	const char *port = getenv_filled("SLURM_SRUN_COMM_PORT");
+	const char *launch = allocation->step.name
+				     ? format("%s %s", allocation->step.name, port ? port : "")
+				     : format("%d", getsid(0));
+	const char *answer = ask(allocation, format("resources %s", launch), RESOURCES_QUESTION,
+				 AGE_AT_START_SECONDS);
+	struct words lines = text_split(answer ? answer : "", '\n');
+	struct resources resources = { 0 };
 
-	return slurm_parse_gres(answer ? answer : "");
+	list_each (line, &lines) {
+		struct words *list = after(*line, "job ")    ? &resources.of_job
+				     : after(*line, "step ") ? &resources.of_step
+				     : after(*line, "node ") ? &resources.of_node
+							     : NULL;
+
+		if (!list)
+			continue;
+
+		struct words named = slurm_parse_gres(strchr(*line, ' '));
+
+		words_append(list, &named);
+	}
+	return resources;
 }
 
 static int read_times(struct allocation *allocation, struct error *err)

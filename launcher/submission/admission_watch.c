@@ -22,8 +22,7 @@ static struct admission look_once(struct submission *self)
 
 	if (!listing && strstr(err.text, "(Forbidden)")) {
 		say("berth cannot tell whether Kueue will admit job %s: %s; ask an administrator "
-		    "for "
-		    "Kueue's batch-user role",
+		    "for Kueue's batch-user role",
 		    self->job_id, err.text);
 		watch->job_uid = NULL;
 	} else if (!listing && strstr(err.text, "doesn't have a resource type")) {

@@ -1,9 +1,11 @@
 #include "launcher/submission/fpgas.h"
 
+#include "launcher/devices/named_files.h"
 #include "launcher/devices/resources.h"
 #include "launcher/schedulers/slurm.h"
 #include "launcher/submission/client.h"
 #include "launcher/submission/directives.h"
+#include "launcher/submission/queued_command.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -35,7 +37,7 @@ static int board_of(const struct needs *needs, const struct need **first, const 
 	*first = NULL;
 	*board = NULL;
 	list_each (need, &needs->files) {
-		if (!need->device)
+		if (!need->device || !hook_is_for_fpgas(need->hook))
 			continue;
 		if (*board && need->model && !equal(*board, need->model))
 			return fail(
@@ -98,6 +100,37 @@ static const char *resource_for(const struct submission *submission, const struc
 	return general && !(found && after(found, format("%s:", general))) ? general : found;
 }
 
+/* A script may name files that it never loads, so they say which board, and never whether. */
+static const struct needs *needs_of_scripts(struct planner planner)
+{
+	struct needs *needs = lasting(sizeof *needs);
+	struct hooks hooks = { 0 };
+	struct error ignored;
+
+	list_each (hook, &planner.hooks) {
+		if (!hook->files || !hook_is_for_fpgas(hook))
+			continue;
+		list_add(&hooks, *hook);
+		hooks.items[hooks.count - 1].named_files =
+			named_files_in_scripts(&planner, planner_scripts(&planner), hook->files);
+	}
+	if (needs_ask(&hooks, planner_hook_request(&planner), needs, &ignored) < 0)
+		*needs = (struct needs){ 0 };
+	hooks_dismiss(&hooks);
+	return needs;
+}
+
+/* Slurm's type for it is a site's own word, in which the letter case counts. */
+static void name_model_to_slurm(struct submission *submission, const char *model)
+{
+	const struct device_wish *wish = &submission->fpgas.asked;
+
+	if (wish->count && model &&
+	    !words_value(&submission->planner->config.device_names,
+			 queued_device_key("fpga", wish)))
+		submission->fpgas.resource = resource_for(submission, &slurm_backend, model);
+}
+
 int fpgas_settle(struct submission *submission, const struct backend *backend,
 		 const struct needs *needs, struct error *err)
 {
@@ -106,9 +139,11 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 	bool is_declined = wish->text && !wish->count;
 	const struct need *need = NULL;
 	const char *board = NULL;
+	bool takes_any = wish->count && !wish->model && !needs->files.count;
 
 	if (!is_declined && (wish->text || !fpgas->are_scripted) &&
-	    board_of(needs, &need, &board, err) < 0) {
+	    board_of(takes_any ? needs_of_scripts(*submission->planner) : needs, &need, &board,
+		     err) < 0) {
 		if (!wish->text)
 			return -1;
 		need = NULL;
@@ -123,6 +158,8 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 	if (wish->text || count)
 		fpgas->on_node =
 			model && count ? format("%s:%u", model, count) : format("%u", count);
+	if (wish->model && backend == &slurm_backend)
+		name_model_to_slurm(submission, needs->model);
 	if (!need || wish->model || (wish->text && !board))
 		return 0;
 
@@ -132,19 +169,35 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 			  directives_have(&submission->directives,
 					  "#PBS*[[:blank:],l]select=* #PBS*[[:blank:],l]nodes=*");
 
-	fpgas->reason = format("the job asks for %s because of %s, which --fpgas overrides",
-			       board ? format("a %s", board) : "an FPGA", need->file);
+	fpgas->reason =
+		format("the job asks for %s because of %s; add --fpgas none if it needs no card",
+		       board ? format("a %s", board) : "an FPGA", need->file);
 	say_detail("%s", fpgas->reason);
 	if (resource ? !is_scripts : backend == &kubernetes_backend) {
 		fpgas->asked = (struct device_wish){ fpgas->on_node, board, count, false };
 		fpgas->resource = resource;
 	} else if (!wish->text && !is_scripts) {
 		say("%s counts no FPGAs by a name that berth knows, so the job takes a free %s on "
-		    "its "
-		    "node, or fails at once; choose such nodes with --queue, or set device_names "
-		    "in "
-		    "berth.json",
+		    "its node, or fails at once; choose such nodes with --queue, or set "
+		    "device_names in berth.json",
 		    backend->name, board ? board : "card");
 	}
 	return 0;
+}
+
+void fpgas_warn_if_missing(const struct submission *submission, const struct needs *needs)
+{
+	struct planner planner = *submission->planner;
+
+	if (submission->fpgas.on_node || submission->fpgas.are_scripted || needs->files.count)
+		return;
+	list_each (hook, &planner.hooks) {
+		size_t count = json_array_size(hook->named_files);
+
+		if (count && hook_is_for_fpgas(hook) && hook_knows(hook, "needs"))
+			say("%s does not exist, so the job asks for no FPGA; correct the name, or "
+			    "give --fpgas",
+			    json_text_at(json_array_get(hook->named_files, count - 1), "name"));
+	}
+	named_files_suggest_card(&planner, planner_scripts(&planner), false);
 }

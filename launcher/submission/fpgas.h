@@ -9,3 +9,5 @@ void fpgas_read_script(struct submission *submission, const struct backend *back
 /* Fills in the submission's fpgas. It may be called again once more files are known. */
 int fpgas_settle(struct submission *submission, const struct backend *backend,
 		 const struct needs *needs, struct error *err);
+/* For a job that names an xclbin, and would start with neither a card nor an emulator. */
+void fpgas_warn_if_missing(const struct submission *submission, const struct needs *needs);

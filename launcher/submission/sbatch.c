@@ -18,6 +18,8 @@
 /* Slurm shows its error 4021, "IO setup failed", as if it were a wait status. */
 #define SIGNAL_LAUNCH_FAILED 53
 
+enum { OFFERS_MAX = 8 };
+
 static void add_text(struct words *options, const char *option, const char *value)
 {
 	if (value)
@@ -187,6 +189,25 @@ static int make_log_directories(const struct submission *submission, struct erro
 	return 0;
 }
 
+/* Slurm says only that the request cannot be met. */
+static int fail_with_gres(const struct submission *submission, struct error *err)
+{
+	struct words argv = { 0 }, lines, offers = { 0 };
+	struct error ignored;
+
+	words_add(&argv, "sinfo", "--noheader", "--format=%R has %G");
+	if (!strstr(submission->document, "--gres") ||
+	    !text_matches(err->text, "*node?configuration* *(gres)*") ||
+	    client_list(&argv, &lines, &ignored) < 0)
+		return -1;
+	list_each (line, &lines)
+		if (strchr(*line, ':') && offers.count < OFFERS_MAX)
+			list_add(&offers, *line);
+	return offers.count ? fail_advice(err, "of Slurm's partitions, %s; choose one with --queue",
+					  text_join(&offers, ", and "))
+			    : fail_advice(err, "sinfo lists no partition with GPUs or FPGAs");
+}
+
 static int hand_in(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
@@ -196,9 +217,10 @@ static int hand_in(struct submission *submission, struct error *err)
 	words_add(&argv, submission->client, "--parsable");
 	words_append(&argv, &submission->options);
 	words_add(&argv, export_option(submission));
-	if (make_log_directories(submission, err) < 0 ||
-	    client_hand_in(&argv, submission->document, &reply, err) < 0)
+	if (make_log_directories(submission, err) < 0)
 		return -1;
+	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
+		return fail_with_gres(submission, err);
 
 	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
 	struct words lines = text_split(reply.output, '\n');

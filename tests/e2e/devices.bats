@@ -147,3 +147,15 @@ site_hook() { # MEMBERS, with the program on standard input
 	printf '#!/bin/sh\nexec sleep 600\n' | site_hook '"verbs": ["serve"], "timeout_seconds": 0.3'
 	refused 'did not answer within 0.3 seconds' berth run --device lab.test/card=0 "$BASE" true
 }
+
+@test "a descriptor's class has any letter case, and its mistakes and a hook from Windows are named" {
+	site_hook '"class": "GPU", "verbs": "usage"' <<-'END'
+		#!/bin/sh
+		echo '{"devices": [{"id": "0", "allotted": true}], "containerEdits": {}}'
+	END
+	prints '' berth run --gpus 1 "$BASE" true
+	run -125 berth device list
+	says '"verbs" is no list'
+	sed -i 's/$/\r/' "$T/hooks/card"
+	refused 'ends as on Windows' berth run --gpus 1 "$BASE" true
+}

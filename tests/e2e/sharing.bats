@@ -100,3 +100,26 @@ answering() { # PROGRAM, with what it prints on standard input
 	printf 'Job Id: 4.server\n    Resource_List.ncpus = 1\n' | answering qstat
 	prints '' cards PBS_JOBID=4.server --
 }
+
+@test "a card whose node is given by its path is in use too" {
+	share_node
+	hold -- --device /dev/dri/renderD128
+	refused "u55c 0000:21:00.1 is in use by your job $ID" on_node berth run --fpgas u55c:1 "$VENDORS" true
+	refused "u55c 0000:21:00.1 is in use by your job $ID" on_node berth run --device /dev/dri/renderD128 "$BASE" true
+	prints '' on_node berth run --device /dev/dri/renderD131 "$BASE" true
+}
+
+@test "Slurm's answer about one job does not serve a later job with the same id" {
+	mkdir "$T/bin"
+	cat >"$T/bin/scontrol" <<-'END'
+		#!/bin/sh
+		case $* in
+		*'show job 1') printf 'JobId=1 JobName=x\n     Nodes=n3 CPU_IDs=0 Mem=400 GRES=fpga:%s:1(IDX:0)\n' "$BOARD" ;;
+		'show hostnames n3') echo n3 ;;
+		esac
+	END
+	chmod +x "$T/bin/scontrol"
+	local job=(PATH="$T/bin:$PATH" SLURM_JOB_ID=1 SLURMD_NODENAME=n3 setsid -w berth run "$VENDORS" sh -c 'echo $XILINX_VISIBLE_DEVICES')
+	prints 0000:21:00.1 on_node env BOARD=u55c "${job[@]}"
+	prints 0000:c1:00.1 on_node env BOARD=vck5000 "${job[@]}"
+}

@@ -134,3 +134,28 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	sbatch -Q --wait job.sh
 	equal "$(sort seen | xargs)" '0000:21:00.1 0000:c1:00.1'
 }
+
+@test "steps that each ask for one of the job's two FPGAs get one each" {
+	need_slurm
+	cat >job.sh <<-END
+		#!/bin/sh
+		#SBATCH -p cards -n 2 --mem 400 --gres=fpga:2
+		for step in 1 2; do
+			srun --exact -n 1 --mem 200 --gres=fpga:1 berth run "$FIXTURES/vendors" \\
+				sh -c 'echo \$XILINX_VISIBLE_DEVICES >>seen; until [ \$(wc -l <seen) = 2 ]; do sleep 0.1; done' &
+		done
+		wait
+		srun -n 1 berth run "$FIXTURES/vendors" sh -c 'echo \$XILINX_VISIBLE_DEVICES >>seen'
+	END
+	sbatch -Q --wait job.sh
+	equal "$(sort seen | xargs)" '0000:21:00.1 0000:21:00.1,0000:c1:00.1 0000:c1:00.1'
+}
+
+@test "a job takes no FPGA that Slurm counts and has not given it, and a refusal names the partitions" {
+	need_slurm
+	run -125 srun -Q -p cards berth run --fpgas 1 "$FIXTURES/vendors" true
+	says 'the scheduler gave the job none; ask it for one'
+	refused 'cards has gpu:2,fpga:alveo_u55c:1*choose one with --queue' berth submit -q --fpgas u55c:1 "$BASE" true
+	berth submit -q --wait --queue cards --fpgas U55C:1 "$FIXTURES/vendors" sh -c 'echo $XILINX_VISIBLE_DEVICES >seen'
+	prints 0000:21:00.1 cat seen
+}

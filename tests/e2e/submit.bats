@@ -257,3 +257,28 @@ sinfo_that_says() { # LINE...
 	prints '--gres=fpga:u55c:1,gpu:2 --fpgas=u55c:1' fpgas --native=--gres=gpu:2 "$BASE" true u55c.xclbin
 	refused 'asks for a u55c' fpgas "$BASE" fpga.sh vck.xclbin
 }
+
+@test "an xclbin in the script says which board, and a job that would get none is told" {
+	xclbins
+	configure '"scheduler": "slurm"'
+	sinfo_that_says 'fpga:u55c:1,fpga:vck5000:1'
+	printf '# not u55c.xclbin\n./host vck.xclbin\n' >plain.sh
+	printf '#SBATCH --gres=fpga:1\n./host vck.xclbin\n' >any.sh
+	prints '--gres=fpga:1 --gres=fpga:vck5000:1 --fpgas=vck5000:1' fpgas "$BASE" any.sh
+	prints '--gres=fpga:vck5000:1 --fpgas=vck5000:1' fpgas --fpgas 1 "$BASE" plain.sh
+	prints '' fpgas "$BASE" plain.sh
+	run -0 berth submit --dry-run "$BASE" plain.sh
+	says 'names vck.xclbin, and has no FPGA; if it loads that, add --xclbin vck.xclbin'
+	run -0 berth submit --dry-run "$BASE" true vkc.xclbin
+	says 'vkc.xclbin does not exist, so the job asks for no FPGA'
+	run -0 berth submit --dry-run --fpgas none "$BASE" plain.sh
+	never_says 'no FPGA'
+}
+
+@test "the files of a hook that is not for FPGAs ask for none" {
+	mkdir "$T/hooks"
+	install <(printf '#!/bin/sh\necho %q\n' '{"needs": [{"file": "a.bit", "model": "big"}]}') "$T/hooks/card"
+	echo '{"version": 1, "kind": "lab.test/card", "verbs": ["needs"], "files": "*.bit", "program": "card"}' >"$T/hooks/card.json"
+	configure "\"scheduler\": \"slurm\", \"hook_directories\": [\"$T/hooks\"]"
+	prints '' fpgas "$BASE" true a.bit
+}

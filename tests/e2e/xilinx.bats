@@ -182,3 +182,17 @@ install_xrt() { # PREFIX RELEASE [LIBRARY_DIRECTORY]
 	head -c 100 emulated.xclbin >cut.xclbin
 	prints '' berth run "$GLIBC" true cut.xclbin
 }
+
+@test "an xclbin that a script names chooses the card, and a job that fails without one is told" {
+	xclbin vck.xclbin $VCK_PLATFORM tree=$VCK_INTERFACE
+	xclbin u55c.xclbin $U55C_PLATFORM tree=$U55C_INTERFACE
+	printf '#!/bin/sh\n: vck.xclbin\n[ "$XILINX_VISIBLE_DEVICES" ] && echo $XILINX_VISIBLE_DEVICES\n' >job.sh
+	prints $VCK on_node berth run --fpgas 1 "$VENDORS" job.sh
+	run -0 on_node berth run --fpgas u55c:1 "$VENDORS" job.sh
+	says "the job's script names vck.xclbin, which was built for $VCK_PLATFORM"
+	run -1 on_node berth run "$VENDORS" job.sh
+	says 'add --xclbin vck.xclbin'
+	run -1 on_node berth run "$VENDORS" false u55c.xclbin
+	says 'add --xclbin u55c.xclbin'
+	prints '' on_node berth run "$VENDORS" true u55c.xclbin
+}
