@@ -27,7 +27,7 @@ at_home() {
 	never_says s3cret
 	prints Job kubectl get secrets --output 'jsonpath={.items[*].metadata.ownerReferences[*].kind}'
 	prints 'kubernetes 209715200 scheduler unpacked' \
-		jq -r '[.allocation.scheduler, (.limits.memory_bytes | .value, .enforced_by), .image.access] | join(" ")' report
+		jq -r '[.allocation.scheduler, (.limits.memory_bytes | .value, .enforced_by), .image.access] | join(" ")' report.7
 }
 
 @test "the pod's status says which limit ended it" {
