@@ -34,7 +34,7 @@ answering() { # PROGRAM, with what it prints on standard input
 	share_node
 	local n
 	for n in 1 2 3 4 5 6; do
-		start on_node berth run --fpgas 1 "$VENDORS" sh -c "echo \$XILINX_VISIBLE_DEVICES >got$n; until [ -e enough ]; do sleep 0.05; done" 2>"refused$n"
+		start on_node berth run --time 2m --fpgas 1 "$VENDORS" sh -c "echo \$XILINX_VISIBLE_DEVICES >got$n; until [ -e enough ]; do sleep 0.05; done" 2>"refused$n"
 	done
 	await eval '[[ $(cat got? refused? 2>/dev/null | wc -l) == 6 ]]'
 	prints "$U55C $VCK" sorted cat got?
