@@ -24,10 +24,10 @@ static const char *second_filter(const json_t *request)
 	return getenv("GPU_DEVICE_ORDINAL") ? "GPU_DEVICE_ORDINAL" : NULL;
 }
 
-/* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
 /* For the requests that follow list in the same process. */
 static struct cards listed;
 
+/* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
 	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(request),

@@ -69,6 +69,15 @@ static int open_named(const json_t *request, const json_t *file)
 	return path && image >= 0 ? root_open(image, path, READ_FLAGS) : (errno = ENOENT, -1);
 }
 
+/* False for one that cannot be read, or is for emulation. */
+static bool read_for_card(const json_t *request, const json_t *file, struct xclbin *xclbin)
+{
+	auto_close int fd = open_named(request, file);
+	struct error ignored;
+
+	return fd >= 0 && xclbin_read(fd, xclbin, &ignored) == 0 && !xclbin->emulation;
+}
+
 void fit_prefer(const json_t *request, struct cards *cards)
 {
 	const json_t *file, *files = json_object_get(request, "files");
@@ -76,11 +85,9 @@ void fit_prefer(const json_t *request, struct cards *cards)
 
 	files = json_array_size(files) ? files : json_object_get(request, "script_files");
 	json_array_foreach (files, index, file) {
-		auto_close int fd = open_named(request, file);
 		struct xclbin xclbin;
-		struct error ignored;
 
-		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0 || xclbin.emulation)
+		if (!read_for_card(request, file, &xclbin))
 			continue;
 		for (size_t i = front; i < cards->count; i++) {
 			struct card card = cards->items[i];
@@ -226,11 +233,9 @@ static bool check_scripts(const json_t *request, const struct cards *cards, json
 	size_t index;
 
 	json_array_foreach (json_object_get(request, "script_files"), index, file) {
-		auto_close int fd = open_named(request, file);
 		struct xclbin xclbin;
-		struct error ignored;
 
-		if (fd < 0 || xclbin_read(fd, &xclbin, &ignored) < 0 || xclbin.emulation)
+		if (!read_for_card(request, file, &xclbin))
 			continue;
 		if (best_fit(&xclbin, cards) >= SAME_BOARD)
 			return true;

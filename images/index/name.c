@@ -34,10 +34,7 @@ static const char *stamp(const char *path)
 
 	if (stat(path, &s) < 0)
 		return "none";
-	return format("%jx-%jx-%jx-%jx.%lx-%jx.%lx", (uintmax_t)s.st_dev, (uintmax_t)s.st_ino,
-		      (uintmax_t)s.st_size, (uintmax_t)s.st_mtim.tv_sec,
-		      (unsigned long)s.st_mtim.tv_nsec, (uintmax_t)s.st_ctim.tv_sec,
-		      (unsigned long)s.st_ctim.tv_nsec);
+	return file_stamp(&s);
 }
 
 /* Of a directory that is used in place, only Apptainer's scripts are ever recorded. */

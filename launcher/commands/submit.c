@@ -113,6 +113,7 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 
 	struct needs needs = planner->needs;
 
+	plan_scripts(planner);
 	/* Twice, so that what the backend refuses costs no download. */
 	if (fpgas_settle(self, *backend, &needs, err) < 0 || describe(self, *backend, err) < 0 ||
 	    image_pin(request, &planner->config, &self->image, err) < 0 ||

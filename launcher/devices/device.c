@@ -9,7 +9,7 @@ const char *device_name(const struct device *device)
 
 bool device_is_in(const struct device *device, const char *group)
 {
-	return !group || (device->hook && device->hook->group && equal(device->hook->group, group));
+	return !group || (device->hook && hook_is_in(device->hook, group));
 }
 
 bool device_is_from_cdi(const struct device *device)

@@ -120,9 +120,9 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 	return 0;
 }
 
-bool hook_is_for_fpgas(const struct hook *hook)
+bool hook_is_in(const struct hook *hook, const char *group)
 {
-	return hook->group && equal(hook->group, "fpga");
+	return hook->group && equal(hook->group, group);
 }
 
 bool hook_knows(const struct hook *hook, const char *verb)

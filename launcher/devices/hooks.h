@@ -46,7 +46,7 @@ struct oci_hook_files LIST_OF(struct oci_hook_file);
 int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook_files *oci,
 	       struct error *err);
 
-bool hook_is_for_fpgas(const struct hook *hook);
+bool hook_is_in(const struct hook *hook, const char *group);
 bool hook_knows(const struct hook *hook, const char *verb);
 /* The request gets the version, the verb, the kind and the files. */
 const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request);

@@ -10,21 +10,13 @@
 /* Images take turns at a fixed number of files, so that none has to be removed. */
 enum { SLOTS = 256 };
 
-/* No write to a file leaves its ctime as it was. */
-static const char *identity_of(const struct stat *file)
-{
-	return format("%jx %jx %jx %jx.%lx", (uintmax_t)file->st_dev, (uintmax_t)file->st_ino,
-		      (uintmax_t)file->st_size, (uintmax_t)file->st_ctim.tv_sec,
-		      file->st_ctim.tv_nsec);
-}
-
 static const char *key_for(int image, const struct hook *hook)
 {
 	struct stat file, program;
 
 	if (fstat(image, &file) < 0 || stat(hook->program, &program) < 0)
 		return NULL;
-	return format("%s %s", identity_of(&file), identity_of(&program));
+	return format("%s %s", file_stamp(&file), file_stamp(&program));
 }
 
 static const char *slot_for(const char *key)

@@ -59,15 +59,14 @@ json_t *named_files_find(const struct planner *planner, const char *pattern)
 	return files;
 }
 
-json_t *named_files_in_scripts(const struct planner *planner, const struct job_scripts *scripts,
-			       const char *pattern)
+json_t *named_files_in_scripts(const struct planner *planner, const char *pattern)
 {
 	json_t *named = json_lasting(json_array()), *files = json_lasting(json_array()), *file;
 	size_t index;
 
 	/* The last texts are the command's words. */
-	for (size_t i = 0; i + planner->request.command.count < scripts->texts.count; i++) {
-		struct words lines = text_split(scripts->texts.items[i], '\n');
+	for (size_t i = 0; i + planner->request.command.count < planner->scripts.texts.count; i++) {
+		struct words lines = text_split(planner->scripts.texts.items[i], '\n');
 
 		list_each (line, &lines)
 			if (json_array_size(named) < SCRIPT_FILES_MAX)
@@ -80,8 +79,7 @@ json_t *named_files_in_scripts(const struct planner *planner, const struct job_s
 	return files;
 }
 
-void named_files_suggest_card(const struct planner *planner, const struct job_scripts *scripts,
-			      bool in_command_too)
+void named_files_suggest_card(const struct planner *planner, bool in_command_too)
 {
 	list_each (device, &planner->devices)
 		if (device_is_in(device, "fpga") || !device->hook)
@@ -89,14 +87,13 @@ void named_files_suggest_card(const struct planner *planner, const struct job_sc
 	if (planner->request.fpgas.text || needs_only_emulator(&planner->needs, NULL))
 		return;
 	list_each (hook, &planner->hooks) {
-		if (!hook->files || !hook_is_for_fpgas(hook))
+		if (!hook->files || !hook_is_in(hook, "fpga"))
 			continue;
 
 		size_t count = in_command_too ? json_array_size(hook->named_files) : 0;
 		const char *name = json_text_at(
 			count ? json_array_get(hook->named_files, count - 1)
-			      : json_array_get(
-					named_files_in_scripts(planner, scripts, hook->files), 0),
+			      : json_array_get(named_files_in_scripts(planner, hook->files), 0),
 			"name");
 
 		if (name)

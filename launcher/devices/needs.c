@@ -13,7 +13,7 @@ int needs_ask(struct hooks *hooks, json_t *request, struct needs *needs, struct 
 		if (hook_start(hook, "needs", request, err) < 0 ||
 		    !(answer = hook_finish(hook, err)))
 			return -1;
-		if (!needs->model && hook_is_for_fpgas(hook))
+		if (!needs->model && hook_is_in(hook, "fpga"))
 			needs->model = json_text_at(answer, "model");
 		json_array_foreach (json_object_get(answer, "needs"), index, entry)
 			if (json_text_at(entry, "file"))

@@ -84,7 +84,6 @@ json_t *usage_summary_to_json(const struct device_usage *usage)
 
 json_t *usage_present_to_json(const struct device_usage *usage)
 {
-	usage = usage ? usage : &unknown;
 	return json_pack("{so so}", "load_percent", figure(usage->load_percent), "memory_bytes",
 			 figure(usage->memory_bytes));
 }
@@ -93,9 +92,9 @@ const char *usage_present_to_text(const struct device_usage *usage)
 {
 	struct words figures = { 0 };
 
-	if (usage && usage->load_percent >= 0)
+	if (usage->load_percent >= 0)
 		list_add(&figures, format("%d%%", usage->load_percent));
-	if (usage && usage->memory_bytes >= 0)
+	if (usage->memory_bytes >= 0)
 		list_add(&figures, text_copy(human_size((uint64_t)usage->memory_bytes).text));
 	return figures.count ? text_join(&figures, " ") : NULL;
 }

@@ -53,10 +53,10 @@ static bool is_scheduled(const struct planner *planner)
 /* A hook that is broken or slow is no matter to a job that wants nothing of it. */
 static bool is_needed(const struct request *request, const struct hook *hook, bool scheduled)
 {
-	bool for_fpgas = hook_is_for_fpgas(hook);
-	const struct device_wish *wish = for_fpgas ? &request->fpgas
-					 : hook->group && equal(hook->group, "gpu") ? &request->gpus
-										    : NULL;
+	bool for_fpgas = hook_is_in(hook, "fpga");
+	const struct device_wish *wish = for_fpgas		   ? &request->fpgas
+					 : hook_is_in(hook, "gpu") ? &request->gpus
+								   : NULL;
 	bool declined = false;
 
 	if (hook->kind && request->outlook.device_kind &&
@@ -111,10 +111,11 @@ static void name_files_to_hooks(struct planner *planner)
 {
 	list_each (hook, &planner->hooks) {
 		hook->named_files = named_files_find(planner, hook->files);
-		if (hook->files && !hook->optional && hook->lists &&
-		    !json_array_size(hook->named_files))
-			hook->script_files = named_files_in_scripts(
-				planner, planner_scripts(planner), hook->files);
+		if (!hook->files || hook->optional || !hook->lists ||
+		    json_array_size(hook->named_files))
+			continue;
+		plan_scripts(planner);
+		hook->script_files = named_files_in_scripts(planner, hook->files);
 	}
 }
 
@@ -243,9 +244,10 @@ static struct devices mark_named_by_path(const struct request *request, struct d
 	return marked;
 }
 
-static int choose(struct planner *planner, struct request *request, bool scheduled,
-		  struct listing *listing, struct error *err)
+static int choose(struct planner *planner, struct request *request, struct listing *listing,
+		  struct error *err)
 {
+	bool scheduled = is_scheduled(planner);
 	struct resources resources = resources_for(&planner->allocation, &listing->devices);
 	struct devices held = mark_named_by_path(request, &listing->devices);
 	auto_close int lock = has_cards(&listing->devices) ? leases_lock() : -1;
@@ -313,7 +315,7 @@ int plan_device_choice(struct planner *planner, struct error *err)
 		if (!device_is_named_by_kind(*word) && plan_node(planner, *word, err) < 0)
 			return -1;
 	if (devices_list(&planner->hooks, planner_hook_request(planner), &listing, err) < 0 ||
-	    choose(planner, &request, is_scheduled(planner), &listing, err) < 0)
+	    choose(planner, &request, &listing, err) < 0)
 		return -1;
 	planner->device_offer =
 		asks_for_devices(&planner->request) ? NULL : offer(&listing.devices);

@@ -84,8 +84,8 @@ void plan_named_paths(struct planner *planner);
 void plan_time_zone(struct plan *plan);
 void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin);
 void plan_interactive(struct planner *planner);
-/* They are read at the first call, which has to follow the planning of the mounts. */
-const struct job_scripts *planner_scripts(struct planner *planner);
+/* Reads them unless that has been done. It has to follow the planning of the mounts. */
+void plan_scripts(struct planner *planner);
 void plan_uploaded_project(struct planner *planner);
 void plan_unseen_arguments(struct planner *planner);
 int plan_command(struct planner *planner, struct error *err);

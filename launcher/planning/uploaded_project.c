@@ -73,19 +73,19 @@ static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
 	    some_of(&names));
 }
 
-const struct job_scripts *planner_scripts(struct planner *planner)
+void plan_scripts(struct planner *planner)
 {
 	const struct request *request = &planner->request;
 
 	if (!planner->scripts.texts.count && request->command.count && !request->outlook.no_workdir)
 		planner->scripts =
 			job_scripts_find(&planner->plan, planner->workdir, &request->command);
-	return &planner->scripts;
 }
 
 void plan_uploaded_project(struct planner *planner)
 {
-	if (!planner_scripts(planner)->texts.count)
+	plan_scripts(planner);
+	if (!planner->scripts.texts.count)
 		return;
 	restore_execute_bits(planner);
 	plan_line_ends(&planner->scripts, &planner->plan);

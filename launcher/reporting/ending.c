@@ -274,7 +274,7 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 	if (failed_by_itself && planner->allocation.scheduler && planner->device_offer)
 		say("%s", planner->device_offer);
 	if (failed_by_itself && !planner->request.rules && !planner->request.workspace)
-		named_files_suggest_card(planner, &planner->scripts, true);
+		named_files_suggest_card(planner, true);
 	if (failed_by_itself && planner->dataset_advice)
 		say("%s", planner->dataset_advice);
 	if (failed_by_itself && outcome->exit_status == STATUS_NOT_FOUND)

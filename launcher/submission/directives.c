@@ -92,6 +92,11 @@ const char *directives_export(const struct words *lines)
 	return last_value(lines, spellings);
 }
 
+bool directives_ask_pbs_for(const struct words *lines, const char *resource)
+{
+	return directives_have(lines, format("#PBS*[[:blank:],l]%s=*", resource));
+}
+
 const char *directives_gres(const struct words *lines)
 {
 	static const struct spelling spellings[] = { { "#SBATCH", " --gres=" },

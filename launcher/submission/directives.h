@@ -10,6 +10,8 @@ int directives_read(const char *path, struct words *lines, struct error *err);
 
 /* Whether a line matches one of the blank-separated patterns. */
 bool directives_have(const struct words *lines, const char *patterns);
+/* Whether a #PBS line gives this resource a value, as in -l select=1. */
+bool directives_ask_pbs_for(const struct words *lines, const char *resource);
 /* The working directory that they ask for, or NULL. */
 const char *directives_directory(const struct words *lines);
 /* The value of Slurm's --export, or NULL. */

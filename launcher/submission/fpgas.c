@@ -37,7 +37,7 @@ static int board_of(const struct needs *needs, const struct need **first, const 
 	*first = NULL;
 	*board = NULL;
 	list_each (need, &needs->files) {
-		if (!need->device || !hook_is_for_fpgas(need->hook))
+		if (!need->device || !hook_is_in(need->hook, "fpga"))
 			continue;
 		if (*board && need->model && !equal(*board, need->model))
 			return fail(
@@ -101,20 +101,20 @@ static const char *resource_for(const struct submission *submission, const struc
 }
 
 /* A script may name files that it never loads, so they say which board, and never whether. */
-static const struct needs *needs_of_scripts(struct planner planner)
+static const struct needs *needs_of_scripts(const struct planner *planner)
 {
 	struct needs *needs = lasting(sizeof *needs);
 	struct hooks hooks = { 0 };
 	struct error ignored;
 
-	list_each (hook, &planner.hooks) {
-		if (!hook->files || !hook_is_for_fpgas(hook))
+	list_each (hook, &planner->hooks) {
+		if (!hook->files || !hook_is_in(hook, "fpga"))
 			continue;
 		list_add(&hooks, *hook);
 		hooks.items[hooks.count - 1].named_files =
-			named_files_in_scripts(&planner, planner_scripts(&planner), hook->files);
+			named_files_in_scripts(planner, hook->files);
 	}
-	if (needs_ask(&hooks, planner_hook_request(&planner), needs, &ignored) < 0)
+	if (needs_ask(&hooks, planner_hook_request(planner), needs, &ignored) < 0)
 		*needs = (struct needs){ 0 };
 	hooks_dismiss(&hooks);
 	return needs;
@@ -142,7 +142,7 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 	bool takes_any = wish->count && !wish->model && !needs->files.count;
 
 	if (!is_declined && (wish->text || !fpgas->are_scripted) &&
-	    board_of(takes_any ? needs_of_scripts(*submission->planner) : needs, &need, &board,
+	    board_of(takes_any ? needs_of_scripts(submission->planner) : needs, &need, &board,
 		     err) < 0) {
 		if (!wish->text)
 			return -1;
@@ -166,8 +166,8 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 	const char *resource = resource_for(submission, backend, board);
 	/* Ours would replace the script's whole request for nodes. */
 	bool is_scripts = backend != &slurm_backend && backend != &kubernetes_backend &&
-			  directives_have(&submission->directives,
-					  "#PBS*[[:blank:],l]select=* #PBS*[[:blank:],l]nodes=*");
+			  (directives_ask_pbs_for(&submission->directives, "select") ||
+			   directives_ask_pbs_for(&submission->directives, "nodes"));
 
 	fpgas->reason =
 		format("the job asks for %s because of %s; add --fpgas none if it needs no card",
@@ -187,17 +187,17 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 
 void fpgas_warn_if_missing(const struct submission *submission, const struct needs *needs)
 {
-	struct planner planner = *submission->planner;
+	const struct planner *planner = submission->planner;
 
 	if (submission->fpgas.on_node || submission->fpgas.are_scripted || needs->files.count)
 		return;
-	list_each (hook, &planner.hooks) {
+	list_each (hook, &planner->hooks) {
 		size_t count = json_array_size(hook->named_files);
 
-		if (count && hook_is_for_fpgas(hook) && hook_knows(hook, "needs"))
+		if (count && hook_is_in(hook, "fpga") && hook_knows(hook, "needs"))
 			say("%s does not exist, so the job asks for no FPGA; correct the name, or "
 			    "give --fpgas",
 			    json_text_at(json_array_get(hook->named_files, count - 1), "name"));
 	}
-	named_files_suggest_card(&planner, planner_scripts(&planner), false);
+	named_files_suggest_card(planner, false);
 }

@@ -103,7 +103,7 @@ static int add_chunk(struct submission *self, struct words *chunk, const char *g
 {
 	const char *resource = text_before(chunk->items[0], "=");
 
-	if (directives_have(&self->directives, format("#PBS*[[:blank:],l]%s=*", resource)))
+	if (directives_ask_pbs_for(&self->directives, resource))
 		return fail(err,
 			    "the script has a line #PBS -l %s=, and berth's options ask for "
 			    "resources too; ask in one of the two places",

@@ -217,3 +217,11 @@ int directory_names(int directory, const char *path, struct words *names)
 	words_sort(names);
 	return 0;
 }
+
+const char *file_stamp(const struct stat *status)
+{
+	return format("%jx-%jx-%jx-%jx.%lx-%jx.%lx", (uintmax_t)status->st_dev,
+		      (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+		      (uintmax_t)status->st_mtim.tv_sec, (unsigned long)status->st_mtim.tv_nsec,
+		      (uintmax_t)status->st_ctim.tv_sec, (unsigned long)status->st_ctim.tv_nsec);
+}

@@ -45,3 +45,5 @@ bool is_directory(int directory, const char *path);
 int make_directories(int directory, const char *path, mode_t mode);
 /* The names in a directory, sorted. */
 int directory_names(int directory, const char *path, struct words *names);
+/* Text that differs once the file has been written or replaced. */
+const char *file_stamp(const struct stat *status);
