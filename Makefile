@@ -12,7 +12,8 @@ BASE_LIBRARIES := jansson
 BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap
 MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
 IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
-LIBRARIES := $(sort yaml-0.1 $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
+HOOK_LIBRARIES := $(BASE_LIBRARIES) yaml-0.1 libelf
+LIBRARIES := $(sort $(HOOK_LIBRARIES) $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
 
 PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
@@ -29,7 +30,7 @@ sources = $(sort $(shell find $1 -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 BASE := $(BUILD)/obj/base.a
-MOUNT_SOURCES := $(addprefix images/squashfs/,failures.c listeners.c mount_main.c serve.c volumes.c warm_up.c)
+MOUNT_SOURCES := $(call sources,images/mount)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
 	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,cdi devices))
 # In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.
@@ -75,7 +76,7 @@ $(BUILD)/libexec/berth/berth-mount: $(call objects,$(MOUNT_SOURCES)) $(BUILD)/ob
 	$(call link,$(MOUNT_LIBRARIES))
 
 $(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*)) $(BUILD)/obj/hooks.a $(BASE)
-	$(call link,$(BASE_LIBRARIES) yaml-0.1) -lfdt
+	$(call link,$(HOOK_LIBRARIES)) -lfdt
 
 $(COMPAT): | $(BUILD)/bin/berth
 	mkdir -p $(@D) && ln -sfn ../../../bin/berth $@

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "launcher/apptainer/front_end.h"
-#include "launcher/command_table.h"
-#include "launcher/completion.h"
-#include "launcher/habits.h"
-#include "launcher/options.h"
+#include "launcher/commands/command_table.h"
+#include "launcher/commands/completion.h"
+#include "launcher/request/option_hints.h"
+#include "launcher/request/options.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
@@ -29,7 +29,7 @@ static int print_overview(FILE *to, int status)
 
 static int refuse_command(const char *typed)
 {
-	const char *advice = habit_advice(typed);
+	const char *advice = option_hint_for(typed);
 	struct words names = { 0 };
 
 	for (const struct verb *command = verbs; command->name; command++)

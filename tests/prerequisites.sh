@@ -10,7 +10,8 @@ set -euo pipefail
 build=(gcc:cc pkg-config:pkg-config go-md2man:go-md2man libseccomp-dev:libseccomp libcap-dev:libcap
 	libjansson-dev:jansson libarchive-dev:libarchive libssl-dev:libcrypto
 	libcurl4-openssl-dev:libcurl libisal-dev:libisal libdeflate-dev:libdeflate libzstd-dev:libzstd
-	libsquashfs-dev:libsquashfs1 libfuse3-dev:fuse3 libyaml-dev:yaml-0.1)
+	libsquashfs-dev:libsquashfs1 libfuse3-dev:fuse3 libyaml-dev:yaml-0.1
+	libmount-dev:mount libelf-dev:libelf)
 declare -A groups=(
 	[demo]="busybox-static"
 	[check]="bats libcmocka-dev busybox-static jq python3 umoci skopeo squashfs-tools zstd xz-utils

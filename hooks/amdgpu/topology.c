@@ -128,7 +128,8 @@ long long topology_number(const char *address, const char *name)
 	char path[PATH_MAX], text[32];
 
 	snprintf(path, sizeof path, PCI_DEVICES "/%s/%s", address, name);
-	return file_peek(AT_FDCWD, path, text, sizeof text) < 0 || !isdigit((unsigned char)*text)
+	return file_read_head(AT_FDCWD, path, text, sizeof text) < 0 ||
+			       !isdigit((unsigned char)*text)
 		       ? -1
 		       : strtoll(text, NULL, 10);
 }

@@ -110,7 +110,7 @@ json_t *yaml_to_json(const char *text, struct error *err)
 		error_set(err, "not valid YAML at line %zu: %s", parser.problem_mark.line + 1,
 			  parser.problem);
 	} else {
-		if (!(value = json_lasting(convert(&conversion, 1, "", 0))))
+		if (!(value = json_permanent(convert(&conversion, 1, "", 0))))
 			error_set(err,
 				  "it is empty, has a key that is no text, or is past the limit of "
 				  "%d levels, %d values or 64 MiB of text",

@@ -12,7 +12,7 @@
 /* The branches of the driver that it works on; NULL if it does not say. */
 static const json_t *branches_of(const char *text)
 {
-	json_t *note = text ? json_lasting(json_loads(text, 0, NULL)) : NULL, *value;
+	json_t *note = text ? json_permanent(json_loads(text, 0, NULL)) : NULL, *value;
 	const char *key;
 
 	/* The key is "driver" in 595, and NVIDIA's own reader ignores its case. */

@@ -95,7 +95,7 @@ struct slices nvml_slices(const char *gpu_uuid)
 	if (!gpu || nvml.DeviceGetMaxMigDeviceCount(gpu, &count) != 0)
 		return slices;
 	for (unsigned i = 0; i < count; i++) {
-		char *uuid = lasting(TEXT_SIZE), *name = lasting(TEXT_SIZE);
+		char *uuid = allocate_permanent(TEXT_SIZE), *name = allocate_permanent(TEXT_SIZE);
 		struct slice slice = { uuid, .name = name };
 
 		if (nvml.DeviceGetMigDeviceHandleByIndex(gpu, i, &device) != 0 ||

@@ -51,7 +51,7 @@ const char *attribute(const char *directory, const char *name)
 {
 	char text[8192];
 
-	if (file_peek(AT_FDCWD, path_join(directory, name), text, sizeof text) < 0)
+	if (file_read_head(AT_FDCWD, path_join(directory, name), text, sizeof text) < 0)
 		return NULL;
 
 	const char *trimmed = text_trimmed(text_copy(text));

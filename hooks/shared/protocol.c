@@ -90,17 +90,18 @@ int hook_main(const struct verbs *(*verbs_for)(const char *kind))
 	do {
 		json_error_t problem;
 		const json_t *request =
-			json_lasting(json_loadf(stdin, JSON_DISABLE_EOF_CHECK, &problem));
-		json_t *answer = json_lasting(json_object());
+			json_permanent(json_loadf(stdin, JSON_DISABLE_EOF_CHECK, &problem));
+		json_t *answer = json_permanent(json_object());
 		struct error err;
 
 		failed = (request ? answer_request(verbs_for(json_text_at(request, "kind")),
 						   request, answer, &err)
 				  : fail(&err, "the request is not JSON: %s", problem.text)) < 0;
 		if (missed_image)
-			answer = json_lasting(json_pack("{sb}", "needs_image", true));
+			answer = json_permanent(json_pack("{sb}", "needs_image", true));
 		else if (failed)
-			answer = json_lasting(json_pack("{so}", "error", json_from_text(err.text)));
+			answer = json_permanent(
+				json_pack("{so}", "error", json_from_text(err.text)));
 		failed &= !missed_image;
 		missed_image = false;
 		if (print_answer(answer) < 0 || !request)

@@ -151,7 +151,7 @@ struct bytes shared_object_note(const struct shared_object *object, const char *
 		    !read_at(file, section.sh_offset, &note) || note.n_descsz > MIB)
 			continue;
 
-		char *text = lasting(note.n_descsz + 1);
+		char *text = allocate_permanent(note.n_descsz + 1);
 
 		if (copy_at(file,
 			    section.sh_offset + sizeof note + ((note.n_namesz + 3ULL) & ~3ULL),

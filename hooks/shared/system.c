@@ -51,7 +51,7 @@ static const json_t *remember(struct system *system, const char *kind, const cha
 {
 	if (system->facts && (!errno || errno == ENOENT || errno == ENOTDIR || errno == EINVAL))
 		json_object_set(system->facts, format("%s %s", kind, subject), fact);
-	return json_lasting(fact);
+	return json_permanent(fact);
 }
 
 /* Only an image's libraries are remembered, and it is the host's whose version needs count. */

@@ -31,7 +31,7 @@ static const struct shell *shell_read(const char *directory)
 {
 	const char *uuids = attribute(directory, "interface_uuids");
 	struct words lines = uuids ? text_split(uuids, '\n') : (struct words){ 0 };
-	struct shell *shell = lasting(sizeof *shell);
+	struct shell *shell = allocate_permanent(sizeof *shell);
 
 	shell->board = attribute(directory, "board_name");
 	list_each (line, &lines)

@@ -121,7 +121,7 @@ int image_provide(const struct image_request *request, struct store *store,
 	const struct providing self = { request, store, name };
 	scoped(turn_end) struct turn turn =
 		turn_take(store->cache.fd, name->key, name->text, request->stall_seconds);
-	struct source *source = lasting(sizeof *source);
+	struct source *source = allocate_permanent(sizeof *source);
 	bool refresh = request->refresh && image_is_remote(name);
 	int result = 0;
 

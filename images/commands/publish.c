@@ -238,7 +238,7 @@ static int commit(struct publishing *self, int draft, struct error *err)
 	version->bytes = self->census.bytes;
 	version->published = text_copy(human_moment(time(NULL), false).text);
 
-	const char *record = json_format(json_lasting(catalog_record(version)));
+	const char *record = json_format(json_permanent(catalog_record(version)));
 
 	unlinkat(draft, VERSION_RECORD, 0);
 	if (file_write(draft, VERSION_RECORD, record, strlen(record), 0444) < 0 ||
@@ -301,7 +301,7 @@ static int announce(struct publishing *self, struct error *err)
 	unlinkat(self->custody.directory, path_join(version->version, DRAFT_JOURNAL), 0);
 	unlinkat(self->custody.directory, path_join(version->version, UNSETTLED), 0);
 	if (self->request->json)
-		json_print(json_lasting(catalog_record(version)));
+		json_print(json_permanent(catalog_record(version)));
 	say("%s %s@%s: %s, %s%s%s", version->adopted ? "adopted" : "published", version->name,
 	    version->version, human_count(version->files, "file").text,
 	    human_size(version->bytes).text, version->group ? ", for the group " : "",

@@ -212,7 +212,7 @@ static void announce(const struct pull *self)
 	const struct image_record *record = &self->source.record;
 
 	if (self->request->json)
-		json_print(json_lasting(
+		json_print(json_permanent(
 			json_pack("{so ss so sI}", "reference", json_from_text(self->name.text),
 				  "digest", record->digest, "path", json_from_text(self->path),
 				  "size_bytes", (json_int_t)record->file_size)));
@@ -222,7 +222,7 @@ static void announce(const struct pull *self)
 
 int command_pull(const struct image_request *request, struct store *store, struct error *err)
 {
-	struct pull *self = lasting(sizeof *self);
+	struct pull *self = allocate_permanent(sizeof *self);
 
 	*self = (struct pull){ .request = request, .store = store };
 	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,

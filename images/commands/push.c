@@ -24,7 +24,7 @@ static const char *digest_of_text(const char *text)
 
 static const char *manifest_for(const char *path, const char *digest, uint64_t size)
 {
-	return json_format(json_lasting(json_pack(
+	return json_format(json_permanent(json_pack(
 		"{si ss s{ss ss si} s[{ss ss sI s{so}}]}", "schemaVersion", 2, "mediaType",
 		MANIFEST_TYPE, "config", "mediaType", CONFIG_TYPE, "digest", digest_of_text(CONFIG),
 		"size", (int)strlen(CONFIG), "layers", "mediaType", LAYER_TYPE, "digest", digest,
@@ -66,9 +66,10 @@ static int push(const struct image_request *request, const char *path,
 			    err) < 0)
 		return -1;
 	if (request->json)
-		json_print(json_lasting(json_pack("{ss ss ss sI}", "reference", name->text,
-						  "digest", digest_of_text(manifest), "file_digest",
-						  digest, "size_bytes", (json_int_t)size)));
+		json_print(
+			json_permanent(json_pack("{ss ss ss sI}", "reference", name->text, "digest",
+						 digest_of_text(manifest), "file_digest", digest,
+						 "size_bytes", (json_int_t)size)));
 	say("pushed %s (%s) as oras://%s", path, human_size(size).text, name->text);
 	return 0;
 }

@@ -113,7 +113,7 @@ static int check_removable(const struct image_request *request, const struct sel
 
 int command_remove(const struct image_request *request, struct store *store, struct error *err)
 {
-	struct removal self = { request, .removed = json_lasting(json_array()) };
+	struct removal self = { request, .removed = json_permanent(json_array()) };
 	struct selection found;
 
 	list_each (word, &request->images) {
@@ -126,7 +126,7 @@ int command_remove(const struct image_request *request, struct store *store, str
 				return -1;
 	}
 	if (request->json)
-		json_print(json_lasting(json_pack("{sO}", "removed", self.removed)));
+		json_print(json_permanent(json_pack("{sO}", "removed", self.removed)));
 	return 0;
 }
 
@@ -174,7 +174,8 @@ static int prune_library(const struct removal *self, const char *library, uint64
 
 int command_prune(const struct image_request *request, struct store *store, struct error *err)
 {
-	struct removal self = { request, json_lasting(json_array()), json_lasting(json_array()) };
+	struct removal self = { request, json_permanent(json_array()),
+				json_permanent(json_array()) };
 	struct inventory evicted = { 0 };
 	uint64_t freed = eviction_prune(store, request->dry_run, &evicted);
 
@@ -188,8 +189,9 @@ int command_prune(const struct image_request *request, struct store *store, stru
 	    prune_library(&self, request->library.items[0], &freed, err) < 0)
 		return -1;
 	if (request->json)
-		json_print(json_lasting(json_pack("{sI sO sO}", "freed_bytes", (json_int_t)freed,
-						  "removed", self.removed, "spared", self.spared)));
+		json_print(
+			json_permanent(json_pack("{sI sO sO}", "freed_bytes", (json_int_t)freed,
+						 "removed", self.removed, "spared", self.spared)));
 	say("%s %s", request->dry_run ? "would free" : "freed", human_size(freed).text);
 	return 0;
 }

@@ -100,9 +100,9 @@ static int change(const struct image_request *request, struct custody *custody, 
 						: "retired";
 
 	if (request->json)
-		json_print(json_lasting(json_pack("{ss ss ss ss?}", "name", version->name,
-						  "version", version->version, "result", done,
-						  "newest", newest ? newest->version : NULL)));
+		json_print(json_permanent(json_pack("{ss ss ss ss?}", "name", version->name,
+						    "version", version->version, "result", done,
+						    "newest", newest ? newest->version : NULL)));
 	say("%s %s@%s; new jobs get %s", done, version->name, version->version,
 	    newest ? format("version %s", newest->version) : "none");
 	return 0;

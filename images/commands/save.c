@@ -50,8 +50,8 @@ static int check_base(const struct image_request *request, const struct store *s
 /* The new ones replace those of the base. */
 static json_t *labels_for(const struct source *source, const json_t *wishes)
 {
-	json_t *labels = json_lasting(source->record.labels ? json_copy(source->record.labels)
-							    : json_object());
+	json_t *labels = json_permanent(source->record.labels ? json_copy(source->record.labels)
+							      : json_object());
 
 	json_object_del(labels, "org.opencontainers.image.base.digest");
 	if (source->record.digest)
@@ -65,7 +65,7 @@ static int open_layers(const struct image_request *request, struct store *store,
 		       struct source *source, struct error *err)
 {
 	const char *workspace = request->images.items[0], *base = request->images.items[1];
-	struct image_name *name = lasting(sizeof *name);
+	struct image_name *name = allocate_permanent(sizeof *name);
 	struct layer changes;
 	struct bytes text;
 
@@ -95,7 +95,7 @@ static int open_layers(const struct image_request *request, struct store *store,
 
 int command_save(const struct image_request *request, struct store *store, struct error *err)
 {
-	struct source *source = lasting(sizeof *source);
+	struct source *source = allocate_permanent(sizeof *source);
 	scoped(draft_discard) struct draft draft = { .fd = -1 };
 
 	if (open_layers(request, store, source, err) < 0 ||

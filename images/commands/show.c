@@ -69,7 +69,7 @@ int command_list(const struct image_request *request, struct store *store, struc
 
 	(void)err;
 	if (request->json)
-		json_print(json_lasting(inventory_to_json(&all)));
+		json_print(json_permanent(inventory_to_json(&all)));
 	else
 		print_table(&all);
 	return 0;
@@ -83,7 +83,7 @@ static json_t *other_config(const struct image_record *record)
 
 	array_each (key, shown_apart)
 		json_object_del(config, *key);
-	return json_lasting(config);
+	return json_permanent(config);
 }
 
 static bool is_unset(const json_t *value)
@@ -138,7 +138,7 @@ static void print_description(const char *reference, const struct image_record *
 int command_inspect(const struct image_request *request, struct store *store, struct error *err)
 {
 	const char *word = request->images.items[0];
-	struct source *source = lasting(sizeof *source);
+	struct source *source = allocate_permanent(sizeof *source);
 	struct selection found;
 
 	if (selection_find(request, store, word, &found, err) < 0)
@@ -157,7 +157,7 @@ int command_inspect(const struct image_request *request, struct store *store, st
 		print_description(reference, record, &found.images);
 		return 0;
 	}
-	json_print(json_lasting(json_pack(
+	json_print(json_permanent(json_pack(
 		"{so ss? ss? so so so sb sO sO? so}", "reference", json_from_text(reference),
 		"digest", record->digest, "platform", record->platform, "entrypoint",
 		json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd), "env",

@@ -61,7 +61,7 @@ static int read_layer(void *source, size_t index, struct error *err)
 static void verify_path(const struct image_request *request, const struct store *store,
 			const struct image_name *name, struct verdicts *verdicts)
 {
-	struct source *source = lasting(sizeof *source);
+	struct source *source = allocate_permanent(sizeof *source);
 	struct error err;
 	int result = source_open(request, name, store->staging.fd, source, &err);
 
@@ -84,7 +84,7 @@ static void verify_path(const struct image_request *request, const struct store 
 
 int command_verify(const struct image_request *request, struct store *store, struct error *err)
 {
-	struct verdicts verdicts = { .all = request->json ? json_lasting(json_array()) : NULL };
+	struct verdicts verdicts = { .all = request->json ? json_permanent(json_array()) : NULL };
 	struct inventory stored =
 		request->images.count ? (struct inventory){ 0 } : selection_all(request, store);
 	struct selection found;

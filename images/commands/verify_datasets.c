@@ -161,9 +161,9 @@ static bool verify(const char *path, json_t *all)
 		    audit(&self, version, &err) == 0;
 	bool whole = read;
 	size_t files = self.recorded.count;
-	json_t *verdict = json_lasting(json_pack("{so so so}", "name", json_from_text(name),
-						 "version", json_from_text(wanted), "error",
-						 json_from_text(read ? NULL : err.text)));
+	json_t *verdict = json_permanent(json_pack("{so so so}", "name", json_from_text(name),
+						   "version", json_from_text(wanted), "error",
+						   json_from_text(read ? NULL : err.text)));
 
 	ledger_free(&self.recorded);
 	for (enum fault fault = 0; fault < FAULTS; fault++) {
@@ -189,7 +189,7 @@ static bool verify(const char *path, json_t *all)
 int command_verify_datasets(const struct image_request *request, struct store *store,
 			    struct error *err)
 {
-	json_t *all = request->json ? json_lasting(json_array()) : NULL;
+	json_t *all = request->json ? json_permanent(json_array()) : NULL;
 	size_t failed = 0;
 
 	(void)store;

@@ -61,7 +61,7 @@ static int lock_name(struct custody *self, struct error *err)
 	if ((self->lock = try_lock(self, self->directory)) < 0) {
 		if (errno != EWOULDBLOCK)
 			return fail_errno(err, "lock %s/" CATALOG "/%s", self->root, self->name);
-		file_peek(self->directory, LOCK, text, sizeof text);
+		file_read_head(self->directory, LOCK, text, sizeof text);
 		return fail(err, "another berth is changing it (%s); try again when that has ended",
 			    text_trimmed(text));
 	}

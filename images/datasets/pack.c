@@ -85,7 +85,7 @@ static int write_pack(const struct merge *merge, struct packed_layer *packed, in
 
 int dataset_pack(struct census *census, int draft, int data, struct error *err)
 {
-	struct packed_layer *packed = lasting(sizeof *packed);
+	struct packed_layer *packed = allocate_permanent(sizeof *packed);
 	struct merge merge;
 	struct error later;
 

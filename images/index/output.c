@@ -16,7 +16,7 @@ int output_check_replaceable(const char *path, bool force, struct error *err)
 		return 0;
 	if (!S_ISREG(status.st_mode))
 		return fail(err, "%s is not a regular file; name the SIF itself", path);
-	file_peek(AT_FDCWD, path, head, sizeof head);
+	file_read_head(AT_FDCWD, path, head, sizeof head);
 	if (!force && status.st_size && !equal(head + SIF_MAGIC_OFFSET, SIF_MAGIC))
 		return fail(err,
 			    "%s exists and is no SIF, so it is not replaced; name another file, or "

@@ -36,7 +36,7 @@ const char *tree_boot_stamp(void)
 {
 	char id[64];
 
-	file_peek(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
+	file_read_head(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof id);
 	return format("boot-%s", text_trimmed(id));
 }
 

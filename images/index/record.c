@@ -39,7 +39,7 @@ const char *record_working_directory(const struct image_record *record)
 
 json_t *record_to_json(const struct image_record *record)
 {
-	return json_lasting(json_pack(
+	return json_permanent(json_pack(
 		"{si so so so so so so so sb sb sO* sO* so sI sI so}", "version", RECORD_VERSION,
 		"key", json_from_text(record->key ? text_printable(record->key) : NULL),
 		"reference", json_from_text(record->reference), "digest",

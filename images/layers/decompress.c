@@ -170,7 +170,7 @@ static int read_head(struct stream *inner, struct chunk *head, struct error *err
 		if (inner->read(inner, &more, err) < 0)
 			return -1;
 
-		char *both = memcpy(lasting(head->size + more.size), start, head->size);
+		char *both = memcpy(allocate_permanent(head->size + more.size), start, head->size);
 
 		if (more.size)
 			memcpy(both + head->size, more.data, more.size);

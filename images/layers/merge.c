@@ -16,7 +16,7 @@ static void *cut(struct merge *merge, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
 	if (size > merge->room_left)
-		merge->room = lasting(merge->room_left = BLOCK_SIZE);
+		merge->room = allocate_permanent(merge->room_left = BLOCK_SIZE);
 	merge->memory_used += size;
 	merge->room_left -= size;
 	return merge->room + merge->room_left;
@@ -242,7 +242,7 @@ void merge_start(struct merge *merge)
 {
 	*merge = (struct merge){ .sink.take = take,
 				 .memory_max = MEMORY_MAX,
-				 .table = lasting(TABLE_SIZE * sizeof(struct node *)) };
+				 .table = allocate_permanent(TABLE_SIZE * sizeof(struct node *)) };
 	/* So that no image can be made whose names all collide. */
 	if (getrandom(&merge->seed, sizeof merge->seed, GRND_NONBLOCK) < 0)
 		merge->seed = (uintptr_t)merge;

@@ -84,7 +84,7 @@ static int read_login_file(const struct login_file *file, struct bytes *text)
 static const char *encode_login(const char *user, const char *password)
 {
 	const char *login = format("%s:%s", user, password);
-	unsigned char *encoded = lasting(strlen(login) / 3 * 4 + 5);
+	unsigned char *encoded = allocate_permanent(strlen(login) / 3 * 4 + 5);
 
 	EVP_EncodeBlock(encoded, (const unsigned char *)login, (int)strlen(login));
 	return (const char *)encoded;

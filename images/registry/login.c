@@ -198,7 +198,7 @@ static struct authorizer *after_redirect(struct authorizer *authorizer, const ch
 		if (equal((*other)->origin, origin))
 			found = *other;
 	if (!found) {
-		found = lasting(sizeof *found);
+		found = allocate_permanent(sizeof *found);
 		login_start(found, login->settings, login->registry,
 			    repository_in(url, login->repository), login->is_mirror);
 		found->origin = origin;

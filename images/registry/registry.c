@@ -197,7 +197,7 @@ static void add_endpoint(struct registry *self, const char *address, const struc
 		   *rest = scheme_end ? scheme_end + 3 : address;
 	const char *host = text_before(rest, "/");
 	const char *repository = path_normal(rest + strlen(host), name->repository) + 1;
-	struct login *login = lasting(sizeof *login);
+	struct login *login = allocate_permanent(sizeof *login);
 
 	login_start(login, self->settings, registry_canonical(host), repository, is_mirror);
 	list_add(&self->endpoints,
@@ -209,7 +209,7 @@ static void add_endpoint(struct registry *self, const char *address, const struc
 struct repository *registry_open(const struct image_request *settings,
 				 const struct image_name *name)
 {
-	struct registry *self = lasting(sizeof *self);
+	struct registry *self = allocate_permanent(sizeof *self);
 
 	*self = (struct registry){ .repository.open = open_anywhere, .settings = settings };
 	list_each (mirror, &settings->mirrors) {

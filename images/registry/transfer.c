@@ -283,7 +283,7 @@ static struct connections *take_connections(void)
 	} else {
 		/* Counted, and here under the lock, as it is not thread-safe. */
 		curl_global_init(CURL_GLOBAL_DEFAULT);
-		connections = lasting(sizeof *connections);
+		connections = allocate_permanent(sizeof *connections);
 		connections->multi = curl_multi_init();
 	}
 	pthread_mutex_unlock(&idle_lock);

@@ -146,7 +146,7 @@ static int read_additions(const struct layer *layer, struct entry_sink *sink, st
 struct layer additions_layer(const struct merge *merge, const struct image_record *record,
 			     bool from_config)
 {
-	struct additions *additions = lasting(sizeof *additions);
+	struct additions *additions = allocate_permanent(sizeof *additions);
 
 	*additions = (struct additions){ merge, record, from_config };
 	return (struct layer){ .id = "additions", .read = read_additions, .context = additions };

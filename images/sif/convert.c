@@ -95,7 +95,7 @@ int convert_to_sif(struct source *source, const struct store *store, int fd, str
 	struct conversion self = { source,
 				   store->staging.fd,
 				   spool_open(blocks, cpus_count() - 1),
-				   lasting(count * sizeof *self.packed),
+				   allocate_permanent(count * sizeof *self.packed),
 				   { .root = NULL } };
 
 	struct error later;

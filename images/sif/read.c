@@ -39,7 +39,7 @@ static json_t *read_config(int fd, const struct sif_descriptor *object)
 
 	if (text.size > CONFIG_SIZE_MAX)
 		return NULL;
-	text.data = lasting(text.size + 1);
+	text.data = allocate_permanent(text.size + 1);
 
 	json_t *config = read_all_at(fd, text.data, text.size, object->offset) < 0
 				 ? NULL

@@ -85,7 +85,7 @@ static void fill_head(char *head, const struct image_record *record,
 		      const struct squashfs_output *squashfs)
 {
 	struct sif_header *header = (struct sif_header *)head;
-	const char *origin = json_format(json_lasting(
+	const char *origin = json_format(json_permanent(
 		json_pack("{si ss?}", "version", SQUASHFS_FORMAT, "digest", record->digest)));
 
 	*header = (struct sif_header){ .launch = SIF_LAUNCH_LINE,

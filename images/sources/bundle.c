@@ -85,7 +85,7 @@ static struct stream *open_member(struct repository *repository, const struct de
 
 struct bundle *bundle_from_directory(const char *path)
 {
-	struct bundle *bundle = lasting(sizeof *bundle);
+	struct bundle *bundle = allocate_permanent(sizeof *bundle);
 
 	*bundle = (struct bundle){ .repository.open = open_member, .directory = path, .fd = -1 };
 	return bundle;

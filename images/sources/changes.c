@@ -101,7 +101,8 @@ static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 	if (inodes_walk(fd, walk->path, depth + 1, pass_on, walk, err) < 0)
 		return -1;
 	walk->path[length] = 0;
-	if (!is_for_mounts || (entry->attributes.mode == STAND_IN_MODE && walk->entries == before))
+	if (!is_for_mounts ||
+	    (entry->attributes.mode == PLACEHOLDER_MODE && walk->entries == before))
 		return 0;
 	entry->attributes.mode |= S_IWUSR;
 	return emit(walk, entry, NULL, err);
@@ -182,7 +183,7 @@ static int read_remainder(const struct layer *layer, struct entry_sink *sink, st
 
 int changes_open(const char *workspace, struct source *base, struct layer *layer, struct error *err)
 {
-	struct changes *self = lasting(sizeof *self);
+	struct changes *self = allocate_permanent(sizeof *self);
 	struct bytes list = { 0 };
 
 	self->upper = path_join(workspace, WORKSPACE_UPPER);
@@ -194,7 +195,7 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 		if (list.data[at] && !words_contain(&self->injected, list.data + at))
 			list_add(&self->injected, list.data + at);
 	list_each (lower, &base->layers) {
-		struct remainder *remainder = lasting(sizeof *remainder);
+		struct remainder *remainder = allocate_permanent(sizeof *remainder);
 
 		*remainder = (struct remainder){ { take_remainder }, NULL, self, *lower };
 		if (self->is_copy)

@@ -27,7 +27,7 @@ struct blob {
 static const struct blob *new_blob(struct repository *repository, struct descriptor descriptor,
 				   enum tar_kind kind)
 {
-	struct blob *blob = lasting(sizeof *blob);
+	struct blob *blob = allocate_permanent(sizeof *blob);
 
 	*blob = (struct blob){ repository, descriptor, kind };
 	return blob;
@@ -100,7 +100,7 @@ int manifest_apply_config(const json_t *config, struct source *source, struct er
 	source->record.labels = json_is_object(labels) ? labels : NULL;
 	source->record.path_is_from_config = true;
 	source->record.config =
-		json_lasting(json_is_object(process) ? json_deep_copy(process) : json_object());
+		json_permanent(json_is_object(process) ? json_deep_copy(process) : json_object());
 	json_object_del(source->record.config, "Labels");
 	if (source->record.env.count > LIST_ITEMS_MAX)
 		return fail(err, "it sets more than the limit of %d variables; build it with fewer",

@@ -41,7 +41,7 @@ static bool answers_to(const json_t *entry, const char *tag, bool exactly)
 
 static json_t *entries_with_tag(const json_t *entries, const char *tag, bool exactly)
 {
-	json_t *chosen = json_lasting(json_array()), *entry;
+	json_t *chosen = json_permanent(json_array()), *entry;
 	size_t index;
 
 	json_array_foreach (entries, index, entry)

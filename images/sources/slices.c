@@ -92,7 +92,7 @@ static int read_slice(const struct layer *layer, struct entry_sink *sink, struct
 
 struct layers squashfs_slices(struct squashfs *image, const char *id)
 {
-	struct slice *slices = lasting(SLICES * sizeof *slices);
+	struct slice *slices = allocate_permanent(SLICES * sizeof *slices);
 	struct layers layers = { 0 };
 
 	for (unsigned i = 0; i < SLICES; i++) {

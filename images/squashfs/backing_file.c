@@ -64,7 +64,7 @@ static bool has_changed(const struct backing_file *file, int fd)
 
 struct backing_file *backing_file_from_fd(int fd, uint64_t offset)
 {
-	struct backing_file *file = lasting(sizeof *file);
+	struct backing_file *file = allocate_permanent(sizeof *file);
 
 	file->fd = fd;
 	file->offset = offset;

@@ -29,7 +29,7 @@ struct block_cache {
 
 struct block_cache *block_cache_new(size_t budget)
 {
-	struct block_cache *cache = lasting(sizeof *cache);
+	struct block_cache *cache = allocate_permanent(sizeof *cache);
 
 	pthread_mutex_init(&cache->lock, NULL);
 	pthread_cond_init(&cache->loaded, NULL);

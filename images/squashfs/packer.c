@@ -47,7 +47,7 @@ static int pack_small(struct packed_layer *self, struct packed_file *file, struc
 	    flush_fragment(self, err) < 0)
 		return -1;
 	if (!self->fragment) {
-		self->fragment = lasting(sizeof *self->fragment);
+		self->fragment = allocate_permanent(sizeof *self->fragment);
 		self->fragment->first_file = (uint32_t)(file - self->files);
 		self->fragment_data = reallocate(NULL, PACK_BLOCK_SIZE);
 	}
@@ -62,7 +62,7 @@ static int pack_large(struct packed_layer *self, struct packed_file *file, struc
 {
 	struct chunk left = { 0 };
 
-	file->blocks = lasting(packed_block_count(file) * sizeof *file->blocks);
+	file->blocks = allocate_permanent(packed_block_count(file) * sizeof *file->blocks);
 	for (size_t i = 0; i < packed_block_count(file); i++) {
 		size_t size = MIN(PACK_BLOCK_SIZE, file->size - i * PACK_BLOCK_SIZE);
 

@@ -165,7 +165,7 @@ static int read_super(struct squashfs *image, struct error *err)
 
 struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err)
 {
-	struct squashfs *image = lasting(sizeof *image);
+	struct squashfs *image = allocate_permanent(sizeof *image);
 	struct stat root;
 
 	*image = (struct squashfs){ .stored.file = file,

@@ -90,14 +90,15 @@ static void *help(void *argument)
 
 struct spool *spool_open(int fd, unsigned helpers)
 {
-	struct spool *spool = lasting(sizeof *spool);
+	struct spool *spool = allocate_permanent(sizeof *spool);
 
 	pthread_key_create(&compressor_key, free_compressor);
 	pthread_mutex_init(&spool->lock, NULL);
 	pthread_cond_init(&spool->changed, NULL);
 	spool->fd = fd;
-	spool->queue = lasting((size_t)helpers * QUEUE_PER_HELPER * sizeof *spool->queue);
-	spool->helpers = lasting(helpers * sizeof *spool->helpers);
+	spool->queue =
+		allocate_permanent((size_t)helpers * QUEUE_PER_HELPER * sizeof *spool->queue);
+	spool->helpers = allocate_permanent(helpers * sizeof *spool->helpers);
 	pthread_mutex_lock(&spool->lock);
 	while (spool->helper_count < helpers &&
 	       pthread_create(&spool->helpers[spool->helper_count], NULL, help, spool) == 0)

@@ -30,9 +30,9 @@ int store_open(const char *path, struct store *store, struct error *err)
 
 	int fd = store->cache.fd;
 
-	claim_sweep(fd);
+	locked_dir_sweep(fd);
 	if (make_directories(fd, "layers", 0700) < 0 || make_directories(fd, "trees", 0700) < 0 ||
-	    claim_directory(fd, &store->staging) < 0) {
+	    locked_dir_create(fd, &store->staging) < 0) {
 		error_set_errno(err, "write to %s", store->cache.path);
 		return store_advise(store, err);
 	}
@@ -41,19 +41,19 @@ int store_open(const char *path, struct store *store, struct error *err)
 
 void store_close(struct store *store)
 {
-	claim_discard(&store->staging);
+	locked_dir_remove(&store->staging);
 }
 
 void store_retire(const struct store *store, const char *path)
 {
-	struct claim grave;
+	struct locked_dir grave;
 
 	/* It takes the place of an empty claim, so the lock that counts is its own, a job's. */
-	if (!file_exists(store->cache.fd, path) || claim_directory(store->cache.fd, &grave) < 0)
+	if (!file_exists(store->cache.fd, path) || locked_dir_create(store->cache.fd, &grave) < 0)
 		return;
 	renameat(store->cache.fd, path, store->cache.fd, grave.name);
 	close_fd(&grave.fd);
-	claim_sweep_one(store->cache.fd, grave.name);
+	locked_dir_sweep_one(store->cache.fd, grave.name);
 }
 
 int store_remember(const struct store *store, const struct image_name *name,
@@ -70,7 +70,7 @@ int store_remember(const struct store *store, const struct image_name *name,
 struct import {
 	const struct store *store;
 	struct source *source;
-	struct claim work;
+	struct locked_dir work;
 	int layers[LAYERS_MAX]; /* each locked against eviction */
 	bool fresh[LAYERS_MAX];
 };
@@ -176,7 +176,7 @@ static int publish(const struct import *self, struct error *err)
 
 static int import_into(struct import *self, struct error *err)
 {
-	if (claim_directory(self->store->staging.fd, &self->work) < 0 ||
+	if (locked_dir_create(self->store->staging.fd, &self->work) < 0 ||
 	    mkdirat(self->work.fd, "tree", 0700) < 0)
 		return fail_errno(err, "start to unpack it");
 
@@ -201,7 +201,7 @@ int store_import(struct store *store, struct source *source, struct error *err)
 
 	array_each (layer, self.layers)
 		close_fd(layer);
-	claim_discard(&self.work);
+	locked_dir_remove(&self.work);
 	umask(users_umask);
 	return result;
 }

@@ -3,11 +3,11 @@
 
 #include "images/index/places.h"
 #include "images/sources/source.h"
-#include "runtime/base/claim.h"
+#include "runtime/base/locked_dir.h"
 
 struct store {
 	struct cache cache;
-	struct claim staging; /* this process's own: nothing in it is visible */
+	struct locked_dir staging; /* this process's own: nothing in it is visible */
 };
 
 int store_open(const char *path, struct store *store, struct error *err);

@@ -108,7 +108,7 @@ static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *remo
 		drop_unused_layers(&usage);
 	}
 	if (!usage.dry_run)
-		claim_sweep(usage.store->cache.fd);
+		locked_dir_sweep(usage.store->cache.fd);
 	return before - usage.bytes;
 }
 

@@ -95,7 +95,7 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 		image.record.digest = format("sha256:%s", *hex);
 		if (!digest_hex(image.record.digest) || stat(image.path, &status) < 0)
 			continue;
-		file_peek(AT_FDCWD, path_join(image.path, TREE_COPIED), copied, sizeof copied);
+		file_read_head(AT_FDCWD, path_join(image.path, TREE_COPIED), copied, sizeof copied);
 		image.size = image.unshared_size = strtoull(copied, NULL, 10);
 		list_each (id, &image.record.layers)
 			image.size += inventory_layer_size(cache, *id);

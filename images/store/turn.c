@@ -47,7 +47,8 @@ static double seconds_without_life(const struct turn *turn, struct waiting *wait
 	    memcmp(&status.st_mtim, &waiting->stamp, sizeof waiting->stamp) != 0) {
 		waiting->stamp = status.st_mtim;
 		waiting->last_life = clock_now();
-		file_peek(turn->directory, turn->path, waiting->holder, sizeof waiting->holder);
+		file_read_head(turn->directory, turn->path, waiting->holder,
+			       sizeof waiting->holder);
 		*strchrnul(waiting->holder, '\n') = 0;
 	}
 	return clock_now() - waiting->last_life;

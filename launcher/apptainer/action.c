@@ -15,7 +15,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 /* cwltool looks for these very words. */
 int action_conclude(const struct planner *planner, const struct outcome *outcome,
@@ -57,36 +57,37 @@ static int join_instance(const char *name, const struct request *request,
 {
 	const struct action *action = request->rules->context;
 	const char *chosen = action_chosen_directory(action);
-	struct guest guest = { .has_whole_environment = true,
-			       .is_shell = equal(action->invocation->verb, "shell"),
-			       .directory = chosen ? chosen : path_absolute(".") };
-	struct variables variables = { .environment = &guest.environment };
-	struct posting *job = jobs_find_one(name, err);
+	struct exec_session session = { .has_whole_environment = true,
+					.is_shell = equal(action->invocation->verb, "shell"),
+					.directory = chosen ? chosen : path_absolute(".") };
+	struct variables variables = { .environment = &session.environment };
+	struct job_state *job = jobs_find_one(name, err);
 
 	if (!job)
 		return fail_within(err, "no instance found with name %s", name);
 
 	struct words assignments =
-		posting_facts(job, posting_fact(job, "image_env") ? "image_env" : "env");
-	struct image_record image = { .entrypoint = posting_facts(job, "entrypoint"),
-				      .cmd = posting_facts(job, "cmd") };
+		job_state_get_all(job, job_state_get(job, "image_env") ? "image_env" : "env");
+	struct image_record image = { .entrypoint = job_state_get_all(job, "entrypoint"),
+				      .cmd = job_state_get_all(job, "cmd") };
 
-	variables_from_host(action, &guest.environment);
+	variables_from_host(action, &session.environment);
 	list_each (assignment, &assignments)
 		if (!after(*assignment, "PWD="))
-			environment_put(&guest.environment, *assignment, FROM_IMAGE,
+			environment_put(&session.environment, *assignment, FROM_IMAGE,
 					"the instance");
-	environment_put(&guest.environment,
+	environment_put(&session.environment,
 			format("APPTAINER_COMMAND=%s", action->invocation->verb), FROM_BERTH,
 			"berth");
-	environment_put(&guest.environment, format("PWD=%s", guest.directory), FROM_BERTH, "berth");
+	environment_put(&session.environment, format("PWD=%s", session.directory), FROM_BERTH,
+			"berth");
 	if (!chosen)
-		words_add(&guest.other_directories, posting_fact(job, "home"), "/");
+		words_add(&session.other_directories, job_state_get(job, "home"), "/");
 	if (variables_from_user(action, &variables, err) < 0)
 		return -1;
-	guest.late_script = variables.late_script;
-	action_choose_command(action, &image, arguments, &guest.command, &guest.choices);
-	jobs_join(job, name, &guest, STATUS_FATAL);
+	session.late_script = variables.late_script;
+	action_choose_command(action, &image, arguments, &session.command, &session.choices);
+	jobs_join(job, name, &session, STATUS_FATAL);
 }
 
 int verb_action(const struct invocation *invocation, struct error *err)

@@ -7,7 +7,7 @@ struct words csv_fields(const char *row)
 {
 	struct words fields = { 0 };
 
-	for (char *end = lasting(strlen(row) + 1); end; row++) {
+	for (char *end = allocate_permanent(strlen(row) + 1); end; row++) {
 		bool is_quoted = *row == '"';
 
 		list_add(&fields, end);

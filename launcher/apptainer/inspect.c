@@ -3,13 +3,13 @@
 
 #include <stdio.h>
 
-#include "launcher/image.h"
+#include "launcher/image/image.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/peek.h"
+#include "runtime/root/image_preview.h"
 
 #define SCRIPTS "/.singularity.d"
 #define APPS "/scif/apps"
@@ -25,19 +25,19 @@ static const struct part {
 
 struct opened {
 	struct image image;
-	struct peek peek;
+	struct image_preview preview;
 	int root;
 };
 
 static void close_image(struct opened *opened)
 {
 	close_fd(&opened->root);
-	peek_close(&opened->peek);
+	image_preview_close(&opened->preview);
 }
 
 #define UNOPENED                                                                                   \
 	{                                                                                          \
-		.peek = { .root = -1, .server.socket = -1 }, .root = -1                            \
+		.preview = { .root = -1, .server.socket = -1 }, .root = -1                         \
 	}
 
 static int open_image(const struct invocation *invocation, struct opened *opened, struct error *err)
@@ -54,14 +54,15 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 		if (image_obtain(&request, &config, &opened->image, err) < 0)
 			return -1;
 		request.fuse_refused = true;
-	} while (peek_open(&(struct plan){ .root = { .path = image->path,
-						     .is_file = image->is_file,
-						     .file = image->fd,
-						     .offset = image->record.squashfs_offset },
-					   .server = path_installed(MOUNT_HELPER),
-					   .identity = user.identity },
-			   &opened->peek, err) < 0);
-	opened->root = open(opened->peek.path, O_PATH | O_CLOEXEC);
+	} while (image_preview_open(
+			 &(struct plan){ .root = { .path = image->path,
+						   .is_file = image->is_file,
+						   .file = image->fd,
+						   .offset = image->record.squashfs_offset },
+					 .server = path_installed(MOUNT_HELPER),
+					 .identity = user.identity },
+			 &opened->preview, err) < 0);
+	opened->root = open(opened->preview.path, O_PATH | O_CLOEXEC);
 	return 0;
 }
 
@@ -184,9 +185,9 @@ int verb_inspect(const struct invocation *invocation, struct error *err)
 	if (open_image(invocation, &opened, err) < 0)
 		return -1;
 
-	json_t *own = json_lasting(attributes_of(invocation, &opened, directory_of(app))),
+	json_t *own = json_permanent(attributes_of(invocation, &opened, directory_of(app))),
 	       *apps = json_object();
-	json_t *attributes = app ? json_lasting(json_object()) : own;
+	json_t *attributes = app ? json_permanent(json_object()) : own;
 	struct words names = flag_is_on(invocation, "list-apps") || flag_is_on(invocation, "all")
 				     ? names_in(&opened, APPS)
 				     : (struct words){ 0 };
@@ -198,8 +199,8 @@ int verb_inspect(const struct invocation *invocation, struct error *err)
 		json_object_set(apps, text_printable(app), own);
 	put_unless_empty(attributes, "apps", apps);
 	if (flag_is_on(invocation, "json") || flag_is_on(invocation, "all")) {
-		json_print(json_lasting(json_pack("{s{sO} ss}", "data", "attributes", attributes,
-						  "type", "container")));
+		json_print(json_permanent(json_pack("{s{sO} ss}", "data", "attributes", attributes,
+						    "type", "container")));
 		return 0;
 	}
 	list_each (name, &names)

@@ -8,14 +8,14 @@
 
 #include "launcher/commands/commands.h"
 #include "launcher/jobs/running.h"
-#include "launcher/user.h"
+#include "launcher/request/user.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/processes.h"
+#include "runtime/host/processes.h"
 
 enum { STOP_SECONDS = 10 };
 
@@ -47,41 +47,41 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 }
 
 /* Jobs of berth run are no instances, so that instance stop --all leaves them alone. */
-static int find_instances(const struct invocation *invocation, struct postings *found,
+static int find_instances(const struct invocation *invocation, struct job_states *found,
 			  struct error *err)
 {
-	struct postings jobs;
+	struct job_states jobs;
 
-	*found = (struct postings){ 0 };
-	if (postings_find(&jobs, err) < 0)
+	*found = (struct job_states){ 0 };
+	if (job_states_find(&jobs, err) < 0)
 		return -1;
 	list_each (job, &jobs)
-		if (posting_fact(job, "image_env") &&
+		if (job_state_get(job, "image_env") &&
 		    (!invocation->operands.count ||
-		     fnmatch(invocation->operands.items[0], posting_fact(job, "name"), 0) == 0))
+		     fnmatch(invocation->operands.items[0], job_state_get(job, "name"), 0) == 0))
 			list_add(found, *job);
 	return 0;
 }
 
 int verb_instance_list(const struct invocation *invocation, struct error *err)
 {
-	struct postings found;
+	struct job_states found;
 	bool as_json = flag_is_on(invocation, "json"), with_logs = flag_is_on(invocation, "logs");
-	json_t *array = json_lasting(json_array());
+	json_t *array = json_permanent(json_array());
 	int name_width = (int)strlen("INSTANCE NAME"), pid_width = (int)strlen("PID");
 
 	if (find_instances(invocation, &found, err) < 0)
 		return -1;
 	list_each (job, &found) {
-		name_width = MAX(name_width, (int)strlen(posting_fact(job, "name")));
-		pid_width = MAX(pid_width, (int)strlen(posting_fact(job, "pid")));
+		name_width = MAX(name_width, (int)strlen(job_state_get(job, "name")));
+		pid_width = MAX(pid_width, (int)strlen(job_state_get(job, "pid")));
 	}
 	if (!as_json)
 		printf("%-*s    %-*s    %s\n", name_width, "INSTANCE NAME", pid_width, "PID",
 		       with_logs ? "LOGS" : "IP    IMAGE");
 	list_each (job, &found) {
-		const char *name = posting_fact(job, "name"),
-			   *image = posting_fact(job, "image_path");
+		const char *name = job_state_get(job, "name"),
+			   *image = job_state_get(job, "image_path");
 		const char *output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text),
 			   *errors = path_link(AT_FDCWD, proc_path(job->pid, "fd/2").text);
 
@@ -99,7 +99,7 @@ int verb_instance_list(const struct invocation *invocation, struct error *err)
 			       text_printable(image));
 	}
 	if (as_json)
-		json_print(json_lasting(json_pack("{sO}", "instances", array)));
+		json_print(json_permanent(json_pack("{sO}", "instances", array)));
 	return 0;
 }
 
@@ -109,7 +109,7 @@ int verb_instance_stop(const struct invocation *invocation, struct error *err)
 		   *timeout = flag_value(invocation, "timeout");
 	bool at_once = flag_is_on(invocation, "force") ||
 		       (signal && text_matches(signal, "KILL SIGKILL 9"));
-	struct postings found;
+	struct job_states found;
 	unsigned seconds = STOP_SECONDS;
 
 	if (find_instances(invocation, &found, err) < 0)
@@ -127,7 +127,7 @@ int verb_instance_stop(const struct invocation *invocation, struct error *err)
 		return STATUS_USAGE;
 	}
 	list_each (job, &found)
-		say("Stopping %s instance of %s (PID=%d)", posting_fact(job, "name"),
-		    posting_fact(job, "image_path"), job->pid);
+		say("Stopping %s instance of %s (PID=%d)", job_state_get(job, "name"),
+		    job_state_get(job, "image_path"), job->pid);
 	return jobs_stop(&found, at_once ? 0 : seconds, err);
 }

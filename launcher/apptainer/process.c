@@ -2,7 +2,7 @@
 #include "launcher/apptainer/action.h"
 
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define SCRIPTS "/.singularity.d/"
 

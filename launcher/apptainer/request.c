@@ -147,8 +147,8 @@ int action_request(const struct invocation *invocation, struct request *request,
 {
 	bool compat = flag_is_on(invocation, "compat"),
 	     contain_all = compat || flag_is_on(invocation, "containall");
-	struct action *action = lasting(sizeof *action);
-	struct rules *rules = lasting(sizeof *rules);
+	struct action *action = allocate_permanent(sizeof *action);
+	struct rules *rules = allocate_permanent(sizeof *rules);
 
 	*action = (struct action){ invocation,
 				   .contain = contain_all || flag_is_on(invocation, "contain"),
@@ -160,7 +160,7 @@ int action_request(const struct invocation *invocation, struct request *request,
 	request->rules = rules;
 	request->as_root = flag_is_on(invocation, "fakeroot");
 	request->unpack = flag_is_on(invocation, "unsquash");
-	request->outlook.no_stand_ins = request->outlook.no_other_devices = true;
+	request->outlook.no_placeholders = request->outlook.no_other_devices = true;
 
 	struct words left_out = flag_items(invocation, "no-mount");
 

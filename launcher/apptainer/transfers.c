@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "launcher/apptainer/action.h"
-#include "launcher/building/operands.h"
-#include "launcher/building/saving.h"
+#include "launcher/build/operands.h"
 #include "launcher/commands/commands.h"
-#include "launcher/image.h"
+#include "launcher/image/image.h"
+#include "launcher/run/saving.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

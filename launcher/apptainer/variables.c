@@ -11,7 +11,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define LIBRARIES "/.singularity.d/libs"
 #define NEVER_PASSED                                                                               \

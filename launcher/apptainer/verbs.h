@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/apptainer/flags.h"
-#include "launcher/request.h"
+#include "launcher/request/request.h"
 
 typedef int verb_function(const struct invocation *invocation, struct error *err);
 

@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-#include "launcher/image.h"
-#include "launcher/planning/view.h"
+#include "launcher/image/image.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "runtime/scratch.h"
+#include "runtime/state/scratch.h"
 
 #define ORIGIN "Apptainer's default"
 #define NEVER_BOUND                                                                                \

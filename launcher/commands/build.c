@@ -3,12 +3,12 @@
 
 #include <stdio.h>
 
-#include "launcher/building/builder.h"
-#include "launcher/building/definition.h"
-#include "launcher/building/operands.h"
-#include "launcher/building/saving.h"
-#include "launcher/env_file.h"
-#include "launcher/image.h"
+#include "launcher/build/builder.h"
+#include "launcher/build/definition.h"
+#include "launcher/build/operands.h"
+#include "launcher/image/image.h"
+#include "launcher/request/env_file.h"
+#include "launcher/run/saving.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -79,7 +79,7 @@ int command_build(const struct request *request, const struct words *operands, s
 					    : build_from_file(&planner, recipe, output, err) < 0)
 		return -1;
 	if (request->json)
-		json_print(json_lasting(
+		json_print(json_permanent(
 			json_pack("{so}", "path", json_from_text(path_absolute(output)))));
 	say("built %s", output);
 	return 0;

@@ -1,7 +1,7 @@
 /* The commands of berth. Each gets its parsed options, and returns the exit status, or fails. */
 #pragma once
 
-#include "launcher/request.h"
+#include "launcher/request/request.h"
 #include "runtime/base/error.h"
 
 typedef int command_function(const struct request *request, const struct words *operands,

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "launcher/datasets/shelf.h"
-#include "launcher/image.h"
+#include "launcher/datasets/site_datasets.h"
+#include "launcher/image/image.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/table.h"
@@ -13,7 +13,7 @@
 
 struct site {
 	struct config config;
-	struct shelf shelf;
+	struct site_datasets site;
 };
 
 /* A dataset with all its versions, and the one that is meant; that is NULL if there is none. */
@@ -29,7 +29,7 @@ static int read_site(struct site *site, struct error *err)
 
 	if (config_load(&user, &site->config, err) < 0)
 		return -1;
-	shelf_read(&site->config, &site->shelf);
+	site_datasets_read(&site->config, &site->site);
 	return 0;
 }
 
@@ -45,11 +45,12 @@ static int read_subject(const struct dataset *dataset, struct subject *subject, 
 
 /* The index has no line for a name whose versions are all deleted, or whose first is yet to be
  * shown. */
-static bool find_unlisted(const struct shelf *shelf, const char *name, struct dataset *dataset)
+static bool find_unlisted(const struct site_datasets *site, const char *name,
+			  struct dataset *dataset)
 {
 	struct error ignored;
 
-	list_each (root, &shelf->roots) {
+	list_each (root, &site->roots) {
 		*dataset = (struct dataset){ name, "-", FORM_RETIRED, .root = root };
 		if (root->has_catalog && catalog_check_name("", name, &ignored) == 0 &&
 		    is_directory(AT_FDCWD, format("%s/" CATALOG "/%s", root->real, name)))
@@ -58,15 +59,15 @@ static bool find_unlisted(const struct shelf *shelf, const char *name, struct da
 	return false;
 }
 
-static int find_subject(const struct shelf *shelf, const char *word, struct subject *subject,
+static int find_subject(const struct site_datasets *site, const char *word, struct subject *subject,
 			struct error *err)
 {
 	/* A name that was given by hand may have an @ of its own. */
-	const char *wanted = shelf_find(shelf, word, err) ? NULL : strchr(word, '@');
+	const char *wanted = site_datasets_find(site, word, err) ? NULL : strchr(word, '@');
 	const char *name = wanted ? text_span(word, (size_t)(wanted - word)) : word;
-	const struct dataset *listed = shelf_find(shelf, name, err);
+	const struct dataset *listed = site_datasets_find(site, name, err);
 	struct dataset unlisted;
-	bool is_unlisted = (!listed || !listed->version) && find_unlisted(shelf, name, &unlisted);
+	bool is_unlisted = (!listed || !listed->version) && find_unlisted(site, name, &unlisted);
 
 	if ((!listed && !is_unlisted) ||
 	    read_subject(is_unlisted ? &unlisted : listed, subject, err) < 0 ||
@@ -142,7 +143,7 @@ static void add_row(struct table *table, const struct subject *subject)
 int command_dataset_list(const struct request *request, const struct words *operands,
 			 struct error *err)
 {
-	json_t *array = json_lasting(json_array());
+	json_t *array = json_permanent(json_array());
 	struct table table = { 0 };
 	struct subject subject;
 	struct site site;
@@ -152,7 +153,7 @@ int command_dataset_list(const struct request *request, const struct words *oper
 	if (read_site(&site, err) < 0)
 		return -1;
 	table_add(&table, "NAME", "VERSION", "FILES", "SIZE", "KIND", "DESCRIPTION");
-	list_each (dataset, &site.shelf.datasets) {
+	list_each (dataset, &site.site.datasets) {
 		if (read_subject(dataset, &subject, err) < 0) {
 			say_error("dataset %s: %s", dataset->name, err->text);
 			status = STATUS_FAILED;
@@ -161,7 +162,7 @@ int command_dataset_list(const struct request *request, const struct words *oper
 		json_array_append_new(array, subject_to_json(&subject));
 		add_row(&table, &subject);
 	}
-	list_each (root, &site.shelf.roots)
+	list_each (root, &site.site.roots)
 		if (!root->real)
 			say("the datasets' directory %s: %s", root->path, root->failure);
 	if (request->json)
@@ -209,10 +210,10 @@ int command_dataset_show(const struct request *request, const struct words *oper
 	struct site site;
 
 	if (read_site(&site, err) < 0 ||
-	    find_subject(&site.shelf, operands->items[0], &subject, err) < 0)
+	    find_subject(&site.site, operands->items[0], &subject, err) < 0)
 		return -1;
 	if (request->json)
-		json_print(json_lasting(subject_to_json(&subject)));
+		json_print(json_permanent(subject_to_json(&subject)));
 	else
 		print_subject(&subject);
 	return 0;
@@ -248,7 +249,7 @@ int command_dataset_publish(const struct request *request, const struct words *o
 	if (read_site(&site, err) < 0)
 		return -1;
 
-	const struct dataset *present = shelf_find(&site.shelf, name, err);
+	const struct dataset *present = site_datasets_find(&site.site, name, err);
 
 	if (present ? !present->root : !site.config.datasets.count)
 		return fail(err, "publish %s: %s", name,
@@ -282,12 +283,12 @@ int command_dataset_verify(const struct request *request, const struct words *op
 
 	if (read_site(&site, err) < 0)
 		return -1;
-	list_each (dataset, &site.shelf.datasets)
+	list_each (dataset, &site.site.datasets)
 		if (!operands->count && dataset->version && dataset->form != FORM_RETIRED)
 			list_add(&words, format("%s/%s@%s", dataset->root->real, dataset->name,
 						dataset->version));
 	list_each (word, operands) {
-		if (find_subject(&site.shelf, *word, &subject, err) < 0)
+		if (find_subject(&site.site, *word, &subject, err) < 0)
 			return -1;
 		if (!subject.versions.count)
 			return refuse_unpublished(&subject, err);
@@ -313,7 +314,7 @@ int command_dataset_retire(const struct request *request, const struct words *op
 
 	if (request->publishing.delete_data && request->publishing.restore)
 		return fail(err, "--delete and --restore exclude each other");
-	if (read_site(&site, err) < 0 || find_subject(&site.shelf, word, &subject, err) < 0)
+	if (read_site(&site, err) < 0 || find_subject(&site.site, word, &subject, err) < 0)
 		return -1;
 	if (!subject.versions.count)
 		return refuse_unpublished(&subject, err);

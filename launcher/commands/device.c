@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "launcher/devices/choice.h"
-#include "launcher/devices/trial.h"
-#include "launcher/image.h"
+#include "launcher/doctor/device_test.h"
+#include "launcher/image/image.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/table.h"
@@ -85,7 +85,7 @@ int command_device_list(const struct request *request, const struct words *opera
 			struct error *err)
 {
 	struct planner planner = { .request = *request };
-	json_t *array = json_lasting(json_array());
+	json_t *array = json_permanent(json_array());
 	struct listing listing;
 
 	(void)operands;
@@ -117,8 +117,8 @@ static bool lacks_a_node(const struct device *device)
 }
 
 /* Outside a scheduler, a card without its node is a fault and not another job's. */
-static int choose_for_trial(const struct planner *planner, struct listing *listing,
-			    struct error *err)
+static int choose_for_test(const struct planner *planner, struct listing *listing,
+			   struct error *err)
 {
 	const struct request *request = &planner->request;
 
@@ -151,8 +151,8 @@ static const char *const verdicts[] = {
 	[RESULT_PASSED] = "passed", [RESULT_NOT_RUN] = "incomplete", [RESULT_FAILED] = "failed"
 };
 
-static void print_trial(const struct device *device, const struct trial_steps *steps,
-			enum result verdict)
+static void print_test(const struct device *device, const struct device_test_steps *steps,
+		       enum result verdict)
 {
 	printf("%s\n", text_printable(format("%s (%s): %s", device_name(device), device->model,
 					     verdicts[verdict])));
@@ -165,8 +165,8 @@ static void print_trial(const struct device *device, const struct trial_steps *s
 	fflush(stdout);
 }
 
-static json_t *trial_to_json(const struct device *device, const struct trial_steps *steps,
-			     enum result verdict)
+static json_t *test_to_json(const struct device *device, const struct device_test_steps *steps,
+			    enum result verdict)
 {
 	json_t *array = json_array();
 
@@ -191,9 +191,9 @@ static int try_device(const struct planner *planner, const struct device *device
 		      const struct devices *all, struct score *score, struct error *err)
 {
 	enum result verdict = RESULT_PASSED;
-	struct trial_steps steps;
+	struct device_test_steps steps;
 
-	if (trial_run(planner, device, all, &steps, err) < 0)
+	if (device_test_run(planner, device, all, &steps, err) < 0)
 		return -1;
 	list_each (step, &steps) {
 		verdict = MAX(verdict, step->result);
@@ -201,9 +201,9 @@ static int try_device(const struct planner *planner, const struct device *device
 			score->worst_asked = MAX(score->worst_asked, step->result);
 	}
 	score->worst = MAX(score->worst, verdict);
-	json_array_append_new(score->devices, trial_to_json(device, &steps, verdict));
+	json_array_append_new(score->devices, test_to_json(device, &steps, verdict));
 	if (!planner->request.json && (verbosity != QUIET || verdict == RESULT_FAILED))
-		print_trial(device, &steps, verdict);
+		print_test(device, &steps, verdict);
 	return 0;
 }
 
@@ -211,11 +211,11 @@ int command_device_test(const struct request *request, const struct words *opera
 			struct error *err)
 {
 	struct planner planner = { .request = *request };
-	struct score score = { .devices = json_lasting(json_array()) };
+	struct score score = { .devices = json_permanent(json_array()) };
 	struct listing listing;
 
 	planner.request.images = *operands;
-	if (survey(&planner, &listing, err) < 0 || choose_for_trial(&planner, &listing, err) < 0 ||
+	if (survey(&planner, &listing, err) < 0 || choose_for_test(&planner, &listing, err) < 0 ||
 	    (operands->count &&
 	     image_obtain(&planner.request, &planner.config, &planner.image, err) < 0))
 		return -1;
@@ -228,8 +228,8 @@ int command_device_test(const struct request *request, const struct words *opera
 	if (listing.broken.count || !json_array_size(score.devices))
 		score.worst = score.worst_asked = RESULT_FAILED;
 	if (request->json)
-		json_print(json_lasting(json_pack("{ss sO}", "result", verdicts[score.worst],
-						  "devices", score.devices)));
+		json_print(json_permanent(json_pack("{ss sO}", "result", verdicts[score.worst],
+						    "devices", score.devices)));
 	return score.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED
 	       : score.worst_asked == RESULT_NOT_RUN ? STATUS_INCOMPLETE
 						     : 0;

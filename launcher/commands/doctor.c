@@ -79,7 +79,7 @@ static json_t *finding_to_json(const struct finding *finding)
 int command_doctor(const struct request *request, const struct words *operands, struct error *err)
 {
 	struct planner planner = { .request = *request, .user = user_find() };
-	json_t *checks = json_lasting(json_array());
+	json_t *checks = json_permanent(json_array());
 	struct findings findings = { 0 };
 	const char *label = runs_as_task() ? format("%s: ", node_name()) : "";
 	enum grade worst = GRADE_OK;
@@ -102,7 +102,8 @@ int command_doctor(const struct request *request, const struct words *operands, 
 			print_finding(finding, label);
 	}
 	if (request->json)
-		json_print(json_lasting(json_pack("{so ss sO}", "node", json_from_text(node_name()),
-						  "result", grades[worst], "checks", checks)));
+		json_print(
+			json_permanent(json_pack("{so ss sO}", "node", json_from_text(node_name()),
+						 "result", grades[worst], "checks", checks)));
 	return worst == GRADE_BROKEN ? STATUS_BROKEN : 0;
 }

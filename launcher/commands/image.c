@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "launcher/image.h"
-#include "launcher/image_users.h"
+#include "launcher/image/image.h"
+#include "launcher/retention/image_users.h"
 #include "runtime/base/text.h"
 
 enum { USERS_NAMED_MAX = 3 };

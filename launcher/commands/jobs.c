@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
-#include "launcher/config.h"
 #include "launcher/devices/usage.h"
 #include "launcher/jobs/running.h"
-#include "launcher/shell.h"
+#include "launcher/planning/shell.h"
+#include "launcher/request/config.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
@@ -15,9 +15,9 @@
 #include "runtime/base/table.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/environment.h"
-#include "runtime/guest.h"
+#include "runtime/job/exec_session.h"
 #include "runtime/limits/footprint.h"
+#include "runtime/plan/environment.h"
 
 enum { COMMAND_SHOWN = 40 };
 
@@ -35,12 +35,12 @@ struct usage {
 	const char *output; /* NULL unless it goes to a file */
 };
 
-static struct usage measure(const struct posting *job)
+static struct usage measure(const struct job_state *job)
 {
 	const struct job_scope scope = { job->pid, 0,
-					 (ino_t)posting_number(job, "user_namespace") };
+					 (ino_t)job_state_get_number(job, "user_namespace") };
 	scoped(processes_free) struct processes all = processes_descendants(&scope);
-	struct usage usage = { .age = clock_unix() - posting_number(job, "started") };
+	struct usage usage = { .age = clock_unix() - job_state_get_number(job, "started") };
 	struct process_stat process;
 
 	if (process_read_stat(job->pid, &process))
@@ -59,13 +59,13 @@ static struct usage measure(const struct posting *job)
 }
 
 /* From all the jobs, as of the ranks that share a device only one samples it. */
-static struct sampled_devices find_sampled(const struct postings *jobs)
+static struct sampled_devices find_sampled(const struct job_states *jobs)
 {
 	struct sampled_devices sampled = { 0 };
 
 	list_each (job, jobs) {
-		const struct device_usage *usage = usage_of_posting(job);
-		struct words names = posting_facts(job, "device");
+		const struct device_usage *usage = usage_of_job(job);
+		struct words names = job_state_get_all(job, "device");
 
 		for (size_t i = 0; usage && i < names.count; i++)
 			if (usage_present_to_text(&usage[i]))
@@ -74,10 +74,10 @@ static struct sampled_devices find_sampled(const struct postings *jobs)
 	return sampled;
 }
 
-static struct sampled_devices sampled_of(const struct posting *job,
+static struct sampled_devices sampled_of(const struct job_state *job,
 					 const struct sampled_devices *all)
 {
-	struct words names = posting_facts(job, "device");
+	struct words names = job_state_get_all(job, "device");
 	struct sampled_devices own = { 0 };
 
 	list_each (name, &names) {
@@ -104,33 +104,33 @@ static json_t *sampled_to_json(const struct sampled_devices *sampled)
 	return array;
 }
 
-static json_t *job_to_json(const struct posting *job, const struct usage *usage)
+static json_t *job_to_json(const struct job_state *job, const struct usage *usage)
 {
-	struct words devices = posting_facts(job, "device");
+	struct words devices = job_state_get_all(job, "device");
 
 	return json_pack("{ss ss? si ss so so so so sf sI sf so so so}", "id",
-			 posting_fact(job, "id"), "name", posting_fact(job, "name"), "pid",
-			 job->pid, "state", posting_fact(job, "ready") ? "running" : "starting",
-			 "scheduler_job_id", json_from_text(posting_fact(job, "scheduler_job")),
-			 "image", json_from_text(posting_fact(job, "image")), "command",
-			 json_from_text(posting_fact(job, "command")), "directory",
-			 json_from_text(posting_fact(job, "directory")), "age_seconds", usage->age,
+			 job_state_get(job, "id"), "name", job_state_get(job, "name"), "pid",
+			 job->pid, "state", job_state_get(job, "ready") ? "running" : "starting",
+			 "scheduler_job_id", json_from_text(job_state_get(job, "scheduler_job")),
+			 "image", json_from_text(job_state_get(job, "image")), "command",
+			 json_from_text(job_state_get(job, "command")), "directory",
+			 json_from_text(job_state_get(job, "directory")), "age_seconds", usage->age,
 			 "memory_bytes", (json_int_t)usage->memory_bytes, "cpu_seconds",
 			 usage->cpu_seconds, "devices", json_from_words(&devices), "device_usage",
 			 sampled_to_json(&usage->devices), "output", json_from_text(usage->output));
 }
 
-static void add_row(struct table *table, const struct posting *job, const struct usage *usage)
+static void add_row(struct table *table, const struct job_state *job, const struct usage *usage)
 {
-	struct words devices = posting_facts(job, "device");
+	struct words devices = job_state_get_all(job, "device");
 	const char *command =
-		posting_fact(job, "ready") ? posting_fact(job, "command") : "(starting)";
+		job_state_get(job, "ready") ? job_state_get(job, "command") : "(starting)";
 	struct words loads = { 0 };
 
 	list_each (device, &usage->devices)
 		list_add(&loads, usage_present_to_text(device->usage));
-	table_add(table, posting_fact(job, "id"), posting_fact(job, "name"),
-		  posting_fact(job, "scheduler_job"), posting_fact(job, "image"),
+	table_add(table, job_state_get(job, "id"), job_state_get(job, "name"),
+		  job_state_get(job, "scheduler_job"), job_state_get(job, "image"),
 		  human_duration((int)usage->age).text, human_size(usage->memory_bytes).text,
 		  format("%.0f%%", usage->age > 0 ? 100 * usage->cpu_seconds / usage->age : 0),
 		  text_join(&loads, ", "), text_join(&devices, ","), usage->output,
@@ -139,12 +139,12 @@ static void add_row(struct table *table, const struct posting *job, const struct
 
 int command_ps(const struct request *request, const struct words *operands, struct error *err)
 {
-	struct postings jobs;
-	json_t *array = json_lasting(json_array());
+	struct job_states jobs;
+	json_t *array = json_permanent(json_array());
 	struct table table = { 0 };
 
 	(void)operands;
-	if (postings_find(&jobs, err) < 0)
+	if (job_states_find(&jobs, err) < 0)
 		return -1;
 	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "GPU",
 		  "DEVICES", "OUTPUT", "COMMAND");
@@ -166,47 +166,47 @@ int command_ps(const struct request *request, const struct words *operands, stru
 }
 
 /* The terminal is the caller's, and so is its type. */
-static struct guest guest_for(const struct request *request, const struct words *operands,
-			      const struct posting *job)
+static struct exec_session session_for(const struct request *request, const struct words *operands,
+				       const struct job_state *job)
 {
-	struct guest guest = { .directory = request->workdir };
-	struct words passed = words_of("TERM"), own = posting_facts(job, "env");
+	struct exec_session session = { .directory = request->workdir };
+	struct words passed = words_of("TERM"), own = job_state_get_all(job, "env");
 	const char *history = words_value(&own, "HISTFILE");
 	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
 
-	words_add_some(&guest.command, operands->items + first, operands->count - first);
-	if (!guest.command.count) {
-		guest.is_shell = true;
-		guest.choices = shell_choices();
-		shell_set_variables(&guest.environment, posting_fact(job, "image"),
+	words_add_some(&session.command, operands->items + first, operands->count - first);
+	if (!session.command.count) {
+		session.is_shell = true;
+		session.choices = shell_choices();
+		shell_set_variables(&session.environment, job_state_get(job, "image"),
 				    history ? history : "/dev/null");
 	}
 	words_append(&passed, &request->env);
 	list_each (word, &passed)
 		if (strchr(*word, '=') || getenv(*word))
-			environment_put(&guest.environment,
+			environment_put(&session.environment,
 					strchr(*word, '=') ? *word
 							   : format("%s=%s", *word, getenv(*word)),
 					FROM_FLAG, "--env");
-	return guest;
+	return session;
 }
 
 int command_exec(const struct request *request, const struct words *operands, struct error *err)
 {
 	const char *word = operands->items[0];
-	struct posting *job = jobs_find_one(word, err);
+	struct job_state *job = jobs_find_one(word, err);
 
 	if (!job)
 		return -1;
 
-	struct guest guest = guest_for(request, operands, job);
+	struct exec_session session = session_for(request, operands, job);
 
-	jobs_join(job, word, &guest, 0);
+	jobs_join(job, word, &session, 0);
 }
 
 int command_stop(const struct request *request, const struct words *operands, struct error *err)
 {
-	struct postings jobs;
+	struct job_states jobs;
 
 	/* All are looked up first, so that a mistyped word stops nothing. */
 	if (jobs_find_all(operands, &jobs, err) < 0)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "launcher/image_users.h"
+#include "launcher/retention/image_users.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -26,7 +26,7 @@ static const char *kernelspec(const char *name, const struct wrapping *wrapping,
 	words_append(&argv, &wrapping->options);
 	words_add(&argv, "--bind=" CONNECTION_FILE, wrapping->image);
 	words_append(&argv, command);
-	return json_format(json_lasting(json_pack(
+	return json_format(json_permanent(json_pack(
 		"{so ss ss ss s{sb}}", "argv", json_from_words(&argv), "display_name",
 		format("%s (berth)", name), "language", is_ipykernel ? "python" : "",
 		"interrupt_mode", is_ipykernel ? "message" : "signal", "metadata", MARK, true)));
@@ -85,8 +85,8 @@ int command_kernel(const struct request *request, const struct words *operands, 
 	image_users_add_file(&wrapping.planner.config, wrapping.image,
 			     format("the kernel %s", name), path);
 	if (request->json)
-		json_print(json_lasting(json_pack("{so so}", "path", json_from_text(path), "image",
-						  json_from_text(wrapping.image))));
+		json_print(json_permanent(json_pack("{so so}", "path", json_from_text(path),
+						    "image", json_from_text(wrapping.image))));
 	say("wrote %s; Jupyter offers it as '%s (berth)'", path, name);
 	return 0;
 }

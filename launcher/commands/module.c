@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "images/index/catalog.h"
-#include "launcher/image_users.h"
 #include "launcher/reporting/documents.h"
+#include "launcher/retention/image_users.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -21,7 +21,7 @@
 
 static const char *lua_string(const char *text)
 {
-	char *quoted = lasting(4 * strlen(text) + 3), *end = stpcpy(quoted, "\"");
+	char *quoted = allocate_permanent(4 * strlen(text) + 3), *end = stpcpy(quoted, "\"");
 
 	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
 		end += sprintf(end, isprint(*c) && !strchr("\"\\", *c) ? "%c" : "\\%03d", *c);
@@ -112,9 +112,9 @@ int command_module(const struct request *request, const struct words *operands, 
 	image_users_add_file(&wrapping.planner.config, wrapping.image,
 			     format("the module %s/%s", name, version), path);
 	if (request->json)
-		json_print(json_lasting(json_pack("{so so so}", "path", json_from_text(path),
-						  "image", json_from_text(wrapping.image),
-						  "programs", json_from_words(&programs))));
+		json_print(json_permanent(json_pack("{so so so}", "path", json_from_text(path),
+						    "image", json_from_text(wrapping.image),
+						    "programs", json_from_words(&programs))));
 	say("wrote %s, with %s; to use it: module use %s && module load %s", path,
 	    text_join(&programs, ", "), text_shell_word(top), name);
 	return 0;

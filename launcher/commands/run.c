@@ -4,23 +4,23 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "launcher/building/save_option.h"
-#include "launcher/jobs/announcement.h"
-#include "launcher/jobs/detachment.h"
-#include "launcher/launch.h"
-#include "launcher/needed_paths.h"
+#include "launcher/file_servers/stall_watch.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
 #include "launcher/reporting/interruption.h"
 #include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/report_file.h"
-#include "launcher/servers/stall_watch.h"
+#include "launcher/run/detach.h"
+#include "launcher/run/launch.h"
+#include "launcher/run/needed_paths.h"
+#include "launcher/run/registration.h"
+#include "launcher/run/save_option.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/terminal.h"
+#include "runtime/host/terminal.h"
 
 /* In units of stall_time. A server that fails over is silent for minutes. */
 enum { STALL_PATIENCE = 10 };
@@ -67,7 +67,7 @@ static int open_report(struct run *run, struct error *err)
 	if (report_file_open(request->report, &run->planner.allocation, &run->report, err) < 0)
 		return -1;
 
-	struct early_report *early = lasting(sizeof *early);
+	struct early_report *early = allocate_permanent(sizeof *early);
 
 	*early = (struct early_report){ run->planner, run->report };
 	run->interruption =
@@ -91,7 +91,7 @@ static void report_stall(int status, const struct error *reason, void *context)
 {
 	struct run *run = context;
 
-	if (run->scratch.claim.fd >= 0 && run->planner.plan.keeping != KEEP_NOTHING) {
+	if (run->scratch.locked_dir.fd >= 0 && run->planner.plan.keeping != KEEP_NOTHING) {
 		run->lost.preserved_in = scratch_preserve(&run->scratch);
 		say_error("what the job wrote outside its directory is still in %s on this node: "
 			  "take it from there within %d days",
@@ -139,13 +139,13 @@ static int prepare(struct run *run, const struct words *operands, struct error *
 		return -1;
 	if (!planner->request.dry_run)
 		ending_foretell(&planner->allocation);
-	if (announcement_begin(planner, err) < 0 ||
+	if (registration_begin(planner, err) < 0 ||
 	    save_option_prepare(planner, &run->workspace, err) < 0 ||
 	    launch_plan(planner, err) < 0 ||
 	    save_option_describe(planner, &run->workspace, err) < 0)
 		return -1;
 	if (!planner->request.dry_run) {
-		announcement_complete(planner);
+		registration_complete(planner);
 		return lost_files_prepare(&planner->request, &planner->allocation, &run->lost, err);
 	}
 
@@ -192,7 +192,7 @@ static int conclude(struct run *run, const struct error *failure)
 int command_run(const struct request *request, const struct words *operands, struct error *err)
 {
 	/* Lasting, as the scratch's sweeper may still be at work when we return. */
-	struct run *run = lasting(sizeof *run);
+	struct run *run = allocate_permanent(sizeof *run);
 
 	struct termios modes;
 	bool had_terminal = terminal_is_ours() && tcgetattr(STDIN_FILENO, &modes) == 0;
@@ -200,7 +200,7 @@ int command_run(const struct request *request, const struct words *operands, str
 	if (request->log && !request->detach)
 		return fail(err, "--log is for --detach; redirect the output with > instead");
 	if (request->detach)
-		detachment_prepare();
+		detach_prepare();
 	run->planner.request = *request;
 	run->outcome.exit_status = STATUS_FAILED;
 	run->scratch = SCRATCH_NONE;
@@ -215,7 +215,7 @@ int command_run(const struct request *request, const struct words *operands, str
 	interruption_unwatch(&run->interruption);
 	stall_watch_stop(&run->stall);
 	if (result == 0 && request->detach)
-		result = detachment_fork(&run->planner, err);
+		result = detach_fork(&run->planner, err);
 	if (result == 0) {
 		report_file_remove_old(&run->report);
 		run->started_at = clock_now();

@@ -5,13 +5,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "launcher/image_users.h"
-#include "launcher/launch.h"
-#include "launcher/pinning.h"
-#include "launcher/rehearsal.h"
-#include "launcher/submission/directives.h"
-#include "launcher/submission/fpgas.h"
-#include "launcher/submission/users_script.h"
+#include "launcher/image/pinning.h"
+#include "launcher/retention/image_users.h"
+#include "launcher/run/launch.h"
+#include "launcher/run/preflight.h"
+#include "launcher/submit/directives.h"
+#include "launcher/submit/fpgas.h"
+#include "launcher/submit/users_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -58,16 +58,16 @@ static int describe(struct submission *self, const struct backend *backend, stru
 }
 
 /* A hook may bring a program to the node, as it does nvidia-smi. */
-static int rehearse(const struct submission *self, struct needs *needs, struct error *err)
+static int run_preflight(const struct submission *self, struct needs *needs, struct error *err)
 {
 	const struct request *request = self->request;
 	const char *name = request->command.count ? request->command.items[0] : "/";
-	struct rehearsal result;
+	struct preflight result;
 
 	if (request->queueing.direct)
 		return 0;
 
-	bool starts = rehearsal_run(self->planner, self->image, &result, err) == 0;
+	bool starts = preflight_run(self->planner, self->image, &result, err) == 0;
 	bool has_devices = request->gpus.count || request->fpgas.count || request->devices.count ||
 			   result.needs.files.count;
 
@@ -84,7 +84,7 @@ static int rehearse(const struct submission *self, struct needs *needs, struct e
 static int prepare(struct submission *self, struct planner *planner, const struct backend **backend,
 		   struct error *err)
 {
-	struct request *request = lasting(sizeof *request);
+	struct request *request = allocate_permanent(sizeof *request);
 	const struct queueing *queueing = &planner->request.queueing;
 
 	self->nodes = MAX(queueing->nodes, 1);
@@ -100,7 +100,7 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	*request = planner->request;
 	self->request = request;
 	self->image = request->images.items[0];
-	if (rehearsal_plan(planner, err) < 0 || users_script_check_seen(self, err) < 0)
+	if (preflight_plan(planner, err) < 0 || users_script_check_seen(self, err) < 0)
 		return -1;
 	list_each (dataset, &planner->datasets)
 		if (queueing->direct && request->datasets.count && dataset->form == FORM_PACKED)
@@ -117,7 +117,7 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 	/* Twice, so that what the backend refuses costs no download. */
 	if (fpgas_settle(self, *backend, &needs, err) < 0 || describe(self, *backend, err) < 0 ||
 	    image_pin(request, &planner->config, &self->image, err) < 0 ||
-	    rehearse(self, &needs, err) < 0)
+	    run_preflight(self, &needs, err) < 0)
 		return -1;
 	/* The image may hold some of the files. */
 	if (needs.files.count > planner->needs.files.count &&
@@ -174,7 +174,7 @@ static const char *receipt(const struct submission *self, const struct backend *
 {
 	if (!self->request->json)
 		return self->job_id ? format("%s\n", text_printable(self->job_id)) : self->document;
-	return json_format(json_lasting(json_pack(
+	return json_format(json_permanent(json_pack(
 		"{ss so so so}", "scheduler", backend->name, "job_id", json_from_text(self->job_id),
 		"image", json_from_text(self->image), "document", json_from_text(self->document))));
 }

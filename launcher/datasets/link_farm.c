@@ -3,9 +3,9 @@
 #include <sys/file.h>
 
 #include "images/index/places.h"
-#include "runtime/base/claim.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/locked_dir.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -22,7 +22,7 @@ int link_farm_open(const char *cache, uint64_t contents, struct link_farm *farm,
 	const char *key = format("%jx %ld %s", (uintmax_t)contents,
 				 (long)clock_unix() / LIFE_SECONDS, tree_boot_stamp());
 	struct cache place;
-	struct claim claim;
+	struct locked_dir locked_dir;
 
 	if (cache_open(cache, &place, err) < 0)
 		return -1;
@@ -31,12 +31,12 @@ int link_farm_open(const char *cache, uint64_t contents, struct link_farm *farm,
 	auto_close int parent =
 		make_directories(top, FARMS, 0700) < 0 ? -1 : openat(top, FARMS, O_LIST);
 
-	if (parent < 0 || claim_common(parent, key, &claim) < 0)
+	if (parent < 0 || locked_dir_create_shared(parent, key, &locked_dir) < 0)
 		return fail_errno(err, "make a directory in %s/" FARMS, place.path);
-	*farm = (struct link_farm){ format("%s/" FARMS "/%s", place.path, claim.name), claim.fd,
-				    !file_exists(claim.fd, WHOLE) };
+	*farm = (struct link_farm){ format("%s/" FARMS "/%s", place.path, locked_dir.name),
+				    locked_dir.fd, !file_exists(locked_dir.fd, WHOLE) };
 	if (farm->is_new)
-		claim_sweep(parent);
+		locked_dir_sweep(parent);
 	return 0;
 }
 

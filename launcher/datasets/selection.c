@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launcher/servers/liveness.h"
+#include "launcher/file_servers/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "runtime/mount_table.h"
+#include "runtime/host/mount_table.h"
 
 static int pin(struct dataset *dataset, const char *wanted, struct error *err)
 {
@@ -42,17 +42,17 @@ static int refuse_access(const struct dataset *dataset, struct error *err)
 	return -1;
 }
 
-static int select_one(const struct shelf *shelf, const char *word, struct dataset *dataset,
+static int select_one(const struct site_datasets *site, const char *word, struct dataset *dataset,
 		      struct error *err)
 {
-	const struct dataset *found = shelf_find(shelf, word, err);
+	const struct dataset *found = site_datasets_find(site, word, err);
 	/* A name that was given by hand may have an @ of its own. */
 	const char *at = found ? NULL : strrchr(word, '@');
 
 	if (strchr(word, '/') || *word == '.')
 		return fail(err, "give a name from berth dataset list, not a path");
 	if (!found &&
-	    (!at || !(found = shelf_find(shelf, text_span(word, (size_t)(at - word)), err))))
+	    (!at || !(found = site_datasets_find(site, text_span(word, (size_t)(at - word)), err))))
 		return -1;
 	*dataset = *found;
 	if (at && pin(dataset, at + 1, err) < 0)
@@ -65,15 +65,15 @@ static int select_one(const struct shelf *shelf, const char *word, struct datase
 		       : 0;
 }
 
-int datasets_select(const struct shelf *shelf, const struct words *words, struct datasets *chosen,
-		    struct error *err)
+int datasets_select(const struct site_datasets *site, const struct words *words,
+		    struct datasets *chosen, struct error *err)
 {
 	*chosen = (struct datasets){ 0 };
 	list_each (word, words) {
 		struct dataset dataset;
 		bool repeated = false;
 
-		if (select_one(shelf, *word, &dataset, err) < 0)
+		if (select_one(site, *word, &dataset, err) < 0)
 			return fail_within(err, "--dataset %s", *word);
 		list_each (earlier, chosen) {
 			if (!equal(earlier->name, dataset.name))
@@ -111,26 +111,26 @@ static void add_automounts(const struct dataset_root *root, struct words *paths)
 }
 
 /* A directory is bound without a look inside. These have to be followed first. */
-static struct words paths_to_follow(const struct shelf *shelf)
+static struct words paths_to_follow(const struct site_datasets *site)
 {
 	struct words paths = { 0 };
 
-	list_each (root, &shelf->roots)
+	list_each (root, &site->roots)
 		if (root->real)
 			add_automounts(root, &paths);
-	list_each (dataset, &shelf->datasets)
+	list_each (dataset, &site->datasets)
 		if (dataset->type == DT_LNK || dataset->form == FORM_IN_PLACE)
 			list_add(&paths, dataset_path(dataset));
 	return paths;
 }
 
-struct datasets datasets_select_all(const struct shelf *shelf, bool *complete)
+struct datasets datasets_select_all(const struct site_datasets *site, bool *complete)
 {
-	struct words risky = paths_to_follow(shelf), dead = liveness_find_dead(&risky);
+	struct words risky = paths_to_follow(site), dead = liveness_find_dead(&risky);
 	struct datasets chosen = { 0 };
 
 	*complete = !dead.count;
-	list_each (dataset, &shelf->datasets) {
+	list_each (dataset, &site->datasets) {
 		if (dead.count && words_contain(&dead, dataset_path(dataset)))
 			say_error("the job goes without the dataset %s, as %s has not answered "
 				  "within %d "

@@ -175,7 +175,7 @@ struct words dataset_watch_finish(const struct dataset_watch *watch)
 		       clock_unix() - watch->since < (double)count * SECONDS_PER_DATASET))
 		return errors;
 
-	struct check *check = lasting(sizeof *check + count * sizeof *check->changes);
+	struct check *check = allocate_permanent(sizeof *check + count * sizeof *check->changes);
 	struct timespec deadline = clock_span(clock_unix() + PATIENCE_SECONDS);
 
 	check->watch = *watch;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "launcher/datasets/shelf.h"
+#include "launcher/datasets/site_datasets.h"
 
 struct dataset_watch {
 	struct datasets datasets;

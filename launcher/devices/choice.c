@@ -157,7 +157,7 @@ static struct device *next_to_grant(const struct request *request, const char *g
 }
 
 void devices_grant(const struct request *request, const char *group,
-		   const struct device_wishes *counts, bool is_counted, struct devices *devices)
+		   const struct device_specs *counts, bool is_counted, struct devices *devices)
 {
 	struct words given = { 0 };
 	struct device *next;
@@ -184,10 +184,10 @@ void devices_grant(const struct request *request, const char *group,
 	}
 }
 
-struct device_wish devices_share_of_step(const char *group, const struct device_wishes *counts,
+struct device_spec devices_share_of_step(const char *group, const struct device_specs *counts,
 					 const struct devices *devices)
 {
-	struct device_wish share = { 0 };
+	struct device_spec share = { 0 };
 	unsigned granted = 0;
 
 	list_each (device, devices) {
@@ -227,23 +227,23 @@ static struct device *next_to_choose(const char *group, const char *model, struc
 	return best;
 }
 
-static int choose_wished(const struct device_wish *wish, const char *group, struct listing *listing,
-			 struct error *err)
+static int choose_by_spec(const struct device_spec *spec, const char *group,
+			  struct listing *listing, struct error *err)
 {
 	unsigned count = 0;
 	struct device *next;
 
-	if (!wish->text)
+	if (!spec->text)
 		return 0;
 	list_each (device, &listing->devices)
 		device->decided |= device_is_in(device, group);
-	for (; (wish->all || count < wish->count) &&
-	       (next = next_to_choose(group, wish->model, &listing->devices));
+	for (; (spec->all || count < spec->count) &&
+	       (next = next_to_choose(group, spec->model, &listing->devices));
 	     count++)
 		next->chosen = next->counted = true;
-	if (wish->all ? count > 0 : count == wish->count)
+	if (spec->all ? count > 0 : count == spec->count)
 		return 0;
-	error_set(err, "--%ss %s: this job may use %u of those", group, wish->text, count);
+	error_set(err, "--%ss %s: this job may use %u of those", group, spec->text, count);
 	return fail_with_list(listing, group, err);
 }
 
@@ -279,15 +279,15 @@ int devices_choose(const struct request *request, bool scheduled, struct listing
 	list_each (word, &request->devices)
 		if (device_is_named_by_kind(*word) && choose_named(*word, listing, err) < 0)
 			return -1;
-	if (choose_wished(&request->gpus, "gpu", listing, err) < 0 ||
-	    choose_wished(&request->fpgas, "fpga", listing, err) < 0)
+	if (choose_by_spec(&request->gpus, "gpu", listing, err) < 0 ||
+	    choose_by_spec(&request->fpgas, "fpga", listing, err) < 0)
 		return -1;
 	list_each (device, &listing->devices)
 		if (device->allotted && !device->decided &&
 		    (!device->on_request || device->granted) && !device_is_from_cdi(device))
 			choose_unasked(device, scheduled);
 	if (request->xclbins.count && !has_chosen(listing, "fpga") && !request->fpgas.text &&
-	    choose_wished(&(struct device_wish){ "1", .count = 1 }, "fpga", listing, err) < 0)
+	    choose_by_spec(&(struct device_spec){ "1", .count = 1 }, "fpga", listing, err) < 0)
 		return fail_within(err, "--xclbin needs a card");
 	return 0;
 }

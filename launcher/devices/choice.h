@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/devices/device.h"
-#include "launcher/request.h"
+#include "launcher/request/request.h"
 
 /*
  * For a scheduler that says how many of a class the job has, and not which: as many become the
@@ -10,9 +10,9 @@
  * this job has none.
  */
 void devices_grant(const struct request *request, const char *group,
-		   const struct device_wishes *counts, bool is_counted, struct devices *devices);
+		   const struct device_specs *counts, bool is_counted, struct devices *devices);
 /* What a step's own request amounts to, where it is for fewer than were granted; else no text. */
-struct device_wish devices_share_of_step(const char *group, const struct device_wishes *counts,
+struct device_spec devices_share_of_step(const char *group, const struct device_specs *counts,
 					 const struct devices *devices);
 /*
  * Sets chosen, for free devices before those in use. Without a flag for its kind, a device is

@@ -4,13 +4,13 @@
 #include "launcher/devices/hooks.h"
 
 /* How another berth stands to this one, closest first. */
-enum kinship { SAME_STEP, SAME_ALLOCATION, OTHER_JOB };
+enum job_relation { SAME_STEP, SAME_ALLOCATION, OTHER_JOB };
 
 /* A running job that has a device. See leases.h. */
 struct holder {
 	uid_t uid;
 	const char *job_id, *scheduler_job_id; /* the second may be NULL */
-	enum kinship kinship;
+	enum job_relation relation;
 };
 
 struct device {

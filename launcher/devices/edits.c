@@ -3,12 +3,12 @@
 #include <sched.h>
 
 #include "launcher/devices/oci_files.h"
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/loader_cache.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 static int add_variable(const json_t *item, struct editor *editor, struct error *err)
 {

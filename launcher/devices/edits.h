@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/json.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 struct editor {
 	struct plan *plan;

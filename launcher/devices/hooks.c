@@ -68,7 +68,7 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 		    equal(other->program, hook.program))
 			hook.server = other->server;
 	if (hook_knows(&hook, "serve") && !hook.server)
-		hook.server = lasting(sizeof *hook.server);
+		hook.server = allocate_permanent(sizeof *hook.server);
 	list_add(hooks, hook);
 	return 0;
 }

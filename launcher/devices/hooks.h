@@ -1,7 +1,7 @@
 /* Device hooks: their descriptors, and the protocol of berth-hooks(7). */
 #pragma once
 
-#include "launcher/config.h"
+#include "launcher/request/config.h"
 #include "runtime/base/json.h"
 #include "runtime/base/spawn.h"
 

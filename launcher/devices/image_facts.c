@@ -43,7 +43,7 @@ json_t *image_facts_read(const char *cache, int image, const struct hook *hook)
 	const char *newline = strchr(file.data, '\n');
 
 	return newline && after(file.data, heading_for(key, newline + 1))
-		       ? json_lasting(json_loads(newline + 1, 0, NULL))
+		       ? json_permanent(json_loads(newline + 1, 0, NULL))
 		       : NULL;
 }
 

@@ -35,14 +35,14 @@ static struct holder holder_from(const char *const *fields, const struct allocat
 	struct holder holder = { .uid = (uid_t)strtoul(fields[FIELD_UID], NULL, 10),
 				 .job_id = fields[FIELD_JOB],
 				 .scheduler_job_id = *scheduler_job ? scheduler_job : NULL,
-				 .kinship = OTHER_JOB };
+				 .relation = OTHER_JOB };
 
 	if (holder.uid != geteuid())
 		return holder;
 	if (*step && equal(step, digest_of(allocation->step.name)))
-		holder.kinship = SAME_STEP;
+		holder.relation = SAME_STEP;
 	else if (*scheduler_job && equal(scheduler_job, scheduler_job_of(allocation)))
-		holder.kinship = SAME_ALLOCATION;
+		holder.relation = SAME_ALLOCATION;
 	return holder;
 }
 
@@ -89,12 +89,12 @@ void leases_release(struct leases *leases)
 	*leases = (struct leases){ 0 };
 }
 
-size_t holders_count(const struct device *device, enum kinship kinship)
+size_t holders_count(const struct device *device, enum job_relation relation)
 {
 	size_t count = 0;
 
 	list_each (holder, &device->holders)
-		count += holder->kinship == kinship;
+		count += holder->relation == relation;
 	return count;
 }
 
@@ -113,12 +113,12 @@ static const char *describe(const struct holder *holder)
 		      holder->scheduler_job_id ? holder->scheduler_job_id : holder->job_id);
 }
 
-const char *holders_describe(const struct device *device, enum kinship closest)
+const char *holders_describe(const struct device *device, enum job_relation closest)
 {
 	struct words jobs = { 0 };
 
 	list_each (holder, &device->holders) {
-		const char *job = holder->kinship >= closest ? describe(holder) : NULL;
+		const char *job = holder->relation >= closest ? describe(holder) : NULL;
 
 		if (!job || words_contain(&jobs, job))
 			continue;

@@ -18,7 +18,7 @@ int leases_take(const struct allocation *allocation, const char *job_id,
 		const struct devices *devices, struct leases *leases, struct error *err);
 void leases_release(struct leases *leases);
 
-size_t holders_count(const struct device *device, enum kinship kinship);
+size_t holders_count(const struct device *device, enum job_relation relation);
 const char *holder_user(const struct holder *holder);
 /* As in "alice's job 3fa2c1d0"; NULL if it has no holder of at least this distance. */
-const char *holders_describe(const struct device *device, enum kinship closest);
+const char *holders_describe(const struct device *device, enum job_relation closest);

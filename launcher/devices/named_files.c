@@ -1,6 +1,6 @@
 #include "launcher/devices/named_files.h"
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -43,7 +43,7 @@ static void add_words(json_t *files, const struct plan *plan, const char *text, 
 json_t *named_files_find(const struct planner *planner, const char *pattern)
 {
 	const struct words *command = &planner->request.command;
-	json_t *files = json_lasting(json_array());
+	json_t *files = json_permanent(json_array());
 
 	list_each (name, &planner->request.xclbins)
 		json_array_append_new(files, describe(&planner->plan, *name, true));
@@ -61,7 +61,7 @@ json_t *named_files_find(const struct planner *planner, const char *pattern)
 
 json_t *named_files_in_scripts(const struct planner *planner, const char *pattern)
 {
-	json_t *named = json_lasting(json_array()), *files = json_lasting(json_array()), *file;
+	json_t *named = json_permanent(json_array()), *files = json_permanent(json_array()), *file;
 	size_t index;
 
 	/* The last texts are the command's words. */

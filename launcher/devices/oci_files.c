@@ -5,7 +5,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/oci_hooks.h"
+#include "runtime/command/oci_hooks.h"
 
 #define DEFAULT_SECONDS 60
 

@@ -32,20 +32,20 @@ static bool is_of_class(const char *resource, const struct words *device_names, 
 	       (equal(group, "gpu") && equal(resource, "ngpus"));
 }
 
-struct device_wishes resources_of_class(const struct words *resources,
-					const struct words *device_names, const char *group)
+struct device_specs resources_of_class(const struct words *resources,
+				       const struct words *device_names, const char *group)
 {
-	struct device_wishes wishes = { 0 };
+	struct device_specs specs = { 0 };
 
 	list_each (resource, resources) {
 		const char *name = text_before(*resource, "=");
-		struct device_wish wish = { .count = (unsigned)strtoul(strchr(*resource, '=') + 1,
+		struct device_spec spec = { .count = (unsigned)strtoul(strchr(*resource, '=') + 1,
 								       NULL, 10) };
 
-		if (!wish.count || !is_of_class(name, device_names, group, &wish.model))
+		if (!spec.count || !is_of_class(name, device_names, group, &spec.model))
 			continue;
-		wish.text = format("%s:%u", name, wish.count);
-		list_add(&wishes, wish);
+		spec.text = format("%s:%u", name, spec.count);
+		list_add(&specs, spec);
 	}
-	return wishes;
+	return specs;
 }

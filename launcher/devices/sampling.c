@@ -135,7 +135,7 @@ static void add_sampler(struct sampling *self, const struct hook *hook, json_t *
 	json_object_set_new(request, "devices", json_from_words(&ids));
 	json_object_set_new(request, "interval_seconds", json_real(INTERVAL_SECONDS));
 
-	struct sampler *sampler = lasting(sizeof *sampler);
+	struct sampler *sampler = allocate_permanent(sizeof *sampler);
 
 	sampler->hook = hook;
 	sampler->request = hook_request_text(hook, "usage", request);
@@ -146,14 +146,14 @@ static void add_sampler(struct sampling *self, const struct hook *hook, json_t *
 }
 
 struct periodic_task sampling_prepare(struct sampling *self, struct devices *devices,
-				      json_t *request, bool for_each_rank, int posting)
+				      json_t *request, bool for_each_rank, int job_state)
 {
 	*self = (struct sampling){ devices, .started_at = clock_now() };
 	list_each (device, devices)
 		if (is_sampled(device, for_each_rank))
 			add_sampler(self, device->hook, request, for_each_rank);
 	if (self->samplers.count)
-		usage_share(devices, posting);
+		usage_share(devices, job_state);
 	if (!self->samplers.count || !devices->items[0].usage)
 		return (struct periodic_task){ 0 };
 	return (struct periodic_task){ tend, self, self->started_at + FIRST_SECONDS };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/devices/device.h"
-#include "runtime/supervise.h"
+#include "runtime/supervision/supervise.h"
 
 struct sampler;
 
@@ -18,5 +18,5 @@ struct sampling {
  * to sample. Unless for_each_rank, a device is left to the rank of the step that had it first.
  */
 struct periodic_task sampling_prepare(struct sampling *self, struct devices *devices,
-				      json_t *request, bool for_each_rank, int posting);
+				      json_t *request, bool for_each_rank, int job_state);
 void sampling_finish(struct sampling *self);

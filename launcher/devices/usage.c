@@ -6,7 +6,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/processes.h"
+#include "runtime/host/processes.h"
 
 /* The number is the version of struct device_usage, as berths of two releases may meet. */
 #define FACT "usage_1"
@@ -18,7 +18,7 @@ static const struct device_usage unknown = {
 	.load_percent = -1, .peak_load_percent = -1, .memory_bytes = -1, .peak_memory_bytes = -1
 };
 
-void usage_share(struct devices *devices, int posting)
+void usage_share(struct devices *devices, int job_state)
 {
 	size_t size = devices->count * sizeof unknown;
 	auto_close int fd = memfd_create("berth-usage", MFD_CLOEXEC);
@@ -33,8 +33,8 @@ void usage_share(struct devices *devices, int posting)
 		*usage = unknown;
 		device->usage = usage++;
 	}
-	if (posting >= 0)
-		posting_add(posting, FACT, format("fd/%d", take_fd(&fd)));
+	if (job_state >= 0)
+		job_state_add(job_state, FACT, format("fd/%d", take_fd(&fd)));
 }
 
 void usage_record(struct device_usage *usage, const json_t *sample, double age_seconds)
@@ -55,13 +55,13 @@ void usage_record(struct device_usage *usage, const json_t *sample, double age_s
 	usage->last_load_seconds = age_seconds;
 }
 
-const struct device_usage *usage_of_posting(const struct posting *job)
+const struct device_usage *usage_of_job(const struct job_state *job)
 {
-	const char *place = posting_fact(job, FACT);
-	size_t size = posting_facts(job, "device").count * sizeof unknown;
+	const char *place = job_state_get(job, FACT);
+	size_t size = job_state_get_all(job, "device").count * sizeof unknown;
 	auto_close int fd =
 		place ? open(proc_path(job->pid, place).text, O_RDONLY | O_CLOEXEC) : -1;
-	struct device_usage *usage = fd < 0 ? NULL : lasting(size);
+	struct device_usage *usage = fd < 0 ? NULL : allocate_permanent(size);
 
 	return usage && read_all_at(fd, usage, size, 0) == 0 ? usage : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/devices/device.h"
-#include "runtime/posting.h"
+#include "runtime/state/job_state.h"
 
 /* Of the whole device, so with what other jobs do on it. A figure below 0 is not known. */
 struct device_usage {
@@ -13,11 +13,11 @@ struct device_usage {
 };
 
 /* Gives each device its usage, and tells the posting. They have none if that fails. */
-void usage_share(struct devices *devices, int posting);
+void usage_share(struct devices *devices, int job_state);
 void usage_record(struct device_usage *usage, const json_t *sample, double age_seconds);
 
 /* Of another berth's job, one for each of its facts "device"; or NULL. */
-const struct device_usage *usage_of_posting(const struct posting *job);
+const struct device_usage *usage_of_job(const struct job_state *job);
 
 /* It takes NULL for a device that was not sampled, and then gives nulls. */
 json_t *usage_summary_to_json(const struct device_usage *usage);

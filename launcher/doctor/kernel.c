@@ -5,8 +5,8 @@
 
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "runtime/job/feature_probe.h"
 #include "runtime/limits/delegation.h"
-#include "runtime/tryout.h"
 
 static const struct {
 	const char *subject, *works, *without, *fix;
@@ -75,20 +75,20 @@ static struct finding examine_cgroups(const struct planner *planner)
 
 void examine_kernel(const struct planner *planner, struct findings *findings)
 {
-	struct tryout tryout = { 0 };
+	struct feature_probe feature_probe = { 0 };
 
 	struct error err;
 
-	if (tryout_run(&planner->plan, &tryout, &err) < 0)
-		tryout.why_not[FEATURE_NAMESPACES] = err;
-	for (enum feature feature = 0; feature < FEATURE_COUNT && (!feature || tryout.works[0]);
-	     feature++) {
+	if (feature_probe_run(&planner->plan, &feature_probe, &err) < 0)
+		feature_probe.why_not[FEATURE_NAMESPACES] = err;
+	for (enum feature feature = 0;
+	     feature < FEATURE_COUNT && (!feature || feature_probe.works[0]); feature++) {
 		__auto_type row = &features[feature];
-		struct finding finding = finding_from_error(row->subject, row->grade,
-							    &tryout.why_not[feature], row->without);
+		struct finding finding = finding_from_error(
+			row->subject, row->grade, &feature_probe.why_not[feature], row->without);
 
 		finding.fix = row->fix ? row->fix : finding.fix;
-		list_add(findings, tryout.works[feature]
+		list_add(findings, feature_probe.works[feature]
 					   ? (struct finding){ row->subject, GRADE_OK, row->works,
 							       row->without, NULL }
 					   : finding);

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
-#include "launcher/datasets/shelf.h"
-#include "launcher/planning/storage.h"
-#include "launcher/servers/liveness.h"
+#include "launcher/datasets/site_datasets.h"
+#include "launcher/file_servers/liveness.h"
+#include "launcher/view/storage.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/mount_table.h"
+#include "runtime/host/mount_table.h"
 
 /* Less holds no image of the usual size. */
 #define ROOM_MIN (2 * GIB)
@@ -68,12 +68,14 @@ static int try_writing(const char *directory, struct error *err)
 {
 	char *path = format("%s/.berth-doctor-XXXXXX", directory);
 	auto_close int fd = mkostemp(path, O_CLOEXEC);
-	int result = fd < 0 ||
-				     write_all(fd, memset(lasting(TRIAL_BYTES), 1, TRIAL_BYTES),
-					       TRIAL_BYTES) < 0 ||
-				     fsync(fd) < 0
-			     ? fail_errno(err, "write to %s", directory)
-			     : 0;
+	int result =
+		fd < 0 ||
+				write_all(fd,
+					  memset(allocate_permanent(TRIAL_BYTES), 1, TRIAL_BYTES),
+					  TRIAL_BYTES) < 0 ||
+				fsync(fd) < 0
+			? fail_errno(err, "write to %s", directory)
+			: 0;
 
 	if (fd >= 0) {
 		close_fd(&fd);
@@ -185,7 +187,8 @@ void examine_places(struct planner *planner, struct findings *findings)
 	examine_binds(&planner->config, findings);
 }
 
-static struct finding examine_root(const struct shelf *shelf, const struct dataset_root *root)
+static struct finding examine_root(const struct site_datasets *site,
+				   const struct dataset_root *root)
 {
 	const char *without = "jobs see none of its datasets";
 	size_t count = 0, published = 0;
@@ -202,7 +205,7 @@ static struct finding examine_root(const struct shelf *shelf, const struct datas
 		return finding_from_error(
 			"datasets", GRADE_LIMITED, &err,
 			"jobs cannot pin versions, and packed datasets are missing");
-	list_each (dataset, &shelf->datasets) {
+	list_each (dataset, &site->datasets) {
 		count += dataset->root == root;
 		published += dataset->root == root && dataset->version;
 	}
@@ -215,17 +218,17 @@ static struct finding examine_root(const struct shelf *shelf, const struct datas
 void examine_datasets(const struct planner *planner, struct findings *findings)
 {
 	struct words dead = liveness_find_dead(&planner->config.datasets), paths = { 0 };
-	struct shelf shelf;
+	struct site_datasets site;
 
 	list_each (path, &dead)
 		list_add(findings,
 			 silent("datasets", *path, GRADE_BROKEN, "jobs go without its datasets"));
 	if (dead.count)
 		return;
-	shelf_read(&planner->config, &shelf);
-	list_each (root, &shelf.roots)
-		list_add(findings, examine_root(&shelf, root));
-	list_each (dataset, &shelf.datasets)
+	site_datasets_read(&planner->config, &site);
+	list_each (root, &site.roots)
+		list_add(findings, examine_root(&site, root));
+	list_each (dataset, &site.datasets)
 		if (dataset->form != FORM_RETIRED)
 			list_add(&paths, dataset_path(dataset));
 	dead = liveness_find_dead(&paths);

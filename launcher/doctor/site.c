@@ -2,7 +2,7 @@
 #include "launcher/doctor/findings.h"
 
 #include "images/index/request.h"
-#include "launcher/submission/submission.h"
+#include "launcher/submit/submission.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/spawn.h"

@@ -16,17 +16,17 @@
 /* Beyond the grace time, for a job's guests and files. */
 #define CLEAN_UP_SECONDS 60
 
-static bool has(const struct posting *job, const char *key, const char *value)
+static bool has(const struct job_state *job, const char *key, const char *value)
 {
-	return value && posting_fact(job, key) && equal(posting_fact(job, key), value);
+	return value && job_state_get(job, key) && equal(job_state_get(job, key), value);
 }
 
-static int no_such_job(const struct postings *jobs, const char *word, struct error *err)
+static int no_such_job(const struct job_states *jobs, const char *word, struct error *err)
 {
 	struct words names = { 0 };
 
 	list_each (job, jobs)
-		words_add(&names, posting_fact(job, "name"), posting_fact(job, "id"));
+		words_add(&names, job_state_get(job, "name"), job_state_get(job, "id"));
 
 	const char *nearest = text_nearest(word, &names);
 
@@ -40,7 +40,7 @@ static int no_such_job(const struct postings *jobs, const char *word, struct err
 		       : fail_advice(err, "see berth ps");
 }
 
-static int select_jobs(const struct postings *jobs, const char *word, struct postings *found,
+static int select_jobs(const struct job_states *jobs, const char *word, struct job_states *found,
 		       struct error *err)
 {
 	static const char *const keys[] = { "id", "name", "scheduler_job" };
@@ -53,12 +53,12 @@ static int select_jobs(const struct postings *jobs, const char *word, struct pos
 	return found->count > before ? 0 : no_such_job(jobs, word, err);
 }
 
-int jobs_find_all(const struct words *words, struct postings *found, struct error *err)
+int jobs_find_all(const struct words *words, struct job_states *found, struct error *err)
 {
-	struct postings jobs;
+	struct job_states jobs;
 
-	*found = (struct postings){ 0 };
-	if (postings_find(&jobs, err) < 0)
+	*found = (struct job_states){ 0 };
+	if (job_states_find(&jobs, err) < 0)
 		return -1;
 	list_each (word, words)
 		if (select_jobs(&jobs, *word, found, err) < 0)
@@ -66,15 +66,15 @@ int jobs_find_all(const struct words *words, struct postings *found, struct erro
 	return 0;
 }
 
-struct posting *jobs_find_one(const char *word, struct error *err)
+struct job_state *jobs_find_one(const char *word, struct error *err)
 {
 	const struct words words = words_of(word);
-	struct postings found;
+	struct job_states found;
 
 	if (jobs_find_all(&words, &found, err) < 0)
 		return NULL;
 	list_each (job, &found)
-		if (job != found.items && !has(job, "step", posting_fact(found.items, "step"))) {
+		if (job != found.items && !has(job, "step", job_state_get(found.items, "step"))) {
 			error_set(err,
 				  "the scheduler's job %s has %zu containers on this node; take "
 				  "an id from berth ps",
@@ -85,21 +85,22 @@ struct posting *jobs_find_one(const char *word, struct error *err)
 }
 
 /* The end of a PID namespace kills a guest a moment before the job's berth can tell. */
-static bool ended_with_job(struct posting *job, int status)
+static bool ended_with_job(struct job_state *job, int status)
 {
 	double deadline = clock_now() + (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 
-	while (!posting_says_ended(job) && clock_now() < deadline)
+	while (!job_state_has_ended(job) && clock_now() < deadline)
 		clock_sleep(0.005);
-	return posting_says_ended(job);
+	return job_state_has_ended(job);
 }
 
-void jobs_join(struct posting *job, const char *word, const struct guest *guest, int failure_status)
+void jobs_join(struct job_state *job, const char *word, const struct exec_session *session,
+	       int failure_status)
 {
 	struct error err;
 	int status;
 
-	if (guest_run(job, guest, &status, &err) < 0) {
+	if (exec_session_run(job, session, &status, &err) < 0) {
 		say_error("job %s: %s", word, err.text);
 		status = failure_status ? W_EXITCODE(failure_status, 0) : status;
 	} else if (status && ended_with_job(job, status)) {
@@ -111,24 +112,25 @@ void jobs_join(struct posting *job, const char *word, const struct guest *guest,
 	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-int jobs_stop(const struct postings *jobs, double grace_seconds, struct error *err)
+int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error *err)
 {
 	double deadline = 0;
 
 	list_each (job, jobs) {
-		double grace = grace_seconds >= 0 ? grace_seconds : posting_number(job, "grace");
+		double grace =
+			grace_seconds >= 0 ? grace_seconds : job_state_get_number(job, "grace");
 
 		deadline = MAX(deadline, clock_now() + grace + CLEAN_UP_SECONDS);
-		if (posting_ask_to_stop(job, grace) < 0 && errno != ESRCH)
-			return fail_errno(err, "signal job %s", posting_fact(job, "id"));
+		if (job_state_request_stop(job, grace) < 0 && errno != ESRCH)
+			return fail_errno(err, "signal job %s", job_state_get(job, "id"));
 	}
 	list_each (job, jobs)
-		for (; posting_process_lives(job); clock_sleep(0.005))
+		for (; job_state_process_lives(job); clock_sleep(0.005))
 			if (clock_now() > deadline)
 				return fail(err,
 					    "job %s has not ended, not even by KILL; a process of "
 					    "its may hang in a driver or on NFS, so see ps below "
 					    "process %d",
-					    posting_fact(job, "id"), job->pid);
+					    job_state_get(job, "id"), job->pid);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* What is run, and a mount for a script that lies where the job would not see it. */
 #include "launcher/planning/planner.h"
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
@@ -26,8 +26,8 @@ static bool is_run_by(struct servers *servers, const char *path, const char *pro
 {
 	char head[256];
 
-	return strchr(path, '/') && !servers_silence(servers, path) && is_script(path) &&
-	       file_peek(AT_FDCWD, path, head, sizeof head) == 0 && after(head, "#!") &&
+	return strchr(path, '/') && !servers_outage(servers, path) && is_script(path) &&
+	       file_read_head(AT_FDCWD, path, head, sizeof head) == 0 && after(head, "#!") &&
 	       ends_with(text_trimmed(text_before(head, "\n")), path_name(program));
 }
 
@@ -88,8 +88,8 @@ int plan_command(struct planner *planner, struct error *err)
 	bool is_images = !request->command.count && !plan->choices.count;
 
 	plan->command = (struct words){ 0 };
-	plan->errands = request->errands;
-	if (plan->errands.count)
+	plan->copy_ops = request->copy_ops;
+	if (plan->copy_ops.count)
 		return 0;
 	if (request->pwd)
 		plan->start =

@@ -7,8 +7,8 @@
 
 #include "launcher/datasets/link_farm.h"
 #include "launcher/datasets/selection.h"
-#include "launcher/image.h"
-#include "launcher/planning/view.h"
+#include "launcher/image/image.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -67,7 +67,7 @@ static int plan_packed(struct planner *planner, const struct dataset *dataset, c
 		return 0;
 	}
 	if (planner->request.datasets.count)
-		return planner->request.rehearsal ? 0
+		return planner->request.preflight ? 0
 						  : plan_unpacked(planner, dataset, target, err);
 	note_lack_of_fuse(planner, dataset);
 	return fail(err, "there is no FUSE");
@@ -127,21 +127,21 @@ static bool can_be_linked(const struct dataset *dataset)
 }
 
 /* The first keeps its name, so that the host's real paths are the job's too. */
-static const char *catalog_inside(const struct shelf *shelf, const struct dataset_root *root)
+static const char *catalog_inside(const struct site_datasets *site, const struct dataset_root *root)
 {
-	return root == shelf->roots.items ? CATALOG
-					  : format(CATALOG "%td", root - shelf->roots.items + 1);
+	return root == site->roots.items ? CATALOG
+					 : format(CATALOG "%td", root - site->roots.items + 1);
 }
 
-static void plan_catalogs(struct plan *plan, const struct shelf *shelf)
+static void plan_catalogs(struct plan *plan, const struct site_datasets *site)
 {
-	list_each (root, &shelf->roots)
+	list_each (root, &site->roots)
 		if (root->has_catalog)
 			view_add(plan, bind_of(path_join(root->real, CATALOG),
-					       path_join(INSIDE, catalog_inside(shelf, root))));
+					       path_join(INSIDE, catalog_inside(site, root))));
 }
 
-static int fill_farm(const struct planner *planner, const struct shelf *shelf,
+static int fill_farm(const struct planner *planner, const struct site_datasets *site,
 		     const struct datasets *linked, size_t pack, int farm)
 {
 	list_each (dataset, linked) {
@@ -149,7 +149,7 @@ static int fill_farm(const struct planner *planner, const struct shelf *shelf,
 				     : dataset->form == FORM_PACKED
 					     ? format(PACKS "/%zu", ++pack)
 					     : format("%s/%s/%s/" VERSION_DATA,
-						      catalog_inside(shelf, dataset->root),
+						      catalog_inside(site, dataset->root),
 						      dataset->name, dataset->version);
 
 		if (symlinkat(target, farm, dataset->name) < 0 && errno != EEXIST)
@@ -166,7 +166,7 @@ static int fill_farm(const struct planner *planner, const struct shelf *shelf,
 }
 
 /* Those that have to be mounted are in the plan already. */
-static int plan_links(struct planner *planner, const struct shelf *shelf,
+static int plan_links(struct planner *planner, const struct site_datasets *site,
 		      const struct datasets *linked, struct error *err)
 {
 	struct plan *plan = &planner->plan;
@@ -178,7 +178,7 @@ static int plan_links(struct planner *planner, const struct shelf *shelf,
 	list_each (dataset, linked) {
 		hash = text_hash(dataset->version ? dataset->version : sibling_path(dataset),
 				 text_hash(dataset->name, hash) +
-					 (uint64_t)(dataset->root - shelf->roots.items) *
+					 (uint64_t)(dataset->root - site->roots.items) *
 						 FORM_COUNT +
 					 dataset->form);
 		if (dataset->form == FORM_PACKED && has_fuse)
@@ -191,19 +191,19 @@ static int plan_links(struct planner *planner, const struct shelf *shelf,
 	if (plan->packs.count > earlier_packs)
 		view_add(plan, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
 					       .read_only = true });
-	plan_catalogs(plan, shelf);
+	plan_catalogs(plan, site);
 	list_each (mount, &plan->mounts)
 		if (path_below(mount->target, INSIDE))
 			hash = text_hash(mount->target, hash + mount->is_file);
 	if (link_farm_open(planner->config.cache, hash, &farm, err) < 0)
 		return -1;
-	if (farm.is_new && fill_farm(planner, shelf, linked, earlier_packs, farm.fd) < 0)
+	if (farm.is_new && fill_farm(planner, site, linked, earlier_packs, farm.fd) < 0)
 		return fail_errno(err, "link the datasets in %s", farm.path);
 	view_add(plan, bind_of(farm.path, INSIDE));
 	return farm.is_new ? link_farm_finish(&farm, err) : 0;
 }
 
-static int plan_apart(struct planner *planner, const struct shelf *shelf,
+static int plan_apart(struct planner *planner, const struct site_datasets *site,
 		      const struct datasets *chosen, struct error *err)
 {
 	struct datasets shown = { 0 }, linked = { 0 }, mounted = { 0 };
@@ -226,14 +226,14 @@ static int plan_apart(struct planner *planner, const struct shelf *shelf,
 	/* A rehearsal's plan also says what a pod has to be given, which is nothing in this node's
 	 * cache. */
 	if (linked.count > PUBLISHED_MOUNTS_MAX && !planner->request.datasets.count &&
-	    !planner->request.rehearsal)
+	    !planner->request.preflight)
 		return plan_each(planner, &mounted, err) < 0
 			       ? -1
-			       : plan_links(planner, shelf, &linked, err);
+			       : plan_links(planner, site, &linked, err);
 	view_add(&planner->plan, (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN,
 						 .read_only = true, .keeps_image = true });
 	if (!planner->request.datasets.count)
-		plan_catalogs(&planner->plan, shelf);
+		plan_catalogs(&planner->plan, site);
 	return plan_each(planner, &shown, err);
 }
 
@@ -285,13 +285,13 @@ static void plan_host_path(struct plan *plan, const struct dataset_root *root)
 		view_add(plan, (struct mount){ MOUNT_LINK, INSIDE, root->path, .origin = ORIGIN });
 }
 
-static int plan_all(struct planner *planner, const struct shelf *shelf, struct error *err)
+static int plan_all(struct planner *planner, const struct site_datasets *site, struct error *err)
 {
 	const struct dataset_root *first = NULL;
 	bool complete, has_catalog = false;
-	struct datasets all = datasets_select_all(shelf, &complete);
+	struct datasets all = datasets_select_all(site, &complete);
 
-	list_each (root, &shelf->roots) {
+	list_each (root, &site->roots) {
 		first = !first && root->real ? root : first;
 		has_catalog |= root->has_catalog;
 	}
@@ -300,7 +300,7 @@ static int plan_all(struct planner *planner, const struct shelf *shelf, struct e
 	    plan_whole_root(&planner->plan, first, &all))
 		planner->datasets = all;
 	else if (first || all.count)
-		return plan_apart(planner, shelf, &all, err);
+		return plan_apart(planner, site, &all, err);
 	return 0;
 }
 
@@ -308,7 +308,7 @@ int plan_datasets(struct planner *planner, struct error *err)
 {
 	const struct words *names = &planner->request.datasets;
 	struct datasets chosen;
-	struct shelf shelf;
+	struct site_datasets site;
 
 	planner->datasets = (struct datasets){ 0 };
 	if (planner->request.outlook.no_datasets && !names->count)
@@ -321,16 +321,16 @@ int plan_datasets(struct planner *planner, struct error *err)
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
 			       : 0;
-	shelf_read(&planner->config, &shelf);
-	list_each (root, &shelf.roots)
+	site_datasets_read(&planner->config, &site);
+	list_each (root, &site.roots)
 		if (!root->real && !root->is_absent)
 			say_error("the job has none of the datasets in %s: %s", root->path,
 				  root->failure);
-	if (!names->count ? plan_all(planner, &shelf, err) < 0
-			  : datasets_select(&shelf, names, &chosen, err) < 0 ||
-				    plan_apart(planner, &shelf, &chosen, err) < 0)
+	if (!names->count ? plan_all(planner, &site, err) < 0
+			  : datasets_select(&site, names, &chosen, err) < 0 ||
+				    plan_apart(planner, &site, &chosen, err) < 0)
 		return -1;
-	list_each (root, &shelf.roots)
+	list_each (root, &site.roots)
 		if (root->real)
 			plan_host_path(&planner->plan, root);
 	return 0;

@@ -35,7 +35,7 @@ static int plan_node(struct planner *planner, const char *word, struct error *er
 	}
 	list_add(&planner->devices, { .kind = "path", .id = path });
 	return edits_apply(
-		json_lasting(json_pack("{s[{so}]}", "deviceNodes", "path", json_from_text(path))),
+		json_permanent(json_pack("{s[{so}]}", "deviceNodes", "path", json_from_text(path))),
 		&(struct editor){ &planner->plan, .origin = "--device" }, err);
 }
 
@@ -54,7 +54,7 @@ static bool is_scheduled(const struct planner *planner)
 static bool is_needed(const struct request *request, const struct hook *hook, bool scheduled)
 {
 	bool for_fpgas = hook_is_in(hook, "fpga");
-	const struct device_wish *wish = for_fpgas		   ? &request->fpgas
+	const struct device_spec *spec = for_fpgas		   ? &request->fpgas
 					 : hook_is_in(hook, "gpu") ? &request->gpus
 								   : NULL;
 	bool declined = false;
@@ -71,8 +71,8 @@ static bool is_needed(const struct request *request, const struct hook *hook, bo
 			return true;
 		declined = true;
 	}
-	if (wish && wish->text)
-		return wish->all || wish->count;
+	if (spec && spec->text)
+		return spec->all || spec->count;
 	return !declined && hook->kind &&
 	       (scheduled ||
 		(hook->by_default && (takes_unasked(request) || request->outlook.device_kind)) ||
@@ -100,10 +100,10 @@ static const char *offer(const struct devices *devices)
 
 json_t *planner_hook_request(const struct planner *planner)
 {
-	return json_lasting(json_pack("{ss? so so}", "scheduler", planner->allocation.scheduler,
-				      "directory", json_from_text(planner->workdir),
-				      "cdi_directories",
-				      json_from_words(&planner->config.cdi_directories)));
+	return json_permanent(json_pack("{ss? so so}", "scheduler", planner->allocation.scheduler,
+					"directory", json_from_text(planner->workdir),
+					"cdi_directories",
+					json_from_words(&planner->config.cdi_directories)));
 }
 
 /* Reading the scripts costs requests to the file server, so only for a hook that will be asked. */
@@ -139,16 +139,16 @@ static void settle_allotment(const struct planner *planner, const struct resourc
 
 	leases_read(&planner->allocation, devices);
 	array_each (group, groups) {
-		struct device_wish *wish = equal(*group, "gpu") ? &request->gpus : &request->fpgas;
-		struct device_wishes of_job = resources_of_class(&resources->of_job, names, *group),
-				     of_step =
-					     resources_of_class(&resources->of_step, names, *group),
-				     of_node =
-					     resources_of_class(&resources->of_node, names, *group);
+		struct device_spec *spec = equal(*group, "gpu") ? &request->gpus : &request->fpgas;
+		struct device_specs of_job = resources_of_class(&resources->of_job, names, *group),
+				    of_step =
+					    resources_of_class(&resources->of_step, names, *group),
+				    of_node =
+					    resources_of_class(&resources->of_node, names, *group);
 
 		devices_grant(request, *group, &of_job, of_node.count, devices);
-		if (!wish->text && !request->devices.count && is_scheduled(planner))
-			*wish = devices_share_of_step(*group, &of_step, devices);
+		if (!spec->text && !request->devices.count && is_scheduled(planner))
+			*spec = devices_share_of_step(*group, &of_step, devices);
 	}
 }
 
@@ -182,7 +182,7 @@ int plan_device_needs(struct planner *planner, const char *image, struct error *
 	json_t *question = planner_hook_request(planner);
 
 	/* A job that has its card is checked against that. */
-	if (wants_card && !request->rehearsal)
+	if (wants_card && !request->preflight)
 		return 0;
 	json_object_set_new(question, "image", json_from_text(image));
 	json_object_set_new(question, "model", json_from_text(request->fpgas.model));
@@ -190,7 +190,7 @@ int plan_device_needs(struct planner *planner, const char *image, struct error *
 		return 0;
 	/* A job without a card may well be meant to look at a damaged file. */
 	planner->needs = (struct needs){ 0 };
-	return request->rehearsal && (wants_card || !request->fpgas.text) ? -1 : 0;
+	return request->preflight && (wants_card || !request->fpgas.text) ? -1 : 0;
 }
 
 static void take_choice(struct planner *planner, const struct devices *devices)
@@ -288,7 +288,7 @@ int plan_hooks(struct planner *planner, struct error *err)
 	list_each (hook, &planner->hooks) {
 		hook->optional = !is_needed(&planner->request, hook, is_scheduled(planner));
 		/* A rehearsal's devices are the node's, and not this host's. */
-		hook->lists &= !planner->request.rehearsal &&
+		hook->lists &= !planner->request.preflight &&
 			       (!hook->optional || (to_offer && hook->kind) ||
 				(hook->group && names_paths(&planner->request)));
 		if (hook->lists)
@@ -307,7 +307,7 @@ int plan_device_choice(struct planner *planner, struct error *err)
 	name_files_to_hooks(planner);
 	if (plan_device_needs(planner, NULL, err) < 0)
 		return -1;
-	if (request.rehearsal)
+	if (request.preflight)
 		return 0;
 	if (needs_only_emulator(&planner->needs, NULL))
 		request.xclbins = (struct words){ 0 };

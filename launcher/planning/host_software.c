@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 struct host_software {
 	const struct plan *plan;

@@ -7,8 +7,8 @@
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
-#include "runtime/peek.h"
+#include "runtime/plan/environment.h"
+#include "runtime/root/image_preview.h"
 
 struct injection {
 	struct hook *hook;
@@ -38,7 +38,7 @@ static struct injections injections_for(const struct planner *planner)
 		bool emulates =
 			!planner->request.workspace && needs_only_emulator(&planner->needs, hook);
 
-		if (plan->rehearsal || !(chosen_of(planner, hook).count || emulates))
+		if (plan->preflight || !(chosen_of(planner, hook).count || emulates))
 			continue;
 		list_add(&injections,
 			 { hook, .facts = hook->needs_image && plan->root.is_file
@@ -149,9 +149,9 @@ static bool all_answered(const struct injections *injections)
 	return true;
 }
 
-static int open_image(struct planner *planner, struct peek *peek, struct error *err)
+static int open_image(struct planner *planner, struct image_preview *preview, struct error *err)
 {
-	if (peek->path || peek_open(&planner->plan, peek, err) == 0)
+	if (preview->path || image_preview_open(&planner->plan, preview, err) == 0)
 		return 0;
 	planner->refusal = REFUSED_FUSE;
 	return -1;
@@ -164,7 +164,7 @@ static int open_image(struct planner *planner, struct peek *peek, struct error *
 static void start_server_early(struct planner *planner)
 {
 	struct plan *plan = &planner->plan;
-	struct image_server *server = lasting(sizeof *server);
+	struct image_server *server = allocate_permanent(sizeof *server);
 	struct error ignored;
 
 	if (image_server_is_needed(plan) && !plan->step.name && !planner->request.detach &&
@@ -176,23 +176,24 @@ static void start_server_early(struct planner *planner)
 static int inject(struct planner *planner, struct error *err)
 {
 	struct plan *plan = &planner->plan;
-	scoped(peek_close) struct peek peek = { plan->root.is_file ? NULL : plan->root.path, -1,
-						.server.socket = -1 };
+	scoped(image_preview_close) struct image_preview preview = {
+		plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1
+	};
 	struct editor editor = { .plan = plan };
 
-	if (may_name_file_in_image(planner) &&
-	    (open_image(planner, &peek, err) < 0 || plan_device_needs(planner, peek.path, err) < 0))
+	if (may_name_file_in_image(planner) && (open_image(planner, &preview, err) < 0 ||
+						plan_device_needs(planner, preview.path, err) < 0))
 		return -1;
 
 	struct injections injections = injections_for(planner);
 
 	if (injections.count)
 		start_server_early(planner);
-	if (!peek.path && can_do_without_image(&injections) &&
+	if (!preview.path && can_do_without_image(&injections) &&
 	    ask(planner, &injections, NULL, err) < 0)
 		return -1;
-	if (!all_answered(&injections) &&
-	    (open_image(planner, &peek, err) < 0 || ask(planner, &injections, peek.path, err) < 0))
+	if (!all_answered(&injections) && (open_image(planner, &preview, err) < 0 ||
+					   ask(planner, &injections, preview.path, err) < 0))
 		return -1;
 	list_each (each, &injections)
 		if (take_edits(each, &editor, err) < 0)
@@ -215,7 +216,7 @@ int plan_devices(struct planner *planner, struct error *err)
 			    "the hook %s may write to the root, and what it wrote would be saved "
 			    "with it; leave out the devices",
 			    plan->hooks.items[0].path);
-	return result < 0 || plan->rehearsal || plan->root.workspace
+	return result < 0 || plan->preflight || plan->root.workspace
 		       ? result
 		       : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
 					 err);

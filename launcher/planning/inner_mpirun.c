@@ -4,9 +4,9 @@
  */
 #include "launcher/planning/planner.h"
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define ORIGIN "berth, for the image's own mpirun"
 #define NO_SCHEDULERS "^slurm,tm,pbs"

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-#include "launcher/planning/view.h"
-#include "launcher/shell.h"
+#include "launcher/planning/shell.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define STATE ".local/state/berth"
 

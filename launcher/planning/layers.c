@@ -1,9 +1,9 @@
 /* What is stacked on the image, and where the changes to the root go. */
 #include "launcher/planning/planner.h"
 
-#include "launcher/image.h"
-#include "launcher/planning/storage.h"
-#include "launcher/planning/view.h"
+#include "launcher/image/image.h"
+#include "launcher/view/storage.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"

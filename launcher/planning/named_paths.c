@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -36,7 +36,7 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 {
 	struct plan *plan = &planner->plan;
 	const char *unseen = view_unseen(plan, path);
-	const char *silence = unseen ? servers_silence(&planner->servers, unseen) : NULL;
+	const char *outage = unseen ? servers_outage(&planner->servers, unseen) : NULL;
 	const struct mount bind = { MOUNT_BIND,
 				    unseen,
 				    unseen,
@@ -49,15 +49,15 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 	if (!unseen || view_holds_mounts(plan, unseen) ||
 	    request_leaves_out(&planner->request, unseen))
 		return;
-	if (silence) {
-		plan_dead_bind(plan, &bind, silence);
+	if (outage) {
+		plan_dead_bind(plan, &bind, outage);
 		return;
 	}
 	if (would_hide_image(unseen) && (is_directory(AT_FDCWD, unseen) || !read_only))
 		return;
 	/* As the library would on its first download, which must not be thrown away. */
 	if (text_matches(name, caches) && !planner->request.dry_run &&
-	    !planner->request.rehearsal && !after(unseen, "/tmp/"))
+	    !planner->request.preflight && !after(unseen, "/tmp/"))
 		make_directories(AT_FDCWD, unseen, 0777);
 	if (view_add_host(plan, bind, &err) < 0)
 		say_detail("$%s is not shown to the job: %s", name, err.text);

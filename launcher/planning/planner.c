@@ -4,7 +4,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 /* Apptainer leaves the limits to the scheduler. */
 int planner_read_allocation(struct planner *planner, struct error *err)
@@ -49,7 +49,7 @@ static int plan_view(struct planner *planner, struct error *err)
 /* Under the Apptainer names a throw-away root is what the user has asked for. */
 static enum keeping keeping_for(const struct request *request, const struct config *config)
 {
-	if (request->no_keep || request->rules || request->rehearsal)
+	if (request->no_keep || request->rules || request->preflight)
 		return KEEP_NOTHING;
 	return request->keep ? KEEP_ALL : config->keep_results ? KEEP_RESULTS : KEEP_NOTHING;
 }
@@ -61,12 +61,12 @@ int planner_start(struct planner *planner, struct error *err)
 
 	*plan = (struct plan){ .root.read_only = request->read_only,
 			       .namespaces = request->namespaces,
-			       .posting = planner->posting ? planner->posting : -1,
+			       .job_state = planner->job_state ? planner->job_state : -1,
 			       .keeping = keeping_for(request, &planner->config),
 			       .init_name = "berth-init",
 			       .measure_memory = request->report,
 			       .step = planner->allocation.step,
-			       .rehearsal = request->rehearsal };
+			       .preflight = request->preflight };
 	planner->scripts = (struct job_scripts){ 0 };
 	if (request->keep && request->no_keep)
 		return fail(err, "--keep and --no-keep contradict each other; leave one out");
@@ -84,8 +84,8 @@ int planner_start(struct planner *planner, struct error *err)
 		return -1;
 	plan_mpi_directories(planner);
 	/* Directories such as /data may be just what the new image is to have. */
-	if (!request->outlook.no_stand_ins && !request->workspace)
-		plan_stand_ins(plan);
+	if (!request->outlook.no_placeholders && !request->workspace)
+		plan_placeholders(plan);
 	return 0;
 }
 

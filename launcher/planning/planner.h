@@ -3,15 +3,15 @@
 #pragma once
 
 #include "images/index/lookup.h"
-#include "launcher/config.h"
-#include "launcher/datasets/shelf.h"
+#include "launcher/datasets/site_datasets.h"
 #include "launcher/devices/leases.h"
 #include "launcher/devices/needs.h"
-#include "launcher/planning/job_scripts.h"
-#include "launcher/request.h"
+#include "launcher/file_servers/servers.h"
+#include "launcher/project/job_scripts.h"
+#include "launcher/request/config.h"
+#include "launcher/request/request.h"
 #include "launcher/schedulers/allocation.h"
-#include "launcher/servers/servers.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 struct planner {
 	struct request request;
@@ -22,7 +22,7 @@ struct planner {
 	struct image image;
 
 	struct plan plan;
-	int posting;	      /* for the plan; 0: none */
+	int job_state;	      /* for the plan; 0: none */
 	const char *job_id;   /* as berth ps shows it */
 	const char *workdir;  /* on the host, free of links */
 	enum refusal refusal; /* why planning failed, if a changed request may work */
@@ -72,10 +72,10 @@ int plan_scratch(struct planner *planner, struct error *err);
 void plan_system_mounts(struct plan *plan, bool with_terminal);
 int plan_workdir(struct planner *planner, struct error *err);
 int plan_configured_binds(struct planner *planner, struct error *err);
-void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence);
+void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *outage);
 int plan_user_mounts(struct planner *planner, struct error *err);
 int plan_check_left_out(const struct planner *planner, struct error *err);
-void plan_stand_ins(struct plan *plan);
+void plan_placeholders(struct plan *plan);
 int plan_user_environment(struct planner *planner, struct error *err);
 void plan_inherited_environment(struct planner *planner);
 void plan_without_users_packages(struct plan *plan);

@@ -1,7 +1,7 @@
 /* Chooses the file system for the job's scratch. */
 #include "launcher/planning/planner.h"
 
-#include "launcher/planning/storage.h"
+#include "launcher/view/storage.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/tree.h"
@@ -98,7 +98,7 @@ void plan_mpi_directories(struct planner *planner)
 }
 
 /* Else mkdir -p /scratch/me would succeed in the throw-away root, and hours of results go there. */
-void plan_stand_ins(struct plan *plan)
+void plan_placeholders(struct plan *plan)
 {
 	auto_closedir DIR *top = directory_open(AT_FDCWD, "/");
 
@@ -109,7 +109,7 @@ void plan_stand_ins(struct plan *plan)
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_LNK) && *entry->d_name != '.' &&
 		    !would_hide_image(path) && !view_holder(plan, path))
 			list_add(&plan->mounts,
-				 { MOUNT_STAND_IN, .target = path, .origin = "the host has it",
+				 { MOUNT_PLACEHOLDER, .target = path, .origin = "the host has it",
 				   .unless_in_image = true });
 	}
 }

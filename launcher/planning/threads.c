@@ -4,7 +4,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define OPENMP "OMP_NUM_THREADS"
 
@@ -30,9 +30,9 @@ static bool file_mentions_openmp(struct servers *servers, const char *path)
 	auto_free char *head = allocate(SCRIPT_HEAD_BYTES);
 	struct stat status;
 
-	return !servers_silence(servers, path) && stat(path, &status) == 0 &&
-	       S_ISREG(status.st_mode) && file_peek(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 &&
-	       strstr(head, OPENMP);
+	return !servers_outage(servers, path) && stat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode) &&
+	       file_read_head(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 && strstr(head, OPENMP);
 }
 
 /* A script that exports its own count expects MKL and OpenBLAS to obey it. */

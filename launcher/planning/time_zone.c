@@ -5,11 +5,11 @@
  */
 #include "launcher/planning/planner.h"
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define ZONES "/usr/share/zoneinfo/"
 #define LOCAL_TIME "/etc/localtime"
@@ -34,7 +34,7 @@ static const char *hosts_zone(void)
 
 	if (name)
 		return after(name, "zoneinfo/");
-	file_peek(AT_FDCWD, ZONE_NAME, text, sizeof text);
+	file_read_head(AT_FDCWD, ZONE_NAME, text, sizeof text);
 	name = text_trimmed(text);
 	/* In a pod, only /etc/localtime may be the node's. */
 	return is_zone(name) && file_read(AT_FDCWD, LOCAL_TIME, MIB, &local) == 0 &&

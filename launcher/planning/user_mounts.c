@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "runtime/scratch.h"
+#include "runtime/state/scratch.h"
 
 #define WORKDIR_ORIGIN "the working directory"
 
@@ -126,10 +126,10 @@ int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, 
 	return 0;
 }
 
-void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *silence)
+void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *outage)
 {
 	say_error("the job goes without %s, as %s; a job that has to wait for it takes --bind %s",
-		  bind->target, silence, bind->source);
+		  bind->target, outage, bind->source);
 	view_add(plan, (struct mount){ MOUNT_TMPFS, .target = bind->target, .origin = bind->origin,
 				       .read_only = true, .is_unlistable = true,
 				       .unless_in_image = true });
@@ -152,10 +152,10 @@ int plan_configured_binds(struct planner *planner, struct error *err)
 	}
 	servers_ask(&planner->servers, &sources);
 	list_each (mount, &mounts) {
-		const char *silence = servers_silence(&planner->servers, mount->source);
+		const char *outage = servers_outage(&planner->servers, mount->source);
 
-		if (silence)
-			plan_dead_bind(&planner->plan, mount, silence);
+		if (outage)
+			plan_dead_bind(&planner->plan, mount, outage);
 		else if (view_add_host(&planner->plan, *mount, err) < 0)
 			say_detail("a bind of %s is passed over: %s", mount->origin, err->text);
 	}
@@ -191,7 +191,7 @@ static void plan_home_path(struct planner *planner, const char *entry)
 		return;
 	list_add(&planner->home_paths, path);
 	if (!is_there && ends_with(entry, "/") && !planner->request.dry_run &&
-	    !planner->request.rehearsal && make_directories(AT_FDCWD, path, 0777) == 0)
+	    !planner->request.preflight && make_directories(AT_FDCWD, path, 0777) == 0)
 		view_add_host(plan, bind, &ignored);
 }
 
@@ -228,7 +228,7 @@ static int plan_home(struct planner *planner, struct error *err)
 int plan_check_left_out(const struct planner *planner, struct error *err)
 {
 	list_each (mount, &planner->plan.mounts)
-		if (mount->kind != MOUNT_STAND_IN &&
+		if (mount->kind != MOUNT_PLACEHOLDER &&
 		    request_leaves_out(&planner->request, mount->target))
 			return fail(
 				err,

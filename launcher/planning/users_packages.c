@@ -1,11 +1,11 @@
 /* Where the real home is there by chance, what the user has installed would shadow the image's. */
 #include "launcher/planning/planner.h"
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define ORIGIN "berth, so that the home's packages do not shadow the image's"
 

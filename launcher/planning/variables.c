@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "launcher/env_file.h"
 #include "launcher/planning/host_software.h"
-#include "launcher/planning/view.h"
+#include "launcher/request/env_file.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 /* These say what the job was given, so neither --clean-env nor the image overrides them. */
 static const char from_scheduler[] =

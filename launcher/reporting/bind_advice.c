@@ -2,10 +2,10 @@
 
 #include <sys/xattr.h>
 
-#include "launcher/planning/view.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/scratch.h"
+#include "runtime/state/scratch.h"
 
 enum { OPTIONS_MAX = 3, PATHS_TRIED_MAX = 200 };
 

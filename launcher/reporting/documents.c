@@ -7,8 +7,8 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
-#include "runtime/oci_hooks.h"
+#include "runtime/command/oci_hooks.h"
+#include "runtime/plan/environment.h"
 
 static json_t *limit_to_json(const struct limit *limit)
 {
@@ -101,10 +101,17 @@ static json_t *image_to_json(const struct planner *planner)
 static json_t *mounts_to_json(const struct mounts *mounts)
 {
 	static const char *const kinds[] = {
-		[MOUNT_BIND] = "bind",	 [MOUNT_DEVICE] = "device", [MOUNT_SCRATCH] = "scratch",
-		[MOUNT_TMPFS] = "tmpfs", [MOUNT_PROC] = "proc",	    [MOUNT_PTS] = "devpts",
-		[MOUNT_LINK] = "link",	 [MOUNT_COPY] = "copy",	    [MOUNT_STAND_IN] = "stand-in",
-		[MOUNT_FILE] = "file",	 [MOUNT_PACK] = "squashfs",
+		[MOUNT_BIND] = "bind",
+		[MOUNT_DEVICE] = "device",
+		[MOUNT_SCRATCH] = "scratch",
+		[MOUNT_TMPFS] = "tmpfs",
+		[MOUNT_PROC] = "proc",
+		[MOUNT_PTS] = "devpts",
+		[MOUNT_LINK] = "link",
+		[MOUNT_COPY] = "copy",
+		[MOUNT_PLACEHOLDER] = "stand-in",
+		[MOUNT_FILE] = "file",
+		[MOUNT_PACK] = "squashfs",
 	};
 	json_t *array = json_array();
 
@@ -114,7 +121,7 @@ static json_t *mounts_to_json(const struct mounts *mounts)
 			json_pack("{so ss so sb so}", "target", json_from_text(mount->target),
 				  "kind", kinds[mount->kind], "source",
 				  json_from_text(mount->kind == MOUNT_FILE ? NULL : mount->source),
-				  "read_only", mount->read_only || mount->kind == MOUNT_STAND_IN,
+				  "read_only", mount->read_only || mount->kind == MOUNT_PLACEHOLDER,
 				  "origin", json_from_text(mount->origin)));
 	return array;
 }
@@ -234,7 +241,7 @@ static json_t *identity_to_json(const struct identity *identity)
 const char *document_plan(const struct planner *planner)
 {
 	const struct plan *plan = &planner->plan;
-	json_t *document = json_lasting(json_object());
+	json_t *document = json_permanent(json_object());
 	bool show_secrets = planner->request.show_secrets;
 
 	put(document, "image", image_to_json(planner));
@@ -263,11 +270,11 @@ const char *document_plan(const struct planner *planner)
 	return as_lines(document);
 }
 
-static json_t *stragglers_to_json(const struct stragglers *stragglers)
+static json_t *leftovers_to_json(const struct leftovers *leftovers)
 {
 	json_t *array = json_array();
 
-	array_each (process, stragglers->named)
+	array_each (process, leftovers->named)
 		if (process->pid)
 			json_array_append_new(array,
 					      json_pack("{si so si}", "pid", process->pid, "name",
@@ -284,7 +291,7 @@ const char *document_report(const struct planner *planner, const struct outcome 
 					       [ENDED_BY_SIGNAL] = "signal",
 					       [ENDED_BY_TIME] = "time-limit",
 					       [ENDED_BY_MEMORY] = "memory-limit" };
-	json_t *report = json_lasting(json_object());
+	json_t *report = json_permanent(json_object());
 
 	put(report, "exit_status", json_integer(outcome->exit_status));
 	put(report, "ended_by", json_string(endings[outcome->ended_by]));
@@ -311,8 +318,8 @@ const char *document_report(const struct planner *planner, const struct outcome 
 	put(report, "kept_in", json_from_text(lost->kept_in ? path_absolute(lost->kept_in) : NULL));
 	put(report, "kept_file_count", json_integer((json_int_t)lost->kept_count));
 	put(report, "left_in_scratch", json_from_text(lost->preserved_in));
-	put(report, "ended_processes", stragglers_to_json(&outcome->stragglers));
-	put(report, "ended_process_count", json_integer(outcome->stragglers.count));
+	put(report, "ended_processes", leftovers_to_json(&outcome->leftovers));
+	put(report, "ended_process_count", json_integer(outcome->leftovers.count));
 	put(report, "nearby_oom_kills", json_integer(outcome->nearby_oom_kills));
 	return as_lines(report);
 }

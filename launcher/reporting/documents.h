@@ -3,7 +3,7 @@
 
 #include "launcher/planning/planner.h"
 #include "launcher/reporting/lost_files.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 /* For --dry-run. Values that look like secrets are hidden. */
 const char *document_plan(const struct planner *planner);

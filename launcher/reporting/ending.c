@@ -4,9 +4,9 @@
 
 #include "launcher/devices/named_files.h"
 #include "launcher/devices/usage.h"
+#include "launcher/file_servers/servers.h"
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
-#include "launcher/servers/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -104,43 +104,43 @@ static const char *time_reason(const struct planner *planner, const struct outco
 		      planner->allocation.more_time);
 }
 
-static const char *name_stragglers(const struct stragglers *stragglers)
+static const char *name_leftovers(const struct leftovers *leftovers)
 {
 	struct words names = { 0 };
 
-	array_each (process, stragglers->named)
+	array_each (process, leftovers->named)
 		if (process->pid)
 			list_add(&names, format("%s (%d)", process->name.text, process->pid));
 	return format("%s%s", text_join(&names, ", "),
-		      stragglers->count > names.count
-			      ? format(" and %zu more", stragglers->count - names.count)
+		      leftovers->count > names.count
+			      ? format(" and %zu more", leftovers->count - names.count)
 			      : "");
 }
 
 /* NULL where the user's own signal has ended them. */
-static const char *straggler_reason(const struct stragglers *stragglers, double grace_seconds)
+static const char *leftover_reason(const struct leftovers *leftovers, double grace_seconds)
 {
-	const char *names = name_stragglers(stragglers);
+	const char *names = name_leftovers(leftovers);
 	const char *grace = text_copy(human_duration(grace_seconds).text);
 
-	if (!stragglers->count)
+	if (!leftovers->count)
 		return NULL;
-	if (stragglers->were_working)
+	if (leftovers->were_working)
 		return format(
 			"ended %s, still at work after the command had exited, so output may "
 			"be cut short; have the script wait for its background work, or allow "
 			"more than %s with --grace",
 			names, grace);
-	if (stragglers->were_killed)
+	if (leftovers->were_killed)
 		return format(
 			"killed %s, which did not end within the grace time of %s; allow more "
 			"with --grace",
 			names, grace);
-	if (!stragglers->were_awaited)
+	if (!leftovers->were_awaited)
 		return NULL;
 	return format("ended %s, which the command had left %s; have the script wait for its "
 		      "background processes, or end them",
-		      names, stragglers->were_active ? "running" : "behind idle");
+		      names, leftovers->were_active ? "running" : "behind idle");
 }
 
 static const char *scratch_reason(const struct plan *plan, const struct outcome *outcome)
@@ -159,7 +159,7 @@ static const char *scratch_reason(const struct plan *plan, const struct outcome 
 bool ending_was_forced(const struct outcome *outcome)
 {
 	return outcome->input_errors.count || outcome->ended_by == ENDED_BY_MEMORY ||
-	       outcome->ended_by == ENDED_BY_TIME || outcome->stragglers.count ||
+	       outcome->ended_by == ENDED_BY_TIME || outcome->leftovers.count ||
 	       outcome->nearby_oom_kills || outcome->scratch_room == SCRATCH_IS_FULL;
 }
 
@@ -172,9 +172,9 @@ static const char *server_reason(const struct plan *plan)
 		if (mount->kind == MOUNT_BIND)
 			list_add(&sources, mount->source);
 
-	const char *silence = servers_first_silence(&sources);
+	const char *outage = servers_first_outage(&sources);
 
-	return silence ? format("%s, so the job may have hung there", silence) : NULL;
+	return outage ? format("%s, so the job may have hung there", outage) : NULL;
 }
 
 static struct words reasons_for(const struct planner *planner, const struct outcome *outcome,
@@ -189,11 +189,11 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 		list_add(&reasons, memory_reason(planner, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
 		list_add(&reasons, time_reason(planner, outcome));
-	if (outcome->stragglers.outlived_kill)
+	if (outcome->leftovers.outlived_kill)
 		list_add(&reasons,
 			 "a process of the job has not ended even by KILL, as it hangs in a "
 			 "driver or on a file server; tell the site's administrators");
-	if (outcome->ended_by == ENDED_BY_TIME || outcome->stragglers.outlived_kill)
+	if (outcome->ended_by == ENDED_BY_TIME || outcome->leftovers.outlived_kill)
 		words_add(&reasons, server_reason(&planner->plan));
 	if (outcome->nearby_oom_kills)
 		list_add(
@@ -207,7 +207,7 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 	if (outcome->berth_was_killed)
 		list_add(&reasons, "berth was killed, so the job's processes were killed too");
 	words_add(&reasons,
-		  straggler_reason(&outcome->stragglers, planner->plan.limits.grace_seconds.value),
+		  leftover_reason(&outcome->leftovers, planner->plan.limits.grace_seconds.value),
 		  scratch_reason(&planner->plan, outcome));
 	return reasons;
 }
@@ -264,7 +264,7 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 	/* A shell ends with the status of whatever was typed last. */
 	bool failed_by_itself =
 		outcome->exit_status && !planner->request.is_shell &&
-		!outcome->stragglers.were_working && !outcome->input_errors.count &&
+		!outcome->leftovers.were_working && !outcome->input_errors.count &&
 		(outcome->ended_by == ENDED_BY_EXIT || outcome->exit_status == STATUS_NOT_FOUND);
 
 	if (outcome->overlay_refused)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/planning/planner.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 /* Before the job: in a pod an OOM kill takes berth too, so its last words are written first. */
 void ending_foretell(const struct allocation *allocation);

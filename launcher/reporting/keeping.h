@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "runtime/base/error.h"
-#include "runtime/written_files.h"
+#include "runtime/state/written_files.h"
 
 struct keep_request {
 	const struct written_places *from;

@@ -11,7 +11,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "runtime/terminal.h"
+#include "runtime/host/terminal.h"
 
 enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
 
@@ -226,7 +226,7 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 
 	if (!lost->keep_directory)
 		say_error("%s; %s", text,
-			  bind_advice(&kept.paths, survey->places.home, scratch->claim.fd));
+			  bind_advice(&kept.paths, survey->places.home, scratch->locked_dir.fd));
 	else if (!equal(lost->kept_in, lost->keep_directory))
 		say_error("%s; files of another task were in their way in %s, so give each task a "
 			  "--keep of its own, as with {index} or {rank}",
@@ -264,7 +264,7 @@ void lost_files_settle(const struct planner *planner, struct scratch *scratch,
 		       struct lost_files *lost, struct outcome *outcome)
 {
 	struct survey survey = { .planner = planner,
-				 .places = { scratch->claim.fd, scratch->dev,
+				 .places = { scratch->locked_dir.fd, scratch->dev,
 					     planner->plan.identity.home,
 					     planner->plan.start.directory },
 				 .keeping = planner->plan.keeping };
@@ -272,7 +272,7 @@ void lost_files_settle(const struct planner *planner, struct scratch *scratch,
 	int result = 0;
 
 	/* Another rank is still in this root. */
-	if (scratch->claim.fd < 0)
+	if (scratch->locked_dir.fd < 0)
 		return;
 	if (written_files_walk(&survey.places, note_file, &survey) < 0 &&
 	    survey.keeping != KEEP_NOTHING)

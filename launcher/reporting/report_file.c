@@ -27,7 +27,7 @@ static const json_t *read_report(const char *path)
 	struct error ignored;
 	char first[2];
 
-	if (file_peek(AT_FDCWD, path, first, sizeof first) < 0 || *first != '{' ||
+	if (file_read_head(AT_FDCWD, path, first, sizeof first) < 0 || *first != '{' ||
 	    file_read(AT_FDCWD, path, REPORT_MAX, &contents) < 0)
 		return NULL;
 

@@ -1,15 +1,15 @@
 #include "launcher/reporting/unseen.h"
 
-#include "launcher/planning/project_listing.h"
-#include "launcher/planning/unseen_paths.h"
-#include "launcher/planning/view.h"
+#include "launcher/project/project_listing.h"
+#include "launcher/view/unseen_paths.h"
+#include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 enum { DROPPED_NAMED_MAX = 3, SCRIPT_PATHS_MAX = 200 };
 

@@ -3,7 +3,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/limits/cgroup.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* On this node, each as NAME=COUNT in the scheduler's names. */
 struct resources {

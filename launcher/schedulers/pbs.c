@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "launcher/schedulers/inquiry.h"
+#include "launcher/schedulers/query.h"
 #include "launcher/schedulers/readers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
@@ -34,8 +34,8 @@ static const char *ask_qstat(const struct allocation *allocation, double age_sec
 	/* PBS gives a job a bare PATH, and keeps the one with which it was submitted. */
 	words_add(&command, "/bin/sh", "-c",
 		  "PATH=${PBS_O_PATH:+$PBS_O_PATH:}$PATH:/opt/pbs/bin qstat -f \"$PBS_JOBID\"");
-	return inquiry_ask(allocation->cache, format("pbs %s", allocation->job_id), &command,
-			   age_seconds);
+	return scheduler_query(allocation->cache, format("pbs %s", allocation->job_id), &command,
+			       age_seconds);
 }
 
 static double duration_in(const char *listing, const char *name)

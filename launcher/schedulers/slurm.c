@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "launcher/schedulers/inquiry.h"
+#include "launcher/schedulers/query.h"
 #include "launcher/schedulers/readers.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -172,7 +172,7 @@ static const char *ask(const struct allocation *allocation, const char *subject,
 	struct words command = { 0 };
 
 	words_add(&command, "/bin/sh", "-c", question);
-	return inquiry_ask(allocation->cache, key, &command, age_seconds);
+	return scheduler_query(allocation->cache, key, &command, age_seconds);
 }
 
 static void ask_times(struct allocation *allocation, double age_seconds)

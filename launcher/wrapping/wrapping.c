@@ -1,10 +1,10 @@
 #include "launcher/wrapping/wrapping.h"
 
-#include "launcher/image.h"
-#include "launcher/launch.h"
-#include "launcher/options.h"
-#include "launcher/pinning.h"
-#include "launcher/rehearsal.h"
+#include "launcher/image/image.h"
+#include "launcher/image/pinning.h"
+#include "launcher/request/options.h"
+#include "launcher/run/launch.h"
+#include "launcher/run/preflight.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/sharing.h"
@@ -77,16 +77,16 @@ int wrapping_prepare(const struct request *request, const struct words *operands
 	}
 	if (launch_begin(&wrapping->planner, operands, err) < 0 || find_image(wrapping, err) < 0)
 		return -1;
-	return rehearsal_plan(&wrapping->planner, err);
+	return preflight_plan(&wrapping->planner, err);
 }
 
 int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err)
 {
 	struct planner planner = wrapping->planner;
-	struct rehearsal result;
+	struct preflight result;
 
 	planner.request.command = words_of(program);
-	if (rehearsal_run(&planner, wrapping->image, &result, err) == 0)
+	if (preflight_run(&planner, wrapping->image, &result, err) == 0)
 		return 0;
 	err->number = result.status == STATUS_NOT_FOUND ? ENOENT : 0;
 	return -1;
@@ -95,16 +95,16 @@ int wrapping_check_program(const struct wrapping *wrapping, const char *program,
 int wrapping_status_of(const struct wrapping *wrapping, const struct words *command)
 {
 	struct planner planner = wrapping->planner;
-	struct rehearsal result;
+	struct preflight result;
 	struct error ignored;
 
 	planner.request.command = *command;
-	planner.request.rehearsal = false;
-	planner.request.gpus = planner.request.fpgas = (struct device_wish){ .text = "none" };
+	planner.request.preflight = false;
+	planner.request.gpus = planner.request.fpgas = (struct device_spec){ .text = "none" };
 	planner.request.devices = planner.request.xclbins = (struct words){ 0 };
 	planner.request.no_keep = true;
 	planner.request.keep = NULL;
-	rehearsal_run(&planner, wrapping->image, &result, &ignored);
+	preflight_run(&planner, wrapping->image, &result, &ignored);
 	return result.status;
 }
 

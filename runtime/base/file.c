@@ -52,7 +52,7 @@ int file_read_text(const char *path, size_t limit, char **text, struct error *er
 	return 0;
 }
 
-int file_peek(int directory, const char *path, char *buffer, size_t size)
+int file_read_head(int directory, const char *path, char *buffer, size_t size)
 {
 	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
 	ssize_t got = fd < 0 ? -1 : read(fd, buffer, size - 1);
@@ -61,7 +61,7 @@ int file_peek(int directory, const char *path, char *buffer, size_t size)
 	return got < 0 ? -1 : 0;
 }
 
-int file_poke(int directory, const char *path, const char *text)
+int file_write_control(int directory, const char *path, const char *text)
 {
 	auto_close int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
 

@@ -24,9 +24,9 @@ int file_read(int directory, const char *path, size_t limit, struct bytes *conte
 /* A file that a person wrote: a BOM and CRLF are dropped, and what is not text is refused. */
 int file_read_text(const char *path, size_t limit, char **text, struct error *err);
 /* One read of a file in /proc or /sys into buffer, NUL-terminated. Allocates nothing. */
-int file_peek(int directory, const char *path, char *buffer, size_t size);
+int file_read_head(int directory, const char *path, char *buffer, size_t size);
 /* One write to such a file. */
-int file_poke(int directory, const char *path, const char *text);
+int file_write_control(int directory, const char *path, const char *text);
 /* ENODATA if the file ends first. */
 int read_all_at(int fd, void *data, size_t size, uint64_t offset);
 

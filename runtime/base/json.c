@@ -4,9 +4,9 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-json_t *json_lasting(json_t *value)
+json_t *json_permanent(json_t *value)
 {
-	*(json_t **)lasting(sizeof(json_t *)) = value;
+	*(json_t **)allocate_permanent(sizeof(json_t *)) = value;
 	return value;
 }
 
@@ -26,7 +26,7 @@ json_t *json_parse(const struct bytes *text, struct error *err)
 			  problem.column, problem.text);
 		return NULL;
 	}
-	return json_lasting(value);
+	return json_permanent(value);
 }
 
 json_t *json_parse_text(const char *text, struct error *err)

@@ -9,7 +9,7 @@
 /* The values that these three give are lasting. */
 json_t *json_parse(const struct bytes *text, struct error *err);
 json_t *json_parse_text(const char *text, struct error *err);
-json_t *json_lasting(json_t *value);
+json_t *json_permanent(json_t *value);
 
 /* NULL unless the member is a string that is not empty. */
 const char *json_text_at(const json_t *object, const char *key);

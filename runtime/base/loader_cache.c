@@ -157,7 +157,8 @@ static struct bytes as_file(const struct cached_libraries *cache)
 		header.strings_size +=
 			(uint32_t)(strlen(library->name) + strlen(library->path) + 2);
 	memcpy(header.magic, MAGIC, sizeof header.magic);
-	file.data = memcpy(lasting(file.size + header.strings_size + 1), &header, sizeof header);
+	file.data = memcpy(allocate_permanent(file.size + header.strings_size + 1), &header,
+			   sizeof header);
 
 	char *next = file.data + sizeof header;
 

@@ -9,12 +9,12 @@
 #include "runtime/base/error.h"
 
 /* Chained, so that a leak checker can tell lasting memory from lost memory. */
-struct lasting_block {
-	struct lasting_block *previous;
+struct permanent_block {
+	struct permanent_block *previous;
 	max_align_t data[];
 };
 
-static _Atomic(struct lasting_block *) newest;
+static _Atomic(struct permanent_block *) newest;
 
 static void *or_die(void *memory)
 {
@@ -34,9 +34,9 @@ void *reallocate(void *memory, size_t size)
 	return or_die(realloc(memory, size ? size : 1));
 }
 
-void *lasting(size_t size)
+void *allocate_permanent(size_t size)
 {
-	struct lasting_block *block = allocate(sizeof *block + size);
+	struct permanent_block *block = allocate(sizeof *block + size);
 
 	block->previous = atomic_exchange(&newest, block);
 	return block->data;
@@ -48,7 +48,7 @@ void *list_make_room(void *items, size_t count, size_t size)
 	if (items && (count & (count - 1)))
 		return items;
 
-	void *larger = lasting((2 * count + 2) * size);
+	void *larger = allocate_permanent((2 * count + 2) * size);
 
 	return items ? memcpy(larger, items, count * size) : larger;
 }

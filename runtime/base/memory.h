@@ -15,7 +15,7 @@
 __attribute__((returns_nonnull, malloc)) void *allocate(size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
 /* Zeroed; lives until the program ends. Thread-safe. */
-__attribute__((returns_nonnull)) void *lasting(size_t size);
+__attribute__((returns_nonnull)) void *allocate_permanent(size_t size);
 
 /* In a list that comes from a file, where each item is compared with all the others. */
 enum { LIST_ITEMS_MAX = 10000 };

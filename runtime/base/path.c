@@ -9,7 +9,7 @@
 const char *path_normal(const char *base, const char *path)
 {
 	char *rest = format("%s/%s", *path == '/' ? "" : base, path);
-	char *normal = lasting(strlen(rest) + 2), *end = normal;
+	char *normal = allocate_permanent(strlen(rest) + 2), *end = normal;
 
 	while (rest) {
 		const char *name = strsep(&rest, "/");

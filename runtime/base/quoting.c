@@ -29,7 +29,7 @@ static size_t printable_length(const unsigned char *text)
 
 const char *text_printable(const char *text)
 {
-	char *printable = lasting(4 * strlen(text) + 1), *end = printable;
+	char *printable = allocate_permanent(4 * strlen(text) + 1), *end = printable;
 
 	while (*text) {
 		size_t length = printable_length((const unsigned char *)text);

@@ -69,7 +69,8 @@ int root_read(int root, const char *path, size_t limit, struct bytes *contents)
 	if ((uint64_t)status.st_size > limit)
 		return errno = EFBIG, -1;
 
-	struct bytes whole = { lasting((size_t)status.st_size + 1), (size_t)status.st_size };
+	struct bytes whole = { allocate_permanent((size_t)status.st_size + 1),
+			       (size_t)status.st_size };
 
 	if (read_all_at(fd, whole.data, whole.size, 0) < 0)
 		return -1;

@@ -22,7 +22,7 @@ void table_print(const struct table *table)
 	list_each (row, table)
 		columns = MAX(columns, row->count);
 
-	size_t *widths = lasting(columns * sizeof *widths);
+	size_t *widths = allocate_permanent(columns * sizeof *widths);
 
 	list_each (row, table)
 		for (size_t i = 0; i < row->count; i++)

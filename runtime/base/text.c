@@ -36,7 +36,7 @@ char *format(const char *pattern, ...)
 	size_t size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
 	va_end(arguments);
 
-	char *text = lasting(size);
+	char *text = allocate_permanent(size);
 
 	va_start(arguments, pattern);
 	vsnprintf(text, size, pattern, arguments);
@@ -46,7 +46,7 @@ char *format(const char *pattern, ...)
 
 char *text_span(const char *start, size_t length)
 {
-	return memcpy(lasting(length + 1), start, length);
+	return memcpy(allocate_permanent(length + 1), start, length);
 }
 
 const char *text_before(const char *text, const char *stops)
@@ -96,7 +96,7 @@ const char *text_join(const struct words *words, const char *separator)
 	list_each (word, words)
 		size += strlen(*word) + strlen(separator);
 
-	char *joined = lasting(size), *end = joined;
+	char *joined = allocate_permanent(size), *end = joined;
 
 	list_each (word, words)
 		end = stpcpy(stpcpy(end, word == words->items ? "" : separator), *word);

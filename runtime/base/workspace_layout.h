@@ -12,4 +12,4 @@
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };
 
 /* Of a directory that berth has made on the way to a mount. A stray write there fails at once. */
-enum { STAND_IN_MODE = 0555 };
+enum { PLACEHOLDER_MODE = 0555 };

@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/command/elf.h"
 #include "runtime/command/script.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 static bool is_runnable(const char *path)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 struct command {
 	const char *program; /* what execve gets: the file itself, or its interpreter */

@@ -85,5 +85,5 @@ bool elf_is_program(const char *path)
 {
 	char head[SELFMAG + 1];
 
-	return file_peek(AT_FDCWD, path, head, sizeof head) == 0 && equal(head, ELFMAG);
+	return file_read_head(AT_FDCWD, path, head, sizeof head) == 0 && equal(head, ELFMAG);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /*
  * Puts the entrypoint before the words. If those start with a job script, that is made fit to be

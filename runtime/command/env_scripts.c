@@ -6,8 +6,8 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/environment.h"
-#include "runtime/privileges.h"
+#include "runtime/host/privileges.h"
+#include "runtime/plan/environment.h"
 
 #define SCRIPTS "/.singularity.d/env"
 #define ENVIRONMENT_MAX (16 * MIB)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* Inside the new root: runs them if asked, then any late_script, without privileges; and adds what
  * is exported. */

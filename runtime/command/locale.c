@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 #define LOCALES "/usr/lib/locale"
 #define ARCHIVE_MAGIC 0xde020109
@@ -59,7 +59,7 @@ static void add_archived(struct words *locales)
 	    header.magic != ARCHIVE_MAGIC || header.names_used > ARCHIVE_NAMES_MAX)
 		return;
 
-	char *names = lasting(header.names_used + 1);
+	char *names = allocate_permanent(header.names_used + 1);
 
 	if (read_all_at(fd, names, header.names_used, header.names_offset) == 0)
 		for (size_t at = 0; at < header.names_used; at += strlen(names + at) + 1)

@@ -1,7 +1,7 @@
 /* With a locale that is not installed, Perl and R warn and C++ aborts. Runs inside the new root. */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* Replaces each locale of the host's that the image lacks by one that it has, in the same encoding.
  */

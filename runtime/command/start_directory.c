@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/command/command.h"
-#include "runtime/environment.h"
+#include "runtime/plan/environment.h"
 
 static bool leads_to_mount(const struct plan *plan, const char *path)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /*
  * Goes there from the working directory, and sets PWD. A command that only the working directory

@@ -5,7 +5,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/mount_table.h"
+#include "runtime/host/mount_table.h"
 
 /* v1 has no word for "no limit", only a huge number. */
 #define NO_LIMIT 0x1p62
@@ -65,7 +65,7 @@ static double number_after(const char *directory, const char *name, const char *
 {
 	char text[1024];
 
-	file_peek(AT_FDCWD, path_join(directory, name), text, sizeof text);
+	file_read_head(AT_FDCWD, path_join(directory, name), text, sizeof text);
 	return text_number_after(text, label);
 }
 

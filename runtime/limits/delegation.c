@@ -21,15 +21,15 @@ bool delegation_is_offered(const struct cgroup *own)
 
 	return access(path_join(parent, "cgroup.subtree_control"), W_OK) == 0 &&
 	       access(path_join(own->path, "cgroup.procs"), W_OK) == 0 &&
-	       file_peek(AT_FDCWD, path_join(parent, "cgroup.controllers"), controllers,
-			 sizeof controllers) == 0 &&
+	       file_read_head(AT_FDCWD, path_join(parent, "cgroup.controllers"), controllers,
+			      sizeof controllers) == 0 &&
 	       strstr(controllers, "memory") && cgroup_memory_bytes(&itself) == 0 &&
 	       cgroup_cpu_quota(&itself) == 0;
 }
 
 static int set(const char *cgroup, const char *name, const char *value)
 {
-	return file_poke(AT_FDCWD, path_join(cgroup, name), value);
+	return file_write_control(AT_FDCWD, path_join(cgroup, name), value);
 }
 
 const char *delegation_enter(const char *own, uint64_t memory_bytes)

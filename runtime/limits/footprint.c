@@ -71,7 +71,7 @@ static pid_t newest_pid(void)
 {
 	char text[128];
 
-	file_peek(AT_FDCWD, "/proc/loadavg", text, sizeof text);
+	file_read_head(AT_FDCWD, "/proc/loadavg", text, sizeof text);
 	return strrchr(text, ' ') ? (pid_t)strtol(strrchr(text, ' '), NULL, 10) : 0;
 }
 
@@ -112,7 +112,7 @@ static struct mapped read_resident(pid_t pid)
 {
 	char text[8192];
 
-	file_peek(AT_FDCWD, proc_path(pid, "status").text, text, sizeof text);
+	file_read_head(AT_FDCWD, proc_path(pid, "status").text, text, sizeof text);
 	return (struct mapped){ (uint64_t)text_number_after(text, "\nRssAnon:") * KIB,
 				(uint64_t)text_number_after(text, "\nRssShmem:") * KIB };
 }
@@ -212,7 +212,7 @@ static bool read_proportional(pid_t pid, struct mapped resident, struct mapped *
 {
 	char text[4096];
 
-	if (file_peek(AT_FDCWD, proc_path(pid, "smaps_rollup").text, text, sizeof text) < 0)
+	if (file_read_head(AT_FDCWD, proc_path(pid, "smaps_rollup").text, text, sizeof text) < 0)
 		return false;
 
 	uint64_t all_kinds = (uint64_t)text_number_after(text, "\nPss:") * KIB;

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/processes.h"
+#include "runtime/host/processes.h"
 
 struct descriptors LIST_OF(int);
 

@@ -15,8 +15,8 @@ static unsigned kills_in(const char *cgroup)
 {
 	char text[1024];
 
-	if (file_peek(AT_FDCWD, path_join(cgroup, COUNT_V2), text, sizeof text) < 0)
-		file_peek(AT_FDCWD, path_join(cgroup, COUNT_V1), text, sizeof text);
+	if (file_read_head(AT_FDCWD, path_join(cgroup, COUNT_V2), text, sizeof text) < 0)
+		file_read_head(AT_FDCWD, path_join(cgroup, COUNT_V1), text, sizeof text);
 	return (unsigned)text_number_after(text, "\noom_kill ");
 }
 

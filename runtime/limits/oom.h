@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/processes.h"
+#include "runtime/host/processes.h"
 
 struct oom_counter {
 	const char *cgroup; /* the one whose count is read; NULL if there is none */

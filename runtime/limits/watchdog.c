@@ -119,7 +119,7 @@ static uint64_t sample(struct watchdog *self, const struct job_scope *job)
 	own->shared = footprint->at_least.shared;
 	own->mapped_at_most = footprint->at_most;
 	own->good_until = (int64_t)clock_unix() + TALLY_SECONDS;
-	file_peek(AT_FDCWD, "/proc/meminfo", text, sizeof text);
+	file_read_head(AT_FDCWD, "/proc/meminfo", text, sizeof text);
 
 	uint64_t shared = (uint64_t)text_number_after(text, "\nShmem:") * KIB,
 		 anonymous = (uint64_t)text_number_after(text, "\nAnonPages:") * KIB;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/file.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 struct bytes accounts_passwd(int image, const struct identity *identity);
 struct bytes accounts_group(int image, const struct identity *identity);

@@ -7,7 +7,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/mount_table.h"
+#include "runtime/host/mount_table.h"
 
 int bind_tree(int source, int target)
 {

@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/root/image_files.h"
-#include "runtime/scratch.h"
+#include "runtime/state/scratch.h"
 
 static const struct mount *mount_at(const struct mounts *mounts, const char *target)
 {
@@ -26,7 +26,7 @@ static const struct mount *throw_away_home(const struct plan *plan, int image)
 	    plan->root.workspace || plan->root.overlays.count)
 		return NULL;
 	list_each (mount, &plan->mounts)
-		if (mount != home && mount->kind != MOUNT_STAND_IN &&
+		if (mount != home && mount->kind != MOUNT_PLACEHOLDER &&
 		    path_below(home->target, mount->target))
 			return NULL;
 

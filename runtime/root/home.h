@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* The plan's mounts, with the home so changed if that gives the job the same files. */
 struct mounts home_within_root(const struct plan *plan, int image);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/root/graft.h"
+#include "runtime/root/bind_entries.h"
 
 /* What the image has for a mount: at its target and, for the home, in its own user's home. */
 struct image_files {

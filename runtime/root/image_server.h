@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* The mount has a directory for each pack, named by its number. This one is the root's. */
 #define SERVED_ROOT "0"

@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/scratch.h"
+#include "runtime/state/scratch.h"
 
 /* By a descriptor, so that no name needs quoting. It stays open until the exec. */
 static const char *layer_name(const char *path)
@@ -106,7 +106,7 @@ int layers_lock(const struct plan *plan, struct error *err)
 {
 	static bool is_locked; /* by an earlier attempt to start */
 
-	if (is_locked || plan->rehearsal)
+	if (is_locked || plan->preflight)
 		return 0;
 	is_locked = true;
 	list_each (overlay, &plan->root.overlays) {

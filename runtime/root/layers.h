@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/base/error.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 /* lower is as for the option lowerdir. The current directory is the job's scratch. Failure is in
  * errno. */

@@ -24,7 +24,7 @@ bool mount_is_real(const struct mount *mount)
 {
 	return mount->kind != MOUNT_LINK && mount->kind != MOUNT_COPY &&
 	       mount->kind != MOUNT_FILE && mount->kind != MOUNT_DIRECTORY &&
-	       mount->kind != MOUNT_STAND_IN;
+	       mount->kind != MOUNT_PLACEHOLDER;
 }
 
 /* A parent's path is the shorter. Between equals, the plan's order holds. */

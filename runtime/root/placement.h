@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/base/file.h"
-#include "runtime/plan.h"
+#include "runtime/plan/plan.h"
 
 struct placement {
 	const struct mount *mount;

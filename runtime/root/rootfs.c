@@ -11,17 +11,17 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/namespaces.h"
-#include "runtime/obstacle.h"
-#include "runtime/oci_hooks.h"
-#include "runtime/privileges.h"
+#include "runtime/command/oci_hooks.h"
+#include "runtime/host/privileges.h"
+#include "runtime/host/userns_diagnosis.h"
+#include "runtime/namespaces/namespaces.h"
 #include "runtime/root/bind.h"
 #include "runtime/root/home.h"
 #include "runtime/root/layers.h"
 #include "runtime/root/mounts.h"
 #include "runtime/root/skeleton.h"
 #include "runtime/root/workspace.h"
-#include "runtime/written_files.h"
+#include "runtime/state/written_files.h"
 
 struct stage {
 	const char *path, *skeleton, *served, *root;
@@ -35,7 +35,7 @@ static int raise_stage(const char *scratch, struct stage *stage, struct error *e
 		return fail_errno(err, "enter %s", scratch);
 	/* The first mount: under AppArmor's restriction, all before it succeeds. */
 	if (mount("tmpfs", scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0)
-		return obstacle_explain(err);
+		return userns_diagnose(err);
 	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->served, 0755) < 0 ||
 	    mkdir(stage->root, 0755) < 0)
 		return fail_errno(err, "prepare the root in %s", scratch);
@@ -47,7 +47,7 @@ static int open_image(struct container *container, const struct stage *stage, st
 	const struct plan *plan = container->plan;
 
 	if (image_server_is_needed(plan) &&
-	    image_server_mount(plan, &container->server, container->scratch->claim.fd,
+	    image_server_mount(plan, &container->server, container->scratch->locked_dir.fd,
 			       stage->served, err) < 0) {
 		container->report->refusal = REFUSED_FUSE;
 		return -1;
@@ -89,7 +89,7 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 				      : -1;
 	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
 	int seen = view >= 0 ? view : copy >= 0 ? copy : image;
-	struct mounts *mounts = lasting(sizeof *mounts);
+	struct mounts *mounts = allocate_permanent(sizeof *mounts);
 
 	*mounts = home_within_root(plan, seen);
 	if (placements_find(mounts, seen, placements, err) < 0 ||
@@ -150,7 +150,7 @@ static int build_root(struct container *container, const struct stage *stage, st
 	snprintf(report->covered, sizeof report->covered, "%s",
 		 mounting.hidden ? mounting.hidden : "");
 	if (result == 0 && mounting.filled_home &&
-	    written_files_note_home(container->scratch->claim.fd) < 0)
+	    written_files_note_home(container->scratch->locked_dir.fd) < 0)
 		return fail_errno(err, "note the image's files in the home");
 	return result;
 }

@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
 #include "runtime/root/accounts.h"
-#include "runtime/root/graft.h"
+#include "runtime/root/bind_entries.h"
 
 /* A large cluster's /etc/hosts runs to megabytes. */
 #define COPIED_FILE_MAX (64 * MIB)
@@ -99,7 +99,7 @@ static int make_account_files(const struct image_and_skeleton *layers,
 int skeleton_build(const struct plan *plan, const struct placements *placements, int image,
 		   int skeleton, struct error *err)
 {
-	const struct image_and_skeleton layers = { image, skeleton, STAND_IN_MODE };
+	const struct image_and_skeleton layers = { image, skeleton, PLACEHOLDER_MODE };
 
 	/* Root is in every image, and may want to add users. */
 	if (!plan->identity.as_root && make_account_files(&layers, &plan->identity) < 0)

@@ -53,14 +53,14 @@ const char *pretended(const char *path)
 	return NULL;
 }
 
-__typeof__(file_peek) __real_file_peek, __wrap_file_peek;
+__typeof__(file_read_head) __real_file_read_head, __wrap_file_read_head;
 
-int __wrap_file_peek(int directory, const char *path, char *buffer, size_t size)
+int __wrap_file_read_head(int directory, const char *path, char *buffer, size_t size)
 {
 	const char *text = pretended(path);
 
 	return text ? snprintf(buffer, size, "%s", text) < 0
-		    : __real_file_peek(directory, path, buffer, size);
+		    : __real_file_read_head(directory, path, buffer, size);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -19,7 +19,7 @@ struct bytes input_from_text(const char *text);
 
 /*
  * Each word NAME=VALUE becomes a variable until the next input. One whose NAME starts with a slash
- * is instead what file_peek finds in any file whose path ends so.
+ * is instead what file_read_head finds in any file whose path ends so.
  */
 void input_pretend(const struct words *words);
 /* Such a VALUE; or NULL. */

@@ -44,7 +44,7 @@ TEST(times_are_read_as_slurm_reads_them)
 		CHECK(parse_duration(*text, &seconds, &err) < 0, "%s", *text);
 }
 
-TEST(a_strangers_text_cannot_drive_the_terminal)
+TEST(untrusted_text_cannot_drive_the_terminal)
 {
 	assert_string_equal(text_printable("a\033[2J\n\177"), "a\\x1b[2J\\x0a\\x7f");
 	assert_string_equal(text_printable("\xc2\x9b \x9b \xc0\x80 \xe2\x82"),
@@ -65,7 +65,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sizes_are_read_as_people_type_them),
 		cmocka_unit_test(times_are_read_as_slurm_reads_them),
-		cmocka_unit_test(a_strangers_text_cannot_drive_the_terminal),
+		cmocka_unit_test(untrusted_text_cannot_drive_the_terminal),
 		cmocka_unit_test(paths_are_made_normal),
 	};
 

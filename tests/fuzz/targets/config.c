@@ -3,8 +3,8 @@
 
 #include "images/datasets/sums.h"
 #include "images/index/catalog.h"
-#include "launcher/config.h"
-#include "launcher/env_file.h"
+#include "launcher/request/config.h"
+#include "launcher/request/env_file.h"
 #include "tests/fuzz/harness.h"
 
 static void take_sum(void *context, const struct sums_line *line)

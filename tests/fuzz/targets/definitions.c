@@ -1,5 +1,5 @@
 /* A definition file, and then its build arguments. */
-#include "launcher/building/definition.h"
+#include "launcher/build/definition.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct bytes input)

@@ -34,6 +34,6 @@ void fuzz(struct bytes input)
 	}
 	record_read(AT_FDCWD, "index.json", &again);
 	if (saved_image_open(bundle_from_directory("."), NULL, &source, &err) == 0 &&
-	    record_from_json(json_lasting(record_to_json(&source.record)), &again, &err) < 0)
+	    record_from_json(json_permanent(record_to_json(&source.record)), &again, &err) < 0)
 		abort();
 }

@@ -1,7 +1,7 @@
 /* The kernel's table of mounts, in which any user can choose names. */
 #include <stdio.h>
 
-#include "runtime/mount_table.h"
+#include "runtime/host/mount_table.h"
 #include "tests/fuzz/harness.h"
 
 __typeof__(fopen) __real_fopen, __wrap_fopen;

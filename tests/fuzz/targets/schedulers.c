@@ -1,12 +1,12 @@
 /* A scheduler's variables, the answer of its client, and the files of its cgroup. */
 #include "launcher/schedulers/allocation.h"
-#include "launcher/schedulers/inquiry.h"
+#include "launcher/schedulers/query.h"
 #include "runtime/base/units.h"
 #include "runtime/limits/oom.h"
 #include "tests/fuzz/harness.h"
 #include <stdlib.h>
 
-__typeof__(inquiry_ask) __wrap_inquiry_ask;
+__typeof__(scheduler_query) __wrap_inquiry_ask;
 
 const char *__wrap_inquiry_ask(const char *cache, const char *key, const struct words *command,
 			       double age_seconds)

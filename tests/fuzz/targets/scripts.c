@@ -1,7 +1,7 @@
 /* An image's environment scripts, and the head of a user's job script. */
 #include "images/sif/shell.h"
-#include "launcher/planning/script_words.h"
-#include "launcher/submission/directives.h"
+#include "launcher/project/script_words.h"
+#include "launcher/submit/directives.h"
 #include "runtime/command/script.h"
 #include "tests/fuzz/harness.h"
 

@@ -9,5 +9,5 @@ void fuzz(struct bytes input)
 	struct error err;
 
 	if (source_open(&(struct image_request){ 0 }, &name, open(".", O_LIST), &source, &err) == 0)
-		json_format(json_lasting(record_to_json(&source.record)));
+		json_format(json_permanent(record_to_json(&source.record)));
 }

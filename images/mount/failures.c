@@ -1,0 +1,92 @@
+#include "images/mount/failures.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "images/index/catalog.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/server_status.h"
+#include "runtime/base/text.h"
+
+static int status_file;
+
+static int set_serving(char value)
+{
+	return write_all_at(status_file, &value, 1, offsetof(struct server_status, is_serving));
+}
+
+int failures_begin(int status)
+{
+	status_file = status;
+	/* Where nothing can be locked, only the berth that started us learns of our death. */
+	return fcntl(status, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0 ? 0
+										: set_serving(1);
+}
+
+void failures_end(void)
+{
+	set_serving(0);
+}
+
+static const char *cause_of(int read_failure)
+{
+	if (!read_failure)
+		return "is corrupt";
+	if (read_failure == ESTALE)
+		return "was deleted or changed under the job, as after a cp over it";
+	return format("cannot be read: %s", strerror(read_failure));
+}
+
+static const char *describe(const struct volume *volume)
+{
+	const char *path = volume->path, *version = path_parent(path_parent(path));
+	const char *cause =
+		cause_of(volume->file ? backing_file_failure(volume->file) : volume->open_failure);
+
+	if (!ends_with(path, "/" VERSION_DATA "/" VERSION_PACK))
+		return format("%s %s; check it with berth image verify, and pull or copy it again",
+			      path, cause);
+	return format("%s %s; check it with berth dataset verify %s@%s, and use another version or "
+		      "have it published again",
+		      path, cause, path_name(path_parent(version)), path_name(version));
+}
+
+static void *complain(void *text)
+{
+	say_error("a read by the job fails: %s", (const char *)text);
+	return NULL;
+}
+
+void failures_report(struct volume *volume)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct server_status status;
+	const char *text = NULL;
+	pthread_t thread;
+
+	pthread_mutex_lock(&lock);
+	if (!volume->reported)
+		text = describe(volume);
+	volume->reported = true;
+	if (text && !*status.failure) {
+		snprintf(status.failure, sizeof status.failure, "%s", text);
+		/* berth notices our death too. */
+		if (write_all_at(status_file, status.failure, sizeof status.failure,
+				 offsetof(struct server_status, failure)) < 0)
+			_exit(STATUS_FAILED);
+	}
+	pthread_mutex_unlock(&lock);
+	/*
+	 * If the job is splicing the file into the pipe that we complain to, it holds that pipe's
+	 * lock until it has our answer; so the answer does not wait for long.
+	 */
+	if (text && pthread_create(&thread, NULL, complain, (void *)text) == 0 &&
+	    pthread_timedjoin_np(thread, NULL, &(struct timespec){ .tv_sec = time(NULL) + 2 }) != 0)
+		pthread_detach(thread);
+}

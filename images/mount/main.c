@@ -1,0 +1,75 @@
+/*
+ * berth-mount UID GID PATH OFFSET [PATH OFFSET...]: serves one job's squashfs files through FUSE.
+ * The first is its image, open as standard input, or has an empty path. Standard output is a socket
+ * that will bring the status file, and then the FUSE descriptor.
+ */
+#include <malloc.h>
+#include <signal.h>
+
+#include "images/mount/failures.h"
+#include "images/mount/serve.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/memory.h"
+#include "runtime/base/say.h"
+
+static int open_root(struct volume *root, struct error *err)
+{
+	root->file = backing_file_from_fd(STDIN_FILENO, root->offset);
+	if (root->file == NULL)
+		return fail_errno(err, "read it");
+	root->image = squashfs_open_file(root->file, err);
+	return root->image != NULL ? 0 : -1;
+}
+
+static int serve(const struct volumes *volumes, uid_t owner, gid_t group, struct error *err)
+{
+	int status = descriptor_receive(STDOUT_FILENO);
+	int fuse = status < 0 ? -1 : descriptor_receive(STDOUT_FILENO);
+
+	/* Without them the start has failed, and berth says why. */
+	if (fuse < 0)
+		return 0;
+	if (failures_begin(status) < 0)
+		return fail_errno(err, "write to the job's scratch");
+	if (squashfs_serve(volumes, owner, group, fuse, err) < 0)
+		return -1;
+	failures_end();
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct volumes volumes = { 0 };
+	struct error err;
+	sigset_t all;
+
+	if (argc < 5 || argc % 2 == 0) {
+		say_error("berth-mount is started by berth; see berth-internals(7)");
+		return STATUS_FAILED;
+	}
+	/* Workflow engines signal every process of a job, and the job's traps need the image. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	descriptors_close_from(STDERR_FILENO + 1);
+	/* Blocks are reused from one heap. By default each would be mapped, and faulted in, anew.
+	 */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TOP_PAD, 4 * MIB);
+
+	for (int i = 3; i < argc; i += 2)
+		list_add(&volumes, { .path = argv[i], .offset = strtoull(argv[i + 1], NULL, 10) });
+
+	struct volume *root = &volumes.items[0];
+
+	if (*root->path && open_root(root, &err) < 0) {
+		say_error("image %s: %s", root->path, err.text);
+		return STATUS_FAILED;
+	}
+	if (serve(&volumes, (uid_t)strtoul(argv[1], NULL, 10), (gid_t)strtoul(argv[2], NULL, 10),
+		  &err) < 0) {
+		say_error("berth-mount: %s", err.text);
+		return STATUS_FAILED;
+	}
+	return 0;
+}

@@ -1,0 +1,342 @@
+/* A FUSE node is named by its volume and its squashfs reference, so there is no table to keep. */
+#include "images/mount/serve.h"
+
+#define FUSE_USE_VERSION 31
+#include <fuse_lowlevel.h>
+#include <limits.h>
+#include <sys/param.h>
+
+#include "images/layers/layer.h"
+#include "images/mount/failures.h"
+#include "images/mount/listeners.h"
+#include "images/mount/warm_up.h"
+#include "images/workers.h"
+#include "runtime/base/cpus.h"
+#include "runtime/base/text.h"
+
+/* Nothing ever changes, so the kernel may keep what it has learned. */
+#define FOREVER 1e9
+#define READ_MAX MIB
+
+enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
+
+/* A reference takes 48 bits. No inode has the last, which stands for the root of an unopened
+ * volume. */
+#define VOLUME_SHIFT 48
+#define VOLUME_ROOT ((1ULL << VOLUME_SHIFT) - 1)
+
+static struct {
+	const struct volumes *volumes;
+	struct listeners listeners;
+	unsigned offered; /* FUSE_CAP_* */
+	uid_t uid;
+	gid_t gid;
+} served;
+
+static fuse_ino_t node_for(size_t volume, uint64_t reference)
+{
+	return (volume + 1) << VOLUME_SHIFT | reference;
+}
+
+static size_t volume_of(fuse_ino_t node)
+{
+	return (node >> VOLUME_SHIFT) - 1;
+}
+
+/* NULL with errno. */
+static struct squashfs_reader *locate(fuse_ino_t node, uint64_t *inode)
+{
+	struct squashfs_reader *reader = node == FUSE_ROOT_ID
+						 ? (errno = EACCES, NULL)
+						 : volumes_reader(served.volumes, volume_of(node));
+
+	*inode = node & VOLUME_ROOT;
+	if (reader && *inode == VOLUME_ROOT)
+		*inode = squashfs_root(served.volumes->items[volume_of(node)].image);
+	return reader;
+}
+
+static void reply_errno(fuse_req_t request, fuse_ino_t node)
+{
+	int number = errno;
+
+	if (number == EIO)
+		failures_report(&served.volumes->items[volume_of(node)]);
+	fuse_reply_err(request, number);
+}
+
+/* All volumes have one device number, so their inodes' numbers must differ. */
+static ino_t number_in(fuse_ino_t node, ino_t number)
+{
+	return node == FUSE_ROOT_ID ? number : volume_of(node) << 32 | number;
+}
+
+/* As when it is unpacked: all is the user's. Only a mapped owner can be copied up. */
+static int get_status(fuse_ino_t node, struct stat *status, char *target)
+{
+	bool is_top = node == FUSE_ROOT_ID || (node & VOLUME_ROOT) == VOLUME_ROOT;
+	uint64_t inode;
+	struct squashfs_reader *reader = is_top ? NULL : locate(node, &inode);
+
+	/* One link, which tells find that the subdirectories have not been counted. */
+	*status = (struct stat){ .st_mode = S_IFDIR | 0755,
+				 .st_nlink = 1,
+				 .st_ino = UINT32_MAX - (node == FUSE_ROOT_ID) };
+	if (!is_top && (!reader || squashfs_stat(reader, inode, status, target) < 0))
+		return -1;
+	status->st_ino = number_in(node, status->st_ino);
+	status->st_uid = served.uid;
+	status->st_gid = served.gid;
+	status->st_mode |= S_ISDIR(status->st_mode) ? S_IRWXU : S_IRUSR;
+	return 0;
+}
+
+static int describe(fuse_ino_t node, struct fuse_entry_param *entry)
+{
+	*entry = (struct fuse_entry_param){ .ino = node,
+					    .attr_timeout = FOREVER,
+					    .entry_timeout = FOREVER };
+	return get_status(node, &entry->attr, NULL);
+}
+
+static int find_child(fuse_ino_t parent, const char *name, fuse_ino_t *child)
+{
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(parent, &inode);
+	char *end;
+
+	if (parent == FUSE_ROOT_ID) {
+		size_t volume = strtoul(name, &end, 10);
+
+		*child = node_for(volume, VOLUME_ROOT);
+		return *end || volume >= served.volumes->count ? (errno = ENOENT, -1) : 0;
+	}
+	if (!reader || squashfs_find(reader, inode, name, &inode) < 0)
+		return -1;
+	*child = node_for(volume_of(parent), inode & VOLUME_ROOT);
+	return 0;
+}
+
+static void on_init(void *unused, struct fuse_conn_info *connection)
+{
+	(void)unused;
+	served.offered = connection->capable;
+	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
+	connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
+	/* It bounds reads too, which with pages of 64 KiB could be 16 MiB. */
+	connection->max_write = MIN(connection->max_write, READ_MAX);
+	connection->max_background = 8 * THREADS_MAX;
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	struct fuse_entry_param entry = { .entry_timeout = FOREVER }; /* as it is: "not there" */
+	fuse_ino_t child;
+
+	if (find_child(parent, name, &child) == 0 ? describe(child, &entry) == 0 : errno == ENOENT)
+		fuse_reply_entry(request, &entry);
+	else
+		reply_errno(request, parent);
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+	struct stat status;
+
+	(void)file;
+	if (get_status(node, &status, NULL) < 0)
+		reply_errno(request, node);
+	else
+		fuse_reply_attr(request, &status, FOREVER);
+}
+
+static void on_readlink(fuse_req_t request, fuse_ino_t node)
+{
+	char target[PATH_MAX];
+	struct stat status;
+
+	if (get_status(node, &status, target) < 0)
+		reply_errno(request, node);
+	else
+		fuse_reply_readlink(request, target);
+}
+
+/* Where the kernel offers that, ENOSYS makes it open all else without asking. */
+static void reply_open(fuse_req_t request, struct fuse_file_info *file, unsigned capability)
+{
+	file->keep_cache = 1;
+	if (served.offered & capability)
+		fuse_reply_err(request, ENOSYS);
+	else
+		fuse_reply_open(request, file);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+	(void)node;
+	reply_open(request, file, FUSE_CAP_NO_OPEN_SUPPORT);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+	(void)node;
+	reply_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
+}
+
+/* Returns the room that the entry at this position takes, whether it fits or not; 0 on failure. */
+static size_t add_entry(fuse_req_t request, fuse_ino_t directory,
+			const struct squashfs_listing *listing, size_t position, bool plus,
+			char *buffer, size_t room)
+{
+	struct fuse_entry_param entry = { .attr = { .st_mode = S_IFDIR, .st_ino = FUSE_ROOT_ID } };
+	const char *name = position ? ".." : ".";
+	off_t next = (off_t)position + 1;
+
+	if (position >= 2) {
+		const struct squashfs_child *child = &listing->children[position - 2];
+
+		name = squashfs_name(listing, position - 2);
+		entry.attr = (struct stat){ .st_mode = child->type,
+					    .st_ino = number_in(directory, child->number) };
+		if (plus && describe(node_for(volume_of(directory), child->inode & VOLUME_ROOT),
+				     &entry) < 0)
+			return 0;
+	}
+	return plus ? fuse_add_direntry_plus(request, buffer, room, name, &entry, next)
+		    : fuse_add_direntry(request, buffer, room, name, &entry.attr, next);
+}
+
+static void reply_listing(fuse_req_t request, fuse_ino_t node, size_t room, off_t start, bool plus)
+{
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(node, &inode);
+	auto_block const struct block *block = reader ? squashfs_list(reader, inode) : NULL;
+	const struct squashfs_listing *listing = block ? block->data : NULL;
+	auto_free char *buffer = reallocate(NULL, room);
+	size_t used = 0, size = listing != NULL;
+
+	for (size_t at = (size_t)start; size && at < listing->count + 2; at++, used += size) {
+		size = add_entry(request, node, listing, at, plus, buffer + used, room - used);
+		if (size > room - used)
+			break;
+	}
+	if (size)
+		fuse_reply_buf(request, buffer, used);
+	else
+		reply_errno(request, node);
+}
+
+static void on_readdir(fuse_req_t request, fuse_ino_t node, size_t room, off_t start,
+		       struct fuse_file_info *file)
+{
+	(void)file;
+	reply_listing(request, node, room, start, false);
+}
+
+static void on_readdirplus(fuse_req_t request, fuse_ino_t node, size_t room, off_t start,
+			   struct fuse_file_info *file)
+{
+	(void)file;
+	reply_listing(request, node, room, start, true);
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offset,
+		    struct fuse_file_info *file)
+{
+	static char zeros[READ_MAX];
+	/* A direct read may start within a block, and the file's end is a piece too. */
+	const struct block *held[READ_MAX / SMALLEST_BLOCK + 2];
+	struct iovec parts[COUNT(held)] = { 0 };
+	struct squashfs_piece piece = { .size = 1 };
+	uint64_t inode;
+	struct squashfs_reader *reader = locate(node, &inode);
+	int count = 0, result = !reader ? -1 : size > READ_MAX ? (errno = EINVAL, -1) : 0;
+
+	(void)file;
+	while (result == 0 && size && piece.size) {
+		result = squashfs_read(reader, inode, (uint64_t)offset, &piece);
+		held[count] = piece.block;
+		parts[count] = (struct iovec){ piece.data ? (char *)piece.data : zeros,
+					       MIN(piece.size, size) };
+		offset += (off_t)parts[count].iov_len;
+		size -= parts[count++].iov_len;
+	}
+	if (result < 0)
+		reply_errno(request, node);
+	else
+		fuse_reply_iov(request, parts, count);
+	while (count)
+		release_block(&held[--count]);
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t node)
+{
+	const struct squashfs *image =
+		node == FUSE_ROOT_ID ? NULL : served.volumes->items[volume_of(node)].image;
+	struct statvfs status = { .f_bsize = SMALLEST_BLOCK,
+				  .f_blocks = image ? squashfs_size(image) / SMALLEST_BLOCK : 0,
+				  .f_files = image ? squashfs_inode_count(image) : 0,
+				  .f_namemax = NAME_MAX };
+
+	fuse_reply_statfs(request, &status);
+}
+
+/* A copy-up asks for the file's flags, and in some kernels from 5.15 on it fails on ENOSYS. */
+static void on_ioctl(fuse_req_t request, fuse_ino_t node, int command, void *argument,
+		     struct fuse_file_info *file, unsigned flags, const void *input,
+		     size_t input_size, size_t output_size)
+{
+	(void)node, (void)command, (void)argument, (void)file, (void)flags;
+	(void)input, (void)input_size, (void)output_size;
+	fuse_reply_err(request, ENOTTY);
+}
+
+static const struct fuse_lowlevel_ops operations = {
+	.init = on_init,
+	.lookup = on_lookup,
+	.getattr = on_getattr,
+	.readlink = on_readlink,
+	.open = on_open,
+	.opendir = on_opendir,
+	.readdir = on_readdir,
+	.readdirplus = on_readdirplus,
+	.read = on_read,
+	.statfs = on_statfs,
+	.ioctl = on_ioctl,
+};
+
+static int answer_requests(void *unused, size_t thread, struct error *err)
+{
+	(void)unused;
+	if (thread == 1 && served.listeners.have_spare_cpu && served.volumes->items[0].image)
+		squashfs_warm_up(volumes_reader(served.volumes, 0));
+
+	int result = listeners_serve(&served.listeners, thread == 0) < 0
+			     ? fail_errno(err, "read from /dev/fuse")
+			     : 0;
+
+	volumes_leave(served.volumes);
+	return result;
+}
+
+int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int fuse,
+		   struct error *err)
+{
+	struct fuse_args arguments = FUSE_ARGS_INIT(1, ((char *[]){ "berth-mount", NULL }));
+	size_t threads = MIN(MAX(cpus_count(), THREADS_MIN), THREADS_MAX);
+
+	served.volumes = volumes;
+	served.uid = owner;
+	served.gid = group;
+
+	struct fuse_session *session =
+		fuse_session_new(&arguments, &operations, sizeof operations, NULL);
+
+	fuse_opt_free_args(&arguments);
+	if (!session || fuse_session_mount(session, format("/dev/fd/%d", fuse)) != 0)
+		return fail(
+			err,
+			"libfuse will not take the mounted descriptor; it must be 3.3 or newer");
+	listeners_init(&served.listeners, session);
+	return workers_run(threads, threads, answer_requests, NULL, err);
+}

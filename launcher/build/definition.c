@@ -1,0 +1,318 @@
+#include "launcher/build/definition.h"
+
+#include <strings.h>
+
+#include "launcher/build/sections.h"
+#include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/spelling.h"
+#include "runtime/base/text.h"
+
+#define SCRIPTS "/.singularity.d/"
+#define POST_ENVIRONMENT SCRIPTS "env/91-environment.sh"
+#define SECTIONS "arguments files post environment runscript startscript labels help test"
+
+struct reading {
+	const char *path;
+	struct recipe *recipe;
+	struct build_stage stage;
+	const struct sections *sections;
+};
+
+static const char *at_line(const struct reading *self, unsigned number)
+{
+	return format("%s, line %u", self->path, number);
+}
+
+struct header {
+	struct line bootstrap, from, stage, registry, namespace;
+};
+
+static int read_header_line(const struct line *line, struct header *header, struct error *err)
+{
+	const struct {
+		const char *key;
+		struct line *field;
+	} keys[] = { { "bootstrap", &header->bootstrap },
+		     { "from", &header->from },
+		     { "stage", &header->stage },
+		     { "registry", &header->registry },
+		     { "namespace", &header->namespace } };
+	const char *text = text_trimmed(text_before(line->text, "#"));
+	const char *name = text_trimmed(text_before(text, ":"));
+
+	if (!*text)
+		return 0;
+	if (strncasecmp(text, "FROM ", strlen("FROM ")) == 0 ||
+	    strncasecmp(text, "ARG ", strlen("ARG ")) == 0)
+		return fail(err,
+			    "line %u: this is a Dockerfile, which berth does not read; write a "
+			    "definition file with Bootstrap: docker, From: and %%post",
+			    line->number);
+	if (!strchr(text, ':'))
+		return fail(err, "line %u: expected KEY: VALUE, or a %%section before it",
+			    line->number);
+	array_each (key, keys) {
+		if (strcasecmp(name, key->key) == 0) {
+			*key->field =
+				(struct line){ text_trimmed(strchr(text, ':') + 1), line->number };
+			return 0;
+		}
+	}
+	return fail(err,
+		    "line %u: the header %s is not supported; berth knows Bootstrap, From, Stage, "
+		    "Registry and Namespace",
+		    line->number, name);
+}
+
+static int find_base(const struct header *header, const char **base, struct error *err)
+{
+	static const struct {
+		const char *agent, *prefix;
+	} agents[] = { { "docker", "docker://" },
+		       { "oras", "oras://" },
+		       { "localimage", "" },
+		       { "oci", "oci:" },
+		       { "oci-archive", "oci-archive:" },
+		       { "docker-archive", "docker-archive:" },
+		       { "scratch", NULL } };
+	const char *from = header->from.text;
+
+	array_each (row, agents) {
+		if (strcasecmp(header->bootstrap.text, row->agent) != 0)
+			continue;
+		if (!row->prefix)
+			return 0;
+		if (!from || !*from)
+			return fail(err, "line %u: Bootstrap: %s needs a From: with the image",
+				    header->bootstrap.number, row->agent);
+		from = after(from, row->prefix) ? after(from, row->prefix) : from;
+		from = header->namespace.text ? path_join(header->namespace.text, from) : from;
+		from = header->registry.text ? path_join(header->registry.text, from) : from;
+		*base = *row->prefix
+				? format("%s%s", row->prefix, after(from, "//") ? from + 2 : from)
+				: path_absolute(from);
+		return 0;
+	}
+	return fail(err,
+		    "line %u: Bootstrap: %s is not supported; start from docker, localimage, oras "
+		    "or scratch",
+		    header->bootstrap.number, header->bootstrap.text);
+}
+
+/* The kind of base comes first, as it says best why its own headers are unknown. */
+static int read_header(struct reading *self, const struct section *section, struct error *err)
+{
+	struct header header = { 0 };
+	int result = 0;
+
+	list_each (line, &section->body)
+		if (result == 0)
+			result = read_header_line(line, &header, err);
+	if (result == 0 && !header.bootstrap.text)
+		return fail(err,
+			    "line %u: there is no Bootstrap: before the first section; start with "
+			    "Bootstrap: docker and From: IMAGE",
+			    section->number);
+	header.from.text = header.from.text || result == 0 ? header.from.text : "-";
+	if ((header.bootstrap.text && find_base(&header, &self->stage.base, err) < 0) || result < 0)
+		return -1;
+	list_each (earlier, self->recipe)
+		if (header.stage.text && earlier->name && equal(earlier->name, header.stage.text))
+			return fail(err, "line %u: there is a stage %s already",
+				    header.stage.number, earlier->name);
+	self->stage.name = header.stage.text;
+	self->stage.origin =
+		at_line(self, header.from.number ? header.from.number : header.bootstrap.number);
+	return 0;
+}
+
+static int check_section(const struct section *section, struct error *err)
+{
+	struct words known = text_split(SECTIONS, ' ');
+	const char *nearest = text_nearest(section->name, &known);
+
+	if (words_contain(&known, section->name))
+		return 0;
+	if (text_matches(section->name, "setup pre"))
+		return fail(err,
+			    "line %u: %%%s is not supported, as it would run on the host; prepare "
+			    "the files before the build, and name them in %%files",
+			    section->number, section->name);
+	if (after(section->name, "app"))
+		return fail(err, "line %u: %%%s is not supported; install the program in %%post",
+			    section->number, section->name);
+	return fail(err, "line %u: %%%s is no section; %s", section->number, section->name,
+		    nearest ? format("did you mean %%%s?", nearest)
+			    : "in a script, no line may start with %");
+}
+
+static int find_stage(const struct reading *self, const struct section *section, size_t *number,
+		      struct error *err)
+{
+	const struct words *options = &section->options;
+
+	*number = 0;
+	if (!options->count)
+		return 0;
+	if (options->count != 2 || strcasecmp(options->items[0], "from") != 0)
+		return fail(err, "line %u: expected %%files, or %%files from STAGE",
+			    section->number);
+	list_each (earlier, self->recipe) {
+		++*number;
+		if (earlier->name && equal(earlier->name, options->items[1]))
+			return 0;
+	}
+	return fail(err,
+		    "line %u: no earlier stage is called %s; name it with Stage:", section->number,
+		    options->items[1]);
+}
+
+static int read_files(struct reading *self, const struct section *section, struct error *err)
+{
+	struct words words;
+	size_t stage;
+
+	if (find_stage(self, section, &stage, err) < 0)
+		return -1;
+	list_each (line, &section->body) {
+		if (line_words(line, &words, err) < 0)
+			return -1;
+		if (words.count > 2)
+			return fail(err,
+				    "line %u: expected SOURCE [DESTINATION]; put a path with "
+				    "blanks in quotes",
+				    line->number);
+		if (words.count)
+			list_add(&self->stage.steps,
+				 { STEP_COPY, at_line(self, line->number), words.items[0],
+				   words.items[1], .from_stage = stage });
+	}
+	return 0;
+}
+
+/* Sections of one name make one. Its number is 0 if there is none, or only blank ones. */
+static struct section joined(const struct reading *self, const char *name)
+{
+	struct section whole = { .name = name };
+
+	list_each (section, self->sections) {
+		if (!equal(section->name, name) || !*text_trimmed(section_text(section)))
+			continue;
+		whole.options = whole.number ? whole.options : section->options;
+		whole.number = whole.number ? whole.number : section->number;
+		list_each (line, &section->body)
+			list_add(&whole.body, *line);
+	}
+	return whole;
+}
+
+/* As in "%post -c /bin/bash". */
+static struct words chosen_interpreter(const struct section *section)
+{
+	struct words words = { 0 };
+
+	if (section->options.count > 1 && equal(section->options.items[0], "-c"))
+		words_add_some(&words, section->options.items + 1, section->options.count - 1);
+	return words;
+}
+
+static void add_post(struct reading *self)
+{
+	struct section post = joined(self, "post");
+	struct words interpreter = chosen_interpreter(&post);
+
+	if (!post.number)
+		return;
+	if (!interpreter.count) {
+		words_add(&interpreter, "/bin/sh", "-ex");
+		words_append(&interpreter, &post.options);
+	}
+	list_add(&self->stage.steps, { STEP_RUN, format("%s: %%post", at_line(self, post.number)),
+				       .text = section_text(&post), .interpreter = interpreter });
+}
+
+static bool add_script(struct reading *self, const char *name, const char *destination)
+{
+	struct section section = joined(self, name);
+	struct words interpreter = chosen_interpreter(&section);
+	const char *text = section_text(&section), *own = after(text + strspn(text, " \t\n"), "#!");
+
+	if (section.number)
+		list_add(&self->stage.steps,
+			 { STEP_WRITE, at_line(self, section.number), .destination = destination,
+			   .mode = 0755,
+			   .text = own ? format("#!%s", own)
+				       : format("#!%s\n\n%s",
+						interpreter.count ? text_join(&interpreter, " ")
+								  : "/bin/sh",
+						text) });
+	return section.number;
+}
+
+static void add_metadata(struct reading *self)
+{
+	struct section environment = joined(self, "environment"), help = joined(self, "help"),
+		       labels = joined(self, "labels");
+	struct build_stage *stage = &self->stage;
+
+	if (environment.number)
+		list_add(&stage->steps,
+			 { STEP_APPEND, at_line(self, environment.number),
+			   .destination = SCRIPTS "env/90-environment.sh",
+			   .text = format("\n%s", section_text(&environment)), .mode = 0755 });
+	if (help.number)
+		list_add(&stage->steps, { STEP_WRITE, at_line(self, help.number),
+					  .destination = SCRIPTS "runscript.help",
+					  .text = section_text(&help), .mode = 0644 });
+	add_script(self, "runscript", SCRIPTS "runscript");
+	add_script(self, "startscript", SCRIPTS "startscript");
+	if (add_script(self, "test", SCRIPTS "test"))
+		list_add(&stage->test, SCRIPTS "test");
+	recipe_add_labels(stage->labels, section_text(&labels));
+}
+
+static int read_stage(struct reading *self, struct error *err)
+{
+	struct build_stage *stage = &self->stage;
+
+	*stage = (struct build_stage){ .labels = json_permanent(json_object()) };
+	if (read_header(self, &self->sections->items[0], err) < 0)
+		return -1;
+	/* So that %post can add to the file that its variables name. */
+	list_add(&stage->steps, { STEP_APPEND, stage->origin, .destination = POST_ENVIRONMENT,
+				  .text = "", .mode = 0755 });
+	for (const struct section *section = self->sections->items + 1;
+	     section < self->sections->items + self->sections->count; section++)
+		if (check_section(section, err) < 0 ||
+		    (equal(section->name, "files") && read_files(self, section, err) < 0))
+			return -1;
+	words_add(&stage->variables, "APPTAINER_ENVIRONMENT=" POST_ENVIRONMENT,
+		  "SINGULARITY_ENVIRONMENT=" POST_ENVIRONMENT, "APPTAINER_LABELS=" RECIPE_LABELS,
+		  "SINGULARITY_LABELS=" RECIPE_LABELS);
+	add_post(self);
+	add_metadata(self);
+	return 0;
+}
+
+int definition_parse(const char *path, const char *text, const struct words *arguments,
+		     struct recipe *recipe, struct error *err)
+{
+	struct reading self = { .path = path, .recipe = recipe };
+	struct written_stages written;
+
+	*recipe = (struct recipe){ 0 };
+	if (sections_parse(text, arguments, &written, err) < 0)
+		return fail(err, "%s%s %s", path, after(err->text, "line") ? "," : ":", err->text);
+	list_each (sections, &written) {
+		self.sections = sections;
+		if (read_stage(&self, err) < 0)
+			return fail(err, "%s, %s", path, err->text);
+		if (sections == written.items + written.count - 1)
+			list_add(&self.stage.steps,
+				 { STEP_WRITE, path, .destination = SCRIPTS "Singularity",
+				   .text = text, .mode = 0644 });
+		list_add(recipe, self.stage);
+	}
+	return 0;
+}

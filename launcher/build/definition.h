@@ -1,0 +1,8 @@
+/* What an Apptainer definition file means, as a recipe. */
+#pragma once
+
+#include "launcher/build/recipe.h"
+
+/* path is only for messages. arguments are NAME=VALUE. */
+int definition_parse(const char *path, const char *text, const struct words *arguments,
+		     struct recipe *recipe, struct error *err);

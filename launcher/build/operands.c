@@ -1,0 +1,29 @@
+#include "launcher/build/operands.h"
+
+#include "launcher/run/saving.h"
+#include "runtime/base/text.h"
+
+bool build_source_is_image(const char *word)
+{
+	char head[512] = "";
+	struct stat status;
+
+	if (stat(word, &status) < 0 || !S_ISREG(status.st_mode))
+		return strchr(word, ':') || is_directory(AT_FDCWD, word);
+	file_read_head(AT_FDCWD, word, head, sizeof head);
+	return !text_is_utf16(head, sizeof head) && (off_t)strlen(head) < status.st_size &&
+	       strlen(head) < sizeof head - 1;
+}
+
+int build_check_operands(const char *output, const char *recipe, bool force, struct error *err)
+{
+	/* The two the wrong way round would replace the recipe with an image. */
+	if (text_matches(output, "*.def *.DEF") ||
+	    (file_exists(AT_FDCWD, output) && !build_source_is_image(output) &&
+	     build_source_is_image(recipe)))
+		return fail(err,
+			    "%s looks like a recipe, and is not replaced; the form is berth build "
+			    "FILE RECIPE",
+			    output);
+	return saving_check_output(output, force, err);
+}

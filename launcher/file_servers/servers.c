@@ -1,0 +1,102 @@
+#include "launcher/file_servers/servers.h"
+
+#include <fcntl.h>
+
+#include "launcher/file_servers/liveness.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+#define SERVED_TYPES                                                                               \
+	"nfs* lustre gpfs beegfs ceph cifs smb* 9p panfs wekafs afs pvfs2 dvs virtiofs fuse "      \
+	"fuse.* autofs"
+
+enum { LINKS_MAX = 40 };
+
+static const struct mounted *mount_at(struct servers *servers, const char *point)
+{
+	const struct mounted *topmost = NULL;
+
+	if (!servers->is_read)
+		mount_table_read("/", SERVED_TYPES, &servers->mounts);
+	servers->is_read = true;
+	list_each (mount, &servers->mounts)
+		if (equal(mount->point, point))
+			topmost = mount;
+	return topmost;
+}
+
+/* The mount that a look at this very path would wait for, or the automounter that would make it. */
+static const struct mounted *mount_entered(struct servers *servers, const char *path)
+{
+	const struct mounted *own = mount_at(servers, path);
+	const struct mounted *above = own ? NULL : mount_at(servers, path_parent(path));
+
+	return above && equal(above->type, "autofs") ? above : own;
+}
+
+static bool is_known(const struct servers *servers, const char *point)
+{
+	return words_contain(&servers->alive, point) || words_contain(&servers->dead, point);
+}
+
+static void ask(struct servers *servers, const struct words *points)
+{
+	struct words dead = liveness_find_dead(points);
+
+	list_each (point, points)
+		words_add(words_contain(&dead, *point) ? &servers->dead : &servers->alive, *point);
+}
+
+void servers_ask(struct servers *servers, const struct words *paths)
+{
+	struct words points = { 0 };
+
+	list_each (path, paths)
+		for (const char *part = path_absolute(*path); part && !equal(part, "/");
+		     part = path_parent(part))
+			if (mount_entered(servers, part) && !is_known(servers, part) &&
+			    !words_contain(&points, part))
+				list_add(&points, part);
+	ask(servers, &points);
+}
+
+/* Links are followed by hand, a step at a time, so that no step enters a dead mount. */
+const char *servers_outage(struct servers *servers, const char *path)
+{
+	const char *here = "/", *rest = path_absolute(path);
+
+	for (int links = 0; rest && *rest && links < LINKS_MAX;) {
+		const char *name = text_before(rest += strspn(rest, "/"), "/");
+		const char *next = path_normal(here, name);
+		const struct mounted *mount = mount_entered(servers, next);
+
+		rest += strlen(name);
+		if (mount && !is_known(servers, next)) {
+			const struct words point = words_of(next);
+
+			ask(servers, &point);
+		}
+		if (words_contain(&servers->dead, next))
+			return format("the file server of %s (%s, from %s) has not answered within "
+				      "%d seconds",
+				      next, mount->type, mount->source, LIVENESS_SECONDS);
+
+		const char *link = servers->mounts.count ? path_link(AT_FDCWD, next) : NULL;
+
+		here = !link ? next : *link == '/' ? "/" : here;
+		rest = link ? format("%s%s", link, rest) : rest;
+		links += link != NULL;
+	}
+	return NULL;
+}
+
+const char *servers_first_outage(const struct words *paths)
+{
+	struct servers servers = { 0 };
+	const char *outage = NULL;
+
+	servers_ask(&servers, paths);
+	list_each (path, paths)
+		outage = outage ? outage : servers_outage(&servers, *path);
+	return outage;
+}

@@ -1,7 +1,0 @@
-/* What users of Apptainer and Docker type, and berth's way to say it. */
-#pragma once
-
-/* For an option or a command that berth does not have; NULL if it is no known habit. */
-const char *habit_advice(const char *word);
-/* The same, but a scheduler's meaning of the word comes first. */
-const char *habit_advice_for_submit(const char *word);

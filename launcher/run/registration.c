@@ -1,0 +1,85 @@
+#include "launcher/run/registration.h"
+
+#include "launcher/reporting/documents.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/socket_name.h"
+#include "runtime/base/text.h"
+#include "runtime/state/job_state.h"
+
+enum { NAME_LENGTH_MAX = 64 };
+
+/* The ranks of one step have one name. */
+static int check_name(const char *name, const char *step, struct error *err)
+{
+	struct job_states jobs;
+
+	if (job_states_find(&jobs, err) < 0)
+		return -1;
+	list_each (job, &jobs) {
+		const char *theirs = job_state_get(job, "name"),
+			   *their_step = job_state_get(job, "step");
+
+		if (theirs && equal(theirs, name) &&
+		    !(step && their_step && equal(step, their_step)))
+			return fail(err,
+				    "the name %s is in use by job %s, in %s; choose another, or "
+				    "end that with berth stop %s",
+				    name, job_state_get(job, "id"), job_state_get(job, "image"),
+				    name);
+	}
+	return 0;
+}
+
+int registration_begin(struct planner *planner, struct error *err)
+{
+	const struct request *request = &planner->request;
+	const char *name = request->name, *started = format("%.6f", clock_unix()),
+		   *pid = format("%d", getpid());
+
+	if (name && (strlen(name) > NAME_LENGTH_MAX ||
+		     text_matches(name, "[!A-Za-z0-9]* *[!A-Za-z0-9._-]*")))
+		return fail(err,
+			    "--name %s: use up to %d letters, digits and . _ -, starting with a "
+			    "letter or digit",
+			    name, NAME_LENGTH_MAX);
+	if (request->dry_run)
+		return 0;
+
+	auto_close int lock =
+		name ? socket_name_lock(format("berth/job-name/%u/%s", geteuid(), name)) : -1;
+
+	if (name && check_name(name, planner->allocation.step.name, err) < 0)
+		return -1;
+
+	int job_state = planner->job_state = job_state_create();
+
+	/* Not its pid, which another job could get later. */
+	planner->job_id = format("%08x", (unsigned)(text_hash(pid, text_hash(started, 0)) >> 16));
+	job_state_add(job_state, "id", planner->job_id);
+	job_state_add(job_state, "name", name);
+	job_state_add(job_state, "started", started);
+	job_state_add(job_state, "image", document_image_reference(planner));
+	job_state_add(job_state, "step", planner->allocation.step.name);
+	job_state_add(job_state, "scheduler_job", planner->allocation.job_id);
+	job_state_add(job_state, "pid", pid);
+	return 0;
+}
+
+void registration_complete(const struct planner *planner)
+{
+	const struct words command = plan_whole_command(&planner->plan);
+
+	job_state_add(planner->job_state, "command",
+		      planner->request.is_shell ? "(a shell)" : text_shell_line(&command));
+	job_state_add(planner->job_state, "image_path", planner->image.record.reference);
+	job_state_add(planner->job_state, "home", planner->plan.identity.home);
+	list_each (word, &planner->image.record.entrypoint)
+		job_state_add(planner->job_state, "entrypoint", *word);
+	list_each (word, &planner->image.record.cmd)
+		job_state_add(planner->job_state, "cmd", *word);
+	list_each (device, &planner->devices)
+		job_state_add(planner->job_state, "device",
+			      device->hook ? device_name(device) : device->id);
+}

@@ -1,0 +1,109 @@
+#include "launcher/run/save_option.h"
+
+#include <glob.h>
+
+#include "launcher/view/view.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
+
+#define PACKAGE_PLACES                                                                             \
+	"{.local/lib/python*/site-packages,.conda/envs,{mini,ana,micro}*,R/*,.julia/"              \
+	"packages,.cargo/bin,.npm-global,.gem,perl5}"
+
+int save_option_prepare(struct planner *planner, struct workspace *workspace, struct error *err)
+{
+	struct request *request = &planner->request;
+
+	*workspace = (struct workspace){ .locked_dir.fd = -1 };
+	if (!request->save)
+		return 0;
+	if (saving_check_output(request->save, false, err) < 0 ||
+	    workspace_create(planner, workspace, err) < 0)
+		return fail_within(err, "--save");
+	request->workspace = workspace->path;
+	return 0;
+}
+
+/* The label goes wherever the image goes, and any argument may be a password. */
+static const char *command_label(const struct planner *planner)
+{
+	const struct words command = plan_whole_command(&planner->plan);
+
+	if (planner->request.is_shell)
+		return "(a shell)";
+	if (planner->request.show_secrets || command.count < 2)
+		return text_shell_line(&command);
+	return format("%s " HIDDEN, text_shell_word(command.items[0]));
+}
+
+/* Now, while there is room for it. */
+int save_option_describe(const struct planner *planner, const struct workspace *workspace,
+			 struct error *err)
+{
+	if (!workspace->path)
+		return 0;
+
+	json_t *labels = json_pack("{so}", "berth.command", json_from_text(command_label(planner)));
+
+	return workspace_describe(workspace, planner, json_permanent(labels), err);
+}
+
+static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)
+{
+	const char *real = view_on_host(plan, plan->identity.home);
+	const char *home = real ? real : path_join(scratch->path, SCRATCH_HOME);
+	scoped(globfree) glob_t found = { 0 };
+	struct stat status;
+
+	glob(path_join(home, PACKAGE_PLACES), GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (stat(found.gl_pathv[i], &status) == 0 && clock_seconds(status.st_ctim) >= since)
+			say_error("packages went into the home, at ~/%s, and so are not in the new "
+				  "image; install them with --root, outside the home and without "
+				  "--user",
+				  path_below(found.gl_pathv[i], home));
+}
+
+/* The root then is an ordinary job's, whose results are kept. */
+static void give_up_saving(const char *output, const struct workspace *workspace,
+			   const struct scratch *scratch)
+{
+	say_error("%s was not saved, as the command failed", output);
+	renameat(workspace->locked_dir.fd, WORKSPACE_UPPER, scratch->locked_dir.fd, SCRATCH_UPPER);
+}
+
+void save_option_finish(const struct planner *planner, struct workspace *workspace,
+			const struct scratch *scratch, struct outcome *outcome)
+{
+	const struct request *request = &planner->request;
+	double started = clock_unix() - outcome->wall_seconds - 1;
+	struct error err;
+
+	if (!workspace->path)
+		return;
+	if (outcome->ended_by == ENDED_BY_ERROR || (outcome->exit_status && !request->is_shell)) {
+		if (outcome->ended_by != ENDED_BY_ERROR)
+			give_up_saving(request->save, workspace, scratch);
+		workspace_discard(workspace);
+		return;
+	}
+	warn_of_home(&planner->plan, scratch, started);
+	/* A shell's status is that of whatever was typed last, which is no reason to lose the rest.
+	 */
+	if (outcome->exit_status) {
+		error_set(&err, "%s was not saved, as the shell ended with status %d",
+			  request->save, outcome->exit_status);
+	} else if (workspace_save(workspace, planner, request->save, &err) == 0) {
+		say("saved %s", request->save);
+		workspace_discard(workspace);
+		return;
+	}
+	workspace_keep(workspace, &err);
+	say_error("%s", err.text);
+	outcome->exit_status = outcome->exit_status ? outcome->exit_status : STATUS_FAILED;
+}

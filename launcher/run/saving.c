@@ -1,0 +1,155 @@
+#include "launcher/run/saving.h"
+
+#include <stdio.h>
+
+#include "images/index/output.h"
+#include "launcher/image/image.h"
+#include "runtime/base/path.h"
+#include "runtime/base/private.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/base/workspace_layout.h"
+
+enum { RECORD_FORMAT = 1 };
+
+int saving_check_output(const char *output, bool force, struct error *err)
+{
+	if (output_check_replaceable(output, force, err) < 0)
+		return -1;
+	if (access(path_parent(output), W_OK | X_OK) < 0)
+		return error_set_errno(err, "write %s", output),
+		       fail_advice(err, "choose another place");
+	return 0;
+}
+
+int workspace_create(struct planner *planner, struct workspace *workspace, struct error *err)
+{
+	*workspace = (struct workspace){ .locked_dir.fd = -1 };
+	planner->plan.identity = planner->user.identity;
+
+	int parent = plan_scratch(planner, err) < 0
+			     ? -1
+			     : private_directory_open(planner->plan.scratch, err);
+
+	if (parent < 0)
+		return -1;
+	/* The upper's own mode is that of the job's root. */
+	if (locked_dir_create(parent, &workspace->locked_dir) < 0 ||
+	    mkdirat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0700) < 0 ||
+	    fchmodat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0755, 0) < 0 ||
+	    mkdirat(workspace->locked_dir.fd, WORKSPACE_WORK, 0700) < 0)
+		return error_set_errno(err, "make a directory for the changes in %s",
+				       planner->plan.scratch),
+		       fail_advice(err,
+				   "set BERTH_SCRATCH to a directory on a local disk with room");
+	workspace->path = path_join(planner->plan.scratch, workspace->locked_dir.name);
+	return 0;
+}
+
+/* A file goes by its descriptor, as it may have been replaced meanwhile. */
+static const char *base_of(const struct image *image)
+{
+	return image->is_file ? format("/proc/%d/fd/%d", getpid(), image->fd) : image->path;
+}
+
+static const char *stamp_of(const struct image *image)
+{
+	struct stat status = { 0 };
+
+	stat(base_of(image), &status);
+	return image->record.digest || !image->is_file
+		       ? ""
+		       : format("%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+}
+
+int workspace_describe(const struct workspace *workspace, const struct planner *planner,
+		       json_t *labels, struct error *err)
+{
+	const struct image *image = &planner->image;
+	const char *reference = image->record.reference;
+	bool is_stored = equal(image->origin, ORIGIN_CACHE) || equal(image->origin, ORIGIN_LIBRARY);
+
+	/* Of a path only the last part, as the rest is the host's. */
+	json_object_set_new(labels, "org.opencontainers.image.base.name",
+			    json_from_text(*reference == '/' ? path_name(reference) : reference));
+
+	const char *text = json_format(json_permanent(
+		json_pack("{si so ss? ss sO}", "format", RECORD_FORMAT, "image",
+			  json_from_text(is_stored ? image->record.digest : image->path), "digest",
+			  image->record.digest, "stamp", stamp_of(image), "labels", labels)));
+
+	if (file_write(workspace->locked_dir.fd, WORKSPACE_RECORD, text, strlen(text), 0600) < 0)
+		return fail_errno(err, "write to %s", workspace->path);
+	return 0;
+}
+
+int workspace_save(const struct workspace *workspace, const struct planner *planner,
+		   const char *output, struct error *err)
+{
+	struct image_request wanted = image_request_for(&planner->request, &planner->config);
+	struct bytes answer;
+
+	wanted.images = (struct words){ 0 };
+	words_add(&wanted.images, workspace->path, base_of(&planner->image));
+	wanted.output = output;
+	return image_helper_ask("save", &wanted, &answer, err);
+}
+
+int workspace_keep(struct workspace *workspace, struct error *err)
+{
+	const char *kept =
+		format("%s/kept-%s", path_parent(workspace->path), workspace->locked_dir.name);
+
+	/* The overlay has left a directory of mode 0 there, which rm -r would trip on. */
+	tree_remove(workspace->locked_dir.fd, WORKSPACE_WORK);
+	if (rename(workspace->path, kept) < 0)
+		kept = workspace->path;
+	close_fd(&workspace->locked_dir.fd);
+	return fail_advice(err,
+			   "the changes are still on this node: save them with berth build FILE "
+			   "%s, or remove that directory",
+			   text_shell_word(kept));
+}
+
+void workspace_discard(struct workspace *workspace)
+{
+	locked_dir_remove(&workspace->locked_dir);
+}
+
+bool workspace_was_kept(const char *path)
+{
+	return file_exists(AT_FDCWD, path_join(path, WORKSPACE_RECORD)) &&
+	       is_directory(AT_FDCWD, path_join(path, WORKSPACE_UPPER));
+}
+
+int workspace_save_kept(struct planner *planner, const char *path, const char *output,
+			struct error *err)
+{
+	struct bytes text;
+
+	if (file_read(AT_FDCWD, path_join(path, WORKSPACE_RECORD), 16 * MIB, &text) < 0)
+		return fail_errno(err, "read %s/" WORKSPACE_RECORD, path);
+
+	const json_t *record = json_parse(&text, err);
+	const char *base = json_text_at(record, "image"), *stamp = json_text_at(record, "stamp");
+
+	if (json_count_at(record, "format") != RECORD_FORMAT || !base)
+		return fail(err,
+			    "%s/" WORKSPACE_RECORD
+			    " is damaged; the changed files are in %s/" WORKSPACE_UPPER,
+			    path, path);
+	planner->request.images = words_of(base);
+	if (image_obtain(&planner->request, &planner->config, &planner->image, err) < 0)
+		return fail_within(err, "the image that the changes in %s were made to", path);
+	if (stamp && *stamp_of(&planner->image) && !equal(stamp, stamp_of(&planner->image)))
+		return fail(err,
+			    "%s has been replaced since the changes in %s were made to it; put the "
+			    "old one back",
+			    base, path);
+	if (workspace_save(&(struct workspace){ .path = path }, planner, output, err) < 0)
+		return fail_advice(err, "the changes are still in %s", path);
+	tree_remove(AT_FDCWD, path);
+	return 0;
+}

@@ -1,8 +1,0 @@
-/* The Kubernetes Job for a submission. */
-#pragma once
-
-#include "launcher/submission/submission.h"
-#include "runtime/base/json.h"
-
-/* Lasting; NULL on failure. */
-json_t *manifest_describe(struct submission *submission, struct error *err);

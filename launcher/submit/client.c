@@ -1,0 +1,85 @@
+#include "launcher/submit/client.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
+
+static const char *on_one_line(const char *text)
+{
+	return text_replace(text_trimmed(text), "\n", "; ");
+}
+
+int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err)
+{
+	auto_close int errors = memfd_create("errors", MFD_CLOEXEC);
+	struct bytes complaint = { "", 0 };
+	struct spawned child;
+
+	if (errors < 0)
+		return fail_errno(err, "start %s", argv->items[0]);
+	say_detail("%s", text_shell_line(argv));
+	if (spawn_start((struct spawn){ argv->items, .input = input, .errors = errors }, &child,
+			err) < 0)
+		return fail_advice(
+			err, "load the scheduler's module, or choose another with --scheduler");
+	if (spawn_finish(&child, err) < 0)
+		return fail_within(err, "%s", argv->items[0]);
+	if (lseek(errors, 0, SEEK_SET) == 0)
+		read_to_end(errors, MIB, &complaint);
+	*reply = (struct reply){ WEXITSTATUS(child.status), text_trimmed(child.answer.data),
+				 on_one_line(complaint.data) };
+	return 0;
+}
+
+int client_fail(const char *what, const struct reply *reply, struct error *err)
+{
+	const char *words = *reply->complaint ? reply->complaint : on_one_line(reply->output);
+
+	return *words ? fail(err, "%s: %s", what, words)
+		      : fail(err, "%s, with status %d and not a word", what, reply->status);
+}
+
+int client_list(const struct words *argv, struct words *lines, struct error *err)
+{
+	struct reply reply;
+
+	if (client_ask(argv, NULL, &reply, err) < 0)
+		return fail(err, "%s cannot be run here", argv->items[0]);
+	*lines = text_split(reply.output, '\n');
+	return reply.status ? client_fail(format("%s failed", argv->items[0]), &reply, err) : 0;
+}
+
+int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
+		   struct error *err)
+{
+	if (client_ask(argv, document, reply, err) < 0)
+		return -1;
+	if (reply->status || !*reply->output)
+		return client_fail(format("%s refused the job", path_name(argv->items[0])), reply,
+				   err);
+	if (*reply->complaint)
+		say("%s", reply->complaint);
+	return 0;
+}
+
+int client_add_native(struct words *options, const char *native, struct error *err)
+{
+	size_t length = strcspn(native, " =");
+
+	if (*native != '-' || strpbrk(native, "\r\n"))
+		return fail(err,
+			    "--native %s: give one option on one line, as in --native=--exclusive "
+			    "or --native '-l place=scatter'",
+			    native);
+	if (native[length] == ' ')
+		words_add(options, text_span(native, length), text_trimmed(native + length));
+	else
+		list_add(options, native);
+	return 0;
+}

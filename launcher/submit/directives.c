@@ -1,0 +1,121 @@
+#include "launcher/submit/directives.h"
+
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+#define HEAD_BYTES MIB
+
+int directives_read(const char *path, struct words *lines, struct error *err)
+{
+	auto_free char *head = allocate(HEAD_BYTES);
+
+	*lines = (struct words){ 0 };
+	if (file_read_head(AT_FDCWD, path, head, HEAD_BYTES) < 0)
+		return 0;
+
+	bool is_cut = strlen(head) == HEAD_BYTES - 1;
+
+	head[text_from_windows(head, strlen(head))] = 0;
+
+	struct words all = text_split(head, '\n');
+
+	list_each (line, &all) {
+		const char *text = text_trimmed(*line);
+
+		if (*text && *text != '#')
+			return 0;
+		if (text_matches(*line, "#SBATCH[[:blank:]]* #PBS[[:blank:]]*"))
+			list_add(lines, text);
+	}
+	return is_cut ? fail(err,
+			     "%s has over 1 MiB of comments before its first command; shorten them",
+			     path)
+		      : 0;
+}
+
+bool directives_have(const struct words *lines, const char *patterns)
+{
+	list_each (line, lines)
+		if (text_matches(*line, patterns))
+			return true;
+	return false;
+}
+
+/* The value of an option whose name has just been passed. */
+static const char *value_at(const char *text)
+{
+	text += strspn(text, "= \t");
+	if (*text == '"' || *text == '\'')
+		return text_span(text + 1, strcspn(text + 1, text_span(text, 1)));
+	return text_before(text, " \t#");
+}
+
+struct spelling {
+	const char *kind, *option;
+};
+
+/* spellings ends with an empty row. */
+static const char *last_value(const struct words *lines, const struct spelling *spellings)
+{
+	const char *value = NULL;
+
+	list_each (line, lines) {
+		const char *text = text_replace(*line, "\t", " "), *comment = strstr(text, " #");
+
+		for (const struct spelling *spelling = spellings; spelling->kind; spelling++) {
+			const char *found =
+				after(text, spelling->kind) ? strstr(text, spelling->option) : NULL;
+
+			if (found && (!comment || found < comment))
+				value = value_at(found + strlen(spelling->option));
+		}
+	}
+	return value;
+}
+
+const char *directives_directory(const struct words *lines)
+{
+	static const struct spelling spellings[] = {
+		{ "#SBATCH", " --chdir" }, { "#SBATCH", " -D" }, { "#PBS", " -d " }, { 0 }
+	};
+
+	return last_value(lines, spellings);
+}
+
+const char *directives_export(const struct words *lines)
+{
+	static const struct spelling spellings[] = { { "#SBATCH", " --export=" },
+						     { "#SBATCH", " --export " },
+						     { 0 } };
+
+	return last_value(lines, spellings);
+}
+
+bool directives_ask_pbs_for(const struct words *lines, const char *resource)
+{
+	return directives_have(lines, format("#PBS*[[:blank:],l]%s=*", resource));
+}
+
+const char *directives_gres(const struct words *lines)
+{
+	static const struct spelling spellings[] = { { "#SBATCH", " --gres=" },
+						     { "#SBATCH", " --gres " },
+						     { 0 } };
+
+	return last_value(lines, spellings);
+}
+
+struct words directives_logs(const struct words *lines)
+{
+	static const struct spelling output[] = { { "#SBATCH", " --output" },
+						  { "#SBATCH", " -o" },
+						  { 0 } };
+	static const struct spelling errors[] = { { "#SBATCH", " --error" },
+						  { "#SBATCH", " -e" },
+						  { 0 } };
+	struct words logs = { 0 };
+
+	words_add(&logs, last_value(lines, output), last_value(lines, errors));
+	return logs;
+}

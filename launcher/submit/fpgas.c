@@ -1,0 +1,203 @@
+#include "launcher/submit/fpgas.h"
+
+#include "launcher/devices/named_files.h"
+#include "launcher/devices/resources.h"
+#include "launcher/schedulers/slurm.h"
+#include "launcher/submit/client.h"
+#include "launcher/submit/directives.h"
+#include "launcher/submit/queued_command.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static struct device_specs fpgas_in(const struct submission *submission, const char *gres)
+{
+	struct words resources = slurm_parse_gres(gres ? gres : "");
+
+	return resources_of_class(&resources, &submission->planner->config.device_names, "fpga");
+}
+
+void fpgas_read_script(struct submission *submission, const struct backend *backend,
+		       struct request *request)
+{
+	if (backend != &slurm_backend || request->fpgas.text)
+		return;
+
+	struct device_specs specs =
+		fpgas_in(submission, slurm_own_gres(&submission->directives, &request->queueing));
+
+	submission->fpgas.are_scripted = specs.count;
+	if (specs.count == 1)
+		request->fpgas = specs.items[0];
+}
+
+/* *first is NULL if no file needs a card. *board is NULL too if none says which. */
+static int board_of(const struct needs *needs, const struct need **first, const char **board,
+		    struct error *err)
+{
+	*first = NULL;
+	*board = NULL;
+	list_each (need, &needs->files) {
+		if (!need->device || !hook_is_in(need->hook, "fpga"))
+			continue;
+		if (*board && need->model && !equal(*board, need->model))
+			return fail(
+				err,
+				"%s is for a %s and %s for a %s, and berth asks for one kind of "
+				"card; ask with --fpgas COUNT",
+				(*first)->file, *board, need->file, need->model);
+		if (!*board) {
+			*first = need;
+			*board = need->model;
+		}
+	}
+	return 0;
+}
+
+/* Slurm refuses a type that the cluster has not declared, so it is asked which it has. */
+static const char *slurm_resource(const struct submission *submission, const char *board)
+{
+	const char *queue = submission->request->queueing.queue, *untyped = NULL;
+	struct words argv = { 0 }, lines;
+	struct error ignored;
+
+	words_add(&argv, "sinfo", "--noheader", "--format=%G",
+		  queue ? format("--partition=%s", queue) : "--all");
+	if (client_list(&argv, &lines, &ignored) < 0)
+		return board ? format("fpga:%s", board) : "fpga";
+
+	struct device_specs declared = fpgas_in(submission, text_join(&lines, ","));
+	const char *other = NULL;
+
+	list_each (kind, &declared) {
+		const char *name =
+			text_span(kind->text, (size_t)(strrchr(kind->text, ':') - kind->text));
+
+		if (board && kind->model && strcasestr(kind->model, board))
+			return name;
+		if (!board || !kind->model)
+			untyped = text_before(name, ":");
+		else
+			other = format("%s:%s", text_before(name, ":"), board);
+	}
+	return untyped ? untyped : other;
+}
+
+/* NULL where the scheduler does not count FPGAs. */
+static const char *resource_for(const struct submission *submission, const struct backend *backend,
+				const char *board)
+{
+	const struct words *names = &submission->planner->config.device_names;
+	const char *exact = board ? words_value(names, format("fpga:%s", board)) : NULL,
+		   *general = words_value(names, "fpga");
+
+	if (exact)
+		return exact;
+	if (backend != &slurm_backend)
+		return general;
+
+	const char *found = slurm_resource(submission, board);
+
+	return general && !(found && after(found, format("%s:", general))) ? general : found;
+}
+
+/* A script may name files that it never loads, so they say which board, and never whether. */
+static const struct needs *needs_of_scripts(const struct planner *planner)
+{
+	struct needs *needs = allocate_permanent(sizeof *needs);
+	struct hooks hooks = { 0 };
+	struct error ignored;
+
+	list_each (hook, &planner->hooks) {
+		if (!hook->files || !hook_is_in(hook, "fpga"))
+			continue;
+		list_add(&hooks, *hook);
+		hooks.items[hooks.count - 1].named_files =
+			named_files_in_scripts(planner, hook->files);
+	}
+	if (needs_ask(&hooks, planner_hook_request(planner), needs, &ignored) < 0)
+		*needs = (struct needs){ 0 };
+	hooks_dismiss(&hooks);
+	return needs;
+}
+
+/* Slurm's type for it is a site's own word, in which the letter case counts. */
+static void name_model_to_slurm(struct submission *submission, const char *model)
+{
+	const struct device_spec *spec = &submission->fpgas.asked;
+
+	if (spec->count && model &&
+	    !words_value(&submission->planner->config.device_names,
+			 queued_device_key("fpga", spec)))
+		submission->fpgas.resource = resource_for(submission, &slurm_backend, model);
+}
+
+int fpgas_settle(struct submission *submission, const struct backend *backend,
+		 const struct needs *needs, struct error *err)
+{
+	const struct device_spec *spec = &submission->request->fpgas;
+	struct queued_fpgas *fpgas = &submission->fpgas;
+	bool is_declined = spec->text && !spec->count;
+	const struct need *need = NULL;
+	const char *board = NULL;
+	bool takes_any = spec->count && !spec->model && !needs->files.count;
+
+	if (!is_declined && (spec->text || !fpgas->are_scripted) &&
+	    board_of(takes_any ? needs_of_scripts(submission->planner) : needs, &need, &board,
+		     err) < 0) {
+		if (!spec->text)
+			return -1;
+		need = NULL;
+		board = NULL;
+	}
+
+	const char *model = needs->model ? needs->model : board;
+	unsigned count = spec->text ? spec->count : need != NULL;
+
+	*fpgas = (struct queued_fpgas){ fpgas->are_scripted ? (struct device_spec){ 0 } : *spec,
+					.are_scripted = fpgas->are_scripted };
+	if (spec->text || count)
+		fpgas->on_node =
+			model && count ? format("%s:%u", model, count) : format("%u", count);
+	if (spec->model && backend == &slurm_backend)
+		name_model_to_slurm(submission, needs->model);
+	if (!need || spec->model || (spec->text && !board))
+		return 0;
+
+	const char *resource = resource_for(submission, backend, board);
+	/* Ours would replace the script's whole request for nodes. */
+	bool is_scripts = backend != &slurm_backend && backend != &kubernetes_backend &&
+			  (directives_ask_pbs_for(&submission->directives, "select") ||
+			   directives_ask_pbs_for(&submission->directives, "nodes"));
+
+	fpgas->reason =
+		format("the job asks for %s because of %s; add --fpgas none if it needs no card",
+		       board ? format("a %s", board) : "an FPGA", need->file);
+	say_detail("%s", fpgas->reason);
+	if (resource ? !is_scripts : backend == &kubernetes_backend) {
+		fpgas->asked = (struct device_spec){ fpgas->on_node, board, count, false };
+		fpgas->resource = resource;
+	} else if (!spec->text && !is_scripts) {
+		say("%s counts no FPGAs by a name that berth knows, so the job takes a free %s on "
+		    "its node, or fails at once; choose such nodes with --queue, or set "
+		    "device_names in berth.json",
+		    backend->name, board ? board : "card");
+	}
+	return 0;
+}
+
+void fpgas_warn_if_missing(const struct submission *submission, const struct needs *needs)
+{
+	const struct planner *planner = submission->planner;
+
+	if (submission->fpgas.on_node || submission->fpgas.are_scripted || needs->files.count)
+		return;
+	list_each (hook, &planner->hooks) {
+		size_t count = json_array_size(hook->named_files);
+
+		if (count && hook_is_in(hook, "fpga") && hook_knows(hook, "needs"))
+			say("%s does not exist, so the job asks for no FPGA; correct the name, or "
+			    "give --fpgas",
+			    json_text_at(json_array_get(hook->named_files, count - 1), "name"));
+	}
+	named_files_suggest_card(planner, false);
+}

@@ -1,0 +1,223 @@
+/* The backend of Kubernetes. */
+#include "launcher/submit/admission_watch.h"
+#include "launcher/submit/client.h"
+#include "launcher/submit/kubectl.h"
+#include "launcher/submit/manifest.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+
+static json_t *at(const json_t *object, const char *first, const char *second)
+{
+	return json_object_get(json_object_get(object, first), second);
+}
+
+static int apply_native(struct submission *self, json_t *job, const char *native, struct error *err)
+{
+	if (*native != '{')
+		return client_add_native(&self->options, native, err);
+
+	json_t *patch = kubectl_parse(native, err);
+
+	return patch ? json_object_update_recursive(job, patch) : fail_within(err, "--native");
+}
+
+static int describe(struct submission *self, struct error *err)
+{
+	const struct queueing *queueing = &self->request->queueing;
+
+	if (self->tasks > 1 || queueing->mpi)
+		return fail(err, "a Kubernetes Job is one pod, with no launcher of ranks; give "
+				 "--cpus, and call mpirun in the script");
+
+	json_t *job = manifest_describe(self, err);
+
+	if (!job)
+		return -1;
+	list_each (native, &queueing->native)
+		if (apply_native(self, job, *native, err) < 0)
+			return -1;
+	self->document = json_format(job);
+	return 0;
+}
+
+/* A Job is accepted even where its pods will not be, and then waits for ever. */
+static int check_pod_security(const struct submission *self, struct error *err)
+{
+	json_t *job = kubectl_parse(self->document, err), *template = at(job, "spec", "template");
+	json_t *pod = json_permanent(json_pack("{ss ss s{ss sO*} sO}", "apiVersion", "v1", "kind",
+					       "Pod", "metadata", "generateName", "berth-",
+					       "namespace", at(job, "metadata", "namespace"),
+					       "spec", json_object_get(template, "spec")));
+	struct words argv = kubectl_command(self);
+	struct reply reply;
+
+	words_add(&argv, "create", "--dry-run=server", "--filename=-");
+	if (client_ask(&argv, json_format(pod), &reply, err) < 0)
+		return -1;
+	if (!reply.status || !strstr(reply.complaint, "violates PodSecurity"))
+		return 0;
+	client_fail("Kubernetes would refuse the job's pod", &reply, err);
+	return fail_advice(err, "%sname claims in pod_volumes of berth.json",
+			   self->request->queueing.direct ? "" : "give --direct, and ");
+}
+
+/* It follows the Job, which then owns it, so that Kubernetes deletes the two together. The pod
+ * waits for it. */
+static int create_secret(const struct submission *self, const json_t *job, struct error *err)
+{
+	json_t *values = json_permanent(json_object());
+	struct words argv = kubectl_command(self);
+	struct reply reply;
+
+	list_each (secret, &self->secrets)
+		json_object_set_new(values, text_before(*secret, "="),
+				    json_string(strchr(*secret, '=') + 1));
+
+	const json_t *secret = json_permanent(
+		json_pack("{ss ss s{ss s[{ss ss ss sO*}]} sO}", "apiVersion", "v1", "kind",
+			  "Secret", "metadata", "name", self->secret_name, "ownerReferences",
+			  "apiVersion", "batch/v1", "kind", "Job", "name", self->job_id, "uid",
+			  at(job, "metadata", "uid"), "stringData", values));
+
+	words_add(&argv, "create", "--filename=-");
+	if (client_hand_in(&argv, json_format(secret), &reply, err) == 0)
+		return 0;
+	kubectl_delete_job(self);
+	error_prepend(err, "make a Secret of the job's variables");
+	return fail_advice(err, "--show-secrets puts them in the Job, for all who may read that");
+}
+
+static int hand_in(struct submission *self, struct error *err)
+{
+	struct words argv = kubectl_command(self);
+	struct reply reply;
+
+	words_add(&argv, "create", "--filename=-");
+	if (check_pod_security(self, err) < 0 ||
+	    client_hand_in(&argv, self->document, &reply, err) < 0)
+		return -1;
+
+	const json_t *job = kubectl_parse(reply.output, err);
+
+	self->job_id = json_string_value(at(job, "metadata", "name"));
+	self->place = json_string_value(at(job, "metadata", "namespace"));
+	if (!self->job_id)
+		return fail(err, "kubectl took the job and did not name it; look for it with "
+				 "kubectl get jobs");
+	if (self->secrets.count && create_secret(self, job, err) < 0)
+		return -1;
+	return admission_watch_start(self, job, err);
+}
+
+static json_t *state_of(const json_t *status, const char *kind)
+{
+	return at(json_array_get(json_object_get(status, "containerStatuses"), 0), "state", kind);
+}
+
+static json_t *pods_of(const struct submission *self, struct error *err)
+{
+	return json_object_get(
+		kubectl_get(self, "pods", format("--selector=job-name=%s", self->job_id), err),
+		"items");
+}
+
+/* Kubernetes tries for ever to start a pod whose image cannot be pulled, and tells nobody. */
+static void tell_why_pending(struct submission *self)
+{
+	struct error ignored;
+	const json_t *pods = pods_of(self, &ignored), *pod;
+	size_t index;
+
+	json_array_foreach (pods, index, pod) {
+		const json_t *waiting = state_of(json_object_get(pod, "status"), "waiting");
+		const char *reason = json_text_at(waiting, "reason"),
+			   *message = json_text_at(waiting, "message");
+
+		if (reason && message && !self->told_why_pending) {
+			say("job %s is held up by %s: %s; kubectl delete job ends it", self->job_id,
+			    reason, message);
+			self->told_why_pending = true;
+		}
+	}
+}
+
+static void judge_pod(struct submission *self, const json_t *status)
+{
+	const json_t *ending = state_of(status, "terminated");
+	const char *reason = json_text_at(status, "reason"),
+		   *message = json_text_at(ending, "message");
+	int code = (int)json_count_at(ending, "exitCode");
+
+	reason = reason ? reason : json_text_at(ending, "reason");
+	if (reason && equal(reason, "DeadlineExceeded"))
+		code = STATUS_TIME_LIMIT;
+	if (code > self->status) {
+		self->status = code;
+		self->ending = format("Kubernetes calls it %s%s%s", reason ? reason : "failed",
+				      message ? ": " : "", message ? text_trimmed(message) : "");
+	}
+}
+
+static int judge_failure(struct submission *self, const json_t *condition, struct error *err)
+{
+	const json_t *pods = pods_of(self, err), *pod;
+	size_t index;
+
+	if (!pods)
+		return -1;
+	json_array_foreach (pods, index, pod)
+		judge_pod(self, json_object_get(pod, "status"));
+	if (!self->status) {
+		self->status = STATUS_FAILED;
+		self->ending = json_text_at(condition, "message");
+	}
+	return 1;
+}
+
+/* The condition that says how a Job has ended, or NULL. */
+static const json_t *ending_of(const json_t *job)
+{
+	const json_t *condition;
+	size_t index;
+
+	json_array_foreach (at(job, "status", "conditions"), index, condition) {
+		const char *type = json_text_at(condition, "type"),
+			   *holds = json_text_at(condition, "status");
+
+		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
+			return condition;
+	}
+	return NULL;
+}
+
+static int poll_job(struct submission *self, struct error *err)
+{
+	const json_t *job = kubectl_get(self, "job", self->job_id, err), *ending = ending_of(job);
+
+	if (!job)
+		return -1;
+	if (ending)
+		return equal(json_text_at(ending, "type"), "Complete")
+			       ? 1
+			       : judge_failure(self, ending, err);
+	if (!self->told_why_pending &&
+	    json_count_at(json_object_get(job, "status"), "active") >
+		    json_count_at(json_object_get(job, "status"), "ready"))
+		tell_why_pending(self);
+	return admission_watch_poll(self, err);
+}
+
+static int list_unfinished(const char *place, struct words *jobs, struct error *err)
+{
+	const struct submission asking = { .client = "kubectl", .place = place };
+	const json_t *listing = kubectl_get(&asking, "jobs", NULL, err), *job;
+	size_t index;
+
+	json_array_foreach (json_object_get(listing, "items"), index, job)
+		if (!ending_of(job))
+			words_add(jobs, json_string_value(at(job, "metadata", "name")));
+	return listing ? 0 : -1;
+}
+
+const struct backend kubernetes_backend = { "kubernetes", "kubectl",	  "", describe, hand_in,
+					    poll_job,	  list_unfinished };

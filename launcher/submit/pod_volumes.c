@@ -1,0 +1,188 @@
+#include "launcher/submit/pod_volumes.h"
+
+#include "launcher/view/view.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+struct volume {
+	const char *source; /* on the host */
+	const char *target;
+	const char *storage; /* as in the config's pod_volumes; NULL: the node's own path */
+	const char *below;   /* the source, from the top of that storage */
+	bool read_only;
+};
+
+struct volumes {
+	const struct submission *submission;
+	struct LIST_OF(struct volume) list;
+};
+
+static void find_storage(const struct config *config, struct volume *volume)
+{
+	list_each (pair, &config->pod_volumes) {
+		const char *top = path_normal("/", text_before(*pair, "="));
+		const char *below = path_below(volume->source, top);
+
+		if (below && (!volume->below || strlen(below) <= strlen(volume->below))) {
+			volume->storage = strchr(*pair, '=') + 1;
+			volume->below = below;
+		}
+	}
+}
+
+static void add(struct volumes *self, const char *source, const char *target, bool read_only)
+{
+	struct volume volume = { source, target, .read_only = read_only };
+
+	find_storage(&self->submission->planner->config, &volume);
+	/*
+	 * The kubelet is root, which NFS keeps out of a private directory. So a pod in which berth
+	 * hides the rest gets the storage whole.
+	 */
+	if (volume.storage && !self->submission->request->queueing.direct) {
+		volume.source = volume.target =
+			path_normal("/", text_span(source, strlen(source) - strlen(volume.below)));
+		volume.below = "";
+	}
+	list_each (other, &self->list) {
+		if (equal(other->target, volume.target)) {
+			other->read_only &= read_only;
+			return;
+		}
+	}
+	list_add(&self->list, volume);
+}
+
+/* For the berth in the pod, which looks for it under the name that it has here. */
+static void add_same_path(struct volumes *self, const char *path, bool read_only)
+{
+	const char *named = path ? path_absolute(path) : NULL,
+		   *real = named ? path_real(named) : NULL;
+
+	if (!real || would_hide_image(named))
+		return;
+	list_each (other, &self->list)
+		if (path_below(named, other->target) && path_below(real, other->target) &&
+		    (read_only || !other->read_only))
+			return;
+	add(self, named, named, read_only);
+	if (!equal(real, named))
+		add_same_path(self, real, read_only);
+}
+
+static bool is_the_users(const struct mount *mount)
+{
+	return mount->kind == MOUNT_BIND && !equal(mount->origin, ORIGIN_BERTH);
+}
+
+static void add_for_berth(struct volumes *self)
+{
+	const struct submission *submission = self->submission;
+	const struct request *request = submission->request;
+	const struct planner *planner = submission->planner;
+
+	add_same_path(self, planner->workdir, false);
+	add_same_path(self, submission->directory, false);
+	add_same_path(self,
+		      request->report && !after(request->report, "/dev/")
+			      ? path_parent(request->report)
+			      : NULL,
+		      false);
+	add_same_path(self, request->keep ? allocation_common_path(request->keep) : NULL, false);
+	add_same_path(self, request->save ? path_parent(request->save) : NULL, false);
+	add_same_path(self, planner->plan.root.upper ? path_parent(planner->plan.root.upper) : NULL,
+		      false);
+	list_each (overlay, &planner->plan.root.overlays)
+		add_same_path(self, overlay->path, true);
+	list_each (bind, &request->binds)
+		add_same_path(self, text_before(*bind, ":"), text_matches(*bind, "*:[rR][oO]"));
+	list_each (root, &planner->config.datasets)
+		add_same_path(self, *root, true);
+	list_each (mount, &planner->plan.mounts)
+		if (is_the_users(mount))
+			add_same_path(self, mount->source, mount->read_only);
+	list_each (library, &planner->config.library)
+		add_same_path(self, *library, true);
+	list_each (file, &planner->config.own_files)
+		add_same_path(self, *file, true);
+	list_each (file, &request->env_files)
+		add_same_path(self, *file, true);
+	list_each (file, &request->xclbins)
+		add_same_path(self, *file, true);
+	add_same_path(self, *submission->image == '/' ? submission->image : NULL, true);
+	add_same_path(self, path_installed(""), true);
+}
+
+static json_t *source_of(const struct volume *volume, struct error *err)
+{
+	const char *claim = volume->storage ? after(volume->storage, "pvc:") : NULL;
+	const char *server = volume->storage ? after(volume->storage, "nfs:") : NULL;
+	const char *exported = server ? strstr(server, ":/") : NULL;
+	const char *path = volume->storage ? volume->storage : volume->source;
+
+	if (claim)
+		return json_pack("{s{ss}}", "persistentVolumeClaim", "claimName", claim);
+	if (exported)
+		return json_pack("{s{ss% ss}}", "nfs", "server", server,
+				 (size_t)(exported - server), "path", exported + 1);
+	/* With a type, a path that the node lacks stops the pod, and is not made as an empty
+	 * directory. */
+	if (*path == '/')
+		return json_pack("{s{so ss}}", "hostPath", "path", json_from_text(path), "type",
+				 volume->storage || is_directory(AT_FDCWD, path) ? "Directory"
+										 : "File");
+	error_set(err, "config: pod_volumes: '%s' is none of pvc:CLAIM, nfs:SERVER:/PATH and /PATH",
+		  path);
+	return NULL;
+}
+
+static void attach(json_t *volumes, json_t *mounts, json_t *source, const struct volume *volume)
+{
+	const char *name = format("v%zu", json_array_size(volumes));
+
+	json_object_set_new(source, "name", json_string(name));
+	json_array_append_new(volumes, source);
+	json_array_append_new(mounts,
+			      json_pack("{ss so ss* sb}", "name", name, "mountPath",
+					json_from_text(volume->target), "subPath",
+					volume->below && *volume->below ? volume->below : NULL,
+					"readOnly", volume->read_only));
+}
+
+static void attach_empty(json_t *volumes, json_t *mounts, const char *target, const char *medium)
+{
+	attach(volumes, mounts, json_pack("{s{ss*}}", "emptyDir", "medium", medium),
+	       &(struct volume){ .target = target });
+}
+
+int pod_volumes_describe(const struct submission *submission, json_t *volumes, json_t *mounts,
+			 struct error *err)
+{
+	struct volumes self = { submission, { 0 } };
+	bool direct = submission->request->queueing.direct;
+
+	/* A pod's own has 64 MiB, too little for MPI and for data loaders. */
+	attach_empty(volumes, mounts, "/dev/shm", "Memory");
+	if (!direct) {
+		attach_empty(volumes, mounts, POD_CACHE, NULL);
+		add_for_berth(&self);
+	}
+	list_each (mount, &submission->planner->plan.mounts) {
+		if (direct && mount->kind == MOUNT_SCRATCH)
+			attach_empty(volumes, mounts, mount->target, NULL);
+		if (direct && is_the_users(mount) && !equal(mount->origin, ORIGIN_HOME_PATHS))
+			add(&self, mount->source, mount->target, mount->read_only);
+	}
+	list_each (volume, &self.list) {
+		json_t *source = source_of(volume, err);
+
+		if (!source)
+			return -1;
+		if (!json_can_hold(volume->source) || !json_can_hold(volume->target))
+			return fail(err,
+				    "%s is not UTF-8, and Kubernetes takes nothing else; rename it",
+				    volume->source);
+		attach(volumes, mounts, source, volume);
+	}
+	return 0;
+}

@@ -1,0 +1,101 @@
+#include "launcher/submit/queued_command.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "launcher/reporting/report_file.h"
+#include "launcher/request/options.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/plan/environment.h"
+
+/* The scheduler gets these, or they have had their effect. */
+static const char not_passed_on[] =
+	"memory cpus time gpus fpgas chdir workdir pull dry-run show-secrets json name";
+static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", "BERTH_CACHE",
+				      "BERTH_SCRATCH" };
+
+/* That is --env NAME, or --env NAME=$NAME. */
+static bool passes_hosts_value(const char *assignment)
+{
+	const char *name = text_before(assignment, "="), *hosts = getenv(name);
+
+	return hosts && !text_matches(name, "*[!A-Za-z0-9_]* [0-9]*") &&
+	       (!strchr(assignment, '=') || equal(hosts, strchr(assignment, '=') + 1));
+}
+
+/* The job gets the value that a variable has here, whatever the node makes of it. */
+static void pass_on(struct submission *submission, const struct typed_option *typed)
+{
+	const char *name = typed->option->name, *value = typed->value;
+
+	if (equal(name, "env") && passes_hosts_value(value)) {
+		value = text_before(value, "=");
+		list_add(submission->request->show_secrets ? &submission->variables
+							   : &submission->secrets,
+			 format("%s=%s", value, getenv(value)));
+	}
+	if (equal(name, "report") && submission->request->queueing.array.text)
+		value = report_file_for_each_task(value);
+	list_add(&submission->command,
+		 value ? format("--%s=%s", name, value) : format("--%s", name));
+}
+
+bool queued_command_unbuffers_python(const struct submission *submission)
+{
+	list_each (pattern, &submission->request->unset_env)
+		if (fnmatch(*pattern, UNBUFFERED, 0) == 0)
+			return false;
+	return !environment_find(&submission->planner->plan.environment, UNBUFFERED) &&
+	       (submission->request->clean_env || submission->request->queueing.direct ||
+		!getenv(UNBUFFERED));
+}
+
+void queued_command_build(struct submission *submission)
+{
+	const struct request *request = submission->request;
+
+	submission->command = submission->variables = submission->secrets = (struct words){ 0 };
+	list_add(&submission->variables,
+		 format("BERTH_LIBRARY=%s", text_join(&submission->planner->config.library, ":")));
+	array_each (name, places)
+		if (getenv_filled(*name))
+			list_add(&submission->variables,
+				 format("%s=%s", *name, getenv_filled(*name)));
+	words_add(&submission->command, path_installed("bin/berth"), "run");
+	if (!equal(submission->planner->workdir, submission->directory))
+		list_add(&submission->command,
+			 format("--workdir=%s", submission->planner->workdir));
+	if (queued_command_unbuffers_python(submission))
+		list_add(&submission->command, "--env=" UNBUFFERED "=1");
+	list_each (typed, &request->typed)
+		if ((typed->option->commands & FOR_RUN) &&
+		    !text_matches(typed->option->name, not_passed_on))
+			pass_on(submission, typed);
+	/* A job without them then fails at once. A GPU's model is the scheduler's word for it. */
+	if (request->gpus.text)
+		list_add(&submission->command, format("--gpus=%u", request->gpus.count));
+	if (submission->fpgas.on_node)
+		list_add(&submission->command, format("--fpgas=%s", submission->fpgas.on_node));
+	if (submission->needs_own_timer)
+		list_add(&submission->command, format("--time=%.10gs", request->seconds));
+	list_add(&submission->command, submission->image);
+	/* berth run drops one "--" here. */
+	if (request->command.count && equal(request->command.items[0], "--"))
+		list_add(&submission->command, "--");
+	words_append(&submission->command, &request->command);
+}
+
+const char *queued_device_key(const char *group, const struct device_spec *spec)
+{
+	return spec->model ? format("%s:%s", group, spec->model) : group;
+}
+
+const char *queued_device_name(const struct submission *submission, const char *group,
+			       const struct device_spec *spec)
+{
+	if (equal(group, "fpga") && submission->fpgas.resource)
+		return submission->fpgas.resource;
+	return words_value(&submission->planner->config.device_names,
+			   queued_device_key(group, spec));
+}

@@ -1,0 +1,65 @@
+#include "launcher/view/unseen_paths.h"
+
+#include "launcher/planning/planner.h"
+#include "launcher/view/view.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+/* A pattern may have given the command thousands of files, which then lie in a few places. */
+enum { HINTS_MAX = 4, ARGUMENTS_MAX = 200 };
+
+bool unseen_paths_host_has(struct unseen_paths *self, const char *path)
+{
+	return !servers_outage(self->servers, path) && file_exists(AT_FDCWD, path);
+}
+
+void unseen_paths_consider(struct unseen_paths *self, const char *path, const char *mention)
+{
+	const struct plan *plan = self->plan;
+	const char *unseen = view_unseen(plan, path_normal(plan->directory, path));
+
+	if (!unseen || self->hints.count == HINTS_MAX || is_system_path(unseen) ||
+	    text_matches(unseen, "/run/* /var/run/* /var/lock*") ||
+	    servers_outage(self->servers, unseen))
+		return;
+
+	const char *bind = file_exists(AT_FDCWD, unseen) ? unseen : path_parent(unseen);
+	const struct mount *holder = view_holder(plan, bind);
+
+	if (!file_exists(AT_FDCWD, bind) || would_hide_image(bind) ||
+	    (holder && equal(holder->target, bind)) || words_contain(&self->binds, bind))
+		return;
+	list_add(&self->binds, bind);
+	list_add(&self->hints, { unseen, format("the job cannot see %s, which %s; add %s", bind,
+						mention, view_bind_option(bind, NULL)) });
+}
+
+/* Also in --input=PATH, and among the words of sh -c. */
+static void consider_argument(struct unseen_paths *self, const char *argument)
+{
+	if (*argument == '/' && strpbrk(argument, " =,;") &&
+	    view_unseen(self->plan, path_normal("/", argument)) &&
+	    unseen_paths_host_has(self, argument)) {
+		unseen_paths_consider(self, argument, "its command names");
+		return;
+	}
+	for (char *rest = text_copy(argument); rest;) {
+		const char *word = strsep(&rest, " \t\n=,;'\"<>");
+
+		if (*word == '/' || after(word, "../"))
+			unseen_paths_consider(self, word, "its command names");
+	}
+}
+
+/* Only the container can tell whether the image has such a path, so the hints are said there. */
+void plan_unseen_arguments(struct planner *planner)
+{
+	const struct words *command = &planner->request.command;
+	struct unseen_paths unseen = { .plan = &planner->plan, .servers = &planner->servers };
+
+	for (size_t i = 0;
+	     i < command->count && i < ARGUMENTS_MAX && !planner->request.outlook.no_workdir; i++)
+		consider_argument(&unseen, command->items[i]);
+	planner->plan.hints = unseen.hints;
+}

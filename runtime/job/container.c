@@ -1,0 +1,214 @@
+#include "runtime/job/container.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/copy.h"
+#include "runtime/base/file.h"
+#include "runtime/base/say.h"
+#include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
+#include "runtime/command/command.h"
+#include "runtime/command/copy_ops.h"
+#include "runtime/command/entrypoint.h"
+#include "runtime/command/env_scripts.h"
+#include "runtime/command/locale.h"
+#include "runtime/command/oci_hooks.h"
+#include "runtime/command/script.h"
+#include "runtime/command/start_directory.h"
+#include "runtime/host/privileges.h"
+#include "runtime/limits/affinity.h"
+#include "runtime/namespaces/namespaces.h"
+#include "runtime/plan/environment.h"
+#include "runtime/root/rootfs.h"
+#include "runtime/state/job_state.h"
+#include "runtime/supervision/monitor.h"
+#include "runtime/supervision/supervise.h"
+
+/*
+ * The first process of a PID namespace gets only the signals that it handles, so it must not
+ * be the command. It stays behind as init, and only its child returns.
+ */
+static int fork_from_init(const struct container *container, struct error *err)
+{
+	supervise_block_signals();
+
+	struct stat namespace = { 0 };
+
+	stat("/proc/self/ns/user", &namespace);
+
+	struct supervision watch = {
+		.job = { getpid(), fork(), namespace.st_ino },
+		.grace_seconds = container->plan->limits.grace_seconds.value,
+		.hangs_up = container->plan->is_shell,
+	};
+
+	if (watch.job.command < 0)
+		return fail_errno(err, "start the command in the PID namespace");
+	if (watch.job.command == 0)
+		return sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
+	close(container->to_supervisor);
+	prctl(PR_SET_NAME, container->plan->init_name);
+	supervise(&watch);
+	container->report->command_status = watch.status;
+	container->report->leftovers = watch.leftovers;
+	container->report->init_saw_end = true;
+	_exit(0);
+}
+
+static void extend_path(const struct plan *plan, struct environment *environment)
+{
+	list_each (directory, &plan->more_path) {
+		const char *path = environment_get(environment, "PATH");
+
+		environment_put(
+			environment,
+			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
+			FROM_FLAG, "a hook");
+	}
+}
+
+/* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
+static void mark_root_ready(const struct scratch *scratch)
+{
+	struct timespec tick;
+
+	file_write(scratch->locked_dir.fd, SCRATCH_ROOT_READY, "", 0, 0600);
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	clock_sleep(2 * clock_seconds(tick));
+}
+
+static int enter_root(struct container *container, struct environment *environment,
+		      struct error *err)
+{
+	const struct plan *plan = container->plan;
+
+	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
+	    (!ranks_joins_root(&container->ranks) && rootfs_enter(container, err) < 0))
+		return -1;
+	monitor_send_mounts(plan, container->to_monitor);
+	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
+		return fail_errno(err, "set the host's name to %s", plan->hostname);
+	return command_enter_directory(plan->directory, &plan->other_directories, environment, err);
+}
+
+/* It stays behind in the command's place, and only its child returns. */
+static int linger(const struct container *container, const struct environment *environment,
+		  struct error *err)
+{
+	int job_state = container->plan->job_state;
+
+	list_each (variable, environment)
+		if (variable->value && variable->precedence > FROM_HOST &&
+		    variable->precedence != FROM_FLAG)
+			job_state_add(job_state, "image_env",
+				      format("%s=%s", variable->name, variable->value));
+
+	pid_t child = fork();
+
+	if (child != 0) {
+		if (child < 0)
+			return fail_errno(err, "start the command");
+		close(container->to_supervisor);
+		waitpid(child, NULL, 0);
+		for (;;)
+			pause();
+	}
+	return 0;
+}
+
+static int finish_root(const struct container *container, struct error *err)
+{
+	const struct plan *plan = container->plan;
+
+	if (oci_hooks_run(plan, STAGE_START_CONTAINER, container->scratch->path, getpid(), err) < 0)
+		return -1;
+	if (plan->hooks.count || (plan->root.workspace && plan->keeping != KEEP_NOTHING))
+		mark_root_ready(container->scratch);
+	if (container->ranks.registry >= 0)
+		namespaces_send(plan, container->to_supervisor);
+	return 0;
+}
+
+static int run_copy_ops(const struct plan *plan, struct error *err)
+{
+	list_each (copy_op, &plan->copy_ops)
+		if (copy_op_run(copy_op, COPY_THROUGH_LINKS, err) < 0)
+			return fail_within(err, "%s", copy_op->origin);
+	return 0;
+}
+
+/* What cannot be mended is only named, since the job may never get to it. */
+static void prepare_project(const struct container *container)
+{
+	struct error err;
+
+	list_each (path, &container->plan->scripts_to_mend)
+		if (script_mend(*path, &err) < 0)
+			say_error("%s", err.text);
+	list_each (hint, &container->plan->hints)
+		if (!ranks_joins_root(&container->ranks) && !file_exists(AT_FDCWD, hint->path))
+			say("%s", hint->text);
+}
+
+/* Comes back only on failure or if there is nothing to run, with the status to exit with. */
+static int start(struct container *container, struct error *err)
+{
+	const struct plan *plan = container->plan;
+	struct environment environment = plan->environment;
+	struct command command;
+
+	die_with_parent(container->supervisor);
+	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
+	if (enter_root(container, &environment, err) < 0 || affinity_apply(plan, err) < 0 ||
+	    run_copy_ops(plan, err) < 0)
+		return STATUS_FAILED;
+	if (!plan->command.count && !plan->entrypoint.words.count)
+		return 0;
+	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, &environment, err) < 0)
+		return STATUS_FAILED;
+	environment_unset_matching(&environment, &plan->unset_variables);
+	extend_path(plan, &environment);
+	if (plan->adapts_locale)
+		locale_adapt(&environment);
+
+	const struct words *chosen = plan->choices.count
+					     ? command_choose(&plan->choices, &environment, err)
+					     : &plan->command;
+
+	if (!chosen)
+		return STATUS_NOT_FOUND;
+
+	struct words words = *chosen;
+
+	/* Before the capabilities go: a script from Windows takes a mount. */
+	prepare_project(container);
+	if (start_directory_enter(plan, &environment, &words, err) < 0 ||
+	    entrypoint_prepend(&plan->entrypoint, &environment, &words, err) < 0)
+		return STATUS_FAILED;
+	if (command_prepare(&words, &environment, &command, err) < 0)
+		return command.failure_status;
+	if (plan->preflight)
+		return 0;
+	if (privileges_drop(plan->identity.as_root, err) < 0 ||
+	    (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0))
+		return STATUS_FAILED;
+	if (((plan->namespaces & CLONE_NEWPID) && plan->init_name &&
+	     fork_from_init(container, err) < 0) ||
+	    (plan->lingers && linger(container, &environment, err) < 0))
+		return STATUS_FAILED;
+	job_state_add_ready(plan->job_state, environment_export(&environment));
+	command_become(&command, &environment, err);
+	job_state_add(plan->job_state, "ready", "");
+	return command.failure_status;
+}
+
+_Noreturn void container_main(struct container *container)
+{
+	struct container_report *report = container->report;
+
+	report->failure_status = start(container, &report->error);
+	_exit(report->failure_status);
+}

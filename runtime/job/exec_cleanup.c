@@ -1,0 +1,43 @@
+#include "runtime/job/exec_cleanup.h"
+
+#include <signal.h>
+#include <sys/param.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/scope.h"
+#include "runtime/host/processes.h"
+#include "runtime/state/scratch.h"
+
+#define POLL_SECONDS 0.01
+/* A guest does not hold a job's end up for longer. */
+#define GRACE_SECONDS_MAX 5.0
+
+void exec_sessions_end(int scratch, int mounts, double grace_seconds)
+{
+	double kill_at = clock_now() + MIN(grace_seconds, GRACE_SECONDS_MAX);
+	scoped(processes_free) struct processes told = { 0 };
+	struct stat namespace;
+
+	if (scratch < 0 || !file_exists(scratch, SCRATCH_EXEC_SESSIONS) ||
+	    fstat(mounts, &namespace) < 0)
+		return;
+	/* Not for ever: one that hangs in a driver or on NFS does not die. */
+	for (; clock_now() < kill_at + GRACE_SECONDS_MAX; clock_sleep(POLL_SECONDS)) {
+		scoped(processes_free) struct processes left =
+			processes_in_mount_namespace(namespace.st_ino);
+
+		if (!left.count)
+			return;
+		for (const pid_t *pid = left.pids; pid < left.pids + left.count; pid++) {
+			if (clock_now() >= kill_at)
+				kill(*pid, SIGKILL);
+			if (processes_contain(&told, *pid))
+				continue;
+			processes_add(&told, *pid);
+			kill(*pid, SIGTERM);
+			kill(*pid, SIGHUP);
+			kill(*pid, SIGCONT);
+		}
+	}
+}

@@ -1,0 +1,164 @@
+#include "runtime/job/exec_session.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/cpus.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/spawn.h"
+#include "runtime/command/command.h"
+#include "runtime/command/env_scripts.h"
+#include "runtime/host/privileges.h"
+#include "runtime/host/terminal.h"
+#include "runtime/plan/environment.h"
+#include "runtime/state/scratch.h"
+#include "runtime/supervision/supervise.h"
+
+#define POLL_SECONDS 0.01
+
+struct stay {
+	struct job_state *job;
+	const struct exec_session *session;
+	struct namespaces namespaces;
+	int to_parent; /* for a new terminal, or -1 */
+	sigset_t signal_mask;
+	struct error *failure; /* shared */
+};
+
+static int has_ended(struct error *err)
+{
+	return fail(err, "it has ended; see berth ps");
+}
+
+static int arrive(struct stay *stay, struct error *err)
+{
+	struct job_state *job = stay->job;
+	struct cpus cpus;
+
+	if (job_state_open(job) < 0)
+		return errno == ESRCH ? has_ended(err) : fail_errno(err, "reach its berth");
+	while (!job_state_get(job, "ready") || namespaces_borrow(job, &stay->namespaces) < 0) {
+		clock_sleep(POLL_SECONDS);
+		if (!job_state_refresh(job))
+			return has_ended(err);
+	}
+	if (file_write(job->process,
+		       path_join(job_state_get(job, "scratch"), SCRATCH_EXEC_SESSIONS), "", 0,
+		       0600) < 0)
+		return job_state_refresh(job) ? fail_errno(err, "write to its scratch")
+					      : has_ended(err);
+	if (sched_getaffinity((pid_t)job_state_get_number(job, "command_pid"), sizeof cpus,
+			      cpus.sets) == 0)
+		sched_setaffinity(0, sizeof cpus, cpus.sets);
+	/* Only a child is born in a PID namespace. */
+	if (namespaces_join(&stay->namespaces, NAMESPACE_USER, NAMESPACE_PID) < 0)
+		return fail_errno(err, "join its namespaces");
+	return 0;
+}
+
+static struct environment environment_for(const struct stay *stay, const char *directory)
+{
+	struct words assignments = job_state_get_all(stay->job, "env");
+	struct environment environment = { 0 };
+
+	list_each (assignment, &assignments)
+		if (!stay->session->has_whole_environment)
+			environment_put(&environment, *assignment, FROM_IMAGE, "the job");
+	environment_set(&environment, (struct variable){ "PWD", directory, FROM_BERTH, "berth" });
+	list_each (variable, &stay->session->environment)
+		environment_set(&environment, *variable);
+	return environment;
+}
+
+/* Comes back only on failure, with the status to exit with. */
+static int enter(struct stay *stay, struct error *err)
+{
+	const struct exec_session *session = stay->session;
+	const char *directory = path_normal(job_state_get(stay->job, "directory"),
+					    session->directory ? session->directory : ".");
+	struct environment environment = environment_for(stay, directory);
+	struct command command;
+
+	if (namespaces_join(&stay->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
+		return error_set_errno(err, "join its namespaces"), STATUS_FAILED;
+	/* From here on, the job's berth will find us at its end. */
+	if (job_state_has_ended(stay->job))
+		return has_ended(err), STATUS_FAILED;
+	if (command_enter_directory(directory, &session->other_directories, &environment, err) <
+		    0 ||
+	    env_scripts_run(false, session->late_script, &environment, err) < 0)
+		return STATUS_FAILED;
+	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
+		return error_set_errno(err, "open a terminal in the job"), STATUS_FAILED;
+
+	const struct words *words = session->choices.count
+					    ? command_choose(&session->choices, &environment, err)
+					    : &session->command;
+
+	if (!words)
+		return STATUS_NOT_FOUND;
+	if (command_prepare(words, &environment, &command, err) < 0)
+		return command.failure_status;
+	if (privileges_drop(job_state_get(stay->job, "root"), err) < 0)
+		return STATUS_FAILED;
+	sigprocmask(SIG_SETMASK, &stay->signal_mask, NULL);
+	command_become(&command, &environment, err);
+	return command.failure_status;
+}
+
+/* What the command leaves behind lives on in the job, so this is no subreaper. */
+static int wait_for(pid_t child, const struct exec_session *session, int from_child)
+{
+	struct supervision watch = { .job = { getpid(), child, 0 }, .hangs_up = session->is_shell };
+	auto_close int terminal = from_child < 0 ? -1 : descriptor_receive(from_child);
+
+	if (terminal >= 0)
+		return terminal_relay(terminal, child);
+	supervise(&watch);
+	return watch.status;
+}
+
+int exec_session_run(struct job_state *job, const struct exec_session *session, int *status,
+		     struct error *err)
+{
+	struct stay stay = { job, session, NAMESPACES_NONE, -1,
+			     .failure = mmap(NULL, sizeof *err, PROT_READ | PROT_WRITE,
+					     MAP_SHARED | MAP_ANONYMOUS, -1, 0) };
+	int pair[2] = { -1, -1 };
+	pid_t parent = getpid();
+
+	*status = W_EXITCODE(STATUS_FAILED, 0);
+	if (stay.failure == MAP_FAILED ||
+	    (terminal_is_ours() && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0))
+		return fail_errno(err, "prepare to join it");
+	if (arrive(&stay, err) < 0)
+		return -1;
+	stay.to_parent = pair[1];
+	stay.signal_mask = supervise_block_signals();
+
+	auto_close int from_child = pair[0];
+	pid_t child = fork();
+
+	if (child == 0) {
+		die_with_parent(parent);
+
+		int failure_status = enter(&stay, err);
+
+		*stay.failure = *err;
+		_exit(failure_status);
+	}
+	if (child < 0)
+		return job_state_refresh(job) ? fail_errno(err, "start a process in it")
+					      : has_ended(err);
+	close_fd(&stay.to_parent);
+	namespaces_close(&stay.namespaces);
+	*status = wait_for(child, session, from_child);
+	*err = *stay.failure;
+	return *err->text ? -1 : 0;
+}

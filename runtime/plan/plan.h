@@ -1,0 +1,259 @@
+/*
+ * The plan: all that the runtime is told about a job. The launcher builds it, and the runtime
+ * reads nothing else. Each origin says, in a user's words, where its entry came from.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "runtime/base/words.h"
+
+enum mount_kind {
+	MOUNT_BIND,	   /* source on the host, with the mounts below it */
+	MOUNT_DEVICE,	   /* source is a device node on the host */
+	MOUNT_SCRATCH,	   /* source is a directory of the job's scratch: thrown away */
+	MOUNT_PACK,	   /* source is a path in the packs: "N/PATH" in the Nth, or "" for all */
+	MOUNT_TMPFS,	   /* new and empty */
+	MOUNT_PROC,	   /* new, for a PID namespace */
+	MOUNT_PTS,	   /* new */
+	MOUNT_LINK,	   /* no mount: a symbolic link to source */
+	MOUNT_COPY,	   /* no mount: a copy of the host's file, if it has one */
+	MOUNT_FILE,	   /* no mount: a file of size bytes, which source holds */
+	MOUNT_DIRECTORY,   /* no mount: a writable directory */
+	MOUNT_PLACEHOLDER, /* no mount: an unwritable directory, unless the image has one */
+};
+
+/* Origins that are also tested for. */
+#define ORIGIN_BERTH "berth"
+#define ORIGIN_HOME_PATHS "home_paths"
+
+struct mount {
+	enum mount_kind kind;
+	const char *source;
+	const char *target; /* absolute and normal; the image's links are followed */
+	const char *origin;
+	size_t size;
+	/* If there are any, a MOUNT_FILE is the image's ld.so.cache, or the host's at source, with
+	 * these first. */
+	struct words libraries;
+	bool is_file;
+	bool read_only;
+	bool is_unlistable;    /* a tmpfs in place of what cannot be had: it must not look empty */
+	bool unless_in_image;  /* left out if the image has the target */
+	bool needs_parent;     /* left out unless the image has the target's directory */
+	bool keeps_image;      /* what the image has there stays in sight; see mounts.h */
+	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */
+};
+
+/* Weakest first. */
+enum precedence {
+	FROM_HOST,
+	FROM_DEFAULT, /* berth's, for a variable that nobody else has set */
+	FROM_IMAGE,
+	FROM_BERTH,
+	FROM_CONFIG,
+	FROM_SCHEDULER,
+	FROM_HOOK,
+	FROM_ENV_FILE,
+	FROM_FLAG
+};
+
+struct variable {
+	const char *name;
+	const char *value; /* NULL: unset */
+	enum precedence precedence;
+	const char *origin;
+};
+
+struct identity {
+	uid_t uid;
+	gid_t gid;
+	const char *user;
+	const char *group;
+	const char *home;
+	const char *full_name, *shell; /* from the host's account; or NULL */
+	bool as_root;		       /* it sees itself as uid and gid 0 */
+};
+
+static inline uid_t inner_uid(const struct identity *identity)
+{
+	return identity->as_root ? 0 : identity->uid;
+}
+
+static inline gid_t inner_gid(const struct identity *identity)
+{
+	return identity->as_root ? 0 : identity->gid;
+}
+
+enum enforcer { BY_WATCHDOG, BY_CGROUP, BY_AFFINITY, BY_SCHEDULER, BY_NOBODY };
+
+struct limit {
+	double value; /* 0: none */
+	const char *origin;
+	enum enforcer enforcer;
+};
+
+struct limits {
+	struct limit seconds, grace_seconds, memory_bytes, cpus;
+	struct limit deadline; /* when the scheduler ends the job, in Unix time */
+	unsigned first_cpu;    /* counted among those that berth may use */
+	bool memory_is_shared; /* it is for all the step's ranks on this node together */
+	const char *cgroup;    /* berth's own, where the kernel counts its OOM kills; or NULL */
+};
+
+/* Tasks that a scheduler or an MPI launcher has started side by side on this node. */
+struct step {
+	const char *name; /* NULL: the job is alone */
+	unsigned rank, ranks;
+};
+
+enum hook_stage {
+	STAGE_PRESTART,
+	STAGE_CREATE_RUNTIME,
+	STAGE_CREATE_CONTAINER,
+	STAGE_START_CONTAINER,
+	STAGE_POSTSTART,
+	STAGE_POSTSTOP,
+	STAGE_COUNT
+};
+
+struct oci_hook {
+	enum hook_stage stage;
+	const char *path;
+	struct words args, env;
+	double seconds;
+	const char *origin;
+};
+
+struct annotation {
+	const char *key, *value;
+};
+
+/* A squashfs beside the image. They are counted from 1, and each is opened when it is first used.
+ */
+struct pack {
+	const char *path;
+	uint64_t offset;
+};
+
+/* A layer that is stacked on the image: a directory, or a pack by its number. */
+struct overlay {
+	const char *path;
+	size_t pack;
+};
+
+/* A copy as by cp -r, within the job's view. */
+struct copy_op {
+	const char *source; /* a pattern; or, with whole, a directory whose entries are meant */
+	const char *destination;
+	bool whole;
+	bool keeps_paths; /* each goes to its whole path below the destination */
+	bool append;	  /* one file, to the end of another */
+	const char *origin;
+};
+
+struct overlays LIST_OF(struct overlay);
+struct copy_ops LIST_OF(struct copy_op);
+struct commands LIST_OF(struct words);
+struct packs LIST_OF(struct pack);
+struct oci_hooks LIST_OF(struct oci_hook);
+struct annotations LIST_OF(struct annotation);
+struct mounts LIST_OF(struct mount);
+
+/* Change it only through environment.h, which keeps the index. */
+struct environment {
+	struct variable *items;
+	size_t count;
+	uint32_t *index; /* a hash table, by name, of positions in items */
+	size_t index_size;
+};
+
+struct entrypoint {
+	struct words words;    /* they go before the command */
+	const char *directory; /* where its relative paths start; or NULL */
+	bool takes_job_script; /* the command is the user's, and not the image's own */
+};
+
+/* Said at the start, unless the job finds something at the path. */
+struct path_hint {
+	const char *path, *text;
+};
+
+struct path_hints LIST_OF(struct path_hint);
+
+/* Where the command starts in place of the working directory. */
+struct start {
+	const char *directory; /* NULL: nowhere else */
+	const char *origin;
+	bool unless_empty;
+};
+
+/* Which of the files that a job writes outside its binds are kept afterwards. */
+enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
+
+#define MOUNT_HELPER "libexec/berth/berth-mount"
+
+struct plan {
+	struct {
+		const char *path; /* a directory, or a file that holds a squashfs */
+		bool is_file;
+		int file;	      /* for a file: open, so that replacing it changes nothing */
+		uint64_t offset;      /* for a file: where the squashfs starts */
+		bool read_only;	      /* no throw-away overlay */
+		bool run_env_scripts; /* /.singularity.d/env needs a shell */
+		const char *user, *home;  /* the image's own, as far as its config says */
+		struct overlays overlays; /* lowest first */
+		const char *upper, *work; /* where its changes last; NULL: they go to scratch */
+		const char *workspace;	  /* if they are to be saved: see workspace.h */
+	} root;
+	struct packs packs;
+	const char *
+		server; /* the program that serves those, and a root that is a file, through FUSE */
+	struct image_server *started_server; /* for the job to take over; or NULL */
+	const char *scratch;		     /* where the job's own scratch directory is made */
+	enum keeping keeping;
+	struct mounts mounts;
+	struct environment environment;
+	struct words unset_variables; /* patterns, for what the image's scripts set */
+	bool adapts_locale; /* one of the host's that the image lacks gives way to one that it has
+			     */
+	const char
+		*late_script; /* for the shell, after the image's scripts: what it exports is set */
+	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
+	struct oci_hooks hooks;
+	struct annotations annotations; /* for those hooks */
+	struct copy_ops copy_ops;	/* before the command, which may then be empty */
+	struct words
+		scripts_to_mend; /* each is covered by a copy that has an execute bit and no CRLF */
+	struct path_hints hints;
+	struct entrypoint entrypoint;
+	struct words command;
+	struct commands choices; /* in place of it: the first of these that the image has */
+	bool is_shell;		 /* an interactive one, which ignores TERM and gets HUP for it */
+	bool lingers;		 /* the job goes on after the command, until it is told to end */
+	const char *command_origin;
+	const char *directory;
+	struct start start;
+	struct words other_directories; /* to try if that is not there */
+	const char *hostname;		/* with a UTS namespace; or NULL */
+	const char
+		*init_name; /* of the first process of a PID namespace; NULL: the command is that */
+	struct identity identity;
+	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
+	struct step step;
+	struct limits limits;
+	int job_state;	     /* see posting.h; or -1 */
+	bool measure_memory; /* even without a limit */
+	bool preflight;	     /* all but the exec of the command */
+};
+
+static inline struct words plan_whole_command(const struct plan *plan)
+{
+	struct words words = { 0 };
+
+	words_append(&words, &plan->entrypoint.words);
+	words_append(&words, &plan->command);
+	return words;
+}

@@ -1,0 +1,76 @@
+#include "runtime/supervision/orphan_guard.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+/* Without "berth" in it, so that pkill -9 berth spares it. */
+#define PROCESS_NAME "job-guard"
+#define POLL_SECONDS 0.01
+/* A process that hangs in a driver or on NFS does not die. */
+#define PATIENCE_SECONDS 5
+
+static void wait_for_death_of(pid_t parent)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, SIGCHLD);
+	prctl(PR_SET_PDEATHSIG, SIGCHLD);
+	while (getppid() == parent)
+		sigwaitinfo(&only, NULL);
+}
+
+/* Its nearest ancestor outside the namespace is then that rank's berth, and not an adopter. */
+static bool belongs_to_other_rank(pid_t pid, const struct processes *inside, pid_t dead)
+{
+	struct process_stat stat;
+
+	while (process_read_stat(pid, &stat) && processes_contain(inside, pid))
+		pid = stat.parent;
+	return pid != dead && equal(stat.name.text, "berth");
+}
+
+/* Returns how many there were. */
+static size_t kill_orphans(ino_t user_namespace, bool is_shared, pid_t dead)
+{
+	scoped(processes_free) struct processes inside =
+		processes_in_user_namespace(user_namespace);
+	struct process_stat stat;
+	size_t count = 0;
+
+	for (size_t i = 0; i < inside.count; i++) {
+		pid_t pid = inside.pids[i];
+
+		if (!process_read_stat(pid, &stat) ||
+		    (is_shared && belongs_to_other_rank(pid, &inside, dead)))
+			continue;
+		/* A process whose first thread has ended looks like a zombie. */
+		kill(pid, SIGKILL);
+		count += stat.state != 'Z';
+	}
+	return count;
+}
+
+pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared)
+{
+	pid_t parent = getpid(), guard = fork();
+
+	if (guard != 0)
+		return guard;
+	/* Its own session spares it a KILL to berth's process group. */
+	setsid();
+	prctl(PR_SET_NAME, PROCESS_NAME);
+	wait_for_death_of(parent);
+
+	double give_up_at = clock_now() + PATIENCE_SECONDS;
+
+	/* A search can miss a process that is being forked or adopted, so two have to be empty. */
+	for (int empty = 0; empty < 2 && clock_now() < give_up_at; clock_sleep(POLL_SECONDS))
+		empty = kill_orphans(user_namespace, is_shared, parent) ? 0 : empty + 1;
+	return 0;
+}

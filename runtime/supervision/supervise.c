@@ -1,0 +1,461 @@
+#include "runtime/supervision/supervise.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/scope.h"
+#include "runtime/supervision/activity.h"
+#include "runtime/supervision/pipe_readers.h"
+
+/* No signal tells a subreaper of an orphan whose parent was not its own child. */
+#define ORPHAN_POLL_SECONDS 0.05
+#define ACTIVITY_POLL_SECONDS 0.1
+#define IDLE_SECONDS 1.0
+/* A process that hangs in a driver or on a file server may never die. */
+#define DYING_SECONDS 20
+#define NEVER HUGE_VAL
+/* In the upper half of a signal's value, which kill -q cannot set. */
+#define STOP_REQUEST_TAG 0x53544f50U
+
+enum phase {
+	COMMAND_RUNS,
+	LEFTOVERS_FINISH, /* the command ended by itself, and what it left may finish its work */
+	WRITERS_END,	  /* all but the readers of pipes, which may then finish in their turn */
+	LEFTOVERS_END,
+};
+
+struct supervisor {
+	struct supervision *watch;
+	enum phase phase;
+	sigset_t received;
+	double interrupted_at; /* by TERM, INT, HUP or QUIT */
+	struct activity activity;
+	double finish_by; /* when the phase is over */
+	bool writers_have_ended;
+	struct processes readers; /* remembered, as gzip closes its input before its last write */
+	struct processes told;	  /* stragglers that have had their one signal */
+	double term_at, warn_at, kill_at, give_up_at;
+};
+
+union sigval supervise_stop_request(double grace_seconds)
+{
+	uint64_t milliseconds = (uint64_t)MIN(grace_seconds * 1000, UINT32_MAX);
+	uint64_t bits = (uint64_t)STOP_REQUEST_TAG << 32 | milliseconds;
+	union sigval value;
+
+	_Static_assert(sizeof value == sizeof bits, "a signal's value has 64 bits");
+	memcpy(&value, &bits, sizeof value);
+	return value;
+}
+
+/* NEVER unless the signal is such a request. */
+static double requested_grace_seconds(const siginfo_t *info)
+{
+	uint64_t bits = (uintptr_t)info->si_value.sival_ptr;
+
+	if (info->si_signo != SIGTERM || info->si_code != SI_QUEUE ||
+	    bits >> 32 != STOP_REQUEST_TAG)
+		return NEVER;
+	return (uint32_t)bits / 1e3;
+}
+
+sigset_t supervise_block_signals(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	return before;
+}
+
+/* A stopped process would not act on the signal. */
+static void ask_to_end(pid_t pid, int signal)
+{
+	kill(pid, signal);
+	kill(pid, SIGCONT);
+}
+
+static void account(struct rusage *sum, const struct rusage *usage)
+{
+	timeradd(&sum->ru_utime, &usage->ru_utime, &sum->ru_utime);
+	timeradd(&sum->ru_stime, &usage->ru_stime, &sum->ru_stime);
+	sum->ru_inblock += usage->ru_inblock;
+	sum->ru_oublock += usage->ru_oublock;
+	sum->ru_maxrss = MAX(sum->ru_maxrss, usage->ru_maxrss);
+}
+
+static bool died_of_our_signal(const struct supervisor *self)
+{
+	int status = self->watch->status;
+
+	return WIFSIGNALED(status) && sigismember(&self->received, WTERMSIG(status));
+}
+
+static void note_readers(struct supervisor *self, bool (*is_reader)(pid_t))
+{
+	scoped(processes_free) struct processes all = processes_descendants(&self->watch->job);
+
+	for (size_t i = 0; i < all.count; i++)
+		if (!processes_contain(&self->readers, all.pids[i]) && is_reader(all.pids[i]))
+			processes_add(&self->readers, all.pids[i]);
+}
+
+static void begin_to_end_leftovers(struct supervisor *self)
+{
+	struct leftovers *leftovers = &self->watch->leftovers;
+
+	if (self->phase == LEFTOVERS_FINISH) {
+		bool is_active = clock_now() < self->activity.worked_at + IDLE_SECONDS;
+
+		leftovers->were_active |= is_active;
+		leftovers->were_working |= is_active && activity_is_heavy(&self->activity);
+	}
+	/* So that a log is whole also after a signal or a limit. */
+	if (self->phase != LEFTOVERS_END) {
+		self->readers.count = 0;
+		note_readers(self, pipe_reader_is_filter);
+	}
+	self->phase = LEFTOVERS_END;
+	self->term_at = self->warn_at = NEVER;
+	self->kill_at = MIN(self->kill_at, clock_now() + self->watch->grace_seconds);
+}
+
+static void note_end_of_command(struct supervisor *self, int status)
+{
+	struct supervision *watch = self->watch;
+	double now = clock_now();
+
+	watch->status = status;
+	watch->job.command = 0;
+	/* A program may handle Ctrl-C and go on for hours, so an old signal is no cause. */
+	if (watch->out_of_time || watch->out_of_memory || died_of_our_signal(self) ||
+	    now <= self->interrupted_at + watch->grace_seconds) {
+		begin_to_end_leftovers(self);
+		return;
+	}
+	self->phase = LEFTOVERS_FINISH;
+	self->finish_by = now + watch->grace_seconds;
+	watch->leftovers.were_awaited = true;
+}
+
+static void reap_one(struct supervisor *self, pid_t pid)
+{
+	struct supervision *watch = self->watch;
+	bool is_the_jobs = job_scope_has_child(&watch->job, pid);
+	struct rusage usage;
+	int status;
+
+	if (wait4(pid, &status, 0, &usage) < 0)
+		return;
+	if (is_the_jobs)
+		account(&watch->usage, &usage);
+	if (pid == watch->job.command) {
+		note_end_of_command(self, status);
+	} else if (pid == watch->server) {
+		watch->server_died = status != 0;
+		watch->server = 0;
+	} else if (pid == watch->guard) {
+		watch->guard = 0;
+	}
+}
+
+/* Returns whether any process of the job is left. */
+static bool reap(struct supervisor *self)
+{
+	for (;;) {
+		siginfo_t ended = { 0 };
+
+		/* It stays a zombie for the moment, so that its namespace can be read. */
+		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0)
+			return false;
+		if (!ended.si_pid)
+			break;
+		reap_one(self, ended.si_pid);
+	}
+	if (self->phase == COMMAND_RUNS)
+		return true;
+
+	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
+
+	return children.count > 0;
+}
+
+/* Returns whether this is the first signal that it gets. */
+static bool record_leftover(struct supervisor *self, pid_t pid, int signal)
+{
+	struct leftovers *leftovers = &self->watch->leftovers;
+	struct process_stat stat;
+
+	if (processes_contain(&self->told, pid)) {
+		array_each (named, leftovers->named)
+			if (named->pid == pid && signal == SIGKILL)
+				named->signal = signal;
+		return false;
+	}
+	processes_add(&self->told, pid);
+	if (process_read_stat(pid, &stat) && stat.state != 'Z' &&
+	    leftovers->count++ < LEFTOVERS_NAMED_MAX)
+		leftovers->named[leftovers->count - 1] =
+			(struct leftover){ pid, stat.name, signal };
+	return true;
+}
+
+/*
+ * Only those that we have inherited, so that a signal goes down a level at a time: a trainer
+ * keeps its workers until it has saved its checkpoint. Returns how many are no readers.
+ */
+static size_t tell_leftovers(struct supervisor *self, int signal)
+{
+	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
+	size_t count = 0;
+
+	for (size_t i = 0; i < children.count; i++) {
+		pid_t pid = children.pids[i];
+
+		if (processes_contain(&self->readers, pid))
+			continue;
+		if (record_leftover(self, pid, signal) || signal == SIGKILL)
+			ask_to_end(pid, signal);
+		count++;
+	}
+	return count;
+}
+
+static bool any_of(const struct processes *all, bool (*test)(pid_t))
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (test(all->pids[i]))
+			return true;
+	return false;
+}
+
+static void enter_phase(struct supervisor *self, enum phase phase)
+{
+	self->phase = phase;
+	self->finish_by = clock_now() + self->watch->grace_seconds;
+}
+
+static void let_leftovers_finish(struct supervisor *self)
+{
+	struct activity *activity = &self->activity;
+	struct leftovers *leftovers = &self->watch->leftovers;
+	bool time_is_up = clock_now() >= self->finish_by;
+
+	if (!time_is_up && clock_now() < activity->sampled_at + ACTIVITY_POLL_SECONDS)
+		return;
+
+	scoped(processes_free) struct processes all = processes_descendants(&self->watch->job);
+
+	activity_sample(activity, &all);
+
+	bool is_active = clock_now() < activity->worked_at + IDLE_SECONDS;
+
+	if (!time_is_up && is_active)
+		return;
+	/* An idle server or a monitor may be all that keeps a compressor from its last write. */
+	if (!self->writers_have_ended && !(is_active && activity_is_heavy(activity)) &&
+	    any_of(&all, pipe_reader_is)) {
+		note_readers(self, pipe_reader_is);
+		if (tell_leftovers(self, SIGTERM) > 0) {
+			leftovers->were_active = is_active;
+			enter_phase(self, WRITERS_END);
+			return;
+		}
+	}
+	if (any_of(&all, pipe_reader_has_unread_input)) {
+		if (!time_is_up)
+			return;
+		leftovers->were_working = true;
+	}
+	begin_to_end_leftovers(self);
+	self->readers.count = 0;
+}
+
+static void end_writers(struct supervisor *self)
+{
+	bool time_is_up = clock_now() >= self->finish_by;
+	size_t count = tell_leftovers(self, time_is_up ? SIGKILL : SIGTERM);
+
+	self->watch->leftovers.were_killed |= count && time_is_up;
+	if (count && clock_now() < self->finish_by + DYING_SECONDS)
+		return;
+	self->writers_have_ended = true;
+	self->activity.worked_at = clock_now();
+	enter_phase(self, LEFTOVERS_FINISH);
+}
+
+static void kill_all(struct supervisor *self)
+{
+	struct supervision *watch = self->watch;
+	scoped(processes_free) struct processes all = processes_descendants(&watch->job);
+
+	if (watch->job.command)
+		kill(watch->job.command, SIGKILL);
+	for (size_t i = 0; i < all.count; i++) {
+		if (!watch->out_of_memory)
+			record_leftover(self, all.pids[i], SIGKILL);
+		kill(all.pids[i], SIGKILL);
+	}
+	watch->leftovers.were_killed |= !watch->out_of_memory;
+	self->give_up_at = MIN(self->give_up_at, clock_now() + DYING_SECONDS);
+	/* Again soon, for any that were being forked. */
+	self->kill_at = clock_now() + ORPHAN_POLL_SECONDS;
+}
+
+/* A job that starts within the grace time of its deadline gets half of what is left. */
+static void schedule_warning(struct supervisor *self)
+{
+	const struct supervision *watch = self->watch;
+	double left = watch->deadline - clock_unix();
+
+	self->warn_at = watch->deadline == 0 ? NEVER
+					     : clock_now() + (left > watch->grace_seconds
+								      ? left - watch->grace_seconds
+								      : left / 2);
+}
+
+static int as_heard(const struct supervisor *self, int signal)
+{
+	return signal == SIGTERM && self->watch->hangs_up ? SIGHUP : signal;
+}
+
+static void end_in(struct supervisor *self, double seconds)
+{
+	struct supervision *watch = self->watch;
+
+	self->term_at = self->warn_at = NEVER;
+	self->kill_at = MIN(self->kill_at, clock_now() + seconds);
+	if (self->phase == COMMAND_RUNS)
+		ask_to_end(watch->job.command, as_heard(self, SIGTERM));
+	else
+		begin_to_end_leftovers(self);
+	watch->out_of_time = self->phase == COMMAND_RUNS || watch->leftovers.were_working;
+}
+
+static void warn_of_deadline(struct supervisor *self)
+{
+	struct supervision *watch = self->watch;
+	double before = watch->deadline;
+
+	watch->deadline = watch->deadline_source.ask(watch->deadline_source.context);
+	if (watch->deadline == 0 || watch->deadline > before) {
+		schedule_warning(self);
+		return;
+	}
+	watch->warning_seconds = MAX(watch->deadline - clock_unix(), 0);
+	end_in(self, watch->warning_seconds);
+}
+
+/* Returns when the next is due. */
+static double run_tasks(const struct supervision *watch)
+{
+	double next = NEVER;
+
+	list_each (task, &watch->tasks) {
+		if (clock_now() >= task->due)
+			task->due = task->run(task->context);
+		next = MIN(next, task->due);
+	}
+	return next;
+}
+
+/* Does what is due, and returns when more will be. */
+static double enforce(struct supervisor *self)
+{
+	struct supervision *watch = self->watch;
+	double now = clock_now();
+
+	if (self->phase == LEFTOVERS_FINISH)
+		let_leftovers_finish(self);
+	else if (self->phase == WRITERS_END)
+		end_writers(self);
+	if (now >= self->term_at)
+		end_in(self, watch->grace_seconds);
+	if (now >= self->warn_at)
+		warn_of_deadline(self);
+	if (self->phase == LEFTOVERS_END && !watch->out_of_memory)
+		tell_leftovers(self, died_of_our_signal(self) ? WTERMSIG(watch->status) : SIGTERM);
+	if (watch->watchdog && now >= watch->watchdog->due &&
+	    watchdog_sample(watch->watchdog, &watch->job)) {
+		watch->out_of_memory = true;
+		self->kill_at = now;
+	}
+	if (now >= self->kill_at)
+		kill_all(self);
+
+	double next = run_tasks(watch);
+
+	next = MIN(next, now + (self->phase == COMMAND_RUNS ? 3600 : ORPHAN_POLL_SECONDS));
+	next = MIN(next, watch->watchdog ? watch->watchdog->due : NEVER);
+	return MIN(MIN(self->term_at, self->warn_at), MIN(self->kill_at, next));
+}
+
+/* So that the shell sees the whole job stop. Returns on SIGCONT. */
+static void stop_self(int signal)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, signal);
+	raise(signal);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void relay(struct supervisor *self, const siginfo_t *info)
+{
+	int signal = info->si_signo;
+	/* The terminal signals the whole group, but a hang-up only the session's leader. */
+	bool job_has_it =
+		info->si_code == SI_KERNEL && !(signal == SIGHUP && getsid(0) == getpid());
+
+	if (signal == SIGCHLD)
+		return;
+	self->watch->was_told_to_end |= signal == SIGTERM;
+	sigaddset(&self->received, as_heard(self, signal));
+	if (!job_has_it && self->phase == COMMAND_RUNS)
+		kill(self->watch->job.command, as_heard(self, signal));
+	if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) {
+		self->interrupted_at = clock_now();
+		if (self->phase == LEFTOVERS_FINISH || self->phase == WRITERS_END)
+			begin_to_end_leftovers(self);
+	}
+	self->kill_at = MIN(self->kill_at, clock_now() + requested_grace_seconds(info));
+	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+		stop_self(signal);
+}
+
+void supervise(struct supervision *watch)
+{
+	struct supervisor self = {
+		.watch = watch,
+		.term_at = watch->seconds > 0 ? clock_now() + watch->seconds : NEVER,
+		.kill_at = NEVER,
+		.give_up_at = NEVER,
+		.interrupted_at = -NEVER,
+	};
+	sigset_t all;
+
+	watch->warning_seconds = -1;
+	schedule_warning(&self);
+	sigemptyset(&self.received);
+	sigfillset(&all);
+	while (reap(&self)) {
+		struct timespec wait = clock_span(enforce(&self) - clock_now());
+		siginfo_t info;
+
+		if (sigtimedwait(&all, &info, &wait) > 0)
+			relay(&self, &info);
+		if (clock_now() > self.give_up_at) {
+			watch->leftovers.outlived_kill = true;
+			watch->status = watch->job.command ? W_EXITCODE(0, SIGKILL) : watch->status;
+			break;
+		}
+	}
+	processes_free(&self.readers);
+	processes_free(&self.told);
+}
