@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The examples of the README and the manual, as they stand there, on the simulated node.
+# The tutorial's commands, which follow a prompt, are run by slurm-tutorial.bats.
 # shellcheck disable=SC2016 # what is in single quotes is for another shell
 source "$BATS_TEST_DIRNAME/node.bash"
 
