@@ -53,11 +53,11 @@ static bool open_cached_tree(const struct cache *cache, struct image *image)
 	futimens(fd, NULL); /* the last use */
 	image->path = format("%s/%s/" TREE_ROOT, cache->path, tree);
 	image->fd = take_fd(&fd);
-	image->origin = ORIGIN_CACHE;
+	image->place = PLACE_CACHE;
 	return true;
 }
 
-static bool open_file(const char *path, const char *origin, struct image *image)
+static bool open_file(const char *path, enum image_place place, struct image *image)
 {
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct stat status;
@@ -67,7 +67,7 @@ static bool open_file(const char *path, const char *origin, struct image *image)
 	image->path = path;
 	image->is_file = true;
 	image->fd = take_fd(&fd);
-	image->origin = origin;
+	image->place = place;
 	return true;
 }
 
@@ -80,7 +80,7 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	*image = (struct image){ .record = *record, .fd = -1 };
 	if (name->kind == IMAGE_DIRECTORY) {
 		image->path = name->path;
-		image->origin = "the directory";
+		image->place = PLACE_DIRECTORY;
 		return true;
 	}
 	if (record->digest && open_cached_tree(cache, image))
@@ -88,7 +88,7 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	if (request->unpack || (request->needs_digest && !record->digest))
 		return false;
 	if (name->kind == IMAGE_FILE && record->file_size)
-		return open_file(name->path, "the file", image);
+		return open_file(name->path, PLACE_FILE, image);
 
 	const char *library =
 		record->digest ? lookup_library(request, record->digest, &stored) : NULL;
@@ -98,13 +98,12 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	image->record = stored;
 	/* The last use, where the library is the user's own. */
 	utimensat(AT_FDCWD, library_record_path(library, record->digest), NULL, 0);
-	return open_file(library_sif_path(library, record->digest), ORIGIN_LIBRARY, image);
+	return open_file(library_sif_path(library, record->digest), PLACE_LIBRARY, image);
 }
 
 bool image_was_cleaned_away(const struct image *image)
 {
-	return image->origin && equal(image->origin, ORIGIN_CACHE) &&
-	       !file_exists(image->fd, TREE_MARKER);
+	return image->place == PLACE_CACHE && !file_exists(image->fd, TREE_MARKER);
 }
 
 const char *lookup_complete_digest(const struct words *libraries, const char *cache,

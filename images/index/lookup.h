@@ -6,15 +6,14 @@
 #include "images/index/record.h"
 #include "images/index/request.h"
 
-#define ORIGIN_CACHE "the cache"
-#define ORIGIN_LIBRARY "the library"
+enum image_place { PLACE_NONE, PLACE_DIRECTORY, PLACE_FILE, PLACE_CACHE, PLACE_LIBRARY };
 
 struct image {
 	struct image_record record;
 	const char *path;
 	bool is_file; /* to be mounted, from record.squashfs_offset on */
 	int fd;	      /* the file; or the tree's directory, locked against eviction; or -1 */
-	const char *origin;
+	enum image_place place; /* where it was found */
 };
 
 /* Through the library, then the cache. */

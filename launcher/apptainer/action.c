@@ -22,14 +22,13 @@ int action_conclude(const struct planner *planner, const struct outcome *outcome
 		    const struct error *failure)
 {
 	if (failure && outcome->exit_status == STATUS_NOT_FOUND &&
-	    strstr(failure->text, "command not found"))
+	    failure->kind == ERROR_NOT_ON_PATH)
 		say_error("\"%s\": executable file not found in $PATH; %s",
 			  planner->plan.command.items[0], failure->text);
 	else if (failure)
 		say_error("%s", failure->text);
 	if (failure)
-		return failure->number == EINVAL && after(failure->text, "--env ") ? STATUS_USAGE
-										   : STATUS_FATAL;
+		return failure->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FATAL;
 	if (ending_was_forced(outcome))
 		ending_explain(planner, outcome, NULL);
 	if (outcome->ended_by == ENDED_BY_SIGNAL && !(planner->plan.namespaces & CLONE_NEWPID)) {
@@ -75,12 +74,12 @@ static int join_instance(const char *name, const struct request *request,
 	list_each (assignment, &assignments)
 		if (!after(*assignment, "PWD="))
 			environment_put(&session.environment, *assignment, FROM_IMAGE,
-					"the instance");
+					origin_of(ORIGIN_FEATURE, "the instance"));
 	environment_put(&session.environment,
 			format("APPTAINER_COMMAND=%s", action->invocation->verb), FROM_BERTH,
-			"berth");
+			origin_of(ORIGIN_BERTH));
 	environment_put(&session.environment, format("PWD=%s", session.directory), FROM_BERTH,
-			"berth");
+			origin_of(ORIGIN_BERTH));
 	if (!chosen)
 		words_add(&session.other_directories, job_state_get(job, "home"), "/");
 	if (variables_from_user(action, &variables, err) < 0)

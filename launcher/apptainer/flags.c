@@ -15,7 +15,7 @@ static bool is_true(const char *value)
 
 static int misuse(struct error *err)
 {
-	err->number = EINVAL;
+	err->kind = ERROR_USAGE;
 	return -1;
 }
 

@@ -31,8 +31,7 @@ struct invocation {
 	struct words operands;
 };
 
-/* For ON_TOP and for a job, flags end at the first operand. EINVAL in err->number means a mistake
- * of usage. */
+/* For ON_TOP and for a job, flags end at the first operand. A mistake is an ERROR_USAGE. */
 int flags_parse(int verbs, const char *const *words, struct invocation *invocation,
 		struct error *err);
 void flags_print_help(int verbs);

@@ -60,7 +60,7 @@ static int print_verbs(FILE *to, int status)
 
 static int fail_with(const char *verb, const struct error *err)
 {
-	if (err->number != EINVAL) {
+	if (err->kind != ERROR_USAGE) {
 		say_error("%s", err->text);
 		return STATUS_FATAL;
 	}

@@ -90,23 +90,25 @@ int action_plan_process(struct planner *planner, struct error *err)
 		&plan->environment);
 	/* The image's scripts may replace it. */
 	environment_put(&plan->environment, format("HOME=%s", plan->identity.home), FROM_IMAGE,
-			"berth");
-	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH, "berth");
+			origin_of(ORIGIN_BERTH));
+	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH,
+			origin_of(ORIGIN_BERTH));
 	if (planner->request.name) {
 		environment_put(&plan->environment,
 				format("APPTAINER_INSTANCE=%s", planner->request.name), FROM_BERTH,
-				"berth");
+				origin_of(ORIGIN_BERTH));
 		environment_put(&plan->environment,
 				format("SINGULARITY_INSTANCE=%s", planner->request.name),
-				FROM_BERTH, "berth");
+				FROM_BERTH, origin_of(ORIGIN_BERTH));
 	}
 	list_each (setting, &planner->config.env)
-		environment_put(&plan->environment, setting->text, FROM_CONFIG, setting->origin);
+		environment_put(&plan->environment, setting->text, FROM_CONFIG,
+				origin_of(ORIGIN_CONFIG_FILE, setting->file));
 	if (variables_from_user(action, &variables, err) < 0)
 		return -1;
 	plan->late_script = variables.late_script;
 	plan->is_shell = equal(action->invocation->verb, "shell");
-	plan->command_origin = "Apptainer's rules";
+	plan->command_origin = origin_of(ORIGIN_APPTAINER);
 	action_choose_command(action, &image->record, &planner->request.command, &plan->command,
 			      &plan->choices);
 	if (planner->has_new_scripts && equal(action->invocation->verb, "run") &&

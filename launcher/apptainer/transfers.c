@@ -110,8 +110,9 @@ int verb_build(const struct invocation *invocation, struct error *err)
 				    "image-src is not supported by berth in a build; unpack %s, "
 				    "and bind that",
 				    bind->source);
-		list_add(&request.own_binds, { MOUNT_BIND, bind->source, bind->target, "--bind",
-					       .read_only = bind->read_only });
+		list_add(&request.own_binds,
+			 { MOUNT_BIND, bind->source, bind->target,
+			   origin_of(ORIGIN_OPTION, "--bind"), .read_only = bind->read_only });
 	}
 	request.env = variables_with_prefixes();
 	request.building = (struct building){ flag_items(invocation, "build-arg"),

@@ -25,7 +25,7 @@ static void set(struct environment *environment, const char *name, const char *v
 		enum precedence precedence)
 {
 	environment_set(environment,
-			(struct variable){ name, value, precedence, "Apptainer's rules" });
+			(struct variable){ name, value, precedence, origin_of(ORIGIN_APPTAINER) });
 }
 
 void variables_from_host(const struct action *action, struct environment *environment)
@@ -33,7 +33,8 @@ void variables_from_host(const struct action *action, struct environment *enviro
 	for (char **assignment = environ; *assignment; assignment++)
 		if (strchr(*assignment, '=') && !text_matches(*assignment, NEVER_PASSED) &&
 		    (!action->clean_env || text_matches(*assignment, ALWAYS_PASSED)))
-			environment_put(environment, *assignment, FROM_HOST, "the host");
+			environment_put(environment, *assignment, FROM_HOST,
+					origin_of(ORIGIN_HOST));
 	if (action->clean_env)
 		set(environment, "LANG", "C", FROM_HOST);
 	else
@@ -64,7 +65,8 @@ void variables_from_image(const struct image_record *image, struct environment *
 		return;
 	list_each (assignment, &image->env)
 		if (strchr(*assignment, '=') && !after(*assignment, "HOME="))
-			environment_put(environment, *assignment, FROM_IMAGE, "the image");
+			environment_put(environment, *assignment, FROM_IMAGE,
+					origin_of(ORIGIN_IMAGE));
 	/* Scripts may have set these last, on purpose. */
 	if (environment_get(environment, "LD_LIBRARY_PATH") &&
 	    strstr(environment_get(environment, "LD_LIBRARY_PATH"), LIBRARIES))
@@ -115,7 +117,7 @@ static struct environment names_assigned_in(const char *script)
 		const char *word = strsep(&rest, " \t\n;&|");
 
 		if (strchr(word, '='))
-			environment_put(&names, word, FROM_FLAG, NULL);
+			environment_put(&names, word, FROM_FLAG, origin_of(ORIGIN_NONE));
 	}
 	return names;
 }
@@ -135,7 +137,8 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 		return fail(err, "the shell cannot read it; write NAME=VALUE, with the value in "
 				 "quotes if it has blanks");
 	for (size_t at = 0; at < shell.answer.size; at += strlen(shell.answer.data + at) + 1)
-		environment_put(&exported, shell.answer.data + at, FROM_FLAG, path);
+		environment_put(&exported, shell.answer.data + at, FROM_FLAG,
+				origin_of(ORIGIN_OPTION, path));
 
 	const struct environment assigned = names_assigned_in(text);
 
@@ -153,10 +156,10 @@ static int read_env_flag(const char *value, struct environment *wanted, struct e
 	list_each (pair, &pairs) {
 		if (!strchr(*pair, '=') || **pair == '=') {
 			error_set(err, "--env %s: %s must be formatted as key=value", value, *pair);
-			err->number = EINVAL;
+			err->kind = ERROR_USAGE;
 			return -1;
 		}
-		environment_put(wanted, *pair, FROM_FLAG, "--env");
+		environment_put(wanted, *pair, FROM_FLAG, origin_of(ORIGIN_OPTION, "--env"));
 	}
 	return 0;
 }
@@ -179,7 +182,8 @@ static int gather(const struct action *action, struct environment *wanted, struc
 		     values = flag_values(action->invocation, "env");
 
 	list_each (assignment, &prefixed)
-		environment_put(wanted, *assignment, FROM_FLAG, "APPTAINERENV_");
+		environment_put(wanted, *assignment, FROM_FLAG,
+				origin_of(ORIGIN_APPTAINER, "APPTAINERENV_"));
 	list_each (path, &files)
 		if (read_env_file(*path, wanted, err) < 0)
 			return fail_within(err, "--env-file %s", *path);

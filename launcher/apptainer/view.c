@@ -11,7 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/state/scratch.h"
 
-#define ORIGIN "Apptainer's default"
+#define ORIGIN origin_of(ORIGIN_APPTAINER, "Apptainer's default")
 #define NEVER_BOUND                                                                                \
 	"/ /etc /bin /mnt /usr /var /opt /sbin /lib /lib64 /sys /sys/* /proc /proc/* /dev /dev/*"
 
@@ -23,13 +23,14 @@ static bool is_left_out(const struct action *action, const char *name)
 }
 
 static int bind_host(struct plan *plan, const char *source, const char *target, bool read_only,
-		     const char *origin, struct error *err)
+		     struct origin origin, struct error *err)
 {
 	struct mount mount = {
 		MOUNT_BIND, source, target, origin, .read_only = read_only, .writable_parents = true
 	};
 
-	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "%s", origin) : 0;
+	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "%s", origin_text(origin))
+						   : 0;
 }
 
 /* Empty and thrown away, unless --workdir keeps it. */
@@ -41,13 +42,15 @@ static int plan_empty(struct planner *planner, const char *name, const char *tar
 
 	if (!kept) {
 		view_add(&planner->plan,
-			 (struct mount){ MOUNT_SCRATCH, text_replace(name, "/", "%"), target,
-					 .origin = "--contain or --scratch" });
+			 (struct mount){
+				 MOUNT_SCRATCH, text_replace(name, "/", "%"), target,
+				 .origin = origin_of(ORIGIN_OPTION, "--contain or --scratch") });
 		return 0;
 	}
 	if (make_directories(AT_FDCWD, kept, 0755) < 0)
 		return fail_errno(err, "--workdir: make %s", kept);
-	return bind_host(&planner->plan, kept, target, false, "--workdir", err);
+	return bind_host(&planner->plan, kept, target, false, origin_of(ORIGIN_OPTION, "--workdir"),
+			 err);
 }
 
 /* A GPU's numbers in the job follow from which nodes it has, so with one it gets berth's own /dev.
@@ -74,9 +77,10 @@ static void plan_system(struct planner *planner)
 	if (is_left_out(action, "devpts") && action->contain)
 		view_remove(plan, "/dev/pts");
 	if (plan->hostname)
-		view_add(plan, (struct mount){ MOUNT_FILE, format("%s\n", plan->hostname),
-					       "/etc/hostname", "--hostname",
-					       .size = strlen(plan->hostname) + 1 });
+		view_add(plan,
+			 (struct mount){ MOUNT_FILE, format("%s\n", plan->hostname),
+					 "/etc/hostname", origin_of(ORIGIN_OPTION, "--hostname"),
+					 .size = strlen(plan->hostname) + 1 });
 }
 
 static int plan_temporary(struct planner *planner, struct error *err)
@@ -110,7 +114,8 @@ static int plan_home(struct planner *planner, struct error *err)
 		return 0;
 	if (action->contain && !action->home_is_given)
 		return plan_empty(planner, SCRATCH_HOME, home, err);
-	if (bind_host(&planner->plan, action->home_source, home, false, "the home", err) < 0)
+	if (bind_host(&planner->plan, action->home_source, home, false,
+		      origin_of(ORIGIN_APPTAINER, "the home"), err) < 0)
 		say("%s; the job goes without it", err->text);
 	return 0;
 }
@@ -125,14 +130,14 @@ static int plan_image_bind(struct planner *planner, const struct bind *bind, str
 		view_add_pack(&planner->plan, (struct pack){ .path = path },
 			      (struct mount){ .source = bind->inside_image + 1,
 					      .target = bind->target,
-					      .origin = "--bind" });
+					      .origin = origin_of(ORIGIN_OPTION, "--bind") });
 		return 0;
 	}
 
 	const char *tree = image_unpack(path, &planner->config, err);
 
 	return tree ? bind_host(&planner->plan, path_join(tree, bind->inside_image + 1),
-				bind->target, true, "--bind", err)
+				bind->target, true, origin_of(ORIGIN_OPTION, "--bind"), err)
 		    : -1;
 }
 
@@ -148,9 +153,10 @@ static int plan_binds(struct planner *planner, struct error *err)
 			continue;
 		}
 		list_add(&taken, bind->target);
-		if (bind->inside_image ? plan_image_bind(planner, bind, err) < 0
-				       : bind_host(&planner->plan, bind->source, bind->target,
-						   bind->read_only, "--bind", err) < 0)
+		if (bind->inside_image
+			    ? plan_image_bind(planner, bind, err) < 0
+			    : bind_host(&planner->plan, bind->source, bind->target, bind->read_only,
+					origin_of(ORIGIN_OPTION, "--bind"), err) < 0)
 			return -1;
 	}
 	return 0;
@@ -180,7 +186,8 @@ static int plan_directory(struct planner *planner, struct error *err)
 	if (action->contain || is_left_out(action, "cwd") || text_matches(here, NEVER_BOUND) ||
 	    !unseen)
 		return 0;
-	return bind_host(plan, planner->workdir, unseen, false, "the current directory", err);
+	return bind_host(plan, planner->workdir, unseen, false,
+			 origin_of(ORIGIN_APPTAINER, "the current directory"), err);
 }
 
 int action_plan_view(struct planner *planner, struct error *err)

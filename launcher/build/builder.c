@@ -82,8 +82,10 @@ static struct mounts staging_and_tmp(const struct stage_at_work *work, const cha
 {
 	struct mounts binds = { 0 };
 
-	list_add(&binds, { MOUNT_BIND, staging, STAGING, "the build", .read_only = read_only });
-	list_add(&binds, { MOUNT_BIND, in_workspace(work, "/tmp"), "/tmp", .origin = "the build" });
+	list_add(&binds, { MOUNT_BIND, staging, STAGING, origin_of(ORIGIN_FEATURE, "the build"),
+			   .read_only = read_only });
+	list_add(&binds, { MOUNT_BIND, in_workspace(work, "/tmp"), "/tmp",
+			   .origin = origin_of(ORIGIN_FEATURE, "the build") });
 	return binds;
 }
 
@@ -126,11 +128,11 @@ static int prepare_copy(struct builder *self, struct stage_at_work *work,
 			const struct build_step *step, const char *slot, struct error *err)
 {
 	struct copy_op out = { step->source, format("%s/", slot), .keeps_paths = !step->destination,
-			       .origin = step->origin };
+			       .origin = origin_of(ORIGIN_RECIPE, step->origin) };
 	struct copy_ops outward = { 0 };
 
-	list_add(&work->copy_ops,
-		 { slot, destination_of(step), .whole = true, .origin = step->origin });
+	list_add(&work->copy_ops, { slot, destination_of(step), .whole = true,
+				    .origin = origin_of(ORIGIN_RECIPE, step->origin) });
 	if (!step->from_stage) {
 		out.destination = in_workspace(work, out.destination);
 		return copy_op_run(&out, COPY_TARGETS, err) < 0
@@ -175,7 +177,7 @@ static int run_step(struct builder *self, struct stage_at_work *work, const stru
 	if (step->kind == STEP_RUN)
 		return run_script(work, step, slot, err);
 	list_add(&work->copy_ops, { slot, step->destination, .append = step->kind == STEP_APPEND,
-				    .origin = step->origin });
+				    .origin = origin_of(ORIGIN_RECIPE, step->origin) });
 	return 0;
 }
 

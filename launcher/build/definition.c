@@ -302,8 +302,8 @@ int definition_parse(const char *path, const char *text, const struct words *arg
 	struct written_stages written;
 
 	*recipe = (struct recipe){ 0 };
-	if (sections_parse(text, arguments, &written, err) < 0)
-		return fail(err, "%s%s %s", path, after(err->text, "line") ? "," : ":", err->text);
+	if (sections_parse(path, text, arguments, &written, err) < 0)
+		return -1;
 	list_each (sections, &written) {
 		self.sections = sections;
 		if (read_stage(&self, err) < 0)

@@ -163,20 +163,21 @@ static int expand_stage(struct substitution *self, struct sections *stage,
 	return 0;
 }
 
-int sections_parse(const char *text, const struct words *arguments, struct written_stages *stages,
-		   struct error *err)
+int sections_parse(const char *path, const char *text, const struct words *arguments,
+		   struct written_stages *stages, struct error *err)
 {
 	struct substitution substitution = { 0 };
 
 	split(text, stages);
 	list_each (stage, stages)
 		if (expand_stage(&substitution, stage, arguments, err) < 0)
-			return -1;
+			return fail(err, "%s, %s", path, err->text);
 	list_each (argument, arguments) {
 		const char *name = text_before(*argument, "=");
 
 		if (!words_contain(&substitution.used, name))
-			return fail(err, "it has no {{ %s }}; check the name in --build-arg", name);
+			return fail(err, "%s: it has no {{ %s }}; check the name in --build-arg",
+				    path, name);
 	}
 	return 0;
 }

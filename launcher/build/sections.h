@@ -24,9 +24,9 @@ struct section {
 struct sections LIST_OF(struct section);
 struct written_stages LIST_OF(struct sections);
 
-/* arguments are NAME=VALUE, and each has to be used. An error starts with its line. */
-int sections_parse(const char *text, const struct words *arguments, struct written_stages *stages,
-		   struct error *err);
+/* arguments are NAME=VALUE, and each has to be used. path is only for messages. */
+int sections_parse(const char *path, const char *text, const struct words *arguments,
+		   struct written_stages *stages, struct error *err);
 
 /* With a newline after each line. */
 const char *section_text(const struct section *section);

@@ -187,7 +187,7 @@ static struct exec_session session_for(const struct request *request, const stru
 			environment_put(&session.environment,
 					strchr(*word, '=') ? *word
 							   : format("%s=%s", *word, getenv(*word)),
-					FROM_FLAG, "--env");
+					FROM_FLAG, origin_of(ORIGIN_OPTION, "--env"));
 	return session;
 }
 

@@ -109,7 +109,8 @@ static int prepare(struct submission *self, struct planner *planner, const struc
 				    "out --direct",
 				    dataset->name);
 	if (queueing->direct)
-		plan_thread_counts(planner, MAX(request->cpus, 1), "--cpus");
+		plan_thread_counts(planner, MAX(request->cpus, 1),
+				   origin_of(ORIGIN_OPTION, "--cpus"));
 
 	struct needs needs = planner->needs;
 

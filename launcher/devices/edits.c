@@ -134,7 +134,7 @@ static int pass_over_interface(const json_t *item, struct editor *editor, struct
 			"only root can move the interface %s into a job; leave out --unshare net",
 			name);
 	say_detail("%s: the job shares the host's network, so the interface %s keeps its name",
-		   editor->origin, name);
+		   origin_text(editor->origin), name);
 	return 0;
 }
 
@@ -187,8 +187,8 @@ void edits_finish(const struct editor *editor)
 			list_add(&directories, path_parent(*path));
 
 	/* For a job that runs ldconfig. */
-	const char *list = format("%s\n", text_join(&directories, "\n")),
-		   *origin = "the devices' libraries";
+	const char *list = format("%s\n", text_join(&directories, "\n"));
+	const struct origin origin = { ORIGIN_FEATURE, "the devices' libraries" };
 
 	view_add(editor->plan,
 		 (struct mount){ MOUNT_FILE, view_on_host(editor->plan, LOADER_CACHE), LOADER_CACHE,

@@ -6,7 +6,7 @@
 
 struct editor {
 	struct plan *plan;
-	const char *origin;
+	struct origin origin;
 	struct words libraries; /* so far, for edits_finish */
 };
 

@@ -9,7 +9,7 @@
 
 #define DEFAULT_SECONDS 60
 
-int oci_hook_add(const json_t *hook, const char *stage, const char *origin, struct plan *plan,
+int oci_hook_add(const json_t *hook, const char *stage, struct origin origin, struct plan *plan,
 		 struct error *err)
 {
 	uint64_t seconds = json_count_at(hook, "timeout");
@@ -100,8 +100,9 @@ static int apply(const struct oci_hook_file *file, bool has_binds, struct plan *
 	if (!stages.count)
 		return fail(err, "it needs \"stages\"");
 	list_each (stage, &stages)
-		if (wanted > 0 && oci_hook_add(json_object_get(file->contents, "hook"), *stage,
-					       file->path, plan, err) < 0)
+		if (wanted > 0 &&
+		    oci_hook_add(json_object_get(file->contents, "hook"), *stage,
+				 origin_of(ORIGIN_OCI_HOOK_FILE, file->path), plan, err) < 0)
 			return -1;
 	return wanted < 0 ? -1 : 0;
 }

@@ -5,7 +5,7 @@
 #include "runtime/plan/plan.h"
 
 /* hook has a path, and may have args, env and a timeout. */
-int oci_hook_add(const json_t *hook, const char *stage, const char *origin, struct plan *plan,
+int oci_hook_add(const json_t *hook, const char *stage, struct origin origin, struct plan *plan,
 		 struct error *err);
 
 /* Adds those whose conditions hold. The plan must have its command and annotations. */

@@ -46,7 +46,8 @@ static const char *bring_script_in(struct planner *planner, const char *name)
 
 	if (unseen && !is_system_path(unseen) && is_script(on_host))
 		view_add_host(plan,
-			      (struct mount){ MOUNT_BIND, on_host, unseen, "the command",
+			      (struct mount){ MOUNT_BIND, on_host, unseen,
+					      origin_of(ORIGIN_FEATURE, "the command"),
 					      .read_only = true, .unless_in_image = true },
 			      &ignored);
 	return name;
@@ -69,11 +70,11 @@ static int plan_images_command(struct planner *planner, struct error *err)
 	const struct image_record *image = &planner->image.record;
 	struct plan *plan = &planner->plan;
 
-	plan->command_origin = "the image";
+	plan->command_origin = origin_of(ORIGIN_IMAGE);
 	plan->command = image->cmd;
 	if (!plan->start.directory)
-		plan->start = (struct start){ record_working_directory(image), "the image",
-					      .unless_empty = true };
+		plan->start = (struct start){ record_working_directory(image),
+					      origin_of(ORIGIN_IMAGE), .unless_empty = true };
 	if (!image->entrypoint.count && !image->cmd.count)
 		return fail(err, "image %s has no command of its own; name one after it",
 			    image->reference);
@@ -94,7 +95,7 @@ int plan_command(struct planner *planner, struct error *err)
 	if (request->pwd)
 		plan->start =
 			(struct start){ .directory = path_normal(plan->directory, request->pwd),
-					.origin = "--pwd" };
+					.origin = origin_of(ORIGIN_OPTION, "--pwd") };
 	if (is_images || request->use_entrypoint)
 		plan->entrypoint =
 			(struct entrypoint){ image->entrypoint, record_working_directory(image),
@@ -103,12 +104,14 @@ int plan_command(struct planner *planner, struct error *err)
 		return plan_images_command(planner, err);
 	if (plan->choices.count) {
 		plan->command = plan->choices.items[0];
-		plan->command_origin = "berth shell, which takes the best that the image has";
+		plan->command_origin = origin_of(
+			ORIGIN_FEATURE, "berth shell, which takes the best that the image has");
 		return 0;
 	}
-	plan->command_origin = plan->entrypoint.words.count
-				       ? "the image's entrypoint and the command line"
-				       : "the command line";
+	plan->command_origin = origin_of(ORIGIN_COMMAND_LINE,
+					 plan->entrypoint.words.count
+						 ? "the image's entrypoint and the command line"
+						 : NULL);
 	plan_typed_command(planner);
 	return 0;
 }

@@ -14,7 +14,7 @@
 #include "runtime/base/text.h"
 
 #define INSIDE "/datasets"
-#define ORIGIN "the datasets"
+#define ORIGIN origin_of(ORIGIN_DATASETS)
 #define PACKS ".packed"
 
 /* A mount is a real directory to find, du and cp, and a link is not. But each takes its time. */
@@ -214,7 +214,7 @@ static int plan_apart(struct planner *planner, const struct site_datasets *site,
 
 		if (holder && planner->request.datasets.count)
 			return fail(err, "--dataset %s and %s exclude each other", dataset->name,
-				    holder->origin);
+				    origin_text(holder->origin));
 		if (holder)
 			continue;
 		list_add(&shown, *dataset);

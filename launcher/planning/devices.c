@@ -36,7 +36,8 @@ static int plan_node(struct planner *planner, const char *word, struct error *er
 	list_add(&planner->devices, { .kind = "path", .id = path });
 	return edits_apply(
 		json_permanent(json_pack("{s[{so}]}", "deviceNodes", "path", json_from_text(path))),
-		&(struct editor){ &planner->plan, .origin = "--device" }, err);
+		&(struct editor){ &planner->plan, .origin = origin_of(ORIGIN_OPTION, "--device") },
+		err);
 }
 
 /* What is to be saved gets no driver that it has not asked for. */

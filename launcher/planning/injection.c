@@ -110,7 +110,7 @@ static int take_edits(const struct injection *injection, struct editor *editor, 
 		say("%s", *warning);
 	list_each (note, &notes)
 		say_detail("%s", *note);
-	editor->origin = hook->kind ? format("the hook for %s", hook->kind) : "a CDI file";
+	editor->origin = origin_of(hook->kind ? ORIGIN_DEVICE_HOOK : ORIGIN_CDI_FILE, hook->kind);
 	if (edits_apply(json_object_get(injection->answer, "containerEdits"), editor, err) == 0)
 		return 0;
 	if (hook->kind)

@@ -8,7 +8,7 @@
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-#define ORIGIN "berth, for the image's own mpirun"
+#define ORIGIN origin_of(ORIGIN_FEATURE, "berth, for the image's own mpirun")
 #define NO_SCHEDULERS "^slurm,tm,pbs"
 
 static const struct {

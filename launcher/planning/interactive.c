@@ -12,7 +12,7 @@
 
 #define STATE ".local/state/berth"
 
-static bool show(struct plan *plan, const char *path, bool read_only, const char *origin)
+static bool show(struct plan *plan, const char *path, bool read_only, const char *purpose)
 {
 	const char *unseen =
 		path && *path == '/' ? view_unseen(plan, path_normal("/", path)) : NULL;
@@ -21,7 +21,8 @@ static bool show(struct plan *plan, const char *path, bool read_only, const char
 	if (!unseen)
 		return path && *path == '/';
 	return view_add_host(plan,
-			     (struct mount){ MOUNT_BIND, path, unseen, origin,
+			     (struct mount){ MOUNT_BIND, path, unseen,
+					     origin_of(ORIGIN_FEATURE, purpose),
 					     .read_only = read_only, .writable_parents = true },
 			     &ignored) == 0;
 }
@@ -42,7 +43,7 @@ static const char *wanted(struct planner *planner, const char *name)
 static void pass_on(struct plan *plan, const char *name, const char *value)
 {
 	environment_set(&plan->environment,
-			(struct variable){ name, value, FROM_BERTH, "the host" });
+			(struct variable){ name, value, FROM_BERTH, origin_of(ORIGIN_HOST) });
 }
 
 static void plan_display(struct planner *planner)

@@ -27,12 +27,13 @@ static int plan_cpus(struct planner *planner, struct error *err)
 			    "--cpus %u is more than the %.0f of %s; ask for fewer, or for a larger "
 			    "allocation",
 			    wanted, cpus->value > 0 ? cpus->value : usable,
-			    cpus->value > 0 ? cpus->origin : "this node that berth may use");
+			    cpus->value > 0 ? origin_text(cpus->origin)
+					    : "this node that berth may use");
 	if (wanted)
-		*cpus = (struct limit){ wanted, "--cpus", BY_AFFINITY };
+		*cpus = (struct limit){ wanted, origin_of(ORIGIN_OPTION, "--cpus"), BY_AFFINITY };
 	else if (!allocation->scheduler && cpus->value == 0 && planner->config.default_cpus)
-		*cpus = (struct limit){ MIN(planner->config.default_cpus, usable), "default_cpus",
-					BY_AFFINITY };
+		*cpus = (struct limit){ MIN(planner->config.default_cpus, usable),
+					origin_of(ORIGIN_CONFIG_KEY, "default_cpus"), BY_AFFINITY };
 	/* Ranks get CPUs apart. Neither steps nor lone jobs all start at the first. */
 	planner->plan.limits.first_cpu = step->name
 						 ? (unsigned)(text_hash(step->name, 0) % usable) +
@@ -51,18 +52,22 @@ static int plan_memory(struct planner *planner, struct error *err)
 	if (allotted->value > 0 && wanted > allotted->value)
 		return fail(err, "--memory %s is more than the %s of %s; %s",
 			    human_size((uint64_t)wanted).text,
-			    human_size((uint64_t)allotted->value).text, allotted->origin,
-			    allocation->more_memory);
+			    human_size((uint64_t)allotted->value).text,
+			    origin_text(allotted->origin), allocation->more_memory);
 
 	bool tightens = wanted > 0 && wanted != allotted->value;
 
 	limits->cgroup = allocation->cgroup.path;
 	limits->memory_bytes =
-		tightens ? (struct limit){ wanted, "--memory", BY_WATCHDOG } : *allotted;
+		tightens ? (struct limit){ wanted, origin_of(ORIGIN_OPTION, "--memory"),
+					   BY_WATCHDOG }
+			 : *allotted;
 	if (!allocation->scheduler && limits->memory_bytes.value == 0 &&
 	    planner->config.default_memory) {
-		limits->memory_bytes = (struct limit){ (double)planner->config.default_memory,
-						       "default_memory", BY_WATCHDOG };
+		limits->memory_bytes =
+			(struct limit){ (double)planner->config.default_memory,
+					origin_of(ORIGIN_CONFIG_KEY, "default_memory"),
+					BY_WATCHDOG };
 		tightens = true;
 	}
 	limits->memory_is_shared =
@@ -87,28 +92,33 @@ static int plan_time(struct planner *planner, struct error *err)
 	if (allotted->value > 0 && request->seconds > allotted->value)
 		return fail(err, "--time %s is more than the %s of %s; %s",
 			    human_duration(request->seconds).text,
-			    human_duration(allotted->value).text, allotted->origin,
+			    human_duration(allotted->value).text, origin_text(allotted->origin),
 			    allocation->more_time);
 	if (deadline->value > 0 && request->seconds > left)
 		say("--time %s is more than the %s that are left of %s, which will end the job "
 		    "first",
 		    human_duration(request->seconds).text, human_duration(left).text,
-		    deadline->origin);
-	limits->seconds = request->seconds > 0
-				  ? (struct limit){ request->seconds, "--time", BY_WATCHDOG }
-				  : *allotted;
+		    origin_text(deadline->origin));
+	limits->seconds = request->seconds > 0 ? (struct limit){ request->seconds,
+								 origin_of(ORIGIN_OPTION, "--time"),
+								 BY_WATCHDOG }
+					       : *allotted;
 	if (!allocation->scheduler && limits->seconds.value == 0 &&
 	    planner->config.default_time > 0)
 		limits->seconds =
-			(struct limit){ planner->config.default_time, "default_time", BY_WATCHDOG };
+			(struct limit){ planner->config.default_time,
+					origin_of(ORIGIN_CONFIG_KEY, "default_time"), BY_WATCHDOG };
 	limits->deadline = *deadline;
 	limits->grace_seconds =
 		request->grace_seconds >= 0
-			? (struct limit){ request->grace_seconds, "--grace", BY_WATCHDOG }
+			? (struct limit){ request->grace_seconds,
+					  origin_of(ORIGIN_OPTION, "--grace"), BY_WATCHDOG }
 		: planner->config.default_grace > 0
-			? (struct limit){ planner->config.default_grace, "default_grace",
+			? (struct limit){ planner->config.default_grace,
+					  origin_of(ORIGIN_CONFIG_KEY, "default_grace"),
 					  BY_WATCHDOG }
-			: (struct limit){ DEFAULT_GRACE_SECONDS, "the default", BY_WATCHDOG };
+			: (struct limit){ DEFAULT_GRACE_SECONDS,
+					  origin_of(ORIGIN_FEATURE, "the default"), BY_WATCHDOG };
 	return 0;
 }
 

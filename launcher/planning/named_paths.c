@@ -40,7 +40,7 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 	const struct mount bind = { MOUNT_BIND,
 				    unseen,
 				    unseen,
-				    format("$%s", name),
+				    origin_of(ORIGIN_VARIABLE, name),
 				    .read_only = read_only,
 				    .unless_in_image = true,
 				    .writable_parents = unseen && view_holder(plan, unseen) };

@@ -82,7 +82,7 @@ void plan_without_users_packages(struct plan *plan);
 void plan_inner_mpirun(const struct allocation *allocation, struct plan *plan);
 void plan_named_paths(struct planner *planner);
 void plan_time_zone(struct plan *plan);
-void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin);
+void plan_thread_counts(struct planner *planner, unsigned threads, struct origin origin);
 void plan_interactive(struct planner *planner);
 /* Reads them unless that has been done. It has to follow the planning of the mounts. */
 void plan_scripts(struct planner *planner);

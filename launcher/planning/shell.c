@@ -49,5 +49,6 @@ void shell_set_variables(struct environment *environment, const char *image, con
 		     keep all. */
 		  "PROMPT_COMMAND=history -a");
 	list_each (assignment, &assignments)
-		environment_put(environment, *assignment, FROM_BERTH, "the shell");
+		environment_put(environment, *assignment, FROM_BERTH,
+				origin_of(ORIGIN_FEATURE, "the shell"));
 }

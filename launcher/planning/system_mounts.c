@@ -43,7 +43,7 @@ static void plan_console(struct plan *plan)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
 		const char *name = ttyname(fd);
 		struct mount console = { MOUNT_DEVICE, name, "/dev/console",
-					 .origin = "the terminal" };
+					 .origin = origin_of(ORIGIN_FEATURE, "the terminal") };
 		struct error ignored;
 
 		if (name && view_add_host(plan, console, &ignored) == 0)
@@ -60,20 +60,23 @@ void plan_system_mounts(struct plan *plan, bool with_terminal)
 		if (!from_host || file_exists(AT_FDCWD, row->target))
 			view_add(plan,
 				 (struct mount){ row->kind, from_host ? row->target : row->link,
-						 row->target, ORIGIN_BERTH,
+						 row->target, origin_of(ORIGIN_BERTH),
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
 	/* apt checks that it has become its own user, so faking the call is not enough. */
 	if (plan->identity.as_root)
-		view_add(plan, (struct mount){ MOUNT_FILE, APT_SETTING,
-					       "/etc/apt/apt.conf.d/99-berth", "--root",
-					       .size = strlen(APT_SETTING), .needs_parent = true });
+		view_add(plan,
+			 (struct mount){ MOUNT_FILE, APT_SETTING, "/etc/apt/apt.conf.d/99-berth",
+					 origin_of(ORIGIN_OPTION, "--root"),
+					 .size = strlen(APT_SETTING), .needs_parent = true });
 	if (plan->namespaces & CLONE_NEWPID)
-		view_add(plan, (struct mount){ MOUNT_PROC, .target = "/proc",
-					       .origin = "--unshare pid" });
+		view_add(plan,
+			 (struct mount){ MOUNT_PROC, .target = "/proc",
+					 .origin = origin_of(ORIGIN_OPTION, "--unshare pid") });
 	if (plan->namespaces & CLONE_NEWIPC)
-		view_add(plan, (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
-					       .origin = "--unshare ipc" });
+		view_add(plan,
+			 (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
+					 .origin = origin_of(ORIGIN_OPTION, "--unshare ipc") });
 	/* mpirun gives each rank a terminal of its own, and they share one /dev. */
 	if (with_terminal && !plan->step.name)
 		plan_console(plan);
@@ -90,10 +93,12 @@ void plan_mpi_directories(struct planner *planner)
 		/* Not /tmp itself, which some launchers name: the job has its own. */
 		if (view_unseen(plan, path) && !would_hide_image(path) &&
 		    !view_holds_mounts(plan, path))
-			view_add_host(plan,
-				      (struct mount){ MOUNT_BIND, path, path, "the MPI launcher",
-						      .writable_parents = true },
-				      &ignored);
+			view_add_host(
+				plan,
+				(struct mount){ MOUNT_BIND, path, path,
+						origin_of(ORIGIN_ALLOCATION, "the MPI launcher"),
+						.writable_parents = true },
+				&ignored);
 	}
 }
 
@@ -109,7 +114,8 @@ void plan_placeholders(struct plan *plan)
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_LNK) && *entry->d_name != '.' &&
 		    !would_hide_image(path) && !view_holder(plan, path))
 			list_add(&plan->mounts,
-				 { MOUNT_PLACEHOLDER, .target = path, .origin = "the host has it",
+				 { MOUNT_PLACEHOLDER, .target = path,
+				   .origin = origin_of(ORIGIN_HOST, "the host has it"),
 				   .unless_in_image = true });
 	}
 }

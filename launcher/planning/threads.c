@@ -48,7 +48,7 @@ static bool job_chooses_openmp(struct planner *planner)
 	return environment_get(&planner->plan.environment, OPENMP);
 }
 
-void plan_thread_counts(struct planner *planner, unsigned threads, const char *origin)
+void plan_thread_counts(struct planner *planner, unsigned threads, struct origin origin)
 {
 	struct environment *environment = &planner->plan.environment;
 	bool chosen = job_chooses_openmp(planner);

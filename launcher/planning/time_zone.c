@@ -14,7 +14,7 @@
 #define ZONES "/usr/share/zoneinfo/"
 #define LOCAL_TIME "/etc/localtime"
 #define ZONE_NAME "/etc/timezone"
-#define ORIGIN "the time zone"
+#define ORIGIN origin_of(ORIGIN_FEATURE, "the time zone")
 
 static bool is_zone(const char *name)
 {

@@ -11,8 +11,6 @@
 #include "runtime/base/text.h"
 #include "runtime/state/scratch.h"
 
-#define WORKDIR_ORIGIN "the working directory"
-
 int plan_workdir(struct planner *planner, struct error *err)
 {
 	const char *typed = planner->request.workdir ? planner->request.workdir : ".";
@@ -41,7 +39,7 @@ static void plan_workdir_alias(struct planner *planner)
 
 	if (unseen && !would_hide_image(unseen) && !view_holds_mounts(plan, unseen))
 		view_add(plan, (struct mount){ MOUNT_LINK, plan->directory, unseen,
-					       .origin = WORKDIR_ORIGIN });
+					       .origin = origin_of(ORIGIN_WORKDIR) });
 }
 
 /* A colon in a path is written \: . In a lone path that exists, it needs no backslash. */
@@ -63,7 +61,8 @@ static struct words split_bind(const char *spec)
 	return parts;
 }
 
-static int parse_bind(const char *spec, const char *origin, struct mount *mount, struct error *err)
+static int parse_bind(const char *spec, struct origin origin, struct mount *mount,
+		      struct error *err)
 {
 	struct words parts = split_bind(spec);
 	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
@@ -96,17 +95,17 @@ static int check_clash(const struct plan *plan, const struct mount *bind, struct
 	const char *source = path_real(bind->source);
 
 	if (!source || !other || !equal(other->target, bind->target) ||
-	    (!equal(other->origin, WORKDIR_ORIGIN) && !after(other->origin, "--bind")))
+	    (other->origin.kind != ORIGIN_WORKDIR && other->origin.kind != ORIGIN_BIND_OPTION))
 		return 0;
 	if (!equal(source, other->source))
 		return fail(err, "%s is already the place of %s; choose another destination",
-			    bind->target, other->origin);
+			    bind->target, origin_text(other->origin));
 	return other->read_only == bind->read_only;
 }
 
 static int plan_bind(struct plan *plan, const char *spec, struct error *err)
 {
-	const char *origin = format("--bind %s", spec);
+	const struct origin origin = { ORIGIN_BIND_OPTION, spec };
 	struct mount mount;
 	int result = parse_bind(spec, origin, &mount, err);
 
@@ -115,13 +114,13 @@ static int plan_bind(struct plan *plan, const char *spec, struct error *err)
 	if (result == 0 && view_add_host(plan, mount, err) < 0)
 		result = fail_advice(err, strchr(spec, ',') ? "give each bind a --bind of its own"
 							    : "check the source's path");
-	return result < 0 ? fail_within(err, "%s", origin) : 0;
+	return result < 0 ? fail_within(err, "%s", origin_text(origin)) : 0;
 }
 
 int plan_parse_configured_bind(const struct setting *bind, struct mount *mount, struct error *err)
 {
-	if (parse_bind(bind->text, bind->origin, mount, err) < 0)
-		return fail_within(err, "config %s, line %u: binds: %s", bind->origin, bind->line,
+	if (parse_bind(bind->text, origin_of(ORIGIN_CONFIG_FILE, bind->file), mount, err) < 0)
+		return fail_within(err, "config %s, line %u: binds: %s", bind->file, bind->line,
 				   bind->text);
 	return 0;
 }
@@ -157,7 +156,8 @@ int plan_configured_binds(struct planner *planner, struct error *err)
 		if (outage)
 			plan_dead_bind(&planner->plan, mount, outage);
 		else if (view_add_host(&planner->plan, *mount, err) < 0)
-			say_detail("a bind of %s is passed over: %s", mount->origin, err->text);
+			say_detail("a bind of %s is passed over: %s", origin_text(mount->origin),
+				   err->text);
 	}
 	return 0;
 }
@@ -177,7 +177,7 @@ static void plan_home_path(struct planner *planner, const char *entry)
 	const struct mount bind = { MOUNT_BIND,
 				    path,
 				    path,
-				    ORIGIN_HOME_PATHS,
+				    origin_of(ORIGIN_HOME_PATHS),
 				    .keeps_image = true,
 				    .writable_parents = true };
 	struct error ignored;
@@ -200,7 +200,8 @@ static void plan_throw_away_home(struct planner *planner)
 	struct plan *plan = &planner->plan;
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, plan->identity.home,
-				       .origin = "the home, thrown away", .keeps_image = true });
+				       .origin = origin_of(ORIGIN_FEATURE, "the home, thrown away"),
+				       .keeps_image = true });
 	planner->home_paths = (struct words){ 0 };
 	list_each (entry, &planner->config.home_paths)
 		if (planner->user.host_home)
@@ -212,7 +213,8 @@ static int plan_home(struct planner *planner, struct error *err)
 	struct plan *plan = &planner->plan;
 	const char *home = plan->identity.home,
 		   *real = planner->user.host_home ? path_real(home) : NULL;
-	struct mount mount = { MOUNT_BIND, home, home, .origin = "--home" };
+	struct mount mount = { MOUNT_BIND, home, home,
+			       .origin = origin_of(ORIGIN_OPTION, "--home") };
 	bool in_workdir = real && is_bound(plan, real) && path_below(real, plan->directory);
 
 	if (is_bound(plan, home) && !view_unseen(plan, home))
@@ -221,7 +223,7 @@ static int plan_home(struct planner *planner, struct error *err)
 		plan_throw_away_home(planner);
 		return 0;
 	}
-	mount.origin = in_workdir ? WORKDIR_ORIGIN : mount.origin;
+	mount.origin = in_workdir ? origin_of(ORIGIN_WORKDIR) : mount.origin;
 	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "--home") : 0;
 }
 
@@ -234,7 +236,7 @@ int plan_check_left_out(const struct planner *planner, struct error *err)
 				err,
 				"--no-mount %s: that is there for %s; only /datasets, an entry of "
 				"home_paths and a bind from the config can be left out",
-				mount->target, mount->origin);
+				mount->target, origin_text(mount->origin));
 	return 0;
 }
 
@@ -244,15 +246,16 @@ int plan_user_mounts(struct planner *planner, struct error *err)
 	struct plan *plan = &planner->plan;
 
 	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
-				       .origin = "berth, thrown away", .keeps_image = true });
+				       .origin = origin_of(ORIGIN_FEATURE, "berth, thrown away"),
+				       .keeps_image = true });
 	if (!outlook->no_site_binds && plan_configured_binds(planner, err) < 0)
 		return -1;
 	if (!outlook->no_workdir)
 		view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
-					       .origin = WORKDIR_ORIGIN });
+					       .origin = origin_of(ORIGIN_WORKDIR) });
 	list_each (bind, &planner->request.own_binds)
 		if (view_add_host(plan, *bind, err) < 0)
-			return fail_within(err, "%s", bind->origin);
+			return fail_within(err, "%s", origin_text(bind->origin));
 	list_each (spec, &planner->request.binds)
 		if (plan_bind(plan, *spec, err) < 0)
 			return -1;

@@ -7,7 +7,8 @@
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-#define ORIGIN "berth, so that the home's packages do not shadow the image's"
+#define ORIGIN                                                                                     \
+	origin_of(ORIGIN_FEATURE, "berth, so that the home's packages do not shadow the image's")
 
 /* No variable turns these off and leaves the language's other directories alone. */
 static const char *const package_directories[] = { ".julia/environments", ".gem/ruby",

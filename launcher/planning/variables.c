@@ -36,20 +36,26 @@ static struct variable inherited(const struct planner *planner,
 {
 	if (text_matches(name, from_scheduler) || is_from_launcher(&planner->allocation, name))
 		return (struct variable){ name, value, FROM_SCHEDULER,
-					  "the scheduler or MPI launcher" };
+					  origin_of(ORIGIN_ALLOCATION,
+						    "the scheduler or MPI launcher") };
 	if (text_matches(name, registry_logins))
-		return (struct variable){ name, NULL, FROM_HOST,
-					  "the host's is left out: it is a login for berth" };
+		return (struct variable){
+			name, NULL, FROM_HOST,
+			origin_of(ORIGIN_HOST, "the host's is left out: it is a login for berth")
+		};
 	if (planner->request.clean_env && !equal(name, "TERM"))
-		return (struct variable){ name, NULL, FROM_HOST, "--clean-env" };
+		return (struct variable){ name, NULL, FROM_HOST,
+					  origin_of(ORIGIN_OPTION, "--clean-env") };
 
 	const char *rest = host_software_remove(software, name, value);
 
-	return (struct variable){ name, rest, FROM_HOST,
-				  rest == value ? "the host"
-				  : rest	? "the host, less what locates the host's software"
-						: "the host's is left out: it locates the host's "
-						  "software, or a path that the job does not see" };
+	return (struct variable){
+		name, rest, FROM_HOST,
+		origin_of(ORIGIN_HOST, rest == value ? NULL
+				       : rest ? "the host, less what locates the host's software"
+					      : "the host's is left out: it locates the host's "
+						"software, or a path that the job does not see")
+	};
 }
 
 static void inherit_from_host(struct planner *planner)
@@ -69,7 +75,8 @@ static void inherit_from_host(struct planner *planner)
 
 static void set(struct plan *plan, const char *name, const char *value, enum precedence precedence)
 {
-	environment_set(&plan->environment, (struct variable){ name, value, precedence, "berth" });
+	environment_set(&plan->environment,
+			(struct variable){ name, value, precedence, origin_of(ORIGIN_BERTH) });
 }
 
 void plan_inherited_environment(struct planner *planner)
@@ -81,7 +88,8 @@ void plan_inherited_environment(struct planner *planner)
 	set(plan, "PATH", STANDARD_PATH, FROM_IMAGE);
 	list_each (assignment, &planner->image.record.env)
 		if (strchr(*assignment, '='))
-			environment_put(&plan->environment, *assignment, FROM_IMAGE, "the image");
+			environment_put(&plan->environment, *assignment, FROM_IMAGE,
+					origin_of(ORIGIN_IMAGE));
 	set(plan, "HOME", plan->identity.home, FROM_BERTH);
 	set(plan, "USER", plan->identity.user, FROM_BERTH);
 	set(plan, "LOGNAME", plan->identity.user, FROM_BERTH);
@@ -94,7 +102,7 @@ void plan_inherited_environment(struct planner *planner)
 
 /* A bare name passes the host's value on, if it has one. */
 static void assign(struct plan *plan, const char *assignment, enum precedence precedence,
-		   const char *origin)
+		   struct origin origin)
 {
 	if (strchr(assignment, '='))
 		environment_put(&plan->environment, assignment, precedence, origin);
@@ -110,14 +118,16 @@ int plan_user_environment(struct planner *planner, struct error *err)
 	struct words assignments;
 
 	list_each (setting, &planner->config.env)
-		assign(plan, setting->text, FROM_CONFIG, setting->origin);
+		assign(plan, setting->text, FROM_CONFIG,
+		       origin_of(ORIGIN_CONFIG_FILE, setting->file));
 	list_each (path, &planner->request.env_files) {
 		if (env_file_read(*path, &assignments, err) < 0)
 			return fail_within(err, "--env-file");
 		list_each (assignment, &assignments)
-			assign(plan, *assignment, FROM_ENV_FILE, format("--env-file %s", *path));
+			assign(plan, *assignment, FROM_ENV_FILE,
+			       origin_of(ORIGIN_OPTION, format("--env-file %s", *path)));
 	}
 	list_each (assignment, &planner->request.env)
-		assign(plan, *assignment, FROM_FLAG, "--env");
+		assign(plan, *assignment, FROM_FLAG, origin_of(ORIGIN_OPTION, "--env"));
 	return 0;
 }

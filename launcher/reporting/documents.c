@@ -19,12 +19,12 @@ static json_t *limit_to_json(const struct limit *limit)
 						 [BY_NOBODY] = "nobody" };
 	json_int_t whole = (json_int_t)limit->value;
 
-	if (!limit->origin)
+	if (limit->origin.kind == ORIGIN_NONE)
 		return json_null();
-	return json_pack("{so ss ss}", "value",
-			 (double)whole == limit->value ? json_integer(whole)
-						       : json_real(limit->value),
-			 "origin", limit->origin, "enforced_by", enforcers[limit->enforcer]);
+	return json_pack(
+		"{so ss ss}", "value",
+		(double)whole == limit->value ? json_integer(whole) : json_real(limit->value),
+		"origin", origin_text(limit->origin), "enforced_by", enforcers[limit->enforcer]);
 }
 
 static json_t *limits_to_json(const struct limits *limits)
@@ -87,11 +87,15 @@ const char *document_image_reference(const struct planner *planner)
 
 static json_t *image_to_json(const struct planner *planner)
 {
+	static const char *const places[] = { [PLACE_DIRECTORY] = "the directory",
+					      [PLACE_FILE] = "the file",
+					      [PLACE_CACHE] = "the cache",
+					      [PLACE_LIBRARY] = "the library" };
 	const struct image *image = &planner->image;
 
 	return json_pack("{so ss? ss? so ss?}", "reference",
 			 json_from_text(document_image_reference(planner)), "digest",
-			 image->record.digest, "origin", image->origin, "path",
+			 image->record.digest, "origin", places[image->place], "path",
 			 json_from_text(image->path), "access",
 			 !image->path	  ? NULL
 			 : image->is_file ? "mounted"
@@ -122,7 +126,7 @@ static json_t *mounts_to_json(const struct mounts *mounts)
 				  "kind", kinds[mount->kind], "source",
 				  json_from_text(mount->kind == MOUNT_FILE ? NULL : mount->source),
 				  "read_only", mount->read_only || mount->kind == MOUNT_PLACEHOLDER,
-				  "origin", json_from_text(mount->origin)));
+				  "origin", json_from_text(origin_text(mount->origin))));
 	return array;
 }
 
@@ -148,11 +152,11 @@ static json_t *environment_to_json(const struct environment *environment, bool s
 	json_t *array = json_array();
 
 	list_each (variable, environment)
-		json_array_append_new(array,
-				      json_pack("{so so so}", "name",
-						json_from_text(variable->name), "value",
-						json_from_text(shown_value(variable, show_secrets)),
-						"origin", json_from_text(variable->origin)));
+		json_array_append_new(
+			array,
+			json_pack("{so so so}", "name", json_from_text(variable->name), "value",
+				  json_from_text(shown_value(variable, show_secrets)), "origin",
+				  json_from_text(origin_text(variable->origin))));
 	return array;
 }
 
@@ -163,7 +167,7 @@ static json_t *command_to_json(const struct plan *plan, bool show_secrets)
 	list_each (word, &whole)
 		list_add(&shown, show_secrets ? *word : text_without_url_secrets(*word));
 	return json_pack("{so ss}", "words", json_from_words(&shown), "origin",
-			 plan->command_origin);
+			 origin_text(plan->command_origin));
 }
 
 static json_t *hooks_to_json(const struct oci_hooks *hooks)
@@ -175,7 +179,7 @@ static json_t *hooks_to_json(const struct oci_hooks *hooks)
 						       hook_stage_names[hook->stage], "path",
 						       json_from_text(hook->path), "args",
 						       json_from_words(&hook->args), "origin",
-						       json_from_text(hook->origin)));
+						       json_from_text(origin_text(hook->origin))));
 	return array;
 }
 
@@ -255,7 +259,7 @@ const char *document_plan(const struct planner *planner)
 	if (plan->start.directory)
 		put(document, "start",
 		    json_pack("{so ss sb}", "directory", json_from_text(plan->start.directory),
-			      "origin", plan->start.origin, "only_if_it_holds_files",
+			      "origin", origin_text(plan->start.origin), "only_if_it_holds_files",
 			      plan->start.unless_empty));
 	put(document, "identity", identity_to_json(&plan->identity));
 	put(document, "namespaces", namespaces_to_json(plan->namespaces));

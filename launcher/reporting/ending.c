@@ -20,8 +20,8 @@
 static const char *at_memory_limit(const struct limit *limit, const struct allocation *allocation)
 {
 	return format("at %s, the limit from %s; %s", human_size((uint64_t)limit->value).text,
-		      limit->origin,
-		      text_matches(limit->origin, "--memory default_memory")
+		      origin_text(limit->origin),
+		      limit->origin.kind == ORIGIN_OPTION || limit->origin.kind == ORIGIN_CONFIG_KEY
 			      ? "allow more with --memory"
 			      : allocation->more_memory);
 }
@@ -94,9 +94,9 @@ static const char *time_reason(const struct planner *planner, const struct outco
 	if (outcome->warning_seconds < 0)
 		return format("the job reached its time limit%s, from %s, and was sent TERM; allow "
 			      "more with --time",
-			      length, limits->seconds.origin);
+			      length, origin_text(limits->seconds.origin));
 	return format("the job reached its time limit%s, from %s, and was sent TERM%s; %s", length,
-		      limits->deadline.origin,
+		      origin_text(limits->deadline.origin),
 		      outcome->warning_seconds >= 1
 			      ? format(" %s before it",
 				       human_duration((int)(outcome->warning_seconds + 0.5)).text)

@@ -197,7 +197,7 @@ static int add_variable(const struct item *item, void *field, struct error *err)
 
 	if (strchr(item->name, '=') || !variable_name_is_valid(assignment))
 		return fail(err, "'%s' is no variable's name", item->name);
-	list_add((struct settings *)field, { .text = assignment, .origin = item->file });
+	list_add((struct settings *)field, { .text = assignment, .file = item->file });
 	return 0;
 }
 

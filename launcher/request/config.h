@@ -11,7 +11,7 @@
 
 /* Text, and the file that it came from. */
 struct setting {
-	const char *text, *origin;
+	const char *text, *file;
 	unsigned line;
 };
 

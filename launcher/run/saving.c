@@ -69,7 +69,7 @@ int workspace_describe(const struct workspace *workspace, const struct planner *
 {
 	const struct image *image = &planner->image;
 	const char *reference = image->record.reference;
-	bool is_stored = equal(image->origin, ORIGIN_CACHE) || equal(image->origin, ORIGIN_LIBRARY);
+	bool is_stored = image->place == PLACE_CACHE || image->place == PLACE_LIBRARY;
 
 	/* Of a path only the last part, as the rest is the host's. */
 	json_object_set_new(labels, "org.opencontainers.image.base.name",

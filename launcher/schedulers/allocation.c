@@ -50,8 +50,9 @@ int read_step(const char *name, const char *rank_variable, unsigned ranks, struc
 /* A much wider limit is not the job's: it is that of all the node's jobs together. */
 static void heed_cgroup(struct allocation *allocation)
 {
-	const char *origin =
-		allocation->scheduler ? "the scheduler's cgroup" : "the cgroup that berth runs in";
+	const struct origin origin = { ORIGIN_ALLOCATION,
+				       allocation->scheduler ? "the scheduler's cgroup"
+							     : "the cgroup that berth runs in" };
 	struct limit *memory = &allocation->memory_bytes, *cpus = &allocation->cpus;
 	struct cgroup cpu;
 
@@ -62,10 +63,10 @@ static void heed_cgroup(struct allocation *allocation)
 
 	if (bytes > 0 &&
 	    (memory->value == 0 || bytes <= MAX(ALLOWANCE_MAX * memory->value, SLURM_MEMORY_FLOOR)))
-		*memory = (struct limit){ bytes, memory->origin ? memory->origin : origin,
+		*memory = (struct limit){ bytes, memory->origin.kind ? memory->origin : origin,
 					  BY_SCHEDULER };
 	if (whole_cpus && allocation->scheduler && (cpus->value == 0 || whole_cpus <= cpus->value))
-		*cpus = (struct limit){ whole_cpus, cpus->origin ? cpus->origin : origin,
+		*cpus = (struct limit){ whole_cpus, cpus->origin.kind ? cpus->origin : origin,
 					BY_SCHEDULER };
 }
 

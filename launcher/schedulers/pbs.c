@@ -13,7 +13,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-#define TIME_ORIGIN "PBS's walltime"
+#define TIME_ORIGIN origin_of(ORIGIN_ALLOCATION, "PBS's walltime")
 /* How far the server's figure for the time used may lag behind. */
 #define ACCOUNTING_LAG_SECONDS 300
 
@@ -100,12 +100,13 @@ static void read_memory(struct allocation *allocation, const char *listing)
 	       each = size_in(listing, "Resource_List.pmem");
 	struct limit *memory = &allocation->memory_bytes;
 
-	*memory = (struct limit){ read_resident_limit(), "PBS's mem", BY_WATCHDOG };
+	*memory = (struct limit){ read_resident_limit(), origin_of(ORIGIN_ALLOCATION, "PBS's mem"),
+				  BY_WATCHDOG };
 	if (total > 0 && (each > 0 || memory->value == 0) && (!nodes || equal(nodes, "1")))
 		memory->value = total;
 	else if (each > 0)
-		*memory = (struct limit){ each * MAX(allocation->cpus.value, 1), "PBS's pmem",
-					  BY_WATCHDOG };
+		*memory = (struct limit){ each * MAX(allocation->cpus.value, 1),
+					  origin_of(ORIGIN_ALLOCATION, "PBS's pmem"), BY_WATCHDOG };
 	allocation->memory_may_be_per_rank = true;
 }
 
@@ -213,8 +214,10 @@ int pbs_read(struct allocation *allocation, struct error *err)
 		allocation->has_peers ? NULL : ask_qstat(allocation, AGE_AT_START_SECONDS);
 	double walltime = duration_in(listing, "Resource_List.walltime");
 
-	allocation->cpus =
-		(struct limit){ cpus, is_torque ? "PBS's ppn" : "PBS's ncpus", BY_AFFINITY };
+	allocation->cpus = (struct limit){
+		cpus, origin_of(ORIGIN_ALLOCATION, is_torque ? "PBS's ppn" : "PBS's ncpus"),
+		BY_AFFINITY
+	};
 	/* NCPUS follows ompthreads, which may be fewer than the job has, so nothing is pinned by
 	 * it. */
 	if (!is_torque)

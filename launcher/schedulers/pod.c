@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-#define TIME_ORIGIN "the pod's " POD_SECONDS_VARIABLE
+#define TIME_ORIGIN origin_of(ORIGIN_ALLOCATION, "the pod's " POD_SECONDS_VARIABLE)
 
 static bool pod_is_here(void)
 {
@@ -59,8 +59,8 @@ int pod_read(struct allocation *allocation, struct error *err)
 	allocation->scheduler = "kubernetes";
 	allocation->job_id = getenv_filled("HOSTNAME");
 	/* The cgroup has the figures. */
-	allocation->memory_bytes.origin = "the pod's limits.memory";
-	allocation->cpus.origin = "the pod's limits.cpu";
+	allocation->memory_bytes.origin = origin_of(ORIGIN_ALLOCATION, "the pod's limits.memory");
+	allocation->cpus.origin = origin_of(ORIGIN_ALLOCATION, "the pod's limits.cpu");
 	allocation->more_memory = "ask for more with berth submit --memory, or in the manifest";
 	allocation->more_time = "ask for more with berth submit --time";
 	allocation->seconds = (struct limit){ seconds, TIME_ORIGIN, BY_SCHEDULER };

@@ -9,7 +9,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-#define TIME_ORIGIN "Slurm's --time"
+#define TIME_ORIGIN origin_of(ORIGIN_ALLOCATION, "Slurm's --time")
 /* What Slurm takes for the end of a job without a limit. */
 #define YEAR_SECONDS (365 * 86400)
 /* The batch script and salloc's shell are no tasks. Slurm 26.05 writes them as -5 and -6. */
@@ -88,9 +88,13 @@ static int read_cpus(struct allocation *allocation, struct error *err)
 	/* A batch script with several tasks stands for all of them, as when it calls mpirun. */
 	if (per_task && (allocation->cpus_are_per_rank || tasks <= 1 || !on_node))
 		allocation->cpus =
-			(struct limit){ per_task, "Slurm's --cpus-per-task", BY_AFFINITY };
+			(struct limit){ per_task,
+					origin_of(ORIGIN_ALLOCATION, "Slurm's --cpus-per-task"),
+					BY_AFFINITY };
 	else
-		allocation->cpus = (struct limit){ on_node, "Slurm's allocation", BY_AFFINITY };
+		allocation->cpus =
+			(struct limit){ on_node, origin_of(ORIGIN_ALLOCATION, "Slurm's allocation"),
+					BY_AFFINITY };
 	return 0;
 }
 
@@ -125,7 +129,8 @@ static int read_memory(struct allocation *allocation, struct error *err)
 		option = "--mem";
 	}
 	allocation->memory_bytes =
-		(struct limit){ bytes, format("Slurm's %s", option), BY_WATCHDOG };
+		(struct limit){ bytes, origin_of(ORIGIN_ALLOCATION, format("Slurm's %s", option)),
+				BY_WATCHDOG };
 	allocation->more_memory =
 		format("ask for more with Slurm's %s, or berth submit --memory", option);
 	return 0;

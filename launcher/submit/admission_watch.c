@@ -20,12 +20,12 @@ static struct admission look_once(struct submission *self)
 		kubectl_get(self, KUEUE_WORKLOADS,
 			    format("--selector=" KUEUE_JOB_LABEL "=%s", watch->job_uid), &err);
 
-	if (!listing && strstr(err.text, "(Forbidden)")) {
+	if (!listing && err.kind == ERROR_FORBIDDEN) {
 		say("berth cannot tell whether Kueue will admit job %s: %s; ask an administrator "
 		    "for Kueue's batch-user role",
 		    self->job_id, err.text);
 		watch->job_uid = NULL;
-	} else if (!listing && strstr(err.text, "doesn't have a resource type")) {
+	} else if (!listing && err.kind == ERROR_UNSUPPORTED) {
 		watch->job_uid = NULL;
 	}
 	return kueue_admission(json_array_get(json_object_get(listing, "items"), 0));

@@ -15,12 +15,18 @@ static const char *on_one_line(const char *text)
 	return text_replace(text_trimmed(text), "\n", "; ");
 }
 
+bool reply_mentions(const struct reply *reply, const char *words)
+{
+	return strstr(reply->complaint, words) || strstr(reply->output, words);
+}
+
 int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err)
 {
 	auto_close int errors = memfd_create("errors", MFD_CLOEXEC);
 	struct bytes complaint = { "", 0 };
 	struct spawned child;
 
+	*reply = (struct reply){ .output = "", .complaint = "" };
 	if (errors < 0)
 		return fail_errno(err, "start %s", argv->items[0]);
 	say_detail("%s", text_shell_line(argv));

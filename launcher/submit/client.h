@@ -1,6 +1,8 @@
 /* Runs sbatch, qsub, kubectl and their kin, and passes on what they say in their own words. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
@@ -9,6 +11,9 @@ struct reply {
 	const char *output;
 	const char *complaint; /* its standard error, on one line */
 };
+
+/* Whether the client wrote these words, to its standard error or its standard output. */
+bool reply_mentions(const struct reply *reply, const char *words);
 
 /* Fails only if it could not be run. */
 int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err);

@@ -41,6 +41,10 @@ json_t *kubectl_get(const struct submission *submission, const char *kind, const
 		return kubectl_parse(reply.output, err);
 	client_fail("kubectl failed", &reply, err);
 	err->number = strstr(reply.complaint, "NotFound") ? 0 : EAGAIN;
+	if (strstr(reply.complaint, "(Forbidden)"))
+		err->kind = ERROR_FORBIDDEN;
+	else if (strstr(reply.complaint, "doesn't have a resource type"))
+		err->kind = ERROR_UNSUPPORTED;
 	return NULL;
 }
 

@@ -72,7 +72,7 @@ static void add_same_path(struct volumes *self, const char *path, bool read_only
 
 static bool is_the_users(const struct mount *mount)
 {
-	return mount->kind == MOUNT_BIND && !equal(mount->origin, ORIGIN_BERTH);
+	return mount->kind == MOUNT_BIND && mount->origin.kind != ORIGIN_BERTH;
 }
 
 static void add_for_berth(struct volumes *self)
@@ -170,7 +170,7 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 	list_each (mount, &submission->planner->plan.mounts) {
 		if (direct && mount->kind == MOUNT_SCRATCH)
 			attach_empty(volumes, mounts, mount->target, NULL);
-		if (direct && is_the_users(mount) && !equal(mount->origin, ORIGIN_HOME_PATHS))
+		if (direct && is_the_users(mount) && mount->origin.kind != ORIGIN_HOME_PATHS)
 			add(&self, mount->source, mount->target, mount->read_only);
 	}
 	list_each (volume, &self.list) {

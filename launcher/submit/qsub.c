@@ -317,7 +317,7 @@ static int poll_torque(struct submission *self, struct error *err)
 		return -1;
 	if (reply.status) {
 		client_fail("qstat failed", &reply, err);
-		if (strstr(err->text, "Unknown Job Id"))
+		if (reply_mentions(&reply, "Unknown Job Id"))
 			return fail_advice(err, "the job has ended, and the site's keep_completed "
 						"is too short to learn how");
 		err->number = EAGAIN;

@@ -190,14 +190,15 @@ static int make_log_directories(const struct submission *submission, struct erro
 }
 
 /* Slurm says only that the request cannot be met. */
-static int fail_with_gres(const struct submission *submission, struct error *err)
+static int fail_with_gres(const struct submission *submission, const struct reply *reply,
+			  struct error *err)
 {
 	struct words argv = { 0 }, lines, offers = { 0 };
 	struct error ignored;
 
 	words_add(&argv, "sinfo", "--noheader", "--format=%R has %G");
 	if (!strstr(submission->document, "--gres") ||
-	    !text_matches(err->text, "*node?configuration* *(gres)*") ||
+	    !(reply_mentions(reply, "node configuration") || reply_mentions(reply, "(gres)")) ||
 	    client_list(&argv, &lines, &ignored) < 0)
 		return -1;
 	list_each (line, &lines)
@@ -220,7 +221,7 @@ static int hand_in(struct submission *submission, struct error *err)
 	if (make_log_directories(submission, err) < 0)
 		return -1;
 	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
-		return fail_with_gres(submission, err);
+		return fail_with_gres(submission, &reply, err);
 
 	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
 	struct words lines = text_split(reply.output, '\n');
@@ -272,7 +273,7 @@ int slurm_poll(struct submission *submission, struct error *err)
 		return -1;
 	if (reply.status) {
 		client_fail("scontrol failed", &reply, err);
-		err->number = strstr(err->text, "Invalid job id") ? 0 : EAGAIN;
+		err->number = reply_mentions(&reply, "Invalid job id") ? 0 : EAGAIN;
 		return -1;
 	}
 

@@ -32,6 +32,7 @@ void error_set(struct error *err, const char *format, ...)
 	FORMAT_PART(part, format);
 	join(err, part, "", "");
 	err->number = 0;
+	err->kind = ERROR_OTHER;
 }
 
 /* The C library's words for these do not say that a limit of the user's is the cause. */
@@ -63,6 +64,7 @@ void error_set_errno(struct error *err, const char *format, ...)
 	join(err, part, ": ", strerror(number));
 	name_limit(err, number);
 	err->number = number;
+	err->kind = ERROR_OTHER;
 }
 
 void error_prepend(struct error *err, const char *format, ...)

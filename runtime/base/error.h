@@ -10,10 +10,20 @@ enum {
 	STATUS_MEMORY_LIMIT = 137,
 };
 
+/* The failures that a caller has to tell apart, and that no errno describes. */
+enum error_kind {
+	ERROR_OTHER,
+	ERROR_USAGE,	   /* the command line is wrong */
+	ERROR_NOT_ON_PATH, /* the job's command was not found by its name */
+	ERROR_FORBIDDEN,   /* a scheduler does not let this user ask */
+	ERROR_UNSUPPORTED, /* a scheduler does not know what it was asked for */
+};
+
 /* Holds no pointer, so it can be copied between threads and processes. */
 struct error {
 	char text[2048];
 	int number; /* the errno behind it, or 0 */
+	enum error_kind kind;
 };
 
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -44,6 +44,7 @@ static int not_found(const char *name, const struct environment *environment, st
 		return fail(err, "%s: no such file in the image or the job's directories", name);
 	error_set(err, "%s: command not found on the image's PATH (%s) or in the working directory",
 		  name, search_list(environment));
+	err->kind = ERROR_NOT_ON_PATH;
 	if (strchr(name, ' '))
 		return fail_advice(err, "give each word as an argument of its own, or use sh -c");
 	if (command_search(environment, versioned))
@@ -174,8 +175,8 @@ int command_enter_directory(const char *directory, const struct words *others,
 	list_each (other, others) {
 		if (chdir(*other) == 0) {
 			say("%s; it starts in %s", err->text, *other);
-			environment_set(environment,
-					(struct variable){ "PWD", *other, FROM_BERTH, "berth" });
+			environment_set(environment, (struct variable){ "PWD", *other, FROM_BERTH,
+									origin_of(ORIGIN_BERTH) });
 			return 0;
 		}
 	}

@@ -94,6 +94,7 @@ int env_scripts_run(bool with_images, const char *late_script, struct environmen
 	waitpid(child, NULL, 0);
 	for (size_t at = 0; result == 0 && at < exported.size; at += strlen(exported.data + at) + 1)
 		if (!text_matches(exported.data + at, "_=* SHLVL=* OLDPWD=*"))
-			environment_put(environment, exported.data + at, FROM_IMAGE, "the image");
+			environment_put(environment, exported.data + at, FROM_IMAGE,
+					origin_of(ORIGIN_IMAGE));
 	return result;
 }

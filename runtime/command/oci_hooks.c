@@ -103,7 +103,7 @@ int oci_hooks_run(const struct plan *plan, enum hook_stage stage, const char *bu
 		if (hook->stage != stage || run_hook(hook, state, err) == 0)
 			continue;
 		error_prepend(err, "the %s hook %s, from %s", hook_stage_names[stage], hook->path,
-			      hook->origin);
+			      origin_text(hook->origin));
 		if (stage != STAGE_POSTSTOP)
 			return -1;
 		say("%s", err->text);

@@ -51,11 +51,11 @@ int start_directory_enter(const struct plan *plan, struct environment *environme
 		return 0;
 	if (chdir(start->directory) < 0) {
 		error_set_errno(err, "enter %s, from %s, in the job", start->directory,
-				start->origin);
+				origin_text(start->origin));
 		return fail_advice(err, "give --pwd a directory that the image or a bind has");
 	}
-	environment_set(environment,
-			(struct variable){ "PWD", start->directory, FROM_BERTH, "berth" });
+	environment_set(environment, (struct variable){ "PWD", start->directory, FROM_BERTH,
+							origin_of(ORIGIN_BERTH) });
 	if (command->count && !start->unless_empty)
 		find_in_working_directory(plan, environment, command);
 	return 0;

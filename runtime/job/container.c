@@ -66,7 +66,7 @@ static void extend_path(const struct plan *plan, struct environment *environment
 		environment_put(
 			environment,
 			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
-			FROM_FLAG, "a hook");
+			FROM_FLAG, origin_of(ORIGIN_DEVICE_HOOK));
 	}
 }
 
@@ -136,7 +136,7 @@ static int run_copy_ops(const struct plan *plan, struct error *err)
 {
 	list_each (copy_op, &plan->copy_ops)
 		if (copy_op_run(copy_op, COPY_THROUGH_LINKS, err) < 0)
-			return fail_within(err, "%s", copy_op->origin);
+			return fail_within(err, "%s", origin_text(copy_op->origin));
 	return 0;
 }
 

@@ -69,8 +69,10 @@ static struct environment environment_for(const struct stay *stay, const char *d
 
 	list_each (assignment, &assignments)
 		if (!stay->session->has_whole_environment)
-			environment_put(&environment, *assignment, FROM_IMAGE, "the job");
-	environment_set(&environment, (struct variable){ "PWD", directory, FROM_BERTH, "berth" });
+			environment_put(&environment, *assignment, FROM_IMAGE,
+					origin_of(ORIGIN_FEATURE, "the job"));
+	environment_set(&environment,
+			(struct variable){ "PWD", directory, FROM_BERTH, origin_of(ORIGIN_BERTH) });
 	list_each (variable, &stay->session->environment)
 		environment_set(&environment, *variable);
 	return environment;

@@ -50,7 +50,7 @@ void environment_set(struct environment *environment, struct variable variable)
 }
 
 void environment_put(struct environment *environment, const char *assignment,
-		     enum precedence precedence, const char *origin)
+		     enum precedence precedence, struct origin origin)
 {
 	const char *sign = strchrnul(assignment, '=');
 	const char *name = text_span(assignment, (size_t)(sign - assignment));
@@ -68,7 +68,7 @@ const char *environment_get(const struct environment *environment, const char *n
 }
 
 void environment_default(struct environment *environment, const char *name, const char *value,
-			 const char *origin)
+			 struct origin origin)
 {
 	if (!environment_get(environment, name))
 		environment_set(environment,
@@ -82,7 +82,8 @@ void environment_unset_matching(struct environment *environment, const struct wo
 			if (variable->precedence != FROM_FLAG &&
 			    fnmatch(*pattern, variable->name, 0) == 0)
 				*variable = (struct variable){ variable->name, NULL, FROM_ENV_FILE,
-							       "--unset-env" };
+							       origin_of(ORIGIN_OPTION,
+									 "--unset-env") };
 }
 
 char *const *environment_export(const struct environment *environment)

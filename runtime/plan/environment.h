@@ -6,10 +6,10 @@
 void environment_set(struct environment *environment, struct variable variable);
 /* "NAME=VALUE" sets and "NAME" unsets. */
 void environment_put(struct environment *environment, const char *assignment,
-		     enum precedence precedence, const char *origin);
+		     enum precedence precedence, struct origin origin);
 /* Sets it unless it has a value. */
 void environment_default(struct environment *environment, const char *name, const char *value,
-			 const char *origin);
+			 struct origin origin);
 /* Unsets all that match one of the patterns, but for those from --env. */
 void environment_unset_matching(struct environment *environment, const struct words *patterns);
 /* NULL if there is no entry, not even one that unsets it. */

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "runtime/base/words.h"
+#include "runtime/plan/origin.h"
 
 enum mount_kind {
 	MOUNT_BIND,	   /* source on the host, with the mounts below it */
@@ -25,15 +26,11 @@ enum mount_kind {
 	MOUNT_PLACEHOLDER, /* no mount: an unwritable directory, unless the image has one */
 };
 
-/* Origins that are also tested for. */
-#define ORIGIN_BERTH "berth"
-#define ORIGIN_HOME_PATHS "home_paths"
-
 struct mount {
 	enum mount_kind kind;
 	const char *source;
 	const char *target; /* absolute and normal; the image's links are followed */
-	const char *origin;
+	struct origin origin;
 	size_t size;
 	/* If there are any, a MOUNT_FILE is the image's ld.so.cache, or the host's at source, with
 	 * these first. */
@@ -64,7 +61,7 @@ struct variable {
 	const char *name;
 	const char *value; /* NULL: unset */
 	enum precedence precedence;
-	const char *origin;
+	struct origin origin;
 };
 
 struct identity {
@@ -91,7 +88,7 @@ enum enforcer { BY_WATCHDOG, BY_CGROUP, BY_AFFINITY, BY_SCHEDULER, BY_NOBODY };
 
 struct limit {
 	double value; /* 0: none */
-	const char *origin;
+	struct origin origin;
 	enum enforcer enforcer;
 };
 
@@ -124,7 +121,7 @@ struct oci_hook {
 	const char *path;
 	struct words args, env;
 	double seconds;
-	const char *origin;
+	struct origin origin;
 };
 
 struct annotation {
@@ -151,7 +148,7 @@ struct copy_op {
 	bool whole;
 	bool keeps_paths; /* each goes to its whole path below the destination */
 	bool append;	  /* one file, to the end of another */
-	const char *origin;
+	struct origin origin;
 };
 
 struct overlays LIST_OF(struct overlay);
@@ -186,7 +183,7 @@ struct path_hints LIST_OF(struct path_hint);
 /* Where the command starts in place of the working directory. */
 struct start {
 	const char *directory; /* NULL: nowhere else */
-	const char *origin;
+	struct origin origin;
 	bool unless_empty;
 };
 
@@ -233,7 +230,7 @@ struct plan {
 	struct commands choices; /* in place of it: the first of these that the image has */
 	bool is_shell;		 /* an interactive one, which ignores TERM and gets HUP for it */
 	bool lingers;		 /* the job goes on after the command, until it is told to end */
-	const char *command_origin;
+	struct origin command_origin;
 	const char *directory;
 	struct start start;
 	struct words other_directories; /* to try if that is not there */

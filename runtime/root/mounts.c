@@ -194,7 +194,7 @@ static int attach_with_image(struct mounting *self, const struct placement *plac
 		return !files.count ? 0 : attach_beneath(self, placement, &files) < 0 ? -1 : 1;
 	}
 	/* What lies in a bind is the host's, and nobody misses an image's /dev or /proc. */
-	if (mount->is_file || equal(mount->origin, ORIGIN_BERTH) ||
+	if (mount->is_file || mount->origin.kind == ORIGIN_BERTH ||
 	    (holder && holder->mount->kind != MOUNT_SCRATCH) ||
 	    !has_entries(self->root, placement->path))
 		return 0;
@@ -295,7 +295,7 @@ int mounts_apply(struct mounting *mounting, struct error *err)
 		/* As in a pod, where parts of the host's /proc are masked. */
 		if (placement->mount->kind == MOUNT_PROC && err->number == EPERM)
 			mounting->refusal = REFUSED_PROC;
-		return fail_within(err, "%s", placement->mount->origin);
+		return fail_within(err, "%s", origin_text(placement->mount->origin));
 	}
 	note_hidden_home(mounting);
 	list_each (placement, placements) {

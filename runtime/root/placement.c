@@ -95,10 +95,10 @@ int placements_find(const struct mounts *mounts, int image, struct placements *p
 
 		if (!path)
 			return fail_errno(err, "find %s in the image, for %s", mount->target,
-					  mount->origin);
+					  origin_text(mount->origin));
 		if (equal(path, "/"))
 			return fail(err, "%s is a link to / in the image, so %s cannot go there",
-				    mount->target, mount->origin);
+				    mount->target, origin_text(mount->origin));
 		list_add(placements, { mount, path, false });
 	}
 	sort(placements);

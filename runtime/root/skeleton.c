@@ -109,7 +109,8 @@ int skeleton_build(const struct plan *plan, const struct placements *placements,
 
 		if (placement->nested || make_place(&layers, placement) == 0)
 			continue;
-		error_set_errno(err, "make %s in the image, for %s", mount->target, mount->origin);
+		error_set_errno(err, "make %s in the image, for %s", mount->target,
+				origin_text(mount->origin));
 		if (err->number == ENOTDIR || err->number == EISDIR)
 			return fail_advice(err, "a file goes only on a file and a directory on a "
 						"directory, so choose another destination");

@@ -9,7 +9,7 @@ void fuzz(struct bytes input)
 	struct words here = words_of(".");
 	struct registry registry = registry_read(&here);
 	struct plan plan = { 0 };
-	struct editor editor = { &plan, .origin = name };
+	struct editor editor = { &plan, .origin = origin_of(ORIGIN_CDI_FILE) };
 	struct error err;
 
 	list_each (device, &registry.devices)

@@ -6,10 +6,10 @@
 #include "tests/fuzz/harness.h"
 #include <stdlib.h>
 
-__typeof__(scheduler_query) __wrap_inquiry_ask;
+__typeof__(scheduler_query) __wrap_scheduler_query;
 
-const char *__wrap_inquiry_ask(const char *cache, const char *key, const struct words *command,
-			       double age_seconds)
+const char *__wrap_scheduler_query(const char *cache, const char *key, const struct words *command,
+				   double age_seconds)
 {
 	(void)cache, (void)key, (void)command, (void)age_seconds;
 	return pretended("/answer");
