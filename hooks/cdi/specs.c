@@ -5,6 +5,7 @@
 #include "hooks/cdi/yaml.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define SPEC_MAX (4 * MIB)
 
@@ -57,7 +58,7 @@ static struct spec spec_read(const char *path, size_t priority)
 	struct error err;
 	char *text;
 
-	if (file_read_text(path, SPEC_MAX, &text, &err) == 0) {
+	if (user_text_read(path, SPEC_MAX, &text, &err) == 0) {
 		spec.contents = ends_with(path, ".json") ? json_parse_text(text, &err)
 							 : yaml_to_json(text, &err);
 		spec.kind = json_text_at(spec.contents, "kind");

@@ -11,6 +11,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 #include "runtime/plan/environment.h"
 
 #define LIBRARIES "/.singularity.d/libs"
@@ -130,7 +131,7 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 	struct spawned shell;
 	char *text;
 
-	if (file_read_text(path, MIB, &text, err) < 0 ||
+	if (user_text_read(path, MIB, &text, err) < 0 ||
 	    spawn_run((struct spawn){ argv, .input = text, .seconds = 60 }, &shell, err) < 0)
 		return -1;
 	if (shell.status)

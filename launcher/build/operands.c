@@ -2,17 +2,16 @@
 
 #include "launcher/run/saving.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 bool build_source_is_image(const char *word)
 {
-	char head[512] = "";
+	struct text_head head;
 	struct stat status;
 
 	if (stat(word, &status) < 0 || !S_ISREG(status.st_mode))
 		return strchr(word, ':') || is_directory(AT_FDCWD, word);
-	file_read_head(AT_FDCWD, word, head, sizeof head);
-	return !text_is_utf16(head, sizeof head) && (off_t)strlen(head) < status.st_size &&
-	       strlen(head) < sizeof head - 1;
+	return user_text_read_head(word, 512, &head) < 0 || head.form == TEXT_BINARY;
 }
 
 int build_check_operands(const char *output, const char *recipe, bool force, struct error *err)

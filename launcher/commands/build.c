@@ -12,6 +12,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define RECIPE_MAX MIB
 
@@ -48,7 +49,7 @@ static int build_from_file(const struct planner *planner, const char *path, cons
 			    "RECIPE",
 			    path);
 	if (gather_arguments(&planner->request.building, &arguments, err) < 0 ||
-	    file_read_text(path, RECIPE_MAX, &text, err) < 0 ||
+	    user_text_read(path, RECIPE_MAX, &text, err) < 0 ||
 	    definition_parse(path, text, &arguments, &recipe, err) < 0)
 		return -1;
 	return builder_run(planner, &recipe, output, err);

@@ -10,6 +10,7 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define PROFILE "share/berth/apparmor/berth"
 #define PROFILE_PATHS "/usr/{,local/}bin/berth"
@@ -29,7 +30,7 @@ static int print_profile(struct error *err)
 			    "AppArmor would read the path %s as a pattern; install berth under a "
 			    "plain one",
 			    program);
-	if (file_read_text(path_installed(PROFILE), MIB, &profile, err) < 0)
+	if (user_text_read(path_installed(PROFILE), MIB, &profile, err) < 0)
 		return fail_advice(err, "berth is not installed whole; run make install again");
 	return fputs(text_replace(profile, PROFILE_PATHS, program), stdout) < 0
 		       ? fail_errno(err, "print the profile")

@@ -7,6 +7,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define DEFAULT_SECONDS 10
 #define OCI_FILE_VERSION "1.0.0"
@@ -79,7 +80,7 @@ static int read_file(const char *path, struct hooks *hooks, struct oci_hook_file
 	const json_t *contents;
 	char *text;
 
-	if (file_read_text(path, MIB, &text, err) < 0)
+	if (user_text_read(path, MIB, &text, err) < 0)
 		return -1;
 	if (!(contents = json_parse_text(text, err)))
 		return fail_within(err, "%s", path);

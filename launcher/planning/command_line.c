@@ -6,19 +6,17 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 /* A host's binary would miss its libraries, so only text is brought in. */
 static bool is_script(const char *path)
 {
+	struct text_head head;
 	struct stat status;
-	/* To open a FIFO and close it again would end its writer. */
-	auto_close int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
-				    ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-				    : -1;
-	char head[256];
-	ssize_t size = fd >= 0 ? read(fd, head, sizeof head) : -1;
 
-	return size >= 0 && (!memchr(head, 0, (size_t)size) || text_is_utf16(head, (size_t)size));
+	/* To open a FIFO and close it again would end its writer. */
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       user_text_read_head(path, 256, &head) == 0 && head.form != TEXT_BINARY;
 }
 
 /* As when the host has started a script, and its interpreter is a wrapper from berth module. */

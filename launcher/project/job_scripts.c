@@ -11,6 +11,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 #include "runtime/command/script.h"
 
 /* Each lookup may be a request to a busy file server, and all of them come before the start. */
@@ -45,14 +46,12 @@ struct search {
 
 static void add_text(struct search *self, const char *path)
 {
-	auto_free char *text = allocate(SCRIPT_MAX);
+	struct text_head head;
 
-	if (self->text_bytes >= ALL_SCRIPTS_MAX)
+	if (self->text_bytes >= ALL_SCRIPTS_MAX || user_text_read_head(path, SCRIPT_MAX, &head) < 0)
 		return;
-	file_read_head(AT_FDCWD, path, text, SCRIPT_MAX);
-	self->text_bytes += strlen(text);
-	text[text_from_windows(text, strlen(text))] = 0;
-	list_add(&self->found.texts, text_copy(text));
+	self->text_bytes += strlen(head.text);
+	list_add(&self->found.texts, head.text);
 	list_add(&self->text_directories, path_parent(path));
 }
 

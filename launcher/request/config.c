@@ -10,6 +10,7 @@
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "runtime/base/user_text.h"
 
 #define USER_FILE ".config/berth/berth.json"
 
@@ -348,7 +349,7 @@ static int read_file(const struct user *user, const char *path, bool required,
 	const char *name;
 	char *text;
 
-	if (file_read_text(path, MIB, &text, err) < 0)
+	if (user_text_read(path, MIB, &text, err) < 0)
 		return !required && (err->number == ENOENT || err->number == EACCES ||
 				     err->number == ENOTDIR)
 			       ? 0

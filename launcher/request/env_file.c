@@ -2,6 +2,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define ENV_FILE_MAX MIB
 
@@ -69,7 +70,7 @@ int env_file_read(const char *path, struct words *assignments, struct error *err
 	char *text;
 
 	*assignments = (struct words){ 0 };
-	if (file_read_text(path, ENV_FILE_MAX, &text, err) < 0)
+	if (user_text_read(path, ENV_FILE_MAX, &text, err) < 0)
 		return -1;
 	for (unsigned number = 1; text; number++) {
 		const char *line = text_trimmed(strsep(&text, "\r\n"));

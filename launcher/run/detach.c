@@ -8,6 +8,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 #include "runtime/state/job_state.h"
 
 void detach_prepare(void)
@@ -46,17 +47,15 @@ static int await_start(const struct planner *planner, pid_t child, const char *l
 	return fflush(stdout) == 0 ? 0 : STATUS_FAILED;
 }
 
-/* As the image does, when an unset variable has made it the FILE of --log. */
+/* If the shell variable after --log was unset, the image has become the log file. */
 static bool holds_binary_data(const char *path)
 {
-	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	char head[512];
+	struct text_head head;
 	struct stat status;
-	ssize_t size = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)
-			       ? read(fd, head, sizeof head)
-			       : 0;
 
-	return size > 0 && memchr(head, 0, (size_t)size);
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       user_text_read_head(path, 512, &head) == 0 &&
+	       (head.form == TEXT_BINARY || head.form == TEXT_UTF16);
 }
 
 int detach_fork(const struct planner *planner, struct error *err)

@@ -3,22 +3,19 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define HEAD_BYTES MIB
 
 int directives_read(const char *path, struct words *lines, struct error *err)
 {
-	auto_free char *head = allocate(HEAD_BYTES);
+	struct text_head head;
 
 	*lines = (struct words){ 0 };
-	if (file_read_head(AT_FDCWD, path, head, HEAD_BYTES) < 0)
+	if (user_text_read_head(path, HEAD_BYTES, &head) < 0)
 		return 0;
 
-	bool is_cut = strlen(head) == HEAD_BYTES - 1;
-
-	head[text_from_windows(head, strlen(head))] = 0;
-
-	struct words all = text_split(head, '\n');
+	struct words all = text_split(head.text, '\n');
 
 	list_each (line, &all) {
 		const char *text = text_trimmed(*line);
@@ -28,10 +25,11 @@ int directives_read(const char *path, struct words *lines, struct error *err)
 		if (text_matches(*line, "#SBATCH[[:blank:]]* #PBS[[:blank:]]*"))
 			list_add(lines, text);
 	}
-	return is_cut ? fail(err,
-			     "%s has over 1 MiB of comments before its first command; shorten them",
-			     path)
-		      : 0;
+	return head.is_cut ? fail(err,
+				  "%s has over 1 MiB of comments before its first command; shorten "
+				  "them",
+				  path)
+			   : 0;
 }
 
 bool directives_have(const struct words *lines, const char *patterns)

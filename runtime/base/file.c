@@ -6,7 +6,6 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/base/units.h"
 
 int read_to_end(int fd, size_t limit, struct bytes *contents)
 {
@@ -33,23 +32,6 @@ int file_read(int directory, const char *path, size_t limit, struct bytes *conte
 	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? -1 : read_to_end(fd, limit, contents);
-}
-
-int file_read_text(const char *path, size_t limit, char **text, struct error *err)
-{
-	struct bytes contents;
-
-	if (file_read(AT_FDCWD, path, limit, &contents) < 0)
-		return errno == EFBIG ? fail(err, "%s is larger than the limit of %s", path,
-					     human_size(limit).text)
-				      : fail_errno(err, "read %s", path);
-	if (text_is_utf16(contents.data, contents.size))
-		return fail(err, "%s is saved as UTF-16; save it as UTF-8", path);
-	if (strlen(contents.data) != contents.size)
-		return fail(err, "%s holds NUL bytes, so it is not text; save it as UTF-8", path);
-	contents.data[text_from_windows(contents.data, contents.size)] = 0;
-	*text = contents.data;
-	return 0;
 }
 
 int file_read_head(int directory, const char *path, char *buffer, size_t size)

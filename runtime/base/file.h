@@ -21,8 +21,6 @@ struct bytes {
 int read_to_end(int fd, size_t limit, struct bytes *contents);
 /* The same by name. */
 int file_read(int directory, const char *path, size_t limit, struct bytes *contents);
-/* A file that a person wrote: a BOM and CRLF are dropped, and what is not text is refused. */
-int file_read_text(const char *path, size_t limit, char **text, struct error *err);
 /* One read of a file in /proc or /sys into buffer, NUL-terminated. Allocates nothing. */
 int file_read_head(int directory, const char *path, char *buffer, size_t size);
 /* One write to such a file. */

@@ -3,6 +3,7 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 json_t *json_permanent(json_t *value)
 {
@@ -12,7 +13,7 @@ json_t *json_permanent(json_t *value)
 
 json_t *json_parse(const struct bytes *text, struct error *err)
 {
-	size_t skip = text->size && after(text->data, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+	size_t skip = user_text_bom_length(text->data, text->size);
 	json_error_t problem;
 	json_t *value = json_loadb(text->data + skip, text->size - skip, 0, &problem);
 

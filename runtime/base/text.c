@@ -128,19 +128,3 @@ uint64_t text_hash(const char *text, uint64_t seed)
 		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
 	return hash;
 }
-
-bool text_is_utf16(const char *bytes, size_t size)
-{
-	return size >= 2 &&
-	       (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
-}
-
-size_t text_from_windows(char *bytes, size_t size)
-{
-	size_t kept = 0;
-
-	for (size_t i = size >= 3 && memcmp(bytes, UTF8_BOM, 3) == 0 ? 3 : 0; i < size; i++)
-		if (bytes[i] != '\r' || (i + 1 < size && bytes[i + 1] != '\n'))
-			bytes[kept++] = bytes[i];
-	return kept;
-}

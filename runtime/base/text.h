@@ -8,8 +8,6 @@
 #include "runtime/base/error.h"
 #include "runtime/base/words.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
-
 static inline bool equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
@@ -44,8 +42,3 @@ const char *text_join(const struct words *words, const char *separator);
 bool text_matches(const char *text, const char *patterns);
 /* FNV-1a. For tables and file names, never for trust. */
 uint64_t text_hash(const char *text, uint64_t seed);
-
-/* Text as editors on Windows save it. */
-bool text_is_utf16(const char *bytes, size_t size);
-/* Drops a BOM and the CR of each CRLF, in place. Returns the new size. */
-size_t text_from_windows(char *bytes, size_t size);

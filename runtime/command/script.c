@@ -5,6 +5,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 /* How much is looked at to tell text from binary, and Windows from Unix. */
 #define HEAD_SIZE (8 * KIB)
@@ -23,19 +24,6 @@ static const struct {
 	{ "*.jl", "julia" },
 };
 
-/* A few CRLFs in a Unix script are data, as in an HTTP request. */
-static bool is_from_windows(const char *head)
-{
-	unsigned lines = 0, with_cr = 0;
-
-	for (const char *end = head; (end = strchr(end, '\n')); end++) {
-		with_cr += end > head && end[-1] == '\r';
-		if (++lines == 1 && with_cr)
-			return true;
-	}
-	return after(head, UTF8_BOM) || (with_cr && 2 * with_cr >= lines);
-}
-
 static int cover(const char *path, bool from_windows)
 {
 	const char *copy = format(CLEAN_COPY, getpid());
@@ -43,7 +31,7 @@ static int cover(const char *path, bool from_windows)
 
 	if (file_read(AT_FDCWD, path, COVERED_SCRIPT_MAX, &contents) < 0 ||
 	    file_write(AT_FDCWD, copy, contents.data,
-		       from_windows ? text_from_windows(contents.data, contents.size)
+		       from_windows ? user_text_decode(contents.data, contents.size)
 				    : contents.size,
 		       0500) < 0 ||
 	    /* ENOENT: another rank has covered it meanwhile, with a copy that has no name. */
@@ -98,31 +86,23 @@ static const char *guess_interpreter(const char *path)
 
 int script_read(const char *path, struct script *script, struct error *err)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char head[HEAD_SIZE + 1];
-	ssize_t size = fd < 0 ? -1 : pread(fd, head, HEAD_SIZE, 0);
+	struct text_head head;
 
 	*script = (struct script){ 0 };
 	/* A program may be executable and yet unreadable. */
-	if (size < 0)
+	if (user_text_read_head(path, HEAD_SIZE, &head) < 0)
 		return access(path, X_OK) == 0 ? 0 : fail_errno(err, "cannot read %s", path);
-	head[size] = 0;
-	if (text_is_utf16(head, (size_t)size))
+	if (head.form == TEXT_UTF16)
 		return fail(err, "cannot run %s: it is saved as UTF-16; save it as UTF-8", path);
-
-	bool is_text = strlen(head) == (size_t)size;
-
-	/* A script that carries an archive has NULs too, and must be left as it is. */
-	if (!is_text && !after(head, "#!"))
-		return 0;
-	if (is_text && strchr(head, '\r') && !strchr(head, '\n'))
+	if (head.form == TEXT_OLD_MAC)
 		return fail(err,
 			    "cannot run %s: its lines end in CR alone; convert it with mac2unix",
 			    path);
-	script->from_windows = is_text && is_from_windows(head);
-	if (script->from_windows)
-		head[text_from_windows(head, (size_t)size)] = 0;
-	parse_first_line(head, script);
+	/* A script that carries an archive has NULs too, and must be left as it is. */
+	if (head.form == TEXT_BINARY && !after(head.text, "#!"))
+		return 0;
+	script->from_windows = head.form == TEXT_WINDOWS;
+	parse_first_line(head.text, script);
 	script->is_guessed = !script->interpreter;
 	if (script->is_guessed)
 		script->interpreter = guess_interpreter(path);
