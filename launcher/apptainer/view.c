@@ -29,8 +29,9 @@ static int bind_host(struct plan *plan, const char *source, const char *target, 
 		MOUNT_BIND, source, target, origin, .read_only = read_only, .writable_parents = true
 	};
 
-	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "%s", origin_text(origin))
-						   : 0;
+	return view_add_host(&plan->mounts, mount, err) < 0
+		       ? fail_within(err, "%s", origin_text(origin))
+		       : 0;
 }
 
 /* Empty and thrown away, unless --workdir keeps it. */
@@ -41,7 +42,7 @@ static int plan_empty(struct planner *planner, const char *name, const char *tar
 	const char *kept = workdir ? path_join(workdir, name) : NULL;
 
 	if (!kept) {
-		view_add(&planner->plan,
+		view_add(&planner->plan.mounts,
 			 (struct mount){
 				 MOUNT_SCRATCH, text_replace(name, "/", "%"), target,
 				 .origin = origin_of(ORIGIN_OPTION, "--contain or --scratch") });
@@ -68,16 +69,17 @@ static void plan_system(struct planner *planner)
 	struct plan *plan = &planner->plan;
 
 	if (!action->contain && !planner->request.outlook.device_kind) {
-		view_remove(plan, "/dev");
-		view_add(plan, (struct mount){ MOUNT_BIND, "/dev", "/dev", .origin = ORIGIN });
+		view_remove(&plan->mounts, "/dev");
+		view_add(&plan->mounts,
+			 (struct mount){ MOUNT_BIND, "/dev", "/dev", .origin = ORIGIN });
 	}
 	array_each (row, optional)
 		if (is_left_out(action, row->name))
-			view_remove(plan, row->target);
+			view_remove(&plan->mounts, row->target);
 	if (is_left_out(action, "devpts") && action->contain)
-		view_remove(plan, "/dev/pts");
+		view_remove(&plan->mounts, "/dev/pts");
 	if (plan->hostname)
-		view_add(plan,
+		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_FILE, format("%s\n", plan->hostname),
 					 "/etc/hostname", origin_of(ORIGIN_OPTION, "--hostname"),
 					 .size = strlen(plan->hostname) + 1 });
@@ -176,7 +178,7 @@ static int plan_directory(struct planner *planner, struct error *err)
 	const struct action *action = action_of(planner);
 	const char *chosen = action_chosen_directory(action), *here = current_directory(planner);
 	struct plan *plan = &planner->plan;
-	const char *unseen = view_unseen(plan, here);
+	const char *unseen = view_unseen(&plan->mounts, here);
 
 	plan->directory = chosen	    ? path_normal("/", chosen)
 			  : action->contain ? plan->identity.home
@@ -212,7 +214,7 @@ int action_plan_view(struct planner *planner, struct error *err)
 		return -1;
 
 	list_each (path, &planner->request.no_mounts)
-		view_remove(plan, *path);
+		view_remove(&plan->mounts, *path);
 	return plan_home(planner, err) < 0 || plan_binds(planner, err) < 0
 		       ? -1
 		       : plan_directory(planner, err);

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "launcher/file_servers/stall_watch.h"
 #include "launcher/reporting/documents.h"
 #include "launcher/reporting/ending.h"
 #include "launcher/reporting/interruption.h"
@@ -15,6 +14,7 @@
 #include "launcher/run/needed_paths.h"
 #include "launcher/run/registration.h"
 #include "launcher/run/save_option.h"
+#include "launcher/storage/stall_watch.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"

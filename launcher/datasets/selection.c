@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launcher/file_servers/liveness.h"
+#include "launcher/storage/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"

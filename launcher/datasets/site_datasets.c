@@ -1,6 +1,6 @@
 #include "launcher/datasets/site_datasets.h"
 
-#include "launcher/file_servers/servers.h"
+#include "launcher/storage/servers.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"

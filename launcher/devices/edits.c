@@ -33,7 +33,7 @@ static int add_host_path(struct mount mount, struct editor *editor, struct error
 	if (check_path(&source, err) < 0 || check_path(&mount.target, err) < 0)
 		return -1;
 	mount.origin = editor->origin;
-	return view_add_host(editor->plan, mount, err);
+	return view_add_host(&editor->plan->mounts, mount, err);
 }
 
 static int add_new(struct mount mount, struct editor *editor, struct error *err)
@@ -41,7 +41,7 @@ static int add_new(struct mount mount, struct editor *editor, struct error *err)
 	if (check_path(&mount.target, err) < 0)
 		return -1;
 	mount.origin = editor->origin;
-	view_add(editor->plan, mount);
+	view_add(&editor->plan->mounts, mount);
 	return 0;
 }
 
@@ -190,9 +190,10 @@ void edits_finish(const struct editor *editor)
 	const char *list = format("%s\n", text_join(&directories, "\n"));
 	const struct origin origin = { ORIGIN_FEATURE, "the devices' libraries" };
 
-	view_add(editor->plan,
-		 (struct mount){ MOUNT_FILE, view_on_host(editor->plan, LOADER_CACHE), LOADER_CACHE,
-				 origin, .libraries = editor->libraries });
-	view_add(editor->plan, (struct mount){ MOUNT_FILE, list, "/etc/ld.so.conf.d/00-berth.conf",
-					       origin, .size = strlen(list) });
+	view_add(&editor->plan->mounts,
+		 (struct mount){ MOUNT_FILE, view_on_host(&editor->plan->mounts, LOADER_CACHE),
+				 LOADER_CACHE, origin, .libraries = editor->libraries });
+	view_add(&editor->plan->mounts,
+		 (struct mount){ MOUNT_FILE, list, "/etc/ld.so.conf.d/00-berth.conf", origin,
+				 .size = strlen(list) });
 }

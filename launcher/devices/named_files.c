@@ -9,7 +9,8 @@
 
 static json_t *describe(const struct plan *plan, const char *name, bool required)
 {
-	const char *path = path_normal(plan->directory, name), *on_host = view_on_host(plan, path);
+	const char *path = path_normal(plan->directory, name),
+		   *on_host = view_on_host(&plan->mounts, path);
 
 	/* A flag may well name it as the host has it. */
 	if (required && file_exists(AT_FDCWD, name) && !(on_host && file_exists(AT_FDCWD, on_host)))

@@ -5,8 +5,8 @@
 #include <sys/statvfs.h>
 
 #include "launcher/datasets/site_datasets.h"
-#include "launcher/file_servers/liveness.h"
-#include "launcher/view/storage.h"
+#include "launcher/storage/fitness.h"
+#include "launcher/storage/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"

@@ -40,10 +40,10 @@ static const char *bring_script_in(struct planner *planner, const char *name)
 	if (strchr(name, '/') && !file_exists(AT_FDCWD, on_host) && is_script(name))
 		on_host = name = path_real(name);
 
-	const char *unseen = view_unseen(plan, path_normal(plan->directory, name));
+	const char *unseen = view_unseen(&plan->mounts, path_normal(plan->directory, name));
 
 	if (unseen && !is_system_path(unseen) && is_script(on_host))
-		view_add_host(plan,
+		view_add_host(&plan->mounts,
 			      (struct mount){ MOUNT_BIND, on_host, unseen,
 					      origin_of(ORIGIN_FEATURE, "the command"),
 					      .read_only = true, .unless_in_image = true },

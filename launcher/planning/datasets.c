@@ -43,7 +43,7 @@ static int plan_unpacked(struct planner *planner, const struct dataset *dataset,
 
 	if (!tree)
 		return -1;
-	view_add(&planner->plan, bind_of(tree, target));
+	view_add(&planner->plan.mounts, bind_of(tree, target));
 	return 0;
 }
 
@@ -94,16 +94,17 @@ static int plan_one(struct planner *planner, const struct dataset *dataset, stru
 	const char *sibling = planner->request.datasets.count ? NULL : sibling_path(dataset);
 
 	if (sibling) {
-		view_add(&planner->plan,
+		view_add(&planner->plan.mounts,
 			 (struct mount){ MOUNT_LINK, sibling, target, .origin = ORIGIN });
 		return 0;
 	}
 	if (dataset->form == FORM_PACKED)
 		return plan_packed(planner, dataset, target, err);
 	if (dataset->version || dataset->type != DT_DIR || planner->request.datasets.count)
-		return view_add_host(&planner->plan, bind_of(dataset_path(dataset), target), err);
+		return view_add_host(&planner->plan.mounts, bind_of(dataset_path(dataset), target),
+				     err);
 	/* Not looked into: it may be a mount whose server is down. */
-	view_add(&planner->plan, bind_of(dataset_path(dataset), target));
+	view_add(&planner->plan.mounts, bind_of(dataset_path(dataset), target));
 	return 0;
 }
 
@@ -137,8 +138,9 @@ static void plan_catalogs(struct plan *plan, const struct site_datasets *site)
 {
 	list_each (root, &site->roots)
 		if (root->has_catalog)
-			view_add(plan, bind_of(path_join(root->real, CATALOG),
-					       path_join(INSIDE, catalog_inside(site, root))));
+			view_add(&plan->mounts,
+				 bind_of(path_join(root->real, CATALOG),
+					 path_join(INSIDE, catalog_inside(site, root))));
 }
 
 static int fill_farm(const struct planner *planner, const struct site_datasets *site,
@@ -189,8 +191,8 @@ static int plan_links(struct planner *planner, const struct site_datasets *site,
 			note_lack_of_fuse(planner, dataset);
 	}
 	if (plan->packs.count > earlier_packs)
-		view_add(plan, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
-					       .read_only = true });
+		view_add(&plan->mounts, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
+							.read_only = true });
 	plan_catalogs(plan, site);
 	list_each (mount, &plan->mounts)
 		if (path_below(mount->target, INSIDE))
@@ -199,7 +201,7 @@ static int plan_links(struct planner *planner, const struct site_datasets *site,
 		return -1;
 	if (farm.is_new && fill_farm(planner, site, linked, earlier_packs, farm.fd) < 0)
 		return fail_errno(err, "link the datasets in %s", farm.path);
-	view_add(plan, bind_of(farm.path, INSIDE));
+	view_add(&plan->mounts, bind_of(farm.path, INSIDE));
 	return farm.is_new ? link_farm_finish(&farm, err) : 0;
 }
 
@@ -210,7 +212,7 @@ static int plan_apart(struct planner *planner, const struct site_datasets *site,
 
 	list_each (dataset, chosen) {
 		const struct mount *holder =
-			view_holder(&planner->plan, path_join(INSIDE, dataset->name));
+			view_holder(&planner->plan.mounts, path_join(INSIDE, dataset->name));
 
 		if (holder && planner->request.datasets.count)
 			return fail(err, "--dataset %s and %s exclude each other", dataset->name,
@@ -230,8 +232,9 @@ static int plan_apart(struct planner *planner, const struct site_datasets *site,
 		return plan_each(planner, &mounted, err) < 0
 			       ? -1
 			       : plan_links(planner, site, &linked, err);
-	view_add(&planner->plan, (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN,
-						 .read_only = true, .keeps_image = true });
+	view_add(&planner->plan.mounts,
+		 (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN, .read_only = true,
+				 .keeps_image = true });
 	if (!planner->request.datasets.count)
 		plan_catalogs(&planner->plan, site);
 	return plan_each(planner, &shown, err);
@@ -258,31 +261,32 @@ static bool plan_whole_root(struct plan *plan, const struct dataset_root *root,
 		if (path_below(target, INSIDE) || path_below(target, root->path))
 			continue;
 
-		const struct mount *holder = view_holder(plan, target);
+		const struct mount *holder = view_holder(&plan->mounts, target);
 
-		if (would_hide_image(target) || view_holds_mounts(plan, target) ||
+		if (would_hide_image(target) || view_holds_mounts(&plan->mounts, target) ||
 		    (holder && holder->kind != MOUNT_SCRATCH))
 			return false;
 		list_add(&targets, bind_of(dataset_path(dataset), target));
 	}
 	list_each (target, &targets)
-		view_add_host(plan, *target, &ignored);
-	view_add(plan, bind_of(root->real, INSIDE));
+		view_add_host(&plan->mounts, *target, &ignored);
+	view_add(&plan->mounts, bind_of(root->real, INSIDE));
 	return true;
 }
 
 /* So that scripts and links which name the host's path work too. */
 static void plan_host_path(struct plan *plan, const struct dataset_root *root)
 {
-	const struct mount *holder = view_holder(plan, root->path);
+	const struct mount *holder = view_holder(&plan->mounts, root->path);
 
 	if (holder && holder->kind != MOUNT_SCRATCH)
 		return;
 	/* Through a link, a writable bind below it would land in /datasets as well. */
-	if (view_holds_mounts(plan, root->path))
-		view_add(plan, bind_of(root->real, root->path));
+	if (view_holds_mounts(&plan->mounts, root->path))
+		view_add(&plan->mounts, bind_of(root->real, root->path));
 	else
-		view_add(plan, (struct mount){ MOUNT_LINK, INSIDE, root->path, .origin = ORIGIN });
+		view_add(&plan->mounts,
+			 (struct mount){ MOUNT_LINK, INSIDE, root->path, .origin = ORIGIN });
 }
 
 static int plan_all(struct planner *planner, const struct site_datasets *site, struct error *err)
@@ -296,7 +300,8 @@ static int plan_all(struct planner *planner, const struct site_datasets *site, s
 		has_catalog |= root->has_catalog;
 	}
 	/* The host's directory has no mount point for a bind of the user's. */
-	if (first && complete && !has_catalog && !view_holds_mounts(&planner->plan, INSIDE) &&
+	if (first && complete && !has_catalog &&
+	    !view_holds_mounts(&planner->plan.mounts, INSIDE) &&
 	    plan_whole_root(&planner->plan, first, &all))
 		planner->datasets = all;
 	else if (first || all.count)
@@ -317,7 +322,7 @@ int plan_datasets(struct planner *planner, struct error *err)
 		return names->count
 			       ? fail(err, "--dataset and --no-mount " INSIDE " exclude each other")
 			       : 0;
-	if (view_holder(&planner->plan, INSIDE))
+	if (view_holder(&planner->plan.mounts, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
 			       : 0;

@@ -87,7 +87,7 @@ struct host_software host_software_find(const struct plan *plan, const char *wor
 
 static bool is_unseen(const struct host_software *self, const char *path)
 {
-	return *path == '/' && view_unseen(self->plan, path_normal("/", path));
+	return *path == '/' && view_unseen(&self->plan->mounts, path_normal("/", path));
 }
 
 /* The project's own modules and libraries are the job's. */

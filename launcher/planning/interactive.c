@@ -15,12 +15,12 @@
 static bool show(struct plan *plan, const char *path, bool read_only, const char *purpose)
 {
 	const char *unseen =
-		path && *path == '/' ? view_unseen(plan, path_normal("/", path)) : NULL;
+		path && *path == '/' ? view_unseen(&plan->mounts, path_normal("/", path)) : NULL;
 	struct error ignored;
 
 	if (!unseen)
 		return path && *path == '/';
-	return view_add_host(plan,
+	return view_add_host(&plan->mounts,
 			     (struct mount){ MOUNT_BIND, path, unseen,
 					     origin_of(ORIGIN_FEATURE, purpose),
 					     .read_only = read_only, .writable_parents = true },

@@ -2,7 +2,7 @@
 #include "launcher/planning/planner.h"
 
 #include "launcher/image/image.h"
-#include "launcher/view/storage.h"
+#include "launcher/storage/fitness.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -132,7 +132,7 @@ int plan_layers(struct planner *planner, struct error *err)
 	plan->root.upper = path_join(request->workspace, WORKSPACE_UPPER);
 	plan->root.work = path_join(request->workspace, WORKSPACE_WORK);
 	/* The image's own time zone is to be set, and no other rank shares this root. */
-	view_remove(plan, "/etc/localtime");
+	view_remove(&plan->mounts, "/etc/localtime");
 	plan->step.name = NULL;
 	return 0;
 }

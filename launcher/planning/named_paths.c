@@ -35,7 +35,7 @@ static const char *mode_for(const struct config *config, const char *name)
 static void show(struct planner *planner, const char *name, const char *path, bool read_only)
 {
 	struct plan *plan = &planner->plan;
-	const char *unseen = view_unseen(plan, path);
+	const char *unseen = view_unseen(&plan->mounts, path);
 	const char *outage = unseen ? servers_outage(&planner->servers, unseen) : NULL;
 	const struct mount bind = { MOUNT_BIND,
 				    unseen,
@@ -43,10 +43,11 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 				    origin_of(ORIGIN_VARIABLE, name),
 				    .read_only = read_only,
 				    .unless_in_image = true,
-				    .writable_parents = unseen && view_holder(plan, unseen) };
+				    .writable_parents =
+					    unseen && view_holder(&plan->mounts, unseen) };
 	struct error err;
 
-	if (!unseen || view_holds_mounts(plan, unseen) ||
+	if (!unseen || view_holds_mounts(&plan->mounts, unseen) ||
 	    request_leaves_out(&planner->request, unseen))
 		return;
 	if (outage) {
@@ -59,7 +60,7 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 	if (text_matches(name, caches) && !planner->request.dry_run &&
 	    !planner->request.preflight && !after(unseen, "/tmp/"))
 		make_directories(AT_FDCWD, unseen, 0777);
-	if (view_add_host(plan, bind, &err) < 0)
+	if (view_add_host(&plan->mounts, bind, &err) < 0)
 		say_detail("$%s is not shown to the job: %s", name, err.text);
 }
 

@@ -6,11 +6,11 @@
 #include "launcher/datasets/site_datasets.h"
 #include "launcher/devices/leases.h"
 #include "launcher/devices/needs.h"
-#include "launcher/file_servers/servers.h"
 #include "launcher/project/job_scripts.h"
 #include "launcher/request/config.h"
 #include "launcher/request/request.h"
 #include "launcher/schedulers/allocation.h"
+#include "launcher/storage/servers.h"
 #include "runtime/job/job.h"
 
 struct planner {

@@ -1,7 +1,7 @@
 /* Chooses the file system for the job's scratch. */
 #include "launcher/planning/planner.h"
 
-#include "launcher/view/storage.h"
+#include "launcher/storage/fitness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"

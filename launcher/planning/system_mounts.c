@@ -46,7 +46,7 @@ static void plan_console(struct plan *plan)
 					 .origin = origin_of(ORIGIN_FEATURE, "the terminal") };
 		struct error ignored;
 
-		if (name && view_add_host(plan, console, &ignored) == 0)
+		if (name && view_add_host(&plan->mounts, console, &ignored) == 0)
 			return;
 	}
 }
@@ -58,23 +58,23 @@ void plan_system_mounts(struct plan *plan, bool with_terminal)
 				 row->kind == MOUNT_COPY;
 
 		if (!from_host || file_exists(AT_FDCWD, row->target))
-			view_add(plan,
+			view_add(&plan->mounts,
 				 (struct mount){ row->kind, from_host ? row->target : row->link,
 						 row->target, origin_of(ORIGIN_BERTH),
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
 	/* apt checks that it has become its own user, so faking the call is not enough. */
 	if (plan->identity.as_root)
-		view_add(plan,
+		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_FILE, APT_SETTING, "/etc/apt/apt.conf.d/99-berth",
 					 origin_of(ORIGIN_OPTION, "--root"),
 					 .size = strlen(APT_SETTING), .needs_parent = true });
 	if (plan->namespaces & CLONE_NEWPID)
-		view_add(plan,
+		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_PROC, .target = "/proc",
 					 .origin = origin_of(ORIGIN_OPTION, "--unshare pid") });
 	if (plan->namespaces & CLONE_NEWIPC)
-		view_add(plan,
+		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
 					 .origin = origin_of(ORIGIN_OPTION, "--unshare ipc") });
 	/* mpirun gives each rank a terminal of its own, and they share one /dev. */
@@ -91,10 +91,10 @@ void plan_mpi_directories(struct planner *planner)
 		const char *path = path_normal("/", *directory);
 
 		/* Not /tmp itself, which some launchers name: the job has its own. */
-		if (view_unseen(plan, path) && !would_hide_image(path) &&
-		    !view_holds_mounts(plan, path))
+		if (view_unseen(&plan->mounts, path) && !would_hide_image(path) &&
+		    !view_holds_mounts(&plan->mounts, path))
 			view_add_host(
-				plan,
+				&plan->mounts,
 				(struct mount){ MOUNT_BIND, path, path,
 						origin_of(ORIGIN_ALLOCATION, "the MPI launcher"),
 						.writable_parents = true },
@@ -112,7 +112,7 @@ void plan_placeholders(struct plan *plan)
 
 		/* A link is not followed: it may lead to a file server that is down. */
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_LNK) && *entry->d_name != '.' &&
-		    !would_hide_image(path) && !view_holder(plan, path))
+		    !would_hide_image(path) && !view_holder(&plan->mounts, path))
 			list_add(&plan->mounts,
 				 { MOUNT_PLACEHOLDER, .target = path,
 				   .origin = origin_of(ORIGIN_HOST, "the host has it"),

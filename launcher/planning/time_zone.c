@@ -49,14 +49,15 @@ static void supply(struct plan *plan, const char *zone)
 {
 	const char *path = format(ZONES "%s", zone);
 
-	if (!view_holder(plan, path))
-		view_add(plan, (struct mount){ MOUNT_COPY, path, path, ORIGIN,
-					       .unless_in_image = true, .writable_parents = true });
+	if (!view_holder(&plan->mounts, path))
+		view_add(&plan->mounts,
+			 (struct mount){ MOUNT_COPY, path, path, ORIGIN, .unless_in_image = true,
+					 .writable_parents = true });
 }
 
 void plan_time_zone(struct plan *plan)
 {
-	const struct mount *copy = view_holder(plan, LOCAL_TIME);
+	const struct mount *copy = view_holder(&plan->mounts, LOCAL_TIME);
 	const char *chosen = environment_get(&plan->environment, "TZ");
 
 	/* An image that is being changed may install tzdata, whose files would not be saved. */
@@ -70,12 +71,12 @@ void plan_time_zone(struct plan *plan)
 
 	const char *zone = hosts_zone(), *line = is_zone(zone) ? format("%s\n", zone) : "";
 
-	if (!view_holder(plan, ZONE_NAME))
-		view_add(plan, (struct mount){ MOUNT_FILE, line, ZONE_NAME, ORIGIN,
-					       .size = strlen(line) });
+	if (!view_holder(&plan->mounts, ZONE_NAME))
+		view_add(&plan->mounts, (struct mount){ MOUNT_FILE, line, ZONE_NAME, ORIGIN,
+							.size = strlen(line) });
 	if (!*line)
 		return;
 	supply(plan, zone);
-	view_add(plan, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME,
-				       .origin = ORIGIN });
+	view_add(&plan->mounts, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME,
+						.origin = ORIGIN });
 }

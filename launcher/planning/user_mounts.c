@@ -35,11 +35,11 @@ static void plan_workdir_alias(struct planner *planner)
 	const char *real = equal(alias, planner->workdir) ? NULL : path_real(alias);
 	struct plan *plan = &planner->plan;
 	const char *unseen =
-		real && equal(real, planner->workdir) ? view_unseen(plan, alias) : NULL;
+		real && equal(real, planner->workdir) ? view_unseen(&plan->mounts, alias) : NULL;
 
-	if (unseen && !would_hide_image(unseen) && !view_holds_mounts(plan, unseen))
-		view_add(plan, (struct mount){ MOUNT_LINK, plan->directory, unseen,
-					       .origin = origin_of(ORIGIN_WORKDIR) });
+	if (unseen && !would_hide_image(unseen) && !view_holds_mounts(&plan->mounts, unseen))
+		view_add(&plan->mounts, (struct mount){ MOUNT_LINK, plan->directory, unseen,
+							.origin = origin_of(ORIGIN_WORKDIR) });
 }
 
 /* A colon in a path is written \: . In a lone path that exists, it needs no backslash. */
@@ -91,7 +91,7 @@ static int parse_bind(const char *spec, struct origin origin, struct mount *moun
 /* Returns 1 if it only repeats the working directory, or an earlier --bind. */
 static int check_clash(const struct plan *plan, const struct mount *bind, struct error *err)
 {
-	const struct mount *other = view_holder(plan, bind->target);
+	const struct mount *other = view_holder(&plan->mounts, bind->target);
 	const char *source = path_real(bind->source);
 
 	if (!source || !other || !equal(other->target, bind->target) ||
@@ -111,7 +111,7 @@ static int plan_bind(struct plan *plan, const char *spec, struct error *err)
 
 	if (result == 0)
 		result = check_clash(plan, &mount, err);
-	if (result == 0 && view_add_host(plan, mount, err) < 0)
+	if (result == 0 && view_add_host(&plan->mounts, mount, err) < 0)
 		result = fail_advice(err, strchr(spec, ',') ? "give each bind a --bind of its own"
 							    : "check the source's path");
 	return result < 0 ? fail_within(err, "%s", origin_text(origin)) : 0;
@@ -129,9 +129,9 @@ void plan_dead_bind(struct plan *plan, const struct mount *bind, const char *out
 {
 	say_error("the job goes without %s, as %s; a job that has to wait for it takes --bind %s",
 		  bind->target, outage, bind->source);
-	view_add(plan, (struct mount){ MOUNT_TMPFS, .target = bind->target, .origin = bind->origin,
-				       .read_only = true, .is_unlistable = true,
-				       .unless_in_image = true });
+	view_add(&plan->mounts, (struct mount){ MOUNT_TMPFS, .target = bind->target,
+						.origin = bind->origin, .read_only = true,
+						.is_unlistable = true, .unless_in_image = true });
 }
 
 /* One config serves nodes that differ, so a source that is not there is passed over. */
@@ -155,7 +155,7 @@ int plan_configured_binds(struct planner *planner, struct error *err)
 
 		if (outage)
 			plan_dead_bind(&planner->plan, mount, outage);
-		else if (view_add_host(&planner->plan, *mount, err) < 0)
+		else if (view_add_host(&planner->plan.mounts, *mount, err) < 0)
 			say_detail("a bind of %s is passed over: %s", origin_text(mount->origin),
 				   err->text);
 	}
@@ -164,7 +164,7 @@ int plan_configured_binds(struct planner *planner, struct error *err)
 
 static bool is_bound(const struct plan *plan, const char *path)
 {
-	const struct mount *holder = view_holder(plan, path);
+	const struct mount *holder = view_holder(&plan->mounts, path);
 
 	return holder && holder->kind == MOUNT_BIND;
 }
@@ -185,23 +185,24 @@ static void plan_home_path(struct planner *planner, const char *entry)
 	if (is_bound(plan, path) || request_leaves_out(&planner->request, path))
 		return;
 
-	bool is_there = view_add_host(plan, bind, &ignored) == 0;
+	bool is_there = view_add_host(&plan->mounts, bind, &ignored) == 0;
 
 	if (!is_there && access(home, W_OK) < 0)
 		return;
 	list_add(&planner->home_paths, path);
 	if (!is_there && ends_with(entry, "/") && !planner->request.dry_run &&
 	    !planner->request.preflight && make_directories(AT_FDCWD, path, 0777) == 0)
-		view_add_host(plan, bind, &ignored);
+		view_add_host(&plan->mounts, bind, &ignored);
 }
 
 static void plan_throw_away_home(struct planner *planner)
 {
 	struct plan *plan = &planner->plan;
 
-	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, plan->identity.home,
-				       .origin = origin_of(ORIGIN_FEATURE, "the home, thrown away"),
-				       .keeps_image = true });
+	view_add(&plan->mounts,
+		 (struct mount){ MOUNT_SCRATCH, SCRATCH_HOME, plan->identity.home,
+				 .origin = origin_of(ORIGIN_FEATURE, "the home, thrown away"),
+				 .keeps_image = true });
 	planner->home_paths = (struct words){ 0 };
 	list_each (entry, &planner->config.home_paths)
 		if (planner->user.host_home)
@@ -217,14 +218,14 @@ static int plan_home(struct planner *planner, struct error *err)
 			       .origin = origin_of(ORIGIN_OPTION, "--home") };
 	bool in_workdir = real && is_bound(plan, real) && path_below(real, plan->directory);
 
-	if (is_bound(plan, home) && !view_unseen(plan, home))
+	if (is_bound(plan, home) && !view_unseen(&plan->mounts, home))
 		return 0;
 	if (!planner->request.real_home && !in_workdir) {
 		plan_throw_away_home(planner);
 		return 0;
 	}
 	mount.origin = in_workdir ? origin_of(ORIGIN_WORKDIR) : mount.origin;
-	return view_add_host(plan, mount, err) < 0 ? fail_within(err, "--home") : 0;
+	return view_add_host(&plan->mounts, mount, err) < 0 ? fail_within(err, "--home") : 0;
 }
 
 int plan_check_left_out(const struct planner *planner, struct error *err)
@@ -245,16 +246,18 @@ int plan_user_mounts(struct planner *planner, struct error *err)
 	const struct outlook *outlook = &planner->request.outlook;
 	struct plan *plan = &planner->plan;
 
-	view_add(plan, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
-				       .origin = origin_of(ORIGIN_FEATURE, "berth, thrown away"),
-				       .keeps_image = true });
+	view_add(&plan->mounts,
+		 (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
+				 .origin = origin_of(ORIGIN_FEATURE, "berth, thrown away"),
+				 .keeps_image = true });
 	if (!outlook->no_site_binds && plan_configured_binds(planner, err) < 0)
 		return -1;
 	if (!outlook->no_workdir)
-		view_add(plan, (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
-					       .origin = origin_of(ORIGIN_WORKDIR) });
+		view_add(&plan->mounts,
+			 (struct mount){ MOUNT_BIND, planner->workdir, plan->directory,
+					 .origin = origin_of(ORIGIN_WORKDIR) });
 	list_each (bind, &planner->request.own_binds)
-		if (view_add_host(plan, *bind, err) < 0)
+		if (view_add_host(&plan->mounts, *bind, err) < 0)
 			return fail_within(err, "%s", origin_text(bind->origin));
 	list_each (spec, &planner->request.binds)
 		if (plan_bind(plan, *spec, err) < 0)

@@ -21,7 +21,7 @@ static const struct {
 
 static bool job_has(const struct plan *plan, const char *directory, const char *name)
 {
-	const char *path = view_on_host(plan, path_join(directory, name));
+	const char *path = view_on_host(&plan->mounts, path_join(directory, name));
 
 	return path && file_exists(AT_FDCWD, path);
 }
@@ -40,8 +40,8 @@ void plan_without_users_packages(struct plan *plan)
 			environment_default(environment, setting->variable, "/dev/null", ORIGIN);
 	array_each (directory, package_directories)
 		if (job_has(plan, home, *directory) &&
-		    !view_holds_mounts(plan, path_join(home, *directory)))
-			view_add(plan,
+		    !view_holds_mounts(&plan->mounts, path_join(home, *directory)))
+			view_add(&plan->mounts,
 				 (struct mount){ MOUNT_TMPFS, .target = path_join(home, *directory),
 						 .origin = ORIGIN, .read_only = true });
 }

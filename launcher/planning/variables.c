@@ -82,7 +82,7 @@ static void set(struct plan *plan, const char *name, const char *value, enum pre
 void plan_inherited_environment(struct planner *planner)
 {
 	struct plan *plan = &planner->plan;
-	const struct mount *home = view_holder(plan, plan->identity.home);
+	const struct mount *home = view_holder(&plan->mounts, plan->identity.home);
 
 	inherit_from_host(planner);
 	set(plan, "PATH", STANDARD_PATH, FROM_IMAGE);

@@ -192,7 +192,8 @@ static void note_word(struct search *self, const struct script_word *word, const
 /* berth itself starts a script that is the command, and leaves the file as it is. */
 static void note_command(struct search *self, const char *name)
 {
-	const char *path = view_on_host(self->plan, path_normal(self->plan->directory, name));
+	const char *path =
+		view_on_host(&self->plan->mounts, path_normal(self->plan->directory, name));
 	struct stat status;
 	struct script script;
 	struct error ignored;

@@ -4,9 +4,9 @@
 
 #include "launcher/devices/named_files.h"
 #include "launcher/devices/usage.h"
-#include "launcher/file_servers/servers.h"
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
+#include "launcher/storage/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

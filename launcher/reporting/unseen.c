@@ -80,7 +80,7 @@ static const char *advice_on_dropped(const struct planner *planner, const char *
 			      hosts);
 
 	const char *first = path_normal("/", text_before(hosts, ":"));
-	bool needs_bind = view_unseen(&planner->plan, first) && !would_hide_image(first);
+	bool needs_bind = view_unseen(&planner->plan.mounts, first) && !would_hide_image(first);
 
 	return format("the job went without the host's $%s; if it needs that, add --env %s%s", name,
 		      name, needs_bind ? format(" %s", view_bind_option(first, NULL)) : "");

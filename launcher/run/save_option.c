@@ -55,7 +55,7 @@ int save_option_describe(const struct planner *planner, const struct workspace *
 
 static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)
 {
-	const char *real = view_on_host(plan, plan->identity.home);
+	const char *real = view_on_host(&plan->mounts, plan->identity.home);
 	const char *home = real ? real : path_join(scratch->path, SCRATCH_HOME);
 	scoped(globfree) glob_t found = { 0 };
 	struct stat status;

@@ -67,7 +67,8 @@ int users_script_check_seen(const struct submission *submission, struct error *e
 	if (!word || word == command->items || submission->request->use_entrypoint)
 		return 0;
 
-	const char *path = path_normal(plan->directory, *word), *on_host = view_on_host(plan, path);
+	const char *path = path_normal(plan->directory, *word),
+		   *on_host = view_on_host(&plan->mounts, path);
 
 	if (on_host && !file_exists(AT_FDCWD, on_host))
 		return fail(err, "%s: no such file in the job's directories; check its name",

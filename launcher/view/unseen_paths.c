@@ -17,7 +17,7 @@ bool unseen_paths_host_has(struct unseen_paths *self, const char *path)
 void unseen_paths_consider(struct unseen_paths *self, const char *path, const char *mention)
 {
 	const struct plan *plan = self->plan;
-	const char *unseen = view_unseen(plan, path_normal(plan->directory, path));
+	const char *unseen = view_unseen(&plan->mounts, path_normal(plan->directory, path));
 
 	if (!unseen || self->hints.count == HINTS_MAX || is_system_path(unseen) ||
 	    text_matches(unseen, "/run/* /var/run/* /var/lock*") ||
@@ -25,7 +25,7 @@ void unseen_paths_consider(struct unseen_paths *self, const char *path, const ch
 		return;
 
 	const char *bind = file_exists(AT_FDCWD, unseen) ? unseen : path_parent(unseen);
-	const struct mount *holder = view_holder(plan, bind);
+	const struct mount *holder = view_holder(&plan->mounts, bind);
 
 	if (!file_exists(AT_FDCWD, bind) || would_hide_image(bind) ||
 	    (holder && equal(holder->target, bind)) || words_contain(&self->binds, bind))
@@ -39,7 +39,7 @@ void unseen_paths_consider(struct unseen_paths *self, const char *path, const ch
 static void consider_argument(struct unseen_paths *self, const char *argument)
 {
 	if (*argument == '/' && strpbrk(argument, " =,;") &&
-	    view_unseen(self->plan, path_normal("/", argument)) &&
+	    view_unseen(&self->plan->mounts, path_normal("/", argument)) &&
 	    unseen_paths_host_has(self, argument)) {
 		unseen_paths_consider(self, argument, "its command names");
 		return;

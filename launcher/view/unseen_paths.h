@@ -1,7 +1,7 @@
 /* Paths of the host's that a job names but cannot see, and the --bind for each. */
 #pragma once
 
-#include "launcher/file_servers/servers.h"
+#include "launcher/storage/servers.h"
 #include "runtime/plan/plan.h"
 
 struct unseen_paths {

@@ -7,28 +7,28 @@
 
 enum { LINKS_MAX = 40 };
 
-void view_add(struct plan *plan, struct mount mount)
+void view_add(struct mounts *mounts, struct mount mount)
 {
-	list_each (present, &plan->mounts) {
+	list_each (present, mounts) {
 		if (equal(present->target, mount.target)) {
 			*present = mount;
 			return;
 		}
 	}
-	list_add(&plan->mounts, mount);
+	list_add(mounts, mount);
 }
 
-void view_remove(struct plan *plan, const char *target)
+void view_remove(struct mounts *mounts, const char *target)
 {
 	size_t kept = 0;
 
-	list_each (mount, &plan->mounts)
+	list_each (mount, mounts)
 		if (!path_below(mount->target, target))
-			plan->mounts.items[kept++] = *mount;
-	plan->mounts.count = kept;
+			mounts->items[kept++] = *mount;
+	mounts->count = kept;
 }
 
-int view_add_host(struct plan *plan, struct mount mount, struct error *err)
+int view_add_host(struct mounts *mounts, struct mount mount, struct error *err)
 {
 	const char *real = path_real(mount.source);
 	struct stat status;
@@ -39,23 +39,24 @@ int view_add_host(struct plan *plan, struct mount mount, struct error *err)
 		return fail_errno(err, "%s", mount.source);
 	mount.source = real;
 	mount.is_file = !S_ISDIR(status.st_mode);
-	view_add(plan, mount);
+	view_add(mounts, mount);
 	return 0;
 }
 
 void view_add_pack(struct plan *plan, struct pack pack, struct mount mount)
 {
 	list_add(&plan->packs, pack);
-	view_add(plan, (struct mount){ MOUNT_PACK,
-				       path_join(format("%zu", plan->packs.count), mount.source),
-				       mount.target, mount.origin, .read_only = true });
+	view_add(&plan->mounts,
+		 (struct mount){ MOUNT_PACK,
+				 path_join(format("%zu", plan->packs.count), mount.source),
+				 mount.target, mount.origin, .read_only = true });
 }
 
-const struct mount *view_holder(const struct plan *plan, const char *path)
+const struct mount *view_holder(const struct mounts *mounts, const char *path)
 {
 	const struct mount *holder = NULL;
 
-	list_each (mount, &plan->mounts)
+	list_each (mount, mounts)
 		if (mount->kind != MOUNT_PLACEHOLDER && path_below(path, mount->target) &&
 		    (!holder || strlen(mount->target) > strlen(holder->target)))
 			holder = mount;
@@ -69,10 +70,10 @@ static const char *through_source(const struct mount *holder, const char *path)
 			   path_below(path, holder->target));
 }
 
-const char *view_on_host(const struct plan *plan, const char *path)
+const char *view_on_host(const struct mounts *mounts, const char *path)
 {
 	for (int links = 0; links < LINKS_MAX; links++) {
-		const struct mount *holder = view_holder(plan, path);
+		const struct mount *holder = view_holder(mounts, path);
 
 		if (!holder || (holder->kind != MOUNT_BIND && holder->kind != MOUNT_LINK))
 			break;
@@ -83,9 +84,9 @@ const char *view_on_host(const struct plan *plan, const char *path)
 	return NULL;
 }
 
-bool view_holds_mounts(const struct plan *plan, const char *path)
+bool view_holds_mounts(const struct mounts *mounts, const char *path)
 {
-	list_each (mount, &plan->mounts)
+	list_each (mount, mounts)
 		if (mount->kind != MOUNT_PLACEHOLDER && path_below(mount->target, path))
 			return true;
 	return false;
@@ -110,10 +111,10 @@ static const char *follow_first_link(const struct mount *bind, const char *path)
 	return NULL;
 }
 
-const char *view_unseen(const struct plan *plan, const char *path)
+const char *view_unseen(const struct mounts *mounts, const char *path)
 {
 	for (int links = 0; path && links < LINKS_MAX; links++) {
-		const struct mount *holder = view_holder(plan, path);
+		const struct mount *holder = view_holder(mounts, path);
 
 		if (!holder || holder->kind == MOUNT_SCRATCH || holder->kind == MOUNT_TMPFS)
 			return path;

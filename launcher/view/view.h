@@ -5,24 +5,24 @@
 #include "runtime/plan/plan.h"
 
 /* It replaces one with the same target. */
-void view_add(struct plan *plan, struct mount mount);
+void view_add(struct mounts *mounts, struct mount mount);
 /* With all that is below it. */
-void view_remove(struct plan *plan, const char *target);
+void view_remove(struct mounts *mounts, const char *target);
 /* For a host path: follows its links, which also triggers an automount, and sets is_file. */
-int view_add_host(struct plan *plan, struct mount mount, struct error *err);
+int view_add_host(struct mounts *mounts, struct mount mount, struct error *err);
 
 /* Of mount it takes the target, the origin, and the source: a directory in the squashfs. */
 void view_add_pack(struct plan *plan, struct pack pack, struct mount mount);
 
 /* The innermost mount or link that holds a path of the job's; NULL if only the image does. */
-const struct mount *view_holder(const struct plan *plan, const char *path);
+const struct mount *view_holder(const struct mounts *mounts, const char *path);
 /* Whether anything is mounted on path or below it. */
-bool view_holds_mounts(const struct plan *plan, const char *path);
+bool view_holds_mounts(const struct mounts *mounts, const char *path);
 /* Where a path of the job's is on the host; NULL unless a bind shows it. */
-const char *view_on_host(const struct plan *plan, const char *path);
+const char *view_on_host(const struct mounts *mounts, const char *path);
 /* Follows path as the job would. Returns where it leaves the host's directories, or NULL if it
  * never does. */
-const char *view_unseen(const struct plan *plan, const char *path);
+const char *view_unseen(const struct mounts *mounts, const char *path);
 
 /* The option that shows source at target, as it is typed in a shell. target may be NULL. */
 const char *view_bind_option(const char *source, const char *target);

@@ -1,8 +1,8 @@
-#include "launcher/file_servers/servers.h"
+#include "launcher/storage/servers.h"
 
 #include <fcntl.h>
 
-#include "launcher/file_servers/liveness.h"
+#include "launcher/storage/liveness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 

@@ -1,9 +1,9 @@
-#include "launcher/file_servers/stall_watch.h"
+#include "launcher/storage/stall_watch.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-#include "launcher/file_servers/servers.h"
+#include "launcher/storage/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"

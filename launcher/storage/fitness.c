@@ -1,4 +1,4 @@
-#include "launcher/view/storage.h"
+#include "launcher/storage/fitness.h"
 
 #include <linux/magic.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "launcher/file_servers/liveness.h"
+#include "launcher/storage/liveness.h"
 
 #include <poll.h>
 #include <pthread.h>
