@@ -3,12 +3,12 @@ Name:           berth
 Version:        %(sed -n 's/^VERSION := //p' Makefile)
 Release:        1%{?dist}
 Summary:        Rootless container job runtime for research clusters
-License:        LicenseRef-Not-Yet-Chosen
+License:        Apache-2.0
 
 BuildRequires:  gcc make /usr/bin/go-md2man libfdt-devel
-BuildRequires:  pkgconfig(jansson) pkgconfig(libseccomp) pkgconfig(libcap)
+BuildRequires:  pkgconfig(jansson) pkgconfig(libseccomp) pkgconfig(libcap) pkgconfig(mount)
 BuildRequires:  pkgconfig(libarchive) pkgconfig(libcurl) pkgconfig(libcrypto) pkgconfig(libisal)
-BuildRequires:  pkgconfig(libdeflate) pkgconfig(libzstd) pkgconfig(yaml-0.1)
+BuildRequires:  pkgconfig(libdeflate) pkgconfig(libzstd) pkgconfig(yaml-0.1) pkgconfig(libelf)
 BuildRequires:  pkgconfig(libsquashfs1) >= 1.2 pkgconfig(fuse3) >= 3.3
 
 # The RPATH is meant: it keeps a module's LD_LIBRARY_PATH from replacing berth's libraries.
@@ -29,7 +29,7 @@ setuid helper and no subordinate ids.
 make install DESTDIR=%{buildroot} PREFIX=%{_prefix}
 
 %files
-%license .packaging/copyright
+%license LICENSE
 %{_bindir}/berth
 %{_prefix}/libexec/berth
 %{_datadir}/berth

@@ -16,7 +16,7 @@ fetch() {
 	# They look for settings and plugins under their prefix, which must be no place that a stranger could make.
 	CONDA_OVERRIDE_GLIBC=2.27 micromamba create -q -y -p "$libraries" --relocate-prefix /usr -c conda-forge \
 		jansson libseccomp libcap 'libarchive=*=lgpl*' libcurl openssl isa-l libdeflate zstd libfuse3 \
-		yaml libfdt zlib liblzma-devel lz4-c
+		yaml libfdt util-linux elfutils zlib liblzma-devel lz4-c
 	micromamba create -q -y -p "$work/glibc" -c conda-forge "sysroot_linux-${machine/x86_64/64}=2.28"
 	# Without their private lines, which name packages that only a static link would need.
 	sed -i -E "/^[A-Za-z]+\.private:/d; s|=/usr\b|=$libraries|" "$libraries"/lib/pkgconfig/*.pc
@@ -57,6 +57,11 @@ note_licence() { # LIBRARY
 	else
 		cp -rT "$unpacked/info/licenses" "$top/share/licenses/$package"
 	fi
+	# util-linux brings only its programs' licence, and elfutils an LGPL without the GPL that it amends.
+	case $package in
+	util-linux) install -m 644 /usr/share/common-licenses/LGPL-2.1 "$top/share/licenses/$package" ;;
+	elfutils) install -m 644 /usr/share/common-licenses/GPL-3 "$top/share/licenses/$package" ;;
+	esac
 	jq -r --arg library "$1" '[$library, .license, .name, "conda-forge'\''s \(.name) \(.version) \(.build)"] | @tsv' "$record"
 }
 
@@ -73,14 +78,14 @@ carry_libraries() { # FILE
 
 [[ $work/fetched -nt $0 ]] || fetch
 build
-install -D -m 644 "$here/copyright" "$top/share/licenses/berth/copyright"
+install -D -m 644 -t "$top/share/licenses/berth" LICENSE "$here/copyright"
 printf 'library\tlicence\tnotices\tsource\n' >"$top/share/licenses/libraries.tsv"
 while read -r program; do
 	strip "$program"
 	carry_libraries "$program"
 done < <(find "$top"/{bin,libexec} -type f)
 strip --strip-debug "$top"/lib/berth/lib{stdc++,gcc_s}.*
-cp README.md "$top"
+cp README.md LICENSE "$top"
 archive=$1/berth-$version-$machine.tar.gz
 tar -czf "$archive" -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mode=go=u-w "berth-$version"
 echo "$archive"

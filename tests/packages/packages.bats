@@ -5,6 +5,7 @@ source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 MADE=$BATS_TEST_DIRNAME/../../made
 VERSION=$(berth --version)
+LICENCE=/usr/share/common-licenses/Apache-2.0
 
 # Pulled from a registry, run from its SIF, on a dataset. Any words before berth are how it is started.
 main_job_runs() { # [WORD...] BERTH
@@ -31,6 +32,8 @@ clone() {
 	PATH=$PATH:/usr/sbin:/sbin dpkg --root "$T/root" --log /dev/null --force-not-root --force-depends -i "$MADE"/*.deb &>/dev/null
 	main_job_runs "$T/root/usr/bin/berth"
 	[[ $(dpkg-deb -f "$MADE"/*.deb Depends) == *libsquashfs1* ]]
+	grep -qx 'License: Apache-2.0' "$T/root/usr/share/doc/berth/copyright"
+	grep -qF $LICENCE "$T/root/usr/share/doc/berth/copyright"
 	"$T/root/usr/libexec/berth/compat/apptainer" exec "$FIXTURES/root" true
 }
 
@@ -42,6 +45,9 @@ clone() {
 	rm -rf means.txt ~/.local "$T/prefix"
 	rpm2cpio ~/rpmbuild/RPMS/*/"${VERSION/ /-}"-*.rpm | cpio -idD "$T/rpm" --quiet
 	main_job_runs "$T/rpm/usr/bin/berth"
+	cmp $LICENCE "$T"/rpm/usr/share/licenses/berth*/LICENSE
+	run -0 --separate-stderr rpm -qp --queryformat '%{LICENSE}' ~/rpmbuild/RPMS/*/"${VERSION/ /-}"-*.rpm
+	equal "$output" Apache-2.0
 }
 
 unpack_tarball() {
@@ -50,9 +56,11 @@ unpack_tarball() {
 	equal "$(ls "$HOME")" "${VERSION/ /-}"
 }
 
-@test "the tarball asks for no symbol newer than glibc 2.27, and has a notice for each library" {
+@test "the tarball asks for no symbol newer than glibc 2.27, and has berth's licence and a notice for each library" {
 	local library notices
 	unpack_tarball
+	cmp $LICENCE "$TOP/LICENSE"
+	cmp $LICENCE "$TOP/share/licenses/berth/LICENSE"
 	find "$TOP"/{bin,libexec,lib} -type f -exec objdump -p {} + >headers
 	equal "$(grep -oE 'GLIBC_[0-9A-Z_.]+' headers | sort -uV | tail -n 1)" GLIBC_2.27
 	comm -23 <(awk '$1 == "NEEDED" { print $2 }' headers | sort -u) <(ls "$TOP/lib/berth") >from-host
