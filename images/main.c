@@ -1,4 +1,4 @@
-/* berth-image: everything that reads a stranger's bytes or the network. berth starts it. */
+/* berth-image does everything that parses untrusted data or uses the network. berth starts it. */
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -7,7 +7,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-/* For berth run, which takes the record, or the error, from standard output. */
+/* Serves berth run, which reads the record or the error from standard output. */
 static int command_provide(const struct image_request *request, struct store *store,
 			   struct error *err)
 {
@@ -56,7 +56,7 @@ static int run(const struct verb *verb, char *const *arguments, struct error *er
 		return -1;
 	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
 	raise_descriptor_limit();
-	/* So that both come as errors, with a message and a clean-up. */
+	/* Turn both signals into write errors, so that there is a message and a clean-up. */
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	if ((verb->uses_store && store_open(request.cache, &store, err) < 0) ||

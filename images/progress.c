@@ -70,7 +70,7 @@ static void tick(double now)
 		draw_bar(figures);
 	} else if (now >= progress.next_log) {
 		say("%s: %s", progress.activity, figures);
-		/* Ever more seldom, so that even hours make few lines. */
+		/* The interval doubles each time, so that hours of work make only a few lines. */
 		progress.next_log = now + (now - progress.start);
 	}
 }

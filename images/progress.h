@@ -1,4 +1,4 @@
-/* How far the long work has come: a bar on a terminal, a few plain lines in a log. */
+/* Shows the progress of long operations: a bar on a terminal, a few plain lines in a log. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,17 @@
 
 #include "images/layers/stream.h"
 
-/* In a log, work that is not announced says nothing unless it takes long. total may be 0. */
+/* Without announce, a log gets no line unless the activity takes long. total is 0 if unknown. */
 void progress_start(const char *activity, uint64_t total, bool announce);
 void progress_stop(void);
 
-/* From any thread. With 0 it is only a sign of life. */
+/* May be called from any thread. A call with 0 only renews the heartbeat. */
 void progress_add(uint64_t bytes);
-/* The file whose time is renewed on signs of life, for those who wait for us; -1 for none. */
+/*
+ * Sets the file whose mtime progress_add() renews, so that waiting processes can see that this one
+ * is not stalled. -1 turns the heartbeat off.
+ */
 void progress_show_life_on(int fd);
 
-/* Counts what passes, and gives up once another worker has failed. */
+/* Wraps inner to count its bytes as progress. Reads fail once another worker has failed. */
 struct stream *stream_with_progress(struct stream *inner);

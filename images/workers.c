@@ -54,7 +54,7 @@ int workers_run(size_t items, size_t threads,
 	auto_free pthread_t *helpers = allocate(threads * sizeof *helpers);
 	size_t started = 0;
 
-	/* The caller is one of them, so the work gets done even if no thread can be had. */
+	/* The calling thread works too, so the items get done even if no thread can be created. */
 	while (started + 1 < threads && started + 1 < items &&
 	       pthread_create(&helpers[started], NULL, work, &crew) == 0)
 		started++;

@@ -1,4 +1,4 @@
-/* The same task for many items, on several threads. */
+/* Runs one task for many items, on several threads. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,17 @@
 
 #include "runtime/base/error.h"
 
-/* Items are taken in order. After a failure no more are, and the first error is the result. */
+/* Starts the items in order. After a failure no more start, and the first error is returned. */
 int workers_run(size_t items, size_t threads,
 		int (*task)(void *context, size_t item, struct error *), void *context,
 		struct error *err);
 
-/* For a long task to poll: another has failed, so its own result no longer matters. */
+/* Returns true once another item has failed. A long task should poll this and stop early. */
 bool workers_cancelled(void);
 
-/* For a thread that a task starts, so that it is cancelled with the task. */
+/*
+ * A task that starts a thread passes workers_current_group() to it, and the thread calls
+ * workers_join_group(). The thread is then cancelled together with the task.
+ */
 const struct crew *workers_crew(void);
 void workers_join(const struct crew *crew);

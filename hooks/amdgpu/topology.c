@@ -79,7 +79,7 @@ static struct card describe(const char *node, const char *properties)
 	return gpu;
 }
 
-/* KFD tells nothing of these, but PCI does. */
+/* Adds the GPUs that a device cgroup hides. KFD does not describe them, but PCI does. */
 static void add_hidden(struct cards *gpus)
 {
 	struct words renders = paths_matching("/sys/bus/pci/drivers/amdgpu/*:*/drm/renderD*");
@@ -115,7 +115,7 @@ struct cards topology_read(void)
 	}
 	if (any_hidden)
 		add_hidden(&gpus);
-	/* The kernel's own driver has no version but the kernel's. */
+	/* The in-tree driver has no version of its own, so use the kernel's. */
 	if (!driver && uname(&kernel) == 0)
 		driver = text_copy(kernel.release);
 	list_each (gpu, &gpus)

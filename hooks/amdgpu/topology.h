@@ -3,7 +3,7 @@
 
 #include "hooks/shared/cards.h"
 
-/* In ROCm's order, which is not the PCI order. Those that a device cgroup hides come last. */
+/* Lists the GPUs in ROCm's order, not PCI order. GPUs that a device cgroup hides come last. */
 struct cards topology_read(void);
-/* An attribute of the GPU at this PCI address; -1 if it has none. Allocates nothing. */
+/* Reads a number from sysfs for the GPU at this PCI address, or returns -1. Allocates nothing. */
 long long topology_number(const char *address, const char *name);

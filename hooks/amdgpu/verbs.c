@@ -1,4 +1,6 @@
-/* The hook for amd.com/gpu. It injects nodes only: the image's own ROCm speaks to the kernel. */
+/*
+ * The hook for amd.com/gpu. It injects only device nodes, as the image's ROCm needs nothing else.
+ */
 #include <stdlib.h>
 
 #include "hooks/amdgpu/topology.h"
@@ -7,27 +9,36 @@
 
 #define KFD_NODE "/dev/kfd"
 
-/* The variable by which HIP or OpenCL filters what ROCr leaves; NULL if none is set. */
+/*
+ * Returns the variable by which HIP or OpenCL further filters ROCr's GPUs, or NULL if none is set.
+ */
 static const char *second_filter(const json_t *request)
 {
 	const char *scheduler = json_text_at(request, "scheduler");
 
 	if (getenv_filled("HIP_VISIBLE_DEVICES"))
 		return "HIP_VISIBLE_DEVICES";
-	/* Beside NVIDIA's GPUs, the other two count those. */
+	/*
+	 * On a node with NVIDIA GPUs, CUDA_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL refer to those
+	 * GPUs.
+	 */
 	if (file_exists(AT_FDCWD, "/dev/nvidiactl"))
 		return NULL;
-	/* OpenPBS's cgroup hook knows only NVIDIA's GPUs, and leaves this empty for all others. */
+	/*
+	 * OpenPBS's cgroup hook knows only NVIDIA GPUs, and sets the variable to "" for other GPUs.
+	 */
 	if (scheduler && equal(scheduler, "pbs") ? getenv_filled("CUDA_VISIBLE_DEVICES")
 						 : getenv("CUDA_VISIBLE_DEVICES"))
 		return "CUDA_VISIBLE_DEVICES";
 	return getenv("GPU_DEVICE_ORDINAL") ? "GPU_DEVICE_ORDINAL" : NULL;
 }
 
-/* For the requests that follow list in the same process. */
+/* The result of list, reused by later requests to the same process. */
 static struct cards listed;
 
-/* What ROCm would leave to a process outside any container. It skips a node that is not granted. */
+/*
+ * Allots the GPUs that ROCm would show outside a container. ROCm skips a node that is not granted.
+ */
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
 	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(request),
@@ -39,7 +50,7 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 		allotment = allotment_unnamed(&all, request);
 	if (first && allotment_narrow(&allotment, "ROCR_VISIBLE_DEVICES", first, err) < 0)
 		return -1;
-	/* The same text twice is Slurm's copy, and not a second filter. */
+	/* If both variables have the same value, Slurm copied it, and it is not a second filter. */
 	if (second && !(first && equal(first, second)) &&
 	    allotment_narrow(&allotment, name, second, err) < 0)
 		return -1;
@@ -58,8 +69,10 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	list_each (gpu, &chosen)
 		if (edit_node(answer, gpu->nodes.items[0], err) < 0)
 			return -1;
-	/* The nodes select, and the host's numbers would filter a second time. HIP's variable is
-	 * for frameworks, which would else count the node's GPUs in sysfs. */
+	/*
+	 * The device nodes already select the GPUs, and the host's indices would filter them again.
+	 * HIP_VISIBLE_DEVICES is set for frameworks, which would otherwise count all GPUs in sysfs.
+	 */
 	edit_variable(answer, "HIP_VISIBLE_DEVICES", cards_indices(&all, &chosen));
 	edit_variable(answer, "ROCR_VISIBLE_DEVICES", NULL);
 	edit_variable(answer, "GPU_DEVICE_ORDINAL", NULL);

@@ -39,7 +39,10 @@ const char *host_node_of(const json_t *item)
 	const char *path = json_text_at(item, "path"), *type = json_text_at(item, "type");
 	const char *found = json_text_at(item, "hostPath");
 
-	/* A runtime with root would make the node from its numbers. A user can only bind one. */
+	/*
+	 * A runtime with root would create the node from its numbers. A user can only bind an
+	 * existing node.
+	 */
 	if (!found && path && type && text_matches(type, "[bcu]") && json_count_at(item, "major") &&
 	    access(path, F_OK) < 0)
 		found = node_with_numbers(equal(type, "b"), json_count_at(item, "major"),

@@ -1,7 +1,10 @@
-/* Which of the host's device nodes an item of a CDI file's deviceNodes means. */
+/* Finds the host's device node for an item of a CDI file's deviceNodes. */
 #pragma once
 
 #include "runtime/base/json.h"
 
-/* Its hostPath, else its path, else the node that has its type and numbers. NULL without a path. */
+/*
+ * Returns the item's hostPath, else its path, or if that is missing on the host the node with the
+ * item's type and numbers. Returns NULL if the item has no path.
+ */
 const char *host_node_of(const json_t *item);

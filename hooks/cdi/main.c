@@ -1,4 +1,4 @@
-/* Serves CDI files as if they were a hook. It alone speaks of any kind: an id here is KIND=NAME. */
+/* Serves CDI files as a hook. Unlike other hooks it handles any kind, so its ids are KIND=NAME. */
 #include "hooks/cdi/host_node.h"
 #include "hooks/cdi/specs.h"
 #include "hooks/shared/nodes.h"
@@ -12,7 +12,7 @@ static struct registry registry_for(const json_t *request)
 	return registry_read(&directories);
 }
 
-/* Returns the first one's problem, if it has any. */
+/* Appends the device nodes of edits to nodes. Returns the first problem found, or NULL. */
 static const char *add_nodes(const json_t *edits, struct words *nodes)
 {
 	const char *problem = NULL;

@@ -11,7 +11,7 @@
 
 enum { NEWEST_MAJOR = 1, DEVICES_MAX = 4096 };
 
-/* So that a file that does not parse still fails the right jobs. */
+/* Guesses the kind of a file that does not parse, so that only jobs that use the kind fail. */
 static const char *guess_kind(const char *text)
 {
 	const char *key = strstr(text, "\"kind\"");

@@ -5,9 +5,9 @@
 
 struct spec {
 	const char *path;
-	size_t priority;   /* that of its directory: the later wins */
-	const char *kind;  /* NULL if it is so broken that not even this is clear */
-	const char *error; /* NULL unless it is broken */
+	size_t priority;   /* the index of its directory; the higher wins */
+	const char *kind;  /* NULL if the file is too broken to show its kind */
+	const char *error; /* NULL unless the file is broken */
 	const json_t *contents;
 };
 
@@ -15,7 +15,7 @@ struct described {
 	const struct spec *spec;
 	const char *name;
 	const json_t *edits;
-	const char *error; /* NULL unless it is described twice */
+	const char *error; /* NULL unless two files describe the device */
 };
 
 struct registry {
@@ -24,5 +24,5 @@ struct registry {
 };
 
 struct registry registry_read(const struct words *directories);
-/* By KIND=NAME. */
+/* Finds a device by KIND=NAME. */
 struct described *registry_find(const struct registry *registry, const char *full_name);

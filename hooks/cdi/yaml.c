@@ -5,7 +5,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* Aliases can make a short file endless. A CDI file for 8 GPUs has 8 levels and 2,000 nodes. */
+/*
+ * Aliases can expand a short file without bound. A CDI file for 8 GPUs has 8 levels and 2,000
+ * nodes.
+ */
 enum { DEPTH_MAX = 32, NODES_MAX = 1000000, ANCHORS_MAX = 1000 };
 #define TEXT_MAX (64 * MIB)
 
@@ -23,7 +26,7 @@ static json_t *convert_scalar(const yaml_node_t *node, const char *key)
 	if (!*text || text_matches(text, "~ null Null NULL"))
 		return json_null();
 
-	/* Elsewhere digits are text: a device's name, or a hook's argument. */
+	/* Under other keys digits stay text, such as a device's name or a hook's argument. */
 	bool is_number = equal(key, "timeout") || equal(key, "major") || equal(key, "minor");
 
 	return is_number ? json_integer(strtol(text, NULL, 10)) : json_from_text(text);

@@ -1,7 +1,10 @@
-/* YAML, as the JSON that it stands for. */
+/* Converts YAML to JSON. */
 #pragma once
 
 #include "runtime/base/json.h"
 
-/* The first document. Lasting. A plain scalar is a string, unless it is null or a timeout. */
+/*
+ * Converts the first document into permanent JSON. A plain scalar becomes a string, unless it is
+ * null or the value of timeout, major or minor.
+ */
 json_t *yaml_to_json(const char *text, struct error *err);

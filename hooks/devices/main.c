@@ -1,4 +1,5 @@
-/* The hooks that come with berth. They are one program, as a process for each costs a millisecond.
+/*
+ * The hooks that come with berth. They are one program, because each process costs a millisecond.
  */
 #include "hooks/shared/kinds.h"
 #include "runtime/base/text.h"

@@ -86,7 +86,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 				    "VEOS has no socket for slot %s in " SOCKETS
 				    "; have an administrator start it",
 				    engine->id);
-		/* ve_exec insists on a link. */
+		/* ve_exec requires the slot to be a symbolic link. */
 		edit_link(answer, format(SLOT "%s", engine->id), path_name(engine->nodes.items[0]));
 	}
 	edit_bind(answer, SOCKETS, SOCKETS, "rw");

@@ -9,7 +9,7 @@
 
 #define COMPAT "/usr/local/cuda/compat"
 
-/* The branches of the driver that it works on; NULL if it does not say. */
+/* Returns the driver branches that a libcuda's note supports, or NULL if the note does not say. */
 static const json_t *branches_of(const char *text)
 {
 	json_t *note = text ? json_permanent(json_loads(text, 0, NULL)) : NULL, *value;

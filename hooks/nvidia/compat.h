@@ -4,7 +4,7 @@
 #include "hooks/shared/libraries.h"
 
 /*
- * Puts it before the host's if it suits the driver, and then returns its path. One that does not
- * suit, but that the image's LD_LIBRARY_PATH would force on the job, is hidden.
+ * If the image's libcuda suits the driver, puts it before the host's and returns its path. An
+ * unsuitable libcuda is hidden if the image's LD_LIBRARY_PATH would force it on the job.
  */
 const char *compat_apply(struct system *image, const char *driver, bool supported, json_t *answer);

@@ -11,26 +11,31 @@
 #define ALLOCATOR "libnvidia-allocator.so.1"
 #define NVML "libnvidia-ml.so.1"
 
-/* Where a pod's node puts the driver, when it is not among the system's files. */
+/* Kubernetes nodes put the driver here when it is not among the system's files. */
 #define POD_PREFIX "/usr/local/nvidia"
 
 static const char programs[] = "{nvidia-smi,nvidia-debugdump,nvidia-persistenced,nvidia-cuda-mps-"
 			       "control,nvidia-cuda-mps-server,nvidia-imex,nvidia-imex-ctl}";
 static const char sockets[] =
 	"{/run/nvidia-persistenced/socket,/run/nvidia-fabricmanager/socket,/tmp/nvidia-mps}";
-/* By these the image's OpenCL, Vulkan and EGL loaders find the driver. */
+/* The image's OpenCL, Vulkan and EGL loaders find the driver through these files. */
 static const char registrations[] =
 	"{/etc/OpenCL/vendors/nvidia.icd,/usr/share/nvidia/nvoptix.bin,"
 	"/{etc,usr/share}/{vulkan/{icd.d,implicit_layer.d}/nvidia_*.json,"
 	"glvnd/egl_vendor.d/10_nvidia.json,egl/egl_external_platform.d/*_nvidia_*.json}}";
-/* The driver's libraries whose names lack its version. libcuda loads the first from 575 on. */
+/*
+ * The driver's libraries whose names lack the driver's version. libcuda loads nvvm70 from 575 on.
+ */
 static const char unversioned[] =
 	"libnvidia-{nvvm70,egl-gbm,egl-wayland,egl-wayland2,egl-xcb,egl-xlib}.so.*";
 
 const char *driver_directory(const char *version)
 {
 	struct system host = system_of_host();
-	/* A module's LD_LIBRARY_PATH may well lead to a stub, so the cache is asked apart. */
+	/*
+	 * An environment module's LD_LIBRARY_PATH may lead to a stub, so try ld.so.cache
+	 * separately.
+	 */
 	const char *candidates[] = { system_cached_path(&host, CUDA), system_find(&host, NVML).path,
 				     system_find(&host, CUDA).path, POD_PREFIX "/lib64/" CUDA };
 
@@ -43,7 +48,9 @@ const char *driver_directory(const char *version)
 	return NULL;
 }
 
-/* Debian keeps the main ones in nvidia/current or nvidia/tesla-470, two below the rest. */
+/*
+ * Debian keeps the main libraries in nvidia/current or nvidia/tesla-470, two levels below the rest.
+ */
 static struct libraries libraries_in(const char *directory, const char *version)
 {
 	bool is_below = equal(path_name(path_parent(directory)), "nvidia");
@@ -62,7 +69,10 @@ static struct libraries libraries_in(const char *directory, const char *version)
 	return libraries;
 }
 
-/* Few images have what the graphics libraries need, and few jobs miss those. */
+/*
+ * Few images have the graphics libraries' dependencies and few jobs need them, so most gaps get
+ * only a note.
+ */
 static void name_unmet_needs(const struct libraries *lent, struct system *image, json_t *answer)
 {
 	const char *last = NULL;
@@ -92,7 +102,7 @@ static void add_name(const char *name, const char *target, json_t *answer)
 	edit_add(answer, "libraries", json_from_text(path_join(LENT_DIRECTORY, name)));
 }
 
-/* The other names by which programs load them, as NVIDIA's toolkit makes them. */
+/* Adds the other names by which programs load these libraries, as NVIDIA's toolkit does. */
 static void add_other_names(const struct libraries *lent, const char *cuda, struct system *image,
 			    json_t *answer)
 {
@@ -115,7 +125,7 @@ static void add_other_names(const struct libraries *lent, const char *cuda, stru
 	const char *gbm =
 		libraries_find(lent, ALLOCATOR) ? system_find(image, "libgbm.so.1").path : NULL;
 
-	/* GBM looks for its backends beside itself. */
+	/* GBM looks for its backends next to libgbm. */
 	if (gbm)
 		edit_link(answer, path_join(path_parent(gbm), "gbm/nvidia-drm_gbm.so"),
 			  LENT_DIRECTORY "/" ALLOCATOR);

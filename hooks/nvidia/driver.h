@@ -1,11 +1,11 @@
-/* The driver's own files on the host, which have to be of the loaded module's very version. */
+/* The driver's files on the host, which must match the version of the loaded kernel module. */
 #pragma once
 
 #include "runtime/base/json.h"
 
-/* Where its libraries are, or NULL. */
+/* Returns the directory of the driver's libraries, or NULL. */
 const char *driver_directory(const char *version);
 
-/* may_use_compat: the GPUs can work with a newer libcuda that the image brings. */
+/* Set may_use_compat if the GPUs can work with a newer libcuda from the image. */
 int driver_lend(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
 		struct error *err);

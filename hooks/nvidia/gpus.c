@@ -22,7 +22,7 @@ const char *driver_version(void)
 	return NULL;
 }
 
-/* The rest of the line that starts with label. */
+/* Returns the rest of the line that starts with label. */
 static const char *field(const char *text, const char *label)
 {
 	const char *line = text ? strstr(format("\n%s", text), format("\n%s", label)) : NULL;

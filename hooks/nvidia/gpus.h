@@ -3,11 +3,11 @@
 
 #include "hooks/shared/cards.h"
 
-/* NULL if no driver is loaded. */
+/* Returns the version of the loaded kernel module, or NULL if no driver is loaded. */
 const char *driver_version(void);
 
 /*
- * In PCI order, with a GPU's slices in its place. A slice's id is its UUID. Memory is read only
- * with details, as NVML takes long to start.
+ * Lists the GPUs in PCI order, with a MIG GPU replaced by its slices. A slice's id is its UUID.
+ * Memory sizes are read only with details, because NVML is slow to start.
  */
 struct cards gpus_read(bool details);

@@ -16,7 +16,7 @@ struct utilization {
 	unsigned gpu, memory;
 };
 
-/* Each gives 0 for success. */
+/* Each function returns 0 on success. */
 static struct {
 	int (*Init_v2)(void);
 	int (*DeviceGetHandleByUUID)(const char *, void **);

@@ -1,4 +1,4 @@
-/* What only the driver's own management library can tell. Without it, the answers are empty. */
+/* Queries NVML, the driver's management library. If NVML is missing, the results are empty. */
 #pragma once
 
 #include <stdint.h>
@@ -16,6 +16,9 @@ struct slices LIST_OF(struct slice);
 struct slices nvml_slices(const char *gpu_uuid);
 uint64_t nvml_memory(const char *gpu_uuid);
 
-/* Of a GPU or a slice; -1 if NVML does not tell, as for a slice's load. They allocate nothing. */
+/*
+ * These query a GPU or a slice, and allocate nothing. They return -1 if NVML has no figure, as for
+ * a slice's load.
+ */
 int nvml_load(const char *uuid);
 long long nvml_memory_used(const char *uuid);

@@ -1,4 +1,4 @@
-/* The hook for nvidia.com/gpu. It needs nothing of NVIDIA's but the driver. */
+/* The hook for nvidia.com/gpu. The driver is the only NVIDIA software that it needs. */
 #include <stdlib.h>
 
 #include "hooks/nvidia/driver.h"
@@ -14,7 +14,7 @@
 #define MEMORY_NODE "/dev/nvidia-uvm"
 #define VISIBLE "CUDA_VISIBLE_DEVICES"
 
-/* For the requests that follow list in the same process. */
+/* The result of list, reused by later requests to the same process. */
 static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)
@@ -31,7 +31,7 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 	return 0;
 }
 
-/* CUDA calls this setuid helper when it starts, which is too late inside a user namespace. */
+/* CUDA runs this setuid helper when it starts, but setuid does not work in a user namespace. */
 static int have_memory_node(struct error *err)
 {
 	struct spawned helper;
@@ -46,7 +46,10 @@ static int have_memory_node(struct error *err)
 	return 0;
 }
 
-/* For EGL, Vulkan and GBM. CUDA does without them, so a node that is not the user's is left out. */
+/*
+ * EGL, Vulkan and GBM need these nodes. CUDA does not, so a node that the user cannot open is
+ * skipped.
+ */
 static void add_graphics_nodes(const struct card *gpu, json_t *answer)
 {
 	struct words found =
@@ -81,9 +84,12 @@ static void name_gpus(const json_t *request, const struct cards *all, const stru
 	edit_variable(answer, VISIBLE,
 		      any_slice ? text_join(&uuids, ",") : cards_indices(all, chosen));
 	edit_variable(answer, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-	/* Images say "all", and a container runtime inside the job would heed it. */
+	/*
+	 * Images set this variable to "all", and a container runtime inside the job would obey
+	 * that.
+	 */
 	edit_variable(answer, "NVIDIA_VISIBLE_DEVICES", text_join(&uuids, ","));
-	/* Slurm sets AMD's too, and Ray refuses to start on finding them. */
+	/* Slurm sets AMD's variables too, and Ray refuses to start if it finds them. */
 	if (!words_contain(&kinds, "amd.com/gpu")) {
 		edit_variable(answer, "ROCR_VISIBLE_DEVICES", NULL);
 		edit_variable(answer, "HIP_VISIBLE_DEVICES", NULL);
@@ -118,7 +124,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 
 static int usage(const json_t *request, json_t *answer, struct error *err)
 {
-	/* Found once, as this is called for every sample. */
+	/* The GPUs are looked up only once, because this function runs for every sample. */
 	static struct cards chosen;
 
 	if (!chosen.count) {

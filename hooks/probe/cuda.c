@@ -1,4 +1,4 @@
-/* The steps on CUDA: the driver's library as the job gets it, and the image's own toolkit. */
+/* The probe's steps for CUDA. They test the job's libcuda and the image's toolkit. */
 #include <stdio.h>
 #include <string.h>
 
@@ -46,7 +46,9 @@ void cuda_sees(char **arguments)
 	int device = only_device();
 	const char *wanted = arguments[0];
 	bool is_slice = strncmp(wanted, "MIG-", 4) == 0;
-	/* The first version gives a slice its parent's UUID, and old drivers lack the second. */
+	/*
+	 * cuDeviceGetUuid gives a slice its parent's UUID, and old drivers lack cuDeviceGetUuid_v2.
+	 */
 	int (*get_uuid)(unsigned char *, int) =
 		library_function(cuda, is_slice ? "cuDeviceGetUuid_v2" : "cuDeviceGetUuid");
 	unsigned char bytes[16];

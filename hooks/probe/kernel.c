@@ -1,4 +1,4 @@
-/* The steps that need no vendor's library: nodes, and a first word with the driver. */
+/* The probe's steps that need no vendor library: they test device nodes and query the driver. */
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -49,7 +49,7 @@ void nodes_absent(char **arguments)
 	conclude(PASSED, "none of the %zu nodes of other cards and of management is there", count);
 }
 
-/* PATTERN START: one of the files that match starts so. */
+/* The arguments are PATTERN and START. Passes if a file that matches PATTERN starts with START. */
 void attribute_reads(char **arguments)
 {
 	char text[128] = "";

@@ -20,7 +20,7 @@ void conclude(enum verdict verdict, const char *format, ...)
 	putchar('\n');
 	va_end(arguments);
 	fflush(NULL);
-	/* Not exit: vendors' destructors can talk, hang or crash. */
+	/* Avoid exit(), because vendors' destructors can print, hang or crash. */
 	_exit(verdict);
 }
 

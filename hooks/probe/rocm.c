@@ -1,4 +1,4 @@
-/* The steps on the image's ROCm, through HSA, on which HIP and OpenCL both stand. */
+/* The probe's steps for the image's ROCm. They use HSA, on which HIP and OpenCL are both built. */
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

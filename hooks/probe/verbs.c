@@ -1,4 +1,4 @@
-/* The step on the image's rdma-core. */
+/* The probe's step for the image's rdma-core. */
 #include <string.h>
 
 #include "hooks/probe/probe.h"

@@ -1,4 +1,4 @@
-/* The steps on the XRT that the job gets, through the calls that every release from 2.13 has. */
+/* The probe's steps for the job's XRT. They use only calls that every release from 2.13 has. */
 #include <errno.h>
 #include <string.h>
 
@@ -55,14 +55,14 @@ void xrt_copies(char **arguments)
 			 "a card has memory only once an xclbin is loaded; name one with --xclbin");
 	errno = 0;
 	check(xrtDeviceLoadXclbinFile(card, arguments[0]), "load the xclbin");
-	/* Only the banks that the xclbin uses can be had. */
+	/* Only the banks that the xclbin uses can allocate a buffer. */
 	for (unsigned bank = 0; bank < BANKS_MAX && !buffer; bank++)
 		buffer = xrtBOAlloc(card, PATTERN_SIZE, 0, bank);
 	if (!buffer)
 		conclude(FAILED, "no memory bank of the card gives a buffer");
 	check(xrtBOWrite(buffer, pattern_sent, PATTERN_SIZE, 0), "xrtBOWrite");
 	check(xrtBOSync(buffer, TO_DEVICE, PATTERN_SIZE, 0), "copy to the card");
-	/* Wipes the host's side, which would else be all that is read back. */
+	/* Wipe the host's buffer, or the test would pass without any data coming from the card. */
 	check(xrtBOWrite(buffer, pattern_received, PATTERN_SIZE, 0), "xrtBOWrite");
 	check(xrtBOSync(buffer, FROM_DEVICE, PATTERN_SIZE, 0), "copy from the card");
 	check(xrtBORead(buffer, pattern_received, PATTERN_SIZE, 0), "xrtBORead");

@@ -1,4 +1,7 @@
-/* The hook for rdma/hca. It injects nodes only: libibverbs and its providers must be one build. */
+/*
+ * The hook for rdma/hca. It injects only device nodes, because libibverbs and its providers must
+ * come from one build.
+ */
 #include "hooks/shared/cards.h"
 #include "hooks/shared/kinds.h"
 #include "hooks/shared/nodes.h"
@@ -22,7 +25,7 @@ static struct cards adapters_read(bool details)
 		if (!adapter.id)
 			continue;
 		adapter.model = attribute(path_join(ADAPTERS, adapter.id), "hca_type");
-		/* Asking for it can take the firmware a while. */
+		/* The firmware can be slow to report its version. */
 		adapter.driver =
 			details ? attribute(path_join(ADAPTERS, adapter.id), "fw_ver") : NULL;
 		list_add(&adapter.nodes, path_join(NODES, path_name(*verbs)));
@@ -31,7 +34,7 @@ static struct cards adapters_read(bool details)
 	return adapters;
 }
 
-/* For the requests that follow list in the same process. */
+/* The result of list, reused by later requests to the same process. */
 static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)

@@ -1,16 +1,19 @@
-/* Lending the host's libraries to a job, and telling beforehand whether they can load there. */
+/* Injects the host's libraries into a job, and checks beforehand whether they can load there. */
 #pragma once
 
 #include "hooks/shared/system.h"
 
-/* Holds lent libraries alone. */
+/* This directory in the container holds only injected libraries. */
 #define LENT_DIRECTORY "/.berth/lib"
 
-/* These give NULL, or what library needs that neither lent nor the image has. */
+/*
+ * These return a message about a dependency, or a symbol version, that library needs and that
+ * neither injected nor the image has. They return NULL if nothing is lacking.
+ */
 const char *library_missing(const struct library *library, const struct libraries *lent,
 			    struct system *image);
 const char *library_too_old(const struct library *library, const struct libraries *lent,
 			    struct system *image);
 
-/* Binds it into directory, with a link by its name, and enters it in the job's ld.so.cache. */
+/* Binds library into directory, links its name to it, and enters it in the job's ld.so.cache. */
 void library_lend(const struct library *library, const char *directory, json_t *answer);

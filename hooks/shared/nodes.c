@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* access asks the device cgroup too, and unlike open it does not wake an idle GPU. */
+/* access() checks the device cgroup too, and unlike open() it does not wake an idle GPU. */
 static int refusal_of(const char *path)
 {
 	return access(path, R_OK | W_OK) < 0 ? errno : 0;

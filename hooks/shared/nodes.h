@@ -5,12 +5,12 @@
 
 #include "runtime/base/memory.h"
 
-/* NULL if the user may open it, and else why not and what to do. It opens nothing. */
+/* Returns NULL if the user may open the node, or else the reason and a remedy. Opens nothing. */
 const char *node_problem(const char *path);
-/* Whether it is there for this job: neither absent, as in a pod, nor denied by a device cgroup. */
+/* A node is granted unless it is absent, as in a pod, or denied by a device cgroup. */
 bool node_is_granted(const char *path);
 
-/* A small file's text, trimmed; NULL if it is missing or empty. */
+/* Returns a small file's trimmed text, or NULL if the file is missing or empty. */
 const char *attribute(const char *directory, const char *name);
-/* In the order of strverscmp, so that 10 follows 9. */
+/* Returns the matches of a glob in strverscmp() order, so that 10 follows 9. */
 struct words paths_matching(const char *pattern);

@@ -9,10 +9,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* A hook sleeps this many times as long as its last sample took of a CPU. */
+/* Between samples, a hook sleeps at least this many times the CPU time of its last sample. */
 #define REST_FACTOR 1000
 
-/* The request at hand could not be answered from its image_facts. */
+/* Set if the current request could not be answered from its image_facts. */
 static bool missed_image;
 
 static int print_answer(const json_t *answer)
@@ -30,7 +30,9 @@ static double cpu_seconds(void)
 	return clock_seconds(used);
 }
 
-/* It goes on until it is killed, as starting NVML for each sample would cost too much. */
+/*
+ * Samples until the process is killed, because starting NVML for each sample would cost too much.
+ */
 static int repeat_usage(verb_function *usage, const json_t *request, double interval,
 			struct error *err)
 {
@@ -82,7 +84,7 @@ static bool has_more_input(void)
 	return ungetc(next, stdin) != EOF;
 }
 
-/* One request or many: the verb serve needs nothing more. */
+/* The loop answers one request or many, so the verb serve needs no code of its own. */
 int hook_main(const struct verbs *(*verbs_for)(const char *kind))
 {
 	bool failed;

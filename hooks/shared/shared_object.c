@@ -110,7 +110,8 @@ bool shared_object_read(int root, const char *path, struct shared_object *object
 	*object = (struct shared_object){ .file = { mmap(NULL, (size_t)status.st_size, PROT_READ,
 							 MAP_PRIVATE, fd, 0),
 						    (size_t)status.st_size } };
-	/* Only a few pages are wanted, and in a mounted image the others would be decompressed too.
+	/*
+	 * Only a few pages are wanted, and in a mounted image the others would be decompressed too.
 	 */
 	if (file->data == MAP_FAILED || madvise(file->data, file->size, MADV_RANDOM) < 0 ||
 	    !read_at(file, 0, &header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||

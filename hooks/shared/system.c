@@ -44,8 +44,10 @@ static const json_t *recall(const struct system *system, const char *kind, const
 			     : NULL;
 }
 
-/* A read that failed may work another time, so errno has to say that the file is absent or was
- * read. */
+/*
+ * A failed read may work another time, so a fact is kept only if errno shows that the file was read
+ * or is absent.
+ */
 static const json_t *remember(struct system *system, const char *kind, const char *subject,
 			      json_t *fact)
 {
@@ -54,7 +56,10 @@ static const json_t *remember(struct system *system, const char *kind, const cha
 	return json_permanent(fact);
 }
 
-/* Only an image's libraries are remembered, and it is the host's whose version needs count. */
+/*
+ * Version needs are left out: only an image's libraries are stored, and only the needs of the
+ * host's libraries are checked.
+ */
 static json_t *library_to_json(const struct library *library)
 {
 	return !library->path

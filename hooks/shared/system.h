@@ -1,5 +1,5 @@
 /*
- * The host or an image, as its loader would search it. What is found out about an image goes into
+ * Finds libraries on the host or in an image, as its loader would. Findings about an image go into
  * the answer's image_facts, from which a later request is answered without the image.
  */
 #pragma once
@@ -15,8 +15,12 @@
 #endif
 
 struct library {
-	const char *name; /* as the loader is asked for it */
-	const char *path; /* in its system, free of links; NULL if it was not found */
+	const char *name; /* the name that the loader looks up */
+	/*
+	 * The path on the host or in the image, with links resolved. NULL if the library was not
+	 * found.
+	 */
+	const char *path;
 	struct shared_object object;
 };
 
@@ -28,7 +32,8 @@ struct system {
 	struct words library_path;
 	struct libraries looked_up;
 
-	bool has_root, has_cache; /* each is opened when it is first needed */
+	/* The root and the loader's cache are opened on first use. */
+	bool has_root, has_cache;
 	int root;
 	struct loader_cache cache;
 	int cache_errno;
@@ -38,14 +43,14 @@ struct system system_of_host(void);
 struct system system_of_image(const json_t *request, json_t *answer);
 
 struct library system_find(struct system *system, const char *name);
-/* Its name is its SONAME. */
+/* Reads the library at path. The result is named by its SONAME. */
 struct library system_read(struct system *system, const char *path);
-/* The path that its ld.so.cache gives, or NULL. */
+/* Returns the path that the system's ld.so.cache gives for name, or NULL. */
 const char *system_cached_path(struct system *system, const char *name);
-/* Free of links; NULL if there is no such file. */
+/* Returns path with its links resolved, or NULL if there is no such file. */
 const char *system_resolve(struct system *system, const char *path);
 struct words system_list(struct system *system, const char *directory);
-/* The text of a library's note; or NULL. */
+/* Returns the text of a library's ELF note, or NULL. */
 const char *system_note(struct system *system, const char *path, const char *section_name);
 
 const struct library *libraries_find(const struct libraries *libraries, const char *name);

@@ -69,7 +69,7 @@ static int open_named(const json_t *request, const json_t *file)
 	return path && image >= 0 ? root_open(image, path, READ_FLAGS) : (errno = ENOENT, -1);
 }
 
-/* False for one that cannot be read, or is for emulation. */
+/* Returns false for an xclbin that cannot be read or was built for emulation. */
 static bool read_for_card(const json_t *request, const json_t *file, struct xclbin *xclbin)
 {
 	auto_close int fd = open_named(request, file);
@@ -125,7 +125,10 @@ static int read_named(const json_t *request, struct named_xclbins *named, struct
 
 		auto_close int fd = open_named(request, file);
 
-		/* One that the command names may be its output. */
+		/*
+		 * An xclbin that the command names may be missing because the command will create
+		 * it.
+		 */
 		if (fd < 0 && required)
 			return fail_errno(err, "--xclbin %s", xclbin.name);
 		if (fd < 0)
@@ -225,7 +228,7 @@ static void check_directory(const char *directory, const struct cards *cards, js
 				   shells_of(cards), text_join(&misfits, ", ")));
 }
 
-/* A script may choose among its files, so one that fits is enough. Returns whether it names any. */
+/* A script may choose among xclbins, so one fit is enough. Returns whether the script names any. */
 static bool check_scripts(const json_t *request, const struct cards *cards, json_t *answer)
 {
 	const char *misfit = NULL;

@@ -1,4 +1,7 @@
-/* The hook for xilinx.com/fpga. A job gets a card's user function, and never its management one. */
+/*
+ * The hook for xilinx.com/fpga. A job gets a card's user PCI function, never its management
+ * function.
+ */
 #include <stdlib.h>
 #include <strings.h>
 
@@ -12,7 +15,7 @@
 
 #define VISIBLE "XILINX_VISIBLE_DEVICES"
 
-/* The number by which the driver names a function's nodes. */
+/* Returns the number that the driver uses in the names of a PCI function's device nodes. */
 static unsigned long instance_of(const char *address)
 {
 	static const int shifts[] = { 16, 8, 3, 0 };
@@ -65,7 +68,7 @@ static struct card describe(const char *directory, const char *render,
 	return card;
 }
 
-/* In PCI order. */
+/* Lists the cards in PCI order. */
 static struct cards cards_read(bool details)
 {
 	struct words renders = paths_matching("/sys/bus/pci/drivers/xocl/*:*/drm/renderD*");
@@ -83,7 +86,7 @@ static struct cards cards_read(bool details)
 	return cards;
 }
 
-/* For the requests that follow list in the same process. */
+/* The result of list, reused by later requests to the same process. */
 static struct cards listed;
 
 static int list(const json_t *request, json_t *answer, struct error *err)
@@ -127,7 +130,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 		list_each (node, &card->nodes)
 			if (edit_node(answer, *node, err) < 0)
 				return -1;
-	/* XRT's own numbering changed direction in 2.15. */
+	/* Use PCI addresses, because XRT reversed the order of its indices in 2.15. */
 	edit_variable(answer, VISIBLE, text_join(&addresses, ","));
 	if (getenv_filled("XCL_EMULATION_MODE"))
 		answer_warn(answer, "XCL_EMULATION_MODE is set, so XRT will emulate and leave the "

@@ -14,7 +14,7 @@ enum {
 };
 enum { HARDWARE_EMULATION = 4, SOFTWARE_EMULATION = 5, HARDWARE_EMULATION_PARTIAL = 6 };
 
-/* Little-endian, like the machines that berth runs on. */
+/* The format is little-endian, like the machines that berth runs on. */
 struct header {
 	char magic[8];
 	char signature_and_key[296];
@@ -22,7 +22,8 @@ struct header {
 	uint16_t patch;
 	uint8_t major, minor;
 	uint16_t mode, actions;
-	uint8_t interface[16]; /* from XRT 2.15; before that, something else */
+	/* Before XRT 2.15 this field had another meaning. */
+	uint8_t interface[16];
 	char platform[64];
 	char uuid[16], debug_name[16];
 	uint32_t section_count;

@@ -11,27 +11,32 @@
 #define PREFIX "/opt/xilinx/xrt"
 #define CORE "libxrt_core.so.2"
 #define OPENCL "libxilinxopencl.so.2"
-/* XRT loads its modules from below its prefix. Before this release it looks in lib, wherever it was
- * installed. */
+/*
+ * XRT loads its modules from below its prefix. Before this release it always looks in lib,
+ * whichever directory it was installed in.
+ */
 #define KNOWS_ITS_DIRECTORY "2.20"
 
 static const char *const library_directories[] = { "lib", "lib64", ("lib/" MULTIARCH) };
 
-/* What applications link. The rest of an installation is tools and emulators. */
+/* The libraries that applications link. The rest of an installation is tools and emulators. */
 static const char *const public_libraries[] = { CORE, "libxrt_coreutil.so.2", "libxrt++.so.2",
 						OPENCL };
 static const char *const emulators[] = { "libxrt_hwemu.so.2", "libxrt_swemu.so.2" };
 
-/* An image's own programs depend on these, and they on each other. */
+/*
+ * Never inject these libraries: the image's programs depend on them, and they depend on each other.
+ */
 static const char never_lent[] = "libc.so.* libm.so.* libdl.so.* librt.so.* libpthread.so.* "
 				 "libutil.so.* libresolv.so.* ld-* libstdc++.so.* libgcc_s.so.*";
 
 struct xrt {
 	struct library core;
 	const char *prefix, *libdir; /* such as /usr and lib64 */
-	const char *directory;	     /* the two together */
-	bool is_packaged;	     /* as a distribution has it, among the system's libraries */
-	const char *release;	     /* MAJOR.MINOR */
+	const char *directory;	     /* prefix and libdir joined */
+	/* Set if XRT is installed among the system's libraries, as distributions package it. */
+	bool is_packaged;
+	const char *release; /* MAJOR.MINOR */
 };
 
 static const char *release_of(const char *version)
@@ -70,7 +75,7 @@ static bool find_xrt(struct system *system, const char *preferred_prefix, struct
 	return true;
 }
 
-/* Where it looks for its modules, below $XILINX_XRT. */
+/* Returns the directory below $XILINX_XRT in which XRT looks for its modules. */
 static const char *expected_libdir(const struct xrt *xrt)
 {
 	return strverscmp(xrt->release, KNOWS_ITS_DIRECTORY) < 0 ? "lib" : xrt->libdir;
@@ -100,7 +105,7 @@ static void add_file(const char *path, const char *text, json_t *answer)
 	edit_add(answer, "files", json_pack("{ss so}", "path", path, "text", json_from_text(text)));
 }
 
-/* What setup.sh would do, for an installation that the job has at prefix. */
+/* Does what XRT's setup.sh would do, for an installation that the job sees at prefix. */
 static void announce(const struct xrt *xrt, const char *prefix, const char *libdir,
 		     const struct libraries *own, json_t *answer)
 {
@@ -144,7 +149,10 @@ static void use_images(const json_t *request, struct system *image, const struct
 	answer_note(answer, format("XRT %s: the image's, in %s", xrt->release, xrt->directory));
 }
 
-/* Adds what these need and the image lacks, such as Boost. Returns what cannot be had, or NULL. */
+/*
+ * Adds the host's copies of dependencies that the image lacks, such as Boost. Returns a message
+ * about a dependency that cannot be met, or NULL.
+ */
 static const char *complete(struct libraries *lent, struct system *host, struct system *image)
 {
 	for (size_t i = 0; i < lent->count; i++) {
@@ -163,7 +171,9 @@ static const char *complete(struct libraries *lent, struct system *host, struct 
 	return NULL;
 }
 
-/* A package's are for the system's Python. Listing the directories would take as long as all else.
+/*
+ * A packaged XRT has bindings for the system's Python, so look only there. Listing all Python
+ * directories would take as long as the rest of the hook.
  */
 static struct words packaged_bindings(const struct xrt *xrt)
 {
@@ -177,7 +187,7 @@ static struct words packaged_bindings(const struct xrt *xrt)
 		       xrt->prefix, minor, minor));
 }
 
-/* Gathers its scattered parts into an installation as Xilinx lays it out. */
+/* Gathers the scattered files of a packaged XRT into an installation with Xilinx's layout. */
 static void assemble_packaged(const json_t *request, const struct xrt *xrt,
 			      const struct libraries *own, json_t *answer)
 {
@@ -194,12 +204,15 @@ static void assemble_packaged(const json_t *request, const struct xrt *xrt,
 		edit_bind(answer, *binding, path_join(PREFIX "/python", path_name(*binding)), "ro");
 	if (bindings.count)
 		add_python_path(request, PREFIX "/python", answer);
-	/* Job scripts begin by reading it. */
+	/* Job scripts usually start by sourcing setup.sh. */
 	add_file(PREFIX "/setup.sh", "export XILINX_XRT=" PREFIX "\n", answer);
 	announce(xrt, PREFIX, expected_libdir(xrt), own, answer);
 }
 
-/* Always at PREFIX, where it covers the image's own and its LD_LIBRARY_PATH. */
+/*
+ * The host's XRT always goes at PREFIX, where it hides the image's XRT even from the image's
+ * LD_LIBRARY_PATH.
+ */
 static const char *lend_hosts(const json_t *request, struct system *host, const struct xrt *xrt,
 			      enum xrt_purpose purpose, struct system *image, json_t *answer)
 {

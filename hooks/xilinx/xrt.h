@@ -3,9 +3,9 @@
 
 #include "runtime/base/json.h"
 
-/* An image that can have no XRT is refused only if the job has an xclbin to load. */
+/* If no XRT can be supplied, an image without XRT is refused only for XRT_TO_LOAD. */
 enum xrt_purpose { XRT_IN_CASE, XRT_TO_LOAD, XRT_TO_EMULATE };
 
-/* driver is its version, or NULL. */
+/* driver is the version of the kernel driver, or NULL. */
 int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
 		struct error *err);

@@ -4,13 +4,13 @@
 #include "images/index/lookup.h"
 #include "images/store/cache.h"
 
-/* Gets the request's image ready for a job: afterwards lookup_image finds it by the record. */
+/* Makes the request's image ready for a job. Afterwards lookup_image() finds it by the record. */
 int image_provide(const struct image_request *request, struct store *store,
 		  const struct image_name *name, struct image_record *record, struct error *err);
 
 int command_pull(const struct image_request *request, struct store *store, struct error *err);
 int command_push(const struct image_request *request, struct store *store, struct error *err);
-/* The images are a workspace and its base. */
+/* request->images holds a workspace and then its base image. */
 int command_save(const struct image_request *request, struct store *store, struct error *err);
 int command_list(const struct image_request *request, struct store *store, struct error *err);
 int command_inspect(const struct image_request *request, struct store *store, struct error *err);

@@ -13,7 +13,10 @@ static bool is_ready(const struct providing *self, const struct image_record *re
 {
 	struct image image;
 
-	/* Its descriptor stays open: a tree is then safe from eviction until we end. */
+	/*
+	 * The image's descriptor stays open, which protects a tree from eviction until this process
+	 * ends.
+	 */
 	return lookup_image(self->request, &self->store->cache, self->name, record, &image);
 }
 
@@ -44,7 +47,10 @@ static int unpack_from_library(const struct providing *self, const char *library
 	return fail_within(err, "%s", path);
 }
 
-/* Without the source, and so without the network. Returns 1 if that worked, and 0 if it cannot. */
+/*
+ * Uses only the cache and the libraries, never the network. Returns 1 on success, 0 if the source
+ * is needed, and -1 on failure.
+ */
 static int provide_from_storage(const struct providing *self, const struct image_record *record,
 				struct error *err)
 {
@@ -62,7 +68,7 @@ static int provide_from_storage(const struct providing *self, const struct image
 	return !library ? 0 : unpack_from_library(self, library, &stored, err) < 0 ? -1 : 1;
 }
 
-/* Has anything been stored under this digest, by whatever name? */
+/* Looks for an image with the same digest that is stored under any name. */
 static int provide_by_digest(const struct providing *self, struct image_record *record,
 			     struct error *err)
 {
@@ -73,7 +79,7 @@ static int provide_by_digest(const struct providing *self, struct image_record *
 	if (!record->digest ||
 	    !lookup_record(self->request, &self->store->cache, &by_digest, &known))
 		return 0;
-	/* These tell whether the name's own file can be mounted. */
+	/* These two fields decide whether the named file itself can be mounted. */
 	known.file_size = self->name->kind == IMAGE_FILE ? record->file_size : 0;
 	known.squashfs_offset = record->squashfs_offset;
 

@@ -1,4 +1,4 @@
-/* berth dataset publish: a draft is filled, and becomes a version by one rename. */
+/* berth dataset publish: fills a staging directory, which becomes a version by one rename. */
 #include "images/commands/commands.h"
 
 #include <grp.h>
@@ -15,7 +15,7 @@
 #include "runtime/base/tree.h"
 #include "runtime/base/units.h"
 
-/* In a version's directory until the index and the link show it. */
+/* This marker stays in a version's directory until the index and the link show the version. */
 #define UNSETTLED "unsettled"
 #define NO_GROUP ((gid_t)-1)
 
@@ -25,7 +25,7 @@ struct publishing {
 	struct census census;
 	struct dataset_version version;
 	gid_t readers;
-	const char *draft; /* in the name's directory */
+	const char *draft; /* a name inside the dataset's directory */
 };
 
 static const struct dataset_version *last_of(const struct dataset_versions *versions)
@@ -64,7 +64,9 @@ static int find_readers(struct publishing *self, struct error *err)
 	return 0;
 }
 
-/* What is not given is the last version's, so that a new one does not open a dataset up by mistake.
+/*
+ * Omitted options default to the last version's, so that a new version does not open up a
+ * restricted dataset by mistake.
  */
 static int describe(struct publishing *self, struct error *err)
 {
@@ -95,7 +97,8 @@ static int describe(struct publishing *self, struct error *err)
 	return find_readers(self, err);
 }
 
-/* ROOT/NAME may be a dataset that was put there by hand. It is never replaced, but can be adopted.
+/*
+ * ROOT/NAME may be a dataset that was put there by hand. It is never replaced, but can be adopted.
  */
 static int consider_adoption(struct publishing *self, struct error *err)
 {
@@ -165,8 +168,10 @@ static int open_source(struct publishing *self, const char *root, struct error *
 	return 0;
 }
 
-/* Jobs get the newest version, so that is the one to add to, and the one whose files must not go by
- * mistake. */
+/*
+ * Jobs get the newest version, so --add builds on it, and otherwise its files are guarded against
+ * being dropped by mistake.
+ */
 static int relate_to_newest(struct publishing *self, struct error *err)
 {
 	const struct dataset_version *newest = catalog_newest(&self->custody.versions);
@@ -193,7 +198,7 @@ static int open_previous(const struct custody *custody, const struct dataset_ver
 			: -1;
 }
 
-/* One gate at the top keeps others out, and lets versions share files whoever may read them. */
+/* Only the top directory restricts access, so versions with different readers can share files. */
 static int restrict_to(gid_t readers, int fd, mode_t mode)
 {
 	struct stat status;
@@ -226,7 +231,7 @@ static int fill(struct publishing *self, int draft, int data, struct error *err)
 		return fail_errno(err, "write the manifest");
 	if (restrict_to(self->readers, data, 0555) < 0)
 		return fail_errno(err, "set who may read it");
-	/* Only now, behind the gate. */
+	/* Make adopted files readable by all only now that the top directory restricts access. */
 	return self->version.adopted ? dataset_seal(data, err) : 0;
 }
 
@@ -250,7 +255,7 @@ static int commit(struct publishing *self, int draft, struct error *err)
 	return 0;
 }
 
-/* Only a copy has a journal, and so can go on where it stopped. */
+/* Only a copy has a journal, so only a copy can be resumed. */
 static int write_version(struct publishing *self, struct error *err)
 {
 	int directory = self->custody.directory;
@@ -273,7 +278,7 @@ static int write_version(struct publishing *self, struct error *err)
 	return fill(self, draft, data, err) < 0 ? -1 : commit(self, draft, err);
 }
 
-/* A draft is worth keeping if the fault was the system's, and not the source's own. */
+/* The staging directory is kept for resuming if the system failed, but not if the source is bad. */
 static int give_up(const struct publishing *self, struct error *err)
 {
 	const struct custody *custody = &self->custody;
@@ -309,7 +314,7 @@ static int announce(struct publishing *self, struct error *err)
 	return 0;
 }
 
-/* Whether this very command was killed when it had all but ended. */
+/* Returns whether the same command was killed after storing its version, but before showing it. */
 static bool only_needs_settling(const struct publishing *self)
 {
 	const struct dataset_version *last = last_of(&self->custody.versions);

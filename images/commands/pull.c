@@ -19,9 +19,10 @@ struct pull {
 	struct image_name name;
 	const char *library; /* NULL with -o */
 	struct source source;
-	const char *path; /* of the SIF, once there is one */
+	const char *path; /* the SIF's path, once it exists */
 	bool was_there;
-	const char *checked; /* the library's SIF that was last read through, and: */
+	/* The library's SIF that was verified last. is_intact holds the result. */
+	const char *checked;
 	bool is_whole;
 };
 
@@ -57,7 +58,7 @@ static bool is_whole(struct pull *self, const char *path, const struct image_rec
 	return self->is_whole;
 }
 
-/* A library's SIF of this digest, unless it is damaged. */
+/* Returns the path of a library's SIF with this digest, or NULL if it is missing or damaged. */
 static const char *stored_sif(struct pull *self, const char *digest, struct image_record *record)
 {
 	const char *library = digest ? lookup_library(self->request, digest, record) : NULL;
@@ -66,13 +67,13 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 
 	if (!path || stat(path, &status) < 0 || (uint64_t)status.st_size < record->file_size)
 		return NULL;
-	/* One that was converted without the image's config is converted again. */
+	/* A SIF that was converted without the image's config is converted again. */
 	if (self->source.has_config && !record->config && !self->request->only_pins)
 		return NULL;
 	return self->request->only_pins || is_whole(self, path, record) ? path : NULL;
 }
 
-/* A SIF keeps its bytes, and so its signatures and other objects. */
+/* A SIF is copied unchanged, so that it keeps its signatures and other objects. */
 static int fill(struct pull *self, int fd, struct error *err)
 {
 	struct source *source = &self->source;
@@ -118,7 +119,7 @@ static int pull_to_file(struct pull *self, struct error *err)
 	return write_sif(self, path_parent(self->request->output), err);
 }
 
-/* The SIF, then its record, then the name: whatever a reader finds leads to something whole. */
+/* Writes the SIF, then its record, then the name, so that a reader never finds a partial image. */
 static int pull_to_library(struct pull *self, struct error *err)
 {
 	struct image_record *record = &self->source.record, stored;
@@ -140,7 +141,9 @@ static int pull_to_library(struct pull *self, struct error *err)
 			return -1;
 		}
 	}
-	/* A local file's own key changes with the file and the node, so its path stands for it. */
+	/*
+	 * A local file's key changes with the file and the node, so record the file under its path.
+	 */
 	record->key = image_is_remote(name) ? name->key
 					    : format("%s %s", name->text,
 						     record->platform ? record->platform : "any");
@@ -149,7 +152,7 @@ static int pull_to_library(struct pull *self, struct error *err)
 			    record, err);
 }
 
-/* Returns 1 if what a library has under this name will do, and no registry need be asked. */
+/* Returns 1 if a library has a usable image under this name, so that no registry is needed. */
 static int use_stored(struct pull *self, struct error *err)
 {
 	struct image_record named, stored;
@@ -240,7 +243,7 @@ int command_pull(const struct image_request *request, struct store *store, struc
 	if (self->library && library < 0)
 		return -1;
 
-	/* Without a library there is nothing to wait for, and no lock is had. */
+	/* With -o there is no library, so there is nothing to wait for and no lock is taken. */
 	scoped(turn_end) struct turn turn =
 		turn_take(library, self->name.key, self->name.text, request->stall_seconds);
 

@@ -1,4 +1,4 @@
-/* berth push: a SIF as an artifact, in the form that Apptainer pushes and pulls. */
+/* berth push: uploads a SIF as an artifact, in the form that Apptainer pushes and pulls. */
 #include "images/commands/commands.h"
 
 #include <strings.h>
@@ -48,7 +48,9 @@ static int push(const struct image_request *request, const char *path,
 	if (!sif.is_sif)
 		return fail(err, "it is not a SIF; make one with berth pull -o FILE IMAGE");
 	uploader_start(&uploader, request, name);
-	/* The small one first, so that a wrong login is known before the file is read. */
+	/*
+	 * Upload the small config first, so that a wrong login is noticed before the SIF is read.
+	 */
 	if (upload_blob(&uploader, digest_of_text(CONFIG),
 			(struct upload){ .text = CONFIG, .size = strlen(CONFIG) }, err) < 0)
 		return -1;

@@ -1,4 +1,4 @@
-/* berth image remove and prune. Of the libraries, only the first is the user's to change. */
+/* berth image remove and prune. They change only the first library, which is the user's. */
 #include "images/commands/selection.h"
 
 #include "images/store/draft.h"
@@ -13,7 +13,7 @@ static int remove_file(const char *path, struct error *err)
 	return unlink(path) < 0 && errno != ENOENT ? fail_errno(err, "remove %s", path) : 0;
 }
 
-/* In the reverse of the order in which a pull writes them. */
+/* Removes the files in the reverse of the order in which a pull writes them. */
 static int remove_from_library(const struct stored_image *image, struct error *err)
 {
 	list_each (name, &image->names)
@@ -24,7 +24,7 @@ static int remove_from_library(const struct stored_image *image, struct error *e
 	return remove_file(image->path, err);
 }
 
-/* What has gone, or with --dry-run what would. */
+/* The images that were removed, or with --dry-run would be. */
 struct removal {
 	const struct image_request *request;
 	json_t *removed, *spared;
@@ -130,7 +130,7 @@ int command_remove(const struct image_request *request, struct store *store, str
 	return 0;
 }
 
-/* The records of files that were mounted or have changed since: they cost only a slower start. */
+/* Removes the records of mounted or changed files. Losing a record only slows the next start. */
 static void forget_stale_names(const struct cache *cache)
 {
 	struct image_record record;

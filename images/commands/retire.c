@@ -1,4 +1,4 @@
-/* berth dataset retire: hiding a version, showing it again, and deleting its data. */
+/* berth dataset retire: hides a version, restores it, or deletes its data. */
 #include "images/commands/commands.h"
 
 #include "images/datasets/custody.h"

@@ -1,4 +1,4 @@
-/* For --save and berth build: a base and a workspace become a new SIF. */
+/* Makes a new SIF from a base image and a workspace, for --save and berth build. */
 #include "images/commands/commands.h"
 
 #include "images/sif/additions.h"
@@ -11,8 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
 
-/* A tree in the cache has its config beside it, unless it came from a squashfs or a root's tarball.
- */
+/* A cached tree's record holds its OCI config, unless it came from a squashfs or a root tarball. */
 static void take_config(const struct store *store, const char *path, struct source *source)
 {
 	struct image_record stored;
@@ -24,7 +23,7 @@ static void take_config(const struct store *store, const char *path, struct sour
 	source->record = stored;
 }
 
-/* The new SIF gets checksums of its own, which would hide any damage to the base for good. */
+/* Verify the base now: the new SIF gets fresh checksums, which would hide any damage for good. */
 static int check_base(const struct image_request *request, const struct store *store,
 		      const char *path, const struct source *source, struct error *err)
 {
@@ -47,7 +46,7 @@ static int check_base(const struct image_request *request, const struct store *s
 	return 0;
 }
 
-/* The new ones replace those of the base. */
+/* The new labels override the base's labels. */
 static json_t *labels_for(const struct source *source, const json_t *wishes)
 {
 	json_t *labels = json_permanent(source->record.labels ? json_copy(source->record.labels)
@@ -88,7 +87,7 @@ static int open_layers(const struct image_request *request, struct store *store,
 		return -1;
 	list_add(&source->changes, changes);
 	list_add(&source->changes, labels_layer(labels_for(source, wishes)));
-	/* It is a new image, which has no name but its own SHA-256. */
+	/* The result is a new image, identified only by the SHA-256 of its file. */
 	source->record.digest = NULL;
 	return 0;
 }

@@ -1,10 +1,10 @@
-/* Which stored images a user's word means. */
+/* Finds the stored images that a user's argument refers to. */
 #pragma once
 
 #include "images/commands/commands.h"
 #include "images/store/inventory.h"
 
-/* The libraries in their order, then the cache. */
+/* Returns the images of the libraries, in their order, and then those of the cache. */
 struct inventory selection_all(const struct image_request *request, const struct store *store);
 
 struct selection {
@@ -13,7 +13,7 @@ struct selection {
 	struct inventory images;
 };
 
-/* By name, by path, or by the start of a digest. Finding none is no failure. */
+/* Matches word as a name, a path or a digest prefix. Finding no image is not a failure. */
 int selection_find(const struct image_request *request, const struct store *store, const char *word,
 		   struct selection *selection, struct error *err);
 

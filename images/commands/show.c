@@ -75,7 +75,7 @@ int command_list(const struct image_request *request, struct store *store, struc
 	return 0;
 }
 
-/* All of the config that has no field of its own in the record. */
+/* Returns the parts of the config that have no separate field in the record. */
 static json_t *other_config(const struct image_record *record)
 {
 	static const char *const shown_apart[] = { "Env", "Entrypoint", "Cmd" };
@@ -143,7 +143,7 @@ int command_inspect(const struct image_request *request, struct store *store, st
 
 	if (selection_find(request, store, word, &found, err) < 0)
 		return -1;
-	/* A path is read as it is now; a name that is not stored is asked of its registry. */
+	/* A path is read as it is now. A name that is not stored is looked up in its registry. */
 	if (found.images.count && !found.name.path)
 		source->record = found.images.items[0].record;
 	else if (source_open(request, &found.name, store->staging.fd, source, err) < 0 ||

@@ -8,7 +8,7 @@
 #include "runtime/base/text.h"
 
 struct verdicts {
-	json_t *all; /* NULL: each is printed as it comes */
+	json_t *all; /* NULL if results are printed as they come */
 	size_t damaged;
 };
 

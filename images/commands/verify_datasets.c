@@ -25,7 +25,8 @@ struct audit {
 	struct layers slices;
 	pthread_mutex_t lock;
 	struct words faults[FAULTS];
-	struct words closed; /* directories, whose files may well be there */
+	/* Directories that cannot be listed. Their files are not reported as missing. */
+	struct words closed;
 };
 
 static void blame(struct audit *self, enum fault fault, const char *path)
@@ -35,7 +36,7 @@ static void blame(struct audit *self, enum fault fault, const char *path)
 	pthread_mutex_unlock(&self->lock);
 }
 
-/* From any thread. A fault is noted, and the audit goes on. */
+/* May be called from any thread. A fault is recorded, and the verification goes on. */
 static int judge(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		 struct error *err)
 {
@@ -147,7 +148,7 @@ static int audit(struct audit *self, const struct dataset_version *version, stru
 	return result < 0 ? -1 : sums_read(manifest, note_missing, self, err);
 }
 
-/* path is ROOT/NAME@VERSION. Returns whether it is whole. all is NULL unless JSON is wanted. */
+/* path is ROOT/NAME@VERSION. Returns whether the version is intact. all is NULL without --json. */
 static bool verify(const char *path, json_t *all)
 {
 	struct audit self = { .sink.take = judge, .lock = PTHREAD_MUTEX_INITIALIZER };

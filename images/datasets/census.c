@@ -15,7 +15,9 @@ static long depth_of(const char *path)
 	return depth;
 }
 
-/* With ".." only at the start, it does not matter which other parts of the way are links. */
+/*
+ * ".." is allowed only at the start of the target, so other links on the way cannot lead outside.
+ */
 static bool link_stays_inside(const struct layer_entry *link)
 {
 	const char *rest = link->target;
@@ -84,7 +86,7 @@ static int pass(item_handler *handler, const struct census *self, struct item *i
 
 static int admit(void *context, struct item *item, struct error *err);
 
-/* An archive need not name its directories, and must not write through a link. */
+/* An archive need not list its directories, and must not write through a link. */
 static int admit_parent(struct census *self, const char *path, struct error *err)
 {
 	const char *slash = strrchr(path, '/');
@@ -173,7 +175,10 @@ static int note(void *context, struct item *item, struct error *err)
 	return 0;
 }
 
-/* An entry of the base. The source has been taken, and its files replace those of the same name. */
+/*
+ * Handles an entry of the base version. The source was read first, and its files replace base files
+ * of the same name.
+ */
 static int admit_carried(void *context, struct item *item, struct error *err)
 {
 	struct census *self = context;

@@ -1,4 +1,4 @@
-/* Holds a source's entries to what a dataset may contain, counts them, and writes the manifest. */
+/* Checks that a source's entries are allowed in a dataset, counts them, and writes the manifest. */
 #pragma once
 
 #include "images/datasets/last_version.h"
@@ -7,22 +7,25 @@ struct census {
 	int source;
 	bool is_directory;
 	FILE *manifest;
-	/* Either may be NULL: a version whose other files are added, and one of which most must
-	 * stay. */
+	/*
+	 * base is the version whose other files are carried over. guarded is a version most of
+	 * whose files the source must still have. Either may be NULL.
+	 */
 	const struct dataset_version *base, *guarded;
 
 	uint64_t files, bytes; /* links count as files */
-	struct ledger paths;   /* directories too */
+	struct ledger paths;   /* includes directories */
 
-	uint64_t expected_files, expected_bytes; /* by the survey */
+	/* Set by manifest_builder_prescan(). */
+	uint64_t expected_files, expected_bytes;
 	const struct receiver *keeper;
 	struct ledger recorded; /* base's manifest */
 };
 
-/* Before anything is written: looks through a directory for what will be refused, and for its size.
+/*
+ * Call this before writing anything. It finds the source's size and a directory's invalid entries.
  */
 int census_survey(struct census *census, struct error *err);
-/* Hands all entries to keeper, which has to fill in each file's sum. A parent comes before its
- * children. */
+/* Passes all entries to output, parents before children. output must fill in each file's sum. */
 int census_take(struct census *census, const struct receiver *keeper, const char *activity,
 		struct error *err);

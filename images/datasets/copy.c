@@ -1,4 +1,3 @@
-/* A version as a tree of files. */
 #include "images/datasets/keepers.h"
 
 #include <stdatomic.h>
@@ -18,13 +17,13 @@ struct copying {
 	struct census *census;
 	int data, previous;
 	bool is_resumed;
-	struct ledger done; /* by an earlier attempt, under each file's stamp */
+	/* The files that an earlier attempt copied, keyed by path and stamp. */
+	struct ledger done;
 	FILE *journal;
 	atomic_uint_fast64_t resumed, shared_bytes, unshared;
 };
 
-/* One file on its way. Nothing is written for as long as it is the same as the previous version's.
- */
+/* A file being copied. Nothing is written while it matches the file in the previous version. */
 struct transfer {
 	const struct copying *copying;
 	const struct layer_entry *entry;
@@ -71,7 +70,7 @@ static bool old_has(const struct transfer *self, struct chunk chunk)
 	return true;
 }
 
-/* Zeros become holes, but for the last byte, which gives the file its size. */
+/* Zeros become holes, except for the last byte, which gives the file its size. */
 static int put(const struct transfer *self, struct chunk chunk, uint64_t at)
 {
 	if (chunk.data && !is_zeros(chunk.data, chunk.size))
@@ -81,7 +80,7 @@ static int put(const struct transfer *self, struct chunk chunk, uint64_t at)
 		       : 0;
 }
 
-/* Creates the file, with what was the same so far. */
+/* Creates the new file, and copies into it the part that matched the previous version. */
 static int diverge(struct transfer *self)
 {
 	auto_close int old = take_fd(&self->old);
@@ -106,7 +105,7 @@ static int advance(struct transfer *self, struct chunk chunk)
 	if (!is_same && ((self->new < 0 && diverge(self) < 0) || put(self, chunk, self->at) < 0))
 		return -1;
 	self->at += chunk.size;
-	/* Lets the disk start now, so that little is left for the end. */
+	/* Start writeback now, so that little is left for the final sync. */
 	if (!is_same && self->at / (8 * MIB) != (self->at - chunk.size) / (8 * MIB))
 		sync_file_range(self->new, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return 0;
@@ -128,7 +127,7 @@ static int finish(struct copying *copying, struct transfer *self)
 	if ((self->new < 0 && diverge(self) < 0) ||
 	    futimens(self->new, (struct timespec[]){ time, time }) < 0)
 		return -1;
-	/* NFS may report a full disk no sooner than this. */
+	/* NFS may not report a full disk until the close. */
 	return close(take_fd(&self->new));
 }
 
@@ -147,7 +146,7 @@ static int transfer(struct copying *copying, struct item *item, struct error *er
 	return result;
 }
 
-/* The size shows a file that a crash has cut short. */
+/* The size check catches a file that a crash has truncated. */
 static bool is_done(const struct copying *self, struct item *item, const struct ledger_entry *key)
 {
 	const struct ledger_entry *done = ledger_find(&self->done, *key);
@@ -160,7 +159,9 @@ static bool is_done(const struct copying *self, struct item *item, const struct 
 	return true;
 }
 
-/* Never by writing to it: it may be a link to an older version's file. */
+/*
+ * Removes an earlier attempt's file. Overwriting it could change an older version by a hard link.
+ */
 static int clear(const struct copying *self, const char *path, struct error *err)
 {
 	return self->is_resumed && tree_remove(self->data, path) < 0
@@ -168,7 +169,10 @@ static int clear(const struct copying *self, const char *path, struct error *err
 		       : 0;
 }
 
-/* Unread, so that adding to a large dataset costs little. verify still finds any damage to it. */
+/*
+ * Links a carried-over file without reading it, so that adding to a large dataset is cheap. berth
+ * dataset verify still finds any damage to the file.
+ */
 static bool link_carried(struct copying *self, struct item *item)
 {
 	const char *path = item->entry.path;
@@ -196,7 +200,7 @@ static int take(void *context, struct item *item, struct error *err)
 	    (!link_carried(self, item) && transfer(self, item, err) < 0))
 		return -1;
 	line.sum = item->sum;
-	/* A line that is lost costs only a second copy. */
+	/* Errors are ignored, because a lost journal entry only means copying the file again. */
 	fwrite(&line, sizeof line, 1, self->journal);
 	if (item->entry.attributes.size > ITEM_LOAD_MAX)
 		fflush(self->journal);
@@ -237,7 +241,7 @@ static int note(void *context, struct item *item, struct error *err)
 	return 0;
 }
 
-/* What an earlier attempt copied, and the source no longer has. */
+/* Removes files that an earlier attempt copied and that the source no longer has. */
 static int prune(const struct visit *visit, void *paths)
 {
 	if (ledger_find(paths, ledger_key(visit->path + 1, 0)))

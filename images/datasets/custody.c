@@ -15,7 +15,9 @@
 
 int custody_share(const struct custody *custody, int directory)
 {
-	/* One who is not in the group may write there all the same, as the root's owner. */
+	/*
+	 * The fchown may fail: the root's owner can write there without being in the root's group.
+	 */
 	bool has_group = fchown(directory, (uid_t)-1, custody->owner.st_gid) == 0;
 
 	return fchmod(directory,
@@ -39,7 +41,9 @@ static bool is_still_named(int directory, int lock)
 	       held.st_ino == named.st_ino;
 }
 
-/* Open for writing, or NFS gives no exclusive lock. EWOULDBLOCK if another has it. */
+/*
+ * NFS locks exclusively only a file open for writing. Fails with EWOULDBLOCK if the lock is held.
+ */
 static int try_lock(const struct custody *self, int directory)
 {
 	auto_close int fd = openat(directory, LOCK, O_RDWR | O_CREAT | O_CLOEXEC,
@@ -139,7 +143,7 @@ static void add_line(struct words *lines, struct index_line line)
 		 format("%s %s %s\n", line.name, line.version, dataset_form_names[line.form]));
 }
 
-/* A name whose data has all gone is free for a directory that is put there by hand. */
+/* Once all versions are deleted, the name is free for a directory that is put there by hand. */
 static void add_versions(struct words *lines, const char *name,
 			 const struct dataset_versions *versions)
 {
@@ -167,7 +171,7 @@ static int gather_lines(const struct custody *self, struct words *lines, struct 
 		add_versions(lines, *name, &versions);
 	}
 	add_versions(lines, self->name, &self->versions);
-	/* A blank comes before all that a name can hold, so this is the order of the names. */
+	/* A space sorts before every character of a name, so sorting the lines sorts by name. */
 	words_sort(lines);
 	return 0;
 }
@@ -199,7 +203,7 @@ static int write_index(const struct custody *self, struct error *err)
 	return 0;
 }
 
-/* A directory can be moved only by one who may write to it. */
+/* Moving a directory to another parent needs write permission on the directory itself. */
 static int move_in(const struct custody *self, const char *data)
 {
 	struct stat status;
@@ -221,8 +225,8 @@ static int replace_entry(const struct custody *self, bool with_link)
 }
 
 /*
- * NFS cannot exchange a directory for a link in one step. So that no kill of berth comes between
- * the two, they are left to a process in a session of its own.
+ * NFS cannot replace a directory by a link atomically. The two steps run in a child with a new
+ * session, so that killing berth cannot stop them halfway.
  */
 static int replace_directory(const struct custody *self, const char *data, bool with_link)
 {
@@ -259,11 +263,14 @@ static int write_link(const struct custody *self)
 
 	if (!present && file_exists(self->root_fd, self->name))
 		return replace_directory(self, data, newest);
-	/* It was removed by hand, so verify will miss all its files. */
+	/*
+	 * The adopted directory was removed by hand, so verify will report all its files as
+	 * missing.
+	 */
 	if (!present)
 		return mkdirat(self->root_fd, data, 0555) < 0 ? -1 : replace_entry(self, newest);
 
-	/* What was adopted through a link stays where it is. */
+	/* A directory that was adopted through a link stays where it is. */
 	const char *real = path_real(path_join(self->root, self->name));
 
 	return symlinkat(real ? real : path_normal(self->root, present), self->root_fd, data) < 0

@@ -1,4 +1,6 @@
-/* The right to change one name of a catalog, and showing the change to jobs and to the host. */
+/*
+ * Locks one dataset of a catalog for changes, and makes the changes visible to jobs and the host.
+ */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,19 +9,22 @@
 
 struct custody {
 	const char *root, *name;
-	struct stat owner; /* the root's: whoever may write there may write to the catalog */
+	/*
+	 * The status of the datasets root. Whoever may write to the root may write to the catalog.
+	 */
+	struct stat owner;
 	int root_fd, catalog, directory, lock;
 	struct dataset_versions versions;
 };
 
 #define CUSTODY_NONE ((struct custody){ .root_fd = -1, .catalog = -1, .directory = -1, .lock = -1 })
 
-/* Fails at once if another has it. Sets the umask to 0. */
+/* Fails at once if another process holds the lock. Sets the umask to 0. */
 int custody_take(const char *root, const char *name, struct custody *custody, struct error *err);
-/* A name that has got no version and no draft leaves no trace. */
+/* Also removes the dataset's directory if it holds no version and no staging directory. */
 void custody_end(struct custody *custody);
 
-/* Gives a directory the root's group and mode. Failure is in errno. */
+/* Gives a directory the group and mode of the datasets root. Failure is in errno. */
 int custody_share(const struct custody *custody, int directory);
-/* Reads the versions again, and brings the index and ROOT/NAME up to date. It can be repeated. */
+/* Rereads the versions, and updates the index and the link ROOT/NAME. It is safe to repeat. */
 int custody_settle(struct custody *custody, struct error *err);

@@ -17,7 +17,8 @@ struct reading {
 	uint64_t stamp;
 };
 
-/* An archive is read in order: a small file waits in memory, and a large one is dealt with at once.
+/*
+ * An archive is read in order, so small files wait in memory and a large file is handled at once.
  */
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		struct error *err)
@@ -42,7 +43,9 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	return is_large ? batch_flush(&self->batch, err) : 0;
 }
 
-/* By descriptor, as only the directory at its end has the modes and the links. */
+/*
+ * A zip is read by descriptor, because only the directory at its end has the modes and the links.
+ */
 static int read_zip(int fd, struct entry_sink *sink, struct error *err)
 {
 	struct unarchiver zip = { .archive = archive_read_new() };

@@ -12,7 +12,7 @@ struct source_file {
 	struct stream stream;
 	int top;
 	struct stat listed;
-	struct stream *inner; /* while it is open */
+	struct stream *inner; /* NULL unless the file is open */
 	int fd;
 	bool ended;
 	char path[];
@@ -34,7 +34,7 @@ static bool is_as_listed(const struct source_file *self)
 	       memcmp(&now.st_mtim, &self->listed.st_mtim, sizeof now.st_mtim) == 0;
 }
 
-/* It closes itself at its end, as a batch has more files than a process may have descriptors. */
+/* The file is closed at its end, because a batch has more files than a process has descriptors. */
 static int read_source(struct stream *stream, struct chunk *chunk, struct error *err)
 {
 	struct source_file *self = (struct source_file *)stream;

@@ -9,7 +9,7 @@
 #include "runtime/base/cpus.h"
 
 #define BATCH_BYTES (24 * MIB)
-/* More threads than cores, since each mostly waits for the file server. */
+/* Use more threads than cores, because each thread mostly waits for the file server. */
 enum { BATCH_ITEMS = 4096, THREADS_PER_CPU = 2, THREADS_MIN = 4, THREADS_MAX = 32 };
 
 uint64_t stamp_of(const struct stat *status)
@@ -49,7 +49,7 @@ struct round {
 	size_t threads, share;
 };
 
-/* Threads work far apart, as only one at a time can create a file in a directory. */
+/* Threads take items far apart, because only one at a time can create a file in a directory. */
 static int take(void *context, size_t turn, struct error *err)
 {
 	const struct round *round = context;

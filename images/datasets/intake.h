@@ -1,6 +1,6 @@
 /*
- * The entries of a directory or an archive, handed on in batches. So files are worked on side by
- * side, the results come in the source's order, and memory does not grow with the source.
+ * Processes the entries of a directory or an archive in batches. Files are handled in parallel,
+ * results come in the source's order, and memory does not grow with the source.
  */
 #pragma once
 
@@ -8,27 +8,36 @@
 
 struct item {
 	struct layer_entry entry;
-	uint64_t stamp;		    /* differs once the source's file has changed */
-	struct stream *contents;    /* of a file */
-	void *loaded;		    /* or NULL: what contents reads from */
-	struct sum sum;		    /* for the receiver */
-	const struct sum *recorded; /* for a file that is carried over from the last version */
-	bool is_skipped;	    /* by admit; no other handler gets it */
+	uint64_t stamp;		 /* changes when the source's file changes */
+	struct stream *contents; /* NULL unless the item is a file */
+	void *loaded;		 /* the buffer that contents reads from, or NULL */
+	struct sum sum;		 /* for the handlers to fill in */
+	/*
+	 * The sum in the last version's manifest, for a file that is carried over from that
+	 * version.
+	 */
+	const struct sum *recorded;
+	/* If the begin handler sets this, no other handler gets the item. */
+	bool is_skipped;
 };
 
 typedef int item_handler(void *context, struct item *item, struct error *err);
 
 /* Any handler may be NULL. */
 struct receiver {
-	item_handler *admit; /* in order */
+	item_handler *admit; /* first, for each item in order */
 	item_handler *take;  /* then for files, on several threads */
-	item_handler *note;  /* then in order again */
+	item_handler *note;  /* last, for each item in order */
 	void *context;
 	item_handler
-		*closed; /* for a directory that cannot be listed; if NULL, that is a failure */
+		/*
+		 * Called for a directory that cannot be listed. If it is NULL, such a directory is
+		 * an error.
+		 */
+		*closed;
 };
 
-/* A file up to this size can be held in memory until its turn. */
+/* A file up to this size can be held in memory until it is processed. */
 #define ITEM_LOAD_MAX MIB
 int item_load(struct item *item, struct error *err);
 
@@ -38,18 +47,21 @@ struct batch {
 	size_t count, bytes;
 };
 
-/* Copies the item's texts, and takes its contents over. */
+/* Copies the item's path and target, and takes ownership of its contents. */
 int batch_add(struct batch *batch, struct item item, struct error *err);
 int batch_flush(struct batch *batch, struct error *err);
 void batch_free(struct batch *batch);
 
-/* Sorted by name. A file is opened when it is first read, and the read fails if it has changed. */
+/*
+ * Passes the entries to handlers, sorted by name. A file is opened when it is first read, and the
+ * read fails if the file has changed.
+ */
 int intake_directory(int directory, const struct receiver *receiver, struct error *err);
-/* A tar, compressed or not, or a zip. */
+/* Scans a tar, compressed or not, or a zip. */
 int intake_archive(int fd, const struct receiver *receiver, struct error *err);
 
-/* A packed version. */
+/* Scans the squashfs of a packed version. */
 int intake_pack(int fd, const struct receiver *receiver, struct error *err);
 
-/* Of the size, the inode and the times. */
+/* Returns a hash of the file's size, inode number, mtime and ctime. */
 uint64_t stamp_of(const struct stat *status);

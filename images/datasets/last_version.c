@@ -63,7 +63,7 @@ int last_version_check_count(const struct dataset_version *version, uint64_t fil
 
 struct comparison {
 	const struct ledger *next;
-	struct ledger contents; /* of next, under their sums */
+	struct ledger contents; /* the files of next, keyed by sum */
 	struct sum empty;
 	uint64_t lost;
 };
@@ -82,7 +82,7 @@ static void compare(void *context, const struct sums_line *line)
 
 	const struct ledger_entry *same_name = ledger_find(self->next, ledger_key(line->path, 0));
 
-	/* A copy that has failed leaves empty files. */
+	/* An empty file does not count as kept, because a failed copy leaves empty files. */
 	if (same_name && memcmp(&same_name->sum, &self->empty, sizeof self->empty) != 0)
 		return;
 	if (!self->contents.count)
@@ -97,7 +97,7 @@ int last_version_check_kept(const struct dataset_version *version, const struct 
 	struct comparison comparison = { .next = next, .empty = sum_of_bytes("", 0) };
 	struct error ignored;
 
-	/* A manifest that is lost or closed must not stand in the way of a good version. */
+	/* A missing or unreadable manifest must not block a good new version. */
 	int result = sums_read(manifest_of(version), compare, &comparison, &ignored);
 
 	ledger_free(&comparison.contents);

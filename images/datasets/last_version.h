@@ -1,20 +1,20 @@
-/* The newest version of a dataset, as the next one is compared with it or adds to it. */
+/* Reads an existing version of a dataset, so that the next can be compared with it or add to it. */
 #pragma once
 
 #include "images/datasets/intake.h"
 #include "images/datasets/ledger.h"
 #include "images/index/catalog.h"
 
-/* Its manifest. The caller frees the ledger. */
+/* Reads the version's manifest into recorded, which the caller frees. */
 int last_version_read(const struct dataset_version *version, struct ledger *recorded,
 		      struct error *err);
-/* Hands on all of its entries. */
+/* Passes all entries of the version to handlers. */
 int last_version_intake(const struct dataset_version *version, const struct receiver *receiver,
 			struct error *err);
 
-/* Fails if more than half of its files are in next neither by name nor by contents. */
+/* Fails if next lacks more than half of the version's files, both by name and by contents. */
 int last_version_check_kept(const struct dataset_version *version, const struct ledger *next,
 			    struct error *err);
-/* The same, where only the number of the next version's files is known yet. */
+/* An early form of the same check, for when only the next version's file count is known. */
 int last_version_check_count(const struct dataset_version *version, uint64_t files,
 			     struct error *err);

@@ -1,4 +1,3 @@
-/* A version as one squashfs. */
 #include "images/datasets/keepers.h"
 
 #include "images/index/catalog.h"
@@ -13,7 +12,7 @@
 	"This dataset is packed into one squashfs. In a job of berth's its files are here, at\n"   \
 	"/datasets/NAME. Elsewhere, unsquashfs " VERSION_PACK " unpacks it.\n"
 
-/* Reading is what takes time on a file server, so small files are read ahead of the packer. */
+/* Reading is the slow part on a file server, so small files are read ahead of the packer. */
 static int read_ahead(void *unused, struct item *item, struct error *err)
 {
 	(void)unused;

@@ -1,4 +1,3 @@
-/* Making a tree read-only where it lies. */
 #include "images/datasets/keepers.h"
 
 #include <unistd.h>

@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 
 #define HEX "0123456789abcdef"
-/* As in GNU's sha256sum, where a line that has any of these starts with a backslash. */
+/* As in GNU sha256sum, a line whose path holds any of these characters starts with a backslash. */
 #define SPECIAL "\\\n\r"
 #define ESCAPED "\\nr"
 
@@ -89,7 +89,7 @@ int sums_write(FILE *file, const struct sums_line *line)
 	return putc_unlocked('\n', file) == EOF || ferror(file) ? -1 : 0;
 }
 
-/* In place. */
+/* Unescapes the path in place, so line->path points into text. */
 static bool parse_line(char *text, struct sums_line *line)
 {
 	line->is_link = *text == '#';

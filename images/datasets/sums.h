@@ -1,5 +1,7 @@
-/* A dataset's manifest. It is what sha256sum -c reads, with a line that starts with # for each
- * link. */
+/*
+ * Reads and writes a dataset's manifest. The format is that of sha256sum -c, plus a line that
+ * starts with # for each symbolic link.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -11,11 +13,11 @@ struct sum {
 };
 
 struct sum sum_of_bytes(const void *data, size_t size);
-/* The same bytes, whose SHA-256 is in *sum once the end has been read. Does not own inner. */
+/* Passes inner through, and stores its SHA-256 in *sum at the end. Does not own inner. */
 struct stream *stream_summed(struct stream *inner, struct sum *sum);
 int sum_of_stream(struct stream *stream, struct sum *sum, struct error *err);
 
-/* A link's sum is that of its text. */
+/* The sum of a symbolic link is the sum of its target text. */
 struct sums_line {
 	const char *path;
 	struct sum sum;

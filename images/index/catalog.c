@@ -65,7 +65,7 @@ static int read_version(struct dataset_version *version, struct error *err)
 	struct words parts;
 	struct bytes text;
 
-	/* A listing, since an NFS client remembers for a while that a name was absent. */
+	/* List the directory instead of testing each name: an NFS client caches failed lookups. */
 	if (directory_names(AT_FDCWD, path, &parts) < 0 ||
 	    file_read(AT_FDCWD, path_join(path, VERSION_RECORD), MIB, &text) < 0)
 		return fail_errno(err, "read %s/" VERSION_RECORD, path);
@@ -154,7 +154,7 @@ const struct dataset_version *catalog_find(const struct dataset_versions *versio
 	return NULL;
 }
 
-/* In place, as every start reads all of them. */
+/* Parses in place, without copying, because every job's start reads every line. */
 static bool parse_line(char *text, struct index_line *line)
 {
 	line->name = strsep(&text, " ");
@@ -168,13 +168,13 @@ static bool parse_line(char *text, struct index_line *line)
 int catalog_index_read(const char *root, struct catalog_index *index, struct error *err)
 {
 	const char *path = path_join(root, CATALOG);
-	/* Opening the directory makes an NFS client look at its names again. */
+	/* Opening the directory makes an NFS client revalidate its cached names. */
 	auto_close int catalog = open(path, O_LIST);
 	struct index_line line;
 	struct bytes text;
 
 	*index = (struct catalog_index){ 0 };
-	/* ESTALE: it was replaced while we read. */
+	/* ESTALE means that the index was replaced during the read, so read it once more. */
 	if (catalog < 0 ||
 	    (file_read(catalog, CATALOG_INDEX, INDEX_MAX, &text) < 0 &&
 	     (errno != ESTALE || file_read(catalog, CATALOG_INDEX, INDEX_MAX, &text) < 0)))

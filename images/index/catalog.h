@@ -1,20 +1,20 @@
-/* Published datasets as they lie in a datasets' root, for reading. See berth-dataset(1). */
+/* Reads the catalog of published datasets below a datasets root. See berth-dataset(1). */
 #pragma once
 
 #include "runtime/base/error.h"
 #include "runtime/base/json.h"
 
-/* Stored on the site's file server, and so read by every later release. */
+/* Catalogs stay on the site's file server, so every later release must read this version. */
 enum { CATALOG_VERSION = 1 };
 
 #define CATALOG ".berth"
 #define CATALOG_INDEX ".index"
 #define CATALOG_INDEX_TITLE "berth-datasets"
-/* In a version's directory: */
+/* The files in a version's directory. */
 #define VERSION_RECORD "record.json"
 #define VERSION_MANIFEST "SHA256SUMS"
 #define VERSION_DATA "data"
-#define VERSION_PACK "packed.squashfs" /* in the data */
+#define VERSION_PACK "packed.squashfs" /* inside VERSION_DATA */
 #define VERSION_RETIRED "retired"
 #define VERSION_DELETED "deleted"
 
@@ -22,7 +22,7 @@ enum dataset_form {
 	FORM_TREE,
 	FORM_PACKED,
 	FORM_IN_PLACE, /* adopted, and still at ROOT/NAME */
-	FORM_RETIRED,  /* only in the index: no version is on offer */
+	FORM_RETIRED,  /* only in the index: all versions are retired */
 	FORM_COUNT
 };
 
@@ -30,7 +30,7 @@ extern const char *const dataset_form_names[FORM_COUNT];
 
 struct dataset_version {
 	const char *root, *name, *version;
-	uint64_t sequence;			   /* of publishing, from 1 */
+	uint64_t sequence;			   /* the order of publishing, from 1 */
 	const char *description, *license, *group; /* each may be NULL */
 	const char *source, *publisher, *published;
 	uint64_t files, bytes;
@@ -40,27 +40,30 @@ struct dataset_version {
 
 struct dataset_versions LIST_OF(struct dataset_version);
 
-/* For a dataset or a version. Safe as a file name. */
+/* Checks the name of a dataset or of a version. A name that passes is safe as a file name. */
 int catalog_check_name(const char *what, const char *name, struct error *err);
-/* NAME[@VERSION]; *version is NULL without one. */
+/* Splits NAME[@VERSION]. *version is NULL if the word has no version. */
 int catalog_parse_word(const char *word, const char **name, const char **version,
 		       struct error *err);
 
-/* Oldest first; none if the name has never been published. */
+/* Lists the versions, oldest first. The list is empty if the name was never published. */
 int catalog_versions(const char *root, const char *name, struct dataset_versions *versions,
 		     struct error *err);
-/* NULL if all are retired. */
+/* Returns the newest version that is not retired, or NULL. */
 const struct dataset_version *catalog_newest(const struct dataset_versions *versions);
-/* Retired or not. The error names those that there are. */
+/* Finds a version, retired or not. On failure the error lists the available versions. */
 const struct dataset_version *catalog_find(const struct dataset_versions *versions,
 					   const char *version, struct error *err);
 
-/* From the root: the directory of a version, and the one that holds its data. */
+/* These return a version's directory and its data directory, relative to the datasets root. */
 const char *catalog_directory(const char *name, const char *version);
 const char *catalog_data(const char *name, const char *version, enum dataset_form form);
 json_t *catalog_record(const struct dataset_version *version);
 
-/* The newest version of each name, so that a start reads one file. It can be made again. */
+/*
+ * The index holds the newest version of each dataset, so that a job's start reads only one file. It
+ * can be rebuilt from the versions' records.
+ */
 struct index_line {
 	const char *name, *version;
 	enum dataset_form form;
@@ -68,6 +71,6 @@ struct index_line {
 
 struct catalog_index LIST_OF(struct index_line);
 
-/* Sorted by name. ENOENT in err->number if there is none. */
+/* Reads the index, which is sorted by name. err->number is ENOENT if there is no index. */
 int catalog_index_read(const char *root, struct catalog_index *index, struct error *err);
 struct index_line *catalog_index_find(const struct catalog_index *index, const char *name);

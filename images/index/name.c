@@ -27,7 +27,7 @@ const char *url_without_secrets(const char *url)
 	return format("%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?#"), rest);
 }
 
-/* Changes whenever the file does. */
+/* Returns a text that changes whenever the file does. */
 static const char *stamp(const char *path)
 {
 	struct stat s;
@@ -37,7 +37,7 @@ static const char *stamp(const char *path)
 	return file_stamp(&s);
 }
 
-/* Of a directory that is used in place, only Apptainer's scripts are ever recorded. */
+/* The record of a directory that is used in place depends only on its Apptainer scripts. */
 static const char *scripts_stamp(const char *root)
 {
 	const char *scripts = path_join(root, ".singularity.d/env");
@@ -82,7 +82,10 @@ static int name_path(const char *path, const char *tag, struct image_name *name,
 	return 0;
 }
 
-/* Whole, then as PATH:TAG. A tag may hold colons too, as in saved.tar:python:3.12. */
+/*
+ * Tries the whole word as a path, then as PATH:TAG. A tag may hold colons too, as in
+ * saved.tar:python:3.12.
+ */
 static bool split_path(const char *word, const char **path, const char **tag)
 {
 	*path = word;
@@ -181,7 +184,9 @@ int image_name_parse(const char *word, const char *default_registry, const char 
 {
 	if (classify(word, default_registry, name, err) < 0)
 		return -1;
-	/* One library may serve nodes of two architectures. */
+	/*
+	 * The key includes the platform, because one library may serve nodes of two architectures.
+	 */
 	name->key = format("%s %s", name->key, platform ? platform : platform_of_host());
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* What the word IMAGE means: a path, a reference, an address or a digest. */
+/* Parses the IMAGE argument, which is a path, a registry reference, a URL or a digest. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,17 +16,20 @@ enum image_kind {
 
 struct image_name {
 	enum image_kind kind;
-	const char *text; /* in full, for people: holds no password or token */
-	const char *key;  /* what it is recorded under; a changed file has another */
+	/* The full name for messages. It holds no password or token. */
+	const char *text;
+	/* The key of the image's record. A file gets a new key when it changes. */
+	const char *key;
 	const char *path; /* absolute */
-	bool is_root;	  /* a directory that a job has run in, however it looks */
+	/* The directory was a job's root, so it need not look like a root file system. */
+	bool is_root;
 	const char *tag;
 	const char *registry, *repository;
 	const char *digest;
 	const char *url;
 };
 
-/* platform may be NULL. A path is looked at, but no file is read. */
+/* platform may be NULL. For a path this uses metadata only and reads no file. */
 int image_name_parse(const char *word, const char *default_registry, const char *platform,
 		     struct image_name *name, struct error *err);
 
@@ -35,7 +38,7 @@ static inline bool image_is_remote(const struct image_name *name)
 	return name->kind == IMAGE_REGISTRY || name->kind == IMAGE_URL;
 }
 
-/* The hex digits of a well-formed SHA-256 digest, else NULL. Safe as a file name. */
+/* Returns the hex digits of a well-formed SHA-256 digest, or NULL. They are a safe file name. */
 const char *digest_hex(const char *digest);
-/* Less any user, password and query. */
+/* Returns the URL without its user, password and query. */
 const char *url_without_secrets(const char *url);

@@ -3,7 +3,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
 
-/* It follows the 32 bytes of the launch line. */
+/* The magic follows the 32 bytes of the launch line. */
 #define SIF_MAGIC "SIF_MAGIC"
 enum { SIF_MAGIC_OFFSET = 32 };
 

@@ -1,10 +1,12 @@
-/* The file that berth pull -o, berth build and --save write. */
+/* Checks the output file of berth pull -o, berth build and --save. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "runtime/base/error.h"
 
-/* Fails if something is at path that is neither a SIF nor empty, as after swapped arguments.
- * With force, any regular file may go. */
+/*
+ * Fails if path exists and is neither a SIF nor empty, which happens when a user swaps the
+ * arguments. With force, any regular file may be replaced.
+ */
 int output_check_replaceable(const char *path, bool force, struct error *err);

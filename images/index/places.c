@@ -9,7 +9,10 @@
 
 const char *cache_part_name(int version)
 {
-	/* By group, because an overlay cannot copy up a file whose group is not mapped. */
+	/*
+	 * Each group has a separate cache, because an overlay cannot copy up a file whose group is
+	 * not mapped.
+	 */
 	return format("v%d-g%u", version, getegid());
 }
 

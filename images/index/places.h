@@ -1,4 +1,4 @@
-/* Where things lie in the cache and in a library. berth-images(7) describes both. */
+/* The paths inside the cache and inside a library. berth-images(7) describes both layouts. */
 #pragma once
 
 #include "runtime/base/error.h"
@@ -6,25 +6,30 @@
 enum { CACHE_VERSION = 2 };
 
 struct cache {
-	const char *path; /* of this format's part of it, for this primary group */
+	/* The cache's subdirectory for this CACHE_VERSION and the user's primary group. */
+	const char *path;
 	int fd;
 };
 
 #define CACHE_MANIFESTS "manifests"
 
-/* In a tree's directory: */
+/* The files in a tree's directory. */
 #define TREE_ROOT "root"
 #define TREE_RECORD "record.json"
 #define TREE_LIST "list"
 #define TREE_MARKER "marker"
-#define TREE_COPIED "copied" /* how many bytes could not be linked from the layers */
+/* Holds the number of bytes that were copied because they could not be linked from the layers. */
+#define TREE_COPIED "copied"
 
 const char *cache_part_name(int version);
-/* Makes it if need be, and checks that it is the user's alone. */
+/* Creates the cache if it is missing, and checks that it is private to the user. */
 int cache_open(const char *path, struct cache *cache, struct error *err);
-/* Relative to the cache. */
+/* Returns the path of an image's tree, relative to the cache. */
 const char *cache_tree_path(const char *digest);
-/* In a tree's directory: the file that says that the tree was seen whole since this boot. */
+/*
+ * Returns the name of the file, in a tree's directory, that marks the tree as seen complete since
+ * this boot.
+ */
 const char *tree_boot_stamp(void);
 
 const char *library_sif_path(const char *library, const char *digest);

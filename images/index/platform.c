@@ -20,7 +20,7 @@ const char *platform_of_host(void)
 	return NATIVE;
 }
 
-/* The variants that mean the same as none. */
+/* Drops a baseline variant, which means the same as no variant. */
 static const char *without_baseline(const char *platform)
 {
 	return text_matches(platform, "*/arm64/v8 */amd64/v1") ? path_parent(platform) : platform;

@@ -6,9 +6,9 @@
 #include "runtime/base/error.h"
 
 const char *platform_of_host(void);
-/* Also takes what users type: arm64, x86_64, linux/aarch64. */
+/* Also accepts the spellings that users type: arm64, x86_64, linux/aarch64. */
 int platform_parse(const char *text, const char **platform, struct error *err);
-/* Whether offered is what wanted asks for. A variant that wanted leaves out is no matter. */
+/* Returns whether offered satisfies wanted. If wanted names no variant, any variant matches. */
 bool platform_matches(const char *wanted, const char *offered);
-/* Counts a platform that is not stated (NULL), and this host's 32-bit one. */
+/* True for the host's platform, for its 32-bit counterpart, and for NULL (not stated). */
 bool platform_runs_here(const char *platform);

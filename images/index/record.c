@@ -9,7 +9,7 @@
 
 #define RECORD_SIZE_MAX (16 * MIB)
 
-/* The name of any other layer has a suffix. */
+/* An OCI layer is named by its bare digest. Every other kind of layer has a suffix. */
 bool record_is_of_oci_layers(const struct image_record *record)
 {
 	return record->layers.count && !strchr(record->layers.items[0], '-');
@@ -33,7 +33,7 @@ const char *record_working_directory(const struct image_record *record)
 	    (record->entrypoint.count && equal(record->entrypoint.items[0], RUNSCRIPT)))
 		return NULL;
 	directory = path_normal("/", directory);
-	/* Those are where an author leaves an image that has no directory of its own. */
+	/* Authors leave WorkingDir at / or /tmp when an image needs no particular directory. */
 	return text_matches(directory, "/ /tmp") ? NULL : directory;
 }
 

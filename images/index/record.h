@@ -1,45 +1,50 @@
-/* What berth has learned of an image, so that a start need not read the image for it. */
+/* The stored metadata of an image, so that a job can start without parsing the image. */
 #pragma once
 
 #include "runtime/base/json.h"
 
-/* Stored in the library, and so read by every later release. See berth-images(7). */
+/* Records stay in libraries, so every later release must read this version. See berth-images(7). */
 enum { RECORD_VERSION = 1 };
 
-/* For an image that sets none. */
+/* The PATH for an image that sets none. */
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* The entrypoint of an Apptainer image, unless that only starts an OCI config's command. */
+/* The entrypoint of an Apptainer image, unless this script only starts an OCI config's command. */
 #define RUNSCRIPT "/.singularity.d/runscript"
 
 struct image_record {
-	const char *key;       /* of the name that it is filed under */
-	const char *reference; /* that name, for people */
+	/* The key of the image name under which the record is stored. */
+	const char *key;
+	const char *reference; /* the same name, for messages */
 	const char *digest;    /* NULL for a directory, and for a SIF that was only mounted */
 	const char *platform;  /* NULL if the image does not say */
 	struct words env, entrypoint, cmd;
-	bool env_needs_shell;	  /* then env has only HOME, and the names that no shell can set */
-	bool path_is_from_config; /* so it lacks the directories that Apptainer would add */
+	/* If set, env holds only HOME and the variables whose names a shell cannot set. */
+	bool env_needs_shell;
+	/* If set, PATH is the OCI config's and lacks the directories that Apptainer would add. */
+	bool path_is_from_config;
 	json_t *labels;
-	json_t *config;	     /* the OCI config's "config" but for its labels; or NULL */
-	struct words layers; /* their names in the cache, lowest first */
-	/* Of an image that is one file: */
+	/* The "config" object of the OCI config, without its labels, or NULL. */
+	json_t *config;
+	/* The names of the layers in the cache, lowest first. */
+	struct words layers;
+	/* These are set for an image that is a single file. */
 	uint64_t file_size, squashfs_offset;
 	const char *file_digest;
 };
 
-/* Then its env and commands are an OCI config's, and not from scripts in /.singularity.d. */
+/* If true, the environment and commands come from an OCI config, not from /.singularity.d. */
 bool record_is_of_oci_layers(const struct image_record *record);
 
-/* The value that env gives a variable; or NULL. */
+/* Returns the value of a variable in record->env, or NULL. */
 const char *record_variable(const struct image_record *record, const char *name);
-/* Where the image's own command is meant to start; NULL if it does not say. */
+/* Returns the working directory for the image's own command, or NULL if the image names none. */
 const char *record_working_directory(const struct image_record *record);
 
 json_t *record_to_json(const struct image_record *record);
 int record_from_json(const json_t *object, struct image_record *record, struct error *err);
 
-/* False if it is missing or damaged. */
+/* Returns false if the record is missing or damaged. */
 bool record_read(int directory, const char *path, struct image_record *record);
-/* Where the record for key lies in a cache or a library. */
+/* Returns the path of the record for key, relative to a cache or a library. */
 const char *record_path(const char *key);

@@ -82,7 +82,7 @@ int reference_parse(const char *reference, const char *default_registry, struct 
 		name->repository = format("library/%s", name->repository);
 	if (check(name, err) < 0)
 		return fail_within(err, "image %s", reference);
-	/* Beside a digest, a tag is only a comment. */
+	/* If the reference has a digest, its tag is ignored. */
 	name->tag = name->digest ? NULL : name->tag ? name->tag : "latest";
 	name->text = format("%s/%s%s%s", name->registry, name->repository, name->digest ? "@" : ":",
 			    name->digest ? name->digest : name->tag);

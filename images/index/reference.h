@@ -1,4 +1,4 @@
-/* [REGISTRY/]REPOSITORY[:TAG][@DIGEST], with Docker's defaults. */
+/* Parses [REGISTRY/]REPOSITORY[:TAG][@DIGEST], with Docker's defaults. */
 #pragma once
 
 #include "images/index/name.h"
@@ -8,5 +8,5 @@
 int reference_parse(const char *reference, const char *default_registry, struct image_name *name,
 		    struct error *err);
 
-/* In lower case, and with Docker Hub's several names as one. */
+/* Returns host in lower case, and DOCKER_HUB for any of Docker Hub's host names. */
 const char *registry_canonical(const char *host);

@@ -6,7 +6,7 @@
 #include "images/layers/unarchiver.h"
 #include "runtime/base/text.h"
 
-/* Small enough to stay in the CPU's cache until it is written. */
+/* The output buffer is small enough to stay in the CPU's cache until it is written. */
 #define OUTPUT_SIZE (256 * KIB)
 
 enum { MAGIC_MAX = 5 };
@@ -69,7 +69,10 @@ static int read_gzip(struct stream *stream, struct chunk *chunk, struct error *e
 
 		bool at_end = !state->avail_in;
 
-		/* Members may follow one another, as in eStargz. Anything else is padding. */
+		/*
+		 * Another gzip member may follow, as in eStargz. Any other trailing bytes are
+		 * padding.
+		 */
 		if (state->block_state == ISAL_BLOCK_FINISH) {
 			if (at_end || *state->next_in != 0x1f)
 				return 0;
@@ -157,7 +160,7 @@ static struct stream *open_other(struct stream *input, struct error *err)
 	return NULL;
 }
 
-/* A network may bring the first bytes one by one. */
+/* Reads enough for the magic. A network may deliver the first bytes one at a time. */
 static int read_head(struct stream *inner, struct chunk *head, struct error *err)
 {
 	struct chunk more = { .size = 1 };

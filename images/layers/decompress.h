@@ -1,9 +1,9 @@
-/* gzip through ISA-L; zstd, xz and bzip2 through libarchive. Told apart by content. */
+/* Decompresses gzip with ISA-L, and zstd, xz and bzip2 with libarchive, going by magic bytes. */
 #pragma once
 
 #include "images/layers/stream.h"
 
 bool is_compressed(struct chunk head);
 
-/* Plain bytes pass through. Does not own inner. */
+/* Uncompressed input passes through unchanged. The result does not own inner. */
 struct stream *stream_decompressed(struct stream *inner, struct error *err);

@@ -1,4 +1,4 @@
-/* SHA-256, as "sha256:HEX". Results are lasting. */
+/* SHA-256 digests in the form "sha256:HEX". Returned strings are permanent. */
 #pragma once
 
 #include <openssl/evp.h>
@@ -16,5 +16,5 @@ const char *digest_of_bytes(const struct bytes *bytes);
 int digest_of_file(int fd, const char **digest, struct error *err);
 int digest_check_file(int fd, const char *digest, struct error *err);
 
-/* The same bytes, but in place of their end comes an error unless they have this digest. */
+/* Passes inner through. At its end the read fails unless the bytes had this digest. */
 struct stream *stream_verified(struct stream *inner, const char *digest);

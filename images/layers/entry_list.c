@@ -7,7 +7,7 @@
 
 enum { END_OF_LIST = 0xffff };
 
-/* Followed by the path and the target. */
+/* In the file, the path and the link target follow this header. */
 struct stored_entry {
 	struct attributes attributes;
 	uint32_t path_length, target_length;

@@ -1,4 +1,7 @@
-/* Entries in a file, so that they cost no memory until they are merged. Private to a node. */
+/*
+ * Keeps a layer's entries in a file, so that they take no memory until they are merged. The file
+ * never leaves the node, so its format need not be portable.
+ */
 #pragma once
 
 #include "images/layers/layer.h"
@@ -9,14 +12,17 @@ struct entry_list {
 	uint64_t bytes;
 };
 
-/* Takes fd over. */
+/* Takes ownership of fd. */
 int entry_list_start(struct entry_list *list, int fd, struct error *err);
-/* Before a file's contents are stored: holds the entry to the limits, and numbers a file. */
+/*
+ * Checks the entry against the limits and gives a file its number. Call this before storing the
+ * file's contents.
+ */
 int entry_list_admit(struct entry_list *list, struct layer_entry *entry, struct error *err);
 int entry_list_add(struct entry_list *list, const struct layer_entry *entry, struct error *err);
-/* Marks it whole. */
+/* Writes the end marker, without which the list counts as damaged. */
 int entry_list_finish(struct entry_list *list, struct error *err);
 void entry_list_close(struct entry_list *list);
 
-/* From the start of fd, which stays open. The sink gets no contents. */
+/* Reads the list from the start of fd, which stays open. The sink gets no file contents. */
 int entry_list_read(int fd, struct entry_sink *sink, struct error *err);

@@ -7,7 +7,7 @@
 
 #define TABLE_SIZE ((size_t)1 << 18)
 #define BLOCK_SIZE (256 * KIB)
-/* About 1.5 million entries. With this, an import stays under 200 MB. */
+/* This holds about 1.5 million entries, and keeps an import under 200 MB. */
 #define MEMORY_MAX (160 * MIB)
 
 enum { LINKS_MAX = 40 };
@@ -50,7 +50,10 @@ char *node_path(const struct node *node, char *path)
 	return path;
 }
 
-/* Replaces whatever had the name. Links can make a path longer than any that a layer names. */
+/*
+ * Replaces any node of the same name. The limits are checked here because links can make a path
+ * longer than any path in a layer.
+ */
 static struct node *add_node(struct merge *merge, struct node *parent, const char *name,
 			     struct error *err)
 {
@@ -91,11 +94,12 @@ static void touch(const struct merge *merge, struct node *node)
 
 struct descent {
 	struct merge *merge;
-	bool create; /* directories that no entry has named */
+	/* Create the directories that have no entry of their own. */
+	bool create;
 	unsigned links;
 };
 
-/* Moves *at along path, as the kernel would in this root. Leaves NULL if nothing is there. */
+/* Moves *at along path, as the kernel would in this root. *at becomes NULL if path is missing. */
 static int descend(struct descent *descent, struct node **at, const char *path, size_t length,
 		   struct error *err)
 {
@@ -149,7 +153,7 @@ static int find_parent(struct merge *merge, const char *path, bool create, struc
 	return descend(&descent, parent, path, (size_t)(*name - path), err);
 }
 
-/* A whiteout hides only lower layers, wherever it stands among the entries of its own. */
+/* A whiteout hides only the entries of lower layers, wherever it comes in its own layer. */
 static void hide_lower_below(struct merge *merge, struct node *directory)
 {
 	if (directory->pruned == merge->layer)
@@ -243,7 +247,7 @@ void merge_start(struct merge *merge)
 	*merge = (struct merge){ .sink.take = take,
 				 .memory_max = MEMORY_MAX,
 				 .table = allocate_permanent(TABLE_SIZE * sizeof(struct node *)) };
-	/* So that no image can be made whose names all collide. */
+	/* The seed is random so that nobody can craft an image whose names all collide. */
 	if (getrandom(&merge->seed, sizeof merge->seed, GRND_NONBLOCK) < 0)
 		merge->seed = (uintptr_t)merge;
 	merge->root = cut(merge, sizeof *merge->root + 1);

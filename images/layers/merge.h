@@ -1,6 +1,7 @@
 /*
- * Layers merged into one tree, in memory: whiteouts, opaque directories, hard links, and paths
- * that pass through links. It touches no file, and no path in the result has a link in it.
+ * Merges layers into one tree in memory. This resolves whiteouts, opaque directories, hard links
+ * and paths through symbolic links. It touches no file, and no path in the result passes through a
+ * link.
  */
 #pragma once
 
@@ -8,28 +9,36 @@
 
 struct node {
 	struct node *parent, *first_child, *next_sibling;
-	struct node *collision; /* in the table by parent and name */
-	const char *target;	/* of a symbolic link */
+	/* The next node in the same bucket of the hash table, whose key is parent and name. */
+	struct node *collision;
+	const char *target; /* of a symbolic link */
 	struct attributes attributes;
-	uint16_t layer;	  /* a file is the one with this layer and attributes.number */
-	uint16_t touched; /* the last layer that named it, or anything below it */
-	uint16_t pruned;  /* the last layer that hid what lower ones had below it */
+	/* A file's contents are identified by this layer and attributes.number. */
+	uint16_t layer;
+	/* The last layer that had an entry for this node or for anything below it. */
+	uint16_t touched;
+	/* The last layer that hid the lower layers' entries below this node. */
+	uint16_t pruned;
 	bool removed;
 	char name[];
 };
 
 struct merge {
 	struct entry_sink sink; /* takes the entries of the current layer, in order */
-	uint16_t layer;		/* from 0, counted by the caller */
+	uint16_t layer;		/* the current layer; the caller counts from 0 */
 	struct node *root;
 	struct node **table;
 	uint64_t seed;
-	char *room; /* of the block that nodes are cut from */
+	/* The block from which nodes are allocated. */
+	char *room;
 	size_t room_left, memory_used, memory_max;
 };
 
 void merge_start(struct merge *merge);
-/* Old Docker's layers have hard links into /.wh..wh.plnk, so it can only go after the last. */
+/*
+ * Removes AUFS's .wh..wh.* entries. Call this after the last layer, because layers from old Docker
+ * have hard links into /.wh..wh.plnk.
+ */
 void merge_drop_aufs_records(struct merge *merge);
 
 static inline struct node *node_first_present(struct node *node)
@@ -43,7 +52,7 @@ static inline struct node *node_first_present(struct node *node)
 	for (struct node *child = node_first_present((directory)->first_child); child;             \
 	     child = node_first_present(child->next_sibling))
 
-/* Follows no link. NULL if it is not there. */
+/* Looks path up without following links. Returns NULL if it does not exist. */
 struct node *merge_find(const struct merge *merge, const char *path);
-/* Into a buffer of PATH_MAX: relative, and "" for the root. */
+/* Writes the node's relative path, "" for the root, into a buffer of PATH_MAX bytes. */
 char *node_path(const struct node *node, char *path);

@@ -20,7 +20,8 @@ struct read_ahead {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct slot slots[SLOTS];
-	size_t filled, taken; /* counts; the last one taken is still in use */
+	/* Running counts of slots. The reader is still using the slot that it took last. */
+	size_t filled, taken;
 	bool closing, ended, failed;
 	struct error error;
 };
@@ -71,7 +72,7 @@ static int read_slot(struct stream *stream, struct chunk *chunk, struct error *e
 		*err = self->error;
 		result = -1;
 	}
-	/* Not for every slot, which would switch threads all the time. */
+	/* Waking the producer for every slot would switch threads all the time. */
 	if (self->filled - self->taken <= SLOTS / 2)
 		pthread_cond_signal(&self->changed);
 	pthread_mutex_unlock(&self->lock);

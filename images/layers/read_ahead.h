@@ -1,7 +1,10 @@
-/* A second thread for one layer: it fetches, hashes and inflates while the first writes files. */
+/*
+ * Reads a stream on a second thread. For a layer, that thread fetches, hashes and inflates while
+ * the first thread writes files.
+ */
 #pragma once
 
 #include "images/layers/stream.h"
 
-/* Does not own inner, which must be left alone until the result is closed. */
+/* The result does not own inner. The caller must not use inner until the result is closed. */
 struct stream *stream_read_ahead(struct stream *inner);

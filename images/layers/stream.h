@@ -1,4 +1,4 @@
-/* Bytes that are pulled a chunk at a time. A stream that wraps another owns it. */
+/* A stream yields bytes one chunk at a time. A stream that wraps another stream owns it. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,10 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 
-/* Valid until the next read. Size 0 is the end. In a file's contents, NULL data is a hole. */
+/*
+ * A chunk is valid until the next read, and size 0 marks the end. In a file's contents, NULL data
+ * stands for a hole.
+ */
 struct chunk {
 	const void *data;
 	size_t size;
@@ -26,13 +29,13 @@ static inline void stream_close(struct stream *stream)
 DEFINE_CLEANUP(release_stream, struct stream, stream_close)
 #define auto_stream scoped(release_stream)
 
-/* Part of a file. It keeps a descriptor of its own. */
+/* Streams a part of a file. The stream duplicates fd. */
 struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size);
 struct stream *stream_from_memory(const void *data, size_t size);
-/* Yields head, which was read from rest, and then what follows it. Does not own rest. */
+/* Yields head, which was already read from rest, and then the remainder. Does not own rest. */
 struct stream *stream_resume(struct chunk head, struct stream *rest);
 
 int stream_drain(struct stream *stream, struct error *err);
 int stream_read_all(struct stream *stream, size_t limit, struct bytes *contents, struct error *err);
-/* A failure to write has its errno in err->number. */
+/* If a write fails, its errno is in err->number. */
 int stream_write_to(struct stream *stream, int fd, struct error *err);

@@ -130,7 +130,8 @@ struct reading {
 	enum tar_kind kind;
 	struct entry_sink *sink;
 	struct unarchiver *tar;
-	bool sink_failed; /* for a reason of its own, such as a full disk */
+	/* The cause was not the archive but, for example, a full disk. */
+	bool sink_failed;
 };
 
 static bool is_layer(enum tar_kind kind)
@@ -218,7 +219,7 @@ static int read_entries(struct reading *reading, struct stream *plain, struct er
 
 	while (result == 0 && (result = unarchiver_next(reading->tar, &header, err)) > 0)
 		result = pass_on(reading, header, err);
-	/* libarchive takes a file that stops between two entries for whole. */
+	/* libarchive reports no error for a tar that is cut off between two entries. */
 	if (result == 0 && !is_layer(reading->kind) &&
 	    archive_filter_bytes(archive, 0) == archive_read_header_position(archive))
 		result = fail(err, "it is truncated: the end of the tar is missing; copy it again");
@@ -241,7 +242,9 @@ int tar_read_layer(struct stream *blob, enum tar_kind kind, const char *digest,
 
 	int result = plain ? read_entries(&reading, plain, err) : -1;
 
-	/* After a failure too: a wrong digest is the truer cause. */
+	/*
+	 * Verify the digest after a failure too, because a wrong digest is the more accurate error.
+	 */
 	if (!reading.sink_failed && !workers_cancelled() && stream_drain(stored, err) < 0)
 		return -1;
 	return result;

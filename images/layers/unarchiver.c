@@ -55,7 +55,7 @@ int unarchiver_next(struct unarchiver *self, struct archive_entry **header, stru
 {
 	int result = archive_read_next_header(self->archive, header);
 
-	/* In the C locale a name that is not ASCII brings a warning, and keeps its bytes. */
+	/* In the C locale a non-ASCII name causes a warning, but its bytes are kept. */
 	if (result == ARCHIVE_OK || result == ARCHIVE_WARN)
 		return 1;
 	return result == ARCHIVE_EOF ? 0 : unarchiver_fail(self, err);

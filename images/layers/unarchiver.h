@@ -1,4 +1,4 @@
-/* libarchive, reading from one of our streams and failing with one of our errors. */
+/* Lets libarchive read from a struct stream and report failures in a struct error. */
 #pragma once
 
 #include <archive.h>
@@ -13,15 +13,15 @@ struct unarchiver {
 	struct error input_error;
 };
 
-/* Takes archive over, whose formats and filters are set. Close it even after a failure. */
+/* Takes ownership of archive, whose formats and filters are set. Close self even on failure. */
 int unarchiver_open(struct unarchiver *self, struct archive *archive, struct stream *input,
 		    struct error *err);
 void unarchiver_close(struct unarchiver *self);
 
-/* After libarchive has failed: the input's error if that is the cause, else its own words. */
+/* Sets err after a libarchive failure: to the input's error if any, else to libarchive's text. */
 int unarchiver_fail(const struct unarchiver *self, struct error *err);
 
-/* An archive that reads tar and nothing else. */
+/* Returns a libarchive reader that accepts only tar. */
 struct archive *unarchiver_new_tar(void);
 /* Returns 1 with the next header, or 0 at the end. */
 int unarchiver_next(struct unarchiver *self, struct archive_entry **header, struct error *err);

@@ -24,7 +24,9 @@ static int set_serving(char value)
 int failures_begin(int status)
 {
 	status_file = status;
-	/* Where nothing can be locked, only the berth that started us learns of our death. */
+	/*
+	 * If the file cannot be locked, only the berth that started this process notices its death.
+	 */
 	return fcntl(status, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0 ? 0
 										: set_serving(1);
 }
@@ -76,15 +78,15 @@ void failures_report(struct volume *volume)
 	volume->reported = true;
 	if (text && !*status.failure) {
 		snprintf(status.failure, sizeof status.failure, "%s", text);
-		/* berth notices our death too. */
+		/* If the failure cannot be recorded, exit: berth notices that too. */
 		if (write_all_at(status_file, status.failure, sizeof status.failure,
 				 offsetof(struct server_status, failure)) < 0)
 			_exit(STATUS_FAILED);
 	}
 	pthread_mutex_unlock(&lock);
 	/*
-	 * If the job is splicing the file into the pipe that we complain to, it holds that pipe's
-	 * lock until it has our answer; so the answer does not wait for long.
+	 * A job that splices the file into the pipe that is our stderr holds the pipe's lock until
+	 * it gets our FUSE reply. So print on another thread, and wait for it only briefly.
 	 */
 	if (text && pthread_create(&thread, NULL, complain, (void *)text) == 0 &&
 	    pthread_timedjoin_np(thread, NULL, &(struct timespec){ .tv_sec = time(NULL) + 2 }) != 0)

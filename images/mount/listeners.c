@@ -11,7 +11,7 @@
 #include "runtime/base/cpus.h"
 
 #define LINGER_SECONDS 0.001
-/* An answer that takes longer has waited for the disk, and so will the next few. */
+/* A reply that takes longer than this has waited for the disk, and so will the next few. */
 #define SLOW_SECONDS 0.002
 
 enum { CROWDED_FACTOR = 50, SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
@@ -20,7 +20,10 @@ void listeners_init(struct listeners *listeners, struct fuse_session *session)
 {
 	*listeners = (struct listeners){ .session = session, .have_spare_cpu = cpus_count() > 1 };
 	sem_init(&listeners->calls, 0, 0);
-	/* Or a thread that lost the race for a request would sleep there, and be woken for each. */
+	/*
+	 * With blocking reads, a thread that lost the race for a request would be woken for every
+	 * request.
+	 */
 	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 }
 
@@ -31,8 +34,9 @@ static bool request_comes(const struct listeners *listeners, int milliseconds)
 }
 
 /*
- * While it stays up it gives way to any other work that wants the CPU. That puts it at the back of
- * the queue, where a thread that had slept would be at the front; so then it sleeps for a while.
+ * While spinning, the thread yields to any other work that wants the CPU. That puts it at the back
+ * of the run queue, whereas a thread that had slept would be at the front. So after a long yield it
+ * stops spinning for a while.
  */
 static void wait_as_first(struct listeners *listeners)
 {
@@ -95,7 +99,7 @@ int listeners_serve(struct listeners *listeners, bool is_first)
 		else
 			wait_as_helper(listeners);
 	}
-	/* Each that ends wakes the next. */
+	/* Each thread that ends wakes the next. */
 	sem_post(&listeners->calls);
 	free(request.mem);
 	errno = -result;

@@ -1,7 +1,7 @@
 /*
- * The threads that take requests from the kernel. A job that is loading its libraries asks one
- * thing at a time, and waking a sleeping thread on a sleeping CPU takes longer than most answers.
- * So one thread stays up between requests, and the others are called in only when it falls behind.
+ * The loop in which threads take FUSE requests from the kernel. A job that is loading its libraries
+ * sends one request at a time, and waking a thread on an idle CPU takes longer than most replies.
+ * So the first thread spins between requests, and wakes the others only when it falls behind.
  */
 #pragma once
 
@@ -14,12 +14,14 @@ struct fuse_session;
 struct listeners {
 	struct fuse_session *session;
 	bool have_spare_cpu;
-	double crowded_until; /* the first thread's own */
+	double crowded_until; /* used only by the first thread */
 	sem_t calls;
 	atomic_int resting;
 	_Atomic double slow_until;
 };
 
 void listeners_init(struct listeners *listeners, struct fuse_session *session);
-/* For each thread, one of which is the first. Returns when the mount ends. Failure is in errno. */
+/*
+ * Each thread calls this, and one sets is_first. Returns when the mount ends. Failure is in errno.
+ */
 int listeners_serve(struct listeners *listeners, bool is_first);

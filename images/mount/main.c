@@ -1,7 +1,7 @@
 /*
- * berth-mount UID GID PATH OFFSET [PATH OFFSET...]: serves one job's squashfs files through FUSE.
- * The first is its image, open as standard input, or has an empty path. Standard output is a socket
- * that will bring the status file, and then the FUSE descriptor.
+ * berth-mount UID GID PATH OFFSET [PATH OFFSET...] serves one job's squashfs files through FUSE.
+ * The first file is the job's image, open as standard input, unless its path is empty. Standard
+ * output is a socket that delivers the status file and then the FUSE descriptor.
  */
 #include <malloc.h>
 #include <signal.h>
@@ -26,7 +26,7 @@ static int serve(const struct volumes *volumes, uid_t owner, gid_t group, struct
 	int status = descriptor_receive(STDOUT_FILENO);
 	int fuse = status < 0 ? -1 : descriptor_receive(STDOUT_FILENO);
 
-	/* Without them the start has failed, and berth says why. */
+	/* If the descriptors do not arrive, the start has failed and berth reports why. */
 	if (fuse < 0)
 		return 0;
 	if (failures_begin(status) < 0)
@@ -51,8 +51,7 @@ int main(int argc, char **argv)
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	descriptors_close_from(STDERR_FILENO + 1);
-	/* Blocks are reused from one heap. By default each would be mapped, and faulted in, anew.
-	 */
+	/* Reuse blocks from one heap. By default malloc would map and fault in each block anew. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
 	mallopt(M_TOP_PAD, 4 * MIB);

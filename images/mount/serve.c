@@ -1,4 +1,4 @@
-/* A FUSE node is named by its volume and its squashfs reference, so there is no table to keep. */
+/* A FUSE node id encodes the volume and the squashfs reference, so no node table is needed. */
 #include "images/mount/serve.h"
 
 #define FUSE_USE_VERSION 31
@@ -20,8 +20,10 @@
 
 enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
 
-/* A reference takes 48 bits. No inode has the last, which stands for the root of an unopened
- * volume. */
+/*
+ * A reference takes 48 bits. No inode has the highest value, so that value stands for the root of a
+ * volume, which need not be open yet.
+ */
 #define VOLUME_SHIFT 48
 #define VOLUME_ROOT ((1ULL << VOLUME_SHIFT) - 1)
 
@@ -43,7 +45,7 @@ static size_t volume_of(fuse_ino_t node)
 	return (node >> VOLUME_SHIFT) - 1;
 }
 
-/* NULL with errno. */
+/* Returns the node's reader and inode, or NULL with errno. */
 static struct squashfs_reader *locate(fuse_ino_t node, uint64_t *inode)
 {
 	struct squashfs_reader *reader = node == FUSE_ROOT_ID
@@ -71,14 +73,14 @@ static ino_t number_in(fuse_ino_t node, ino_t number)
 	return node == FUSE_ROOT_ID ? number : volume_of(node) << 32 | number;
 }
 
-/* As when it is unpacked: all is the user's. Only a mapped owner can be copied up. */
+/* The user owns every file, as in an unpacked image. An overlay can copy up only mapped owners. */
 static int get_status(fuse_ino_t node, struct stat *status, char *target)
 {
 	bool is_top = node == FUSE_ROOT_ID || (node & VOLUME_ROOT) == VOLUME_ROOT;
 	uint64_t inode;
 	struct squashfs_reader *reader = is_top ? NULL : locate(node, &inode);
 
-	/* One link, which tells find that the subdirectories have not been counted. */
+	/* A link count of 1 tells find that the subdirectories have not been counted. */
 	*status = (struct stat){ .st_mode = S_IFDIR | 0755,
 				 .st_nlink = 1,
 				 .st_ino = UINT32_MAX - (node == FUSE_ROOT_ID) };
@@ -123,14 +125,15 @@ static void on_init(void *unused, struct fuse_conn_info *connection)
 	served.offered = connection->capable;
 	connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
 	connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_SPLICE_READ);
-	/* It bounds reads too, which with pages of 64 KiB could be 16 MiB. */
+	/* max_write also limits reads, which could otherwise be 16 MiB with pages of 64 KiB. */
 	connection->max_write = MIN(connection->max_write, READ_MAX);
 	connection->max_background = 8 * THREADS_MAX;
 }
 
 static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
-	struct fuse_entry_param entry = { .entry_timeout = FOREVER }; /* as it is: "not there" */
+	/* With ino left at 0, this is a cacheable reply of "no such file". */
+	struct fuse_entry_param entry = { .entry_timeout = FOREVER };
 	fuse_ino_t child;
 
 	if (find_child(parent, name, &child) == 0 ? describe(child, &entry) == 0 : errno == ENOENT)
@@ -161,7 +164,7 @@ static void on_readlink(fuse_req_t request, fuse_ino_t node)
 		fuse_reply_readlink(request, target);
 }
 
-/* Where the kernel offers that, ENOSYS makes it open all else without asking. */
+/* If the kernel has the capability, ENOSYS makes it skip all later requests of this kind. */
 static void reply_open(fuse_req_t request, struct fuse_file_info *file, unsigned capability)
 {
 	file->keep_cache = 1;
@@ -183,7 +186,7 @@ static void on_opendir(fuse_req_t request, fuse_ino_t node, struct fuse_file_inf
 	reply_open(request, file, FUSE_CAP_NO_OPENDIR_SUPPORT);
 }
 
-/* Returns the room that the entry at this position takes, whether it fits or not; 0 on failure. */
+/* Returns the size of the entry at this position, whether or not it fits, or 0 on failure. */
 static size_t add_entry(fuse_req_t request, fuse_ino_t directory,
 			const struct squashfs_listing *listing, size_t position, bool plus,
 			char *buffer, size_t room)
@@ -244,7 +247,10 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 		    struct fuse_file_info *file)
 {
 	static char zeros[READ_MAX];
-	/* A direct read may start within a block, and the file's end is a piece too. */
+	/*
+	 * Two extra pieces: a direct read may start within a block, and the end of file takes a
+	 * piece.
+	 */
 	const struct block *held[READ_MAX / SMALLEST_BLOCK + 2];
 	struct iovec parts[COUNT(held)] = { 0 };
 	struct squashfs_piece piece = { .size = 1 };
@@ -281,7 +287,7 @@ static void on_statfs(fuse_req_t request, fuse_ino_t node)
 	fuse_reply_statfs(request, &status);
 }
 
-/* A copy-up asks for the file's flags, and in some kernels from 5.15 on it fails on ENOSYS. */
+/* A copy-up reads the file's flags, and in some kernels from 5.15 on it fails on ENOSYS. */
 static void on_ioctl(fuse_req_t request, fuse_ino_t node, int command, void *argument,
 		     struct fuse_file_info *file, unsigned flags, const void *input,
 		     size_t input_size, size_t output_size)

@@ -13,7 +13,7 @@ static bool open_volume(struct volume *volume)
 		volume->open_failure = errno;
 	else
 		volume->image = squashfs_open_file(volume->file, &ignored);
-	/* Whatever the cause: ENOENT would tell the job that the pack has no such file. */
+	/* Always report EIO: ENOENT would tell the job that the squashfs has no such file. */
 	errno = EIO;
 	return volume->image != NULL;
 }

@@ -1,4 +1,4 @@
-/* The squashfs files that one berth-mount serves. Each is opened when it is first looked into. */
+/* The squashfs files that one berth-mount serves. Each file is opened on first access. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,13 +12,13 @@ struct volume {
 	uint64_t offset;
 	_Atomic(struct squashfs *) image;
 	_Atomic(struct backing_file *) file;
-	atomic_int open_failure; /* errno, if there is no file */
+	atomic_int open_failure; /* the errno, if file is NULL */
 	bool reported;
 };
 
 struct volumes LIST_OF(struct volume);
 
-/* This thread's reader for one of them. NULL with EIO if it cannot be opened. */
+/* Returns this thread's reader for a volume, or NULL with EIO if the volume cannot be opened. */
 struct squashfs_reader *volumes_reader(const struct volumes *volumes, size_t index);
 /* Frees this thread's readers. */
 void volumes_leave(const struct volumes *volumes);

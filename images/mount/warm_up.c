@@ -12,7 +12,7 @@
 #define TRIPLET "aarch64-linux-gnu"
 #endif
 
-/* In the order in which a start needs them. Paths through links find nothing, and cost nothing. */
+/* Listed in the order in which a start needs them. A path through a link is skipped at no cost. */
 static const struct {
 	const char *directory, *names;
 } wanted[] = {

@@ -1,4 +1,4 @@
-/* Decompresses what every start reads, the loader and the C library, before the job asks for it. */
+/* Decompresses the loader and the C library, which every start reads, before the job needs them. */
 #pragma once
 
 #include "images/squashfs/reader.h"

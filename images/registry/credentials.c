@@ -10,7 +10,7 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
-/* Long enough to type the passphrase of a key ring. */
+/* This is long enough to type the passphrase of a key ring. */
 #define HELPER_SECONDS 60.0
 
 static const struct {
@@ -23,7 +23,8 @@ static const struct {
 
 struct login_file {
 	const char *path;
-	bool must_be_own; /* another user could have made one of that name */
+	/* Set if another user could have created a file at this path. */
+	bool must_be_own;
 };
 
 struct login_files LIST_OF(struct login_file);
@@ -34,8 +35,10 @@ static void add_below(struct login_files *files, const char *variable, const cha
 		list_add(files, { path_join(getenv_filled(variable), below), false });
 }
 
-/* A batch job, or a login without logind, has no XDG_RUNTIME_DIR. Then podman takes /run/user or a
- * temporary directory, whose name depends on its release, and skopeo takes /run/containers. */
+/*
+ * A batch job, or a login without logind, has no XDG_RUNTIME_DIR. Then podman uses /run/user or a
+ * temporary directory whose name depends on its release, and skopeo uses /run/containers.
+ */
 static void add_runtime_directories(struct login_files *files)
 {
 	static const char *const temporary[] = { "podman-run", "storage-run", "containers-user" };
@@ -69,7 +72,10 @@ static struct login_files login_files(void)
 
 static int read_login_file(const struct login_file *file, struct bytes *text)
 {
-	/* The directories too, as a link in another's could lead to any file of the user's. */
+	/*
+	 * Check the directories too: a link in another user's directory could lead to any of our
+	 * files.
+	 */
 	const char *parent = path_parent(file->path);
 	const char *const steps[] = { path_parent(parent), parent, file->path };
 	struct stat status;
@@ -90,7 +96,7 @@ static const char *encode_login(const char *user, const char *password)
 	return (const char *)encoded;
 }
 
-/* A key is HOST[/PATH]. Docker's older ones are URLs, whose path means nothing. */
+/* A key is HOST[/PATH]. Older Docker keys are URLs, whose path is ignored. */
 static const char *key_scope(const char *key)
 {
 	const char *scheme_end = strstr(key, "://"), *rest = scheme_end ? scheme_end + 3 : key;
@@ -124,7 +130,9 @@ static int ask_helper(const char *helper, const char *registry, struct credentia
 	const char *server = equal(registry, DOCKER_HUB) ? "https://index.docker.io/v1/" : registry;
 	struct spawned child;
 
-	/* A config copied from a laptop names a helper that is not here; public images need none.
+	/*
+	 * A config copied from a laptop may name a helper that is missing here. Public images need
+	 * no helper.
 	 */
 	if (strchr(helper, '/') ||
 	    spawn_start((struct spawn){ (const char *[]){ program, "get", NULL }, .input = server,
@@ -195,7 +203,9 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 
 		if (!use_variables || !password)
 			continue;
-		/* NGC's keys all belong to this one name, which shells like to expand to nothing.
+		/*
+		 * All NGC keys use the user name $oauthtoken, which shells tend to expand to
+		 * nothing.
 		 */
 		user = user ? user : equal(registry, "nvcr.io") ? "$oauthtoken" : NULL;
 		if (!user)

@@ -1,11 +1,11 @@
-/* The user's login for a registry: from variables, or Docker's, podman's or Apptainer's files. */
+/* Finds registry credentials in variables, or in Docker's, podman's or Apptainer's files. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "runtime/base/error.h"
 
-/* Any of the three may be NULL. */
+/* Any of basic, identity_token and registry_token may be NULL. */
 struct credentials {
 	const char *basic;	    /* USER:PASSWORD in base64 */
 	const char *identity_token; /* to be exchanged for an access token */
@@ -13,6 +13,9 @@ struct credentials {
 	const char *origin;	    /* for messages; NULL if nothing was found */
 };
 
-/* The variables name no registry, so they are for the one that the user named, not a mirror. */
+/*
+ * The variables name no registry, so set use_variables only for the registry that the user named,
+ * not for a mirror.
+ */
 int credentials_find(const char *registry, const char *repository, bool use_variables,
 		     struct credentials *found, struct error *err);

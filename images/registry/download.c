@@ -11,23 +11,25 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-/* Tries in a row that bring no new byte, and the seconds of waiting between them in all. */
+/* Limits on consecutive tries that bring no new byte, and on the total seconds between them. */
 enum { TRIES_MAX = 6, STALLS_MAX = 2, REDIRECTS_MAX = 10 };
 #define WAITING_MAX 120.0
 #define FIRST_PAUSE 0.25
 
 struct download {
 	struct stream stream;
-	struct http_request request; /* from is the count of bytes passed on */
+	/* request.from counts the bytes delivered so far. */
+	struct http_request request;
 	struct authorizer *authorizer;
 	uint64_t size;
 	struct stream *body;
 	struct http_answer answer;
 	const char *first_validator;
-	uint64_t skip; /* where the server ignored the range */
+	uint64_t skip; /* bytes to drop if the server ignored the range */
 	unsigned tries, stalls;
 	double waited;
-	bool given_up; /* for this reason, which every later read repeats: */
+	/* Once this is set, every read fails with the error below. */
+	bool given_up;
 	struct error error;
 };
 
@@ -48,7 +50,7 @@ static bool may_want_login(long status, const char *authorization, bool at_first
 	       (at_first_host && !authorization && (status == 403 || status == 404));
 }
 
-/* One host's answer, after any challenge. Leaves self->body open, whatever the status. */
+/* Sends the request to one host and answers any challenge. self->body stays open for any status. */
 static int ask_host(struct download *self, struct http_request request, struct error *err)
 {
 	bool at_first_host = equal(url_origin(request.url), url_origin(self->request.url));
@@ -107,7 +109,7 @@ static int fail_by_status(struct download *self, struct error *err)
 		self->answer.status = 0;
 		return -1;
 	}
-	/* Not of a refusal, nor of a token service: those may quote what they were sent. */
+	/* Never quote the body of a refusal or of a token service: it may echo the credentials. */
 	if (status != 401 && status != 403 && self->authorizer &&
 	    stream_read_all(self->body, 64 * KIB, &body, err) == 0)
 		words = json_text_at(
@@ -129,7 +131,10 @@ static int try_once(struct download *self, struct error *err)
 		return fail_by_status(self, err);
 	if (!self->request.from)
 		self->first_validator = self->answer.validator;
-	/* Where the size is known, a digest is too, and tells better. */
+	/*
+	 * If the size is known then so is a digest, which detects a change better than the
+	 * validator.
+	 */
 	if (self->answer.from > self->request.from ||
 	    (!self->size && self->first_validator && self->answer.validator &&
 	     !equal(self->first_validator, self->answer.validator)))
@@ -139,13 +144,13 @@ static int try_once(struct download *self, struct error *err)
 	return 0;
 }
 
-/* After a failure: waits if another try is worth it, and else fails for good. */
+/* Called after a failure. Waits and returns 0 if a retry makes sense, and otherwise returns -1. */
 static int pause_for_retry(struct download *self, struct error *err)
 {
 	int cause = err->number;
 	double pause = MAX(self->answer.retry_after, FIRST_PAUSE * (1 << self->tries));
 
-	/* A node that is offline should hear so at once. */
+	/* On a node that is offline, fail at once instead of retrying. */
 	if (cause == EHOSTUNREACH && !self->request.from)
 		return fail_advice(err,
 				   "check the name and any proxy; for a node that is offline, run "
@@ -178,7 +183,10 @@ static int connect_patiently(struct download *self, struct error *err)
 static int read_some(struct download *self, struct chunk *chunk, struct error *err)
 {
 	for (;;) {
-		/* After the last byte a cut does no harm, and no range could resume there. */
+		/*
+		 * A cut after the last byte does no harm, and a range request could not resume
+		 * there.
+		 */
 		if (self->body->read(self->body, chunk, err) < 0) {
 			*chunk = (struct chunk){ 0 };
 			return self->size && self->request.from == self->size ? 0 : -1;

@@ -16,7 +16,7 @@ bool known_manifest_read(const char *cache, const char *key, struct bytes *text)
 	return file_read(AT_FDCWD, path_for(cache, key), MANIFEST_DOCUMENT_MAX, text) == 0;
 }
 
-/* In place, since whoever reads it checks its digest. */
+/* The write need not be atomic, because readers check the manifest's digest. */
 void known_manifest_write(const char *cache, const char *key, const struct bytes *text)
 {
 	const char *path = path_for(cache, key);

@@ -1,12 +1,12 @@
 /*
- * The manifests that this node has fetched. Docker Hub counts each GET of one against a small limit
- * that all users behind an address share, and counts no HEAD.
+ * Caches the manifests that this node has fetched. Docker Hub counts each GET of a manifest against
+ * a small limit, which all users behind one address share. It does not count a HEAD.
  */
 #pragma once
 
 #include "runtime/base/file.h"
 
-/* key names a tag or a digest in a repository. False if there is none. */
+/* key names a tag or a digest in a repository. Returns false if the manifest is not cached. */
 bool known_manifest_read(const char *cache, const char *key, struct bytes *text);
-/* A failure only costs a later request. */
+/* Failures are ignored, because they only cost another request later. */
 void known_manifest_write(const char *cache, const char *key, const struct bytes *text);

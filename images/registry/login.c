@@ -39,7 +39,7 @@ int login_fail(const struct login *login, struct error *err)
 		login->registry, login->repository);
 }
 
-/* From the start of a scheme's parameters: NAME=TOKEN or NAME="TEXT", with commas between. */
+/* Finds name in a challenge's parameters: NAME=TOKEN or NAME="TEXT", separated by commas. */
 static const char *parameter(const char *list, const char *name)
 {
 	while (*(list += strspn(list, " ,"))) {
@@ -80,7 +80,7 @@ static struct http_request token_request(const struct login *login, const char *
 		return request;
 	}
 
-	/* Behind a proxy, the repository may go by another name than ours. */
+	/* Add the challenge's scopes: behind a proxy, the repository may have a different name. */
 	struct words scopes = text_split(asked ? asked : "", ' ');
 
 	list_each (scope, &scopes)
@@ -107,7 +107,7 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 	if (!body && (answer.status == 400 || answer.status == 401 || answer.status == 403))
 		return login_fail(login, err);
 	if (!body || stream_read_all(body, MIB, &text, err) < 0) {
-		err->number = 0; /* it has had its retries */
+		err->number = 0; /* download_open() has already retried */
 		return fail_within(err, "get a token");
 	}
 
@@ -124,7 +124,7 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 	return 1;
 }
 
-/* Docker asks /v2/ before all else, so some registries put their challenge nowhere else. */
+/* Docker requests /v2/ first, so some registries send their challenge only there. */
 static const char *base_challenge(struct login *login, const char *origin)
 {
 	struct http_request request = { .settings = login->settings,
@@ -171,7 +171,7 @@ static int renew(struct authorizer *authorizer, const char *refused,
 
 	pthread_mutex_lock(&login->lock);
 
-	/* When a token expires, every thread is refused, and one new token does for all. */
+	/* When a token expires every thread is refused, and only the first fetches a new token. */
 	int result = login->authorization == refused ? answer_challenge(login, answer, err) : 1;
 
 	pthread_mutex_unlock(&login->lock);
@@ -202,7 +202,7 @@ static struct authorizer *after_redirect(struct authorizer *authorizer, const ch
 		login_start(found, login->settings, login->registry,
 			    repository_in(url, login->repository), login->is_mirror);
 		found->origin = origin;
-		found->searched = true; /* so that it never has credentials */
+		found->searched = true; /* so that no credentials are looked up */
 		list_add(&login->redirected, found);
 	}
 	pthread_mutex_unlock(&login->lock);

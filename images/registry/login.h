@@ -16,17 +16,18 @@ struct login {
 	struct credentials credentials;
 	const char *authorization;
 	bool has_asked_base;
-	const char *base_challenge; /* the one that /v2/ gave */
-	const char *origin; /* NULL for the registry itself; else the host that it redirects to */
+	const char *base_challenge; /* the challenge from /v2/ */
+	/* NULL for the registry itself, and otherwise the host to which the registry redirects. */
+	const char *origin;
 	struct LIST_OF(struct login *) redirected;
 };
 
 void login_start(struct login *login, const struct image_request *settings, const char *registry,
 		 const char *repository, bool is_mirror);
 
-/* The error for a web page that came in place of a token or a manifest. */
+/* Sets the error for a web page that came instead of a token or a manifest. */
 int login_fail_by_page(const char *origin, struct error *err);
-/* The error for a last 401 or 403. */
+/* Sets the error for a final 401 or 403. */
 int login_fail(const struct login *login, struct error *err);
-/* The same from origin, to which the registry has redirected. */
+/* Sets the error for a final 401 or 403 from origin, to which the registry redirected. */
 int login_fail_redirected(const struct login *login, const char *origin, struct error *err);

@@ -30,7 +30,7 @@ struct registry {
 	struct LIST_OF(struct endpoint) endpoints; /* the mirrors, then the registry itself */
 };
 
-/* Where plain HTTP is allowed, the server may have TLS all the same. Its 400 then says so. */
+/* A server for which plain HTTP is allowed may still use TLS. It then answers HTTP with a 400. */
 static const char *find_scheme(const struct image_request *settings, const char *host)
 {
 	struct http_request request = { .settings = settings,
@@ -95,8 +95,10 @@ static struct stream *ask(const struct registry *self, struct endpoint *endpoint
 	return download_open(&request, &endpoint->login->authorizer, wanted->size, answer, err);
 }
 
-/* A tag's Docker-Content-Digest proves nothing, as it comes from the same server as the manifest,
- * and proxies that rewrite manifests leave it wrong. */
+/*
+ * A tag's Docker-Content-Digest is not checked. It comes from the same server as the manifest, and
+ * proxies that rewrite manifests leave it wrong.
+ */
 static struct stream *open_at(const struct registry *self, struct endpoint *endpoint,
 			      const struct descriptor *wanted, struct error *err)
 {
@@ -107,7 +109,7 @@ static struct stream *open_at(const struct registry *self, struct endpoint *endp
 		explain(endpoint, wanted, &answer, err);
 	else if (wanted->is_manifest && answer.is_markup)
 		login_fail_by_page(answer.origin, err);
-	/* Here, since the digest of a signed one is not that of its bytes. */
+	/* Refuse schema 1 here, because a signed manifest would fail the digest check first. */
 	else if (wanted->is_manifest && answer.type && after(answer.type, SCHEMA_1_TYPES))
 		manifest_refuse_schema_1(err);
 	else
@@ -116,8 +118,10 @@ static struct stream *open_at(const struct registry *self, struct endpoint *endp
 	return NULL;
 }
 
-/* A HEAD also for a digest, so that a pull tells whether the registry still has it, and for this
- * user. */
+/*
+ * Sends a HEAD even for a digest, so that a pull learns whether the registry still has the manifest
+ * and lets this user read it.
+ */
 static bool is_current(const struct registry *self, struct endpoint *endpoint,
 		       const struct descriptor *wanted, const struct bytes *known,
 		       struct error *err)
@@ -141,7 +145,7 @@ static struct stream *open_manifest_at(const struct registry *self, struct endpo
 	if (known_manifest_read(cache, key, &text)) {
 		if (is_current(self, endpoint, wanted, &text, err))
 			return stream_from_memory(text.data, text.size);
-		/* A GET would only wait as long again. */
+		/* A GET would only run into the same timeout. */
 		if (err->number == EHOSTUNREACH || err->number == ETIMEDOUT)
 			return NULL;
 	}

@@ -1,15 +1,15 @@
-/* A repository of a registry, or of its mirrors, by the OCI distribution spec. */
+/* Reads a repository from a registry or its mirrors, following the OCI distribution spec. */
 #pragma once
 
 #include "images/sources/repository.h"
 #include "images/sources/source.h"
 
-/* Lasting. It makes no request until something is opened. */
+/* The result is permanent. No request is made until a manifest or blob is opened. */
 struct repository *registry_open(const struct image_request *settings,
 				 const struct image_name *name);
 
-/* SCHEME://HOST of the registry itself. It may ask that which scheme it has. */
+/* Returns SCHEME://HOST of the registry itself. This may make a request to find the scheme. */
 const char *registry_address(const struct image_request *settings, const struct image_name *name);
 
-/* For a SIF at a plain address. */
+/* Downloads a plain URL, such as that of a SIF. */
 void registry_open_url(const struct image_request *settings, struct source *source);

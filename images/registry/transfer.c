@@ -96,7 +96,9 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 	struct transfer *self = context;
 
 	(void)one;
-	/* From a fast server, libcurl would hand over a hundred buffers at one call. */
+	/*
+	 * Without a pause, libcurl would deliver a hundred buffers in one call from a fast server.
+	 */
 	if (self->size >= RECEIVE_BUFFER_SIZE) {
 		self->paused = true;
 		return CURL_WRITEFUNC_PAUSE;
@@ -119,7 +121,7 @@ static size_t on_send(char *data, size_t one, size_t room, void *context)
 	else if (read_all_at(self->upload.fd, data, size, self->sent) < 0)
 		return CURL_READFUNC_ABORT;
 	self->sent += size;
-	/* A registry may read all of a blob again before it answers. */
+	/* Allow extra time at the end: a registry may reread the whole blob before it responds. */
 	self->deadline = clock_now() + self->stall_seconds +
 			 (self->sent == self->upload.size ? (double)self->sent / SLOWEST_STORE : 0);
 	progress_add(size);
@@ -170,7 +172,7 @@ int transfer_blame_proxy(const struct http_answer *answer, struct error *err)
 		    answer->origin);
 }
 
-/* For HTTPS, the proxy's refusal is its answer to CONNECT. */
+/* For HTTPS, a proxy refuses in its response to CONNECT. */
 static int fail_tunnel(const struct transfer *self, long status, struct error *err)
 {
 	struct http_answer answer = { .status = status, .origin = self->origin };
@@ -204,7 +206,8 @@ static int fail_transfer(const struct transfer *self, struct error *err)
 	case CURLE_COULDNT_RESOLVE_PROXY:
 	case CURLE_COULDNT_RESOLVE_HOST:
 	case CURLE_COULDNT_CONNECT:
-	case CURLE_OPERATION_TIMEDOUT: /* while connecting: libcurl has no other time limit here */
+	/* The connect timeout is the only libcurl time limit that is set. */
+	case CURLE_OPERATION_TIMEDOUT:
 		err->number = EHOSTUNREACH;
 		return -1;
 	default:
@@ -213,7 +216,7 @@ static int fail_transfer(const struct transfer *self, struct error *err)
 	}
 }
 
-/* Until some of the body has come, or the end. */
+/* Runs the transfer until part of the body has arrived or the transfer ends. */
 static int pump(struct transfer *self, struct error *err)
 {
 	CURLM *multi = self->connections->multi;
@@ -281,7 +284,10 @@ static struct connections *take_connections(void)
 	if (connections) {
 		idle_connections = connections->next;
 	} else {
-		/* Counted, and here under the lock, as it is not thread-safe. */
+		/*
+		 * curl_global_init() counts its calls, but it is not thread-safe, so call it under
+		 * the lock.
+		 */
 		curl_global_init(CURL_GLOBAL_DEFAULT);
 		connections = allocate_permanent(sizeof *connections);
 		connections->multi = curl_multi_init();
@@ -292,14 +298,14 @@ static struct connections *take_connections(void)
 
 static void add_header(struct transfer *self, const char *name, const char *value)
 {
-	/* A token is a server's text, and must not start a header of its own. */
+	/* A token comes from a server, so cut it at a line break to prevent header injection. */
 	if (value)
 		self->headers = curl_slist_append(
 			self->headers,
 			format("%s: %.*s", name, (int)strcspn(value, "\r\n"), value));
 }
 
-/* The libcurl that make dist carries knows no distribution's. Debian's, RHEL's and SUSE's: */
+/* The libcurl in the make dist tarball knows no CA bundle, so try Debian's, RHEL's and SUSE's. */
 static const char *hosts_ca_file(void)
 {
 	static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",

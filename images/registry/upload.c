@@ -47,8 +47,10 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
 	return -1;
 }
 
-/* Any status but a success is a failure, and is left in answer. Only the registry's own host gets
- * the login. */
+/*
+ * Fails on any status but 2xx, and leaves the status in response. Credentials are sent only to the
+ * registry's own host.
+ */
 static int exchange_once(struct uploader *self, struct http_request request,
 			 struct http_answer *answer, struct error *err)
 {
@@ -85,7 +87,10 @@ static int exchange(struct uploader *self, struct http_request request, struct h
 	for (int redirects = 0; exchange_once(self, request, answer, err) < 0; redirects++) {
 		if (answer->status / 100 != 3 || !answer->location || redirects == REDIRECTS_MAX)
 			return -1;
-		/* A blob's own place may be signed for a GET alone, and is proof enough. */
+		/*
+		 * A redirect to blob storage proves that the blob exists, and the URL may be signed
+		 * for GET only.
+		 */
 		if (equal(request.method, "HEAD") && !strstr(answer->location, "/blobs/sha256:"))
 			return 0;
 		request.url = answer->location;

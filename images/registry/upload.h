@@ -1,4 +1,4 @@
-/* Putting blobs and a manifest into a repository, by the OCI distribution spec. */
+/* Uploads blobs and a manifest to a repository, following the OCI distribution spec. */
 #pragma once
 
 #include "images/index/name.h"
@@ -12,8 +12,7 @@ struct uploader {
 
 void uploader_start(struct uploader *uploader, const struct image_request *settings,
 		    const struct image_name *name);
-/* Unless the repository has it. What a busy server refuses, or a cut connection loses, is sent
- * again. */
+/* Skips a blob that the repository already has. Retries after a busy server or a cut connection. */
 int upload_blob(struct uploader *uploader, const char *digest, struct upload blob,
 		struct error *err);
 int upload_manifest(struct uploader *uploader, const char *tag, struct upload manifest,

@@ -7,7 +7,7 @@
 
 #define SCRIPTS ".singularity.d"
 #define SHEBANG "#!/bin/sh\n"
-/* For Singularity 2 and early 3, which start these; later ones have their own. */
+/* Singularity 2 and early 3 run these action scripts. Later releases bring their own. */
 #define ACTION(last_line)                                                                          \
 	SHEBANG "for script in /" SCRIPTS "/env/*.sh; do . \"$script\"; done\n" last_line "\n"
 
@@ -29,7 +29,7 @@ static const struct addition fixed_scripts[] = {
 	{ SCRIPTS "/actions/exec", 0755, ACTION("exec \"$@\"") },
 	{ SCRIPTS "/actions/run", 0755, ACTION("exec /" SCRIPTS "/runscript \"$@\"") },
 	{ SCRIPTS "/actions/shell", 0755, ACTION("exec /bin/sh \"$@\"") },
-	/* Apptainer hangs steps of its own on these two names: a default PATH, and --env. */
+	/* Apptainer attaches steps to these two file names: setting a default PATH, and --env. */
 	{ SCRIPTS "/env/90-environment.sh", 0755, SHEBANG },
 	{ SCRIPTS "/env/99-base.sh", 0755,
 	  SHEBANG "# Apptainer's --nv and --rocm put the driver's libraries here.\n"
@@ -63,7 +63,7 @@ static const char *environment_script(const struct words *env)
 	return text_join(&lines, "");
 }
 
-/* By the first two variables, Apptainer and berth know that they can do without a shell. */
+/* OCI_ENTRYPOINT and OCI_CMD tell Apptainer and berth that the command needs no shell. */
 static const char *runscript(const struct image_record *config)
 {
 	bool has_command = config->entrypoint.count || config->cmd.count;
@@ -92,7 +92,7 @@ static int add(struct entry_sink *sink, const struct addition *addition, struct 
 	return sink->take(sink, &entry, contents, err);
 }
 
-/* Not if the image has it, nor below what it has made a link or a file. */
+/* Returns false if the image has the path, or if the path's parent is a link or a file there. */
 static bool is_wanted(const struct merge *merge, const char *path)
 {
 	const char *slash = strchr(path, '/');
@@ -137,7 +137,7 @@ static int read_additions(const struct layer *layer, struct entry_sink *sink, st
 	    add_scripts(sink, self->from_config ? self->record : &(struct image_record){ 0 }, err) <
 		    0)
 		return -1;
-	/* In the root and not in an object of the SIF, so that what is built on it keeps it. */
+	/* The config goes in the root, not in a SIF object, so that derived images keep it. */
 	if (config && (self->from_config || is_wanted(self->merge, config_path)))
 		return add(sink, &(struct addition){ config_path, 0644, json_format(config) }, err);
 	return 0;

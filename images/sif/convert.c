@@ -9,7 +9,8 @@ struct conversion {
 	const struct source *source;
 	int staging;
 	struct spool *spool;
-	struct packed_layer *packed; /* for each layer, the additions, and each change */
+	/* One for each source layer, one for the additions, and one for each layer of changes. */
+	struct packed_layer *packed;
 	struct merge merge;
 };
 

@@ -1,4 +1,4 @@
-/* The Singularity Image Format, version 01. Little-endian, like every host of ours, and packed. */
+/* The Singularity Image Format, version 01. It is packed and, like berth's hosts, little-endian. */
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +11,7 @@
 /* berth's own objects; berth-images(7) describes them. */
 #define SIF_ORIGIN_NAME "berth.json"
 #define SIF_CHECKSUM_NAME "berth.sha256"
-/* Apptainer's copy of the OCI config. berth keeps its own under this name in /.singularity.d. */
+/* Apptainer's object for the OCI config. berth uses the same name for a file in /.singularity.d. */
 #define SIF_CONFIG_NAME "oci-config.json"
 
 enum { SIF_PARTITION = 0x4004, SIF_JSON = 0x4006, SIF_GENERIC = 0x4007, SIF_OCI_BLOB = 0x400b };
@@ -33,14 +33,14 @@ struct __attribute__((packed)) sif_descriptor {
 	uint64_t offset, size, size_with_padding;
 	int64_t created, modified, uid, gid;
 	char name[128];
-	/* Of a partition: */
+	/* These fields apply to a partition. */
 	uint32_t file_system, role;
 	char architecture[3], unused[373];
 };
 
 _Static_assert(sizeof(struct sif_header) == 128 && sizeof(struct sif_descriptor) == 585, "packed");
 
-/* By the number in the architecture field. */
+/* Indexed by the number in the architecture field. */
 static const char *const sif_platforms[] = {
 	[1] = "linux/386",	 [2] = "linux/amd64",  [3] = "linux/arm",
 	[4] = "linux/arm64",	 [5] = "linux/ppc64",  [6] = "linux/ppc64le",

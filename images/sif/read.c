@@ -31,7 +31,7 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 	return 1;
 }
 
-/* Apptainer runs an image without it, so one that cannot be read is no error. */
+/* Apptainer can run an image without its config, so an unreadable config is not an error. */
 static json_t *read_config(int fd, const struct sif_descriptor *object)
 {
 	struct bytes text = { .size = object->size };
@@ -83,7 +83,7 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			    "was made from");
 	if (!root)
 		return fail(err, "this SIF holds no root filesystem, so it cannot be run");
-	/* Without its overlay the job would quietly see other files than under Apptainer. */
+	/* Without the overlay, the job would silently see different files than under Apptainer. */
 	if (overlay && overlay->group == root->group)
 		return fail(err,
 			    "it has an embedded overlay, which berth cannot apply; remove that "

@@ -1,4 +1,4 @@
-/* Where the root file system lies in a SIF, a Singularity 2 image or a bare squashfs. */
+/* Finds the root file system in a SIF, a Singularity 2 image or a bare squashfs. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,12 +7,12 @@
 #include "runtime/base/json.h"
 
 struct sif {
-	bool is_sif; /* and not only a squashfs */
+	bool is_sif; /* false for the other two formats */
 	uint64_t squashfs_offset;
 	const char *platform;	  /* or NULL */
-	uint64_t checksum_offset; /* 0 unless berth wrote it */
-	json_t *config;		  /* the OCI config that Apptainer has noted; or NULL */
+	uint64_t checksum_offset; /* 0 unless berth wrote the file */
+	json_t *config;		  /* the OCI config that Apptainer stored, or NULL */
 };
 
-/* Returns 1, or 0 if the file is none of the three. */
+/* Returns 1 on success, 0 if the file is in none of the three formats, and -1 on failure. */
 int sif_read(int fd, struct sif *sif, struct error *err);

@@ -12,7 +12,7 @@
 
 enum { SCRIPTS_MAX = 200 };
 
-/* The two kinds of image that scripts are read from. Failures are in errno. */
+/* Gives access to the scripts of a directory or of a squashfs. Failures are in errno. */
 struct files {
 	int (*list)(struct files *self, const char *path, struct words *names);
 	int (*read)(struct files *self, const char *path, struct bytes *contents);
@@ -21,7 +21,7 @@ struct files {
 	const char *corrupt_at;
 };
 
-/* As Apptainer does after the variables that came from Docker. */
+/* Appends missing standard directories to PATH, as Apptainer does after Docker's variables. */
 static void complete_path(struct shell *shell)
 {
 	struct shell_variable *path = shell_variable(shell, "PATH");
@@ -34,13 +34,13 @@ static void complete_path(struct shell *shell)
 	path->value = text_join(&present, ":");
 }
 
-/* A shell cannot set every name, and Docker's home gives way to the user's. */
+/* A shell cannot set every name, and the user's HOME overrides Docker's. */
 bool scripts_cannot_carry(const char *assignment)
 {
 	return text_matches(text_before(assignment, "="), "[0-9]* *[!A-Za-z0-9_]* HOME");
 }
 
-/* The last home that a line of the script sets to a fixed path; or else home. */
+/* Returns the last fixed path that the script assigns to HOME, or home if there is none. */
 static const char *home_set_by(const char *script, const char *home)
 {
 	struct words lines =
@@ -56,7 +56,7 @@ static const char *home_set_by(const char *script, const char *home)
 	return home;
 }
 
-/* What the scripts in /.singularity.d/env come to, as far as that is known without a shell. */
+/* The result of the scripts in /.singularity.d/env, as far as it is known without a shell. */
 struct reading {
 	struct shell shell;
 	bool needs_shell;
@@ -79,7 +79,10 @@ static void read_script(struct reading *reading, const char *name, const char *s
 		if (strstr(script, "${HOME:-"))
 			shell_variable(shell, "HOME")->value = NULL;
 	}
-	/* Under the Apptainer names it may replace the user's, or depend on that. */
+	/*
+	 * When berth runs as apptainer, a script's HOME may replace the user's HOME or depend on
+	 * it.
+	 */
 	reading->needs_shell = shell_variable(shell, "HOME")->value != NULL;
 }
 
@@ -117,7 +120,10 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 
 	record->env = (struct words){ 0 };
 	record->env_needs_shell = reading.needs_shell;
-	/* So that berth's SIF gives the same job as the image that it was made from. */
+	/*
+	 * Restore Docker's PATH, so that berth's SIF runs the same job as the image it was made
+	 * from.
+	 */
 	record->path_is_from_config = has_own_config && !reading.needs_shell &&
 				      reading.dockers_path && path->value == reading.completed_path;
 	if (record->path_is_from_config)
@@ -133,7 +139,9 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 		list_add(&record->env, format("HOME=%s", reading.home));
 }
 
-/* One made from an OCI image starts with the entrypoint and command, which then need no shell. */
+/*
+ * A runscript made from an OCI image starts with the entrypoint and command, so no shell is needed.
+ */
 static bool read_oci_runscript(const char *script, struct image_record *record)
 {
 	const char *second = strstr(script, "'\nOCI_CMD='"),

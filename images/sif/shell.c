@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-/* Their values come from the shell, or differ from job to job. */
+/* The values of these variables come from the shell, or differ from job to job. */
 #define KNOWN_ONLY_LATER                                                                           \
 	"HOME USER LOGNAME PWD *UID GID RANDOM HOSTNAME *TYPE BASH* IFS PPID SECONDS"
 #define BYTES_MAX (4 * MIB)
@@ -20,7 +20,8 @@ struct parser {
 	size_t assignments;    /* words of the form NAME=VALUE in this statement so far */
 	unsigned nesting;
 	unsigned open_ifs;
-	unsigned skipping_from; /* the if whose branch is not taken, counted from 1; or 0 */
+	/* The depth, from 1, of the if whose branch is being skipped, or 0. */
+	unsigned skipping_from;
 };
 
 struct shell_variable *shell_variable(struct shell *shell, const char *name)
@@ -41,15 +42,16 @@ static const char *name_at(const char *text)
 
 static bool read_until(struct parser *self, const char *stops, bool quoted, const char **text);
 
-/* After the $: NAME, {NAME} or {NAME:-WORD}. */
+/* Expands what follows a $: NAME, {NAME} or {NAME:-WORD}. */
 static bool expand(struct parser *self, bool quoted, FILE *out)
 {
 	bool braced = *self->at == '{';
 	const char *name = name_at(self->at += braced), *fallback = "";
 
 	/*
-	 * Unquoted and outside an assignment, the result would be split into words. In a second
-	 * assignment, shells differ on whether it sees the first.
+	 * Two cases are left to a real shell. Unquoted and outside an assignment, the result would
+	 * be split into words. In a second assignment, shells differ on whether the first has taken
+	 * effect.
 	 */
 	if (!name || (!quoted && !self->assigning) || self->assignments > 1 ||
 	    self->shell->variables.count > VARIABLES_MAX)
@@ -78,7 +80,7 @@ static bool read_part(struct parser *self, bool quoted, FILE *out)
 	char c = *self->at++;
 	const char *inner;
 
-	/* In a branch that is not taken, any parameter will do. */
+	/* Special and positional parameters are accepted in a branch that is skipped. */
 	if (c == '$' && !(self->skipping_from && *self->at && strchr("@*#?123456789", *self->at)))
 		return expand(self, quoted, out);
 	if (c == '"')
@@ -113,7 +115,7 @@ static bool read_until(struct parser *self, const char *stops, bool quoted, cons
 	return true;
 }
 
-/* Up to a newline or a semicolon. */
+/* Reads up to a newline or a semicolon. */
 static bool read_statement(struct parser *self, struct words *words)
 {
 	*words = (struct words){ 0 };

@@ -1,7 +1,7 @@
 /*
- * Just enough of the shell's language to read Apptainer's stock scripts without starting one:
- * assignments, export, unset, and if with -n or -z. Anything else gives false, and is then left
- * to a real shell.
+ * Interprets just enough shell to read Apptainer's stock scripts without starting a shell:
+ * assignments, export, unset, and if with -n or -z. Anything else returns false, and the caller
+ * leaves the script to a real shell.
  */
 #pragma once
 
@@ -20,8 +20,8 @@ struct shell {
 };
 
 bool shell_run(struct shell *shell, const char *script);
-/* The words of one line. */
+/* Splits one line into words. */
 bool shell_split(const char *line, struct words *words);
 
-/* Made, unset, if there is none. Valid until the next call. */
+/* Finds a variable, or creates it unset. The pointer is valid until the next call. */
 struct shell_variable *shell_variable(struct shell *shell, const char *name);

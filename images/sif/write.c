@@ -8,11 +8,11 @@
 #include "images/squashfs/checksums.h"
 #include "runtime/base/text.h"
 
-/* Apptainer's own layout, which leaves room for it to add signatures. */
+/* This is Apptainer's layout, which leaves room for Apptainer to add signatures. */
 enum { TABLE_OFFSET = 4096, TABLE_SLOTS = 48, SQUASHFS_OFFSET = 32768, CHECKSUM_SIZE = 64 };
 enum { OWN_OBJECTS = 3 };
 #define DATA_OFFSET (TABLE_OFFSET + TABLE_SLOTS * sizeof(struct sif_descriptor))
-/* The head is known last, so the checksum is of the body and then the head. */
+/* The head is known last, so the checksum covers the body first and then the head. */
 #define HEAD_SIZE (SQUASHFS_OFFSET + SUPERBLOCK_SIZE)
 #define BUFFER_SIZE MIB
 
@@ -30,7 +30,7 @@ static int flush(struct body *body, struct error *err)
 	EVP_DigestUpdate(body->hasher, body->buffer, body->buffered);
 	if (write_all_at(body->fd, body->buffer, body->buffered, body->written) < 0)
 		return fail_errno(err, "write the image");
-	/* Lets the disk start now, so that little is left for the fsync. */
+	/* Start writeback now, so that little is left for the fsync. */
 	sync_file_range(body->fd, (off_t)body->written, (off_t)body->buffered,
 			SYNC_FILE_RANGE_WRITE);
 	body->written += body->buffered;
@@ -80,7 +80,7 @@ static struct sif_descriptor *add_object(char *head, uint32_t type, const char *
 	return object;
 }
 
-/* No time, name or random number goes in: the same image gives the same bytes. */
+/* The head holds no time, name or random number, so the same image gives the same bytes. */
 static void fill_head(char *head, const struct image_record *record,
 		      const struct squashfs_output *squashfs)
 {
@@ -133,7 +133,7 @@ int sif_write(int fd, const struct image_record *record, const struct merge *mer
 	return 0;
 }
 
-/* Signing a SIF adds objects after berth's own, and notes that in the header. */
+/* Undoes the effect of signing, which adds objects after berth's and updates the header. */
 static void forget_added_objects(char *head, const struct sif *sif)
 {
 	struct sif_header *header = (struct sif_header *)head;

@@ -1,16 +1,17 @@
-/* berth's SIFs: a note of the origin, one squashfs, and a checksum of both. */
+/* Writes and verifies berth's SIFs, which hold an origin object, one squashfs and a checksum. */
 #pragma once
 
 #include "images/index/record.h"
 #include "images/sif/read.h"
 #include "images/squashfs/writer.h"
 
-/* To fd, which is empty. Of the record it takes the digest and the platform. */
+/* Writes to fd, which is an empty file. Only the record's digest and platform are used. */
 int sif_write(int fd, const struct image_record *record, const struct merge *merge,
 	      struct packed_layer *layers, size_t layer_count, struct error *err);
 
-/* Compares a SIF that has a checksum with it. Objects that were added later are left out. */
+/* Verifies the checksum of a SIF that has one. Objects that were added later are not covered. */
 int sif_check(int fd, const struct sif *sif, struct error *err);
-/* A library's SIF: with the digest in its record, unless that is NULL, and with its own checksum.
+/*
+ * Verifies a library's SIF against digest, unless that is NULL, and against its embedded checksum.
  */
 int sif_check_file(const char *path, const char *digest, struct error *err);

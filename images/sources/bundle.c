@@ -28,7 +28,7 @@ static const struct member *find_member(const struct bundle *bundle, const char 
 	return name ? NULL : found;
 }
 
-/* Gives a new descriptor and where the member lies in it. Failure is in errno. */
+/* Returns a new descriptor, and the member's offset and size in it. Failure is in errno. */
 static int locate(const struct bundle *bundle, const char *name, struct member *place)
 {
 	struct stat status;
@@ -42,7 +42,10 @@ static int locate(const struct bundle *bundle, const char *name, struct member *
 		return fcntl(bundle->fd, F_DUPFD_CLOEXEC, 0);
 	}
 
-	/* Links are followed: layouts share blobs that way, and a digest vouches for each. */
+	/*
+	 * Links are followed, because layouts share blobs that way and each blob's digest is
+	 * verified.
+	 */
 	auto_close int fd = open(format("%s%s", bundle->directory, path_normal("/", name)),
 				 O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
@@ -94,8 +97,9 @@ struct bundle *bundle_from_directory(const char *path)
 struct scan {
 	struct bundle *bundle;
 	struct unarchiver tar;
-	bool copies;  /* into bundle->fd, since compressed data cannot be read at random */
-	uint64_t end; /* of the copy, or of the plain archive */
+	/* Members are copied into bundle->fd, because compressed data allows no random access. */
+	bool copies;
+	uint64_t end; /* the size of the copy, or of the plain archive */
 };
 
 static int copy_member(struct scan *scan, struct error *err)
@@ -137,7 +141,7 @@ static int add_member(struct scan *scan, struct archive_entry *header, const cha
 	return 0;
 }
 
-/* Returns 1 for a saved image and 0 for a root file system, which shows within a few entries. */
+/* Returns 1 for a saved image, and 0 for a root file system, which a few entries reveal. */
 static int scan_members(struct scan *scan, struct error *err)
 {
 	struct archive_entry *header;
@@ -151,7 +155,7 @@ static int scan_members(struct scan *scan, struct error *err)
 				       ".singularity.d/*") ||
 		    scan->bundle->members.count > MEMBERS_MAX)
 			return 0;
-		/* No blob can be read in place from one with holes. */
+		/* A sparse member cannot be read in place as a blob. */
 		if (archive_entry_sparse_count(header))
 			continue;
 		if (add_member(scan, header, format("/%s", path), err) < 0)
@@ -198,7 +202,7 @@ static int scan_compressed(struct scan *scan, struct stream *stored, int staging
 		       : scan_members(scan, err);
 }
 
-/* By descriptor, so that libarchive seeks over the layers. */
+/* Gives libarchive the descriptor instead of a stream, so that it can seek over the layers. */
 static int scan_plain(struct scan *scan, struct error *err)
 {
 	if (archive_read_open_fd(scan->tar.archive, scan->bundle->fd, 4 * KIB) != ARCHIVE_OK)

@@ -1,4 +1,4 @@
-/* The members of an OCI layout or of a saved image, be it a directory or a tar. Lasting. */
+/* The members of an OCI layout or a saved image, in a directory or a tar. A bundle is permanent. */
 #pragma once
 
 #include "images/sources/repository.h"
@@ -11,15 +11,17 @@ struct member {
 
 struct bundle {
 	struct repository repository;
-	const char *directory; /* or NULL, and then: */
+	const char *directory; /* NULL for a tar, which fd and members describe */
 	int fd;
 	struct LIST_OF(struct member) members;
 };
 
 struct bundle *bundle_from_directory(const char *path);
-/* Leaves NULL in *bundle if the tar is a root file system. A compressed one is copied to staging.
+/*
+ * Sets *bundle to NULL if the tar is a root file system. A compressed tar is unpacked into an
+ * anonymous file in staging.
  */
 int bundle_from_archive(int fd, int staging, struct bundle **bundle, struct error *err);
 
-/* False if there is no such member. */
+/* Returns false if there is no such member. */
 bool bundle_member_size(const struct bundle *bundle, const char *name, uint64_t *size);

@@ -17,7 +17,7 @@ struct changes {
 	struct words injected;
 };
 
-/* Its letter; or 0. */
+/* Returns the path's INJECTED_* letter, or 0 if berth did not inject it. */
 static int injected_as(const struct changes *self, const char *path)
 {
 	list_each (line, &self->injected)
@@ -42,7 +42,7 @@ struct walk {
 	char path[PATH_MAX];
 };
 
-/* A link counts if it names a driver's library, as those of ldconfig do. */
+/* A link also counts as injected if it points to a driver's library, as ldconfig's links do. */
 static bool is_berths(const struct walk *walk, const struct layer_entry *entry)
 {
 	int kind = injected_as(walk->changes, walk->path);
@@ -69,8 +69,10 @@ static int emit(struct walk *walk, struct layer_entry *entry, struct stream *con
 	return walk->sink->take(walk->sink, entry, contents, err);
 }
 
-/* Root could read it in the job, whatever its mode. That is put back, in case this has to be done
- * again. */
+/*
+ * Root in the job could read the file whatever its mode, so add the owner's permissions. The caller
+ * restores the mode, in case the save has to be repeated.
+ */
 static int open_closed(int directory, const char *name, const struct stat *status)
 {
 	mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
@@ -84,7 +86,7 @@ static int open_closed(int directory, const char *name, const struct stat *statu
 static int pass_on(void *context, int directory, const char *name, unsigned depth,
 		   struct error *err);
 
-/* One that is there only for a mount is kept if the job put something in it. */
+/* A directory that exists only for a mount is kept only if the job put something in it. */
 static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
 			  struct error *err)
 {
@@ -123,7 +125,7 @@ static int pass_on(void *context, int directory, const char *name, unsigned dept
 		return fail_errno(err, "read /%s", walk->path);
 	if (!S_ISDIR(status.st_mode) && is_berths(walk, &entry))
 		return 0;
-	if (entry.attributes.kind == ENTRY_DEVICE) /* the overlay's own, or a socket */
+	if (entry.attributes.kind == ENTRY_DEVICE) /* an overlay whiteout, or a socket */
 		entry.attributes.kind = ENTRY_WHITEOUT;
 	if (S_ISREG(status.st_mode))
 		entry = entry_from_status(&walk->links, walk->path, &status);
@@ -154,7 +156,7 @@ static int read_changes(const struct layer *layer, struct entry_sink *sink, stru
 	return result;
 }
 
-/* Of the base, only what berth has covered or mounted on. */
+/* Filters a base layer down to the paths that berth has covered or mounted on. */
 struct remainder {
 	struct entry_sink sink;
 	struct entry_sink *next;

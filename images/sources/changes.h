@@ -1,9 +1,11 @@
-/* What jobs have done to a root, from their workspace, less all that berth had put there. */
+/* Reads jobs' changes to a root from their workspace, leaving out the files that berth injected. */
 #pragma once
 
 #include "images/sources/source.h"
 
-/* The layer to put on base. If the workspace holds a whole root, base's layers are cut down to what
- * that lacks. */
+/*
+ * Makes the layer that goes on top of base. If the workspace holds a whole copy of the root, base's
+ * layers are reduced to the entries that the copy lacks.
+ */
 int changes_open(const char *workspace, struct source *base, struct layer *layer,
 		 struct error *err);

@@ -53,7 +53,7 @@ static int read_directory(const struct layer *layer, struct entry_sink *sink, st
 	return result;
 }
 
-/* An image built from scratch may have no more than one program. */
+/* An image built from scratch may hold nothing but one program. */
 static bool looks_like_root(int directory)
 {
 	struct words names;

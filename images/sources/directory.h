@@ -1,4 +1,4 @@
-/* A directory that is a root file system. A job uses it in place; only a pull reads its layer. */
+/* A directory that is a root file system. Jobs use it in place, and only a pull reads its layer. */
 #pragma once
 
 #include "images/sources/source.h"

@@ -1,19 +1,25 @@
-/* Entries for sources that have inodes, and no entries for hard links. */
+/* Makes layer entries for sources that have inodes instead of hard link entries, as a tar has. */
 #pragma once
 
 #include "images/layers/layer.h"
 #include "runtime/base/hard_links.h"
 
-/* A hard link if links, which may be NULL, has met the file. Valid while path is. */
+/*
+ * Returns a hard link entry if links, which may be NULL, has seen the file. The entry borrows path.
+ */
 struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 				     const struct stat *status);
 
-/* For a walk with one buffer of PATH_MAX: puts name after end, unless that is past a limit. */
+/*
+ * Appends name at end, in a path buffer of PATH_MAX bytes. Fails if the path is too long or deep.
+ */
 int path_step_down(const char *path, char *end, const char *name, unsigned depth,
 		   struct error *err);
 
-/* Calls visit for each name in directory, with path leading to it. Sorted, so that the same tree
- * gives the same SIF. */
+/*
+ * Calls visit for each name in directory, with path set to that entry's path. The names are sorted,
+ * so that the same tree gives the same SIF.
+ */
 int inodes_walk(int directory, char *path, unsigned depth,
 		int (*visit)(void *context, int directory, const char *name, unsigned depth,
 			     struct error *),

@@ -5,7 +5,7 @@
 #include "images/progress.h"
 #include "runtime/base/text.h"
 
-/* Old releases of Docker and of its registry gave a config the last three. */
+/* Old releases of Docker and of its registry used the last three media types for a config. */
 #define IMAGE_CONFIGS                                                                              \
 	"application/vnd.oci.image.config.v1+json application/vnd.docker.container.image.v1+json " \
 	"application/octet-stream application/json text/html"
@@ -13,7 +13,7 @@
 	"application/vnd.oci.image.index.* application/vnd.oci.image.manifest.* "                  \
 	"application/vnd.docker.distribution.manifest.*"
 #define TAR_LAYERS "*.image.*.tar *.image.*.tar[+.]gzip *.image.*.tar[+.]zstd"
-/* Apptainer's own type, and the one with which Singularity 3.2 wrote it. */
+/* Apptainer's media type, and the misspelt type that Singularity 3.2 wrote. */
 #define SIF_LAYERS "application/vnd.sylabs.sif.layer.v1.sif appliciation/vnd.sylabs.sif.layer.tar"
 
 enum { NESTED_INDEXES_MAX = 16 };
@@ -33,7 +33,7 @@ static const struct blob *new_blob(struct repository *repository, struct descrip
 	return blob;
 }
 
-/* JSON can hold a NUL, in a label or the history, where a C string cannot. It becomes U+FFFD. */
+/* A label or the history may hold a NUL, which a C string cannot. Each becomes U+FFFD. */
 static void replace_escaped_nuls(struct bytes *text)
 {
 	const size_t length = strlen("\\u0000");
@@ -148,7 +148,10 @@ bool manifest_is_known(const json_t *entry)
 	return has_type(entry, MANIFESTS);
 }
 
-/* A layer that is not compressed has one digest in both. Docker 25.0.0 saved them out of order. */
+/*
+ * Detects the misordered layers that Docker 25.0.0 saved. An uncompressed layer has the same digest
+ * in the manifest and in the config's diff_ids.
+ */
 static int check_order(const json_t *config, const struct layers *layers, struct error *err)
 {
 	struct words ids = json_words_at(json_object_get(config, "rootfs"), "diff_ids");
@@ -212,7 +215,7 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 	return check_order(config, &source->layers, err);
 }
 
-/* The platform itself, else a variant of it, else an entry that names none. */
+/* Prefers the exact platform, then a variant of it, then an entry that names no platform. */
 static const json_t *choose(const json_t *entries, const char *wanted, struct error *err)
 {
 	const json_t *entry, *best = NULL;
@@ -247,7 +250,7 @@ static const json_t *choose(const json_t *entries, const char *wanted, struct er
 	return best;
 }
 
-/* An index whose entry names no platform may lack ours, so its siblings stay in the choice. */
+/* A nested index without a platform may lack the wanted one, so its siblings remain candidates. */
 static const json_t *with_siblings(json_t *children, const json_t *entries, const json_t *opened)
 {
 	json_t *entry;

@@ -1,24 +1,28 @@
-/* From an index or a manifest of OCI's or Docker's to a source. */
+/* Fills in a source from an OCI or Docker index or manifest. */
 #pragma once
 
 #include "images/layers/tar.h"
 #include "images/sources/repository.h"
 #include "images/sources/source.h"
 
-/* The distribution spec has registries take manifests of 4 MB; configs hold long histories. */
+/*
+ * The distribution spec has registries accept manifests of 4 MB, and configs hold long histories.
+ */
 #define MANIFEST_DOCUMENT_MAX (16 * MIB)
 
-/* Parses a JSON document, which must match wanted's digest if it has one. Then fills that in. */
+/*
+ * Fetches and parses a JSON document. Verifies wanted->digest if it is set, and otherwise sets it.
+ */
 json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted, struct error *err);
 
-/* Starts at the tag or digest of the source's name. platform may be NULL. */
+/* Opens the image at the tag or digest of the source's name. platform may be NULL. */
 int manifest_open_remote(struct repository *repository, const char *platform, struct source *source,
 			 struct error *err);
-/* Starts at one of these entries of an index. */
+/* Opens the image that fits platform best among these entries of an index. */
 int manifest_open_among(struct repository *repository, const json_t *entries, const char *platform,
 			struct source *source, struct error *err);
 
-/* An index may list things of other types, which are to be passed over. */
+/* Returns false for an index entry that is neither a manifest nor an index, and must be skipped. */
 bool manifest_is_known(const json_t *entry);
 
 int manifest_refuse_schema_1(struct error *err);

@@ -8,7 +8,7 @@
 
 enum { TAGS_SHOWN_MAX = 24 };
 
-/* For an entry of index.json or of manifest.json. The best for people comes first. */
+/* Returns the names of an entry of index.json or manifest.json, the most readable first. */
 static struct words names_of(const json_t *entry)
 {
 	static const char *const keys[] = { "io.containerd.image.name",
@@ -51,7 +51,7 @@ static json_t *entries_with_tag(const json_t *entries, const char *tag, bool exa
 	return chosen;
 }
 
-/* Several entries may be one image: under two names, or for several platforms under one. */
+/* Several entries may be one image: it can have two names, or one name and several platforms. */
 static struct words distinct_names(const json_t *entries)
 {
 	struct words names = { 0 }, digests = { 0 };
@@ -183,7 +183,8 @@ int saved_root_open(struct source *source, struct error *err)
 		return fail_errno(err, "read it");
 	if (digest_of_file(source->file, &source->record.digest, err) < 0)
 		return -1;
-	/* The same bytes as an OCI layer would unpack differently: there, .wh. names are whiteouts.
+	/*
+	 * The same bytes as an OCI layer would unpack differently: there, .wh. names are whiteouts.
 	 */
 	list_add(&source->layers, { format("%s-root", digest_hex(source->record.digest)),
 				    (uint64_t)status.st_size, read_root, source });

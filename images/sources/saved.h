@@ -4,9 +4,11 @@
 #include "images/sources/bundle.h"
 #include "images/sources/source.h"
 
-/* An OCI layout or archive, or what docker save wrote: the image with the source's tag. */
+/*
+ * Opens the image with the source's tag in an OCI layout, an OCI archive or a docker save archive.
+ */
 int saved_image_open(struct bundle *bundle, const char *platform, struct source *source,
 		     struct error *err);
 
-/* A root tarball, open as source->file. */
+/* Opens a root file system tarball, which is already open as source->file. */
 int saved_root_open(struct source *source, struct error *err);

@@ -9,8 +9,9 @@
 #include "runtime/base/text.h"
 
 /*
- * The count is fixed, so that the result is the same on any node. Shares go by inode number,
- * which keeps hard links together, and in runs, as neighbours share fragment blocks.
+ * The number of slices is fixed, so that the result is the same on any node. Files are assigned by
+ * inode number, which keeps hard links together, and in runs, because neighbours share fragment
+ * blocks.
  */
 enum { SLICES = 8, RUN_LENGTH = 128 };
 
@@ -60,7 +61,7 @@ static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth,
 		const struct squashfs_child *child = &listing->children[i];
 		const char *name = squashfs_name(listing, i);
 
-		/* These also end a directory that contains itself. */
+		/* These limits also stop a directory that contains itself. */
 		if (depth >= PATH_DEPTH_MAX ||
 		    (size_t)(end - walk->path) + strlen(name) + 2 > PATH_MAX ||
 		    ++walk->met > LAYER_ENTRIES_MAX)

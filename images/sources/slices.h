@@ -5,5 +5,7 @@
 #include "images/squashfs/reader.h"
 
 struct layers squashfs_slices(struct squashfs *image, const char *id);
-/* All of it in order, each directory before its contents. A hard link comes as another file. */
+/*
+ * Reads every entry in order, each directory before its contents. Hard links become separate files.
+ */
 int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err);

@@ -18,13 +18,13 @@
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
 
-/* More than there are cores, since downloads wait; not so many that a registry minds. */
+/* Use more threads than cores, because downloads wait, but too few to upset a registry. */
 enum { LAYERS_AT_ONCE_MIN = 6, LAYERS_AT_ONCE_MAX = 16 };
 
 int nameless_file(int directory)
 {
 	static atomic_uint serial;
-	/* Not O_TMPFILE, which some file systems lack. */
+	/* Some file systems lack O_TMPFILE. */
 	const char *name = format("nameless-%u", serial++);
 	int fd = openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

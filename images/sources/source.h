@@ -8,20 +8,22 @@
 #include "images/sif/read.h"
 #include "images/squashfs/reader.h"
 
-/* All that it holds lasts until the program ends. */
+/* Everything that a source holds is permanent. */
 struct source {
 	const struct image_name *name;
 	struct image_record record; /* as much as is known before the layers are read */
 	struct layers layers;
-	struct layers changes; /* for a new SIF: they go over those, and over its /.singularity.d */
-	bool has_config;       /* of OCI's; without one, /.singularity.d decides */
+	/* The layers of a new SIF that go on top of the source's layers and its /.singularity.d. */
+	struct layers changes;
+	/* Set if the image has an OCI config. Otherwise /.singularity.d describes the image. */
+	bool has_config;
 
-	/* An image that is one squashfs has no layers until source_identify. */
+	/* An image that is one squashfs has no layers until source_identify(). */
 	struct squashfs *squashfs;
 	struct sif sif;
 	int file;
 
-	/* A SIF on a server is no more than this, until source_download. */
+	/* For a SIF on a server, only these fields are set until source_download(). */
 	struct stream *(*open_download)(const struct source *self, struct error *err);
 	const void *download_context;
 };
@@ -30,23 +32,24 @@ struct source {
 int source_open(const struct image_request *request, const struct image_name *name, int staging,
 		struct source *source, struct error *err);
 
-/* Into fd, an empty file, which then is the source. */
+/* Downloads the SIF into fd, an empty file, and opens that file as the source. */
 int source_download(const struct image_request *request, struct source *source, int fd,
 		    struct error *err);
 
 /*
- * Before a squashfs is unpacked or converted: one without block checksums is compared with its own
- * SHA-256, or else with file_digest, which a library has recorded for it or which is NULL.
+ * Call this before unpacking or converting a squashfs. A squashfs without block checksums is
+ * verified against its embedded SHA-256, or else against file_digest, which comes from a library's
+ * record and may be NULL.
  */
 int source_check(const struct source *source, const char *file_digest, struct error *err);
 
-/* For a squashfs: reads it all for its digest, unless that is known, and gives it layers. */
+/* Splits a squashfs source into layers. Unless its digest is known, this hashes the whole file. */
 int source_identify(struct source *source, struct error *err);
 
-/* Runs task on each layer, side by side and largest first, and shows the progress. */
+/* Runs task on the layers in parallel, largest first, and shows the progress. */
 int source_each_layer(const struct source *source, const char *activity,
 		      int (*task)(void *context, size_t layer, struct error *), void *context,
 		      struct error *err);
 
-/* A file without a name, which goes when the program does. Failure is in errno. */
+/* Creates a file in directory and unlinks it, so that it vanishes on exit. Failure is in errno. */
 int nameless_file(int directory);

@@ -12,7 +12,10 @@
 
 enum { OPEN_FILES_MAX = 256 };
 
-/* mksquashfs puts its time in the header, and berth ends its files with a checksum. */
+/*
+ * These bytes identify an image: mksquashfs puts the time in the header, and berth ends its files
+ * with a checksum.
+ */
 struct fingerprint {
 	char header[sizeof(sqfs_super_t)], end[64];
 };
@@ -24,7 +27,7 @@ struct backing_file {
 	struct fingerprint fingerprint;
 	atomic_int failure;
 
-	/* With a path, these are under the pool's lock. */
+	/* If path is set, the pool's lock guards these fields. */
 	int fd;
 	unsigned users;
 	TAILQ_ENTRY(backing_file) idle;
@@ -33,7 +36,8 @@ struct backing_file {
 static struct {
 	pthread_mutex_t lock;
 	long open_files;
-	TAILQ_HEAD(, backing_file) idle; /* open and not being read, least lately used first */
+	/* The open files that nobody is reading, least recently used first. */
+	TAILQ_HEAD(, backing_file) idle;
 } pool = { PTHREAD_MUTEX_INITIALIZER, 0, TAILQ_HEAD_INITIALIZER(pool.idle) };
 
 static struct fingerprint fingerprint_of(const struct backing_file *file, int fd)
@@ -46,7 +50,7 @@ static struct fingerprint fingerprint_of(const struct backing_file *file, int fd
 	return print;
 }
 
-/* cp writes a new image into the old one's inode. touch changes only the time, and does no harm. */
+/* Detects a cp of a new image into the same inode. A touch changes only the time and is allowed. */
 static bool has_changed(const struct backing_file *file, int fd)
 {
 	struct stat now;
@@ -86,7 +90,7 @@ struct backing_file *backing_file_from_path(const char *path, uint64_t offset)
 	return file;
 }
 
-/* Under the lock. Returns the descriptor of an idle file for the caller to close, or -1. */
+/* Call with the lock held. Returns an idle file's descriptor for the caller to close, or -1. */
 static int take_surplus(void)
 {
 	struct backing_file *oldest = TAILQ_FIRST(&pool.idle);
@@ -98,7 +102,7 @@ static int take_surplus(void)
 	return take_fd(&oldest->fd);
 }
 
-/* Files are opened and closed outside the lock, as one file's server may be down. */
+/* Files are opened and closed outside the lock, because one file's server may be down. */
 static int acquire(struct backing_file *file)
 {
 	auto_close int fresh = -1, surplus = -1;

@@ -23,7 +23,7 @@ struct block_cache {
 	pthread_mutex_t lock;
 	pthread_cond_t loaded;
 	size_t budget, used;
-	TAILQ_HEAD(, slot) idle; /* least lately used first */
+	TAILQ_HEAD(, slot) idle; /* least recently used first */
 	struct slot *table[1 << TABLE_BITS];
 };
 
@@ -61,7 +61,7 @@ void block_release(const struct block *block)
 	struct block_cache *cache = slot->cache;
 
 	pthread_mutex_lock(&cache->lock);
-	/* A failure is not remembered: an NFS server may come back. */
+	/* A failure is not cached, because an NFS server may come back. */
 	if (--slot->users == 0 && slot->failure)
 		drop(cache, slot);
 	else if (slot->users == 0)

@@ -1,4 +1,4 @@
-/* What was decompressed or parsed lately, shared by all threads, within a budget of bytes. */
+/* An LRU cache of decompressed or parsed blocks. It has a size limit, and all threads share it. */
 #pragma once
 
 #include <stddef.h>
@@ -17,7 +17,8 @@ struct block_cache *block_cache_new(size_t budget);
 
 /*
  * On a miss, load fills in a block with allocated data, or fails with errno. Other threads that
- * want the same key wait for it. The result stays valid until it is released; NULL with errno.
+ * want the same key wait for that load. The result is valid until block_release(). Returns NULL
+ * with errno on failure.
  */
 const struct block *block_get(struct block_cache *cache, uint64_t key,
 			      int (*load)(void *context, struct block *), void *context);

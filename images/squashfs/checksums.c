@@ -46,7 +46,7 @@ size_t checksum_table_finish(struct checksum_table *table, const void *superbloc
 	table->sums = reallocate(table->sums, size);
 	table->sums[0] = libdeflate_crc32(0, table->first_page, CHECKSUM_PAGE);
 	memset(table->sums + count, 0, size - used);
-	/* So that two packs differ at their ends, by which a reader tells that one was replaced. */
+	/* End with a checksum of the table: a reader detects a replaced file by its last bytes. */
 	table->sums[size / sizeof *table->sums - 1] = libdeflate_crc32(0, table->sums, used);
 	return size;
 }

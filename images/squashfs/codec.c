@@ -8,7 +8,7 @@
 #include "images/squashfs/lzo.h"
 #include "runtime/base/memory.h"
 
-/* At most one is set. libdeflate is twice as fast as libsquashfs's zlib. */
+/* At most one member is set. libdeflate is twice as fast as libsquashfs's zlib. */
 struct codec {
 	struct libdeflate_decompressor *gzip;
 	ZSTD_DCtx *zstd;

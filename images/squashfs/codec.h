@@ -1,4 +1,4 @@
-/* Decompresses the blocks of a squashfs. One for each thread. */
+/* Decompresses the blocks of a squashfs. Each thread needs a separate codec. */
 #pragma once
 
 #include <sqfs/super.h>
@@ -6,10 +6,10 @@
 
 struct codec;
 
-/* NULL if this build of libsquashfs lacks the compressor. */
+/* Returns NULL if this build of libsquashfs lacks the compressor. */
 struct codec *codec_new(const sqfs_super_t *super);
 void codec_free(struct codec *codec);
 
-/* The size of the result, or -1 if the block is corrupt or the result does not fit. */
+/* Returns the decoded size, or -1 if the block is corrupt or the result does not fit. */
 ssize_t codec_decode(struct codec *codec, const void *input, size_t size, void *output,
 		     size_t room);

@@ -1,4 +1,4 @@
-/* A file of a squashfs as a stream. */
+/* Reads a file inside a squashfs as a stream. */
 #pragma once
 
 #include "images/layers/stream.h"
@@ -6,5 +6,5 @@
 
 struct stream *squashfs_contents(struct squashfs_reader *reader, uint64_t file, const char *path);
 
-/* For a failure of the reader at path. */
+/* Sets err for a failure to read path from a squashfs, and returns -1. */
 int squashfs_fail(const char *path, struct error *err);

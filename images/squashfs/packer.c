@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Fills buffer from contents. *left is what the last chunk had over. */
+/* Fills buffer from contents. *left holds the unused rest of the last chunk. */
 static int fill(struct stream *contents, struct chunk *left, char *buffer, size_t size,
 		struct error *err)
 {

@@ -16,14 +16,14 @@
 #include "images/squashfs/stored.h"
 #include "runtime/base/text.h"
 
-/* The kernel caches what it has read, so this is mostly for fragments and partly read blocks. */
+/* The kernel caches what it has read, so this cache mostly serves fragments and partial blocks. */
 #define DATA_CACHE_BYTES (24 * MIB)
 #define TABLE_CACHE_BYTES (16 * MIB)
 
 #define FILE_BLOCKS_MAX (LAYER_BYTES_MAX / (128 * KIB))
 #define NO_FRAGMENT UINT32_MAX
 
-/* Kinds of key in the cache of tables. References and offsets leave the top bits free. */
+/* Tags for the keys of the table cache. References and offsets leave the top bits free. */
 #define KEY_METADATA (1ULL << 62)
 #define KEY_LISTING (2ULL << 62)
 #define KEY_FILE_MAP (3ULL << 62)
@@ -35,18 +35,19 @@ struct squashfs {
 	struct block_cache *data, *tables;
 };
 
-/* To libsquashfs it is a file and a compressor, and so adds the offset and a cache. */
+/* The reader is libsquashfs's file and compressor, which lets it add the offset and a cache. */
 struct squashfs_reader {
 	sqfs_file_t file;
 	sqfs_compressor_t compressor;
 	struct squashfs *image;
 	struct codec *codec;
 	sqfs_meta_reader_t *inodes, *directories;
-	uint64_t last_read; /* where the block came from that libsquashfs is decompressing */
-	uint8_t *packed;    /* room for a block as stored */
+	/* The position of the block that libsquashfs is decompressing. */
+	uint64_t last_read;
+	uint8_t *packed; /* a buffer for one compressed block */
 };
 
-/* What a loader for the cache is told. */
+/* The argument of the cache's load functions. */
 struct wanted {
 	struct squashfs_reader *reader;
 	uint64_t where;
@@ -100,7 +101,10 @@ static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *pa
 	return (sqfs_s32)block->size;
 }
 
-/* After a failure too: libsquashfs keeps a bad block's bytes under the name of the one before. */
+/*
+ * Also needed after a failure: libsquashfs keeps a bad block's bytes cached under the position of
+ * the previous block.
+ */
 static void renew_tables(struct squashfs_reader *reader)
 {
 	const sqfs_super_t *super = &reader->image->super;
@@ -246,8 +250,9 @@ static int read_inode_bytes(struct squashfs_reader *reader, void *data, size_t s
 }
 
 /*
- * Only the part of fixed size; a link's target or a file's blocks come next. libsquashfs's own
- * function would allocate for those whatever the inode claims. Both sides are little-endian.
+ * Reads only the fixed-size part of an inode, which a link's target or a file's block list follows.
+ * libsquashfs's function would allocate whatever size the inode claims for that rest. The format
+ * and the host are both little-endian.
  */
 static int read_inode(struct squashfs_reader *reader, uint64_t reference,
 		      sqfs_inode_generic_t *inode)
@@ -275,7 +280,7 @@ static uint32_t link_count(const sqfs_inode_generic_t *inode)
 		return inode->data.file_ext.nlink;
 	case SQFS_INODE_DIR:
 		return inode->data.dir.nlink;
-	default: /* all the others have it first */
+	default: /* nlink is the first field of all other types */
 		return inode->data.ipc.nlink;
 	}
 }
@@ -418,7 +423,7 @@ int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_
 	return 0;
 }
 
-/* An inode lists only the blocks' sizes. This has their places, so that a read need not add up. */
+/* An inode lists only its blocks' sizes. This map adds their positions, so reads need no sum. */
 struct file_map {
 	uint64_t size;
 	uint32_t fragment, fragment_offset;
@@ -469,7 +474,10 @@ static int load_data(void *context, struct block *block)
 		return corrupt();
 	if (!compressed)
 		return stored_read_block(&image->stored, wanted->where, wanted->size, block);
-	/* In what berth writes, each zstd frame has a checksum that decoding compares. */
+	/*
+	 * No page checksum is needed: each zstd frame from berth has a checksum that decoding
+	 * verifies.
+	 */
 	if (stored_read_unchecked(&image->stored, wanted->where, wanted->reader->packed,
 				  wanted->size) < 0)
 		return -1;

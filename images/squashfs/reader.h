@@ -1,7 +1,7 @@
 /*
- * Reads a squashfs that a stranger made. libsquashfs parses the directories; inodes, data blocks
- * and caching are ours. An inode is named by its reference: its place in the inode table. Failures
- * are in errno, where EIO means that the image is corrupt.
+ * Reads an untrusted squashfs. libsquashfs parses the directories, and this module handles inodes,
+ * data blocks and caching. An inode is identified by its reference, which is its position in the
+ * inode table. Failures are in errno, where EIO means that the image is corrupt.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 #include "images/squashfs/block_cache.h"
 #include "runtime/base/error.h"
 
-struct squashfs;	/* lasting, and shared by threads */
+struct squashfs;	/* permanent, and shared by threads */
 struct squashfs_reader; /* one for each thread */
 
 /* Borrows fd. */
 struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err);
 struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err);
-/* Then whatever can be read from it is as berth wrote it. */
+/* If true, reads are checksummed, so any read that succeeds returns what berth wrote. */
 bool squashfs_has_checksums(const struct squashfs *image);
 uint64_t squashfs_root(const struct squashfs *image);
 uint64_t squashfs_size(const struct squashfs *image);
@@ -29,7 +29,7 @@ void squashfs_reader_free(struct squashfs_reader *reader);
 DEFINE_CLEANUP(release_reader, struct squashfs_reader, squashfs_reader_free)
 #define auto_reader scoped(release_reader)
 
-/* target, if given, has room for PATH_MAX and gets a symbolic link's. Owners are left out. */
+/* target is NULL, or a buffer of PATH_MAX bytes for a link's target. The owner is not filled in. */
 int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
 		  char *target);
 
@@ -49,21 +49,21 @@ static inline const char *squashfs_name(const struct squashfs_listing *listing, 
 	       listing->children[index].name_offset;
 }
 
-/* The block's data is a struct squashfs_listing. Each name is a safe one. */
+/* The block's data is a struct squashfs_listing. No name is ".", ".." or holds a slash. */
 const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory);
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
 		  uint64_t *inode);
 
-/* From the root, following no link. */
+/* Looks path up from the root, without following links. */
 int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_t *inode);
 
-/* Part of a file, valid until block is released. In a hole both pointers are NULL. */
+/* Part of a file, valid until block is released. For a hole, both pointers are NULL. */
 struct squashfs_piece {
 	const struct block *block;
 	const char *data;
 	size_t size; /* 0 at the end */
 };
 
-/* From offset to the end of the block that holds it. */
+/* Reads from offset to the end of the block that holds offset. */
 int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		  struct squashfs_piece *piece);

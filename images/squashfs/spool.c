@@ -57,7 +57,9 @@ static void store(struct spool *spool, struct task task)
 {
 	auto_free void *data = task.data;
 	auto_free void *packed = reallocate(NULL, PACK_BLOCK_SIZE);
-	/* Even if it grows, as long as it fits a block: the frame has a checksum of its own. */
+	/*
+	 * Keep the frame even if it is larger than the data, if it fits a block: it has a checksum.
+	 */
 	size_t made = spool_compress(data, task.size, packed, PACK_BLOCK_SIZE);
 	size_t size = made ? made : task.size;
 	uint64_t where = atomic_fetch_add(&spool->end, size);
@@ -126,7 +128,7 @@ int spool_add(struct spool *spool, void *data, size_t size, struct spooled_block
 	if (queued)
 		spool->queue[spool->queued++] = task;
 	pthread_mutex_unlock(&spool->lock);
-	/* With the helpers all busy, working is better than waiting. */
+	/* If the helpers are all busy, compress the block here instead of waiting. */
 	if (queued)
 		pthread_cond_signal(&spool->changed);
 	else

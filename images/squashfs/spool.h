@@ -1,6 +1,6 @@
 /*
- * Blocks are compressed on all cores, as they come, into a nameless file. Their order there is
- * by chance; the image is put together from it afterwards, in an order that is not.
+ * Compresses blocks on all cores as they arrive, and appends them to an anonymous file in arbitrary
+ * order. The image is assembled from that file afterwards, in a fixed order.
  */
 #pragma once
 
@@ -13,22 +13,22 @@
 
 struct spooled_block {
 	uint64_t where;
-	uint32_t size_and_flag; /* as squashfs lists it; 0 for a block of zeros */
+	uint32_t size_and_flag; /* as in a squashfs inode; 0 for all zeros */
 };
 
 struct spool;
 
 /* Borrows fd. */
 struct spool *spool_open(int fd, unsigned helpers);
-/* Takes data, which is allocated. *block is filled in by the time that spool_finish returns. */
+/* Takes ownership of data, which is allocated. *block is valid once spool_finish() returns. */
 int spool_add(struct spool *spool, void *data, size_t size, struct spooled_block *block,
 	      struct error *err);
-/* Ends the helpers. Blocks that are added later are compressed at once. */
+/* Ends the helper threads. Blocks that are added later are compressed synchronously. */
 int spool_finish(struct spool *spool, struct error *err);
 
-/* As stored, into room for a block. */
+/* Reads a block as it is stored. data has room for PACK_BLOCK_SIZE bytes. */
 int spool_read(const struct spool *spool, const struct spooled_block *block, void *data,
 	       struct error *err);
 
-/* With a checksum. Returns 0 if the result would be larger than room. */
+/* Makes a zstd frame with a checksum. Returns its size, or 0 if it would be larger than room. */
 size_t spool_compress(const void *data, size_t size, void *output, size_t room);

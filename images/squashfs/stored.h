@@ -1,4 +1,4 @@
-/* The bytes of a squashfs as they are stored, compared with their checksums if berth wrote it. */
+/* Reads the raw bytes of a squashfs, and verifies their checksums if berth wrote it. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,19 +9,19 @@
 
 struct stored {
 	struct backing_file *file;
-	uint64_t size;	/* that the squashfs uses */
+	uint64_t size;	/* the bytes that the squashfs uses */
 	uint64_t table; /* where the checksums start; 0 if there are none */
 	struct block_cache *pieces;
 };
 
-/* Finds and tries the checksums, once file and size are filled in. */
+/* Locates the checksums and verifies the first page. Fill in file and size first. */
 int stored_find_checksums(struct stored *stored, struct error *err);
 
-/* These fail with EIO. This one is for bytes that have a checksum of their own. */
+/* The three read functions fail with EIO. This one is for bytes that carry their own checksum. */
 int stored_read_unchecked(const struct stored *stored, uint64_t where, void *data, size_t size);
-/* For metadata, which is read a few bytes at a time. */
+/* Reads through a cache. It is for metadata, which is read a few bytes at a time. */
 int stored_read_small(const struct stored *stored, uint64_t where, void *data, size_t size);
-/* For a data block. It starts stored_margin bytes into block->data, which is allocated. */
+/* Reads a data block into newly allocated block->data, where it starts at stored_margin(). */
 int stored_read_block(const struct stored *stored, uint64_t where, size_t size,
 		      struct block *block);
 size_t stored_margin(const struct stored *stored, uint64_t where);

@@ -19,7 +19,7 @@ struct tables {
 	uint32_t numbered;
 };
 
-/* A node once its inode is in the table. */
+/* A node whose inode has been written to the table. */
 struct written {
 	const struct node *node;
 	uint64_t reference;
@@ -149,13 +149,13 @@ static int write_listing(struct tables *self, struct written *directory, uint32_
 
 	if (!inode)
 		return SQFS_ERROR_ALLOC;
-	/* libsquashfs counts every entry; Unix counts the directories. */
+	/* libsquashfs counts every entry as a link, but Unix counts only subdirectories. */
 	*(inode->base.type == SQFS_INODE_DIR ? &inode->data.dir.nlink
 					     : &inode->data.dir_ext.nlink) = links;
 	return write_inode(self, inode, directory);
 }
 
-/* Subdirectories first, so that the inodes of one directory's files lie together. */
+/* Subdirectories are written first, so that the inodes of one directory's files are adjacent. */
 static int write_directory(struct tables *self, struct written *directory, uint32_t parent)
 {
 	size_t count;
@@ -172,7 +172,7 @@ static int write_directory(struct tables *self, struct written *directory, uint3
 		else if (child->node->attributes.kind != ENTRY_DIRECTORY)
 			result = write_special(self, child);
 	progress_add(0);
-	/* By custom, the root's parent is one past the last inode. */
+	/* By convention, the root's parent is one past the last inode number. */
 	return result ? result
 		      : write_listing(self, directory, parent ? parent : self->numbered + 1,
 				      children, count);

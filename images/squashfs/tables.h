@@ -1,4 +1,4 @@
-/* The inode and directory tables of a squashfs, from a merged tree whose data has been placed. */
+/* Writes the inode and directory tables of a squashfs, for a merged tree whose data is placed. */
 #pragma once
 
 #include <sqfs/super.h>
@@ -13,6 +13,6 @@ static inline void destroy_sqfs_object(void *pointer)
 
 #define auto_sqfs scoped(destroy_sqfs_object)
 
-/* Appends both to file and notes them in super. Returns 0 or libsquashfs's error. */
+/* Appends both tables to file and records them in super. Returns 0 or libsquashfs's error. */
 int tables_write_tree(const struct node *root, struct packed_layer *layers, sqfs_file_t *file,
 		      sqfs_compressor_t *compressor, sqfs_super_t *super);

@@ -13,7 +13,7 @@
 #include "images/squashfs/checksums.h"
 #include "images/squashfs/tables.h"
 
-/* To libsquashfs it is a file, to which that only ever appends, and then the superblock. */
+/* The writer is libsquashfs's output file. libsquashfs only appends, then writes the superblock. */
 struct writer {
 	sqfs_file_t file;
 	struct squashfs_output *output;
@@ -59,7 +59,7 @@ static sqfs_s32 compress_table(sqfs_compressor_t *unused, const sqfs_u8 *data, s
 	(void)unused;
 	size_t made = spool_compress(data, size, output, room);
 
-	/* Unlike data, a table must not grow: unsquashfs takes that for corruption. */
+	/* Unlike a data block, a table must not grow: unsquashfs treats that as corruption. */
 	return made < size ? (sqfs_s32)made : 0;
 }
 
@@ -86,7 +86,7 @@ static int copy_block(struct writer *self, const struct spool *spool,
 	return append(self, self->block, SQFS_ON_DISK_BLOCK_SIZE(block->size_and_flag));
 }
 
-/* What a later layer deleted, a key perhaps, must not live on beside its neighbours. */
+/* Zeroes the files in a fragment that a later layer deleted, because they may hold secrets. */
 static int erase_hidden_files(struct writer *self, const struct packed_layer *layer,
 			      struct fragment *fragment)
 {
@@ -127,7 +127,7 @@ static int place_fragment(struct writer *self, const struct packed_layer *layer,
 	return copy_block(self, layer->spool, &fragment->block);
 }
 
-/* In the order of the tar, which keeps the files of a package together. */
+/* Files are placed in the tar's order, which keeps the files of a package together. */
 static int place_files(struct writer *self, const struct packed_layer *layer)
 {
 	for (size_t number = 0; number < layer->list.files; number++) {
@@ -171,7 +171,7 @@ static int write_tables(struct writer *self, const struct merge *merge, struct p
 
 static int write_checksums(struct writer *self)
 {
-	/* Loop devices want whole blocks too. */
+	/* Pad to a whole page, which loop devices need too. */
 	if (append(self, memset(self->block, 0, CHECKSUM_PAGE),
 		   -self->output->size % CHECKSUM_PAGE) < 0)
 		return -1;

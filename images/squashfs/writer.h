@@ -1,5 +1,4 @@
-/* Puts a squashfs together from packed layers and their merged tree. The same input, the same
- * bytes. */
+/* Assembles a squashfs from packed layers and their merged tree. The output is reproducible. */
 #pragma once
 
 #include <sqfs/super.h>
@@ -10,10 +9,11 @@
 #define SUPERBLOCK_SIZE sizeof(sqfs_super_t)
 
 struct squashfs_output {
-	/* Gets, in order, all that follows the superblock, at most a block at a time. */
+	/* Receives all bytes after the superblock, in order and at most one block at a time. */
 	int (*append)(struct squashfs_output *self, const void *data, size_t size,
 		      struct error *err);
-	uint64_t size; /* with the superblock and the checksums; a multiple of 4 KiB */
+	/* The total size with the superblock and the checksums, a multiple of 4 KiB. */
+	uint64_t size;
 	char superblock[SUPERBLOCK_SIZE];
 };
 

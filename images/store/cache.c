@@ -48,7 +48,10 @@ void store_retire(const struct store *store, const char *path)
 {
 	struct locked_dir grave;
 
-	/* It takes the place of an empty claim, so the lock that counts is its own, a job's. */
+	/*
+	 * The rename replaces an empty locked_dir, so a job's lock on path now keeps the sweep
+	 * away.
+	 */
 	if (!file_exists(store->cache.fd, path) || locked_dir_create(store->cache.fd, &grave) < 0)
 		return;
 	renameat(store->cache.fd, path, store->cache.fd, grave.name);
@@ -160,7 +163,10 @@ static int publish(const struct import *self, struct error *err)
 	const char *path = cache_tree_path(self->source->record.digest);
 	int cache = self->store->cache.fd;
 
-	/* A layer that another import has published meanwhile stays; ours lives on in the tree. */
+	/*
+	 * If another import has published a layer meanwhile, its copy stays. The tree's hard links
+	 * keep the files of our copy.
+	 */
 	for (size_t i = 0; i < self->source->layers.count; i++)
 		if (self->fresh[i])
 			renameat(self->work.fd, format("%zu", i), cache,
@@ -213,7 +219,7 @@ bool store_revive(struct store *store, const struct image_record *record)
 	struct source source = { .name = &name, .record = *record, .has_config = true };
 	struct error ignored;
 
-	/* Import does not sync, so after a crash files may be empty. */
+	/* An import does not sync, so files may be empty after a crash. */
 	if (tree >= 0 && file_exists(tree, TREE_MARKER) &&
 	    tree_store_check(tree, false, &ignored) == 0)
 		return stamp(tree) == 0;

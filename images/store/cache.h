@@ -1,4 +1,4 @@
-/* The cache, for those who change it. Any number of processes may share one. */
+/* Write access to the cache. Any number of processes may share one cache. */
 #pragma once
 
 #include "images/index/places.h"
@@ -7,7 +7,8 @@
 
 struct store {
 	struct cache cache;
-	struct locked_dir staging; /* this process's own: nothing in it is visible */
+	/* This process's temporary directory. Lookups never see its contents. */
+	struct locked_dir staging;
 };
 
 int store_open(const char *path, struct store *store, struct error *err);
@@ -19,14 +20,14 @@ void store_close(struct store *store);
  */
 int store_import(struct store *store, struct source *source, struct error *err);
 
-/* With no source: for a tree from before this boot, or one that a cleaner has been at. */
+/* Restores a tree from the cache alone, after a reboot or after a /tmp cleaner has damaged it. */
 bool store_revive(struct store *store, const struct image_record *record);
 
 int store_remember(const struct store *store, const struct image_name *name,
 		   const struct image_record *record, struct error *err);
 
-/* Takes a tree or a layer out of sight at once. It is deleted as soon as no job holds it. */
+/* Hides a tree or a layer at once. It is deleted as soon as no job holds it. */
 void store_retire(const struct store *store, const char *path);
 
-/* After a failure to write: if the cause is room, says where and what to do. */
+/* Call this after a failed write. If the disk or quota is full, it adds advice. Returns -1. */
 int store_advise(const struct store *store, struct error *err);

@@ -27,7 +27,10 @@ void drafts_sweep(const char *directory)
 int draft_start(const char *directory, struct draft *draft, struct error *err)
 {
 	drafts_sweep(directory);
-	/* A sweeper may come between open and flock. Where nothing can be locked, none does. */
+	/*
+	 * A sweep may remove the file between open and flock, so retry. Where flock is unsupported,
+	 * no sweep removes anything.
+	 */
 	for (int attempt = 0; attempt < 100; attempt++) {
 		struct timespec now;
 
@@ -49,7 +52,7 @@ int draft_start(const char *directory, struct draft *draft, struct error *err)
 
 int draft_publish(struct draft *draft, const char *path, bool durable, struct error *err)
 {
-	/* NFS may report a full quota no sooner than this. */
+	/* NFS may not report a full quota until the fsync. */
 	if ((durable && fsync(draft->fd) < 0) || rename(draft->path, path) < 0)
 		return fail_errno(err, "write %s", path);
 	close_fd(&draft->fd);
@@ -60,7 +63,7 @@ void draft_discard(struct draft *draft)
 {
 	if (draft->fd < 0)
 		return;
-	/* Closed first, or NFS keeps it under another name. */
+	/* Close before unlinking, or NFS keeps the file under another name. */
 	close_fd(&draft->fd);
 	unlink(draft->path);
 }

@@ -35,7 +35,7 @@ uint64_t eviction_limit(const struct store *store, double configured)
 	return MIN((uint64_t)disk.f_blocks * disk.f_frsize / 4, DEFAULT_LIMIT_MAX);
 }
 
-/* Renamed under the lock, so that nobody who was waiting for it finds it by name. */
+/* Renames under the lock, so that a process that waited for the lock no longer finds the name. */
 static bool retire_if_idle(const struct usage *usage, const char *path)
 {
 	auto_close int fd = openat(usage->store->cache.fd, path, O_LIST);
@@ -70,7 +70,10 @@ static struct usage survey(const struct store *store)
 	struct usage usage = { .store = store };
 	struct words ids;
 
-	/* Layers first: one that is published after this is not ours to judge. */
+	/*
+	 * List the layers before the images, so that a layer published in between is not seen as
+	 * unused.
+	 */
 	directory_names(store->cache.fd, "layers", &ids);
 	inventory_add_cache(&usage.images, &store->cache);
 	list_each (id, &ids) {
@@ -112,7 +115,7 @@ static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *remo
 	return before - usage.bytes;
 }
 
-/* This berth never reads them, and the cache's limit would not count them. */
+/* This release never reads caches of older formats, and the size limit would not count them. */
 static void empty_older_formats(const struct store *store)
 {
 	for (int version = 1; version < CACHE_VERSION; version++) {

@@ -22,7 +22,7 @@ static int older_first(const void *a, const void *b)
 	return (left->tv_nsec > right->tv_nsec) - (left->tv_nsec < right->tv_nsec);
 }
 
-/* Adds the names that place has for them, and appends them in order. */
+/* Adds the names that place records for the found images, and appends the images by last use. */
 static void finish(struct inventory *inventory, const struct found *found, const char *place)
 {
 	const char *directory = path_join(place, "names");
@@ -88,7 +88,8 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 		struct stat status;
 		char copied[32];
 
-		/* One whose record a cleaner took still has to be seen, so that it can be evicted.
+		/*
+		 * List a tree even if a /tmp cleaner removed its record, so that it can be evicted.
 		 */
 		if (!record_read(AT_FDCWD, path_join(image.path, TREE_RECORD), &image.record))
 			image.record = (struct image_record){ .reference = "(damaged)" };

@@ -59,7 +59,7 @@ static int store_file(int directory, struct layer_entry *entry, struct stream *c
 		return fail_errno(err, "create %s", entry->path);
 	if (write_contents(fd, entry, contents, err) < 0)
 		return -1;
-	/* Writing has cleared these bits. */
+	/* Writing has cleared the setuid and setgid bits. */
 	if (((mode & (S_ISUID | S_ISGID)) && fchmod(fd, mode) < 0) || futimens(fd, times) < 0 ||
 	    close(take_fd(&fd)) < 0)
 		return fail_errno(err, "write %s", entry->path);
@@ -91,7 +91,7 @@ int layer_store_unpack(const struct layer *layer, int directory, struct error *e
 
 struct survey {
 	struct entry_sink sink;
-	int directory; /* -1: the list alone is read */
+	int directory; /* -1 to read only the list */
 	uint64_t bytes;
 };
 

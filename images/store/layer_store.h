@@ -1,6 +1,6 @@
 /*
- * A layer in the cache: a directory with a list of its entries, and its files under their
- * numbers. No name from an image is ever opened here, and every file is new.
+ * A layer in the cache is a directory that holds its entry list and its files, named by number. No
+ * name from an image is ever opened here, and every file is newly created.
  */
 #pragma once
 
@@ -14,10 +14,10 @@ struct number_name {
 
 struct number_name layer_file_name(uint32_t number);
 
-/* Into directory, which is empty. */
+/* Unpacks layer into directory, which is empty. */
 int layer_store_unpack(const struct layer *layer, int directory, struct error *err);
 
-/* Whether every file is there at its size: a cleaner or a crash may have been at it. */
+/* Checks that every file exists with its size. A /tmp cleaner or a crash may have damaged some. */
 bool layer_store_is_whole(int directory);
-/* About what it takes on disk; 0 if it is damaged. */
+/* Returns the layer's approximate disk usage, or 0 if it is damaged. */
 uint64_t layer_store_size(int directory);

@@ -93,7 +93,10 @@ static int fill_directory(void *context, size_t index, struct error *err)
 	node_each_child (child, node)
 		if (make_node(self, directory, child) < 0)
 			return fail_errno(err, "create %s", node_path(child, path));
-	/* Last, since mkdir ignores setgid, and what is made below would inherit it. */
+	/*
+	 * Set the mode last: mkdir ignores setgid, and entries created below would inherit that
+	 * bit.
+	 */
 	if (((node->attributes.mode & (S_ISGID | S_ISUID)) &&
 	     fchmodat(directory, ".", usable_mode(&node->attributes), 0) < 0) ||
 	    set_time(directory, ".", &node->attributes) < 0)
@@ -102,7 +105,7 @@ static int fill_directory(void *context, size_t index, struct error *err)
 	return 0;
 }
 
-/* Dated 1970 and made before the links, so a cleaner that goes by age takes it first. */
+/* The marker is dated 1970 and made first, so a cleaner that goes by age removes it first. */
 static int make_marker(int tree)
 {
 	if (mknodat(tree, TREE_MARKER, S_IFREG | 0600, 0) < 0)

@@ -3,8 +3,8 @@
 
 #include "images/layers/merge.h"
 
-/* Into tree, an empty directory. layers has a descriptor for each layer of the merge. */
+/* Writes into tree, an empty directory. layers has a descriptor for each layer of the merge. */
 int tree_store_write(const struct merge *merge, const int *layers, int tree, struct error *err);
 
-/* Compares it with its list: kinds and sizes, and if thorough the files' contents too. */
+/* Compares the tree with its list: file types and sizes, and with thorough also the contents. */
 int tree_store_check(int tree, bool thorough, struct error *err);

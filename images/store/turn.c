@@ -17,7 +17,7 @@ struct waiting {
 	char holder[128];
 };
 
-/* Its holder removes the file, so a lock counts only if the name still leads to it. */
+/* The holder unlinks the file on release, so a lock counts only if the name still leads to it. */
 static bool is_still_named(const struct turn *turn)
 {
 	struct stat held, named;
@@ -38,7 +38,7 @@ static void sign(int fd)
 		progress_show_life_on(fd);
 }
 
-/* By changes of the time and not by its age, as the file server has a clock of its own. */
+/* Watches the mtime for changes instead of using its age: the file server's clock may differ. */
 static double seconds_without_life(const struct turn *turn, struct waiting *waiting)
 {
 	struct stat status;
@@ -59,7 +59,10 @@ struct turn turn_take(int directory, const char *key, const char *subject, doubl
 	struct turn turn = { directory, format("lock-%016jx", (uintmax_t)text_hash(key, 0)), -1 };
 	struct waiting waiting = { .start = clock_now(), .last_life = clock_now() };
 
-	/* Open for writing, or NFS gives no exclusive lock; and anew, or it shows no new time. */
+	/*
+	 * NFS grants an exclusive lock only on a file open for writing, and shows a new mtime only
+	 * after a new open.
+	 */
 	while ((turn.fd = openat(directory, turn.path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) >= 0) {
 		if (flock(turn.fd, LOCK_EX | LOCK_NB) == 0) {
 			if (is_still_named(&turn)) {

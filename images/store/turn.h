@@ -1,4 +1,4 @@
-/* One process fetches or unpacks an image while the others wait; but not for a stalled one. */
+/* Lets one process fetch or unpack an image while the others wait, unless that process stalls. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,8 +10,8 @@ struct turn {
 };
 
 /*
- * Always returns: the lock only saves work, since results appear by rename. It is taken over at
- * once from a dead holder, and ignored after stall_seconds without a sign of life.
+ * Never fails: results appear by rename, so the lock only avoids duplicate work. The lock is taken
+ * at once from a dead holder, and ignored after stall_seconds without a heartbeat.
  */
 struct turn turn_take(int directory, const char *key, const char *subject, double stall_seconds);
 void turn_end(struct turn *turn);
