@@ -2,26 +2,19 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "images/commands/commands.h"
-#include "images/progress.h"
+#include "images/commands/prepare.h"
+#include "images/commands/publish.h"
+#include "images/commands/pull.h"
+#include "images/commands/push.h"
+#include "images/commands/remove.h"
+#include "images/commands/retire.h"
+#include "images/commands/save.h"
+#include "images/commands/show.h"
+#include "images/commands/verify.h"
+#include "images/commands/verify_datasets.h"
+#include "images/io/progress.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-
-/* Serves berth run, which reads the record or the error from standard output. */
-static int command_provide(const struct image_request *request, struct store *store,
-			   struct error *err)
-{
-	struct image_record record;
-	struct image_name name;
-
-	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,
-			     &name, err) < 0)
-		return -1;
-	if (image_provide(request, store, &name, &record, err) < 0)
-		return fail_within(err, "image %s", name.text);
-	json_print(record_to_json(&record));
-	return 0;
-}
 
 static const struct verb {
 	const char *name;

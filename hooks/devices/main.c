@@ -1,7 +1,11 @@
 /*
  * The hooks that come with berth. They are one program, because each process costs a millisecond.
  */
-#include "hooks/shared/kinds.h"
+#include "hooks/amdgpu/hook.h"
+#include "hooks/nec/hook.h"
+#include "hooks/nvidia/hook.h"
+#include "hooks/rdma/hook.h"
+#include "hooks/xilinx/hook.h"
 #include "runtime/base/text.h"
 
 static const struct verbs *verbs_for(const char *kind)

@@ -29,6 +29,18 @@ static const char registrations[] =
 static const char unversioned[] =
 	"libnvidia-{nvvm70,egl-gbm,egl-wayland,egl-wayland2,egl-xcb,egl-xlib}.so.*";
 
+const char *driver_version(void)
+{
+	const char *text = attribute(DRIVER_PROC, "version");
+	struct words words = text_split(text ? text_before(text, "\n") : "", ' ');
+
+	/* The open and the closed module word this line differently. */
+	list_each (word, &words)
+		if (strchr(*word, '.') && !(*word)[strspn(*word, "0123456789.")])
+			return *word;
+	return NULL;
+}
+
 const char *driver_directory(const char *version)
 {
 	struct system host = system_of_host();

@@ -3,6 +3,10 @@
 
 #include "runtime/base/json.h"
 
+#define DRIVER_PROC "/proc/driver/nvidia"
+
+/* Returns the version of the loaded kernel module, or NULL if no driver is loaded. */
+const char *driver_version(void);
 /* Returns the directory of the driver's libraries, or NULL. */
 const char *driver_directory(const char *version);
 

@@ -3,24 +3,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "hooks/nvidia/driver.h"
 #include "hooks/nvidia/nvml.h"
 #include "hooks/shared/nodes.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-
-#define DRIVER "/proc/driver/nvidia"
-
-const char *driver_version(void)
-{
-	const char *text = attribute(DRIVER, "version");
-	struct words words = text_split(text ? text_before(text, "\n") : "", ' ');
-
-	/* The open and the closed module word this line differently. */
-	list_each (word, &words)
-		if (strchr(*word, '.') && !(*word)[strspn(*word, "0123456789.")])
-			return *word;
-	return NULL;
-}
 
 /* Returns the rest of the line that starts with label. */
 static const char *field(const char *text, const char *label)
@@ -74,7 +61,7 @@ static void add_slices(struct cards *gpus, struct card gpu, const char *minor)
 	struct slices slices = nvml_slices(gpu.uuid);
 	struct bytes minors = { 0 };
 
-	file_read(AT_FDCWD, DRIVER "-caps/mig-minors", 16 * MIB, &minors);
+	file_read(AT_FDCWD, DRIVER_PROC "-caps/mig-minors", 16 * MIB, &minors);
 	list_each (found, &slices) {
 		const char *instance = format("gpu%s/gi%u", minor, found->gpu_instance),
 			   *profile = strstr(found->name, "MIG ");
@@ -101,7 +88,7 @@ static void add_slices(struct cards *gpus, struct card gpu, const char *minor)
 
 struct cards gpus_read(bool details)
 {
-	struct words directories = paths_matching(DRIVER "/gpus/*");
+	struct words directories = paths_matching(DRIVER_PROC "/gpus/*");
 	struct words management = paths_matching("/dev/nvidia-caps/nvidia-cap[12]");
 	const char *driver = driver_version();
 	struct cards gpus = { 0 };
@@ -124,7 +111,8 @@ struct cards gpus_read(bool details)
 		bool granted = gpu.uuid && node_is_granted(gpu.nodes.items[0]);
 
 		if (granted &&
-		    paths_matching(format(DRIVER "/capabilities/gpu%s/mig/gi*", minor)).count) {
+		    paths_matching(format(DRIVER_PROC "/capabilities/gpu%s/mig/gi*", minor))
+			    .count) {
 			add_slices(&gpus, gpu, minor);
 			continue;
 		}

@@ -3,9 +3,6 @@
 
 #include "hooks/shared/cards.h"
 
-/* Returns the version of the loaded kernel module, or NULL if no driver is loaded. */
-const char *driver_version(void);
-
 /*
  * Lists the GPUs in PCI order, with a MIG GPU replaced by its slices. A slice's id is its UUID.
  * Memory sizes are read only with details, because NVML is slow to start.

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "hooks/nvidia/driver.h"
-#include "hooks/nvidia/gpus.h"
 #include "runtime/base/text.h"
 
 enum { TEXT_SIZE = 96 };

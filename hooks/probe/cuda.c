@@ -1,8 +1,7 @@
-/* The probe's steps for CUDA. They test the job's libcuda and the image's toolkit. */
+#include "hooks/probe/cuda.h"
+
 #include <stdio.h>
 #include <string.h>
-
-#include "hooks/probe/probe.h"
 
 #define PYTHON_PACKAGES "/{usr,usr/local,opt/*,opt/*/envs/*}/lib/python3*/*-packages"
 #define TOOLKIT_PLACES                                                                             \

@@ -1,4 +1,5 @@
-/* The probe's steps that need no vendor library: they test device nodes and query the driver. */
+#include "hooks/probe/kernel.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -6,8 +7,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-#include "hooks/probe/probe.h"
 
 static int open_node(const char *path)
 {

@@ -1,7 +1,4 @@
-/*
- * The program that berth device test runs in the container, once for each step. It asks for no
- * version of any symbol, so that it runs on the image's own glibc, however old.
- */
+/* What the probe's steps share: their verdict, loading vendors' libraries, and a test pattern. */
 #pragma once
 
 #include <stdbool.h>
@@ -29,10 +26,5 @@ enum { PATTERN_SIZE = 1 << 20 };
 extern unsigned char pattern_sent[PATTERN_SIZE], pattern_received[PATTERN_SIZE];
 _Noreturn void pattern_compare(void);
 
-/* The steps. arguments ends with NULL. */
+/* A step ends by calling conclude(). arguments ends with NULL. */
 typedef void step_function(char **arguments);
-
-step_function nodes_present, nodes_open, nodes_absent, attribute_reads;
-step_function drm_answers, kfd_answers, nvidia_answers;
-step_function rocm_sees, rocm_copies, cuda_sees, cuda_toolkit, cuda_copies, xrt_sees, xrt_copies,
-	verbs_sees;

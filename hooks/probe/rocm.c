@@ -1,9 +1,8 @@
-/* The probe's steps for the image's ROCm. They use HSA, on which HIP and OpenCL are both built. */
+#include "hooks/probe/rocm.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "hooks/probe/probe.h"
 
 #define PLACES                                                                                     \
 	"{/opt/rocm*/lib*,/{usr,usr/local,opt/*,opt/*/envs/*}/lib/python3*/*-packages/torch/lib}/" \

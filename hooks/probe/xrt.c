@@ -1,8 +1,7 @@
-/* The probe's steps for the job's XRT. They use only calls that every release from 2.13 has. */
+#include "hooks/probe/xrt.h"
+
 #include <errno.h>
 #include <string.h>
-
-#include "hooks/probe/probe.h"
 
 enum { TO_DEVICE, FROM_DEVICE, BANKS_MAX = 64 };
 

@@ -1,12 +1,14 @@
-/* berth dataset publish: fills a staging directory, which becomes a version by one rename. */
-#include "images/commands/commands.h"
+#include "images/commands/publish.h"
 
 #include <grp.h>
 #include <pwd.h>
 #include <strings.h>
 
-#include "images/datasets/custody.h"
-#include "images/datasets/keepers.h"
+#include "images/datasets/adopt.h"
+#include "images/datasets/catalog_lock.h"
+#include "images/datasets/copy.h"
+#include "images/datasets/pack.h"
+#include "images/datasets/read_only.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"

@@ -1,9 +1,8 @@
-/* berth push: uploads a SIF as an artifact, in the form that Apptainer pushes and pulls. */
-#include "images/commands/commands.h"
+#include "images/commands/push.h"
 
 #include <strings.h>
 
-#include "images/layers/digest.h"
+#include "images/io/digest.h"
 #include "images/registry/upload.h"
 #include "images/sif/write.h"
 #include "runtime/base/path.h"

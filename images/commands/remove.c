@@ -1,7 +1,8 @@
-/* berth image remove and prune. They change only the first library, which is the user's. */
+#include "images/commands/remove.h"
+
 #include "images/commands/selection.h"
 
-#include "images/store/draft.h"
+#include "images/store/atomic_file.h"
 #include "images/store/eviction.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"

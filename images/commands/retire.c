@@ -1,7 +1,6 @@
-/* berth dataset retire: hides a version, restores it, or deletes its data. */
-#include "images/commands/commands.h"
+#include "images/commands/retire.h"
 
-#include "images/datasets/custody.h"
+#include "images/datasets/catalog_lock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"

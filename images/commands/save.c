@@ -1,10 +1,11 @@
-/* Makes a new SIF from a base image and a workspace, for --save and berth build. */
-#include "images/commands/commands.h"
+#include "images/commands/save.h"
 
+#include "images/index/lookup.h"
 #include "images/sif/additions.h"
-#include "images/sif/convert.h"
 #include "images/sources/changes.h"
-#include "images/store/draft.h"
+#include "images/sources/open.h"
+#include "images/store/atomic_file.h"
+#include "images/store/convert.h"
 #include "images/store/tree_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"

@@ -1,8 +1,9 @@
 /* Finds the stored images that a user's argument refers to. */
 #pragma once
 
-#include "images/commands/commands.h"
+#include "images/index/request.h"
 #include "images/store/inventory.h"
+#include "images/store/store.h"
 
 /* Returns the images of the libraries, in their order, and then those of the cache. */
 struct inventory selection_all(const struct image_request *request, const struct store *store);

@@ -1,6 +1,8 @@
-/* berth image list and inspect */
+#include "images/commands/show.h"
+
 #include "images/commands/selection.h"
 
+#include "images/sources/open.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/table.h"

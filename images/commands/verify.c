@@ -1,8 +1,10 @@
-/* berth image verify */
+#include "images/commands/verify.h"
+
 #include "images/commands/selection.h"
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "images/sif/write.h"
+#include "images/sources/open.h"
 #include "images/store/tree_store.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"

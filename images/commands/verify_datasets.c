@@ -1,14 +1,13 @@
-/* berth dataset verify */
-#include "images/commands/commands.h"
+#include "images/commands/verify_datasets.h"
 
 #include <pthread.h>
 
-#include "images/datasets/intake.h"
 #include "images/datasets/last_version.h"
+#include "images/datasets/scan_directory.h"
 #include "images/index/catalog.h"
-#include "images/progress.h"
+#include "images/io/progress.h"
+#include "images/io/workers.h"
 #include "images/sources/slices.h"
-#include "images/workers.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

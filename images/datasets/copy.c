@@ -1,9 +1,11 @@
-#include "images/datasets/keepers.h"
+#include "images/datasets/copy.h"
+
+#include "images/datasets/read_only.h"
 
 #include <stdatomic.h>
 #include <sys/param.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "runtime/base/file.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"

@@ -1,5 +1,7 @@
 #include "images/datasets/last_version.h"
 
+#include "images/datasets/scan_archive.h"
+#include "images/datasets/scan_directory.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"

@@ -1,8 +1,8 @@
 /* Reads an existing version of a dataset, so that the next can be compared with it or add to it. */
 #pragma once
 
-#include "images/datasets/intake.h"
-#include "images/datasets/ledger.h"
+#include "images/datasets/batch.h"
+#include "images/datasets/path_table.h"
 #include "images/index/catalog.h"
 
 /* Reads the version's manifest into recorded, which the caller frees. */

@@ -1,8 +1,10 @@
-#include "images/datasets/keepers.h"
+#include "images/datasets/pack.h"
+
+#include "images/datasets/read_only.h"
 
 #include "images/index/catalog.h"
-#include "images/progress.h"
-#include "images/sources/source.h"
+#include "images/io/anonymous_file.h"
+#include "images/io/progress.h"
 #include "images/squashfs/writer.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/scope.h"

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "images/layers/digest.h"
+#include "images/io/digest.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 

@@ -10,13 +10,6 @@
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
-const char *digest_hex(const char *digest)
-{
-	const char *hex = digest ? after(digest, "sha256:") : NULL;
-
-	return hex && strspn(hex, "0123456789abcdef") == 64 && !hex[64] ? hex : NULL;
-}
-
 const char *url_without_secrets(const char *url)
 {
 	const char *scheme_end = strstr(url, "://");
@@ -142,6 +135,23 @@ static const char *after_any(const char *word, const char *prefixes)
 	return NULL;
 }
 
+static int name_reference(const char *word, const char *default_registry, struct image_name *name,
+			  struct error *err)
+{
+	struct reference reference;
+
+	if (reference_parse(word, default_registry, &reference, err) < 0)
+		return -1;
+	*name = (struct image_name){ .kind = IMAGE_REGISTRY,
+				     .text = reference.text,
+				     .key = reference.text,
+				     .tag = reference.tag,
+				     .registry = reference.registry,
+				     .repository = reference.repository,
+				     .digest = reference.digest };
+	return 0;
+}
+
 static int classify(const char *word, const char *default_registry, struct image_name *name,
 		    struct error *err)
 {
@@ -150,7 +160,7 @@ static int classify(const char *word, const char *default_registry, struct image
 	if (!*word)
 		return fail(err, "the image's name is empty; is a variable unset?");
 	if ((rest = after_any(word, "docker:// oras://")))
-		return reference_parse(rest, default_registry, name, err);
+		return name_reference(rest, default_registry, name, err);
 	if (after_any(word, "https:// http://")) {
 		const char *text = url_without_secrets(word);
 
@@ -174,7 +184,7 @@ static int classify(const char *word, const char *default_registry, struct image
 			    "have; see berth image list",
 			    word);
 	if (!digest_hex(word))
-		return reference_parse(word, default_registry, name, err);
+		return name_reference(word, default_registry, name, err);
 	*name = (struct image_name){ IMAGE_DIGEST, .text = word, .key = word, .digest = word };
 	return 0;
 }

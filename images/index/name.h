@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "images/index/digest_hex.h"
 #include "runtime/base/error.h"
 
 enum image_kind {
@@ -38,7 +39,5 @@ static inline bool image_is_remote(const struct image_name *name)
 	return name->kind == IMAGE_REGISTRY || name->kind == IMAGE_URL;
 }
 
-/* Returns the hex digits of a well-formed SHA-256 digest, or NULL. They are a safe file name. */
-const char *digest_hex(const char *digest);
 /* Returns the URL without its user, password and query. */
 const char *url_without_secrets(const char *url);

@@ -1,6 +1,6 @@
 #include "images/index/places.h"
 
-#include "images/index/name.h"
+#include "images/index/digest_hex.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"

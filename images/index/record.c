@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "images/index/name.h"
+#include "images/index/digest_hex.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"

@@ -1,11 +1,17 @@
 /* Parses [REGISTRY/]REPOSITORY[:TAG][@DIGEST], with Docker's defaults. */
 #pragma once
 
-#include "images/index/name.h"
+#include "runtime/base/error.h"
 
 #define DOCKER_HUB "docker.io"
 
-int reference_parse(const char *reference, const char *default_registry, struct image_name *name,
+struct reference {
+	const char *registry, *repository;
+	const char *tag, *digest; /* exactly one is set */
+	const char *text;	  /* the canonical spelling of the whole reference */
+};
+
+int reference_parse(const char *text, const char *default_registry, struct reference *reference,
 		    struct error *err);
 
 /* Returns host in lower case, and DOCKER_HUB for any of Docker Hub's host names. */

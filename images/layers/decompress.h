@@ -1,7 +1,7 @@
 /* Decompresses gzip with ISA-L, and zstd, xz and bzip2 with libarchive, going by magic bytes. */
 #pragma once
 
-#include "images/layers/stream.h"
+#include "images/io/stream.h"
 
 bool is_compressed(struct chunk head);
 

@@ -1,7 +1,7 @@
 /* A layer, whatever it is stored as, is a sequence of entries. */
 #pragma once
 
-#include "images/layers/stream.h"
+#include "images/io/stream.h"
 
 /* These limits are well above the needs of real images. berth-images(7) documents them. */
 enum { LAYERS_MAX = 500, LAYER_ENTRIES_MAX = 2000000, PATH_DEPTH_MAX = 256 };

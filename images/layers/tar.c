@@ -2,11 +2,11 @@
 
 #include <limits.h>
 
+#include "images/io/digest.h"
+#include "images/io/read_ahead.h"
+#include "images/io/workers.h"
 #include "images/layers/decompress.h"
-#include "images/layers/digest.h"
-#include "images/layers/read_ahead.h"
 #include "images/layers/unarchiver.h"
-#include "images/workers.h"
 #include "runtime/base/text.h"
 
 enum { TAR_BLOCK = 512 };

@@ -4,7 +4,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "images/layers/stream.h"
+#include "images/io/stream.h"
 
 struct unarchiver {
 	struct archive *archive;

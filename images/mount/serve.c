@@ -6,11 +6,11 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "images/io/workers.h"
 #include "images/layers/layer.h"
 #include "images/mount/failures.h"
-#include "images/mount/listeners.h"
+#include "images/mount/request_loop.h"
 #include "images/mount/warm_up.h"
-#include "images/workers.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
 

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "images/index/name.h"
-#include "images/progress.h"
-#include "images/workers.h"
+#include "images/io/progress.h"
+#include "images/io/workers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/json.h"
 #include "runtime/base/say.h"

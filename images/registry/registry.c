@@ -3,10 +3,9 @@
 #include <stdatomic.h>
 
 #include "images/index/reference.h"
-#include "images/layers/digest.h"
-#include "images/registry/known_manifests.h"
+#include "images/io/digest.h"
 #include "images/registry/login.h"
-#include "images/sources/manifest.h"
+#include "images/registry/manifest_cache.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -111,7 +110,7 @@ static struct stream *open_at(const struct registry *self, struct endpoint *endp
 		login_fail_by_page(answer.origin, err);
 	/* Refuse schema 1 here, because a signed manifest would fail the digest check first. */
 	else if (wanted->is_manifest && answer.type && after(answer.type, SCHEMA_1_TYPES))
-		manifest_refuse_schema_1(err);
+		repository_refuse_schema_1(err);
 	else
 		return body;
 	release_stream(&body);
@@ -226,20 +225,14 @@ struct repository *registry_open(const struct image_request *settings,
 	return &self->repository;
 }
 
-static struct stream *open_url(const struct source *source, struct error *err)
+struct stream *registry_open_url(const struct image_request *settings, const char *url,
+				 struct error *err)
 {
-	struct http_request request = { .settings = source->download_context,
-					.url = source->name->url };
+	struct http_request request = { .settings = settings, .url = url };
 	struct http_answer answer;
 	struct stream *body = download_open(&request, NULL, 0, &answer, err);
 
 	if (!body && answer.status / 100 == 4)
 		error_append(err, "check the address, and that it needs no login");
 	return body;
-}
-
-void registry_open_url(const struct image_request *settings, struct source *source)
-{
-	source->open_download = open_url;
-	source->download_context = settings;
 }

@@ -1,8 +1,9 @@
 /* Reads a repository from a registry or its mirrors, following the OCI distribution spec. */
 #pragma once
 
-#include "images/sources/repository.h"
-#include "images/sources/source.h"
+#include "images/index/name.h"
+#include "images/index/request.h"
+#include "images/registry/repository.h"
 
 /* The result is permanent. No request is made until a manifest or blob is opened. */
 struct repository *registry_open(const struct image_request *settings,
@@ -12,4 +13,5 @@ struct repository *registry_open(const struct image_request *settings,
 const char *registry_address(const struct image_request *settings, const struct image_name *name);
 
 /* Downloads a plain URL, such as that of a SIF. */
-void registry_open_url(const struct image_request *settings, struct source *source);
+struct stream *registry_open_url(const struct image_request *settings, const char *url,
+				 struct error *err);

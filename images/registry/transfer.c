@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"

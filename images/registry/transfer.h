@@ -2,7 +2,7 @@
 #pragma once
 
 #include "images/index/request.h"
-#include "images/layers/stream.h"
+#include "images/io/stream.h"
 
 struct http_request {
 	const struct image_request *settings;

@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "images/registry/registry.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
 enum { TRIES_MAX = 4, REDIRECTS_MAX = 10, PAUSE_SECONDS_MAX = 30 };

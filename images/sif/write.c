@@ -1,9 +1,9 @@
 #include "images/sif/write.h"
 
-#include "images/index/name.h"
+#include "images/index/digest_hex.h"
 #include "images/index/platform.h"
-#include "images/layers/digest.h"
-#include "images/progress.h"
+#include "images/io/digest.h"
+#include "images/io/progress.h"
 #include "images/sif/format.h"
 #include "images/squashfs/checksums.h"
 #include "runtime/base/text.h"

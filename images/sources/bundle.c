@@ -2,12 +2,12 @@
 
 #include <limits.h>
 
-#include "images/index/name.h"
+#include "images/index/digest_hex.h"
+#include "images/io/anonymous_file.h"
+#include "images/io/progress.h"
 #include "images/layers/decompress.h"
 #include "images/layers/tar.h"
 #include "images/layers/unarchiver.h"
-#include "images/progress.h"
-#include "images/sources/source.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 

@@ -1,7 +1,7 @@
 /* The members of an OCI layout or a saved image, in a directory or a tar. A bundle is permanent. */
 #pragma once
 
-#include "images/sources/repository.h"
+#include "images/registry/repository.h"
 
 struct member {
 	const char *name;

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sys/xattr.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "images/sources/inodes.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"

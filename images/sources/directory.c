@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "images/sif/scripts.h"
 #include "images/sources/inodes.h"
 #include "runtime/base/path.h"

@@ -1,8 +1,8 @@
 #include "images/sources/manifest.h"
 
 #include "images/index/platform.h"
-#include "images/layers/digest.h"
-#include "images/progress.h"
+#include "images/io/digest.h"
+#include "images/io/progress.h"
 #include "runtime/base/text.h"
 
 /* Old releases of Docker and of its registry used the last three media types for a config. */
@@ -166,13 +166,6 @@ static int check_order(const json_t *config, const struct layers *layers, struct
 	return 0;
 }
 
-int manifest_refuse_schema_1(struct error *err)
-{
-	return fail(err,
-		    "it has a manifest of Docker's obsolete schema 1; choose a newer tag, or "
-		    "convert it with skopeo copy docker://NAME oci-archive:FILE, and run FILE");
-}
-
 static int open_manifest(struct repository *repository, const json_t *manifest,
 			 struct source *source, struct error *err)
 {
@@ -194,7 +187,7 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 		return 0;
 	}
 	if (json_count_at(manifest, "schemaVersion") == 1)
-		return manifest_refuse_schema_1(err);
+		return repository_refuse_schema_1(err);
 	if (!config || !has_type(config, IMAGE_CONFIGS))
 		return fail(err, "it is an artifact and not a container image (its config is %s)",
 			    config ? json_text_at(config, "mediaType") : "missing");

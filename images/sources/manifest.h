@@ -2,13 +2,8 @@
 #pragma once
 
 #include "images/layers/tar.h"
-#include "images/sources/repository.h"
+#include "images/registry/repository.h"
 #include "images/sources/source.h"
-
-/*
- * The distribution spec has registries accept manifests of 4 MB, and configs hold long histories.
- */
-#define MANIFEST_DOCUMENT_MAX (16 * MIB)
 
 /*
  * Fetches and parses a JSON document. Verifies wanted->digest if it is set, and otherwise sets it.
@@ -25,7 +20,6 @@ int manifest_open_among(struct repository *repository, const json_t *entries, co
 /* Returns false for an index entry that is neither a manifest nor an index, and must be skipped. */
 bool manifest_is_known(const json_t *entry);
 
-int manifest_refuse_schema_1(struct error *err);
 int manifest_apply_config(const json_t *config, struct source *source, struct error *err);
 int manifest_add_layer(struct repository *repository, struct descriptor blob, enum tar_kind kind,
 		       struct source *source, struct error *err);

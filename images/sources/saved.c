@@ -1,7 +1,7 @@
 #include "images/sources/saved.h"
 
-#include "images/layers/digest.h"
-#include "images/progress.h"
+#include "images/io/digest.h"
+#include "images/io/progress.h"
 #include "images/sources/manifest.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"

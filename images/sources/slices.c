@@ -2,8 +2,7 @@
 
 #include <limits.h>
 
-#include "images/index/name.h"
-#include "images/progress.h"
+#include "images/io/progress.h"
 #include "images/sources/inodes.h"
 #include "images/squashfs/contents.h"
 #include "runtime/base/text.h"

@@ -3,7 +3,6 @@
 
 #include "images/index/name.h"
 #include "images/index/record.h"
-#include "images/index/request.h"
 #include "images/layers/layer.h"
 #include "images/sif/read.h"
 #include "images/squashfs/reader.h"
@@ -28,14 +27,6 @@ struct source {
 	const void *download_context;
 };
 
-/* Reads manifests and headers only. staging is a directory for temporary files. */
-int source_open(const struct image_request *request, const struct image_name *name, int staging,
-		struct source *source, struct error *err);
-
-/* Downloads the SIF into fd, an empty file, and opens that file as the source. */
-int source_download(const struct image_request *request, struct source *source, int fd,
-		    struct error *err);
-
 /*
  * Call this before unpacking or converting a squashfs. A squashfs without block checksums is
  * verified against its embedded SHA-256, or else against file_digest, which comes from a library's
@@ -50,6 +41,3 @@ int source_identify(struct source *source, struct error *err);
 int source_each_layer(const struct source *source, const char *activity,
 		      int (*task)(void *context, size_t layer, struct error *), void *context,
 		      struct error *err);
-
-/* Creates a file in directory and unlinks it, so that it vanishes on exit. Failure is in errno. */
-int nameless_file(int directory);

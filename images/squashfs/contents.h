@@ -1,7 +1,7 @@
 /* Reads a file inside a squashfs as a stream. */
 #pragma once
 
-#include "images/layers/stream.h"
+#include "images/io/stream.h"
 #include "images/squashfs/reader.h"
 
 struct stream *squashfs_contents(struct squashfs_reader *reader, uint64_t file, const char *path);

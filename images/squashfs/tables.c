@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "images/progress.h"
+#include "images/io/progress.h"
 
 #define NONE UINT32_MAX
 

@@ -1,8 +1,8 @@
 /* Keeps the cache within its size limit. Nothing that a job or an import holds is evicted. */
 #pragma once
 
-#include "images/store/cache.h"
 #include "images/store/inventory.h"
+#include "images/store/store.h"
 
 /* If configured is 0, the limit is a quarter of the cache's file system, and at most 100 GiB. */
 uint64_t eviction_limit(const struct store *store, double configured);

@@ -1,6 +1,6 @@
 #include "images/store/inventory.h"
 
-#include "images/index/name.h"
+#include "images/index/digest_hex.h"
 #include "images/store/layer_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"

@@ -6,10 +6,10 @@
 #include <sys/param.h>
 
 #include "images/index/places.h"
+#include "images/io/progress.h"
+#include "images/io/workers.h"
 #include "images/layers/entry_list.h"
-#include "images/progress.h"
 #include "images/store/layer_store.h"
-#include "images/workers.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
 

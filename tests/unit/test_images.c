@@ -25,7 +25,7 @@ TEST(references_get_dockers_defaults)
 	};
 	static const char *const bad[] = { "",	   "Python",	 "a//b", "a/../b", "a:",
 					   "a:-b", "a@sha256:1", "a b",	 "a?x",	   "me:pw@a.b/c" };
-	struct image_name name;
+	struct reference name;
 	struct error err;
 
 	array_each (row, rows)

@@ -1,9 +1,10 @@
 /* Tars, one after another, into the cache or into a SIF. What is written has to read back. */
 #include <stdio.h>
 
+#include "images/io/anonymous_file.h"
 #include "images/layers/tar.h"
-#include "images/sif/convert.h"
 #include "images/sources/slices.h"
+#include "images/store/convert.h"
 #include "images/store/tree_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/tree.h"

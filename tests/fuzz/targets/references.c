@@ -2,7 +2,6 @@
 #include "images/index/name.h"
 #include "images/index/platform.h"
 #include "images/index/record.h"
-#include "images/index/reference.h"
 #include "images/registry/login.h"
 #include "runtime/base/spawn.h"
 #include "tests/fuzz/harness.h"

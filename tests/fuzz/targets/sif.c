@@ -1,5 +1,5 @@
 /* A file as an image: a SIF's header and scripts, or an archive's members. */
-#include "images/sources/source.h"
+#include "images/sources/open.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct bytes input)

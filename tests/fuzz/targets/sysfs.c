@@ -1,5 +1,9 @@
 /* Each vendor's hook on the simulated node, with the input's attributes and variables. */
-#include "hooks/shared/kinds.h"
+#include "hooks/amdgpu/hook.h"
+#include "hooks/nec/hook.h"
+#include "hooks/nvidia/hook.h"
+#include "hooks/rdma/hook.h"
+#include "hooks/xilinx/hook.h"
 #include "tests/fuzz/harness.h"
 
 static int ask(const struct verbs *verbs)

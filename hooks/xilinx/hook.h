@@ -1,0 +1,9 @@
+/*
+ * The hook for xilinx.com/fpga. A job gets a card's user PCI function, never its management
+ * function.
+ */
+#pragma once
+
+#include "hooks/shared/protocol.h"
+
+extern const struct verbs xilinx_verbs;

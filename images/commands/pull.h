@@ -1,0 +1,8 @@
+/* berth pull: stores an image as a SIF, in the first library or in a file. */
+#pragma once
+
+#include "images/index/request.h"
+#include "images/store/store.h"
+
+/* A failure leaves the cache and the library as they were. */
+int command_pull(const struct image_request *request, struct store *store, struct error *err);

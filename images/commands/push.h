@@ -1,0 +1,7 @@
+/* berth push: uploads a SIF as an artifact, in the form that Apptainer pushes and pulls. */
+#pragma once
+
+#include "images/index/request.h"
+#include "images/store/store.h"
+
+int command_push(const struct image_request *request, struct store *store, struct error *err);

@@ -1,0 +1,13 @@
+/* Stores a version's data as a read-only tree of files. */
+#pragma once
+
+#include "images/datasets/manifest_builder.h"
+
+/* The file in the staging directory that lists the files copied so far. */
+#define DRAFT_JOURNAL "journal"
+
+/*
+ * Copies the source into data, which may hold an interrupted copy whose journal is in staging. A
+ * file that is the same in the directory previous, which may be -1, becomes a hard link.
+ */
+int dataset_copy(struct census *census, int draft, int data, int previous, struct error *err);

@@ -1,0 +1,10 @@
+/* Reads a dataset's entries from a directory. */
+#pragma once
+
+#include "images/datasets/batch.h"
+
+/*
+ * Passes the entries to handlers, sorted by name. A file is opened when it is first read, and the
+ * read fails if the file has changed.
+ */
+int intake_directory(int directory, const struct receiver *receiver, struct error *err);
