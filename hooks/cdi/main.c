@@ -81,7 +81,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	struct registry registry = registry_for(request);
 
 	list_each (name, &names) {
-		const struct described *device = registry_find(&registry, *name);
+		const struct cdi_device *device = registry_find(&registry, *name);
 
 		if (!device || device->error)
 			return fail(err, "%s: %s", *name, device ? device->error : "it has gone");

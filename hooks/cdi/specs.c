@@ -71,7 +71,7 @@ static struct spec spec_read(const char *path, size_t priority)
 	return spec;
 }
 
-struct described *registry_find(const struct registry *registry, const char *full_name)
+struct cdi_device *registry_find(const struct registry *registry, const char *full_name)
 {
 	list_each (device, &registry->devices) {
 		const char *rest = after(full_name, device->spec->kind);
@@ -88,9 +88,9 @@ static void add_devices(struct registry *registry, const struct spec *spec)
 	size_t index;
 
 	json_array_foreach (json_object_get(spec->contents, "devices"), index, entry) {
-		struct described device = { spec, json_text_at(entry, "name"),
-					    .edits = json_object_get(entry, "containerEdits") };
-		struct described *earlier =
+		struct cdi_device device = { spec, json_text_at(entry, "name"),
+					     .edits = json_object_get(entry, "containerEdits") };
+		struct cdi_device *earlier =
 			registry_find(registry, format("%s=%s", spec->kind, device.name));
 
 		if (!earlier)

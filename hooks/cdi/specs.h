@@ -11,7 +11,7 @@ struct spec {
 	const json_t *contents;
 };
 
-struct described {
+struct cdi_device {
 	const struct spec *spec;
 	const char *name;
 	const json_t *edits;
@@ -20,9 +20,9 @@ struct described {
 
 struct registry {
 	struct LIST_OF(struct spec) specs;
-	struct LIST_OF(struct described) devices;
+	struct LIST_OF(struct cdi_device) devices;
 };
 
 struct registry registry_read(const struct words *directories);
 /* Finds a device by KIND=NAME. */
-struct described *registry_find(const struct registry *registry, const char *full_name);
+struct cdi_device *registry_find(const struct registry *registry, const char *full_name);

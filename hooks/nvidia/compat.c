@@ -22,7 +22,7 @@ static const json_t *branches_of(const char *text)
 	return NULL;
 }
 
-static bool suits(const char *note, const char *version, const char *driver)
+static bool is_compatible(const char *note, const char *version, const char *driver)
 {
 	const json_t *branches = branches_of(note), *branch;
 	long driver_branch = strtol(driver, NULL, 10);
@@ -57,8 +57,9 @@ const char *compat_apply(struct system *image, const char *driver, bool supporte
 
 	const char *directory = path_parent(cuda.path);
 
-	if (!supported || !suits(system_note(image, cuda.path, ".note.cuda.fwd_compatibility"),
-				 version, driver)) {
+	if (!supported ||
+	    !is_compatible(system_note(image, cuda.path, ".note.cuda.fwd_compatibility"), version,
+			   driver)) {
 		if (is_forced(image, directory))
 			edit_empty_directory(answer, directory);
 		answer_note(answer, format("the image's libcuda %s does not suit this GPU and the "

@@ -85,13 +85,14 @@ static struct libraries libraries_in(const char *directory, const char *version)
  * Few images have the graphics libraries' dependencies and few jobs need them, so most gaps get
  * only a note.
  */
-static void name_unmet_needs(const struct libraries *lent, struct system *image, json_t *answer)
+static void report_unmet_needs(const struct libraries *injected, struct system *image,
+			       json_t *answer)
 {
 	const char *last = NULL;
 
-	list_each (library, lent) {
-		const char *missing = library_missing(library, lent, image),
-			   *unmet = missing ? missing : library_too_old(library, lent, image);
+	list_each (library, injected) {
+		const char *missing = library_missing(library, injected, image),
+			   *unmet = missing ? missing : library_too_old(library, injected, image);
 		bool matters = (!missing && !after(library->name, "libnvidia-egl-")) ||
 			       equal(library->name, CUDA);
 
@@ -110,15 +111,15 @@ static void name_unmet_needs(const struct libraries *lent, struct system *image,
 
 static void add_name(const char *name, const char *target, json_t *answer)
 {
-	edit_link(answer, path_join(LENT_DIRECTORY, name), target);
-	edit_add(answer, "libraries", json_from_text(path_join(LENT_DIRECTORY, name)));
+	edit_link(answer, path_join(INJECTED_DIRECTORY, name), target);
+	edit_add(answer, "libraries", json_from_text(path_join(INJECTED_DIRECTORY, name)));
 }
 
 /* Adds the other names by which programs load these libraries, as NVIDIA's toolkit does. */
-static void add_other_names(const struct libraries *lent, const char *cuda, struct system *image,
-			    json_t *answer)
+static void add_other_names(const struct libraries *injected, const char *cuda,
+			    struct system *image, json_t *answer)
 {
-	list_each (library, lent) {
+	list_each (library, injected) {
 		const char *version = strstr(library->name, ".so.");
 		const char *bare =
 			version ? text_span(library->name, (size_t)(version - library->name) + 3)
@@ -135,12 +136,12 @@ static void add_other_names(const struct libraries *lent, const char *cuda, stru
 	}
 
 	const char *gbm =
-		libraries_find(lent, ALLOCATOR) ? system_find(image, "libgbm.so.1").path : NULL;
+		libraries_find(injected, ALLOCATOR) ? system_find(image, "libgbm.so.1").path : NULL;
 
 	/* GBM looks for its backends next to libgbm. */
 	if (gbm)
 		edit_link(answer, path_join(path_parent(gbm), "gbm/nvidia-drm_gbm.so"),
-			  LENT_DIRECTORY "/" ALLOCATOR);
+			  INJECTED_DIRECTORY "/" ALLOCATOR);
 }
 
 static void bind_each(const char *pattern, const char *directory, const char *mode, json_t *answer)
@@ -153,8 +154,8 @@ static void bind_each(const char *pattern, const char *directory, const char *mo
 				  directory ? path_join(directory, path_name(*path)) : *path, mode);
 }
 
-int driver_lend(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
-		struct error *err)
+int driver_inject(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
+		  struct error *err)
 {
 	const char *directory = driver_directory(version);
 
@@ -164,14 +165,14 @@ int driver_lend(const json_t *request, const char *version, bool may_use_compat,
 			    "upgrade of the driver, an administrator has to reboot it",
 			    version, version);
 
-	struct libraries lent = libraries_in(directory, version);
+	struct libraries injected = libraries_in(directory, version);
 	struct system image = system_of_image(request, answer);
 	const char *cuda = compat_apply(&image, version, may_use_compat, answer);
 
-	list_each (library, &lent)
-		library_lend(library, LENT_DIRECTORY, answer);
-	add_other_names(&lent, cuda, &image, answer);
-	name_unmet_needs(&lent, &image, answer);
+	list_each (library, &injected)
+		library_inject(library, INJECTED_DIRECTORY, answer);
+	add_other_names(&injected, cuda, &image, answer);
+	report_unmet_needs(&injected, &image, answer);
 
 	bind_each(format("{" POD_PREFIX ",/usr}/bin/%s", programs), "/usr/bin", "ro", answer);
 	bind_each(format("/lib/firmware/{,updates/}nvidia/%s", version), NULL, "ro", answer);

@@ -11,5 +11,5 @@ const char *driver_version(void);
 const char *driver_directory(const char *version);
 
 /* Set may_use_compat if the GPUs can work with a newer libcuda from the image. */
-int driver_lend(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
-		struct error *err);
+int driver_inject(const json_t *request, const char *version, bool may_use_compat, json_t *answer,
+		  struct error *err);

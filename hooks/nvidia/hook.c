@@ -32,7 +32,7 @@ static int list(const json_t *request, json_t *answer, struct error *err)
 }
 
 /* CUDA runs this setuid helper when it starts, but setuid does not work in a user namespace. */
-static int have_memory_node(struct error *err)
+static int ensure_memory_node(struct error *err)
 {
 	struct spawned helper;
 
@@ -70,8 +70,8 @@ static void add_graphics_nodes(const struct card *gpu, json_t *answer)
 }
 
 /* CUDA counts only the GPUs that it can open, so the host's indices would be wrong. */
-static void name_gpus(const json_t *request, const struct cards *all, const struct cards *chosen,
-		      json_t *answer)
+static void set_visible_gpus(const json_t *request, const struct cards *all,
+			     const struct cards *chosen, json_t *answer)
 {
 	struct words kinds = json_words_at(request, "kinds"), uuids = { 0 };
 	bool any_slice = false;
@@ -106,7 +106,7 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	if (!version)
 		return fail(err, "/proc/driver/nvidia/version names no version; have an "
 				 "administrator look at the driver");
-	if (cards_requested(&all, request, &chosen, err) < 0 || have_memory_node(err) < 0 ||
+	if (cards_requested(&all, request, &chosen, err) < 0 || ensure_memory_node(err) < 0 ||
 	    edit_node(answer, CONTROL_NODE, err) < 0 || edit_node(answer, MEMORY_NODE, err) < 0)
 		return -1;
 	edit_node(answer, MEMORY_NODE "-tools", &ignored);
@@ -118,8 +118,8 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 		add_graphics_nodes(gpu, answer);
 		any_geforce |= words_contain(&gpu->models, "geforce");
 	}
-	name_gpus(request, &all, &chosen, answer);
-	return driver_lend(request, version, !any_geforce, answer, err);
+	set_visible_gpus(request, &all, &chosen, answer);
+	return driver_inject(request, version, !any_geforce, answer, err);
 }
 
 static int usage(const json_t *request, json_t *answer, struct error *err)

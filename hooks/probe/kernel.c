@@ -17,7 +17,7 @@ static int open_node(const char *path)
 	return fd;
 }
 
-static void ask(const char *path, unsigned long request, void *answer)
+static void query_driver(const char *path, unsigned long request, void *answer)
 {
 	if (ioctl(open_node(path), request, answer) < 0)
 		conclude(FAILED, "the driver of %s does not answer: %s", path, strerror(errno));
@@ -78,7 +78,7 @@ static void check_drm_driver(const char *path, const char *wanted)
 		} name, date, description;
 	} version = { .name = { sizeof name - 1, name } };
 
-	ask(path, _IOWR('d', 0x00, version), &version);
+	query_driver(path, _IOWR('d', 0x00, version), &version);
 	if (strcmp(name, wanted) != 0)
 		conclude(FAILED, "%s belongs to the driver '%s', and not to %s", path, name,
 			 wanted);
@@ -95,7 +95,7 @@ void kfd_answers(char **arguments)
 	uint32_t version[2];
 
 	check_drm_driver(arguments[0], "amdgpu");
-	ask("/dev/kfd", _IOR('K', 0x01, version), version);
+	query_driver("/dev/kfd", _IOR('K', 0x01, version), version);
 	conclude(PASSED, "amdgpu, with KFD %u.%u", version[0], version[1]);
 }
 
@@ -108,6 +108,6 @@ void nvidia_answers(char **arguments)
 	} version = { .command = '2' };
 
 	(void)arguments;
-	ask("/dev/nvidiactl", _IOWR('F', 210, version), &version);
+	query_driver("/dev/nvidiactl", _IOWR('F', 210, version), &version);
 	conclude(PASSED, "nvidia %.64s", version.text);
 }

@@ -44,7 +44,7 @@ static uint32_t information(const char *function, uint64_t handle, int attribute
 	return value;
 }
 
-static int note_agent(uint64_t agent, void *context)
+static int visit_agent(uint64_t agent, void *context)
 {
 	(void)context;
 	if (information("hsa_agent_get_info", agent, AGENT_DEVICE) == DEVICE_GPU) {
@@ -63,7 +63,7 @@ static void start(void)
 	IMPORT(hsa, int, hsa_iterate_agents, (visitor *, void *));
 
 	check(hsa_init(), "hsa_init");
-	check(hsa_iterate_agents(note_agent, NULL), "hsa_iterate_agents");
+	check(hsa_iterate_agents(visit_agent, NULL), "hsa_iterate_agents");
 	if (gpu_count != 1)
 		conclude(FAILED, "ROCm sees %u GPUs, and not one", gpu_count);
 }
@@ -83,7 +83,7 @@ void rocm_sees(char **arguments)
 		 address);
 }
 
-static int note_region(uint64_t region, void *context)
+static int visit_region(uint64_t region, void *context)
 {
 	(void)context;
 	if (!memory &&
@@ -104,7 +104,7 @@ void rocm_copies(char **arguments)
 	IMPORT(hsa, int, hsa_memory_copy, (void *, const void *, size_t));
 	void *on_device;
 
-	check(hsa_agent_iterate_regions(gpu, note_region, NULL), "hsa_agent_iterate_regions");
+	check(hsa_agent_iterate_regions(gpu, visit_region, NULL), "hsa_agent_iterate_regions");
 	if (!memory)
 		conclude(NOT_RUN, "ROCm shows no memory of the GPU's own");
 	check(hsa_memory_allocate(memory, PATTERN_SIZE, &on_device), "hsa_memory_allocate");

@@ -4,20 +4,20 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
-const char *library_missing(const struct library *library, const struct libraries *lent,
+const char *library_missing(const struct library *library, const struct libraries *injected,
 			    struct system *image)
 {
 	list_each (name, &library->object.needed)
-		if (!libraries_find(lent, *name) && !system_find(image, *name).path)
+		if (!libraries_find(injected, *name) && !system_find(image, *name).path)
 			return format("%s needs %s, which the image lacks", library->name, *name);
 	return NULL;
 }
 
-const char *library_too_old(const struct library *library, const struct libraries *lent,
+const char *library_too_old(const struct library *library, const struct libraries *injected,
 			    struct system *image)
 {
 	list_each (need, &library->object.version_needs) {
-		if (libraries_find(lent, need->library))
+		if (libraries_find(injected, need->library))
 			continue;
 
 		struct library found = system_find(image, need->library);
@@ -31,7 +31,7 @@ const char *library_too_old(const struct library *library, const struct librarie
 	return NULL;
 }
 
-void library_lend(const struct library *library, const char *directory, json_t *answer)
+void library_inject(const struct library *library, const char *directory, json_t *answer)
 {
 	const char *file = path_name(library->path), *named = path_join(directory, library->name);
 

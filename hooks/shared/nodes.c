@@ -9,14 +9,14 @@
 #include "runtime/base/text.h"
 
 /* access() checks the device cgroup too, and unlike open() it does not wake an idle GPU. */
-static int refusal_of(const char *path)
+static int access_errno(const char *path)
 {
 	return access(path, R_OK | W_OK) < 0 ? errno : 0;
 }
 
 const char *node_problem(const char *path)
 {
-	int number = refusal_of(path);
+	int number = access_errno(path);
 	struct stat status;
 
 	if (!number)
@@ -42,7 +42,7 @@ const char *node_problem(const char *path)
 
 bool node_is_granted(const char *path)
 {
-	int number = refusal_of(path);
+	int number = access_errno(path);
 
 	return number != ENOENT && number != EPERM;
 }

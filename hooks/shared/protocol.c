@@ -10,7 +10,7 @@
 #include "runtime/base/text.h"
 
 /* Between samples, a hook sleeps at least this many times the CPU time of its last sample. */
-#define REST_FACTOR 1000
+#define SLEEP_FACTOR 1000
 
 /* Set if the current request could not be answered from its image_facts. */
 static bool missed_image;
@@ -45,7 +45,7 @@ static int repeat_usage(verb_function *usage, const json_t *request, double inte
 		if (print_answer(answer) < 0)
 			return fail_errno(err, "write the answer");
 		clock_sleep(is_first ? interval
-				     : MAX(interval, REST_FACTOR * (cpu_seconds() - before)));
+				     : MAX(interval, SLEEP_FACTOR * (cpu_seconds() - before)));
 	}
 }
 

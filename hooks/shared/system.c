@@ -38,7 +38,7 @@ static int root_of(struct system *system)
 	return system->root;
 }
 
-static const json_t *recall(const struct system *system, const char *kind, const char *subject)
+static const json_t *find_fact(const struct system *system, const char *kind, const char *subject)
 {
 	return system->facts ? json_object_get(system->facts, format("%s %s", kind, subject))
 			     : NULL;
@@ -48,8 +48,8 @@ static const json_t *recall(const struct system *system, const char *kind, const
  * A failed read may work another time, so a fact is kept only if errno shows that the file was read
  * or is absent.
  */
-static const json_t *remember(struct system *system, const char *kind, const char *subject,
-			      json_t *fact)
+static const json_t *store_fact(struct system *system, const char *kind, const char *subject,
+				json_t *fact)
 {
 	if (system->facts && (!errno || errno == ENOENT || errno == ENOTDIR || errno == EINVAL))
 		json_object_set(system->facts, format("%s %s", kind, subject), fact);
@@ -84,8 +84,8 @@ struct library system_read(struct system *system, const char *path)
 
 	if (!path || *path != '/')
 		return library;
-	if (recall(system, "library", path))
-		return library_from_json(recall(system, "library", path));
+	if (find_fact(system, "library", path))
+		return library_from_json(find_fact(system, "library", path));
 	if (shared_object_read(root_of(system), path, &library.object)) {
 		const char *soname = library.object.soname;
 
@@ -93,14 +93,14 @@ struct library system_read(struct system *system, const char *path)
 		library.name = soname && *soname && !strchr(soname, '/') ? soname : path_name(path);
 	}
 	if (system->facts)
-		remember(system, "library", path, library_to_json(&library));
+		store_fact(system, "library", path, library_to_json(&library));
 	return library;
 }
 
 const char *system_cached_path(struct system *system, const char *name)
 {
-	if (recall(system, "cached", name))
-		return json_string_value(recall(system, "cached", name));
+	if (find_fact(system, "cached", name))
+		return json_string_value(find_fact(system, "cached", name));
 	if (!system->has_cache) {
 		system->cache = loader_cache_read(root_of(system), LOADER_CACHE);
 		system->cache_errno = errno;
@@ -111,7 +111,7 @@ const char *system_cached_path(struct system *system, const char *name)
 
 	errno = system->cache_errno;
 	if (system->facts)
-		remember(system, "cached", name, json_from_text(path));
+		store_fact(system, "cached", name, json_from_text(path));
 	return path;
 }
 
@@ -137,20 +137,20 @@ struct library system_find(struct system *system, const char *name)
 
 const char *system_resolve(struct system *system, const char *path)
 {
-	const json_t *fact = recall(system, "resolved", path);
+	const json_t *fact = find_fact(system, "resolved", path);
 	struct stat status;
 
 	if (!fact)
-		fact = remember(system, "resolved", path,
-				json_from_text(root_stat(root_of(system), path, &status) < 0
-						       ? NULL
-						       : root_resolve(system->root, path)));
+		fact = store_fact(system, "resolved", path,
+				  json_from_text(root_stat(root_of(system), path, &status) < 0
+							 ? NULL
+							 : root_resolve(system->root, path)));
 	return json_string_value(fact);
 }
 
 struct words system_list(struct system *system, const char *directory)
 {
-	const json_t *fact = recall(system, "listed", directory);
+	const json_t *fact = find_fact(system, "listed", directory);
 
 	if (!fact) {
 		auto_close int listing = root_open(root_of(system), directory, O_LIST);
@@ -158,19 +158,19 @@ struct words system_list(struct system *system, const char *directory)
 
 		if (listing >= 0)
 			directory_names(listing, ".", &names);
-		fact = remember(system, "listed", directory,
-				json_pack("{so}", "names", json_from_words(&names)));
+		fact = store_fact(system, "listed", directory,
+				  json_pack("{so}", "names", json_from_words(&names)));
 	}
 	return json_words_at(fact, "names");
 }
 
 const char *system_note(struct system *system, const char *path, const char *section_name)
 {
-	const json_t *fact = recall(system, section_name, path);
+	const json_t *fact = find_fact(system, section_name, path);
 	struct shared_object object;
 
 	if (!fact)
-		fact = remember(
+		fact = store_fact(
 			system, section_name, path,
 			json_from_text(shared_object_read(root_of(system), path, &object)
 					       ? shared_object_note(&object, section_name).data

@@ -142,17 +142,18 @@ static int read_named(const json_t *request, struct named_xclbins *named, struct
 
 int fit_needs(const json_t *request, json_t *answer, struct error *err)
 {
-	const char *model = json_text_at(request, "model"), *asked = model ? board_in(model) : NULL;
+	const char *model = json_text_at(request, "model"),
+		   *requested = model ? board_in(model) : NULL;
 	struct named_xclbins named;
 
 	if (read_named(request, &named, err) < 0)
 		return -1;
-	json_object_set_new(answer, "model", json_from_text(asked));
+	json_object_set_new(answer, "model", json_from_text(requested));
 	list_each (xclbin, &named) {
 		const char *board = board_in(xclbin->contents.platform);
 		bool needs_card = !xclbin->contents.emulation;
 
-		if (needs_card && board && asked && !equal(board, asked))
+		if (needs_card && board && requested && !equal(board, requested))
 			return fail(err,
 				    "%s was built for %s, and the job asks for a %s; build it for "
 				    "that board, or ask for a %s",
@@ -177,7 +178,7 @@ const char *fit_emulation(const json_t *request)
 static int check_named(const char *name, struct xclbin xclbin, const struct cards *cards,
 		       json_t *answer, struct error *err)
 {
-	const char *contrast =
+	const char *mismatch =
 		format("%s was built for %s, and %s", name,
 		       with_interfaces(xclbin.platform, &xclbin.interfaces), shells_of(cards));
 	enum fit fit = best_fit(&xclbin, cards);
@@ -187,11 +188,11 @@ static int check_named(const char *name, struct xclbin xclbin, const struct card
 					   "build it with -t hw, or emulate it with --fpgas none",
 					   name));
 	else if (fit == MISFIT)
-		return fail(err, "%s; build it for that shell, or ask for another card", contrast);
+		return fail(err, "%s; build it for that shell, or ask for another card", mismatch);
 	else if (fit == OTHER_BOARD)
 		answer_warn(answer,
 			    format("%s; it may not load, but there is no interface UUID to tell by",
-				   contrast));
+				   mismatch));
 	return 0;
 }
 

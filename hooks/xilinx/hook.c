@@ -107,7 +107,7 @@ static int inject_emulator(const json_t *request, json_t *answer, struct error *
 
 	if (mode)
 		edit_variable(answer, "XCL_EMULATION_MODE", mode);
-	return xrt_provide(request, NULL, XRT_TO_EMULATE, answer, err);
+	return xrt_inject(request, NULL, XRT_TO_EMULATE, answer, err);
 }
 
 static int inject(const json_t *request, json_t *answer, struct error *err)
@@ -132,8 +132,8 @@ static int inject(const json_t *request, json_t *answer, struct error *err)
 	if (getenv_filled("XCL_EMULATION_MODE"))
 		answer_warn(answer, "XCL_EMULATION_MODE is set, so XRT will emulate and leave the "
 				    "card idle; unset it to use the card");
-	return xrt_provide(request, chosen.items[0].driver, has_xclbin ? XRT_TO_LOAD : XRT_IN_CASE,
-			   answer, err);
+	return xrt_inject(request, chosen.items[0].driver, has_xclbin ? XRT_TO_LOAD : XRT_OPTIONAL,
+			  answer, err);
 }
 
 static int test(const json_t *request, json_t *answer, struct error *err)

@@ -15,7 +15,7 @@
  * XRT loads its modules from below its prefix. Before this release it always looks in lib,
  * whichever directory it was installed in.
  */
-#define KNOWS_ITS_DIRECTORY "2.20"
+#define FIRST_RELEASE_WITH_LIBDIR "2.20"
 
 static const char *const library_directories[] = { "lib", "lib64", ("lib/" MULTIARCH) };
 
@@ -27,8 +27,9 @@ static const char *const emulators[] = { "libxrt_hwemu.so.2", "libxrt_swemu.so.2
 /*
  * Never inject these libraries: the image's programs depend on them, and they depend on each other.
  */
-static const char never_lent[] = "libc.so.* libm.so.* libdl.so.* librt.so.* libpthread.so.* "
-				 "libutil.so.* libresolv.so.* ld-* libstdc++.so.* libgcc_s.so.*";
+static const char never_injected[] =
+	"libc.so.* libm.so.* libdl.so.* librt.so.* libpthread.so.* "
+	"libutil.so.* libresolv.so.* ld-* libstdc++.so.* libgcc_s.so.*";
 
 struct xrt {
 	struct library core;
@@ -78,7 +79,7 @@ static bool find_xrt(struct system *system, const char *preferred_prefix, struct
 /* Returns the directory below $XILINX_XRT in which XRT looks for its modules. */
 static const char *expected_libdir(const struct xrt *xrt)
 {
-	return strverscmp(xrt->release, KNOWS_ITS_DIRECTORY) < 0 ? "lib" : xrt->libdir;
+	return strverscmp(xrt->release, FIRST_RELEASE_WITH_LIBDIR) < 0 ? "lib" : xrt->libdir;
 }
 
 static struct libraries public_libraries_of(struct system *system, const struct xrt *xrt)
@@ -94,7 +95,7 @@ static struct libraries public_libraries_of(struct system *system, const struct 
 	return found;
 }
 
-static void enter_libraries(const struct libraries *own, const char *directory, json_t *answer)
+static void add_to_loader_cache(const struct libraries *own, const char *directory, json_t *answer)
 {
 	list_each (library, own)
 		edit_add(answer, "libraries", json_from_text(path_join(directory, library->name)));
@@ -106,8 +107,8 @@ static void add_file(const char *path, const char *text, json_t *answer)
 }
 
 /* Does what XRT's setup.sh would do, for an installation that the job sees at prefix. */
-static void announce(const struct xrt *xrt, const char *prefix, const char *libdir,
-		     const struct libraries *own, json_t *answer)
+static void set_up_environment(const struct xrt *xrt, const char *prefix, const char *libdir,
+			       const struct libraries *own, json_t *answer)
 {
 	const char *directory = path_join(prefix, libdir);
 	bool is_misplaced = !equal(libdir, expected_libdir(xrt));
@@ -137,13 +138,13 @@ static bool has_python(struct system *system, const struct xrt *xrt)
 	return !xrt->is_packaged && system_resolve(system, path_join(xrt->prefix, "python"));
 }
 
-static void use_images(const json_t *request, struct system *image, const struct xrt *xrt,
-		       json_t *answer)
+static void use_image_xrt(const json_t *request, struct system *image, const struct xrt *xrt,
+			  json_t *answer)
 {
 	struct libraries own = public_libraries_of(image, xrt);
 
-	enter_libraries(&own, xrt->directory, answer);
-	announce(xrt, xrt->prefix, xrt->libdir, &own, answer);
+	add_to_loader_cache(&own, xrt->directory, answer);
+	set_up_environment(xrt, xrt->prefix, xrt->libdir, &own, answer);
 	if (has_python(image, xrt))
 		add_python_path(request, path_join(xrt->prefix, "python"), answer);
 	answer_note(answer, format("XRT %s: the image's, in %s", xrt->release, xrt->directory));
@@ -153,19 +154,21 @@ static void use_images(const json_t *request, struct system *image, const struct
  * Adds the host's copies of dependencies that the image lacks, such as Boost. Returns a message
  * about a dependency that cannot be met, or NULL.
  */
-static const char *complete(struct libraries *lent, struct system *host, struct system *image)
+static const char *add_dependencies(struct libraries *injected, struct system *host,
+				    struct system *image)
 {
-	for (size_t i = 0; i < lent->count; i++) {
-		const struct library library = lent->items[i];
+	for (size_t i = 0; i < injected->count; i++) {
+		const struct library library = injected->items[i];
 
 		list_each (name, &library.object.needed)
-			if (!libraries_find(lent, *name) && !text_matches(*name, never_lent) &&
+			if (!libraries_find(injected, *name) &&
+			    !text_matches(*name, never_injected) &&
 			    !system_find(image, *name).path && system_find(host, *name).path)
-				list_add(lent, system_find(host, *name));
+				list_add(injected, system_find(host, *name));
 
-		const char *unmet = library_missing(&library, lent, image);
+		const char *unmet = library_missing(&library, injected, image);
 
-		if (unmet || (unmet = library_too_old(&library, lent, image)))
+		if (unmet || (unmet = library_too_old(&library, injected, image)))
 			return unmet;
 	}
 	return NULL;
@@ -197,7 +200,7 @@ static void assemble_packaged(const json_t *request, const struct xrt *xrt,
 
 	edit_empty_directory(answer, PREFIX);
 	list_each (library, own)
-		library_lend(library, directory, answer);
+		library_inject(library, directory, answer);
 	if (is_directory(AT_FDCWD, modules))
 		edit_bind(answer, modules, path_join(directory, "xrt"), "ro");
 	list_each (binding, &bindings)
@@ -206,17 +209,18 @@ static void assemble_packaged(const json_t *request, const struct xrt *xrt,
 		add_python_path(request, PREFIX "/python", answer);
 	/* Job scripts usually start by sourcing setup.sh. */
 	add_file(PREFIX "/setup.sh", "export XILINX_XRT=" PREFIX "\n", answer);
-	announce(xrt, PREFIX, expected_libdir(xrt), own, answer);
+	set_up_environment(xrt, PREFIX, expected_libdir(xrt), own, answer);
 }
 
 /*
  * The host's XRT always goes at PREFIX, where it hides the image's XRT even from the image's
  * LD_LIBRARY_PATH.
  */
-static const char *lend_hosts(const json_t *request, struct system *host, const struct xrt *xrt,
-			      enum xrt_purpose purpose, struct system *image, json_t *answer)
+static const char *inject_host_xrt(const json_t *request, struct system *host,
+				   const struct xrt *xrt, enum xrt_purpose purpose,
+				   struct system *image, json_t *answer)
 {
-	struct libraries own = public_libraries_of(host, xrt), lent = { 0 };
+	struct libraries own = public_libraries_of(host, xrt), injected = { 0 };
 
 	array_each (name, emulators) {
 		struct library emulator =
@@ -228,22 +232,22 @@ static const char *lend_hosts(const json_t *request, struct system *host, const 
 			list_add(&own, emulator);
 	}
 	list_each (library, &own)
-		list_add(&lent, *library);
+		list_add(&injected, *library);
 	list_add(&host->library_path, xrt->directory);
 
-	const char *unmet = complete(&lent, host, image);
+	const char *unmet = add_dependencies(&injected, host, image);
 
 	if (unmet)
 		return format("the host's XRT %s cannot load there: %s", xrt->release, unmet);
-	list_each (library, &lent)
+	list_each (library, &injected)
 		if (!libraries_find(&own, library->name))
-			library_lend(library, LENT_DIRECTORY, answer);
+			library_inject(library, INJECTED_DIRECTORY, answer);
 	if (xrt->is_packaged) {
 		assemble_packaged(request, xrt, &own, answer);
 	} else {
 		edit_bind(answer, xrt->prefix, PREFIX, "ro");
-		enter_libraries(&own, path_join(PREFIX, xrt->libdir), answer);
-		announce(xrt, PREFIX, xrt->libdir, &own, answer);
+		add_to_loader_cache(&own, path_join(PREFIX, xrt->libdir), answer);
+		set_up_environment(xrt, PREFIX, xrt->libdir, &own, answer);
 	}
 	if (has_python(host, xrt))
 		add_python_path(request, PREFIX "/python", answer);
@@ -251,44 +255,44 @@ static const char *lend_hosts(const json_t *request, struct system *host, const 
 	return NULL;
 }
 
-int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
-		struct error *err)
+int xrt_inject(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
+	       struct error *err)
 {
 	const char *release = driver ? release_of(driver) : NULL,
-		   *wish = getenv_filled("BERTH_XRT"), *obstacle;
+		   *forced = getenv_filled("BERTH_XRT"), *problem;
 	struct system image = system_of_image(request, answer);
-	struct xrt images, hosts;
-	bool image_has_one = find_xrt(&image, NULL, &images);
+	struct xrt image_xrt, host_xrt;
+	bool image_has_one = find_xrt(&image, NULL, &image_xrt);
 
-	if (wish && strcasecmp(wish, "image") != 0)
+	if (forced && strcasecmp(forced, "image") != 0)
 		return fail(err, "BERTH_XRT=%s: the only value is image; correct or unset it",
-			    wish);
-	if (image_has_one && (wish || !release || equal(images.release, release))) {
-		use_images(request, &image, &images, answer);
+			    forced);
+	if (image_has_one && (forced || !release || equal(image_xrt.release, release))) {
+		use_image_xrt(request, &image, &image_xrt, answer);
 		return 0;
 	}
-	if (wish)
+	if (forced)
 		return 0;
 
 	struct system host = system_of_host();
 
-	if (!find_xrt(&host, getenv_filled("XILINX_XRT"), &hosts))
-		obstacle = "the host has none to lend";
-	else if (release && !equal(hosts.release, release))
-		obstacle = format("the host's is %s", hosts.release);
-	else if (!(obstacle = lend_hosts(request, &host, &hosts, purpose, &image, answer)))
+	if (!find_xrt(&host, getenv_filled("XILINX_XRT"), &host_xrt))
+		problem = "the host has none to lend";
+	else if (release && !equal(host_xrt.release, release))
+		problem = format("the host's is %s", host_xrt.release);
+	else if (!(problem = inject_host_xrt(request, &host, &host_xrt, purpose, &image, answer)))
 		return 0;
 	if (purpose == XRT_TO_EMULATE) {
 		answer_warn(answer, format("the image has no XRT to emulate with, and %s; use an "
 					   "image with XRT",
-					   obstacle));
+					   problem));
 		return 0;
 	}
 	error_set(err,
 		  "the driver needs XRT %s, the image has %s, and %s; use an image with that XRT "
 		  "or like the host's system, or set BERTH_XRT=image to go on as it is",
-		  release ? release : "of its own version", image_has_one ? images.release : "none",
-		  obstacle);
+		  release ? release : "of its own version",
+		  image_has_one ? image_xrt.release : "none", problem);
 	if (image_has_one || purpose == XRT_TO_LOAD)
 		return -1;
 	answer_warn(answer, err->text);

@@ -4,8 +4,8 @@
 #include "runtime/base/json.h"
 
 /* If no XRT can be supplied, an image without XRT is refused only for XRT_TO_LOAD. */
-enum xrt_purpose { XRT_IN_CASE, XRT_TO_LOAD, XRT_TO_EMULATE };
+enum xrt_purpose { XRT_OPTIONAL, XRT_TO_LOAD, XRT_TO_EMULATE };
 
 /* driver is the version of the kernel driver, or NULL. */
-int xrt_provide(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
-		struct error *err);
+int xrt_inject(const json_t *request, const char *driver, enum xrt_purpose purpose, json_t *answer,
+	       struct error *err);

@@ -6,13 +6,13 @@
 #include "images/store/eviction.h"
 #include "images/store/import_lock.h"
 
-struct providing {
+struct preparation {
 	const struct image_request *request;
 	struct store *store;
 	const struct image_name *name;
 };
 
-static bool is_ready(const struct providing *self, const struct image_record *record)
+static bool is_ready(const struct preparation *self, const struct image_record *record)
 {
 	struct image image;
 
@@ -23,7 +23,7 @@ static bool is_ready(const struct providing *self, const struct image_record *re
 	return lookup_image(self->request, &self->store->cache, self->name, record, &image);
 }
 
-static int unpack(const struct providing *self, struct source *source, struct error *err)
+static int unpack(const struct preparation *self, struct source *source, struct error *err)
 {
 	if (store_import(self->store, source, err) < 0)
 		return -1;
@@ -31,7 +31,7 @@ static int unpack(const struct providing *self, struct source *source, struct er
 	return 0;
 }
 
-static int unpack_from_library(const struct providing *self, const char *library,
+static int unpack_from_library(const struct preparation *self, const char *library,
 			       const struct image_record *stored, struct error *err)
 {
 	const char *path = library_sif_path(library, stored->digest);
@@ -54,7 +54,7 @@ static int unpack_from_library(const struct providing *self, const char *library
  * Uses only the cache and the libraries, never the network. Returns 1 on success, 0 if the source
  * is needed, and -1 on failure.
  */
-static int provide_from_storage(const struct providing *self, const struct image_record *record,
+static int prepare_from_storage(const struct preparation *self, const struct image_record *record,
 				struct error *err)
 {
 	struct image_record stored;
@@ -63,7 +63,7 @@ static int provide_from_storage(const struct providing *self, const struct image
 		return 1;
 	if (!record->digest)
 		return 0;
-	if (store_revive(self->store, record))
+	if (store_recover(self->store, record))
 		return 1;
 
 	const char *library = lookup_library(self->request, record->digest, &stored);
@@ -72,7 +72,7 @@ static int provide_from_storage(const struct providing *self, const struct image
 }
 
 /* Looks for an image with the same digest that is stored under any name. */
-static int provide_by_digest(const struct providing *self, struct image_record *record,
+static int prepare_by_digest(const struct preparation *self, struct image_record *record,
 			     struct error *err)
 {
 	struct image_name by_digest = { IMAGE_DIGEST, .key = record->digest,
@@ -86,14 +86,14 @@ static int provide_by_digest(const struct providing *self, struct image_record *
 	known.file_size = self->name->kind == IMAGE_FILE ? record->file_size : 0;
 	known.squashfs_offset = record->squashfs_offset;
 
-	int result = provide_from_storage(self, &known, err);
+	int result = prepare_from_storage(self, &known, err);
 
 	if (result > 0)
 		*record = known;
 	return result;
 }
 
-static int provide_from_source(const struct providing *self, struct source *source,
+static int prepare_from_source(const struct preparation *self, struct source *source,
 			       struct error *err)
 {
 	const struct image_request *request = self->request;
@@ -103,10 +103,10 @@ static int provide_from_source(const struct providing *self, struct source *sour
 		return -1;
 	if (self->name->kind == IMAGE_DIRECTORY)
 		return 0;
-	if ((result = provide_by_digest(self, &source->record, err)))
+	if ((result = prepare_by_digest(self, &source->record, err)))
 		return result;
 	if (source->open_download) {
-		int copy = nameless_file(staging);
+		int copy = anonymous_file(staging);
 
 		if (copy < 0)
 			return fail_errno(err, "make room for it");
@@ -125,28 +125,28 @@ static int provide_from_source(const struct providing *self, struct source *sour
 }
 
 /* Makes the request's image ready for a job. Afterwards lookup_image() finds it by the record. */
-static int image_provide(const struct image_request *request, struct store *store,
+static int prepare_image(const struct image_request *request, struct store *store,
 			 const struct image_name *name, struct image_record *record,
 			 struct error *err)
 {
-	const struct providing self = { request, store, name };
-	scoped(turn_end) struct turn turn =
-		turn_take(store->cache.fd, name->key, name->text, request->stall_seconds);
+	const struct preparation self = { request, store, name };
+	scoped(import_lock_release) struct import_lock lock =
+		import_lock_acquire(store->cache.fd, name->key, name->text, request->stall_seconds);
 	struct source *source = allocate_permanent(sizeof *source);
 	bool refresh = request->refresh && image_is_remote(name);
 	int result = 0;
 
 	if (!refresh && lookup_record(request, &store->cache, name, record))
-		result = provide_from_storage(&self, record, err);
+		result = prepare_from_storage(&self, record, err);
 	if (result > 0)
 		return 0;
 	if (result == 0 && request->offline && image_is_remote(name))
 		return fail(err,
 			    "neither the library nor the cache has it, and --pull is never; run "
 			    "berth pull first");
-	if (result < 0 || provide_from_source(&self, source, err) < 0 ||
-	    store_remember(store, name, &source->record, err) < 0)
-		return store_advise(store, err);
+	if (result < 0 || prepare_from_source(&self, source, err) < 0 ||
+	    store_record_name(store, name, &source->record, err) < 0)
+		return store_explain_failure(store, err);
 	*record = source->record;
 	return 0;
 }
@@ -159,7 +159,7 @@ int command_provide(const struct image_request *request, struct store *store, st
 	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,
 			     &name, err) < 0)
 		return -1;
-	if (image_provide(request, store, &name, &record, err) < 0)
+	if (prepare_image(request, store, &name, &record, err) < 0)
 		return fail_within(err, "image %s", name.text);
 	json_print(record_to_json(&record));
 	return 0;

@@ -18,16 +18,16 @@
 #include "runtime/base/units.h"
 
 /* This marker stays in a version's directory until the index and the link show the version. */
-#define UNSETTLED "unsettled"
+#define PENDING_MARKER "unsettled"
 #define NO_GROUP ((gid_t)-1)
 
 struct publishing {
 	const struct image_request *request;
-	struct custody custody;
-	struct census census;
+	struct catalog_lock lock;
+	struct manifest_builder builder;
 	struct dataset_version version;
 	gid_t readers;
-	const char *draft; /* a name inside the dataset's directory */
+	const char *staging; /* a name inside the dataset's directory */
 };
 
 static const struct dataset_version *last_of(const struct dataset_versions *versions)
@@ -73,11 +73,11 @@ static int find_readers(struct publishing *self, struct error *err)
 static int describe(struct publishing *self, struct error *err)
 {
 	const struct image_request *request = self->request;
-	const struct dataset_versions *versions = &self->custody.versions;
+	const struct dataset_versions *versions = &self->lock.versions;
 	const struct dataset_version *last =
 		versions->count ? last_of(versions) : &(struct dataset_version){ 0 };
 	const struct passwd *account = getpwuid(geteuid());
-	const struct dataset_version *base = self->census.base;
+	const struct dataset_version *base = self->builder.base;
 	struct dataset_version *version = &self->version;
 
 	version->version = request->version ? request->version : next_number(versions);
@@ -102,19 +102,19 @@ static int describe(struct publishing *self, struct error *err)
 /*
  * ROOT/NAME may be a dataset that was put there by hand. It is never replaced, but can be adopted.
  */
-static int consider_adoption(struct publishing *self, struct error *err)
+static int check_adoption(struct publishing *self, struct error *err)
 {
-	const struct custody *custody = &self->custody;
-	const char *path = path_join(custody->root, custody->name),
-		   *link = path_link(AT_FDCWD, path), *real = path_real(path);
+	const struct catalog_lock *lock = &self->lock;
+	const char *path = path_join(lock->root, lock->name), *link = path_link(AT_FDCWD, path),
+		   *real = path_real(path);
 	bool is_adopted = false;
 	struct stat status;
 
 	if (lstat(path, &status) < 0 || (link && after(link, CATALOG "/")))
 		return 0;
-	list_each (version, &custody->versions)
+	list_each (version, &lock->versions)
 		is_adopted |= version->form == FORM_IN_PLACE;
-	if (is_adopted && status.st_dev != custody->owner.st_dev)
+	if (is_adopted && status.st_dev != lock->owner.st_dev)
 		return fail(err,
 			    "%s is a mount point, which no new version can replace; publish under "
 			    "another name",
@@ -127,12 +127,12 @@ static int consider_adoption(struct publishing *self, struct error *err)
 	if (is_adopted)
 		return 0;
 	if (!real || !equal(real, self->version.source) || self->request->pack ||
-	    self->request->add || !self->census.is_directory)
+	    self->request->add || !self->builder.is_directory)
 		return fail(err,
 			    "%s was put there by hand, and is not replaced; adopt it first with "
 			    "berth dataset publish %s %s, or choose another name",
-			    path, custody->name, text_shell_word(path));
-	if (link && path_below(real, path_real(custody->root)))
+			    path, lock->name, text_shell_word(path));
+	if (link && path_below(real, path_real(lock->root)))
 		return fail(err,
 			    "%s is a link into another dataset, and would change with that; adopt "
 			    "that one, or publish a copy under another name",
@@ -153,8 +153,8 @@ static int open_source(struct publishing *self, const char *root, struct error *
 	struct stat status;
 
 	if (!(self->version.source = path_real(typed)) ||
-	    (self->census.source = open(typed, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0 ||
-	    fstat(self->census.source, &status) < 0)
+	    (self->builder.source = open(typed, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0 ||
+	    fstat(self->builder.source, &status) < 0)
 		return fail_errno(err, "the source %s", typed);
 	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
 		return fail(err,
@@ -166,7 +166,7 @@ static int open_source(struct publishing *self, const char *root, struct error *
 			    "the source %s holds the datasets themselves; name a directory beside "
 			    "or in %s",
 			    typed, root);
-	self->census.is_directory = S_ISDIR(status.st_mode);
+	self->builder.is_directory = S_ISDIR(status.st_mode);
 	return 0;
 }
 
@@ -174,27 +174,27 @@ static int open_source(struct publishing *self, const char *root, struct error *
  * Jobs get the newest version, so --add builds on it, and otherwise its files are guarded against
  * being dropped by mistake.
  */
-static int relate_to_newest(struct publishing *self, struct error *err)
+static int choose_base(struct publishing *self, struct error *err)
 {
-	const struct dataset_version *newest = catalog_newest(&self->custody.versions);
+	const struct dataset_version *newest = catalog_newest(&self->lock.versions);
 
 	if (self->request->add && !newest)
 		return fail(err, "it has no version to add to; check the name, or leave out --add");
 	if (self->request->add)
-		self->census.base = newest;
+		self->builder.base = newest;
 	else if (!self->request->force)
-		self->census.guarded = newest;
+		self->builder.guarded = newest;
 	return 0;
 }
 
-static int open_previous(const struct custody *custody, const struct dataset_version *base)
+static int open_previous(const struct catalog_lock *lock, const struct dataset_version *base)
 {
 	const struct dataset_version *previous = NULL;
 
-	list_each (version, &custody->versions)
+	list_each (version, &lock->versions)
 		previous = version->deleted || version->form == FORM_PACKED ? previous : version;
 	previous = base && base->form != FORM_PACKED ? base : previous;
-	return previous ? openat(custody->root_fd,
+	return previous ? openat(lock->root_fd,
 				 catalog_data(previous->name, previous->version, previous->form),
 				 O_LIST)
 			: -1;
@@ -212,47 +212,47 @@ static int restrict_to(gid_t readers, int fd, mode_t mode)
 									      : fchmod(fd, mode);
 }
 
-static int fill(struct publishing *self, int draft, int data, struct error *err)
+static int fill(struct publishing *self, int staging, int data, struct error *err)
 {
-	struct census *census = &self->census;
-	auto_close int previous = open_previous(&self->custody, census->base);
+	struct manifest_builder *builder = &self->builder;
+	auto_close int previous = open_previous(&self->lock, builder->base);
 
-	unlinkat(draft, VERSION_MANIFEST, 0);
+	unlinkat(staging, VERSION_MANIFEST, 0);
 
-	int fd = openat(draft, VERSION_MANIFEST, O_FRESH, 0444);
-	auto_fclose FILE *manifest = census->manifest = fd < 0 ? NULL : fdopen(fd, "w");
+	int fd = openat(staging, VERSION_MANIFEST, O_FRESH, 0444);
+	auto_fclose FILE *manifest = builder->manifest = fd < 0 ? NULL : fdopen(fd, "w");
 
 	if (!manifest || restrict_to(self->readers, fd, 0444) < 0)
 		return fail_errno(err, "create the manifest");
-	if ((self->version.adopted ? dataset_adopt(census, err)
+	if ((self->version.adopted ? dataset_adopt(builder, err)
 	     : self->version.form == FORM_PACKED
-		     ? dataset_pack(census, draft, data, err)
-		     : dataset_copy(census, draft, data, previous, err)) < 0)
+		     ? dataset_pack(builder, staging, data, err)
+		     : dataset_copy(builder, staging, data, previous, err)) < 0)
 		return fail_within(err, "%s", self->request->images.items[1]);
 	if (fflush(manifest) != 0 || fsync(fd) < 0)
 		return fail_errno(err, "write the manifest");
 	if (restrict_to(self->readers, data, 0555) < 0)
 		return fail_errno(err, "set who may read it");
 	/* Make adopted files readable by all only now that the top directory restricts access. */
-	return self->version.adopted ? dataset_seal(data, err) : 0;
+	return self->version.adopted ? dataset_make_read_only(data, err) : 0;
 }
 
-static int commit(struct publishing *self, int draft, struct error *err)
+static int commit(struct publishing *self, int staging, struct error *err)
 {
 	struct dataset_version *version = &self->version;
 
-	version->files = self->census.files;
-	version->bytes = self->census.bytes;
+	version->files = self->builder.files;
+	version->bytes = self->builder.bytes;
 	version->published = text_copy(human_moment(time(NULL), false).text);
 
 	const char *record = json_format(json_permanent(catalog_record(version)));
 
-	unlinkat(draft, VERSION_RECORD, 0);
-	if (file_write(draft, VERSION_RECORD, record, strlen(record), 0444) < 0 ||
-	    file_write(draft, UNSETTLED, "", 0, 0644) < 0 || syncfs(draft) < 0 ||
-	    custody_share(&self->custody, draft) < 0 ||
-	    renameat(self->custody.directory, self->draft, self->custody.directory,
-		     version->version) < 0)
+	unlinkat(staging, VERSION_RECORD, 0);
+	if (file_write(staging, VERSION_RECORD, record, strlen(record), 0444) < 0 ||
+	    file_write(staging, PENDING_MARKER, "", 0, 0644) < 0 || syncfs(staging) < 0 ||
+	    catalog_share_directory(&self->lock, staging) < 0 ||
+	    renameat(self->lock.directory, self->staging, self->lock.directory, version->version) <
+		    0)
 		return fail_errno(err, "record the version");
 	return 0;
 }
@@ -260,53 +260,53 @@ static int commit(struct publishing *self, int draft, struct error *err)
 /* Only a copy has a journal, so only a copy can be resumed. */
 static int write_version(struct publishing *self, struct error *err)
 {
-	int directory = self->custody.directory;
+	int directory = self->lock.directory;
 	bool resumes = !self->version.adopted && self->version.form != FORM_PACKED &&
-		       file_exists(directory, path_join(self->draft, DRAFT_JOURNAL));
+		       file_exists(directory, path_join(self->staging, COPY_JOURNAL));
 
-	if ((!resumes && tree_remove(directory, self->draft) < 0) ||
-	    make_directories(directory, self->draft, 0700) < 0)
-		return fail_errno(err, "make a draft");
+	if ((!resumes && tree_remove(directory, self->staging) < 0) ||
+	    make_directories(directory, self->staging, 0700) < 0)
+		return fail_errno(err, "make a staging directory");
 
-	auto_close int draft = openat(directory, self->draft, O_LIST);
+	auto_close int staging = openat(directory, self->staging, O_LIST);
 
-	if (!self->version.adopted && (make_directories(draft, VERSION_DATA, 0755) < 0 ||
-				       fchmodat(draft, VERSION_DATA, 0755, 0) < 0))
-		return fail_errno(err, "make a draft");
+	if (!self->version.adopted && (make_directories(staging, VERSION_DATA, 0755) < 0 ||
+				       fchmodat(staging, VERSION_DATA, 0755, 0) < 0))
+		return fail_errno(err, "make a staging directory");
 
-	auto_close int data = self->version.adopted ? dup(self->census.source)
-						    : openat(draft, VERSION_DATA, O_LIST);
+	auto_close int data = self->version.adopted ? dup(self->builder.source)
+						    : openat(staging, VERSION_DATA, O_LIST);
 
-	return fill(self, draft, data, err) < 0 ? -1 : commit(self, draft, err);
+	return fill(self, staging, data, err) < 0 ? -1 : commit(self, staging, err);
 }
 
 /* The staging directory is kept for resuming if the system failed, but not if the source is bad. */
-static int give_up(const struct publishing *self, struct error *err)
+static int handle_failure(const struct publishing *self, struct error *err)
 {
-	const struct custody *custody = &self->custody;
+	const struct catalog_lock *lock = &self->lock;
 
 	if (err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG)
-		error_append(err, "the file system or quota of %s is full", custody->root);
-	if (err->number && file_exists(custody->directory, path_join(self->draft, DRAFT_JOURNAL)))
+		error_append(err, "the file system or quota of %s is full", lock->root);
+	if (err->number && file_exists(lock->directory, path_join(self->staging, COPY_JOURNAL)))
 		return fail_advice(
 			err,
 			"mend that and repeat the command to resume, or remove %s/" CATALOG
 			"/%s/%s",
-			custody->root, custody->name, self->draft);
-	tree_remove(custody->directory, self->draft);
+			lock->root, lock->name, self->staging);
+	tree_remove(lock->directory, self->staging);
 	return -1;
 }
 
-static int announce(struct publishing *self, struct error *err)
+static int finish_publishing(struct publishing *self, struct error *err)
 {
-	if (custody_settle(&self->custody, err) < 0)
+	if (catalog_refresh(&self->lock, err) < 0)
 		return fail_advice(err,
 				   "the version is stored, and repeating the command will show it");
 
-	const struct dataset_version *version = last_of(&self->custody.versions);
+	const struct dataset_version *version = last_of(&self->lock.versions);
 
-	unlinkat(self->custody.directory, path_join(version->version, DRAFT_JOURNAL), 0);
-	unlinkat(self->custody.directory, path_join(version->version, UNSETTLED), 0);
+	unlinkat(self->lock.directory, path_join(version->version, COPY_JOURNAL), 0);
+	unlinkat(self->lock.directory, path_join(version->version, PENDING_MARKER), 0);
 	if (self->request->json)
 		json_print(json_permanent(catalog_record(version)));
 	say("%s %s@%s: %s, %s%s%s", version->adopted ? "adopted" : "published", version->name,
@@ -317,11 +317,12 @@ static int announce(struct publishing *self, struct error *err)
 }
 
 /* Returns whether the same command was killed after storing its version, but before showing it. */
-static bool only_needs_settling(const struct publishing *self)
+static bool only_needs_refresh(const struct publishing *self)
 {
-	const struct dataset_version *last = last_of(&self->custody.versions);
+	const struct dataset_version *last = last_of(&self->lock.versions);
 
-	return last && file_exists(self->custody.directory, path_join(last->version, UNSETTLED)) &&
+	return last &&
+	       file_exists(self->lock.directory, path_join(last->version, PENDING_MARKER)) &&
 	       last->source && equal(last->source, self->version.source) &&
 	       (!self->request->version || equal(self->request->version, last->version)) &&
 	       (self->request->add || self->request->pack == (last->form == FORM_PACKED));
@@ -334,27 +335,27 @@ static int publish(struct publishing *self, const char *root, struct error *err)
 	if (catalog_check_name("dataset", self->version.name, err) < 0 ||
 	    (request->version && catalog_check_name("version", request->version, err) < 0) ||
 	    open_source(self, root, err) < 0 ||
-	    custody_take(root, self->version.name, &self->custody, err) < 0)
+	    catalog_lock_acquire(root, self->version.name, &self->lock, err) < 0)
 		return -1;
-	if (only_needs_settling(self))
-		return announce(self, err);
-	if (relate_to_newest(self, err) < 0 || describe(self, err) < 0 ||
-	    consider_adoption(self, err) < 0)
+	if (only_needs_refresh(self))
+		return finish_publishing(self, err);
+	if (choose_base(self, err) < 0 || describe(self, err) < 0 || check_adoption(self, err) < 0)
 		return -1;
-	if (census_survey(&self->census, err) < 0)
+	if (manifest_builder_prescan(&self->builder, err) < 0)
 		return fail_within(err, "%s", request->images.items[1]);
-	return write_version(self, err) < 0 ? give_up(self, err) : announce(self, err);
+	return write_version(self, err) < 0 ? handle_failure(self, err)
+					    : finish_publishing(self, err);
 }
 
 int command_publish(const struct image_request *request, struct store *store, struct error *err)
 {
 	const char *path = request->images.items[0];
-	struct publishing self = { request, CUSTODY_NONE, .version.name = path_name(path),
-				   .readers = NO_GROUP, .draft = format(".draft-%u", geteuid()) };
+	struct publishing self = { request, CATALOG_LOCK_NONE, .version.name = path_name(path),
+				   .readers = NO_GROUP, .staging = format(".draft-%u", geteuid()) };
 	int result = publish(&self, path_parent(path), err);
 
 	(void)store;
-	ledger_free(&self.census.paths);
-	custody_end(&self.custody);
+	path_table_free(&self.builder.paths);
+	catalog_lock_release(&self.lock);
 	return result < 0 ? fail_within(err, "publish %s", self.version.name) : 0;
 }

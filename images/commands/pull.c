@@ -25,7 +25,7 @@ struct pull {
 	bool was_there;
 	/* The library's SIF that was verified last. is_intact holds the result. */
 	const char *checked;
-	bool is_whole;
+	bool is_intact;
 };
 
 static int copy_file(const char *path, int fd, struct error *err)
@@ -45,19 +45,19 @@ static int copy_file(const char *path, int fd, struct error *err)
 	return result;
 }
 
-static bool is_whole(struct pull *self, const char *path, const struct image_record *record)
+static bool is_intact(struct pull *self, const char *path, const struct image_record *record)
 {
 	struct error err;
 
 	if (self->checked && equal(self->checked, path))
-		return self->is_whole;
+		return self->is_intact;
 	progress_start(format("verifying %s", path), record->file_size, false);
 	self->checked = path;
-	self->is_whole = sif_check_file(path, record->file_digest, &err) == 0;
+	self->is_intact = sif_check_file(path, record->file_digest, &err) == 0;
 	progress_stop();
-	if (!self->is_whole)
+	if (!self->is_intact)
 		say("%s is not used: %s", path, err.text);
-	return self->is_whole;
+	return self->is_intact;
 }
 
 /* Returns the path of a library's SIF with this digest, or NULL if it is missing or damaged. */
@@ -72,7 +72,7 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 	/* A SIF that was converted without the image's config is converted again. */
 	if (self->source.has_config && !record->config && !self->request->only_pins)
 		return NULL;
-	return self->request->only_pins || is_whole(self, path, record) ? path : NULL;
+	return self->request->only_pins || is_intact(self, path, record) ? path : NULL;
 }
 
 /* A SIF is copied unchanged, so that it keeps its signatures and other objects. */
@@ -99,21 +99,21 @@ static int fill(struct pull *self, int fd, struct error *err)
 static int write_sif(struct pull *self, const char *directory, struct error *err)
 {
 	struct image_record *record = &self->source.record;
-	scoped(draft_discard) struct draft draft = { .fd = -1 };
+	scoped(atomic_file_discard) struct atomic_file output = { .fd = -1 };
 
-	if (draft_start(directory, &draft, err) < 0 || fill(self, draft.fd, err) < 0)
+	if (atomic_file_create(directory, &output, err) < 0 || fill(self, output.fd, err) < 0)
 		return -1;
 	if (!record->digest) {
-		if (digest_of_file(draft.fd, &record->file_digest, err) < 0)
+		if (digest_of_file(output.fd, &record->file_digest, err) < 0)
 			return -1;
 		record->digest = record->file_digest;
 	}
-	draft_make_executable(&draft);
+	atomic_file_make_executable(&output);
 	if (self->library)
-		share_like(self->library, draft.path);
+		share_like(self->library, output.path);
 	self->path = self->library ? library_sif_path(self->library, record->digest)
 				   : self->request->output;
-	return draft_publish(&draft, self->path, true, err);
+	return atomic_file_commit(&output, self->path, true, err);
 }
 
 static int pull_to_file(struct pull *self, struct error *err)
@@ -137,8 +137,9 @@ static int pull_to_library(struct pull *self, struct error *err)
 		if (write_sif(self, path_join(self->library, "images"), err) < 0)
 			return -1;
 		record->layers = (struct words){ 0 };
-		if (draft_record(self->library, library_record_path(self->library, record->digest),
-				 record, err) < 0) {
+		if (atomic_file_write_record(self->library,
+					     library_record_path(self->library, record->digest),
+					     record, err) < 0) {
 			unlink(self->path);
 			return -1;
 		}
@@ -150,8 +151,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 					    : format("%s %s", name->text,
 						     record->platform ? record->platform : "any");
 	record->reference = name->text;
-	return draft_record(self->library, path_join(self->library, record_path(record->key)),
-			    record, err);
+	return atomic_file_write_record(
+		self->library, path_join(self->library, record_path(record->key)), record, err);
 }
 
 /* Returns 1 if a library has a usable image under this name, so that no registry is needed. */
@@ -178,13 +179,13 @@ static int pull(struct pull *self, struct error *err)
 	if (source_open(request, &self->name, self->store->staging.fd, &self->source, err) == 0)
 		return self->library ? pull_to_library(self, err) : pull_to_file(self, err);
 	if (err->number != EHOSTUNREACH || use_stored(self, &ignored) <= 0)
-		return store_advise(self->store, err);
+		return store_explain_failure(self->store, err);
 	say("%s cannot be reached to ask for a newer %s, so the library's stands",
 	    self->name.registry, self->name.text);
 	return 0;
 }
 
-static int advise(const struct pull *self, struct error *err)
+static int explain_failure(const struct pull *self, struct error *err)
 {
 	bool is_full = err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
 
@@ -212,7 +213,7 @@ static int open_library(const char *library, struct error *err)
 			   "put a directory of your own first in BERTH_LIBRARY, or use -o FILE");
 }
 
-static void announce(const struct pull *self)
+static void print_result(const struct pull *self)
 {
 	const struct image_record *record = &self->source.record;
 
@@ -246,15 +247,15 @@ int command_pull(const struct image_request *request, struct store *store, struc
 		return -1;
 
 	/* With -o there is no library, so there is nothing to wait for and no lock is taken. */
-	scoped(turn_end) struct turn turn =
-		turn_take(library, self->name.key, self->name.text, request->stall_seconds);
+	scoped(import_lock_release) struct import_lock lock = import_lock_acquire(
+		library, self->name.key, self->name.text, request->stall_seconds);
 
-	if (turn.fd >= 0)
-		share_like(self->library, path_join(self->library, turn.path));
+	if (lock.fd >= 0)
+		share_like(self->library, path_join(self->library, lock.path));
 	if (pull(self, err) < 0) {
 		error_prepend(err, "pull %s", self->name.text);
-		return advise(self, err);
+		return explain_failure(self, err);
 	}
-	announce(self);
+	print_result(self);
 	return 0;
 }

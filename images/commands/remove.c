@@ -38,8 +38,8 @@ static json_t *describe(const struct stored_image *image)
 			 "size_bytes", (json_int_t)image->size);
 }
 
-static void tell_removed(const struct removal *self, const struct stored_image *image,
-			 const char *name)
+static void report_removed(const struct removal *self, const struct stored_image *image,
+			   const char *name)
 {
 	json_array_append_new(self->removed, describe(image));
 	say("%s %s from the %s (%s)", self->request->dry_run ? "would remove" : "removed", name,
@@ -87,7 +87,7 @@ static int remove_copy(const struct removal *self, const struct store *store,
 		eviction_remove(store, image);
 	else if (!self->request->dry_run && remove_from_library(image, err) < 0)
 		return -1;
-	tell_removed(self, image, found->by_digest ? image->record.digest : found->name.text);
+	report_removed(self, image, found->by_digest ? image->record.digest : found->name.text);
 	return 0;
 }
 
@@ -132,7 +132,7 @@ int command_remove(const struct image_request *request, struct store *store, str
 }
 
 /* Removes the records of mounted or changed files. Losing a record only slows the next start. */
-static void forget_stale_names(const struct cache *cache)
+static void remove_stale_names(const struct cache *cache)
 {
 	struct image_record record;
 	struct words names;
@@ -154,7 +154,7 @@ static int prune_library(const struct removal *self, const char *library, uint64
 	struct inventory own = { 0 };
 
 	if (!request->dry_run)
-		drafts_sweep(path_join(library, "images"));
+		atomic_files_sweep(path_join(library, "images"));
 	inventory_add_library(&own, library);
 	list_each (image, &own) {
 		if (!request->all || image->names.count)
@@ -167,7 +167,7 @@ static int prune_library(const struct removal *self, const char *library, uint64
 		}
 		if (!request->dry_run && remove_from_library(image, err) < 0)
 			return -1;
-		tell_removed(self, image, image->record.digest);
+		report_removed(self, image, image->record.digest);
 		*freed += image->size;
 	}
 	return 0;
@@ -181,11 +181,11 @@ int command_prune(const struct image_request *request, struct store *store, stru
 	uint64_t freed = eviction_prune(store, request->dry_run, &evicted);
 
 	list_each (image, &evicted)
-		tell_removed(&self, image,
-			     image->names.count ? image->names.items[0].reference
-						: image->record.digest);
+		report_removed(&self, image,
+			       image->names.count ? image->names.items[0].reference
+						  : image->record.digest);
 	if (!request->dry_run)
-		forget_stale_names(&store->cache);
+		remove_stale_names(&store->cache);
 	if (request->library.count &&
 	    prune_library(&self, request->library.items[0], &freed, err) < 0)
 		return -1;

@@ -7,31 +7,32 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 
-static int mark(const struct custody *custody, const struct dataset_version *version,
+static int mark(const struct catalog_lock *lock, const struct dataset_version *version,
 		const char *marker, bool present, struct error *err)
 {
 	const char *path = path_join(version->version, marker);
 
-	if (present == file_exists(custody->directory, path) ||
-	    (present ? file_write(custody->directory, path, "", 0, 0644)
-		     : unlinkat(custody->directory, path, 0)) == 0)
+	if (present == file_exists(lock->directory, path) ||
+	    (present ? file_write(lock->directory, path, "", 0, 0644)
+		     : unlinkat(lock->directory, path, 0)) == 0)
 		return 0;
-	return fail_errno(err, "change %s/%s", custody->root,
+	return fail_errno(err, "change %s/%s", lock->root,
 			  catalog_directory(version->name, version->version));
 }
 
 /* A job holds a read lock on the record of each version that its --dataset names. */
-static bool is_named_by_a_job(const struct custody *custody, const struct dataset_version *version)
+static bool is_named_by_a_job(const struct catalog_lock *lock,
+			      const struct dataset_version *version)
 {
-	auto_close int fd = openat(custody->directory, path_join(version->version, VERSION_RECORD),
+	auto_close int fd = openat(lock->directory, path_join(version->version, VERSION_RECORD),
 				   O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_WRLCK };
+	struct flock query = { .l_type = F_WRLCK };
 
-	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &query) == 0 && query.l_type != F_UNLCK;
 }
 
 /* The record stays, so that the version's name is never used for other data. */
-static int delete_data(struct custody *custody, const struct dataset_version *version, bool force,
+static int delete_data(struct catalog_lock *lock, const struct dataset_version *version, bool force,
 		       struct error *err)
 {
 	const char *data = catalog_data(version->name, version->version, FORM_TREE);
@@ -40,22 +41,22 @@ static int delete_data(struct custody *custody, const struct dataset_version *ve
 	if (!version->retired)
 		return fail(err, "it is not retired; retire it first, and delete it when the jobs "
 				 "that use it have ended");
-	if (!force && is_named_by_a_job(custody, version))
+	if (!force && is_named_by_a_job(lock, version))
 		return fail(err, "a running job has named it with --dataset; delete it when that "
 				 "has ended, or give --force, which fails the job");
-	if (custody_settle(custody, err) < 0)
+	if (catalog_refresh(lock, err) < 0)
 		return -1;
 
-	const char *elsewhere = path_link(custody->root_fd, data);
+	const char *elsewhere = path_link(lock->root_fd, data);
 
-	if (fstatat(custody->root_fd, data, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	if (fstatat(lock->root_fd, data, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    status.st_uid != geteuid() && geteuid())
 		return fail(err, "its files are uid %u's; have %s delete it", status.st_uid,
 			    version->publisher);
-	if (mark(custody, version, VERSION_DELETED, true, err) < 0)
+	if (mark(lock, version, VERSION_DELETED, true, err) < 0)
 		return -1;
-	if (tree_remove(custody->root_fd, data) < 0) {
-		error_set_errno(err, "remove %s/%s", custody->root, data);
+	if (tree_remove(lock->root_fd, data) < 0) {
+		error_set_errno(err, "remove %s/%s", lock->root, data);
 		return fail_advice(err, "repeat the command once no process uses it");
 	}
 	if (elsewhere)
@@ -63,37 +64,37 @@ static int delete_data(struct custody *custody, const struct dataset_version *ve
 	return 0;
 }
 
-static int check_movable(const struct custody *custody, const struct dataset_version *version,
+static int check_movable(const struct catalog_lock *lock, const struct dataset_version *version,
 			 struct error *err)
 {
 	struct stat status;
 
 	if (version->form == FORM_IN_PLACE &&
-	    fstatat(custody->root_fd, version->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    status.st_dev != custody->owner.st_dev)
+	    fstatat(lock->root_fd, version->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    status.st_dev != lock->owner.st_dev)
 		return fail(err, "it is a mount point, which berth cannot move out of sight; "
 				 "unmount it, and retire it then");
 	return 0;
 }
 
-static int change(const struct image_request *request, struct custody *custody, const char *wanted,
-		  struct error *err)
+static int change(const struct image_request *request, struct catalog_lock *lock,
+		  const char *wanted, struct error *err)
 {
-	const struct dataset_version *version = catalog_find(&custody->versions, wanted, err);
+	const struct dataset_version *version = catalog_find(&lock->versions, wanted, err);
 
 	if (!version)
 		return -1;
 	if (request->restore && version->deleted)
 		return fail(err, "its data has been deleted; publish it again as another version");
 	if (request->delete_data
-		    ? delete_data(custody, version, request->force, err) < 0
-		    : check_movable(custody, version, err) < 0 ||
-			      mark(custody, version, VERSION_RETIRED, !request->restore, err) < 0)
+		    ? delete_data(lock, version, request->force, err) < 0
+		    : check_movable(lock, version, err) < 0 ||
+			      mark(lock, version, VERSION_RETIRED, !request->restore, err) < 0)
 		return -1;
-	if (custody_settle(custody, err) < 0)
+	if (catalog_refresh(lock, err) < 0)
 		return -1;
 
-	const struct dataset_version *newest = catalog_newest(&custody->versions);
+	const struct dataset_version *newest = catalog_newest(&lock->versions);
 	const char *done = request->delete_data ? "deleted"
 			   : request->restore	? "restored"
 						: "retired";
@@ -110,12 +111,12 @@ static int change(const struct image_request *request, struct custody *custody, 
 int command_retire(const struct image_request *request, struct store *store, struct error *err)
 {
 	const char *path = request->images.items[0], *name, *version;
-	scoped(custody_end) struct custody custody = CUSTODY_NONE;
+	scoped(catalog_lock_release) struct catalog_lock lock = CATALOG_LOCK_NONE;
 
 	(void)store;
 	if (catalog_parse_word(path_name(path), &name, &version, err) < 0 ||
-	    custody_take(path_parent(path), name, &custody, err) < 0 ||
-	    change(request, &custody, version ? version : "", err) < 0)
+	    catalog_lock_acquire(path_parent(path), name, &lock, err) < 0 ||
+	    change(request, &lock, version ? version : "", err) < 0)
 		return fail_within(err, "retire %s", path_name(path));
 	return 0;
 }

@@ -13,7 +13,7 @@
 #include "runtime/base/workspace_layout.h"
 
 /* A cached tree's record holds its OCI config, unless it came from a squashfs or a root tarball. */
-static void take_config(const struct store *store, const char *path, struct source *source)
+static void load_config(const struct store *store, const char *path, struct source *source)
 {
 	struct image_record stored;
 
@@ -48,7 +48,7 @@ static int check_base(const struct image_request *request, const struct store *s
 }
 
 /* The new labels override the base's labels. */
-static json_t *labels_for(const struct source *source, const json_t *wishes)
+static json_t *labels_for(const struct source *source, const json_t *options)
 {
 	json_t *labels = json_permanent(source->record.labels ? json_copy(source->record.labels)
 							      : json_object());
@@ -57,7 +57,7 @@ static json_t *labels_for(const struct source *source, const json_t *wishes)
 	if (source->record.digest)
 		json_object_set_new(labels, "org.opencontainers.image.base.digest",
 				    json_string(source->record.digest));
-	json_object_update(labels, json_object_get(wishes, "labels"));
+	json_object_update(labels, json_object_get(options, "labels"));
 	return labels;
 }
 
@@ -74,20 +74,21 @@ static int open_layers(const struct image_request *request, struct store *store,
 	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_RECORD), 16 * MIB, &text) < 0)
 		return fail_errno(err, "read %s/" WORKSPACE_RECORD, workspace);
 
-	const json_t *wishes = json_parse(&text, err);
+	const json_t *options = json_parse(&text, err);
 
-	if (!wishes || source_open(request, name, store->staging.fd, source, err) < 0)
+	if (!options || source_open(request, name, store->staging.fd, source, err) < 0)
 		return -1;
-	take_config(store, base, source);
-	source->record.digest =
-		digest_hex(json_text_at(wishes, "digest")) ? json_text_at(wishes, "digest") : NULL;
+	load_config(store, base, source);
+	source->record.digest = digest_hex(json_text_at(options, "digest"))
+					? json_text_at(options, "digest")
+					: NULL;
 	if (check_base(request, store, base, source, err) < 0)
 		return fail_within(err, "the image that it is based on");
 	if ((source->squashfs && source_identify(source, err) < 0) ||
 	    changes_open(workspace, source, &changes, err) < 0)
 		return -1;
 	list_add(&source->changes, changes);
-	list_add(&source->changes, labels_layer(labels_for(source, wishes)));
+	list_add(&source->changes, labels_layer(labels_for(source, options)));
 	/* The result is a new image, identified only by the SHA-256 of its file. */
 	source->record.digest = NULL;
 	return 0;
@@ -96,12 +97,12 @@ static int open_layers(const struct image_request *request, struct store *store,
 int command_save(const struct image_request *request, struct store *store, struct error *err)
 {
 	struct source *source = allocate_permanent(sizeof *source);
-	scoped(draft_discard) struct draft draft = { .fd = -1 };
+	scoped(atomic_file_discard) struct atomic_file output = { .fd = -1 };
 
 	if (open_layers(request, store, source, err) < 0 ||
-	    draft_start(path_parent(request->output), &draft, err) < 0 ||
-	    convert_to_sif(source, store, draft.fd, err) < 0)
+	    atomic_file_create(path_parent(request->output), &output, err) < 0 ||
+	    convert_to_sif(source, store, output.fd, err) < 0)
 		return fail_within(err, "save the image in %s", path_parent(request->output));
-	draft_make_executable(&draft);
-	return draft_publish(&draft, request->output, true, err);
+	atomic_file_make_executable(&output);
+	return atomic_file_commit(&output, request->output, true, err);
 }

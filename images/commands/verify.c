@@ -14,8 +14,8 @@ struct verdicts {
 	size_t damaged;
 };
 
-static void note(struct verdicts *verdicts, const char *path, int result, const char *method,
-		 const struct error *err)
+static void report_result(struct verdicts *verdicts, const char *path, int result,
+			  const char *method, const struct error *err)
 {
 	progress_stop();
 	verdicts->damaged += result < 0;
@@ -37,12 +37,12 @@ static void verify_stored(const struct stored_image *image, struct verdicts *ver
 
 	progress_start(format("verifying %s", image->path), image->size, false);
 	if (image->library)
-		note(verdicts, image->path,
-		     sif_check_file(image->path, image->record.file_digest, &err),
-		     "it matches its SHA-256", &err);
+		report_result(verdicts, image->path,
+			      sif_check_file(image->path, image->record.file_digest, &err),
+			      "it matches its SHA-256", &err);
 	else
-		note(verdicts, image->path, tree_store_check(tree, true, &err),
-		     "each file matches its CRC-32", &err);
+		report_result(verdicts, image->path, tree_store_check(tree, true, &err),
+			      "each file matches its CRC-32", &err);
 }
 
 static int discard(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
@@ -68,20 +68,20 @@ static void verify_path(const struct image_request *request, const struct store 
 	int result = source_open(request, name, store->staging.fd, source, &err);
 
 	if (result == 0 && source->sif.checksum_offset) {
-		note(verdicts, name->text, sif_check(source->file, &source->sif, &err),
-		     "it matches its SHA-256", &err);
+		report_result(verdicts, name->text, sif_check(source->file, &source->sif, &err),
+			      "it matches its SHA-256", &err);
 		return;
 	}
 	if (result == 0 && source->squashfs)
 		result = source_identify(source, &err);
 	if (result == 0)
 		result = source_each_layer(source, "verifying", read_layer, source, &err);
-	note(verdicts, name->text, result,
-	     source->has_config ? "each layer matches its digest"
-	     : source->squashfs && squashfs_has_checksums(source->squashfs)
-		     ? "each block matches its checksum"
-		     : "each file can be read, but it records no digest to compare with",
-	     &err);
+	report_result(verdicts, name->text, result,
+		      source->has_config ? "each layer matches its digest"
+		      : source->squashfs && squashfs_has_checksums(source->squashfs)
+			      ? "each block matches its checksum"
+			      : "each file can be read, but it records no digest to compare with",
+		      &err);
 }
 
 int command_verify(const struct image_request *request, struct store *store, struct error *err)

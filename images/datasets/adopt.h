@@ -4,4 +4,4 @@
 #include "images/datasets/manifest_builder.h"
 
 /* Builds the manifest and changes nothing. Fails unless the user can make every file read-only. */
-int dataset_adopt(struct census *census, struct error *err);
+int dataset_adopt(struct manifest_builder *builder, struct error *err);

@@ -44,21 +44,22 @@ static size_t thread_count(void)
 	return MIN(MAX(THREADS_PER_CPU * cpus_count(), THREADS_MIN), THREADS_MAX);
 }
 
-struct round {
+struct schedule {
 	struct batch *batch;
 	size_t threads, share;
 };
 
 /* Threads take items far apart, because only one at a time can create a file in a directory. */
-static int take(void *context, size_t turn, struct error *err)
+static int process(void *context, size_t position, struct error *err)
 {
-	const struct round *round = context;
-	const struct receiver *receiver = round->batch->receiver;
-	size_t index = turn % round->threads * round->share + turn / round->threads;
-	struct item *item = index < round->batch->count ? &round->batch->items[index] : NULL;
+	const struct schedule *schedule = context;
+	const struct item_handlers *handlers = schedule->batch->handlers;
+	size_t index =
+		position % schedule->threads * schedule->share + position / schedule->threads;
+	struct item *item = index < schedule->batch->count ? &schedule->batch->items[index] : NULL;
 
 	return item && item->contents && !item->is_skipped
-		       ? receiver->take(receiver->context, item, err)
+		       ? handlers->process(handlers->context, item, err)
 		       : 0;
 }
 
@@ -76,18 +77,18 @@ static void empty(struct batch *batch)
 
 int batch_flush(struct batch *batch, struct error *err)
 {
-	const struct receiver *receiver = batch->receiver;
-	struct round round = { batch, MAX(MIN(thread_count(), batch->count), 1), 0 };
+	const struct item_handlers *handlers = batch->handlers;
+	struct schedule schedule = { batch, MAX(MIN(thread_count(), batch->count), 1), 0 };
 
-	round.share = howmany(batch->count, round.threads);
+	schedule.share = howmany(batch->count, schedule.threads);
 
-	int result = receiver->take ? workers_run(round.share * round.threads, round.threads, take,
-						  &round, err)
-				    : 0;
+	int result = handlers->process ? workers_run(schedule.share * schedule.threads,
+						     schedule.threads, process, &schedule, err)
+				       : 0;
 
-	for (size_t i = 0; result == 0 && receiver->note && i < batch->count; i++)
+	for (size_t i = 0; result == 0 && handlers->finish && i < batch->count; i++)
 		if (!batch->items[i].is_skipped)
-			result = receiver->note(receiver->context, &batch->items[i], err);
+			result = handlers->finish(handlers->context, &batch->items[i], err);
 	empty(batch);
 	progress_add(0);
 	return result;
@@ -95,7 +96,7 @@ int batch_flush(struct batch *batch, struct error *err)
 
 int batch_add(struct batch *batch, struct item item, struct error *err)
 {
-	const struct receiver *receiver = batch->receiver;
+	const struct item_handlers *handlers = batch->handlers;
 	const char *target = item.entry.target ? item.entry.target : "";
 	char *texts = allocate(strlen(item.entry.path) + strlen(target) + 2);
 	char *second = stpcpy(texts, item.entry.path) + 1;
@@ -108,8 +109,8 @@ int batch_add(struct batch *batch, struct item item, struct error *err)
 	batch->items[batch->count++] = item;
 	batch->bytes +=
 		item.entry.attributes.size <= ITEM_LOAD_MAX ? item.entry.attributes.size : 0;
-	if (receiver->admit &&
-	    receiver->admit(receiver->context, &batch->items[batch->count - 1], err) < 0)
+	if (handlers->begin &&
+	    handlers->begin(handlers->context, &batch->items[batch->count - 1], err) < 0)
 		return -1;
 	return batch->count == BATCH_ITEMS || batch->bytes > BATCH_BYTES ? batch_flush(batch, err)
 									 : 0;

@@ -24,17 +24,17 @@ struct item {
 typedef int item_handler(void *context, struct item *item, struct error *err);
 
 /* Any handler may be NULL. */
-struct receiver {
-	item_handler *admit; /* first, for each item in order */
-	item_handler *take;  /* then for files, on several threads */
-	item_handler *note;  /* last, for each item in order */
+struct item_handlers {
+	item_handler *begin;   /* first, for each item in order */
+	item_handler *process; /* then for files, on several threads */
+	item_handler *finish;  /* last, for each item in order */
 	void *context;
 	item_handler
 		/*
 		 * Called for a directory that cannot be listed. If it is NULL, such a directory is
 		 * an error.
 		 */
-		*closed;
+		*unlistable;
 };
 
 /* A file up to this size can be held in memory until it is processed. */
@@ -42,7 +42,7 @@ struct receiver {
 int item_load(struct item *item, struct error *err);
 
 struct batch {
-	const struct receiver *receiver;
+	const struct item_handlers *handlers;
 	struct item *items;
 	size_t count, bytes;
 };

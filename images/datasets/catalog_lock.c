@@ -11,26 +11,25 @@
 
 #define LOCK ".lock"
 #define NEXT ".next"
-#define INDEX_PATIENCE_SECONDS 60
+#define INDEX_LOCK_TIMEOUT_SECONDS 60
 
-int custody_share(const struct custody *custody, int directory)
+int catalog_share_directory(const struct catalog_lock *lock, int directory)
 {
 	/*
 	 * The fchown may fail: the root's owner can write there without being in the root's group.
 	 */
-	bool has_group = fchown(directory, (uid_t)-1, custody->owner.st_gid) == 0;
+	bool has_group = fchown(directory, (uid_t)-1, lock->owner.st_gid) == 0;
 
 	return fchmod(directory,
-		      S_IRWXU | 0055 |
-			      (custody->owner.st_mode & (has_group ? S_ISGID | S_IWGRP : 0)));
+		      S_IRWXU | 0055 | (lock->owner.st_mode & (has_group ? S_ISGID | S_IWGRP : 0)));
 }
 
-static int open_shared(const struct custody *self, int parent, const char *name)
+static int open_shared(const struct catalog_lock *self, int parent, const char *name)
 {
 	bool is_new = mkdirat(parent, name, 0755) == 0;
 	auto_close int fd = is_new || errno == EEXIST ? openat(parent, name, O_LIST) : -1;
 
-	return fd < 0 || (is_new && custody_share(self, fd) < 0) ? -1 : take_fd(&fd);
+	return fd < 0 || (is_new && catalog_share_directory(self, fd) < 0) ? -1 : take_fd(&fd);
 }
 
 static bool is_still_named(int directory, int lock)
@@ -44,7 +43,7 @@ static bool is_still_named(int directory, int lock)
 /*
  * NFS locks exclusively only a file open for writing. Fails with EWOULDBLOCK if the lock is held.
  */
-static int try_lock(const struct custody *self, int directory)
+static int try_lock(const struct catalog_lock *self, int directory)
 {
 	auto_close int fd = openat(directory, LOCK, O_RDWR | O_CREAT | O_CLOEXEC,
 				   0644 | (self->owner.st_mode & S_IWGRP));
@@ -58,11 +57,11 @@ static int try_lock(const struct custody *self, int directory)
 	return take_fd(&fd);
 }
 
-static int lock_name(struct custody *self, struct error *err)
+static int lock_name(struct catalog_lock *self, struct error *err)
 {
 	char text[256] = "";
 
-	if ((self->lock = try_lock(self, self->directory)) < 0) {
+	if ((self->lock_fd = try_lock(self, self->directory)) < 0) {
 		if (errno != EWOULDBLOCK)
 			return fail_errno(err, "lock %s/" CATALOG "/%s", self->root, self->name);
 		file_read_head(self->directory, LOCK, text, sizeof text);
@@ -73,26 +72,26 @@ static int lock_name(struct custody *self, struct error *err)
 
 	const char *holder = format("uid %u, process %d on %s\n", geteuid(), getpid(), text);
 
-	if (ftruncate(self->lock, 0) < 0 || write_all(self->lock, holder, strlen(holder)) < 0 ||
-	    fsync(self->lock) < 0)
+	if (ftruncate(self->lock_fd, 0) < 0 ||
+	    write_all(self->lock_fd, holder, strlen(holder)) < 0 || fsync(self->lock_fd) < 0)
 		return fail_errno(err, "write to %s/" CATALOG "/%s", self->root, self->name);
 	return 0;
 }
 
-int custody_take(const char *root, const char *name, struct custody *custody, struct error *err)
+int catalog_lock_acquire(const char *root, const char *name, struct catalog_lock *lock,
+			 struct error *err)
 {
-	*custody = CUSTODY_NONE;
-	custody->root = root;
-	custody->name = name;
+	*lock = CATALOG_LOCK_NONE;
+	lock->root = root;
+	lock->name = name;
 	umask(0);
-	if ((custody->root_fd = open(root, O_LIST)) < 0 ||
-	    fstat(custody->root_fd, &custody->owner) < 0) {
+	if ((lock->root_fd = open(root, O_LIST)) < 0 || fstat(lock->root_fd, &lock->owner) < 0) {
 		error_set_errno(err, "the datasets' directory %s", root);
 		return fail_advice(err, "make it, or name another with BERTH_DATASETS");
 	}
-	if (faccessat(custody->root_fd, ".", W_OK, 0) < 0 ||
-	    (custody->catalog = open_shared(custody, custody->root_fd, CATALOG)) < 0 ||
-	    (custody->directory = open_shared(custody, custody->catalog, name)) < 0) {
+	if (faccessat(lock->root_fd, ".", W_OK, 0) < 0 ||
+	    (lock->catalog = open_shared(lock, lock->root_fd, CATALOG)) < 0 ||
+	    (lock->directory = open_shared(lock, lock->catalog, name)) < 0) {
 		error_set_errno(err, "write to %s", root);
 		return err->number != EACCES && err->number != EROFS
 			       ? -1
@@ -100,25 +99,24 @@ int custody_take(const char *root, const char *name, struct custody *custody, st
 					     geteuid() ? ""
 						       : ", which under root_squash root may not");
 	}
-	return lock_name(custody, err) < 0 ? -1
-					   : catalog_versions(root, name, &custody->versions, err);
+	return lock_name(lock, err) < 0 ? -1 : catalog_versions(root, name, &lock->versions, err);
 }
 
-void custody_end(struct custody *custody)
+void catalog_lock_release(struct catalog_lock *lock)
 {
 	struct words names;
 
-	if (custody->lock >= 0 && directory_names(custody->directory, ".", &names) == 0 &&
+	if (lock->lock_fd >= 0 && directory_names(lock->directory, ".", &names) == 0 &&
 	    names.count == 1) {
-		unlinkat(custody->directory, LOCK, 0);
-		close_fd(&custody->lock);
-		unlinkat(custody->catalog, custody->name, AT_REMOVEDIR);
-		unlinkat(custody->root_fd, CATALOG, AT_REMOVEDIR);
+		unlinkat(lock->directory, LOCK, 0);
+		close_fd(&lock->lock_fd);
+		unlinkat(lock->catalog, lock->name, AT_REMOVEDIR);
+		unlinkat(lock->root_fd, CATALOG, AT_REMOVEDIR);
 	}
-	close_fd(&custody->lock);
-	close_fd(&custody->directory);
-	close_fd(&custody->catalog);
-	close_fd(&custody->root_fd);
+	close_fd(&lock->lock_fd);
+	close_fd(&lock->directory);
+	close_fd(&lock->catalog);
+	close_fd(&lock->root_fd);
 }
 
 static struct index_line line_for(const char *name, const struct dataset_versions *versions)
@@ -151,7 +149,7 @@ static void add_versions(struct words *lines, const char *name,
 		add_line(lines, line_for(name, versions));
 }
 
-static int gather_lines(const struct custody *self, struct words *lines, struct error *err)
+static int gather_lines(const struct catalog_lock *self, struct words *lines, struct error *err)
 {
 	struct dataset_versions versions;
 	struct catalog_index index;
@@ -176,9 +174,9 @@ static int gather_lines(const struct custody *self, struct words *lines, struct 
 	return 0;
 }
 
-static int write_index(const struct custody *self, struct error *err)
+static int write_index(const struct catalog_lock *self, struct error *err)
 {
-	double deadline = clock_now() + INDEX_PATIENCE_SECONDS;
+	double deadline = clock_now() + INDEX_LOCK_TIMEOUT_SECONDS;
 	auto_close int lock = -1;
 	struct words lines = { 0 };
 
@@ -204,7 +202,7 @@ static int write_index(const struct custody *self, struct error *err)
 }
 
 /* Moving a directory to another parent needs write permission on the directory itself. */
-static int move_in(const struct custody *self, const char *data)
+static int move_in(const struct catalog_lock *self, const char *data)
 {
 	struct stat status;
 
@@ -217,7 +215,7 @@ static int move_in(const struct custody *self, const char *data)
 	return fchmodat(self->root_fd, data, status.st_mode, 0);
 }
 
-static int replace_entry(const struct custody *self, bool with_link)
+static int replace_entry(const struct catalog_lock *self, bool with_link)
 {
 	if (with_link)
 		return renameat(self->directory, NEXT, self->root_fd, self->name);
@@ -228,7 +226,7 @@ static int replace_entry(const struct custody *self, bool with_link)
  * NFS cannot replace a directory by a link atomically. The two steps run in a child with a new
  * session, so that killing berth cannot stop them halfway.
  */
-static int replace_directory(const struct custody *self, const char *data, bool with_link)
+static int replace_directory(const struct catalog_lock *self, const char *data, bool with_link)
 {
 	pid_t child = fork();
 	int status;
@@ -243,7 +241,7 @@ static int replace_directory(const struct custody *self, const char *data, bool 
 	return errno ? -1 : 0;
 }
 
-static int write_link(const struct custody *self)
+static int write_link(const struct catalog_lock *self)
 {
 	const struct dataset_version *newest = catalog_newest(&self->versions), *in_place = NULL;
 	const char *present = path_link(self->root_fd, self->name);
@@ -278,12 +276,10 @@ static int write_link(const struct custody *self)
 		       : replace_entry(self, newest);
 }
 
-int custody_settle(struct custody *custody, struct error *err)
+int catalog_refresh(struct catalog_lock *lock, struct error *err)
 {
-	if (catalog_versions(custody->root, custody->name, &custody->versions, err) < 0 ||
-	    write_index(custody, err) < 0)
+	if (catalog_versions(lock->root, lock->name, &lock->versions, err) < 0 ||
+	    write_index(lock, err) < 0)
 		return -1;
-	return write_link(custody) < 0
-		       ? fail_errno(err, "replace %s/%s", custody->root, custody->name)
-		       : 0;
+	return write_link(lock) < 0 ? fail_errno(err, "replace %s/%s", lock->root, lock->name) : 0;
 }

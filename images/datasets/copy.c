@@ -16,11 +16,11 @@
 #define STEP (256 * KIB)
 
 struct copying {
-	struct census *census;
+	struct manifest_builder *builder;
 	int data, previous;
 	bool is_resumed;
 	/* The files that an earlier attempt copied, keyed by path and stamp. */
-	struct ledger done;
+	struct path_table done;
 	FILE *journal;
 	atomic_uint_fast64_t resumed, shared_bytes, unshared;
 };
@@ -35,7 +35,7 @@ struct transfer {
 
 static mode_t mode_of(const struct layer_entry *entry)
 {
-	return sealed_mode(entry->attributes.mode & S_IXUSR);
+	return read_only_mode(entry->attributes.mode & S_IXUSR);
 }
 
 static int open_old(const struct copying *self, const struct layer_entry *entry)
@@ -83,7 +83,7 @@ static int put(const struct transfer *self, struct chunk chunk, uint64_t at)
 }
 
 /* Creates the new file, and copies into it the part that matched the previous version. */
-static int diverge(struct transfer *self)
+static int create_new_file(struct transfer *self)
 {
 	auto_close int old = take_fd(&self->old);
 	auto_free char *buffer = self->at ? allocate(STEP) : NULL;
@@ -104,7 +104,8 @@ static int advance(struct transfer *self, struct chunk chunk)
 {
 	bool is_same = self->old >= 0 && old_has(self, chunk);
 
-	if (!is_same && ((self->new < 0 && diverge(self) < 0) || put(self, chunk, self->at) < 0))
+	if (!is_same &&
+	    ((self->new < 0 && create_new_file(self) < 0) || put(self, chunk, self->at) < 0))
 		return -1;
 	self->at += chunk.size;
 	/* Start writeback now, so that little is left for the final sync. */
@@ -113,7 +114,7 @@ static int advance(struct transfer *self, struct chunk chunk)
 	return 0;
 }
 
-static int finish(struct copying *copying, struct transfer *self)
+static int finish_transfer(struct copying *copying, struct transfer *self)
 {
 	const struct attributes *attributes = &self->entry->attributes;
 	struct timespec time = { attributes->seconds, attributes->nanoseconds };
@@ -126,7 +127,7 @@ static int finish(struct copying *copying, struct transfer *self)
 		}
 		copying->unshared++;
 	}
-	if ((self->new < 0 && diverge(self) < 0) ||
+	if ((self->new < 0 && create_new_file(self) < 0) ||
 	    futimens(self->new, (struct timespec[]){ time, time }) < 0)
 		return -1;
 	/* NFS may not report a full disk until the close. */
@@ -141,7 +142,7 @@ static int transfer(struct copying *copying, struct item *item, struct error *er
 	int result = 0;
 
 	while (result == 0 && chunk.size && (result = contents->read(contents, &chunk, err)) == 0)
-		if ((chunk.size ? advance(&self, chunk) : finish(copying, &self)) < 0)
+		if ((chunk.size ? advance(&self, chunk) : finish_transfer(copying, &self)) < 0)
 			result = fail_errno(err, "write %s", item->entry.path);
 	close_fd(&self.old);
 	close_fd(&self.new);
@@ -149,9 +150,9 @@ static int transfer(struct copying *copying, struct item *item, struct error *er
 }
 
 /* The size check catches a file that a crash has truncated. */
-static bool is_done(const struct copying *self, struct item *item, const struct ledger_entry *key)
+static bool is_done(const struct copying *self, struct item *item, const struct path_info *key)
 {
-	const struct ledger_entry *done = ledger_find(&self->done, *key);
+	const struct path_info *done = path_table_find(&self->done, *key);
 	struct stat status;
 
 	if (!done || fstatat(self->data, item->entry.path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -179,7 +180,7 @@ static bool link_carried(struct copying *self, struct item *item)
 {
 	const char *path = item->entry.path;
 
-	if (!item->recorded || self->census->base->form == FORM_PACKED ||
+	if (!item->recorded || self->builder->base->form == FORM_PACKED ||
 	    linkat(self->previous, path, self->data, path, 0) < 0)
 		return false;
 	item->sum = *item->recorded;
@@ -188,14 +189,14 @@ static bool link_carried(struct copying *self, struct item *item)
 	return true;
 }
 
-static int take(void *context, struct item *item, struct error *err)
+static int copy_file(void *context, struct item *item, struct error *err)
 {
 	struct copying *self = context;
-	struct ledger_entry line = ledger_key(item->entry.path, item->stamp);
+	struct path_info line = path_key(item->entry.path, item->stamp);
 
 	if (self->is_resumed && is_done(self, item, &line)) {
 		self->resumed++;
-		progress_add(self->census->is_directory ? item->entry.attributes.size : 0);
+		progress_add(self->builder->is_directory ? item->entry.attributes.size : 0);
 		return 0;
 	}
 	if (clear(self, item->entry.path, err) < 0 ||
@@ -209,7 +210,7 @@ static int take(void *context, struct item *item, struct error *err)
 	return 0;
 }
 
-static int admit(void *context, struct item *item, struct error *err)
+static int make_directory(void *context, struct item *item, struct error *err)
 {
 	const struct copying *self = context;
 	const char *path = item->entry.path;
@@ -226,7 +227,7 @@ static int admit(void *context, struct item *item, struct error *err)
 	return mkdirat(self->data, path, 0755) < 0 ? fail_errno(err, "make %s", path) : 0;
 }
 
-static int note(void *context, struct item *item, struct error *err)
+static int make_link(void *context, struct item *item, struct error *err)
 {
 	const struct copying *self = context;
 	const struct layer_entry *entry = &item->entry;
@@ -246,28 +247,28 @@ static int note(void *context, struct item *item, struct error *err)
 /* Removes files that an earlier attempt copied and that the source no longer has. */
 static int prune(const struct visit *visit, void *paths)
 {
-	if (ledger_find(paths, ledger_key(visit->path + 1, 0)))
+	if (path_table_find(paths, path_key(visit->path + 1, 0)))
 		return WALK_ON;
 	return tree_remove(visit->directory, visit->name) < 0 ? -1 : WALK_SKIP;
 }
 
-static FILE *open_journal(struct copying *self, int draft)
+static FILE *open_journal(struct copying *self, int staging)
 {
-	self->is_resumed = file_exists(draft, DRAFT_JOURNAL);
+	self->is_resumed = file_exists(staging, COPY_JOURNAL);
 
-	int fd = openat(draft, DRAFT_JOURNAL, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd = openat(staging, COPY_JOURNAL, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	FILE *journal = fd < 0 ? NULL : fdopen(fd, "r+");
-	struct ledger_entry line;
+	struct path_info line;
 	off_t whole = 0;
 
 	for (; journal && fread(&line, sizeof line, 1, journal) == 1; whole += (off_t)sizeof line)
-		ledger_put(&self->done, line);
+		path_table_put(&self->done, line);
 	if (journal)
 		fseeko(journal, whole, SEEK_SET);
 	return journal;
 }
 
-static void tell(const struct copying *self)
+static void print_summary(const struct copying *self)
 {
 	if (self->resumed)
 		say("resumed: %ju files had been copied already", (uintmax_t)self->resumed);
@@ -280,21 +281,23 @@ static void tell(const struct copying *self)
 		    (uintmax_t)self->unshared);
 }
 
-int dataset_copy(struct census *census, int draft, int data, int previous, struct error *err)
+int dataset_copy(struct manifest_builder *builder, int staging, int data, int previous,
+		 struct error *err)
 {
-	struct copying self = { .census = census, .data = data, .previous = previous };
-	auto_fclose FILE *journal = self.journal = open_journal(&self, draft);
-	int result =
-		!journal ? fail_errno(err, "open the journal")
-			 : census_take(census,
-				       &(struct receiver){ admit, take, note, .context = &self },
-				       "copying", err);
+	struct copying self = { .builder = builder, .data = data, .previous = previous };
+	auto_fclose FILE *journal = self.journal = open_journal(&self, staging);
+	int result = !journal ? fail_errno(err, "open the journal")
+			      : manifest_builder_run(builder,
+						     &(struct item_handlers){ make_directory,
+									      copy_file, make_link,
+									      .context = &self },
+						     "copying", err);
 
-	ledger_free(&self.done);
+	path_table_free(&self.done);
 	if (result < 0)
 		return -1;
-	if (self.is_resumed && tree_walk(data, ".", prune, &census->paths) < 0)
+	if (self.is_resumed && tree_walk(data, ".", prune, &builder->paths) < 0)
 		return fail_errno(err, "remove what an earlier attempt left");
-	tell(&self);
-	return dataset_seal(data, err);
+	print_summary(&self);
+	return dataset_make_read_only(data, err);
 }

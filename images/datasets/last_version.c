@@ -14,14 +14,14 @@ static const char *manifest_of(const struct dataset_version *version)
 
 static void record(void *recorded, const struct sums_line *line)
 {
-	struct ledger_entry entry = ledger_key(line->path, 0);
+	struct path_info entry = path_key(line->path, 0);
 
 	entry.kind = line->is_link ? ENTRY_SYMLINK : ENTRY_FILE;
 	entry.sum = line->sum;
-	ledger_put(recorded, entry);
+	path_table_put(recorded, entry);
 }
 
-int last_version_read(const struct dataset_version *version, struct ledger *recorded,
+int last_version_read(const struct dataset_version *version, struct path_table *recorded,
 		      struct error *err)
 {
 	if (sums_read(manifest_of(version), record, recorded, err) < 0)
@@ -32,8 +32,8 @@ int last_version_read(const struct dataset_version *version, struct ledger *reco
 	return 0;
 }
 
-int last_version_intake(const struct dataset_version *version, const struct receiver *receiver,
-			struct error *err)
+int last_version_scan(const struct dataset_version *version, const struct item_handlers *handlers,
+		      struct error *err)
 {
 	bool is_packed = version->form == FORM_PACKED;
 	const char *path = format("%s/%s%s", version->root,
@@ -43,7 +43,7 @@ int last_version_intake(const struct dataset_version *version, const struct rece
 
 	if (fd < 0)
 		return fail_errno(err, "open %s", path);
-	return (is_packed ? intake_pack : intake_directory)(fd, receiver, err);
+	return (is_packed ? scan_pack : scan_directory)(fd, handlers, err);
 }
 
 static int check_lost(const struct dataset_version *version, uint64_t lost, struct error *err)
@@ -64,15 +64,15 @@ int last_version_check_count(const struct dataset_version *version, uint64_t fil
 }
 
 struct comparison {
-	const struct ledger *next;
-	struct ledger contents; /* the files of next, keyed by sum */
+	const struct path_table *next;
+	struct path_table contents; /* the files of next, keyed by sum */
 	struct sum empty;
 	uint64_t lost;
 };
 
-static struct ledger_entry key_of_sum(const struct sum *sum)
+static struct path_info key_of_sum(const struct sum *sum)
 {
-	struct ledger_entry entry = { 0 };
+	struct path_info entry = { 0 };
 
 	memcpy(entry.key, sum->bytes, sizeof entry.key);
 	return entry;
@@ -82,18 +82,18 @@ static void compare(void *context, const struct sums_line *line)
 {
 	struct comparison *self = context;
 
-	const struct ledger_entry *same_name = ledger_find(self->next, ledger_key(line->path, 0));
+	const struct path_info *same_name = path_table_find(self->next, path_key(line->path, 0));
 
 	/* An empty file does not count as kept, because a failed copy leaves empty files. */
 	if (same_name && memcmp(&same_name->sum, &self->empty, sizeof self->empty) != 0)
 		return;
 	if (!self->contents.count)
 		for (size_t i = 0; i < self->next->count; i++)
-			ledger_put(&self->contents, key_of_sum(&self->next->entries[i].sum));
-	self->lost += !ledger_find(&self->contents, key_of_sum(&line->sum));
+			path_table_put(&self->contents, key_of_sum(&self->next->entries[i].sum));
+	self->lost += !path_table_find(&self->contents, key_of_sum(&line->sum));
 }
 
-int last_version_check_kept(const struct dataset_version *version, const struct ledger *next,
+int last_version_check_kept(const struct dataset_version *version, const struct path_table *next,
 			    struct error *err)
 {
 	struct comparison comparison = { .next = next, .empty = sum_of_bytes("", 0) };
@@ -102,6 +102,6 @@ int last_version_check_kept(const struct dataset_version *version, const struct 
 	/* A missing or unreadable manifest must not block a good new version. */
 	int result = sums_read(manifest_of(version), compare, &comparison, &ignored);
 
-	ledger_free(&comparison.contents);
+	path_table_free(&comparison.contents);
 	return result < 0 ? 0 : check_lost(version, comparison.lost, err);
 }

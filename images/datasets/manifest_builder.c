@@ -51,53 +51,54 @@ static int check(const struct layer_entry *entry, struct error *err)
 	return 0;
 }
 
-static int expect(void *context, struct item *item, struct error *err)
+static int prescan_item(void *context, struct item *item, struct error *err)
 {
-	struct census *self = context;
+	struct manifest_builder *self = context;
 
 	self->expected_files += item->entry.attributes.kind != ENTRY_DIRECTORY;
 	self->expected_bytes += item->entry.attributes.size;
 	return check(&item->entry, err);
 }
 
-int census_survey(struct census *census, struct error *err)
+int manifest_builder_prescan(struct manifest_builder *builder, struct error *err)
 {
 	struct stat status;
 
-	if (census->is_directory) {
-		if (intake_directory(census->source,
-				     &(struct receiver){ .admit = expect, .context = census },
-				     err) < 0)
+	if (builder->is_directory) {
+		if (scan_directory(
+			    builder->source,
+			    &(struct item_handlers){ .begin = prescan_item, .context = builder },
+			    err) < 0)
 			return -1;
-		return census->guarded && census->expected_files
-			       ? last_version_check_count(census->guarded, census->expected_files,
+		return builder->guarded && builder->expected_files
+			       ? last_version_check_count(builder->guarded, builder->expected_files,
 							  err)
 			       : 0;
 	}
-	if (fstat(census->source, &status) < 0)
+	if (fstat(builder->source, &status) < 0)
 		return fail_errno(err, "read it");
-	census->expected_bytes = (uint64_t)status.st_size;
+	builder->expected_bytes = (uint64_t)status.st_size;
 	return 0;
 }
 
-static int pass(item_handler *handler, const struct census *self, struct item *item,
-		struct error *err)
+static int call_output(item_handler *handler, const struct manifest_builder *self,
+		       struct item *item, struct error *err)
 {
-	return handler ? handler(self->keeper->context, item, err) : 0;
+	return handler ? handler(self->output->context, item, err) : 0;
 }
 
-static int admit(void *context, struct item *item, struct error *err);
+static int begin(void *context, struct item *item, struct error *err);
 
 /* An archive need not list its directories, and must not write through a link. */
-static int admit_parent(struct census *self, const char *path, struct error *err)
+static int add_parent(struct manifest_builder *self, const char *path, struct error *err)
 {
 	const char *slash = strrchr(path, '/');
 	auto_free char *name = slash ? strndup(path, (size_t)(slash - path)) : NULL;
-	const struct ledger_entry *known =
-		name ? ledger_find(&self->paths, ledger_key(name, 0)) : NULL;
+	const struct path_info *known =
+		name ? path_table_find(&self->paths, path_key(name, 0)) : NULL;
 
 	if (name && !known)
-		return admit(
+		return begin(
 			self,
 			&(struct item){ .entry = { name, .attributes.kind = ENTRY_DIRECTORY } },
 			err);
@@ -109,15 +110,15 @@ static int admit_parent(struct census *self, const char *path, struct error *err
 	return 0;
 }
 
-static int admit(void *context, struct item *item, struct error *err)
+static int begin(void *context, struct item *item, struct error *err)
 {
-	struct census *self = context;
+	struct manifest_builder *self = context;
 	const struct layer_entry *entry = &item->entry;
-	struct ledger_entry own = ledger_key(entry->path, 0);
-	const struct ledger_entry *earlier = ledger_find(&self->paths, own);
-	const struct ledger_entry *linked =
+	struct path_info own = path_key(entry->path, 0);
+	const struct path_info *earlier = path_table_find(&self->paths, own);
+	const struct path_info *linked =
 		entry->attributes.kind == ENTRY_HARD_LINK
-			? ledger_find(&self->paths, ledger_key(entry->target, 0))
+			? path_table_find(&self->paths, path_key(entry->target, 0))
 			: NULL;
 
 	own.kind = linked ? ENTRY_FILE : entry->attributes.kind;
@@ -134,33 +135,33 @@ static int admit(void *context, struct item *item, struct error *err)
 		return fail(err, "%s is a hard link to %s, which is no file of the archive",
 			    entry->path, entry->target);
 	if (check(entry, err) < 0 ||
-	    (!self->is_directory && admit_parent(self, entry->path, err) < 0))
+	    (!self->is_directory && add_parent(self, entry->path, err) < 0))
 		return -1;
-	ledger_put(&self->paths, own);
-	return pass(self->keeper->admit, self, item, err);
+	path_table_put(&self->paths, own);
+	return call_output(self->output->begin, self, item, err);
 }
 
-static int take(void *context, struct item *item, struct error *err)
+static int process(void *context, struct item *item, struct error *err)
 {
-	const struct census *self = context;
+	const struct manifest_builder *self = context;
 
-	return pass(self->keeper->take, self, item, err);
+	return call_output(self->output->process, self, item, err);
 }
 
-static int note(void *context, struct item *item, struct error *err)
+static int finish(void *context, struct item *item, struct error *err)
 {
-	struct census *self = context;
+	struct manifest_builder *self = context;
 	const struct layer_entry *entry = &item->entry;
 	enum entry_kind kind = entry->attributes.kind;
 
-	if (pass(self->keeper->note, self, item, err) < 0)
+	if (call_output(self->output->finish, self, item, err) < 0)
 		return -1;
 	if (kind == ENTRY_DIRECTORY)
 		return 0;
 
-	struct ledger_entry *own = ledger_find(&self->paths, ledger_key(entry->path, 0));
-	const struct ledger_entry *linked =
-		kind == ENTRY_HARD_LINK ? ledger_find(&self->paths, ledger_key(entry->target, 0))
+	struct path_info *own = path_table_find(&self->paths, path_key(entry->path, 0));
+	const struct path_info *linked =
+		kind == ENTRY_HARD_LINK ? path_table_find(&self->paths, path_key(entry->target, 0))
 					: NULL;
 
 	own->size = linked ? linked->size : entry->attributes.size;
@@ -181,12 +182,12 @@ static int note(void *context, struct item *item, struct error *err)
  * Handles an entry of the base version. The source was read first, and its files replace base files
  * of the same name.
  */
-static int admit_carried(void *context, struct item *item, struct error *err)
+static int begin_carried(void *context, struct item *item, struct error *err)
 {
-	struct census *self = context;
-	struct ledger_entry key = ledger_key(item->entry.path, 0);
-	const struct ledger_entry *newer = ledger_find(&self->paths, key);
-	struct ledger_entry *recorded = ledger_find(&self->recorded, key);
+	struct manifest_builder *self = context;
+	struct path_info key = path_key(item->entry.path, 0);
+	const struct path_info *newer = path_table_find(&self->paths, key);
+	struct path_info *recorded = path_table_find(&self->recorded, key);
 	bool is_directory = item->entry.attributes.kind == ENTRY_DIRECTORY;
 
 	if (!is_directory && !recorded)
@@ -204,24 +205,24 @@ static int admit_carried(void *context, struct item *item, struct error *err)
 		item->recorded = &recorded->sum;
 	}
 	item->is_skipped = newer;
-	return newer ? 0 : admit(self, item, err);
+	return newer ? 0 : begin(self, item, err);
 }
 
-static int carry_over(struct census *self, struct error *err)
+static int carry_over(struct manifest_builder *self, struct error *err)
 {
-	const struct receiver receiver = { admit_carried, take, note, .context = self };
+	const struct item_handlers handlers = { begin_carried, process, finish, .context = self };
 	size_t missing = 0;
 
 	if (last_version_read(self->base, &self->recorded, err) < 0 ||
-	    last_version_intake(self->base, &receiver, err) < 0)
+	    last_version_scan(self->base, &handlers, err) < 0)
 		return -1;
 	for (size_t i = 0; i < self->recorded.count; i++)
 		missing += !self->recorded.entries[i].seen &&
-			   !ledger_find(&self->paths, self->recorded.entries[i]);
+			   !path_table_find(&self->paths, self->recorded.entries[i]);
 	return missing ? fail(err, "it has lost %zu of its files", missing) : 0;
 }
 
-static int add_base(struct census *self, struct error *err)
+static int add_base(struct manifest_builder *self, struct error *err)
 {
 	const struct dataset_version *base = self->base;
 
@@ -230,7 +231,7 @@ static int add_base(struct census *self, struct error *err)
 	int result = carry_over(self, err);
 
 	progress_stop();
-	ledger_free(&self->recorded);
+	path_table_free(&self->recorded);
 	if (result == 0)
 		return 0;
 	error_prepend(err, "add it to version %s", base->version);
@@ -242,29 +243,30 @@ static int add_base(struct census *self, struct error *err)
 				 base->name);
 }
 
-int census_take(struct census *census, const struct receiver *keeper, const char *activity,
-		struct error *err)
+int manifest_builder_run(struct manifest_builder *builder, const struct item_handlers *output,
+			 const char *activity, struct error *err)
 {
-	const struct receiver self = { admit, take, note, .context = census };
+	const struct item_handlers self = { begin, process, finish, .context = builder };
 
-	census->keeper = keeper;
-	progress_start(activity, census->expected_bytes, false);
+	builder->output = output;
+	progress_start(activity, builder->expected_bytes, false);
 
-	int result = (census->is_directory ? intake_directory : intake_archive)(census->source,
-										&self, err);
+	int result = (builder->is_directory ? scan_directory : scan_archive)(builder->source, &self,
+									     err);
 
 	progress_stop();
 	if (result < 0)
 		return -1;
-	if (census->is_directory &&
-	    (census->files != census->expected_files || census->bytes != census->expected_bytes))
+	if (builder->is_directory && (builder->files != builder->expected_files ||
+				      builder->bytes != builder->expected_bytes))
 		return fail(err,
 			    "it changed while it was read, from %ju files to %ju; wait until the "
 			    "source is complete",
-			    (uintmax_t)census->expected_files, (uintmax_t)census->files);
-	if (!census->files)
+			    (uintmax_t)builder->expected_files, (uintmax_t)builder->files);
+	if (!builder->files)
 		return fail(err, "it holds no file; check its path, and that it is mounted");
-	if (census->base)
-		return add_base(census, err);
-	return census->guarded ? last_version_check_kept(census->guarded, &census->paths, err) : 0;
+	if (builder->base)
+		return add_base(builder, err);
+	return builder->guarded ? last_version_check_kept(builder->guarded, &builder->paths, err)
+				: 0;
 }

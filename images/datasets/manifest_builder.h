@@ -3,7 +3,7 @@
 
 #include "images/datasets/last_version.h"
 
-struct census {
+struct manifest_builder {
 	int source;
 	bool is_directory;
 	FILE *manifest;
@@ -13,19 +13,19 @@ struct census {
 	 */
 	const struct dataset_version *base, *guarded;
 
-	uint64_t files, bytes; /* links count as files */
-	struct ledger paths;   /* includes directories */
+	uint64_t files, bytes;	 /* links count as files */
+	struct path_table paths; /* includes directories */
 
 	/* Set by manifest_builder_prescan(). */
 	uint64_t expected_files, expected_bytes;
-	const struct receiver *keeper;
-	struct ledger recorded; /* base's manifest */
+	const struct item_handlers *output;
+	struct path_table recorded; /* base's manifest */
 };
 
 /*
  * Call this before writing anything. It finds the source's size and a directory's invalid entries.
  */
-int census_survey(struct census *census, struct error *err);
+int manifest_builder_prescan(struct manifest_builder *builder, struct error *err);
 /* Passes all entries to output, parents before children. output must fill in each file's sum. */
-int census_take(struct census *census, const struct receiver *keeper, const char *activity,
-		struct error *err);
+int manifest_builder_run(struct manifest_builder *builder, const struct item_handlers *output,
+			 const char *activity, struct error *err);

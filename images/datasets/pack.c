@@ -33,8 +33,8 @@ static int pack_item(void *context, struct item *item, struct error *err)
 	auto_stream struct stream *summed =
 		item->contents && !item->loaded ? stream_summed(item->contents, &item->sum) : NULL;
 
-	attributes->mode = (uint16_t)sealed_mode(attributes->kind != ENTRY_FILE ||
-						 (attributes->mode & S_IXUSR));
+	attributes->mode = (uint16_t)read_only_mode(attributes->kind != ENTRY_FILE ||
+						    (attributes->mode & S_IXUSR));
 	if (sink->take(sink, &item->entry, summed ? summed : item->contents, err) < 0)
 		return -1;
 	return summed ? stream_drain(summed, err) : 0;
@@ -42,9 +42,10 @@ static int pack_item(void *context, struct item *item, struct error *err)
 
 static int read_source(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
-	return census_take((struct census *)layer->context,
-			   &(struct receiver){ NULL, read_ahead, pack_item, .context = sink },
-			   "packing", err);
+	return manifest_builder_run(
+		(struct manifest_builder *)layer->context,
+		&(struct item_handlers){ NULL, read_ahead, pack_item, .context = sink }, "packing",
+		err);
 }
 
 struct pack_file {
@@ -84,30 +85,31 @@ static int write_pack(const struct merge *merge, struct packed_layer *packed, in
 	return result;
 }
 
-int dataset_pack(struct census *census, int draft, int data, struct error *err)
+int dataset_pack(struct manifest_builder *builder, int staging, int data, struct error *err)
 {
 	struct packed_layer *packed = allocate_permanent(sizeof *packed);
 	struct merge merge;
 	struct error later;
 
-	if (census->expected_files > LAYER_ENTRIES_MAX || census->expected_bytes > LAYER_BYTES_MAX)
+	if (builder->expected_files > LAYER_ENTRIES_MAX ||
+	    builder->expected_bytes > LAYER_BYTES_MAX)
 		return fail(
 			err,
 			"it is past the limit of %d files or 1 TiB for --pack; publish it in parts",
 			LAYER_ENTRIES_MAX);
 
-	auto_close int blocks = nameless_file(draft);
+	auto_close int blocks = anonymous_file(staging);
 
 	if (blocks < 0)
 		return fail_errno(err, "make room for its blocks");
 
 	struct spool *spool = spool_open(blocks, cpus_count() - 1);
-	int result = pack_layer(&(struct layer){ .read = read_source, .context = census }, spool,
-				nameless_file(draft), packed, err);
+	int result = pack_layer(&(struct layer){ .read = read_source, .context = builder }, spool,
+				anonymous_file(staging), packed, err);
 
 	if (spool_finish(spool, result < 0 ? &later : err) < 0)
 		result = -1;
-	ledger_free(&census->paths);
+	path_table_free(&builder->paths);
 	merge_start(&merge);
 	merge.memory_max = SIZE_MAX;
 	if (result == 0)

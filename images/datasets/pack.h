@@ -4,4 +4,4 @@
 #include "images/datasets/manifest_builder.h"
 
 /* Writes the source as one squashfs into data. */
-int dataset_pack(struct census *census, int draft, int data, struct error *err);
+int dataset_pack(struct manifest_builder *builder, int staging, int data, struct error *err);

@@ -6,66 +6,65 @@
 
 enum { SLOTS_MIN = 1024 };
 
-struct ledger_entry ledger_key(const char *path, uint64_t stamp)
+struct path_info path_key(const char *path, uint64_t stamp)
 {
 	char text[sizeof stamp + PATH_MAX];
 	const char *end =
 		mempcpy(mempcpy(text, &stamp, sizeof stamp), path, strnlen(path, PATH_MAX));
 	struct sum sum = sum_of_bytes(text, (size_t)(end - text));
-	struct ledger_entry entry = { 0 };
+	struct path_info entry = { 0 };
 
 	memcpy(entry.key, sum.bytes, sizeof entry.key);
 	return entry;
 }
 
-static uint32_t *slot_for(const struct ledger *ledger, const struct ledger_entry *entry)
+static uint32_t *slot_for(const struct path_table *table, const struct path_info *entry)
 {
 	size_t at;
 
 	memcpy(&at, entry->key, sizeof at);
 	for (;; at++) {
-		uint32_t *slot = &ledger->slots[at & (ledger->slot_count - 1)];
+		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
 
 		if (!*slot ||
-		    memcmp(ledger->entries[*slot - 1].key, entry->key, sizeof entry->key) == 0)
+		    memcmp(table->entries[*slot - 1].key, entry->key, sizeof entry->key) == 0)
 			return slot;
 	}
 }
 
-static void grow(struct ledger *ledger)
+static void grow(struct path_table *table)
 {
-	ledger->slot_count = ledger->slot_count ? 2 * ledger->slot_count : SLOTS_MIN;
-	ledger->entries =
-		reallocate(ledger->entries, ledger->slot_count / 2 * sizeof *ledger->entries);
-	free(ledger->slots);
-	ledger->slots = allocate(ledger->slot_count * sizeof *ledger->slots);
-	for (size_t i = 0; i < ledger->count; i++)
-		*slot_for(ledger, &ledger->entries[i]) = (uint32_t)i + 1;
+	table->slot_count = table->slot_count ? 2 * table->slot_count : SLOTS_MIN;
+	table->entries = reallocate(table->entries, table->slot_count / 2 * sizeof *table->entries);
+	free(table->slots);
+	table->slots = allocate(table->slot_count * sizeof *table->slots);
+	for (size_t i = 0; i < table->count; i++)
+		*slot_for(table, &table->entries[i]) = (uint32_t)i + 1;
 }
 
-struct ledger_entry *ledger_put(struct ledger *ledger, struct ledger_entry entry)
+struct path_info *path_table_put(struct path_table *table, struct path_info entry)
 {
-	if (ledger->count == ledger->slot_count / 2)
-		grow(ledger);
+	if (table->count == table->slot_count / 2)
+		grow(table);
 
-	uint32_t *slot = slot_for(ledger, &entry);
+	uint32_t *slot = slot_for(table, &entry);
 
 	if (!*slot)
-		*slot = (uint32_t)++ledger->count;
-	ledger->entries[*slot - 1] = entry;
-	return &ledger->entries[*slot - 1];
+		*slot = (uint32_t)++table->count;
+	table->entries[*slot - 1] = entry;
+	return &table->entries[*slot - 1];
 }
 
-struct ledger_entry *ledger_find(const struct ledger *ledger, struct ledger_entry key)
+struct path_info *path_table_find(const struct path_table *table, struct path_info key)
 {
-	const uint32_t *slot = ledger->count ? slot_for(ledger, &key) : NULL;
+	const uint32_t *slot = table->count ? slot_for(table, &key) : NULL;
 
-	return slot && *slot ? &ledger->entries[*slot - 1] : NULL;
+	return slot && *slot ? &table->entries[*slot - 1] : NULL;
 }
 
-void ledger_free(struct ledger *ledger)
+void path_table_free(struct path_table *table)
 {
-	free(ledger->entries);
-	free(ledger->slots);
-	*ledger = (struct ledger){ 0 };
+	free(table->entries);
+	free(table->slots);
+	*table = (struct path_table){ 0 };
 }

@@ -10,10 +10,10 @@ static mode_t wanted_mode(const struct stat *status)
 {
 	if (S_ISLNK(status->st_mode))
 		return status->st_mode & ALLPERMS;
-	return sealed_mode(S_ISDIR(status->st_mode) || (status->st_mode & S_IXUSR));
+	return read_only_mode(S_ISDIR(status->st_mode) || (status->st_mode & S_IXUSR));
 }
 
-static int seal_one(const struct visit *visit, void *err)
+static int make_read_only(const struct visit *visit, void *err)
 {
 	mode_t mode = wanted_mode(&visit->status);
 
@@ -45,9 +45,9 @@ static int walk(int top, int (*visitor)(const struct visit *, void *), struct er
 	return *err->text ? -1 : fail_errno(err, "go through its files");
 }
 
-int dataset_seal(int data, struct error *err)
+int dataset_make_read_only(int data, struct error *err)
 {
-	return walk(data, seal_one, err);
+	return walk(data, make_read_only, err);
 }
 
 int dataset_check_owners(int directory, struct error *err)

@@ -91,18 +91,18 @@ static int read_entries(int fd, struct reading *self, struct error *err)
 		TAR_DATASET, NULL, &self->sink, err);
 }
 
-int intake_archive(int fd, const struct receiver *receiver, struct error *err)
+int scan_archive(int fd, const struct item_handlers *handlers, struct error *err)
 {
-	struct reading self = { .sink.take = take, .batch.receiver = receiver };
+	struct reading self = { .sink.take = take, .batch.handlers = handlers };
 	int result = read_entries(fd, &self, err) < 0 ? -1 : batch_flush(&self.batch, err);
 
 	batch_free(&self.batch);
 	return result;
 }
 
-int intake_pack(int fd, const struct receiver *receiver, struct error *err)
+int scan_pack(int fd, const struct item_handlers *handlers, struct error *err)
 {
-	struct reading self = { .sink.take = take, .batch.receiver = receiver };
+	struct reading self = { .sink.take = take, .batch.handlers = handlers };
 	struct squashfs *pack = squashfs_open(fd, 0, err);
 	struct stat status;
 

@@ -4,6 +4,6 @@
 #include "images/datasets/batch.h"
 
 /* Scans a tar, compressed or not, or a zip. */
-int intake_archive(int fd, const struct receiver *receiver, struct error *err);
+int scan_archive(int fd, const struct item_handlers *handlers, struct error *err);
 /* Scans the squashfs of a packed version. */
-int intake_pack(int fd, const struct receiver *receiver, struct error *err);
+int scan_pack(int fd, const struct item_handlers *handlers, struct error *err);

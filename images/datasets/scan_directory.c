@@ -90,8 +90,8 @@ static struct stream *source_file(const struct walk *walk, const struct stat *st
 
 static int walk_directory(struct walk *walk, int directory, unsigned depth, struct error *err);
 
-static int pass_on(struct walk *walk, int directory, const char *name, unsigned depth,
-		   struct error *err)
+static int emit_entry(struct walk *walk, int directory, const char *name, unsigned depth,
+		      struct error *err)
 {
 	struct stat status;
 
@@ -116,12 +116,12 @@ static int pass_on(struct walk *walk, int directory, const char *name, unsigned 
 		return 0;
 
 	auto_close int inner = openat(directory, name, O_LIST | O_NOFOLLOW);
-	const struct receiver *receiver = walk->batch.receiver;
+	const struct item_handlers *handlers = walk->batch.handlers;
 
 	if (inner >= 0)
 		return walk_directory(walk, inner, depth + 1, err);
-	return receiver->closed ? receiver->closed(receiver->context, &item, err)
-				: fail_errno(err, "list %s", walk->path);
+	return handlers->unlistable ? handlers->unlistable(handlers->context, &item, err)
+				    : fail_errno(err, "list %s", walk->path);
 }
 
 static int is_wanted(const struct dirent *entry)
@@ -141,14 +141,14 @@ static int walk_directory(struct walk *walk, int directory, unsigned depth, stru
 
 		if (result == 0 &&
 		    (result = path_step_down(walk->path, end, entry->d_name, depth, err)) == 0)
-			result = pass_on(walk, directory, entry->d_name, depth, err);
+			result = emit_entry(walk, directory, entry->d_name, depth, err);
 	}
 	return result;
 }
 
-int intake_directory(int directory, const struct receiver *receiver, struct error *err)
+int scan_directory(int directory, const struct item_handlers *handlers, struct error *err)
 {
-	struct walk walk = { .batch.receiver = receiver, .top = directory };
+	struct walk walk = { .batch.handlers = handlers, .top = directory };
 	int result =
 		walk_directory(&walk, directory, 0, err) < 0 ? -1 : batch_flush(&walk.batch, err);
 

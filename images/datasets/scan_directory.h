@@ -7,4 +7,4 @@
  * Passes the entries to handlers, sorted by name. A file is opened when it is first read, and the
  * read fails if the file has changed.
  */
-int intake_directory(int directory, const struct receiver *receiver, struct error *err);
+int scan_directory(int directory, const struct item_handlers *handlers, struct error *err);

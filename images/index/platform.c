@@ -7,10 +7,10 @@
 
 #if defined(__x86_64__)
 #define NATIVE "linux/amd64"
-#define NARROW "linux/386"
+#define NATIVE_32_BIT "linux/386"
 #elif defined(__aarch64__)
 #define NATIVE "linux/arm64"
-#define NARROW "linux/arm"
+#define NATIVE_32_BIT "linux/arm"
 #else
 #error "berth runs on x86-64 and AArch64"
 #endif
@@ -57,5 +57,5 @@ bool platform_matches(const char *wanted, const char *offered)
 bool platform_runs_here(const char *platform)
 {
 	return !platform || platform_matches(NATIVE, platform) ||
-	       platform_matches(NARROW, platform);
+	       platform_matches(NATIVE_32_BIT, platform);
 }

@@ -6,7 +6,7 @@
 
 #include "runtime/base/text.h"
 
-int nameless_file(int directory)
+int anonymous_file(int directory)
 {
 	static atomic_uint serial;
 	/* Some file systems lack O_TMPFILE. */

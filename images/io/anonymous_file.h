@@ -2,4 +2,4 @@
 #pragma once
 
 /* Creates a file in directory and unlinks it, so that it vanishes on exit. Failure is in errno. */
-int nameless_file(int directory);
+int anonymous_file(int directory);

@@ -20,12 +20,12 @@ static struct {
 	pthread_mutex_t lock;
 	atomic_uint_fast64_t done;
 	_Atomic double next_tick;
-	atomic_int life_fd;
+	atomic_int heartbeat_fd;
 	const char *activity; /* NULL between activities */
 	uint64_t total;
 	double start, next_log;
 	bool on_terminal, announced, bar_drawn;
-} progress = { .lock = PTHREAD_MUTEX_INITIALIZER, .life_fd = -1 };
+} progress = { .lock = PTHREAD_MUTEX_INITIALIZER, .heartbeat_fd = -1 };
 
 static void describe(char *text, size_t size, double now)
 {
@@ -61,8 +61,8 @@ static void tick(double now)
 	char figures[160];
 
 	progress.next_tick = now + TICK_SECONDS;
-	if (progress.life_fd >= 0)
-		futimens(progress.life_fd, NULL);
+	if (progress.heartbeat_fd >= 0)
+		futimens(progress.heartbeat_fd, NULL);
 	if (!progress.activity || verbosity == QUIET)
 		return;
 	describe(figures, sizeof figures, now);
@@ -108,9 +108,9 @@ void progress_stop(void)
 	progress.activity = NULL;
 }
 
-void progress_show_life_on(int fd)
+void progress_set_heartbeat(int fd)
 {
-	progress.life_fd = fd;
+	progress.heartbeat_fd = fd;
 }
 
 struct counted_stream {

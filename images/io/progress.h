@@ -16,7 +16,7 @@ void progress_add(uint64_t bytes);
  * Sets the file whose mtime progress_add() renews, so that waiting processes can see that this one
  * is not stalled. -1 turns the heartbeat off.
  */
-void progress_show_life_on(int fd);
+void progress_set_heartbeat(int fd);
 
 /* Wraps inner to count its bytes as progress. Reads fail once another worker has failed. */
 struct stream *stream_with_progress(struct stream *inner);

@@ -15,7 +15,7 @@ struct slot {
 struct read_ahead {
 	struct stream stream;
 	struct stream *inner;
-	const struct crew *crew;
+	const struct worker_group *group;
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -26,13 +26,13 @@ struct read_ahead {
 	struct error error;
 };
 
-static void *read_on(void *argument)
+static void *fill_slots(void *argument)
 {
 	struct read_ahead *self = argument;
-	bool go_on = true;
+	bool running = true;
 
-	workers_join(self->crew);
-	while (go_on) {
+	workers_join_group(self->group);
+	while (running) {
 		struct slot *slot = &self->slots[self->filled % SLOTS];
 		struct chunk chunk;
 		bool failed = self->inner->read(self->inner, &chunk, &self->error) < 0;
@@ -49,7 +49,7 @@ static void *read_on(void *argument)
 		pthread_cond_signal(&self->changed);
 		while (self->filled - self->taken >= SLOTS - 1 && !self->closing)
 			pthread_cond_wait(&self->changed, &self->lock);
-		go_on = !self->ended && !self->closing;
+		running = !self->ended && !self->closing;
 		pthread_mutex_unlock(&self->lock);
 	}
 	return NULL;
@@ -99,10 +99,10 @@ struct stream *stream_read_ahead(struct stream *inner)
 
 	*self = (struct read_ahead){ .stream = { read_slot, close_read_ahead },
 				     .inner = inner,
-				     .crew = workers_crew(),
+				     .group = workers_current_group(),
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .changed = PTHREAD_COND_INITIALIZER };
-	if (pthread_create(&self->thread, NULL, read_on, self) == 0)
+	if (pthread_create(&self->thread, NULL, fill_slots, self) == 0)
 		return &self->stream;
 	free(self);
 	return stream_resume((struct chunk){ 0 }, inner);

@@ -6,7 +6,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/scope.h"
 
-struct crew {
+struct worker_group {
 	int (*task)(void *, size_t, struct error *);
 	void *context;
 	size_t items;
@@ -15,34 +15,34 @@ struct crew {
 	struct error *err;
 };
 
-static _Thread_local const struct crew *own_crew;
+static _Thread_local const struct worker_group *current_group;
 
 bool workers_cancelled(void)
 {
-	return own_crew && own_crew->failed;
+	return current_group && current_group->failed;
 }
 
-const struct crew *workers_crew(void)
+const struct worker_group *workers_current_group(void)
 {
-	return own_crew;
+	return current_group;
 }
 
-void workers_join(const struct crew *crew)
+void workers_join_group(const struct worker_group *group)
 {
-	own_crew = crew;
+	current_group = group;
 }
 
-static void *work(void *argument)
+static void *run_items(void *argument)
 {
-	struct crew *crew = argument;
+	struct worker_group *group = argument;
 	struct error err;
 
-	own_crew = crew;
-	for (size_t item; !crew->failed && (item = crew->next++) < crew->items;)
-		if (crew->task(crew->context, item, &err) < 0 &&
-		    !atomic_exchange(&crew->failed, true))
-			*crew->err = err;
-	own_crew = NULL;
+	current_group = group;
+	for (size_t item; !group->failed && (item = group->next++) < group->items;)
+		if (group->task(group->context, item, &err) < 0 &&
+		    !atomic_exchange(&group->failed, true))
+			*group->err = err;
+	current_group = NULL;
 	return NULL;
 }
 
@@ -50,16 +50,18 @@ int workers_run(size_t items, size_t threads,
 		int (*task)(void *context, size_t item, struct error *), void *context,
 		struct error *err)
 {
-	struct crew crew = { .task = task, .context = context, .items = items, .err = err };
+	struct worker_group group = {
+		.task = task, .context = context, .items = items, .err = err
+	};
 	auto_free pthread_t *helpers = allocate(threads * sizeof *helpers);
 	size_t started = 0;
 
 	/* The calling thread works too, so the items get done even if no thread can be created. */
 	while (started + 1 < threads && started + 1 < items &&
-	       pthread_create(&helpers[started], NULL, work, &crew) == 0)
+	       pthread_create(&helpers[started], NULL, run_items, &group) == 0)
 		started++;
-	work(&crew);
+	run_items(&group);
 	while (started)
 		pthread_join(helpers[--started], NULL);
-	return crew.failed ? -1 : 0;
+	return group.failed ? -1 : 0;
 }

@@ -18,5 +18,5 @@ bool workers_cancelled(void);
  * A task that starts a thread passes workers_current_group() to it, and the thread calls
  * workers_join_group(). The thread is then cancelled together with the task.
  */
-const struct crew *workers_crew(void);
-void workers_join(const struct crew *crew);
+const struct worker_group *workers_current_group(void);
+void workers_join_group(const struct worker_group *group);

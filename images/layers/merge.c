@@ -12,14 +12,14 @@
 
 enum { LINKS_MAX = 40 };
 
-static void *cut(struct merge *merge, size_t size)
+static void *arena_allocate(struct merge *merge, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
-	if (size > merge->room_left)
-		merge->room = allocate_permanent(merge->room_left = BLOCK_SIZE);
+	if (size > merge->arena_left)
+		merge->arena = allocate_permanent(merge->arena_left = BLOCK_SIZE);
 	merge->memory_used += size;
-	merge->room_left -= size;
-	return merge->room + merge->room_left;
+	merge->arena_left -= size;
+	return merge->arena + merge->arena_left;
 }
 
 static struct node **slot_of(const struct merge *merge, const struct node *parent, const char *name)
@@ -72,7 +72,7 @@ static struct node *add_node(struct merge *merge, struct node *parent, const cha
 		return NULL;
 	}
 
-	struct node *node = cut(merge, offsetof(struct node, name) + size + 1);
+	struct node *node = arena_allocate(merge, offsetof(struct node, name) + size + 1);
 	struct node **slot = slot_of(merge, parent, name);
 
 	memcpy(node->name, name, size);
@@ -227,8 +227,8 @@ static int apply_entry(struct merge *merge, const struct layer_entry *entry, str
 	if (linked)
 		node->target = linked->target;
 	else if (kind == ENTRY_SYMLINK)
-		node->target = memcpy(cut(merge, strlen(entry->target) + 1), entry->target,
-				      strlen(entry->target) + 1);
+		node->target = memcpy(arena_allocate(merge, strlen(entry->target) + 1),
+				      entry->target, strlen(entry->target) + 1);
 	touch(merge, node);
 	return 0;
 }
@@ -250,7 +250,7 @@ void merge_start(struct merge *merge)
 	/* The seed is random so that nobody can craft an image whose names all collide. */
 	if (getrandom(&merge->seed, sizeof merge->seed, GRND_NONBLOCK) < 0)
 		merge->seed = (uintptr_t)merge;
-	merge->root = cut(merge, sizeof *merge->root + 1);
+	merge->root = arena_allocate(merge, sizeof *merge->root + 1);
 	merge->root->attributes = (struct attributes){ .kind = ENTRY_DIRECTORY, .mode = 0755 };
 }
 

@@ -30,8 +30,8 @@ struct merge {
 	struct node **table;
 	uint64_t seed;
 	/* The block from which nodes are allocated. */
-	char *room;
-	size_t room_left, memory_used, memory_max;
+	char *arena;
+	size_t arena_left, memory_used, memory_max;
 };
 
 void merge_start(struct merge *merge);

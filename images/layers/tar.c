@@ -150,7 +150,7 @@ static int normal_path(const struct reading *reading, const char *name, char *pa
 	return tar_normal_path(name, path, err);
 }
 
-static int pass_on(struct reading *reading, struct archive_entry *header, struct error *err)
+static int emit_entry(struct reading *reading, struct archive_entry *header, struct error *err)
 {
 	char path[PATH_MAX], linked[PATH_MAX];
 	struct layer_entry entry = {
@@ -185,7 +185,7 @@ static int pass_on(struct reading *reading, struct archive_entry *header, struct
 int tar_pass_entry(struct unarchiver *tar, struct archive_entry *header, enum tar_kind kind,
 		   struct entry_sink *sink, struct error *err)
 {
-	return pass_on(&(struct reading){ kind, sink, tar, false }, header, err);
+	return emit_entry(&(struct reading){ kind, sink, tar, false }, header, err);
 }
 
 /* Some tools, umoci insert among them, leave out the padding after the last file. */
@@ -218,7 +218,7 @@ static int read_entries(struct reading *reading, struct stream *plain, struct er
 				     is_layer(reading->kind) ? &padded.stream : ahead, err);
 
 	while (result == 0 && (result = unarchiver_next(reading->tar, &header, err)) > 0)
-		result = pass_on(reading, header, err);
+		result = emit_entry(reading, header, err);
 	/* libarchive reports no error for a tar that is cut off between two entries. */
 	if (result == 0 && !is_layer(reading->kind) &&
 	    archive_filter_bytes(archive, 0) == archive_read_header_position(archive))

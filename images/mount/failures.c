@@ -59,7 +59,7 @@ static const char *describe(const struct volume *volume)
 		      path, cause, path_name(path_parent(version)), path_name(version));
 }
 
-static void *complain(void *text)
+static void *print_failure(void *text)
 {
 	say_error("a read by the job fails: %s", (const char *)text);
 	return NULL;
@@ -88,7 +88,7 @@ void failures_report(struct volume *volume)
 	 * A job that splices the file into the pipe that is our stderr holds the pipe's lock until
 	 * it gets our FUSE reply. So print on another thread, and wait for it only briefly.
 	 */
-	if (text && pthread_create(&thread, NULL, complain, (void *)text) == 0 &&
+	if (text && pthread_create(&thread, NULL, print_failure, (void *)text) == 0 &&
 	    pthread_timedjoin_np(thread, NULL, &(struct timespec){ .tv_sec = time(NULL) + 2 }) != 0)
 		pthread_detach(thread);
 }

@@ -10,16 +10,16 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/cpus.h"
 
-#define LINGER_SECONDS 0.001
+#define SPIN_SECONDS 0.001
 /* A reply that takes longer than this has waited for the disk, and so will the next few. */
 #define SLOW_SECONDS 0.002
 
-enum { CROWDED_FACTOR = 50, SLOW_SPELL_MILLISECONDS = 20, FOR_EVER = -1 };
+enum { SPIN_BACKOFF_FACTOR = 50, SLOW_PERIOD_MILLISECONDS = 20, NO_TIMEOUT = -1 };
 
-void listeners_init(struct listeners *listeners, struct fuse_session *session)
+void request_loop_init(struct request_loop *loop, struct fuse_session *session)
 {
-	*listeners = (struct listeners){ .session = session, .have_spare_cpu = cpus_count() > 1 };
-	sem_init(&listeners->calls, 0, 0);
+	*loop = (struct request_loop){ .session = session, .have_spare_cpu = cpus_count() > 1 };
+	sem_init(&loop->wakeups, 0, 0);
 	/*
 	 * With blocking reads, a thread that lost the race for a request would be woken for every
 	 * request.
@@ -27,10 +27,10 @@ void listeners_init(struct listeners *listeners, struct fuse_session *session)
 	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 }
 
-static bool request_comes(const struct listeners *listeners, int milliseconds)
+static bool poll_request(const struct request_loop *loop, int milliseconds)
 {
-	return poll(&(struct pollfd){ .fd = fuse_session_fd(listeners->session), .events = POLLIN },
-		    1, milliseconds) != 0;
+	return poll(&(struct pollfd){ .fd = fuse_session_fd(loop->session), .events = POLLIN }, 1,
+		    milliseconds) != 0;
 }
 
 /*
@@ -38,69 +38,68 @@ static bool request_comes(const struct listeners *listeners, int milliseconds)
  * of the run queue, whereas a thread that had slept would be at the front. So after a long yield it
  * stops spinning for a while.
  */
-static void wait_as_first(struct listeners *listeners)
+static void wait_as_first(struct request_loop *loop)
 {
-	double now = clock_now(), until = now + LINGER_SECONDS;
+	double now = clock_now(), until = now + SPIN_SECONDS;
 
-	while (listeners->have_spare_cpu && now >= listeners->crowded_until && now < until) {
-		if (request_comes(listeners, 0))
+	while (loop->have_spare_cpu && now >= loop->no_spin_until && now < until) {
+		if (poll_request(loop, 0))
 			return;
 		sched_yield();
 
 		double away = clock_now() - now;
 
 		now += away;
-		if (away > LINGER_SECONDS)
-			listeners->crowded_until = now + CROWDED_FACTOR * away;
+		if (away > SPIN_SECONDS)
+			loop->no_spin_until = now + SPIN_BACKOFF_FACTOR * away;
 	}
-	request_comes(listeners, FOR_EVER);
+	poll_request(loop, NO_TIMEOUT);
 }
 
-static void wait_as_helper(struct listeners *listeners)
+static void wait_as_helper(struct request_loop *loop)
 {
-	if (clock_now() < listeners->slow_until &&
-	    request_comes(listeners, SLOW_SPELL_MILLISECONDS))
+	if (clock_now() < loop->slow_until && poll_request(loop, SLOW_PERIOD_MILLISECONDS))
 		return;
-	listeners->resting++;
-	sem_wait(&listeners->calls);
+	loop->sleeping++;
+	sem_wait(&loop->wakeups);
 }
 
-static void call_another(struct listeners *listeners)
+static void wake_helper(struct request_loop *loop)
 {
-	int resting = listeners->resting;
+	int sleeping = loop->sleeping;
 
-	if (resting > 0 &&
-	    atomic_compare_exchange_strong(&listeners->resting, &resting, resting - 1))
-		sem_post(&listeners->calls);
+	if (sleeping > 0 &&
+	    atomic_compare_exchange_strong(&loop->sleeping, &sleeping, sleeping - 1))
+		sem_post(&loop->wakeups);
 }
 
-static void answer(struct listeners *listeners, const struct fuse_buf *request)
+static void handle_request(struct request_loop *loop, const struct fuse_buf *request)
 {
 	double start = clock_now();
 
-	if (start < listeners->slow_until || request_comes(listeners, 0))
-		call_another(listeners);
-	fuse_session_process_buf(listeners->session, request);
+	if (start < loop->slow_until || poll_request(loop, 0))
+		wake_helper(loop);
+	fuse_session_process_buf(loop->session, request);
 	if (clock_now() > start + SLOW_SECONDS)
-		listeners->slow_until = clock_now() + SLOW_SPELL_MILLISECONDS / 1e3;
+		loop->slow_until = clock_now() + SLOW_PERIOD_MILLISECONDS / 1e3;
 }
 
-int listeners_serve(struct listeners *listeners, bool is_first)
+int request_loop_run(struct request_loop *loop, bool is_first)
 {
 	struct fuse_buf request = { 0 };
 	int result;
 
-	while ((result = fuse_session_receive_buf(listeners->session, &request)) > 0 ||
+	while ((result = fuse_session_receive_buf(loop->session, &request)) > 0 ||
 	       result == -EAGAIN || result == -EINTR) {
 		if (result > 0)
-			answer(listeners, &request);
+			handle_request(loop, &request);
 		else if (is_first)
-			wait_as_first(listeners);
+			wait_as_first(loop);
 		else
-			wait_as_helper(listeners);
+			wait_as_helper(loop);
 	}
 	/* Each thread that ends wakes the next. */
-	sem_post(&listeners->calls);
+	sem_post(&loop->wakeups);
 	free(request.mem);
 	errno = -result;
 	return result < 0 ? -1 : 0;

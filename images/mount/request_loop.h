@@ -11,17 +11,17 @@
 
 struct fuse_session;
 
-struct listeners {
+struct request_loop {
 	struct fuse_session *session;
 	bool have_spare_cpu;
-	double crowded_until; /* used only by the first thread */
-	sem_t calls;
-	atomic_int resting;
+	double no_spin_until; /* used only by the first thread */
+	sem_t wakeups;
+	atomic_int sleeping;
 	_Atomic double slow_until;
 };
 
-void listeners_init(struct listeners *listeners, struct fuse_session *session);
+void request_loop_init(struct request_loop *loop, struct fuse_session *session);
 /*
  * Each thread calls this, and one sets is_first. Returns when the mount ends. Failure is in errno.
  */
-int listeners_serve(struct listeners *listeners, bool is_first);
+int request_loop_run(struct request_loop *loop, bool is_first);

@@ -29,7 +29,7 @@ enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
 
 static struct {
 	const struct volumes *volumes;
-	struct listeners listeners;
+	struct request_loop loop;
 	unsigned offered; /* FUSE_CAP_* */
 	uid_t uid;
 	gid_t gid;
@@ -311,17 +311,17 @@ static const struct fuse_lowlevel_ops operations = {
 	.ioctl = on_ioctl,
 };
 
-static int answer_requests(void *unused, size_t thread, struct error *err)
+static int serve_requests(void *unused, size_t thread, struct error *err)
 {
 	(void)unused;
-	if (thread == 1 && served.listeners.have_spare_cpu && served.volumes->items[0].image)
+	if (thread == 1 && served.loop.have_spare_cpu && served.volumes->items[0].image)
 		squashfs_warm_up(volumes_reader(served.volumes, 0));
 
-	int result = listeners_serve(&served.listeners, thread == 0) < 0
+	int result = request_loop_run(&served.loop, thread == 0) < 0
 			     ? fail_errno(err, "read from /dev/fuse")
 			     : 0;
 
-	volumes_leave(served.volumes);
+	volumes_free_readers(served.volumes);
 	return result;
 }
 
@@ -343,6 +343,6 @@ int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int 
 		return fail(
 			err,
 			"libfuse will not take the mounted descriptor; it must be 3.3 or newer");
-	listeners_init(&served.listeners, session);
-	return workers_run(threads, threads, answer_requests, NULL, err);
+	request_loop_init(&served.loop, session);
+	return workers_run(threads, threads, serve_requests, NULL, err);
 }

@@ -41,7 +41,7 @@ struct squashfs_reader *volumes_reader(const struct volumes *volumes, size_t ind
 	return readers[index];
 }
 
-void volumes_leave(const struct volumes *volumes)
+void volumes_free_readers(const struct volumes *volumes)
 {
 	for (size_t i = 0; readers && i < volumes->count; i++)
 		release_reader(&readers[i]);

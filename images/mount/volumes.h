@@ -21,4 +21,4 @@ struct volumes LIST_OF(struct volume);
 /* Returns this thread's reader for a volume, or NULL with EIO if the volume cannot be opened. */
 struct squashfs_reader *volumes_reader(const struct volumes *volumes, size_t index);
 /* Frees this thread's readers. */
-void volumes_leave(const struct volumes *volumes);
+void volumes_free_readers(const struct volumes *volumes);

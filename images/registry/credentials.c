@@ -123,7 +123,7 @@ static const json_t *most_specific(json_t *entries, const char *wanted)
 	return best;
 }
 
-static int ask_helper(const char *helper, const char *registry, struct credentials *found,
+static int run_helper(const char *helper, const char *registry, struct credentials *found,
 		      struct error *err)
 {
 	const char *program = format("docker-credential-%s", helper);
@@ -174,7 +174,7 @@ static int search_file(const struct login_file *file, const char *registry, cons
 	const json_t *named = most_specific(json_object_get(config, "credHelpers"), wanted);
 	const char *helper = named ? json_string_value(named) : json_text_at(config, "credsStore");
 
-	if (helper && *helper && ask_helper(helper, registry, found, err) < 0)
+	if (helper && *helper && run_helper(helper, registry, found, err) < 0)
 		return -1;
 	if (found->origin)
 		return 0;

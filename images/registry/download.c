@@ -23,7 +23,7 @@ struct download {
 	struct authorizer *authorizer;
 	uint64_t size;
 	struct stream *body;
-	struct http_answer answer;
+	struct http_response response;
 	const char *first_validator;
 	uint64_t skip; /* bytes to drop if the server ignored the range */
 	unsigned tries, stalls;
@@ -51,7 +51,7 @@ static bool may_want_login(long status, const char *authorization, bool at_first
 }
 
 /* Sends the request to one host and answers any challenge. self->body stays open for any status. */
-static int ask_host(struct download *self, struct http_request request, struct error *err)
+static int request_from_host(struct download *self, struct http_request request, struct error *err)
 {
 	bool at_first_host = equal(url_origin(request.url), url_origin(self->request.url));
 	struct authorizer *authorizer = self->authorizer;
@@ -65,18 +65,18 @@ static int ask_host(struct download *self, struct http_request request, struct e
 		if (authorizer)
 			request.authorization = authorizer->current(authorizer);
 		release_stream(&self->body);
-		self->answer = (struct http_answer){ 0 };
-		if (!(self->body = transfer_start(&request, &self->answer, err)))
+		self->response = (struct http_response){ 0 };
+		if (!(self->body = transfer_start(&request, &self->response, err)))
 			return -1;
 		if (!authorizer || renewed ||
-		    !may_want_login(self->answer.status, request.authorization, at_first_host))
+		    !may_want_login(self->response.status, request.authorization, at_first_host))
 			return 0;
 
 		int result =
-			authorizer->renew(authorizer, request.authorization, &self->answer, err);
+			authorizer->renew(authorizer, request.authorization, &self->response, err);
 
 		if (result < 0)
-			self->answer.status = 0;
+			self->response.status = 0;
 		if (result <= 0)
 			return result;
 	}
@@ -89,11 +89,11 @@ static int follow_redirects(struct download *self, struct error *err)
 	for (int redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
 		if (!request.url || !url_is_allowed(request.settings, request.url))
 			return refuse_url(request.url, err);
-		if (ask_host(self, request, err) < 0)
+		if (request_from_host(self, request, err) < 0)
 			return -1;
-		if (self->answer.status / 100 != 3)
+		if (self->response.status / 100 != 3)
 			return 0;
-		request.url = self->answer.location;
+		request.url = self->response.location;
 	}
 	return fail(err, "%s redirects more than %d times", url_origin(self->request.url),
 		    REDIRECTS_MAX);
@@ -102,21 +102,21 @@ static int follow_redirects(struct download *self, struct error *err)
 static int fail_by_status(struct download *self, struct error *err)
 {
 	struct bytes body;
-	const char *words = NULL;
-	long status = self->answer.status;
+	const char *message = NULL;
+	long status = self->response.status;
 
-	if (transfer_blame_proxy(&self->answer, err) < 0) {
-		self->answer.status = 0;
+	if (transfer_check_proxy_refusal(&self->response, err) < 0) {
+		self->response.status = 0;
 		return -1;
 	}
 	/* Never quote the body of a refusal or of a token service: it may echo the credentials. */
 	if (status != 401 && status != 403 && self->authorizer &&
 	    stream_read_all(self->body, 64 * KIB, &body, err) == 0)
-		words = json_text_at(
+		message = json_text_at(
 			json_array_get(json_object_get(json_parse(&body, err), "errors"), 0),
 			"message");
-	error_set(err, "%s answered HTTP %ld%s", self->answer.origin, status,
-		  words		  ? format(" (%.200s)", words)
+	error_set(err, "%s answered HTTP %ld%s", self->response.origin, status,
+		  message	  ? format(" (%.200s)", message)
 		  : status == 429 ? " (too many requests)"
 				  : "");
 	err->number = status == 429 || status == 408 || status / 100 == 5 ? EBUSY : 0;
@@ -127,20 +127,20 @@ static int try_once(struct download *self, struct error *err)
 {
 	if (follow_redirects(self, err) < 0)
 		return -1;
-	if (self->answer.status != 200 && self->answer.status != 206)
+	if (self->response.status != 200 && self->response.status != 206)
 		return fail_by_status(self, err);
 	if (!self->request.from)
-		self->first_validator = self->answer.validator;
+		self->first_validator = self->response.validator;
 	/*
 	 * If the size is known then so is a digest, which detects a change better than the
 	 * validator.
 	 */
-	if (self->answer.from > self->request.from ||
-	    (!self->size && self->first_validator && self->answer.validator &&
-	     !equal(self->first_validator, self->answer.validator)))
+	if (self->response.from > self->request.from ||
+	    (!self->size && self->first_validator && self->response.validator &&
+	     !equal(self->first_validator, self->response.validator)))
 		return fail(err, "it changed on %s while it was fetched; try again",
 			    url_origin(self->request.url));
-	self->skip = self->request.from - self->answer.from;
+	self->skip = self->request.from - self->response.from;
 	return 0;
 }
 
@@ -148,7 +148,7 @@ static int try_once(struct download *self, struct error *err)
 static int pause_for_retry(struct download *self, struct error *err)
 {
 	int cause = err->number;
-	double pause = MAX(self->answer.retry_after, FIRST_PAUSE * (1 << self->tries));
+	double pause = MAX(self->response.retry_after, FIRST_PAUSE * (1 << self->tries));
 
 	/* On a node that is offline, fail at once instead of retrying. */
 	if (cause == EHOSTUNREACH && !self->request.from)
@@ -172,7 +172,7 @@ static int pause_for_retry(struct download *self, struct error *err)
 	return workers_cancelled() ? -1 : 0;
 }
 
-static int connect_patiently(struct download *self, struct error *err)
+static int connect_with_retries(struct download *self, struct error *err)
 {
 	while (try_once(self, err) < 0)
 		if (pause_for_retry(self, err) < 0)
@@ -215,7 +215,7 @@ static int read_download(struct stream *stream, struct chunk *chunk, struct erro
 
 	while (!self->given_up && read_some(self, chunk, &self->error) < 0)
 		self->given_up = pause_for_retry(self, &self->error) < 0 ||
-				 connect_patiently(self, &self->error) < 0;
+				 connect_with_retries(self, &self->error) < 0;
 	if (self->given_up) {
 		*err = self->error;
 		return -1;
@@ -236,7 +236,7 @@ static void close_download(struct stream *stream)
 }
 
 struct stream *download_open(const struct http_request *request, struct authorizer *authorizer,
-			     uint64_t size, struct http_answer *answer, struct error *err)
+			     uint64_t size, struct http_response *response, struct error *err)
 {
 	struct download *self = allocate(sizeof *self);
 
@@ -245,9 +245,9 @@ struct stream *download_open(const struct http_request *request, struct authoriz
 				   .authorizer = authorizer,
 				   .size = size };
 
-	int result = connect_patiently(self, err);
+	int result = connect_with_retries(self, err);
 
-	*answer = self->answer;
+	*response = self->response;
 	if (result == 0)
 		return &self->stream;
 	close_download(&self->stream);

@@ -13,8 +13,8 @@ struct authorizer {
 	 * Called when the server refuses the current header. Returns 1 if there is a new header to
 	 * try, 0 if not, and -1 on failure.
 	 */
-	int (*renew)(struct authorizer *self, const char *refused, const struct http_answer *answer,
-		     struct error *err);
+	int (*renew)(struct authorizer *self, const char *refused,
+		     const struct http_response *response, struct error *err);
 	/*
 	 * Returns the authorizer for another host, the target of a redirect. It has no credentials.
 	 */
@@ -26,4 +26,4 @@ struct authorizer {
  * last status, or 0 if there was none or it came from a proxy.
  */
 struct stream *download_open(const struct http_request *request, struct authorizer *authorizer,
-			     uint64_t size, struct http_answer *answer, struct error *err);
+			     uint64_t size, struct http_response *response, struct error *err);

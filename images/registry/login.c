@@ -5,7 +5,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
-int login_fail_by_page(const char *origin, struct error *err)
+int login_fail_web_page(const char *origin, struct error *err)
 {
 	return fail(err,
 		    "%s sent a web page, so it is no registry, or a proxy answers in its place; "
@@ -64,7 +64,7 @@ static struct http_request token_request(const struct login *login, const char *
 					 const char *parameters)
 {
 	const char *service = parameter(parameters, "service"),
-		   *asked = parameter(parameters, "scope");
+		   *requested = parameter(parameters, "scope");
 	const struct credentials *credentials = &login->credentials;
 	const char *query =
 		format("scope=%s", url_escaped(format("repository:%s:pull%s", login->repository,
@@ -81,7 +81,7 @@ static struct http_request token_request(const struct login *login, const char *
 	}
 
 	/* Add the challenge's scopes: behind a proxy, the repository may have a different name. */
-	struct words scopes = text_split(asked ? asked : "", ' ');
+	struct words scopes = text_split(requested ? requested : "", ' ');
 
 	list_each (scope, &scopes)
 		if (!strstr(query, url_escaped(*scope)))
@@ -100,19 +100,19 @@ static int fetch_token(struct login *login, const char *parameters, struct error
 			    login->registry);
 
 	struct http_request request = token_request(login, realm, parameters);
-	struct http_answer answer;
-	auto_stream struct stream *body = download_open(&request, NULL, 0, &answer, err);
+	struct http_response response;
+	auto_stream struct stream *body = download_open(&request, NULL, 0, &response, err);
 	struct bytes text;
 
-	if (!body && (answer.status == 400 || answer.status == 401 || answer.status == 403))
+	if (!body && (response.status == 400 || response.status == 401 || response.status == 403))
 		return login_fail(login, err);
 	if (!body || stream_read_all(body, MIB, &text, err) < 0) {
 		err->number = 0; /* download_open() has already retried */
 		return fail_within(err, "get a token");
 	}
 
-	if (answer.is_markup)
-		return login_fail_by_page(answer.origin, err);
+	if (response.is_markup)
+		return login_fail_web_page(response.origin, err);
 
 	const json_t *grant = json_parse(&text, err);
 	const char *token = json_text_at(grant, "token");
@@ -129,27 +129,27 @@ static const char *base_challenge(struct login *login, const char *origin)
 {
 	struct http_request request = { .settings = login->settings,
 					.url = format("%s/v2/", origin) };
-	struct http_answer answer;
+	struct http_response response;
 	struct error ignored;
 
-	if (!login->has_asked_base) {
-		auto_stream struct stream *body = transfer_start(&request, &answer, &ignored);
+	if (!login->has_requested_base) {
+		auto_stream struct stream *body = transfer_start(&request, &response, &ignored);
 
-		login->has_asked_base = body;
-		login->base_challenge = body ? answer.challenge : NULL;
+		login->has_requested_base = body;
+		login->base_challenge = body ? response.challenge : NULL;
 	}
 	return login->base_challenge;
 }
 
-static int answer_challenge(struct login *login, const struct http_answer *answer,
+static int answer_challenge(struct login *login, const struct http_response *response,
 			    struct error *err)
 {
 	const struct credentials *credentials = &login->credentials;
 	const char *challenge =
-		answer->challenge ? answer->challenge : base_challenge(login, answer->origin);
+		response->challenge ? response->challenge : base_challenge(login, response->origin);
 	const char *bearer = challenge ? strcasestr(challenge, "Bearer ") : NULL;
 
-	if (!challenge && answer->status != 401)
+	if (!challenge && response->status != 401)
 		return 0;
 	if (!login->searched && credentials_find(login->registry, login->repository,
 						 !login->is_mirror, &login->credentials, err) < 0)
@@ -165,14 +165,14 @@ static int answer_challenge(struct login *login, const struct http_answer *answe
 }
 
 static int renew(struct authorizer *authorizer, const char *refused,
-		 const struct http_answer *answer, struct error *err)
+		 const struct http_response *response, struct error *err)
 {
 	struct login *login = (struct login *)authorizer;
 
 	pthread_mutex_lock(&login->lock);
 
 	/* When a token expires every thread is refused, and only the first fetches a new token. */
-	int result = login->authorization == refused ? answer_challenge(login, answer, err) : 1;
+	int result = login->authorization == refused ? answer_challenge(login, response, err) : 1;
 
 	pthread_mutex_unlock(&login->lock);
 	return result;

@@ -15,7 +15,7 @@ struct login {
 	bool searched;
 	struct credentials credentials;
 	const char *authorization;
-	bool has_asked_base;
+	bool has_requested_base;
 	const char *base_challenge; /* the challenge from /v2/ */
 	/* NULL for the registry itself, and otherwise the host to which the registry redirects. */
 	const char *origin;
@@ -26,7 +26,7 @@ void login_start(struct login *login, const struct image_request *settings, cons
 		 const char *repository, bool is_mirror);
 
 /* Sets the error for a web page that came instead of a token or a manifest. */
-int login_fail_by_page(const char *origin, struct error *err);
+int login_fail_web_page(const char *origin, struct error *err);
 /* Sets the error for a final 401 or 403. */
 int login_fail(const struct login *login, struct error *err);
 /* Sets the error for a final 401 or 403 from origin, to which the registry redirected. */

@@ -11,13 +11,13 @@ static const char *path_for(const char *cache, const char *key)
 		      (uintmax_t)text_hash(key, 0));
 }
 
-bool known_manifest_read(const char *cache, const char *key, struct bytes *text)
+bool manifest_cache_read(const char *cache, const char *key, struct bytes *text)
 {
 	return file_read(AT_FDCWD, path_for(cache, key), MANIFEST_DOCUMENT_MAX, text) == 0;
 }
 
 /* The write need not be atomic, because readers check the manifest's digest. */
-void known_manifest_write(const char *cache, const char *key, const struct bytes *text)
+void manifest_cache_write(const char *cache, const char *key, const struct bytes *text)
 {
 	const char *path = path_for(cache, key);
 

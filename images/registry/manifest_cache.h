@@ -7,6 +7,6 @@
 #include "runtime/base/file.h"
 
 /* key names a tag or a digest in a repository. Returns false if the manifest is not cached. */
-bool known_manifest_read(const char *cache, const char *key, struct bytes *text);
+bool manifest_cache_read(const char *cache, const char *key, struct bytes *text);
 /* Failures are ignored, because they only cost another request later. */
-void known_manifest_write(const char *cache, const char *key, const struct bytes *text);
+void manifest_cache_write(const char *cache, const char *key, const struct bytes *text);

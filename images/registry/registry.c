@@ -20,7 +20,7 @@ struct endpoint {
 	const char *host;
 	_Atomic(const char *) scheme; /* NULL until it is known */
 	struct login *login;
-	atomic_bool passed_over;
+	atomic_bool skipped;
 };
 
 struct registry {
@@ -34,31 +34,31 @@ static const char *find_scheme(const struct image_request *settings, const char 
 {
 	struct http_request request = { .settings = settings,
 					.url = format("http://%s/v2/", host) };
-	struct http_answer answer;
+	struct http_response response;
 	struct error err;
 
 	if (!url_is_allowed(settings, request.url))
 		return "https";
 
-	auto_stream struct stream *body = transfer_start(&request, &answer, &err);
+	auto_stream struct stream *body = transfer_start(&request, &response, &err);
 
 	if (body)
-		return answer.status == 400 || answer.status / 100 == 3 ? "https" : "http";
+		return response.status == 400 || response.status / 100 == 3 ? "https" : "http";
 	return err.number == ECONNRESET || !strchr(host, ':') ? "https" : "http";
 }
 
 static int explain(const struct endpoint *endpoint, const struct descriptor *wanted,
-		   const struct http_answer *answer, struct error *err)
+		   const struct http_response *response, struct error *err)
 {
 	const struct login *login = endpoint->login;
 	const char *repository = login->repository;
-	long status = answer->status;
+	long status = response->status;
 
 	if (status == 401 || status == 403)
-		return equal(answer->origin,
+		return equal(response->origin,
 			     url_origin(format("%s://%s", endpoint->scheme, endpoint->host)))
 			       ? login_fail(login, err)
-			       : login_fail_redirected(login, answer->origin, err);
+			       : login_fail_redirected(login, response->origin, err);
 	if (status == 429 && !login->credentials.origin)
 		return fail_advice(err, "without a login, all users behind the site's address may "
 					"share one limit, so log in with docker or podman");
@@ -74,9 +74,9 @@ static int explain(const struct endpoint *endpoint, const struct descriptor *wan
 	return -1;
 }
 
-static struct stream *ask(const struct registry *self, struct endpoint *endpoint,
-			  const char *method, const struct descriptor *wanted,
-			  struct http_answer *answer, struct error *err)
+static struct stream *send_request(const struct registry *self, struct endpoint *endpoint,
+				   const char *method, const struct descriptor *wanted,
+				   struct http_response *response, struct error *err)
 {
 	if (!endpoint->scheme)
 		endpoint->scheme = find_scheme(self->settings, endpoint->host);
@@ -91,7 +91,7 @@ static struct stream *ask(const struct registry *self, struct endpoint *endpoint
 		.accept = wanted->is_manifest ? MANIFEST_TYPES : NULL,
 	};
 
-	return download_open(&request, &endpoint->login->authorizer, wanted->size, answer, err);
+	return download_open(&request, &endpoint->login->authorizer, wanted->size, response, err);
 }
 
 /*
@@ -101,15 +101,15 @@ static struct stream *ask(const struct registry *self, struct endpoint *endpoint
 static struct stream *open_at(const struct registry *self, struct endpoint *endpoint,
 			      const struct descriptor *wanted, struct error *err)
 {
-	struct http_answer answer;
-	struct stream *body = ask(self, endpoint, NULL, wanted, &answer, err);
+	struct http_response response;
+	struct stream *body = send_request(self, endpoint, NULL, wanted, &response, err);
 
 	if (!body)
-		explain(endpoint, wanted, &answer, err);
-	else if (wanted->is_manifest && answer.is_markup)
-		login_fail_by_page(answer.origin, err);
+		explain(endpoint, wanted, &response, err);
+	else if (wanted->is_manifest && response.is_markup)
+		login_fail_web_page(response.origin, err);
 	/* Refuse schema 1 here, because a signed manifest would fail the digest check first. */
-	else if (wanted->is_manifest && answer.type && after(answer.type, SCHEMA_1_TYPES))
+	else if (wanted->is_manifest && response.type && after(response.type, SCHEMA_1_TYPES))
 		repository_refuse_schema_1(err);
 	else
 		return body;
@@ -125,9 +125,10 @@ static bool is_current(const struct registry *self, struct endpoint *endpoint,
 		       const struct descriptor *wanted, const struct bytes *known,
 		       struct error *err)
 {
-	struct http_answer answer;
-	auto_stream struct stream *body = ask(self, endpoint, "HEAD", wanted, &answer, err);
-	const char *digest = wanted->digest ? wanted->digest : answer.digest;
+	struct http_response response;
+	auto_stream struct stream *body =
+		send_request(self, endpoint, "HEAD", wanted, &response, err);
+	const char *digest = wanted->digest ? wanted->digest : response.digest;
 
 	err->number = body ? 0 : err->number;
 	return body && digest && equal(digest, digest_of_bytes(known));
@@ -141,7 +142,7 @@ static struct stream *open_manifest_at(const struct registry *self, struct endpo
 				 wanted->digest ? wanted->digest : wanted->name);
 	struct bytes text;
 
-	if (known_manifest_read(cache, key, &text)) {
+	if (manifest_cache_read(cache, key, &text)) {
 		if (is_current(self, endpoint, wanted, &text, err))
 			return stream_from_memory(text.data, text.size);
 		/* A GET would only run into the same timeout. */
@@ -153,13 +154,13 @@ static struct stream *open_manifest_at(const struct registry *self, struct endpo
 
 	if (!body || stream_read_all(body, MANIFEST_DOCUMENT_MAX, &text, err) < 0)
 		return NULL;
-	known_manifest_write(cache, key, &text);
+	manifest_cache_write(cache, key, &text);
 	return stream_from_memory(text.data, text.size);
 }
 
-static void pass_over(struct endpoint *mirror, const struct error *err)
+static void skip_mirror(struct endpoint *mirror, const struct error *err)
 {
-	if (!atomic_exchange(&mirror->passed_over, true))
+	if (!atomic_exchange(&mirror->skipped, true))
 		say("the mirror is passed over: %s", err->text);
 }
 
@@ -169,14 +170,14 @@ static struct stream *open_anywhere(struct repository *repository, const struct 
 	const struct registry *self = (const struct registry *)repository;
 
 	list_each (endpoint, &self->endpoints) {
-		struct stream *body = endpoint->passed_over
+		struct stream *body = endpoint->skipped
 					      ? NULL
 					      : (wanted->is_manifest ? open_manifest_at : open_at)(
 							self, endpoint, wanted, err);
 
 		if (body || !endpoint->login->is_mirror)
 			return body;
-		pass_over(endpoint, err);
+		skip_mirror(endpoint, err);
 	}
 	return NULL;
 }
@@ -229,10 +230,10 @@ struct stream *registry_open_url(const struct image_request *settings, const cha
 				 struct error *err)
 {
 	struct http_request request = { .settings = settings, .url = url };
-	struct http_answer answer;
-	struct stream *body = download_open(&request, NULL, 0, &answer, err);
+	struct http_response response;
+	struct stream *body = download_open(&request, NULL, 0, &response, err);
 
-	if (!body && answer.status / 100 == 4)
+	if (!body && response.status / 100 == 4)
 		error_append(err, "check the address, and that it needs no login");
 	return body;
 }

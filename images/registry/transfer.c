@@ -28,7 +28,7 @@ struct transfer {
 	struct connections *connections;
 	CURL *easy;
 	struct curl_slist *headers;
-	struct http_answer answer;
+	struct http_response response;
 	const char *origin;
 	double stall_seconds, deadline;
 	struct upload upload;
@@ -136,48 +136,48 @@ static const char *header_value(const char *line, const char *name)
 
 static size_t on_header(char *data, size_t one, size_t size, void *context)
 {
-	struct http_answer *answer = &((struct transfer *)context)->answer;
+	struct http_response *response = &((struct transfer *)context)->response;
 	const char *line = text_span(data, size), *value;
 
 	(void)one;
 	if ((value = header_value(line, "Location:")))
-		answer->location = value;
+		response->location = value;
 	else if ((value = header_value(line, "WWW-Authenticate:")))
-		answer->challenge =
-			answer->challenge ? format("%s, %s", answer->challenge, value) : value;
+		response->challenge =
+			response->challenge ? format("%s, %s", response->challenge, value) : value;
 	else if ((value = header_value(line, "Docker-Content-Digest:")))
-		answer->digest = value;
+		response->digest = value;
 	else if ((value = header_value(line, "Content-Type:")))
-		answer->type = value;
+		response->type = value;
 	else if ((value = header_value(line, "ETag:")) ||
-		 (!answer->validator && (value = header_value(line, "Last-Modified:"))))
-		answer->validator = value;
+		 (!response->validator && (value = header_value(line, "Last-Modified:"))))
+		response->validator = value;
 	else if ((value = header_value(line, "Content-Range: bytes ")))
-		answer->from = strtoull(value, NULL, 10);
+		response->from = strtoull(value, NULL, 10);
 	return size;
 }
 
-int transfer_blame_proxy(const struct http_answer *answer, struct error *err)
+int transfer_check_proxy_refusal(const struct http_response *response, struct error *err)
 {
-	if (answer->status == 407)
+	if (response->status == 407)
 		return fail(err,
 			    "the proxy on the way to %s wants a login of its own; write "
 			    "https_proxy and http_proxy as http://USER:PASSWORD@HOST:PORT",
-			    answer->origin);
-	if (answer->status != 403 || !answer->is_markup)
+			    response->origin);
+	if (response->status != 403 || !response->is_markup)
 		return 0;
 	return fail(err,
 		    "%s answered HTTP 403 with a web page, as a proxy or a firewall does that "
 		    "blocks it; ask your site to allow that host, or run berth pull elsewhere",
-		    answer->origin);
+		    response->origin);
 }
 
 /* For HTTPS, a proxy refuses in its response to CONNECT. */
 static int fail_tunnel(const struct transfer *self, long status, struct error *err)
 {
-	struct http_answer answer = { .status = status, .origin = self->origin };
+	struct http_response response = { .status = status, .origin = self->origin };
 
-	if (transfer_blame_proxy(&answer, err) < 0)
+	if (transfer_check_proxy_refusal(&response, err) < 0)
 		return -1;
 	error_set(err, "the proxy %s %s (HTTP %ld)",
 		  status == 403 ? "does not allow" : "could not reach", self->origin, status);
@@ -306,7 +306,7 @@ static void add_header(struct transfer *self, const char *name, const char *valu
 }
 
 /* The libcurl in the make dist tarball knows no CA bundle, so try Debian's, RHEL's and SUSE's. */
-static const char *hosts_ca_file(void)
+static const char *host_ca_file(void)
 {
 	static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",
 					       "/etc/pki/tls/certs/ca-bundle.crt",
@@ -322,7 +322,7 @@ static void configure(struct transfer *self, const struct http_request *request)
 {
 	CURL *easy = self->easy;
 	const char *ca_file =
-		request->settings->ca_file ? request->settings->ca_file : hosts_ca_file();
+		request->settings->ca_file ? request->settings->ca_file : host_ca_file();
 	double connect_seconds = self->stall_seconds < CONNECT_SECONDS_MAX ? self->stall_seconds
 									   : CONNECT_SECONDS_MAX;
 
@@ -361,7 +361,7 @@ static void configure(struct transfer *self, const struct http_request *request)
 		curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
 }
 
-struct stream *transfer_start(const struct http_request *request, struct http_answer *answer,
+struct stream *transfer_start(const struct http_request *request, struct http_response *response,
 			      struct error *err)
 {
 	struct connections *connections = take_connections();
@@ -380,14 +380,14 @@ struct stream *transfer_start(const struct http_request *request, struct http_an
 		close_transfer(&self->stream);
 		return NULL;
 	}
-	*answer = self->answer;
-	answer->origin = self->origin;
-	answer->is_markup =
+	*response = self->response;
+	response->origin = self->origin;
+	response->is_markup =
 		self->size && *text_trimmed(text_span(self->received, MIN(self->size, 64))) == '<';
-	curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &answer->status);
+	curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &response->status);
 	curl_easy_getinfo(self->easy, CURLINFO_RETRY_AFTER, &retry_after);
-	answer->retry_after = (double)retry_after;
-	if (answer->location)
-		answer->location = url_part(request->url, answer->location, CURLUPART_URL);
+	response->retry_after = (double)retry_after;
+	if (response->location)
+		response->location = url_part(request->url, response->location, CURLUPART_URL);
 	return &self->stream;
 }

@@ -20,7 +20,7 @@ struct http_request {
 };
 
 /* The strings are permanent. */
-struct http_answer {
+struct http_response {
 	long status;
 	const char *origin; /* the responding server, from url_origin() */
 	const char *type;   /* Content-Type */
@@ -39,11 +39,11 @@ struct http_answer {
  * EHOSTUNREACH if the server could not be reached, ETIMEDOUT if it stalled, and ECONNRESET if the
  * connection was cut.
  */
-struct stream *transfer_start(const struct http_request *request, struct http_answer *answer,
+struct stream *transfer_start(const struct http_request *request, struct http_response *response,
 			      struct error *err);
 
 /* Fails if the response looks like a refusal by a proxy or a firewall. Otherwise returns 0. */
-int transfer_blame_proxy(const struct http_answer *answer, struct error *err);
+int transfer_check_proxy_refusal(const struct http_response *response, struct error *err);
 
 /* Returns "scheme://host:port" in canonical form, or NULL if url is malformed. */
 const char *url_origin(const char *url);

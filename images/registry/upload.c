@@ -20,19 +20,19 @@ void uploader_start(struct uploader *uploader, const struct image_request *setti
 		format("%s/v2/%s", registry_address(settings, name), name->repository);
 }
 
-static int refuse(const struct uploader *self, const struct http_answer *answer,
+static int refuse(const struct uploader *self, const struct http_response *response,
 		  struct stream *body, struct error *err)
 {
 	struct bytes text;
 
-	if (transfer_blame_proxy(answer, err) < 0)
+	if (transfer_check_proxy_refusal(response, err) < 0)
 		return -1;
-	if (answer->status == 401 || answer->status == 403)
-		return equal(answer->origin, url_origin(self->repository_url))
+	if (response->status == 401 || response->status == 403)
+		return equal(response->origin, url_origin(self->repository_url))
 			       ? login_fail(&self->login, err)
-			       : login_fail_redirected(&self->login, answer->origin, err);
+			       : login_fail_redirected(&self->login, response->origin, err);
 
-	const char *words =
+	const char *message =
 		stream_read_all(body, 64 * KIB, &text, err) < 0
 			? NULL
 			: json_text_at(
@@ -43,8 +43,8 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
 	error_set(err,
 		  "%s answered HTTP %ld (%.200s); check that the repository exists, has room, and "
 		  "takes artifacts",
-		  answer->origin, answer->status, words ? words : "no reason given");
-	err->number = answer->status == 429 || answer->status / 100 == 5 ? EBUSY : 0;
+		  response->origin, response->status, message ? message : "no reason given");
+	err->number = response->status == 429 || response->status / 100 == 5 ? EBUSY : 0;
 	return -1;
 }
 
@@ -53,11 +53,11 @@ static int refuse(const struct uploader *self, const struct http_answer *answer,
  * registry's own host.
  */
 static int exchange_once(struct uploader *self, struct http_request request,
-			 struct http_answer *answer, struct error *err)
+			 struct http_response *response, struct error *err)
 {
 	struct authorizer *authorizer = &self->login.authorizer;
 
-	*answer = (struct http_answer){ 0 };
+	*response = (struct http_response){ 0 };
 	request.settings = self->login.settings;
 	if (!url_is_allowed(request.settings, request.url))
 		return fail(err, "%s is not HTTPS; allow plain HTTP with --plain-http",
@@ -68,39 +68,40 @@ static int exchange_once(struct uploader *self, struct http_request request,
 	for (bool renewed = false;; renewed = true) {
 		request.authorization = is_registry ? authorizer->current(authorizer) : NULL;
 
-		auto_stream struct stream *body = transfer_start(&request, answer, err);
+		auto_stream struct stream *body = transfer_start(&request, response, err);
 
 		if (!body)
 			return -1;
-		if (answer->status != 401 || renewed || !is_registry)
-			return answer->status / 100 == 2 ? 0 : refuse(self, answer, body, err);
+		if (response->status != 401 || renewed || !is_registry)
+			return response->status / 100 == 2 ? 0 : refuse(self, response, body, err);
 
-		int result = authorizer->renew(authorizer, request.authorization, answer, err);
+		int result = authorizer->renew(authorizer, request.authorization, response, err);
 
 		if (result <= 0)
-			return result < 0 ? -1 : refuse(self, answer, body, err);
+			return result < 0 ? -1 : refuse(self, response, body, err);
 	}
 }
 
-static int exchange(struct uploader *self, struct http_request request, struct http_answer *answer,
-		    struct error *err)
+static int exchange(struct uploader *self, struct http_request request,
+		    struct http_response *response, struct error *err)
 {
-	for (int redirects = 0; exchange_once(self, request, answer, err) < 0; redirects++) {
-		if (answer->status / 100 != 3 || !answer->location || redirects == REDIRECTS_MAX)
+	for (int redirects = 0; exchange_once(self, request, response, err) < 0; redirects++) {
+		if (response->status / 100 != 3 || !response->location ||
+		    redirects == REDIRECTS_MAX)
 			return -1;
 		/*
 		 * A redirect to blob storage proves that the blob exists, and the URL may be signed
 		 * for GET only.
 		 */
-		if (equal(request.method, "HEAD") && !strstr(answer->location, "/blobs/sha256:"))
+		if (equal(request.method, "HEAD") && !strstr(response->location, "/blobs/sha256:"))
 			return 0;
-		request.url = answer->location;
+		request.url = response->location;
 	}
 	return 0;
 }
 
 static int send_blob(struct uploader *self, const char *digest, struct upload blob,
-		     struct http_answer *answer, struct error *err)
+		     struct http_response *response, struct error *err)
 {
 	const struct upload nothing = { "application/octet-stream", .text = "" };
 
@@ -108,17 +109,17 @@ static int send_blob(struct uploader *self, const char *digest, struct upload bl
 		     (struct http_request){
 			     .method = "HEAD",
 			     .url = format("%s/blobs/%s", self->repository_url, digest) },
-		     answer, err) == 0)
+		     response, err) == 0)
 		return 0;
-	if (answer->status != 404 ||
+	if (response->status != 404 ||
 	    exchange(
 		    self,
 		    (struct http_request){ .method = "POST",
 					   .url = format("%s/blobs/uploads/", self->repository_url),
 					   .upload = nothing },
-		    answer, err) < 0)
+		    response, err) < 0)
 		return -1;
-	if (!answer->location)
+	if (!response->location)
 		return fail(err,
 			    "%s does not say where to send it; tell the registry's administrator",
 			    url_origin(self->repository_url));
@@ -128,32 +129,32 @@ static int send_blob(struct uploader *self, const char *digest, struct upload bl
 	int result = exchange(
 		self,
 		(struct http_request){ .method = "PUT",
-				       .url = format("%s%cdigest=%s", answer->location,
-						     strchr(answer->location, '?') ? '&' : '?',
+				       .url = format("%s%cdigest=%s", response->location,
+						     strchr(response->location, '?') ? '&' : '?',
 						     url_escaped(digest)),
 				       .upload = blob },
-		answer, err);
+		response, err);
 
 	progress_stop();
 	return result;
 }
 
-static bool waits_to_retry(unsigned tries, const struct http_answer *answer,
+static bool wait_for_retry(unsigned tries, const struct http_response *response,
 			   const struct error *err)
 {
 	if (tries == TRIES_MAX || (err->number != EBUSY && err->number != ECONNRESET))
 		return false;
-	clock_sleep(MIN(MAX(answer->retry_after, 0.25 * (1 << tries)), PAUSE_SECONDS_MAX));
+	clock_sleep(MIN(MAX(response->retry_after, 0.25 * (1 << tries)), PAUSE_SECONDS_MAX));
 	return true;
 }
 
 int upload_blob(struct uploader *uploader, const char *digest, struct upload blob,
 		struct error *err)
 {
-	struct http_answer answer;
+	struct http_response response;
 
-	for (unsigned tries = 1; send_blob(uploader, digest, blob, &answer, err) < 0; tries++)
-		if (!waits_to_retry(tries, &answer, err))
+	for (unsigned tries = 1; send_blob(uploader, digest, blob, &response, err) < 0; tries++)
+		if (!wait_for_retry(tries, &response, err))
 			return -1;
 	return 0;
 }
@@ -165,10 +166,10 @@ int upload_manifest(struct uploader *uploader, const char *tag, struct upload ma
 					.url = format("%s/manifests/%s", uploader->repository_url,
 						      tag),
 					.upload = manifest };
-	struct http_answer answer;
+	struct http_response response;
 
-	for (unsigned tries = 1; exchange(uploader, request, &answer, err) < 0; tries++)
-		if (!waits_to_retry(tries, &answer, err))
+	for (unsigned tries = 1; exchange(uploader, request, &response, err) < 0; tries++)
+		if (!wait_for_retry(tries, &response, err))
 			return -1;
 	return 0;
 }

@@ -61,7 +61,7 @@ struct reading {
 	struct shell shell;
 	bool needs_shell;
 	const char *home;
-	const char *dockers_path, *completed_path;
+	const char *docker_path, *completed_path;
 };
 
 static void read_script(struct reading *reading, const char *name, const char *script)
@@ -73,7 +73,7 @@ static void read_script(struct reading *reading, const char *name, const char *s
 	if (reading->needs_shell)
 		return;
 	if (text_matches(name, "10-docker.sh 10-docker2singularity.sh")) {
-		reading->dockers_path = shell_variable(shell, "PATH")->value;
+		reading->docker_path = shell_variable(shell, "PATH")->value;
 		complete_path(shell);
 		reading->completed_path = shell_variable(shell, "PATH")->value;
 		if (strstr(script, "${HOME:-"))
@@ -125,9 +125,9 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 	 * from.
 	 */
 	record->path_is_from_config = has_own_config && !reading.needs_shell &&
-				      reading.dockers_path && path->value == reading.completed_path;
+				      reading.docker_path && path->value == reading.completed_path;
 	if (record->path_is_from_config)
-		path->value = reading.dockers_path;
+		path->value = reading.docker_path;
 	list_each (variable, &reading.shell.variables)
 		if (!reading.needs_shell && variable->exported && variable->value)
 			list_add(&record->env, format("%s=%s", variable->name, variable->value));

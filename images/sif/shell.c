@@ -7,7 +7,7 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 /* The values of these variables come from the shell, or differ from job to job. */
-#define KNOWN_ONLY_LATER                                                                           \
+#define RUNTIME_VARIABLES                                                                          \
 	"HOME USER LOGNAME PWD *UID GID RANDOM HOSTNAME *TYPE BASH* IFS PPID SECONDS"
 #define BYTES_MAX (4 * MIB)
 
@@ -67,7 +67,7 @@ static bool expand(struct parser *self, bool quoted, FILE *out)
 
 	const char *value = shell_variable(self->shell, name)->value;
 
-	if (!value && text_matches(name, KNOWN_ONLY_LATER) &&
+	if (!value && text_matches(name, RUNTIME_VARIABLES) &&
 	    !(self->assigning && equal(self->assigning, name)))
 		return false;
 	value = value && *value ? value : fallback;

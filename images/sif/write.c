@@ -134,7 +134,7 @@ int sif_write(int fd, const struct image_record *record, const struct merge *mer
 }
 
 /* Undoes the effect of signing, which adds objects after berth's and updates the header. */
-static void forget_added_objects(char *head, const struct sif *sif)
+static void clear_added_objects(char *head, const struct sif *sif)
 {
 	struct sif_header *header = (struct sif_header *)head;
 	struct sif_descriptor *table = (struct sif_descriptor *)(head + TABLE_OFFSET);
@@ -158,7 +158,7 @@ int sif_check(int fd, const struct sif *sif, struct error *err)
 
 		if (digest_add_stream(hasher, body, err) < 0)
 			return -1;
-		forget_added_objects(head, sif);
+		clear_added_objects(head, sif);
 		EVP_DigestUpdate(hasher, head, HEAD_SIZE);
 		if (equal(digest_hex(digest_finish(hasher)), recorded))
 			return 0;

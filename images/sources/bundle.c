@@ -195,7 +195,7 @@ static int scan_compressed(struct scan *scan, struct stream *stored, int staging
 	scan->end = 0;
 	if (!plain)
 		return -1;
-	if ((scan->bundle->fd = nameless_file(staging)) < 0)
+	if ((scan->bundle->fd = anonymous_file(staging)) < 0)
 		return fail_errno(err, "decompress it");
 	return unarchiver_open(&scan->tar, scan->tar.archive, plain, err) < 0
 		       ? -1

@@ -43,7 +43,7 @@ struct walk {
 };
 
 /* A link also counts as injected if it points to a driver's library, as ldconfig's links do. */
-static bool is_berths(const struct walk *walk, const struct layer_entry *entry)
+static bool is_injected(const struct walk *walk, const struct layer_entry *entry)
 {
 	int kind = injected_as(walk->changes, walk->path);
 
@@ -73,7 +73,7 @@ static int emit(struct walk *walk, struct layer_entry *entry, struct stream *con
  * Root in the job could read the file whatever its mode, so add the owner's permissions. The caller
  * restores the mode, in case the save has to be repeated.
  */
-static int open_closed(int directory, const char *name, const struct stat *status)
+static int open_ignoring_mode(int directory, const char *name, const struct stat *status)
 {
 	mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
 
@@ -83,11 +83,11 @@ static int open_closed(int directory, const char *name, const struct stat *statu
 	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static int pass_on(void *context, int directory, const char *name, unsigned depth,
-		   struct error *err);
+static int emit_entry(void *context, int directory, const char *name, unsigned depth,
+		      struct error *err);
 
 /* A directory that exists only for a mount is kept only if the job put something in it. */
-static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
+static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
 			  struct error *err)
 {
 	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
@@ -100,7 +100,7 @@ static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 	    emit(walk, &(struct layer_entry){ walk->path, .attributes.kind = ENTRY_OPAQUE }, NULL,
 		 err) < 0)
 		return -1;
-	if (inodes_walk(fd, walk->path, depth + 1, pass_on, walk, err) < 0)
+	if (inodes_walk(fd, walk->path, depth + 1, emit_entry, walk, err) < 0)
 		return -1;
 	walk->path[length] = 0;
 	if (!is_for_mounts ||
@@ -110,8 +110,8 @@ static int pass_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 	return emit(walk, entry, NULL, err);
 }
 
-static int pass_on(void *context, int directory, const char *name, unsigned depth,
-		   struct error *err)
+static int emit_entry(void *context, int directory, const char *name, unsigned depth,
+		      struct error *err)
 {
 	struct walk *walk = context;
 	struct stat status;
@@ -123,7 +123,7 @@ static int pass_on(void *context, int directory, const char *name, unsigned dept
 
 	if (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name)))
 		return fail_errno(err, "read /%s", walk->path);
-	if (!S_ISDIR(status.st_mode) && is_berths(walk, &entry))
+	if (!S_ISDIR(status.st_mode) && is_injected(walk, &entry))
 		return 0;
 	if (entry.attributes.kind == ENTRY_DEVICE) /* an overlay whiteout, or a socket */
 		entry.attributes.kind = ENTRY_WHITEOUT;
@@ -132,14 +132,14 @@ static int pass_on(void *context, int directory, const char *name, unsigned dept
 	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE)
 		return emit(walk, &entry, NULL, err);
 
-	auto_close int fd = open_closed(directory, name, &status);
+	auto_close int fd = open_ignoring_mode(directory, name, &status);
 	auto_stream struct stream *contents =
 		fd >= 0 && S_ISREG(status.st_mode)
 			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
 			: NULL;
 	int result = fd < 0	? fail_errno(err, "read /%s", walk->path)
 		     : contents ? emit(walk, &entry, contents, err)
-				: pass_directory(walk, &entry, fd, depth, err);
+				: emit_directory(walk, &entry, fd, depth, err);
 
 	if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
 		fchmod(fd, status.st_mode);
@@ -150,7 +150,7 @@ static int read_changes(const struct layer *layer, struct entry_sink *sink, stru
 {
 	struct walk walk = { .changes = layer->context, .sink = sink };
 	auto_close int upper = open(walk.changes->upper, O_LIST);
-	int result = inodes_walk(upper, walk.path, 0, pass_on, &walk, err);
+	int result = inodes_walk(upper, walk.path, 0, emit_entry, &walk, err);
 
 	hard_links_free(&walk.links);
 	return result;

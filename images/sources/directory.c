@@ -14,8 +14,8 @@ struct walk {
 	char path[PATH_MAX];
 };
 
-static int pass_on(void *context, int directory, const char *name, unsigned depth,
-		   struct error *err)
+static int emit_entry(void *context, int directory, const char *name, unsigned depth,
+		      struct error *err)
 {
 	struct walk *walk = context;
 	struct stat status;
@@ -39,15 +39,16 @@ static int pass_on(void *context, int directory, const char *name, unsigned dept
 
 	if (walk->sink->take(walk->sink, &entry, contents, err) < 0)
 		return -1;
-	return S_ISDIR(status.st_mode) ? inodes_walk(fd, walk->path, depth + 1, pass_on, walk, err)
-				       : 0;
+	return S_ISDIR(status.st_mode)
+		       ? inodes_walk(fd, walk->path, depth + 1, emit_entry, walk, err)
+		       : 0;
 }
 
 static int read_directory(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	const struct source *source = layer->context;
 	struct walk walk = { .sink = sink };
-	int result = inodes_walk(source->file, walk.path, 0, pass_on, &walk, err);
+	int result = inodes_walk(source->file, walk.path, 0, emit_entry, &walk, err);
 
 	hard_links_free(&walk.links);
 	return result;

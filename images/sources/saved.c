@@ -25,7 +25,7 @@ static struct words names_of(const json_t *entry)
 }
 
 /* python:3.12 and 3.12 both pick docker.io/library/python:3.12. */
-static bool answers_to(const json_t *entry, const char *tag, bool exactly)
+static bool matches_tag(const json_t *entry, const char *tag, bool exactly)
 {
 	struct words names = names_of(entry);
 	const char *digest = json_text_at(entry, "digest");
@@ -46,7 +46,7 @@ static json_t *entries_with_tag(const json_t *entries, const char *tag, bool exa
 
 	json_array_foreach (entries, index, entry)
 		if (manifest_is_known(entry) &&
-		    (tag ? answers_to(entry, tag, exactly) : !exactly || names_of(entry).count))
+		    (tag ? matches_tag(entry, tag, exactly) : !exactly || names_of(entry).count))
 			json_array_append(chosen, entry);
 	return chosen;
 }
@@ -145,14 +145,14 @@ int saved_image_open(struct bundle *bundle, const char *platform, struct source 
 {
 	const json_t *entries;
 	uint64_t size;
-	bool has_dockers = bundle_member_size(bundle, "manifest.json", &size);
+	bool has_docker_manifest = bundle_member_size(bundle, "manifest.json", &size);
 
-	if (!has_dockers || bundle_member_size(bundle, "index.json", &size)) {
+	if (!has_docker_manifest || bundle_member_size(bundle, "index.json", &size)) {
 		if (!(entries = read_member(bundle, "index.json", err)))
 			return -1;
 		entries = json_object_get(entries, "manifests");
 		/* Docker 25 leaves an untagged image out of the index. */
-		if (json_array_size(entries) || !has_dockers) {
+		if (json_array_size(entries) || !has_docker_manifest) {
 			entries = select_entries(entries, source->name, err);
 			return entries ? manifest_open_among(&bundle->repository, entries, platform,
 							     source, err)

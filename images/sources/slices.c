@@ -25,11 +25,11 @@ struct walk {
 	struct squashfs_reader *reader;
 	struct entry_sink *sink;
 	struct hard_links links;
-	size_t met;
+	size_t entries_seen;
 	char path[PATH_MAX], target[PATH_MAX];
 };
 
-static int pass_on(struct walk *walk, uint64_t inode, struct error *err)
+static int emit_entry(struct walk *walk, uint64_t inode, struct error *err)
 {
 	struct stat status;
 
@@ -63,7 +63,7 @@ static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth,
 		/* These limits also stop a directory that contains itself. */
 		if (depth >= PATH_DEPTH_MAX ||
 		    (size_t)(end - walk->path) + strlen(name) + 2 > PATH_MAX ||
-		    ++walk->met > LAYER_ENTRIES_MAX)
+		    ++walk->entries_seen > LAYER_ENTRIES_MAX)
 			return fail(err,
 				    "it is past the limit of %d entries, %d levels or %d bytes in "
 				    "a path",
@@ -71,7 +71,7 @@ static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth,
 		stpcpy(stpcpy(end, depth ? "/" : ""), name);
 		if ((walk->slice->is_whole ||
 		     child->number / RUN_LENGTH % SLICES == walk->slice->index) &&
-		    pass_on(walk, child->inode, err) < 0)
+		    emit_entry(walk, child->inode, err) < 0)
 			return -1;
 		if (S_ISDIR(child->type) && walk_directory(walk, child->inode, depth + 1, err) < 0)
 			return -1;

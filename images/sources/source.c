@@ -42,7 +42,7 @@ int source_identify(struct source *source, struct error *err)
 	return 0;
 }
 
-struct round {
+struct schedule {
 	const struct source *source;
 	size_t order[LAYERS_MAX];
 	int (*task)(void *, size_t, struct error *);
@@ -57,15 +57,15 @@ static int larger_first(const void *a, const void *b, void *layers)
 	return (left < right) - (left > right);
 }
 
-static int run_task(void *context, size_t turn, struct error *err)
+static int run_task(void *context, size_t position, struct error *err)
 {
-	const struct round *round = context;
-	size_t index = round->order[turn];
+	const struct schedule *schedule = context;
+	size_t index = schedule->order[position];
 
-	if (round->task(round->context, index, err) == 0)
+	if (schedule->task(schedule->context, index, err) == 0)
 		return 0;
-	if (round->source->has_config)
-		error_prepend(err, "layer %zu of %zu", index + 1, round->source->layers.count);
+	if (schedule->source->has_config)
+		error_prepend(err, "layer %zu of %zu", index + 1, schedule->source->layers.count);
 	return -1;
 }
 
@@ -74,20 +74,20 @@ int source_each_layer(const struct source *source, const char *activity,
 		      struct error *err)
 {
 	const struct layers *layers = &source->layers;
-	struct round round = { .source = source, .task = task, .context = context };
+	struct schedule schedule = { .source = source, .task = task, .context = context };
 	bool fetches = source->name->kind == IMAGE_REGISTRY && source->has_config;
 	size_t threads = MIN(MAX(cpus_count(), LAYERS_AT_ONCE_MIN), LAYERS_AT_ONCE_MAX);
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < layers->count; i++) {
-		round.order[i] = i;
+		schedule.order[i] = i;
 		total += layers->items[i].size;
 	}
-	qsort_r(round.order, layers->count, sizeof *round.order, larger_first, layers->items);
+	qsort_r(schedule.order, layers->count, sizeof *schedule.order, larger_first, layers->items);
 	progress_start(format("%s %s", fetches ? "fetching" : activity, source->name->text), total,
 		       fetches);
 
-	int result = workers_run(layers->count, threads, run_task, &round, err);
+	int result = workers_run(layers->count, threads, run_task, &schedule, err);
 
 	progress_stop();
 	return result;

@@ -48,7 +48,7 @@ struct squashfs_reader {
 };
 
 /* The argument of the cache's load functions. */
-struct wanted {
+struct load_request {
 	struct squashfs_reader *reader;
 	uint64_t where;
 	uint32_t size;
@@ -68,11 +68,11 @@ static int file_read_at(sqfs_file_t *file, sqfs_u64 where, void *data, size_t si
 	return stored_read_small(&reader->image->stored, where, data, size) < 0 ? SQFS_ERROR_IO : 0;
 }
 
-static int decode(const struct wanted *wanted, size_t room, struct block *block)
+static int decode(const struct load_request *request, size_t room, struct block *block)
 {
 	block->data = reallocate(NULL, room);
 
-	ssize_t size = codec_decode(wanted->reader->codec, wanted->packed, wanted->size,
+	ssize_t size = codec_decode(request->reader->codec, request->packed, request->size,
 				    block->data, room);
 
 	block->size = size < 0 ? 0 : (size_t)size;
@@ -81,9 +81,9 @@ static int decode(const struct wanted *wanted, size_t room, struct block *block)
 	return size <= 0 ? corrupt() : 0;
 }
 
-static int load_metadata(void *wanted, struct block *block)
+static int load_metadata(void *request, struct block *block)
 {
-	return decode(wanted, SQFS_META_BLOCK_SIZE, block);
+	return decode(request, SQFS_META_BLOCK_SIZE, block);
 }
 
 static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *packed, sqfs_u32 size,
@@ -91,9 +91,9 @@ static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *pa
 {
 	struct squashfs_reader *reader =
 		(void *)((char *)compressor - offsetof(struct squashfs_reader, compressor));
-	struct wanted wanted = { .reader = reader, .size = size, .packed = packed };
+	struct load_request request = { .reader = reader, .size = size, .packed = packed };
 	auto_block const struct block *block = block_get(
-		reader->image->tables, KEY_METADATA | reader->last_read, load_metadata, &wanted);
+		reader->image->tables, KEY_METADATA | reader->last_read, load_metadata, &request);
 
 	if (!block || block->size > room)
 		return SQFS_ERROR_CORRUPTED;
@@ -105,7 +105,7 @@ static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *pa
  * Also needed after a failure: libsquashfs keeps a bad block's bytes cached under the position of
  * the previous block.
  */
-static void renew_tables(struct squashfs_reader *reader)
+static void reset_table_readers(struct squashfs_reader *reader)
 {
 	const sqfs_super_t *super = &reader->image->super;
 
@@ -131,7 +131,7 @@ struct squashfs_reader *squashfs_reader_new(struct squashfs *image)
 		.codec = codec_new(super),
 		.packed = reallocate(NULL, super->block_size),
 	};
-	renew_tables(reader);
+	reset_table_readers(reader);
 	return reader;
 }
 
@@ -245,7 +245,7 @@ static int read_inode_bytes(struct squashfs_reader *reader, void *data, size_t s
 {
 	if (sqfs_meta_reader_read(reader->inodes, data, size) == 0)
 		return 0;
-	renew_tables(reader);
+	reset_table_readers(reader);
 	return corrupt();
 }
 
@@ -263,7 +263,7 @@ static int read_inode(struct squashfs_reader *reader, uint64_t reference,
 	    sqfs_meta_reader_seek(reader->inodes,
 				  reader->image->super.inode_table_start + (reference >> 16),
 				  reference & 0xffff) != 0)
-		return renew_tables(reader), corrupt();
+		return reset_table_readers(reader), corrupt();
 	if (read_inode_bytes(reader, base, sizeof *base) < 0 || !base->type ||
 	    base->type >= COUNT(inode_types))
 		return corrupt();
@@ -346,13 +346,13 @@ static int collect_children(struct squashfs_reader *reader, sqfs_readdir_state_t
 		    fwrite(entry->name, entry->size + 2U, 1, names) != 1)
 			break;
 	}
-	renew_tables(reader);
+	reset_table_readers(reader);
 	return corrupt();
 }
 
 static int load_listing(void *context, struct block *block)
 {
-	const struct wanted *wanted = context;
+	const struct load_request *request = context;
 	auto_free char *children = NULL;
 	auto_free char *names = NULL;
 	size_t children_size = 0, names_size = 0;
@@ -362,11 +362,11 @@ static int load_listing(void *context, struct block *block)
 	sqfs_readdir_state_t state;
 
 	if (!children_stream || !names_stream ||
-	    read_inode(wanted->reader, wanted->where, &inode) < 0)
+	    read_inode(request->reader, request->where, &inode) < 0)
 		return -1;
-	if (sqfs_readdir_state_init(&state, &wanted->reader->image->super, &inode) != 0)
+	if (sqfs_readdir_state_init(&state, &request->reader->image->super, &inode) != 0)
 		return errno = ENOTDIR, -1;
-	if (collect_children(wanted->reader, &state, children_stream, names_stream) < 0 ||
+	if (collect_children(request->reader, &state, children_stream, names_stream) < 0 ||
 	    fflush(children_stream) != 0 || fflush(names_stream) != 0)
 		return -1;
 
@@ -381,9 +381,9 @@ static int load_listing(void *context, struct block *block)
 
 const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory)
 {
-	struct wanted wanted = { .reader = reader, .where = directory };
+	struct load_request request = { .reader = reader, .where = directory };
 
-	return block_get(reader->image->tables, KEY_LISTING | directory, load_listing, &wanted);
+	return block_get(reader->image->tables, KEY_LISTING | directory, load_listing, &request);
 }
 
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
@@ -436,13 +436,13 @@ struct file_map {
 
 static int load_file_map(void *context, struct block *block)
 {
-	const struct wanted *wanted = context;
-	uint32_t block_size = wanted->reader->image->super.block_size, stored;
+	const struct load_request *request = context;
+	uint32_t block_size = request->reader->image->super.block_size, stored;
 	struct file_map head = { 0 }, *map;
 	sqfs_inode_generic_t inode;
 	sqfs_u64 where;
 
-	if (read_inode(wanted->reader, wanted->where, &inode) < 0 ||
+	if (read_inode(request->reader, request->where, &inode) < 0 ||
 	    sqfs_inode_get_file_block_start(&inode, &where) != 0)
 		return corrupt();
 	sqfs_inode_get_file_size(&inode, &head.size);
@@ -455,7 +455,7 @@ static int load_file_map(void *context, struct block *block)
 	block->data = map = reallocate(NULL, block->size);
 	*map = head;
 	for (size_t i = 0; i < head.count; i++, where += SQFS_ON_DISK_BLOCK_SIZE(stored)) {
-		if (read_inode_bytes(wanted->reader, &stored, sizeof stored) < 0)
+		if (read_inode_bytes(request->reader, &stored, sizeof stored) < 0)
 			return -1;
 		map->blocks[i] = (struct stored_block){ where, stored };
 	}
@@ -464,33 +464,33 @@ static int load_file_map(void *context, struct block *block)
 
 static int load_data(void *context, struct block *block)
 {
-	struct wanted *wanted = context;
-	const struct squashfs *image = wanted->reader->image;
-	bool compressed = SQFS_IS_BLOCK_COMPRESSED(wanted->size);
+	struct load_request *request = context;
+	const struct squashfs *image = request->reader->image;
+	bool compressed = SQFS_IS_BLOCK_COMPRESSED(request->size);
 
-	wanted->size = SQFS_ON_DISK_BLOCK_SIZE(wanted->size);
-	wanted->packed = wanted->reader->packed;
-	if (wanted->size > image->super.block_size)
+	request->size = SQFS_ON_DISK_BLOCK_SIZE(request->size);
+	request->packed = request->reader->packed;
+	if (request->size > image->super.block_size)
 		return corrupt();
 	if (!compressed)
-		return stored_read_block(&image->stored, wanted->where, wanted->size, block);
+		return stored_read_block(&image->stored, request->where, request->size, block);
 	/*
 	 * No page checksum is needed: each zstd frame from berth has a checksum that decoding
 	 * verifies.
 	 */
-	if (stored_read_unchecked(&image->stored, wanted->where, wanted->reader->packed,
-				  wanted->size) < 0)
+	if (stored_read_unchecked(&image->stored, request->where, request->reader->packed,
+				  request->size) < 0)
 		return -1;
-	return decode(wanted, image->super.block_size, block);
+	return decode(request, image->super.block_size, block);
 }
 
 int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		  struct squashfs_piece *piece)
 {
 	const struct squashfs *image = reader->image;
-	struct wanted wanted = { .reader = reader, .where = file };
+	struct load_request request = { .reader = reader, .where = file };
 	auto_block const struct block *held =
-		block_get(image->tables, KEY_FILE_MAP | file, load_file_map, &wanted);
+		block_get(image->tables, KEY_FILE_MAP | file, load_file_map, &request);
 	const struct file_map *map = held ? held->data : NULL;
 	uint64_t index = offset / image->super.block_size,
 		 within = offset % image->super.block_size;
@@ -501,21 +501,22 @@ int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset
 		return map ? 0 : -1;
 	piece->size = MIN(image->super.block_size - within, map->size - offset);
 	if (index < map->count) {
-		wanted = (struct wanted){ reader, map->blocks[index].where,
-					  map->blocks[index].size_and_flag, NULL };
-		if (SQFS_IS_SPARSE_BLOCK(wanted.size))
+		request = (struct load_request){ reader, map->blocks[index].where,
+						 map->blocks[index].size_and_flag, NULL };
+		if (SQFS_IS_SPARSE_BLOCK(request.size))
 			return 0;
 	} else if (index == map->count &&
 		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0) {
-		wanted = (struct wanted){ reader, fragment.start_offset, fragment.size, NULL };
+		request =
+			(struct load_request){ reader, fragment.start_offset, fragment.size, NULL };
 		within += map->fragment_offset;
 	} else {
 		return corrupt();
 	}
-	if (!SQFS_IS_BLOCK_COMPRESSED(wanted.size))
-		within += stored_margin(&image->stored, wanted.where);
+	if (!SQFS_IS_BLOCK_COMPRESSED(request.size))
+		within += stored_margin(&image->stored, request.where);
 
-	const struct block *block = block_get(image->data, wanted.where, load_data, &wanted);
+	const struct block *block = block_get(image->data, request.where, load_data, &request);
 
 	if (!block)
 		return -1;

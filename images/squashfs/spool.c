@@ -69,7 +69,7 @@ static void store(struct spool *spool, struct task task)
 		spool->failure = errno;
 }
 
-static void *help(void *argument)
+static void *run_helper(void *argument)
 {
 	struct spool *spool = argument;
 
@@ -103,7 +103,7 @@ struct spool *spool_open(int fd, unsigned helpers)
 	spool->helpers = allocate_permanent(helpers * sizeof *spool->helpers);
 	pthread_mutex_lock(&spool->lock);
 	while (spool->helper_count < helpers &&
-	       pthread_create(&spool->helpers[spool->helper_count], NULL, help, spool) == 0)
+	       pthread_create(&spool->helpers[spool->helper_count], NULL, run_helper, spool) == 0)
 		spool->helper_count++;
 	spool->capacity = (size_t)spool->helper_count * QUEUE_PER_HELPER;
 	pthread_mutex_unlock(&spool->lock);

@@ -10,7 +10,7 @@
 
 #define PREFIX ".berth-partial-"
 
-void drafts_sweep(const char *directory)
+void atomic_files_sweep(const char *directory)
 {
 	struct words names;
 
@@ -24,9 +24,9 @@ void drafts_sweep(const char *directory)
 	}
 }
 
-int draft_start(const char *directory, struct draft *draft, struct error *err)
+int atomic_file_create(const char *directory, struct atomic_file *file, struct error *err)
 {
-	drafts_sweep(directory);
+	atomic_files_sweep(directory);
 	/*
 	 * A sweep may remove the file between open and flock, so retry. Where flock is unsupported,
 	 * no sweep removes anything.
@@ -35,61 +35,61 @@ int draft_start(const char *directory, struct draft *draft, struct error *err)
 		struct timespec now;
 
 		clock_gettime(CLOCK_REALTIME, &now);
-		draft->path = format("%s/" PREFIX "%d-%lx", directory, getpid(),
-				     (unsigned long)now.tv_nsec);
-		draft->fd = open(draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		if (draft->fd < 0 && errno != EEXIST)
+		file->path = format("%s/" PREFIX "%d-%lx", directory, getpid(),
+				    (unsigned long)now.tv_nsec);
+		file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (file->fd < 0 && errno != EEXIST)
 			break;
-		if (draft->fd >= 0) {
-			flock(draft->fd, LOCK_EX);
-			if (file_exists(AT_FDCWD, draft->path))
+		if (file->fd >= 0) {
+			flock(file->fd, LOCK_EX);
+			if (file_exists(AT_FDCWD, file->path))
 				return 0;
 		}
-		close_fd(&draft->fd);
+		close_fd(&file->fd);
 	}
 	return fail_errno(err, "create a file in %s", directory);
 }
 
-int draft_publish(struct draft *draft, const char *path, bool durable, struct error *err)
+int atomic_file_commit(struct atomic_file *file, const char *path, bool durable, struct error *err)
 {
 	/* NFS may not report a full quota until the fsync. */
-	if ((durable && fsync(draft->fd) < 0) || rename(draft->path, path) < 0)
+	if ((durable && fsync(file->fd) < 0) || rename(file->path, path) < 0)
 		return fail_errno(err, "write %s", path);
-	close_fd(&draft->fd);
+	close_fd(&file->fd);
 	return 0;
 }
 
-void draft_discard(struct draft *draft)
+void atomic_file_discard(struct atomic_file *file)
 {
-	if (draft->fd < 0)
+	if (file->fd < 0)
 		return;
 	/* Close before unlinking, or NFS keeps the file under another name. */
-	close_fd(&draft->fd);
-	unlink(draft->path);
+	close_fd(&file->fd);
+	unlink(file->path);
 }
 
-int draft_record(const char *library, const char *path, const struct image_record *record,
-		 struct error *err)
+int atomic_file_write_record(const char *library, const char *path,
+			     const struct image_record *record, struct error *err)
 {
-	scoped(draft_discard) struct draft draft = { .fd = -1 };
+	scoped(atomic_file_discard) struct atomic_file file = { .fd = -1 };
 	const char *text = json_format(record_to_json(record));
 
 	if ((library ? share_directories(library, path_parent(path))
 		     : make_directories(AT_FDCWD, path_parent(path), 0777)) < 0)
 		return fail_errno(err, "make %s", path_parent(path));
-	if (draft_start(path_parent(path), &draft, err) < 0)
+	if (atomic_file_create(path_parent(path), &file, err) < 0)
 		return -1;
-	if (write_all(draft.fd, text, strlen(text)) < 0)
+	if (write_all(file.fd, text, strlen(text)) < 0)
 		return fail_errno(err, "write %s", path);
 	if (library)
-		share_like(library, draft.path);
-	return draft_publish(&draft, path, library, err);
+		share_like(library, file.path);
+	return atomic_file_commit(&file, path, library, err);
 }
 
-void draft_make_executable(const struct draft *draft)
+void atomic_file_make_executable(const struct atomic_file *file)
 {
 	struct stat status;
 
-	if (fstat(draft->fd, &status) == 0)
-		fchmod(draft->fd, (status.st_mode & ACCESSPERMS) | (status.st_mode & 0444) >> 2);
+	if (fstat(file->fd, &status) == 0)
+		fchmod(file->fd, (status.st_mode & ACCESSPERMS) | (status.st_mode & 0444) >> 2);
 }

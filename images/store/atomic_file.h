@@ -5,7 +5,7 @@
 
 #include "images/index/record.h"
 
-struct draft {
+struct atomic_file {
 	const char *path;
 	int fd;
 };
@@ -13,15 +13,15 @@ struct draft {
 /*
  * Creates a temporary file in the final directory, and removes any that dead processes left there.
  */
-int draft_start(const char *directory, struct draft *draft, struct error *err);
+int atomic_file_create(const char *directory, struct atomic_file *file, struct error *err);
 /* Renames the file to path. With durable, it is synced to disk first. */
-int draft_publish(struct draft *draft, const char *path, bool durable, struct error *err);
+int atomic_file_commit(struct atomic_file *file, const char *path, bool durable, struct error *err);
 /* Removes the temporary file. Does nothing after atomic_file_commit(). */
-void draft_discard(struct draft *draft);
-void drafts_sweep(const char *directory);
+void atomic_file_discard(struct atomic_file *file);
+void atomic_files_sweep(const char *directory);
 
 /* library is the library that holds path, or NULL for the cache, whose records are not synced. */
-int draft_record(const char *library, const char *path, const struct image_record *record,
-		 struct error *err);
+int atomic_file_write_record(const char *library, const char *path,
+			     const struct image_record *record, struct error *err);
 /* A SIF is made executable because its first line lets the shell run it. */
-void draft_make_executable(const struct draft *draft);
+void atomic_file_make_executable(const struct atomic_file *file);

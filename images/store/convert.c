@@ -17,7 +17,7 @@ struct conversion {
 
 static int pack(struct conversion *self, const struct layer *layer, size_t index, struct error *err)
 {
-	return pack_layer(layer, self->spool, nameless_file(self->staging), &self->packed[index],
+	return pack_layer(layer, self->spool, anonymous_file(self->staging), &self->packed[index],
 			  err);
 }
 
@@ -84,11 +84,11 @@ static int describe(struct source *source, int fd, struct error *err)
 
 int convert_to_sif(struct source *source, const struct store *store, int fd, struct error *err)
 {
-	auto_close int blocks = nameless_file(store->staging.fd);
+	auto_close int blocks = anonymous_file(store->staging.fd);
 
 	if (blocks < 0) {
 		error_set_errno(err, "make room for its blocks");
-		return store_advise(store, err);
+		return store_explain_failure(store, err);
 	}
 	if (source->squashfs && !source->layers.count && source_identify(source, err) < 0)
 		return -1;
@@ -104,7 +104,7 @@ int convert_to_sif(struct source *source, const struct store *store, int fd, str
 	int result = pack_and_merge(&self, err);
 
 	if (spool_finish(self.spool, result < 0 ? &later : err) < 0 || result < 0)
-		return store_advise(store, err);
+		return store_explain_failure(store, err);
 	if (sif_write(fd, &source->record, &self.merge, self.packed, count, err) < 0)
 		return -1;
 	return describe(source, fd, err);

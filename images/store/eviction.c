@@ -36,14 +36,14 @@ uint64_t eviction_limit(const struct store *store, double configured)
 }
 
 /* Renames under the lock, so that a process that waited for the lock no longer finds the name. */
-static bool retire_if_idle(const struct usage *usage, const char *path)
+static bool discard_if_idle(const struct usage *usage, const char *path)
 {
 	auto_close int fd = openat(usage->store->cache.fd, path, O_LIST);
 
 	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return false;
 	if (!usage->dry_run)
-		store_retire(usage->store, path);
+		store_discard(usage->store, path);
 	return true;
 }
 
@@ -51,7 +51,7 @@ static void drop_unused_layers(struct usage *usage)
 {
 	list_each (layer, &usage->layers) {
 		if (layer->users || !layer->id ||
-		    !retire_if_idle(usage, path_join("layers", layer->id)))
+		    !discard_if_idle(usage, path_join("layers", layer->id)))
 			continue;
 		usage->bytes -= layer->size;
 		layer->id = NULL;
@@ -65,7 +65,7 @@ static void count_users(struct usage *usage, const struct stored_image *image, i
 			layer->users += (size_t)change;
 }
 
-static struct usage survey(const struct store *store)
+static struct usage measure_usage(const struct store *store)
 {
 	struct usage usage = { .store = store };
 	struct words ids;
@@ -87,7 +87,7 @@ static struct usage survey(const struct store *store)
 	return usage;
 }
 
-static void forget_names(const struct stored_image *image)
+static void remove_names(const struct stored_image *image)
 {
 	list_each (name, &image->names)
 		unlink(name->path);
@@ -101,10 +101,10 @@ static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *remo
 	list_each (image, &usage.images) {
 		if (limit && usage.bytes <= limit)
 			break;
-		if (!retire_if_idle(&usage, cache_tree_path(image->record.digest)))
+		if (!discard_if_idle(&usage, cache_tree_path(image->record.digest)))
 			continue;
 		if (!usage.dry_run)
-			forget_names(image);
+			remove_names(image);
 		list_add(removed, *image);
 		usage.bytes -= image->unshared_size;
 		count_users(&usage, image, -1);
@@ -125,19 +125,19 @@ static void empty_older_formats(const struct store *store)
 		const struct store older = { .cache = { path, fd }, .staging.fd = -1 };
 
 		if (fd >= 0)
-			evict(survey(&older), 0, &(struct inventory){ 0 });
+			evict(measure_usage(&older), 0, &(struct inventory){ 0 });
 	}
 }
 
 void eviction_run(const struct store *store, uint64_t limit)
 {
 	empty_older_formats(store);
-	evict(survey(store), limit, &(struct inventory){ 0 });
+	evict(measure_usage(store), limit, &(struct inventory){ 0 });
 }
 
 uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventory *removed)
 {
-	struct usage usage = survey(store);
+	struct usage usage = measure_usage(store);
 
 	usage.dry_run = dry_run;
 	if (!dry_run) {
@@ -149,7 +149,7 @@ uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventor
 
 void eviction_remove(const struct store *store, const struct stored_image *image)
 {
-	store_retire(store, cache_tree_path(image->record.digest));
-	forget_names(image);
+	store_discard(store, cache_tree_path(image->record.digest));
+	remove_names(image);
 	eviction_run(store, UINT64_MAX);
 }

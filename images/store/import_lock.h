@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-struct turn {
+struct import_lock {
 	int directory; /* borrowed */
 	const char *path;
 	int fd; /* -1 if this process goes ahead without the lock */
@@ -13,5 +13,6 @@ struct turn {
  * Never fails: results appear by rename, so the lock only avoids duplicate work. The lock is taken
  * at once from a dead holder, and ignored after stall_seconds without a heartbeat.
  */
-struct turn turn_take(int directory, const char *key, const char *subject, double stall_seconds);
-void turn_end(struct turn *turn);
+struct import_lock import_lock_acquire(int directory, const char *key, const char *subject,
+				       double stall_seconds);
+void import_lock_release(struct import_lock *lock);

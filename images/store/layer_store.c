@@ -89,16 +89,16 @@ int layer_store_unpack(const struct layer *layer, int directory, struct error *e
 	return result;
 }
 
-struct survey {
+struct scan {
 	struct entry_sink sink;
 	int directory; /* -1 to read only the list */
 	uint64_t bytes;
 };
 
-static int survey_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *unused,
-			struct error *err)
+static int scan_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *unused,
+		      struct error *err)
 {
-	struct survey *self = (struct survey *)sink;
+	struct scan *self = (struct scan *)sink;
 	const struct attributes *attributes = &entry->attributes;
 	struct stat status;
 
@@ -113,22 +113,22 @@ static int survey_entry(struct entry_sink *sink, struct layer_entry *entry, stru
 	return 0;
 }
 
-static bool survey(int directory, struct survey *survey)
+static bool scan_layer(int directory, struct scan *scan)
 {
 	auto_close int list = openat(directory, LAYER_LIST, O_RDONLY | O_CLOEXEC);
 	struct error ignored;
 
-	return entry_list_read(list, &survey->sink, &ignored) == 0;
+	return entry_list_read(list, &scan->sink, &ignored) == 0;
 }
 
-bool layer_store_is_whole(int directory)
+bool layer_store_is_intact(int directory)
 {
-	return survey(directory, &(struct survey){ { survey_entry }, directory, 0 });
+	return scan_layer(directory, &(struct scan){ { scan_entry }, directory, 0 });
 }
 
 uint64_t layer_store_size(int directory)
 {
-	struct survey sum = { { survey_entry }, -1, DISK_BLOCK };
+	struct scan sum = { { scan_entry }, -1, DISK_BLOCK };
 
-	return survey(directory, &sum) ? sum.bytes : 0;
+	return scan_layer(directory, &sum) ? sum.bytes : 0;
 }

@@ -18,6 +18,6 @@ struct number_name layer_file_name(uint32_t number);
 int layer_store_unpack(const struct layer *layer, int directory, struct error *err);
 
 /* Checks that every file exists with its size. A /tmp cleaner or a crash may have damaged some. */
-bool layer_store_is_whole(int directory);
+bool layer_store_is_intact(int directory);
 /* Returns the layer's approximate disk usage, or 0 if it is damaged. */
 uint64_t layer_store_size(int directory);

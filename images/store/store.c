@@ -11,7 +11,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
-int store_advise(const struct store *store, struct error *err)
+int store_explain_failure(const struct store *store, struct error *err)
 {
 	if (err->number != ENOSPC && err->number != EDQUOT && err->number != EFBIG)
 		return -1;
@@ -34,7 +34,7 @@ int store_open(const char *path, struct store *store, struct error *err)
 	if (make_directories(fd, "layers", 0700) < 0 || make_directories(fd, "trees", 0700) < 0 ||
 	    locked_dir_create(fd, &store->staging) < 0) {
 		error_set_errno(err, "write to %s", store->cache.path);
-		return store_advise(store, err);
+		return store_explain_failure(store, err);
 	}
 	return 0;
 }
@@ -44,30 +44,30 @@ void store_close(struct store *store)
 	locked_dir_remove(&store->staging);
 }
 
-void store_retire(const struct store *store, const char *path)
+void store_discard(const struct store *store, const char *path)
 {
-	struct locked_dir grave;
+	struct locked_dir trash;
 
 	/*
 	 * The rename replaces an empty locked_dir, so a job's lock on path now keeps the sweep
 	 * away.
 	 */
-	if (!file_exists(store->cache.fd, path) || locked_dir_create(store->cache.fd, &grave) < 0)
+	if (!file_exists(store->cache.fd, path) || locked_dir_create(store->cache.fd, &trash) < 0)
 		return;
-	renameat(store->cache.fd, path, store->cache.fd, grave.name);
-	close_fd(&grave.fd);
-	locked_dir_sweep_one(store->cache.fd, grave.name);
+	renameat(store->cache.fd, path, store->cache.fd, trash.name);
+	close_fd(&trash.fd);
+	locked_dir_sweep_one(store->cache.fd, trash.name);
 }
 
-int store_remember(const struct store *store, const struct image_name *name,
-		   const struct image_record *record, struct error *err)
+int store_record_name(const struct store *store, const struct image_name *name,
+		      const struct image_record *record, struct error *err)
 {
 	struct image_record named = *record;
 
 	named.key = name->key;
 	named.reference = name->text;
-	return draft_record(NULL, path_join(store->cache.path, record_path(name->key)), &named,
-			    err);
+	return atomic_file_write_record(NULL, path_join(store->cache.path, record_path(name->key)),
+					&named, err);
 }
 
 struct import {
@@ -98,12 +98,12 @@ static int obtain_layer(void *context, size_t index, struct error *err)
 
 	self->layers[index] = open_locked(self->store->cache.fd, path);
 	if (self->layers[index] >= 0) {
-		if (layer_store_is_whole(self->layers[index])) {
+		if (layer_store_is_intact(self->layers[index])) {
 			progress_add(layer->size);
 			return 0;
 		}
 		close_fd(&self->layers[index]);
-		store_retire(self->store, path);
+		store_discard(self->store, path);
 	}
 	if (!layer->read)
 		return fail(err, "it is no longer in the cache");
@@ -173,7 +173,7 @@ static int publish(const struct import *self, struct error *err)
 				 layer_path(self->source->layers.items[i].id));
 	if (!file_exists(cache, path_join(path, TREE_MARKER)) ||
 	    !file_exists(cache, path_join(path, tree_boot_stamp())))
-		store_retire(self->store, path);
+		store_discard(self->store, path);
 	if (renameat(self->work.fd, "tree", cache, path) < 0 && errno != ENOTEMPTY &&
 	    errno != EEXIST)
 		return fail_errno(err, "publish the tree");
@@ -198,7 +198,7 @@ static int import_into(struct import *self, struct error *err)
 int store_import(struct store *store, struct source *source, struct error *err)
 {
 	struct import self = { .store = store, .source = source, .work.fd = -1 };
-	mode_t users_umask = umask(0);
+	mode_t saved_umask = umask(0);
 
 	array_each (layer, self.layers)
 		*layer = -1;
@@ -208,11 +208,11 @@ int store_import(struct store *store, struct source *source, struct error *err)
 	array_each (layer, self.layers)
 		close_fd(layer);
 	locked_dir_remove(&self.work);
-	umask(users_umask);
+	umask(saved_umask);
 	return result;
 }
 
-bool store_revive(struct store *store, const struct image_record *record)
+bool store_recover(struct store *store, const struct image_record *record)
 {
 	auto_close int tree = open_locked(store->cache.fd, cache_tree_path(record->digest));
 	struct image_name name = { .kind = IMAGE_DIGEST, .text = record->reference };

@@ -21,13 +21,13 @@ void store_close(struct store *store);
 int store_import(struct store *store, struct source *source, struct error *err);
 
 /* Restores a tree from the cache alone, after a reboot or after a /tmp cleaner has damaged it. */
-bool store_revive(struct store *store, const struct image_record *record);
+bool store_recover(struct store *store, const struct image_record *record);
 
-int store_remember(const struct store *store, const struct image_name *name,
-		   const struct image_record *record, struct error *err);
+int store_record_name(const struct store *store, const struct image_name *name,
+		      const struct image_record *record, struct error *err);
 
 /* Hides a tree or a layer at once. It is deleted as soon as no job holds it. */
-void store_retire(const struct store *store, const char *path);
+void store_discard(const struct store *store, const char *path);
 
 /* Call this after a failed write. If the disk or quota is full, it adds advice. Returns -1. */
-int store_advise(const struct store *store, struct error *err);
+int store_explain_failure(const struct store *store, struct error *err);

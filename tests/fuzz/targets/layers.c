@@ -61,7 +61,7 @@ static int drain(struct entry_sink *sink, struct layer_entry *entry, struct stre
 
 static void through_sif(struct source *source, const struct store *store)
 {
-	int fd = nameless_file(store->staging.fd);
+	int fd = anonymous_file(store->staging.fd);
 	struct error err;
 
 	if (convert_to_sif(source, store, fd, &err) < 0)

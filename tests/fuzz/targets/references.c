@@ -12,10 +12,10 @@ __typeof__(spawn_start) __wrap_spawn_start;
 /* No address that the input names is asked, and no program run. */
 struct stream *__wrap_download_open(const struct http_request *request,
 				    struct authorizer *authorizer, uint64_t size,
-				    struct http_answer *answer, struct error *err)
+				    struct http_response *response, struct error *err)
 {
 	(void)authorizer, (void)size, (void)err;
-	*answer = (struct http_answer){ .status = 200 };
+	*response = (struct http_response){ .status = 200 };
 	url_is_allowed(request->settings, request->url);
 	return stream_from_memory("{}", 2);
 }
@@ -49,9 +49,9 @@ void fuzz(struct bytes input)
 	       true);
 	login_start(&login, &(struct image_request){ 0 }, name.registry, name.repository, false);
 
-	struct http_answer refusal = { .status = 401,
-				       .origin = format("https://%s", name.registry),
-				       .challenge = words.items[2] };
+	struct http_response refusal = { .status = 401,
+					 .origin = format("https://%s", name.registry),
+					 .challenge = words.items[2] };
 
 	login.authorizer.renew(&login.authorizer, NULL, &refusal, &err);
 }
