@@ -44,10 +44,7 @@ static const json_t *find_fact(const struct system *system, const char *kind, co
 			     : NULL;
 }
 
-/*
- * A failed read may work another time, so a fact is kept only if errno shows that the file was read
- * or is absent.
- */
+/* A failed read may work later, so errno must show that the file was read or is absent. */
 static const json_t *store_fact(struct system *system, const char *kind, const char *subject,
 				json_t *fact)
 {
@@ -167,14 +164,11 @@ struct words system_list(struct system *system, const char *directory)
 const char *system_note(struct system *system, const char *path, const char *section_name)
 {
 	const json_t *fact = find_fact(system, section_name, path);
-	struct shared_object object;
 
 	if (!fact)
 		fact = store_fact(
 			system, section_name, path,
-			json_from_text(shared_object_read(root_of(system), path, &object)
-					       ? shared_object_note(&object, section_name).data
-					       : NULL));
+			json_from_text(shared_object_note(root_of(system), path, section_name)));
 	return json_string_value(fact);
 }
 

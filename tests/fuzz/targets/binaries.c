@@ -1,6 +1,5 @@
 /* An image's programs, its libraries, and its loader's cache. */
 #include <errno.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "hooks/shared/shared_object.h"
@@ -20,7 +19,6 @@ void fuzz(struct bytes input)
 	loader_cache_find(&cache, "libcuda.so.1");
 	loader_cache_extend(&cache, &added);
 	if (shared_object_read(here, name, &library))
-		shared_object_note(&library, ".note.test");
-	munmap(library.file.data, library.file.size);
+		shared_object_note(here, name, ".note.test");
 	elf_explain(name, ENOENT, &err);
 }
