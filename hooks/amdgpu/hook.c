@@ -7,24 +7,17 @@
 
 #define KFD_NODE "/dev/kfd"
 
-/*
- * Returns the variable by which HIP or OpenCL further filters ROCr's GPUs, or NULL if none is set.
- */
+/* Returns the variable with which HIP or OpenCL filters ROCr's GPUs again, or NULL. */
 static const char *second_filter(const json_t *request)
 {
 	const char *scheduler = json_text_at(request, "scheduler");
 
 	if (getenv_filled("HIP_VISIBLE_DEVICES"))
 		return "HIP_VISIBLE_DEVICES";
-	/*
-	 * On a node with NVIDIA GPUs, CUDA_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL refer to those
-	 * GPUs.
-	 */
+	/* With NVIDIA GPUs on the node, the other two variables refer to those GPUs. */
 	if (file_exists(AT_FDCWD, "/dev/nvidiactl"))
 		return NULL;
-	/*
-	 * OpenPBS's cgroup hook knows only NVIDIA GPUs, and sets the variable to "" for other GPUs.
-	 */
+	/* OpenPBS's cgroup hook knows only NVIDIA GPUs, and sets this to "" for other GPUs. */
 	if (scheduler && equal(scheduler, "pbs") ? getenv_filled("CUDA_VISIBLE_DEVICES")
 						 : getenv("CUDA_VISIBLE_DEVICES"))
 		return "CUDA_VISIBLE_DEVICES";
@@ -34,9 +27,7 @@ static const char *second_filter(const json_t *request)
 /* The result of list, reused by later requests to the same process. */
 static struct cards listed;
 
-/*
- * Allots the GPUs that ROCm would show outside a container. ROCm skips a node that is not granted.
- */
+/* Allots the GPUs that ROCm would show outside a container. ROCm skips ungranted nodes. */
 static int list(const json_t *request, json_t *answer, struct error *err)
 {
 	const char *first = getenv("ROCR_VISIBLE_DEVICES"), *name = second_filter(request),

@@ -1,6 +1,4 @@
-/*
- * The hook for amd.com/gpu. It injects only device nodes, as the image's ROCm needs nothing else.
- */
+/* The hook for amd.com/gpu. It injects only device nodes, which is all the image's ROCm needs. */
 #pragma once
 
 #include "hooks/shared/protocol.h"

@@ -39,10 +39,7 @@ const char *host_node_of(const json_t *item)
 	const char *path = json_text_at(item, "path"), *type = json_text_at(item, "type");
 	const char *found = json_text_at(item, "hostPath");
 
-	/*
-	 * A runtime with root would create the node from its numbers. A user can only bind an
-	 * existing node.
-	 */
+	/* A runtime with root would mknod these numbers. A user can only bind an existing node. */
 	if (!found && path && type && text_matches(type, "[bcu]") && json_count_at(item, "major") &&
 	    access(path, F_OK) < 0)
 		found = node_with_numbers(equal(type, "b"), json_count_at(item, "major"),

@@ -5,10 +5,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/*
- * Aliases can expand a short file without bound. A CDI file for 8 GPUs has 8 levels and 2,000
- * nodes.
- */
+/* Aliases can make a short file endless. A CDI file for 8 GPUs has 8 levels and 2,000 nodes. */
 enum { DEPTH_MAX = 32, NODES_MAX = 1000000, ANCHORS_MAX = 1000 };
 #define TEXT_MAX (64 * MIB)
 

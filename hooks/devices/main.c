@@ -1,6 +1,4 @@
-/*
- * The hooks that come with berth. They are one program, because each process costs a millisecond.
- */
+/* The hooks that come with berth. They are one program, as each process costs a millisecond. */
 #include "hooks/amdgpu/hook.h"
 #include "hooks/nec/hook.h"
 #include "hooks/nvidia/hook.h"

@@ -23,9 +23,7 @@ static const char registrations[] =
 	"{/etc/OpenCL/vendors/nvidia.icd,/usr/share/nvidia/nvoptix.bin,"
 	"/{etc,usr/share}/{vulkan/{icd.d,implicit_layer.d}/nvidia_*.json,"
 	"glvnd/egl_vendor.d/10_nvidia.json,egl/egl_external_platform.d/*_nvidia_*.json}}";
-/*
- * The driver's libraries whose names lack the driver's version. libcuda loads nvvm70 from 575 on.
- */
+/* These libraries lack the driver's version in their names. libcuda loads nvvm70 from 575 on. */
 static const char unversioned[] =
 	"libnvidia-{nvvm70,egl-gbm,egl-wayland,egl-wayland2,egl-xcb,egl-xlib}.so.*";
 
@@ -44,10 +42,7 @@ const char *driver_version(void)
 const char *driver_directory(const char *version)
 {
 	struct system host = system_of_host();
-	/*
-	 * An environment module's LD_LIBRARY_PATH may lead to a stub, so try ld.so.cache
-	 * separately.
-	 */
+	/* An environment module's LD_LIBRARY_PATH may lead to a stub, so also try ld.so.cache. */
 	const char *candidates[] = { system_cached_path(&host, CUDA), system_find(&host, NVML).path,
 				     system_find(&host, CUDA).path, POD_PREFIX "/lib64/" CUDA };
 
@@ -60,9 +55,7 @@ const char *driver_directory(const char *version)
 	return NULL;
 }
 
-/*
- * Debian keeps the main libraries in nvidia/current or nvidia/tesla-470, two levels below the rest.
- */
+/* Debian keeps the main libraries in nvidia/current or nvidia/tesla-470, two levels down. */
 static struct libraries libraries_in(const char *directory, const char *version)
 {
 	bool is_below = equal(path_name(path_parent(directory)), "nvidia");
@@ -81,10 +74,7 @@ static struct libraries libraries_in(const char *directory, const char *version)
 	return libraries;
 }
 
-/*
- * Few images have the graphics libraries' dependencies and few jobs need them, so most gaps get
- * only a note.
- */
+/* Most gaps get only a note: few images satisfy the graphics libraries, and few jobs use them. */
 static void report_unmet_needs(const struct libraries *injected, struct system *image,
 			       json_t *answer)
 {

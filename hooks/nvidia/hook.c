@@ -46,10 +46,7 @@ static int ensure_memory_node(struct error *err)
 	return 0;
 }
 
-/*
- * EGL, Vulkan and GBM need these nodes. CUDA does not, so a node that the user cannot open is
- * skipped.
- */
+/* EGL, Vulkan and GBM need these nodes. CUDA does not, so an inaccessible node is skipped. */
 static void add_graphics_nodes(const struct card *gpu, json_t *answer)
 {
 	struct words found =
@@ -84,10 +81,7 @@ static void set_visible_gpus(const json_t *request, const struct cards *all,
 	edit_variable(answer, VISIBLE,
 		      any_slice ? text_join(&uuids, ",") : cards_indices(all, chosen));
 	edit_variable(answer, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-	/*
-	 * Images set this variable to "all", and a container runtime inside the job would obey
-	 * that.
-	 */
+	/* Images set this to "all", and a container runtime inside the job would obey that. */
 	edit_variable(answer, "NVIDIA_VISIBLE_DEVICES", text_join(&uuids, ","));
 	/* Slurm sets AMD's variables too, and Ray refuses to start if it finds them. */
 	if (!words_contain(&kinds, "amd.com/gpu")) {

@@ -45,9 +45,7 @@ void cuda_sees(char **arguments)
 	int device = only_device();
 	const char *wanted = arguments[0];
 	bool is_slice = strncmp(wanted, "MIG-", 4) == 0;
-	/*
-	 * cuDeviceGetUuid gives a slice its parent's UUID, and old drivers lack cuDeviceGetUuid_v2.
-	 */
+	/* The first version gives a slice its parent's UUID, and old drivers lack _v2. */
 	int (*get_uuid)(unsigned char *, int) =
 		library_function(cuda, is_slice ? "cuDeviceGetUuid_v2" : "cuDeviceGetUuid");
 	unsigned char bytes[16];

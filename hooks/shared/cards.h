@@ -46,10 +46,7 @@ int allotment_narrow(struct allotment *allotment, const char *name, const char *
  */
 struct allotment allotment_by_nodes(const struct cards *all, const json_t *request);
 
-/*
- * For GPUs when no variable names the job's. Under Slurm the job then has none, but under PBS it
- * may have some.
- */
+/* For GPUs when no variable names the job's. A Slurm job then has none, but a PBS job may. */
 struct allotment allotment_unnamed(const struct cards *all, const json_t *request);
 /* Numbers the chosen cards from 0 in the order of all, and lists them in chosen order: "1,0". */
 const char *cards_indices(const struct cards *all, const struct cards *chosen);

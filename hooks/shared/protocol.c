@@ -30,9 +30,7 @@ static double cpu_seconds(void)
 	return clock_seconds(used);
 }
 
-/*
- * Samples until the process is killed, because starting NVML for each sample would cost too much.
- */
+/* Samples until the process is killed, because starting NVML for each sample is too slow. */
 static int repeat_usage(verb_function *usage, const json_t *request, double interval,
 			struct error *err)
 {

@@ -16,10 +16,7 @@
 
 struct library {
 	const char *name; /* the name that the loader looks up */
-	/*
-	 * The path on the host or in the image, with links resolved. NULL if the library was not
-	 * found.
-	 */
+	/* The path in its system, with links resolved. NULL if the library was not found. */
 	const char *path;
 	struct shared_object object;
 };

@@ -125,10 +125,7 @@ static int read_named(const json_t *request, struct named_xclbins *named, struct
 
 		auto_close int fd = open_named(request, file);
 
-		/*
-		 * An xclbin that the command names may be missing because the command will create
-		 * it.
-		 */
+		/* A missing xclbin that the command names may be the command's output. */
 		if (fd < 0 && required)
 			return fail_errno(err, "--xclbin %s", xclbin.name);
 		if (fd < 0)

@@ -1,7 +1,4 @@
-/*
- * The hook for xilinx.com/fpga. A job gets a card's user PCI function, never its management
- * function.
- */
+/* The hook for xilinx.com/fpga. A job gets a card's user function, not its management function. */
 #pragma once
 
 #include "hooks/shared/protocol.h"

@@ -24,9 +24,7 @@ static const char *const public_libraries[] = { CORE, "libxrt_coreutil.so.2", "l
 						OPENCL };
 static const char *const emulators[] = { "libxrt_hwemu.so.2", "libxrt_swemu.so.2" };
 
-/*
- * Never inject these libraries: the image's programs depend on them, and they depend on each other.
- */
+/* Never inject these: the image's programs depend on them, and they depend on each other. */
 static const char never_injected[] =
 	"libc.so.* libm.so.* libdl.so.* librt.so.* libpthread.so.* "
 	"libutil.so.* libresolv.so.* ld-* libstdc++.so.* libgcc_s.so.*";

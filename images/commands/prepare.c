@@ -16,10 +16,7 @@ static bool is_ready(const struct preparation *self, const struct image_record *
 {
 	struct image image;
 
-	/*
-	 * The image's descriptor stays open, which protects a tree from eviction until this process
-	 * ends.
-	 */
+	/* The descriptor stays open, which protects a tree from eviction until we exit. */
 	return lookup_image(self->request, &self->store->cache, self->name, record, &image);
 }
 

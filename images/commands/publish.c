@@ -99,9 +99,7 @@ static int describe(struct publishing *self, struct error *err)
 	return find_readers(self, err);
 }
 
-/*
- * ROOT/NAME may be a dataset that was put there by hand. It is never replaced, but can be adopted.
- */
+/* A dataset that was put at ROOT/NAME by hand is never replaced, but can be adopted. */
 static int check_adoption(struct publishing *self, struct error *err)
 {
 	const struct catalog_lock *lock = &self->lock;

@@ -144,9 +144,7 @@ static int pull_to_library(struct pull *self, struct error *err)
 			return -1;
 		}
 	}
-	/*
-	 * A local file's key changes with the file and the node, so record the file under its path.
-	 */
+	/* A local file's key changes with the file and the node, so use its path instead. */
 	record->key = image_is_remote(name) ? name->key
 					    : format("%s %s", name->text,
 						     record->platform ? record->platform : "any");

@@ -47,9 +47,7 @@ static int push(const struct image_request *request, const char *path,
 	if (!sif.is_sif)
 		return fail(err, "it is not a SIF; make one with berth pull -o FILE IMAGE");
 	uploader_start(&uploader, request, name);
-	/*
-	 * Upload the small config first, so that a wrong login is noticed before the SIF is read.
-	 */
+	/* Upload the small config first, to notice a wrong login before the SIF is read. */
 	if (upload_blob(&uploader, digest_of_text(CONFIG),
 			(struct upload){ .text = CONFIG, .size = strlen(CONFIG) }, err) < 0)
 		return -1;

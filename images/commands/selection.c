@@ -39,9 +39,7 @@ int selection_find(const struct image_request *request, const struct store *stor
 
 	*selection = (struct selection){ 0 };
 
-	/*
-	 * A parse error is not final, because the file that a stored image came from may be gone.
-	 */
+	/* A parse error is not final: the file that a stored image came from may be gone. */
 	int result = image_name_parse(word, request->default_registry, request->platform,
 				      &selection->name, err);
 

@@ -12,10 +12,7 @@ struct item {
 	struct stream *contents; /* NULL unless the item is a file */
 	void *loaded;		 /* the buffer that contents reads from, or NULL */
 	struct sum sum;		 /* for the handlers to fill in */
-	/*
-	 * The sum in the last version's manifest, for a file that is carried over from that
-	 * version.
-	 */
+	/* For a file carried over from the last version, the sum in that version's manifest. */
 	const struct sum *recorded;
 	/* If the begin handler sets this, no other handler gets the item. */
 	bool is_skipped;
@@ -29,12 +26,8 @@ struct item_handlers {
 	item_handler *process; /* then for files, on several threads */
 	item_handler *finish;  /* last, for each item in order */
 	void *context;
-	item_handler
-		/*
-		 * Called for a directory that cannot be listed. If it is NULL, such a directory is
-		 * an error.
-		 */
-		*unlistable;
+	/* Called for a directory that cannot be listed. If NULL, that case is an error. */
+	item_handler *unlistable;
 };
 
 /* A file up to this size can be held in memory until it is processed. */

@@ -15,9 +15,7 @@
 
 int catalog_share_directory(const struct catalog_lock *lock, int directory)
 {
-	/*
-	 * The fchown may fail: the root's owner can write there without being in the root's group.
-	 */
+	/* The fchown may fail: the root's owner can write there without being in its group. */
 	bool has_group = fchown(directory, (uid_t)-1, lock->owner.st_gid) == 0;
 
 	return fchmod(directory,
@@ -40,9 +38,7 @@ static bool is_still_named(int directory, int lock)
 	       held.st_ino == named.st_ino;
 }
 
-/*
- * NFS locks exclusively only a file open for writing. Fails with EWOULDBLOCK if the lock is held.
- */
+/* NFS needs a file open for writing to lock it. Fails with EWOULDBLOCK if the lock is held. */
 static int try_lock(const struct catalog_lock *self, int directory)
 {
 	auto_close int fd = openat(directory, LOCK, O_RDWR | O_CREAT | O_CLOEXEC,
@@ -261,10 +257,7 @@ static int write_link(const struct catalog_lock *self)
 
 	if (!present && file_exists(self->root_fd, self->name))
 		return replace_directory(self, data, newest);
-	/*
-	 * The adopted directory was removed by hand, so verify will report all its files as
-	 * missing.
-	 */
+	/* The adopted directory was removed by hand, so verify will report its files missing. */
 	if (!present)
 		return mkdirat(self->root_fd, data, 0555) < 0 ? -1 : replace_entry(self, newest);
 

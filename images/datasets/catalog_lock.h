@@ -1,6 +1,4 @@
-/*
- * Locks one dataset of a catalog for changes, and makes the changes visible to jobs and the host.
- */
+/* Locks one dataset of a catalog for changes, and makes them visible to jobs and the host. */
 #pragma once
 
 #include <sys/stat.h>
@@ -9,9 +7,7 @@
 
 struct catalog_lock {
 	const char *root, *name;
-	/*
-	 * The status of the datasets root. Whoever may write to the root may write to the catalog.
-	 */
+	/* The status of the datasets root. Whoever may write there may write to the catalog. */
 	struct stat owner;
 	int root_fd, catalog, directory, lock_fd;
 	struct dataset_versions versions;

@@ -162,9 +162,7 @@ static bool is_done(const struct copying *self, struct item *item, const struct 
 	return true;
 }
 
-/*
- * Removes an earlier attempt's file. Overwriting it could change an older version by a hard link.
- */
+/* Removes an earlier attempt's file. It may be a hard link, so never overwrite it. */
 static int clear(const struct copying *self, const char *path, struct error *err)
 {
 	return self->is_resumed && tree_remove(self->data, path) < 0

@@ -17,9 +17,7 @@ static long depth_of(const char *path)
 	return depth;
 }
 
-/*
- * ".." is allowed only at the start of the target, so other links on the way cannot lead outside.
- */
+/* ".." may only start the target, so that other links on the way cannot lead outside. */
 static bool link_stays_inside(const struct layer_entry *link)
 {
 	const char *rest = link->target;

@@ -22,9 +22,7 @@ struct manifest_builder {
 	struct path_table recorded; /* base's manifest */
 };
 
-/*
- * Call this before writing anything. It finds the source's size and a directory's invalid entries.
- */
+/* Call this before writing. It finds the source's size and a directory's invalid entries. */
 int manifest_builder_prescan(struct manifest_builder *builder, struct error *err);
 /* Passes all entries to output, parents before children. output must fill in each file's sum. */
 int manifest_builder_run(struct manifest_builder *builder, const struct item_handlers *output,

@@ -21,10 +21,7 @@ struct path_table {
 /* Returns an entry with only its key set. The key depends on both path and stamp. */
 struct path_info path_key(const char *path, uint64_t stamp);
 
-/*
- * Both results are valid until the next path_table_put(), which replaces an entry with the same
- * key.
- */
+/* Both results are valid until the next put, which replaces an entry with the same key. */
 struct path_info *path_table_put(struct path_table *table, struct path_info entry);
 struct path_info *path_table_find(const struct path_table *table, struct path_info key);
 void path_table_free(struct path_table *table);

@@ -18,9 +18,7 @@ struct reading {
 	uint64_t stamp;
 };
 
-/*
- * An archive is read in order, so small files wait in memory and a large file is handled at once.
- */
+/* An archive is read in order, so small files wait in memory and large ones are handled now. */
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		struct error *err)
 {
@@ -44,9 +42,7 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	return is_large ? batch_flush(&self->batch, err) : 0;
 }
 
-/*
- * A zip is read by descriptor, because only the directory at its end has the modes and the links.
- */
+/* A zip needs seeking, because only the directory at its end has the modes and the links. */
 static int read_zip(int fd, struct entry_sink *sink, struct error *err)
 {
 	struct unarchiver zip = { .archive = archive_read_new() };

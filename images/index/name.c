@@ -194,9 +194,7 @@ int image_name_parse(const char *word, const char *default_registry, const char 
 {
 	if (classify(word, default_registry, name, err) < 0)
 		return -1;
-	/*
-	 * The key includes the platform, because one library may serve nodes of two architectures.
-	 */
+	/* The key includes the platform: one library may serve nodes of two architectures. */
 	name->key = format("%s %s", name->key, platform ? platform : platform_of_host());
 	return 0;
 }

@@ -9,10 +9,7 @@
 
 const char *cache_part_name(int version)
 {
-	/*
-	 * Each group has a separate cache, because an overlay cannot copy up a file whose group is
-	 * not mapped.
-	 */
+	/* One cache per group, because an overlay cannot copy up a file with an unmapped group. */
 	return format("v%d-g%u", version, getegid());
 }
 

@@ -26,10 +26,7 @@ const char *cache_part_name(int version);
 int cache_open(const char *path, struct cache *cache, struct error *err);
 /* Returns the path of an image's tree, relative to the cache. */
 const char *cache_tree_path(const char *digest);
-/*
- * Returns the name of the file, in a tree's directory, that marks the tree as seen complete since
- * this boot.
- */
+/* Returns the name of the file in a tree's directory that marks it as checked since this boot. */
 const char *tree_boot_stamp(void);
 
 const char *library_sif_path(const char *library, const char *digest);

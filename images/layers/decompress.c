@@ -69,10 +69,7 @@ static int read_gzip(struct stream *stream, struct chunk *chunk, struct error *e
 
 		bool at_end = !state->avail_in;
 
-		/*
-		 * Another gzip member may follow, as in eStargz. Any other trailing bytes are
-		 * padding.
-		 */
+		/* Another gzip member may follow, as in eStargz. Anything else is padding. */
 		if (state->block_state == ISAL_BLOCK_FINISH) {
 			if (at_end || *state->next_in != 0x1f)
 				return 0;

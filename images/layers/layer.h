@@ -13,9 +13,7 @@ enum entry_kind {
 	ENTRY_SYMLINK,
 	ENTRY_FIFO,
 	ENTRY_HARD_LINK, /* target is the path of an earlier entry */
-	/*
-	 * A device or a socket. A user cannot create it, but it still hides a lower layer's file.
-	 */
+	/* A device or a socket. A user cannot create it, but it still hides a lower file. */
 	ENTRY_DEVICE,
 	ENTRY_WHITEOUT, /* deletes path from lower layers */
 	ENTRY_OPAQUE,	/* hides what lower layers had in path */

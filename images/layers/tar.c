@@ -242,9 +242,7 @@ int tar_read_layer(struct stream *blob, enum tar_kind kind, const char *digest,
 
 	int result = plain ? read_entries(&reading, plain, err) : -1;
 
-	/*
-	 * Verify the digest after a failure too, because a wrong digest is the more accurate error.
-	 */
+	/* Verify the digest after a failure too, as a wrong digest is the more accurate error. */
 	if (!reading.sink_failed && !workers_cancelled() && stream_drain(stored, err) < 0)
 		return -1;
 	return result;

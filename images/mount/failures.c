@@ -24,9 +24,7 @@ static int set_serving(char value)
 int failures_begin(int status)
 {
 	status_file = status;
-	/*
-	 * If the file cannot be locked, only the berth that started this process notices its death.
-	 */
+	/* If the file cannot be locked, only the berth that started us notices our death. */
 	return fcntl(status, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0 ? 0
 										: set_serving(1);
 }

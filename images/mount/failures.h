@@ -1,7 +1,4 @@
-/*
- * Reports read failures through runtime/base/server_status.h. A job may ignore EIO, but berth must
- * not.
- */
+/* Reports read failures through runtime/base/server_status.h, because a job may ignore EIO. */
 #pragma once
 
 #include "images/mount/volumes.h"

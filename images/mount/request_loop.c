@@ -20,10 +20,7 @@ void request_loop_init(struct request_loop *loop, struct fuse_session *session)
 {
 	*loop = (struct request_loop){ .session = session, .have_spare_cpu = cpus_count() > 1 };
 	sem_init(&loop->wakeups, 0, 0);
-	/*
-	 * With blocking reads, a thread that lost the race for a request would be woken for every
-	 * request.
-	 */
+	/* With blocking reads, a thread that lost a race would be woken for every request. */
 	fcntl(fuse_session_fd(session), F_SETFL, O_NONBLOCK);
 }
 

@@ -21,7 +21,5 @@ struct request_loop {
 };
 
 void request_loop_init(struct request_loop *loop, struct fuse_session *session);
-/*
- * Each thread calls this, and one sets is_first. Returns when the mount ends. Failure is in errno.
- */
+/* Each thread calls this, one with is_first. Returns when the mount ends. Failure is in errno. */
 int request_loop_run(struct request_loop *loop, bool is_first);

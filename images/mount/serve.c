@@ -247,10 +247,7 @@ static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offs
 		    struct fuse_file_info *file)
 {
 	static char zeros[READ_MAX];
-	/*
-	 * Two extra pieces: a direct read may start within a block, and the end of file takes a
-	 * piece.
-	 */
+	/* Two extra pieces: a direct read may start within a block, and EOF takes a piece. */
 	const struct block *held[READ_MAX / SMALLEST_BLOCK + 2];
 	struct iovec parts[COUNT(held)] = { 0 };
 	struct squashfs_piece piece = { .size = 1 };

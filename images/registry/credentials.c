@@ -72,10 +72,7 @@ static struct login_files login_files(void)
 
 static int read_login_file(const struct login_file *file, struct bytes *text)
 {
-	/*
-	 * Check the directories too: a link in another user's directory could lead to any of our
-	 * files.
-	 */
+	/* Check the directories too: a link in another user's could lead to any of our files. */
 	const char *parent = path_parent(file->path);
 	const char *const steps[] = { path_parent(parent), parent, file->path };
 	struct stat status;
@@ -130,10 +127,7 @@ static int run_helper(const char *helper, const char *registry, struct credentia
 	const char *server = equal(registry, DOCKER_HUB) ? "https://index.docker.io/v1/" : registry;
 	struct spawned child;
 
-	/*
-	 * A config copied from a laptop may name a helper that is missing here. Public images need
-	 * no helper.
-	 */
+	/* A config copied from a laptop may name a missing helper. Public images need none. */
 	if (strchr(helper, '/') ||
 	    spawn_start((struct spawn){ (const char *[]){ program, "get", NULL }, .input = server,
 					.seconds = HELPER_SECONDS },
@@ -203,10 +197,7 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 
 		if (!use_variables || !password)
 			continue;
-		/*
-		 * All NGC keys use the user name $oauthtoken, which shells tend to expand to
-		 * nothing.
-		 */
+		/* All NGC keys use this user name, which shells tend to expand to nothing. */
 		user = user ? user : equal(registry, "nvcr.io") ? "$oauthtoken" : NULL;
 		if (!user)
 			return fail(

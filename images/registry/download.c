@@ -131,10 +131,7 @@ static int try_once(struct download *self, struct error *err)
 		return fail_by_status(self, err);
 	if (!self->request.from)
 		self->first_validator = self->response.validator;
-	/*
-	 * If the size is known then so is a digest, which detects a change better than the
-	 * validator.
-	 */
+	/* If the size is known then so is a digest, which detects a change more reliably. */
 	if (self->response.from > self->request.from ||
 	    (!self->size && self->first_validator && self->response.validator &&
 	     !equal(self->first_validator, self->response.validator)))
@@ -183,10 +180,7 @@ static int connect_with_retries(struct download *self, struct error *err)
 static int read_some(struct download *self, struct chunk *chunk, struct error *err)
 {
 	for (;;) {
-		/*
-		 * A cut after the last byte does no harm, and a range request could not resume
-		 * there.
-		 */
+		/* A cut after the last byte does no harm, and no range could resume there. */
 		if (self->body->read(self->body, chunk, err) < 0) {
 			*chunk = (struct chunk){ 0 };
 			return self->size && self->request.from == self->size ? 0 : -1;

@@ -15,9 +15,7 @@ struct authorizer {
 	 */
 	int (*renew)(struct authorizer *self, const char *refused,
 		     const struct http_response *response, struct error *err);
-	/*
-	 * Returns the authorizer for another host, the target of a redirect. It has no credentials.
-	 */
+	/* Returns the authorizer for the host that a redirect leads to. It has no credentials. */
 	struct authorizer *(*after_redirect)(struct authorizer *self, const char *url);
 };
 

@@ -3,9 +3,7 @@
 
 #include "images/io/stream.h"
 
-/*
- * The distribution spec has registries accept manifests of 4 MB, and configs hold long histories.
- */
+/* The distribution spec allows manifests of 4 MB, and configs hold long histories. */
 #define MANIFEST_DOCUMENT_MAX (16 * MIB)
 
 struct descriptor {

@@ -96,9 +96,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 	struct transfer *self = context;
 
 	(void)one;
-	/*
-	 * Without a pause, libcurl would deliver a hundred buffers in one call from a fast server.
-	 */
+	/* Without a pause, libcurl would deliver a hundred buffers at once from a fast server. */
 	if (self->size >= RECEIVE_BUFFER_SIZE) {
 		self->paused = true;
 		return CURL_WRITEFUNC_PAUSE;
@@ -284,10 +282,7 @@ static struct connections *take_connections(void)
 	if (connections) {
 		idle_connections = connections->next;
 	} else {
-		/*
-		 * curl_global_init() counts its calls, but it is not thread-safe, so call it under
-		 * the lock.
-		 */
+		/* This call is reference-counted but not thread-safe, so it is under the lock. */
 		curl_global_init(CURL_GLOBAL_DEFAULT);
 		connections = allocate_permanent(sizeof *connections);
 		connections->multi = curl_multi_init();

@@ -89,10 +89,7 @@ static int exchange(struct uploader *self, struct http_request request,
 		if (response->status / 100 != 3 || !response->location ||
 		    redirects == REDIRECTS_MAX)
 			return -1;
-		/*
-		 * A redirect to blob storage proves that the blob exists, and the URL may be signed
-		 * for GET only.
-		 */
+		/* A redirect to storage proves the blob exists, and may be signed for GET only. */
 		if (equal(request.method, "HEAD") && !strstr(response->location, "/blobs/sha256:"))
 			return 0;
 		request.url = response->location;

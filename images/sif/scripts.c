@@ -79,10 +79,7 @@ static void read_script(struct reading *reading, const char *name, const char *s
 		if (strstr(script, "${HOME:-"))
 			shell_variable(shell, "HOME")->value = NULL;
 	}
-	/*
-	 * When berth runs as apptainer, a script's HOME may replace the user's HOME or depend on
-	 * it.
-	 */
+	/* Under the Apptainer names, a script's HOME may replace the user's or depend on it. */
 	reading->needs_shell = shell_variable(shell, "HOME")->value != NULL;
 }
 
@@ -120,10 +117,7 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 
 	record->env = (struct words){ 0 };
 	record->env_needs_shell = reading.needs_shell;
-	/*
-	 * Restore Docker's PATH, so that berth's SIF runs the same job as the image it was made
-	 * from.
-	 */
+	/* Restore Docker's PATH, so that berth's SIF runs the same job as its source image. */
 	record->path_is_from_config = has_own_config && !reading.needs_shell &&
 				      reading.docker_path && path->value == reading.completed_path;
 	if (record->path_is_from_config)
@@ -139,9 +133,7 @@ static void read_environment(struct files *files, bool has_own_config, struct im
 		list_add(&record->env, format("HOME=%s", reading.home));
 }
 
-/*
- * A runscript made from an OCI image starts with the entrypoint and command, so no shell is needed.
- */
+/* A runscript made from an OCI image starts with the entrypoint and command, so needs no shell. */
 static bool read_oci_runscript(const char *script, struct image_record *record)
 {
 	const char *second = strstr(script, "'\nOCI_CMD='"),

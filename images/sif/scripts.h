@@ -4,10 +4,7 @@
 #include "images/index/record.h"
 #include "images/squashfs/reader.h"
 
-/*
- * Returns whether an OCI config's NAME=VALUE is left out of the scripts and kept only in the
- * config.
- */
+/* Returns whether an OCI config's NAME=VALUE is left out of the scripts, staying in the config. */
 bool scripts_cannot_carry(const char *assignment);
 
 /*

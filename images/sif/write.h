@@ -11,7 +11,5 @@ int sif_write(int fd, const struct image_record *record, const struct merge *mer
 
 /* Verifies the checksum of a SIF that has one. Objects that were added later are not covered. */
 int sif_check(int fd, const struct sif *sif, struct error *err);
-/*
- * Verifies a library's SIF against digest, unless that is NULL, and against its embedded checksum.
- */
+/* Verifies a library's SIF against digest, unless that is NULL, and its embedded checksum. */
 int sif_check_file(const char *path, const char *digest, struct error *err);

@@ -42,10 +42,7 @@ static int locate(const struct bundle *bundle, const char *name, struct member *
 		return fcntl(bundle->fd, F_DUPFD_CLOEXEC, 0);
 	}
 
-	/*
-	 * Links are followed, because layouts share blobs that way and each blob's digest is
-	 * verified.
-	 */
+	/* Links are followed: layouts share blobs that way, and each digest is verified. */
 	auto_close int fd = open(format("%s%s", bundle->directory, path_normal("/", name)),
 				 O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 

@@ -4,15 +4,11 @@
 #include "images/layers/layer.h"
 #include "runtime/base/hard_links.h"
 
-/*
- * Returns a hard link entry if links, which may be NULL, has seen the file. The entry borrows path.
- */
+/* Returns a hard link if links, which may be NULL, has seen the file. The entry borrows path. */
 struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 				     const struct stat *status);
 
-/*
- * Appends name at end, in a path buffer of PATH_MAX bytes. Fails if the path is too long or deep.
- */
+/* Appends name at end, in a buffer of PATH_MAX bytes. Fails if the path is too long or deep. */
 int path_step_down(const char *path, char *end, const char *name, unsigned depth,
 		   struct error *err);
 

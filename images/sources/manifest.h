@@ -5,9 +5,7 @@
 #include "images/registry/repository.h"
 #include "images/sources/source.h"
 
-/*
- * Fetches and parses a JSON document. Verifies wanted->digest if it is set, and otherwise sets it.
- */
+/* Fetches and parses a JSON document. Verifies wanted->digest if set, and otherwise sets it. */
 json_t *manifest_fetch(struct repository *repository, struct descriptor *wanted, struct error *err);
 
 /* Opens the image at the tag or digest of the source's name. platform may be NULL. */

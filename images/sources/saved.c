@@ -183,9 +183,7 @@ int saved_root_open(struct source *source, struct error *err)
 		return fail_errno(err, "read it");
 	if (digest_of_file(source->file, &source->record.digest, err) < 0)
 		return -1;
-	/*
-	 * The same bytes as an OCI layer would unpack differently: there, .wh. names are whiteouts.
-	 */
+	/* The suffix keeps it apart from the same bytes as a layer, where .wh. means whiteout. */
 	list_add(&source->layers, { format("%s-root", digest_hex(source->record.digest)),
 				    (uint64_t)status.st_size, read_root, source });
 	return 0;

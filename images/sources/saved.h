@@ -4,9 +4,7 @@
 #include "images/sources/bundle.h"
 #include "images/sources/source.h"
 
-/*
- * Opens the image with the source's tag in an OCI layout, an OCI archive or a docker save archive.
- */
+/* Opens the image with the source's tag in an OCI layout or archive, or a docker save archive. */
 int saved_image_open(struct bundle *bundle, const char *platform, struct source *source,
 		     struct error *err);
 

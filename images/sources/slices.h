@@ -5,7 +5,5 @@
 #include "images/squashfs/reader.h"
 
 struct layers squashfs_slices(struct squashfs *image, const char *id);
-/*
- * Reads every entry in order, each directory before its contents. Hard links become separate files.
- */
+/* Reads every entry in order, each directory before its contents. Hard links become copies. */
 int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err);

@@ -57,10 +57,7 @@ static void copy_match(struct decoder *self, size_t distance, size_t length)
 ssize_t lzo_decode(const uint8_t *input, size_t size, uint8_t *output, size_t room)
 {
 	struct decoder self = { .input = input, .input_left = size, .room = room };
-	/*
-	 * The number of literals that the previous instruction copied decides what codes 0 to 15
-	 * mean.
-	 */
+	/* The previous instruction's count of literals decides what codes 0 to 15 mean. */
 	size_t literals = 0;
 
 	self.output = output;

@@ -19,9 +19,7 @@ struct packed_file {
 		struct fragment *fragment;    /* for a smaller file; NULL if empty */
 	};
 	uint64_t size;
-	/*
-	 * The file's offset in its fragment, or the offset of its blocks in the image once placed.
-	 */
+	/* The file's offset in its fragment, or its blocks' offset in the image once placed. */
 	uint64_t start;
 	uint32_t links; /* the link count in the merged tree */
 	uint32_t inode_number;

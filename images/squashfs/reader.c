@@ -474,10 +474,7 @@ static int load_data(void *context, struct block *block)
 		return corrupt();
 	if (!compressed)
 		return stored_read_block(&image->stored, request->where, request->size, block);
-	/*
-	 * No page checksum is needed: each zstd frame from berth has a checksum that decoding
-	 * verifies.
-	 */
+	/* No page checksum is needed: berth's zstd frames have checksums that decoding checks. */
 	if (stored_read_unchecked(&image->stored, request->where, request->reader->packed,
 				  request->size) < 0)
 		return -1;

@@ -57,9 +57,7 @@ static void store(struct spool *spool, struct task task)
 {
 	auto_free void *data = task.data;
 	auto_free void *packed = reallocate(NULL, PACK_BLOCK_SIZE);
-	/*
-	 * Keep the frame even if it is larger than the data, if it fits a block: it has a checksum.
-	 */
+	/* Keep a frame that grew, as long as it fits a block, because it has a checksum. */
 	size_t made = spool_compress(data, task.size, packed, PACK_BLOCK_SIZE);
 	size_t size = made ? made : task.size;
 	uint64_t where = atomic_fetch_add(&spool->end, size);

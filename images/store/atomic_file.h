@@ -10,9 +10,7 @@ struct atomic_file {
 	int fd;
 };
 
-/*
- * Creates a temporary file in the final directory, and removes any that dead processes left there.
- */
+/* Creates a temporary file in the final directory, and removes any left by dead processes. */
 int atomic_file_create(const char *directory, struct atomic_file *file, struct error *err);
 /* Renames the file to path. With durable, it is synced to disk first. */
 int atomic_file_commit(struct atomic_file *file, const char *path, bool durable, struct error *err);

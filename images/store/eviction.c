@@ -70,10 +70,7 @@ static struct usage measure_usage(const struct store *store)
 	struct usage usage = { .store = store };
 	struct words ids;
 
-	/*
-	 * List the layers before the images, so that a layer published in between is not seen as
-	 * unused.
-	 */
+	/* List layers before images, so that a layer published in between is not seen as unused. */
 	directory_names(store->cache.fd, "layers", &ids);
 	inventory_add_cache(&usage.images, &store->cache);
 	list_each (id, &ids) {

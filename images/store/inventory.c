@@ -88,9 +88,7 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 		struct stat status;
 		char copied[32];
 
-		/*
-		 * List a tree even if a /tmp cleaner removed its record, so that it can be evicted.
-		 */
+		/* List a tree even if a /tmp cleaner took its record, so that it can be evicted. */
 		if (!record_read(AT_FDCWD, path_join(image.path, TREE_RECORD), &image.record))
 			image.record = (struct image_record){ .reference = "(damaged)" };
 		image.record.digest = format("sha256:%s", *hex);

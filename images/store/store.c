@@ -48,10 +48,7 @@ void store_discard(const struct store *store, const char *path)
 {
 	struct locked_dir trash;
 
-	/*
-	 * The rename replaces an empty locked_dir, so a job's lock on path now keeps the sweep
-	 * away.
-	 */
+	/* The rename replaces an empty locked_dir, so a job's lock on path now stops the sweep. */
 	if (!file_exists(store->cache.fd, path) || locked_dir_create(store->cache.fd, &trash) < 0)
 		return;
 	renameat(store->cache.fd, path, store->cache.fd, trash.name);

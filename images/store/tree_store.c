@@ -93,10 +93,7 @@ static int fill_directory(void *context, size_t index, struct error *err)
 	node_each_child (child, node)
 		if (make_node(self, directory, child) < 0)
 			return fail_errno(err, "create %s", node_path(child, path));
-	/*
-	 * Set the mode last: mkdir ignores setgid, and entries created below would inherit that
-	 * bit.
-	 */
+	/* Set the mode last: mkdir ignores setgid, and new entries below would inherit it. */
 	if (((node->attributes.mode & (S_ISGID | S_ISUID)) &&
 	     fchmodat(directory, ".", usable_mode(&node->attributes), 0) < 0) ||
 	    set_time(directory, ".", &node->attributes) < 0)
