@@ -5,7 +5,6 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 
 int read_to_end(int fd, size_t limit, struct bytes *contents)
 {
@@ -185,19 +184,6 @@ int make_directories(int directory, const char *path, mode_t mode)
 	if (errno != EEXIST)
 		return -1;
 	return is_directory(directory, path) ? 0 : (errno = ENOTDIR, -1);
-}
-
-int directory_names(int directory, const char *path, struct words *names)
-{
-	auto_closedir DIR *listing = directory_open(directory, path);
-
-	*names = (struct words){ 0 };
-	if (!listing)
-		return -1;
-	for (const struct dirent *entry; (entry = directory_next(listing));)
-		list_add(names, text_copy(entry->d_name));
-	words_sort(names);
-	return 0;
 }
 
 const char *file_stamp(const struct stat *status)

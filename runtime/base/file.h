@@ -6,10 +6,10 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "runtime/base/directory.h"
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
-#define O_LIST (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define O_FRESH (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
 struct bytes {
@@ -41,7 +41,5 @@ bool file_exists(int directory, const char *path); /* a dangling link does not *
 bool is_directory(int directory, const char *path);
 /* mkdir -p */
 int make_directories(int directory, const char *path, mode_t mode);
-/* The names in a directory, sorted. */
-int directory_names(int directory, const char *path, struct words *names);
 /* Text that differs once the file has been written or replaced. */
 const char *file_stamp(const struct stat *status);

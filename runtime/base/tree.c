@@ -2,41 +2,11 @@
 
 #include <limits.h>
 
-#include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 /* Each level holds a descriptor, and a process may have as few as 1,024. */
 enum { DEPTH_MAX = 400 };
-
-static DIR *open_listing(int directory, const char *path, int flags)
-{
-	auto_close int fd = openat(directory, path, O_LIST | flags);
-	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-	if (listing)
-		take_fd(&fd);
-	return listing;
-}
-
-DIR *directory_open(int directory, const char *path)
-{
-	return open_listing(directory, path, 0);
-}
-
-struct dirent *directory_next(DIR *listing)
-{
-	struct dirent *entry;
-	struct stat status;
-
-	do
-		entry = readdir(listing);
-	while (entry && (equal(entry->d_name, ".") || equal(entry->d_name, "..")));
-	if (entry && entry->d_type == DT_UNKNOWN &&
-	    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-		entry->d_type = (unsigned char)IFTODT(status.st_mode);
-	return entry;
-}
 
 struct walk {
 	int (*visitor)(const struct visit *, void *);
@@ -64,7 +34,7 @@ static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 		if (verdict == WALK_SKIP || !S_ISDIR(visit.status.st_mode))
 			continue;
 
-		auto_closedir DIR *inner = open_listing(visit.directory, visit.name, O_NOFOLLOW);
+		auto_closedir DIR *inner = directory_open_nofollow(visit.directory, visit.name);
 
 		if (!inner || walk_below(walk, inner, depth + 1) < 0)
 			return -1;
@@ -102,7 +72,7 @@ static int remove_directory(int directory, const char *name, int top, unsigned d
 		if (depth > DEPTH_MAX)
 			return hoist(directory, name, top);
 
-		auto_closedir DIR *listing = open_listing(directory, name, O_NOFOLLOW);
+		auto_closedir DIR *listing = directory_open_nofollow(directory, name);
 		size_t removed = 0;
 
 		if (!listing)

@@ -1,13 +1,10 @@
 /* Walking and removing directory trees, never through a link. Failures are in errno. */
 #pragma once
 
-#include <dirent.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
-DIR *directory_open(int directory, const char *path);
-/* Skips "." and "..", and fills in d_type where the file system does not. */
-struct dirent *directory_next(DIR *listing);
+#include "runtime/base/directory.h"
 
 struct visit {
 	int directory; /* holds name */

@@ -1,8 +1,7 @@
 #include "runtime/base/words.h"
 
 #include <stdlib.h>
-
-#include "runtime/base/text.h"
+#include <string.h>
 
 struct words words_of(const char *word)
 {
@@ -27,7 +26,7 @@ void words_append(struct words *words, const struct words *more)
 bool words_contain(const struct words *words, const char *word)
 {
 	list_each (candidate, words)
-		if (equal(*candidate, word))
+		if (strcmp(*candidate, word) == 0)
 			return true;
 	return false;
 }
@@ -46,13 +45,11 @@ void words_sort(struct words *words)
 struct words words_values(const struct words *pairs, const char *name)
 {
 	struct words values = { 0 };
+	size_t length = strlen(name);
 
-	list_each (pair, pairs) {
-		const char *rest = after(*pair, name);
-
-		if (rest && *rest == '=')
-			list_add(&values, rest + 1);
-	}
+	list_each (pair, pairs)
+		if (strncmp(*pair, name, length) == 0 && (*pair)[length] == '=')
+			list_add(&values, *pair + length + 1);
 	return values;
 }
 

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "runtime/base/process_name.h"
+
 struct processes {
 	pid_t *pids;
 	size_t count;
@@ -44,10 +46,6 @@ struct proc_path {
 
 /* /proc/PID/NAME, by value: a job is sampled for days, so that must take no lasting memory. */
 struct proc_path proc_path(pid_t pid, const char *name);
-
-struct process_name {
-	char text[16];
-};
 
 /* From /proc/PID/stat. */
 struct process_stat {

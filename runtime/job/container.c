@@ -22,7 +22,6 @@
 #include "runtime/limits/affinity.h"
 #include "runtime/namespaces/namespaces.h"
 #include "runtime/plan/environment.h"
-#include "runtime/root/rootfs.h"
 #include "runtime/state/job_state.h"
 #include "runtime/supervision/monitor.h"
 #include "runtime/supervision/supervise.h"
@@ -86,7 +85,9 @@ static int enter_root(struct container *container, struct environment *environme
 	const struct plan *plan = container->plan;
 
 	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
-	    (!ranks_joins_root(&container->ranks) && rootfs_enter(container, err) < 0))
+	    (!ranks_joins_root(&container->ranks) &&
+	     rootfs_enter(plan, container->scratch, &container->server, &container->report->root,
+			  err) < 0))
 		return -1;
 	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)

@@ -4,17 +4,14 @@
 #include <limits.h>
 #include <signal.h>
 
-#include "runtime/job/job.h"
 #include "runtime/namespaces/ranks.h"
-#include "runtime/root/image_server.h"
+#include "runtime/root/rootfs.h"
 
 /* Written in the container and read by the supervisor. */
 struct container_report {
 	int failure_status; /* 0 unless the start failed */
 	struct error error;
-	enum refusal refusal;
-	bool overlay_refused;
-	char covered[PATH_MAX]; /* see struct outcome */
+	struct rootfs_report root;
 	/* From the init of a PID namespace, which cannot die of a signal to show it. */
 	bool init_saw_end;
 	int command_status;

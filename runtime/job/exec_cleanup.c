@@ -7,7 +7,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/host/processes.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 #define POLL_SECONDS 0.01
 /* A guest does not hold a job's end up for longer. */

@@ -17,7 +17,7 @@
 #include "runtime/host/privileges.h"
 #include "runtime/host/terminal.h"
 #include "runtime/plan/environment.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 #include "runtime/supervision/supervise.h"
 
 #define POLL_SECONDS 0.01

@@ -63,9 +63,9 @@ static void judge(const struct job *job, struct outcome *outcome)
 
 	*outcome = (struct outcome){
 		.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-		.refusal = report->refusal,
-		.overlay_refused = report->overlay_refused,
-		.covered = *report->covered ? text_copy(report->covered) : NULL,
+		.refusal = report->root.refusal,
+		.overlay_refused = report->root.overlay_refused,
+		.covered = *report->root.covered ? text_copy(report->root.covered) : NULL,
 		.leftovers = report->init_saw_end ? report->leftovers : watch->leftovers,
 		.berth_was_killed = job->in_guard,
 		.was_told_to_end = watch->was_told_to_end,

@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/root/image_files.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 static const struct mount *mount_at(const struct mounts *mounts, const char *target)
 {

@@ -8,7 +8,7 @@
 #include "runtime/root/accounts.h"
 #include "runtime/root/bind.h"
 #include "runtime/root/layers.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 /* Nearly every image has a .bashrc and a .profile, and copying those is quicker than a mount. */
 enum { FEW_FILES = 12 };

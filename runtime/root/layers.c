@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 /* By a descriptor, so that no name needs quoting. It stays open until the exec. */
 static const char *layer_name(const char *path)

@@ -10,6 +10,7 @@
 #include "runtime/base/tree.h"
 #include "runtime/root/bind.h"
 #include "runtime/root/image_files.h"
+#include "runtime/state/scratch_layout.h"
 
 static const struct {
 	const char *type;

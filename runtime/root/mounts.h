@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 #include "runtime/root/placement.h"
 
 struct mounting {

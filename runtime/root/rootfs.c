@@ -14,7 +14,6 @@
 #include "runtime/command/oci_hooks.h"
 #include "runtime/host/privileges.h"
 #include "runtime/host/userns_diagnosis.h"
-#include "runtime/namespaces/namespaces.h"
 #include "runtime/root/bind.h"
 #include "runtime/root/home.h"
 #include "runtime/root/layers.h"
@@ -27,7 +26,15 @@ struct stage {
 	const char *path, *skeleton, *served, *root;
 };
 
-static int raise_stage(const char *scratch, struct stage *stage, struct error *err)
+struct builder {
+	const struct plan *plan;
+	int scratch;
+	struct image_server *server;
+	struct rootfs_report *report;
+	struct stage stage;
+};
+
+static int mount_stage(const char *scratch, struct stage *stage, struct error *err)
 {
 	*stage = (struct stage){ scratch, path_join(scratch, "skeleton"),
 				 path_join(scratch, "served"), path_join(scratch, "root") };
@@ -42,14 +49,14 @@ static int raise_stage(const char *scratch, struct stage *stage, struct error *e
 	return 0;
 }
 
-static int open_image(struct container *container, const struct stage *stage, struct error *err)
+static int open_image(const struct builder *self, struct error *err)
 {
-	const struct plan *plan = container->plan;
+	const struct plan *plan = self->plan;
+	const struct stage *stage = &self->stage;
 
 	if (image_server_is_needed(plan) &&
-	    image_server_mount(plan, &container->server, container->scratch->locked_dir.fd,
-			       stage->served, err) < 0) {
-		container->report->refusal = REFUSED_FUSE;
+	    image_server_mount(plan, self->server, self->scratch, stage->served, err) < 0) {
+		self->report->refusal = REFUSED_FUSE;
 		return -1;
 	}
 
@@ -101,10 +108,10 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 		       : 0;
 }
 
-static int mount_root(struct container *container, const struct stage *stage, int image,
-		      const char *lower, struct error *err)
+static int mount_root(const struct builder *self, int image, const char *lower, struct error *err)
 {
-	const struct plan *plan = container->plan;
+	const struct plan *plan = self->plan;
+	const struct stage *stage = &self->stage;
 	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
 
 	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
@@ -117,22 +124,23 @@ static int mount_root(struct container *container, const struct stage *stage, in
 		return fail_advice(err, "see berth doctor on overlayfs; without that, use --bind, "
 					"or make a new image with --save");
 	}
-	container->report->overlay_refused = !plan->root.read_only;
+	self->report->overlay_refused = !plan->root.read_only;
 	return mount_binds_instead(stage, skeleton, image, err);
 }
 
-static int build_root(struct container *container, const struct stage *stage, struct error *err)
+static int build_root(const struct builder *self, struct error *err)
 {
-	const struct plan *plan = container->plan;
-	auto_close int image = open_image(container, stage, err);
+	const struct plan *plan = self->plan;
+	const struct stage *stage = &self->stage;
+	auto_close int image = open_image(self, err);
 	const char *lower = image < 0 ? NULL : layers_of_image(plan, image, stage->served, err);
 	struct placements placements;
 
 	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
-	    mount_root(container, stage, image, lower, err) < 0)
+	    mount_root(self, image, lower, err) < 0)
 		return -1;
 	/* The root has turned out read-only, so the home needs its own mount. */
-	if (container->report->overlay_refused &&
+	if (self->report->overlay_refused &&
 	    placements_find(&plan->mounts, image, &placements, err) < 0)
 		return -1;
 
@@ -143,14 +151,13 @@ static int build_root(struct container *container, const struct stage *stage, st
 		return fail_errno(err, "open the new root");
 
 	struct mounting mounting = { plan, &placements, root, image, .packs = stage->served };
-	struct container_report *report = container->report;
+	struct rootfs_report *report = self->report;
 	int result = mounts_apply(&mounting, err);
 
 	report->refusal = mounting.refusal;
 	snprintf(report->covered, sizeof report->covered, "%s",
 		 mounting.hidden ? mounting.hidden : "");
-	if (result == 0 && mounting.filled_home &&
-	    written_files_note_home(container->scratch->locked_dir.fd) < 0)
+	if (result == 0 && mounting.filled_home && written_files_note_home(self->scratch) < 0)
 		return fail_errno(err, "note the image's files in the home");
 	return result;
 }
@@ -190,15 +197,14 @@ static int switch_root(const char *root, struct error *err)
 	return 0;
 }
 
-int rootfs_enter(struct container *container, struct error *err)
+int rootfs_enter(const struct plan *plan, const struct scratch *scratch,
+		 struct image_server *server, struct rootfs_report *report, struct error *err)
 {
+	struct builder self = { plan, scratch->locked_dir.fd, server, .report = report };
 	mode_t users_umask = umask(0);
-	struct stage stage;
 
-	if (raise_stage(container->scratch->path, &stage, err) < 0 ||
-	    build_root(container, &stage, err) < 0 ||
-	    run_creation_hooks(container->plan, &stage, err) < 0 ||
-	    switch_root(stage.root, err) < 0)
+	if (mount_stage(scratch->path, &self.stage, err) < 0 || build_root(&self, err) < 0 ||
+	    run_creation_hooks(plan, &self.stage, err) < 0 || switch_root(self.stage.root, err) < 0)
 		return -1;
 	umask(users_umask);
 	return 0;

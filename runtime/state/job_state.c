@@ -10,7 +10,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/host/processes.h"
-#include "runtime/supervision/supervise.h"
+#include "runtime/state/stop_request.h"
 
 #define TITLE "berth-job-1"
 #define PROCESS_NAME "berth"
@@ -191,7 +191,7 @@ int job_state_request_stop(const struct job_state *job_state, double grace_secon
 	scoped(job_state_close) struct job_state job = *job_state;
 	siginfo_t info = { .si_signo = SIGTERM, .si_code = SI_QUEUE };
 
-	info.si_value = supervise_stop_request(grace_seconds);
+	info.si_value = stop_request_encode(grace_seconds);
 	if (job_state_open(&job) < 0)
 		return -1;
 	/* The second, for one that was suspended. */

@@ -6,22 +6,9 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/locked_dir.h"
+#include "runtime/plan/outcome.h"
 #include "runtime/plan/plan.h"
-
-#define SCRATCH_UPPER "upper"
-#define SCRATCH_WORK "work"
-#define SCRATCH_TMP "tmp"
-#define SCRATCH_HOME "home" /* made only if the home is no part of the root */
-/* Made where hooks or berth write to the root: what was written before it is not the job's. */
-#define SCRATCH_ROOT_READY "root-ready"
-/* Lists the files that berth has put in the home before the job's start. */
-#define SCRATCH_HOME_AT_START "home-at-start"
-
-/* How long files that could not be kept stay on the node. */
-enum { SCRATCH_PRESERVED_DAYS = 7 };
-
-/* Made by berth exec, so that a job which has had no guest need not look for any. */
-#define SCRATCH_EXEC_SESSIONS "exec-sessions"
+#include "runtime/state/scratch_layout.h"
 
 struct scratch {
 	const char *home; /* where the job has it */
@@ -40,8 +27,6 @@ struct scratch {
 int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err);
 /* For a rank that others outlive: after this, the scratch is empty to it. */
 void scratch_leave_to_others(struct scratch *scratch);
-
-enum scratch_room { SCRATCH_HAD_ROOM, SCRATCH_RAN_LOW, SCRATCH_IS_FULL };
 
 /* Call now and then while the job runs, as a program that fails often removes its files. */
 void scratch_note_free_space(struct scratch *scratch);

@@ -2,12 +2,13 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/locked_dir.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 #include "runtime/state/written_files.h"
 
 #define PRESERVED_PREFIX "kept-"

@@ -9,7 +9,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 /* Elsewhere, as in ~/runs/.cache, such a directory is part of the results. */
 static const char home_caches[] =

@@ -8,6 +8,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/scope.h"
+#include "runtime/state/stop_request.h"
 #include "runtime/supervision/activity.h"
 #include "runtime/supervision/pipe_readers.h"
 
@@ -18,8 +19,6 @@
 /* A process that hangs in a driver or on a file server may never die. */
 #define DYING_SECONDS 20
 #define NEVER HUGE_VAL
-/* In the upper half of a signal's value, which kill -q cannot set. */
-#define STOP_REQUEST_TAG 0x53544f50U
 
 enum phase {
 	COMMAND_RUNS,
@@ -40,28 +39,6 @@ struct supervisor {
 	struct processes told;	  /* stragglers that have had their one signal */
 	double term_at, warn_at, kill_at, give_up_at;
 };
-
-union sigval supervise_stop_request(double grace_seconds)
-{
-	uint64_t milliseconds = (uint64_t)MIN(grace_seconds * 1000, UINT32_MAX);
-	uint64_t bits = (uint64_t)STOP_REQUEST_TAG << 32 | milliseconds;
-	union sigval value;
-
-	_Static_assert(sizeof value == sizeof bits, "a signal's value has 64 bits");
-	memcpy(&value, &bits, sizeof value);
-	return value;
-}
-
-/* NEVER unless the signal is such a request. */
-static double requested_grace_seconds(const siginfo_t *info)
-{
-	uint64_t bits = (uintptr_t)info->si_value.sival_ptr;
-
-	if (info->si_signo != SIGTERM || info->si_code != SI_QUEUE ||
-	    bits >> 32 != STOP_REQUEST_TAG)
-		return NEVER;
-	return (uint32_t)bits / 1e3;
-}
 
 sigset_t supervise_block_signals(void)
 {
@@ -424,7 +401,7 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 		if (self->phase == LEFTOVERS_FINISH || self->phase == WRITERS_END)
 			begin_to_end_leftovers(self);
 	}
-	self->kill_at = MIN(self->kill_at, clock_now() + requested_grace_seconds(info));
+	self->kill_at = MIN(self->kill_at, clock_now() + stop_request_grace_seconds(info));
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
 		stop_self(signal);
 }

@@ -10,6 +10,7 @@
 
 #include "runtime/host/processes.h"
 #include "runtime/limits/watchdog.h"
+#include "runtime/plan/outcome.h"
 
 /* Asks the scheduler when the job ends, as its limit may have been raised. Unix time; 0: never. */
 struct deadline_source {
@@ -22,23 +23,6 @@ struct periodic_task {
 	double (*run)(void *context);
 	void *context;
 	double due;
-};
-
-enum { LEFTOVERS_NAMED_MAX = 16 };
-
-/* The processes that outlived the command, and that berth had to end. It holds no pointer. */
-struct leftovers {
-	unsigned count;
-	struct leftover {
-		pid_t pid;
-		struct process_name name;
-		int signal; /* the last that it was sent */
-	} named[LEFTOVERS_NAMED_MAX];
-	bool were_awaited;  /* the command had ended by itself, so they had time to finish */
-	bool were_active;   /* they had not become idle in that time */
-	bool were_working;  /* and did more than a monitor does, so their output may be cut short */
-	bool outlived_kill; /* berth has stopped waiting for them */
-	bool were_killed;   /* they did not end within the grace time after the signal */
 };
 
 struct supervision {
@@ -65,6 +49,3 @@ struct supervision {
 /* Call before the command is forked. Returns the mask that the command should get. */
 sigset_t supervise_block_signals(void);
 void supervise(struct supervision *watch);
-
-/* The value of a queued TERM by which berth stop, and no other sender, gives a grace time. */
-union sigval supervise_stop_request(double grace_seconds);
