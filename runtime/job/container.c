@@ -7,21 +7,14 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
-#include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/command/command.h"
 #include "runtime/command/copy_ops.h"
-#include "runtime/command/entrypoint.h"
-#include "runtime/command/env_scripts.h"
-#include "runtime/command/locale.h"
+#include "runtime/command/launch.h"
 #include "runtime/command/oci_hooks.h"
-#include "runtime/command/script.h"
-#include "runtime/command/start_directory.h"
-#include "runtime/host/privileges.h"
 #include "runtime/limits/affinity.h"
 #include "runtime/namespaces/namespaces.h"
-#include "runtime/plan/environment.h"
 #include "runtime/state/job_state.h"
 #include "runtime/supervision/monitor.h"
 #include "runtime/supervision/supervise.h"
@@ -55,18 +48,6 @@ static int fork_from_init(const struct container *container, struct error *err)
 	container->report->leftovers = watch.leftovers;
 	container->report->init_saw_end = true;
 	_exit(0);
-}
-
-static void extend_path(const struct plan *plan, struct environment *environment)
-{
-	list_each (directory, &plan->more_path) {
-		const char *path = environment_get(environment, "PATH");
-
-		environment_put(
-			environment,
-			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
-			FROM_FLAG, origin_of(ORIGIN_DEVICE_HOOK));
-	}
 }
 
 /* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
@@ -141,69 +122,41 @@ static int run_copy_ops(const struct plan *plan, struct error *err)
 	return 0;
 }
 
-/* What cannot be mended is only named, since the job may never get to it. */
-static void prepare_project(const struct container *container)
+static int before_exec(const struct launch *launch, struct error *err)
 {
-	struct error err;
+	const struct container *container = launch->context;
+	const struct plan *plan = container->plan;
 
-	list_each (path, &container->plan->scripts_to_mend)
-		if (script_mend(*path, &err) < 0)
-			say_error("%s", err.text);
-	list_each (hint, &container->plan->hints)
-		if (!ranks_joins_root(&container->ranks) && !file_exists(AT_FDCWD, hint->path))
-			say("%s", hint->text);
+	if (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0)
+		return -1;
+	if ((plan->namespaces & CLONE_NEWPID) && plan->init_name &&
+	    fork_from_init(container, err) < 0)
+		return -1;
+	return plan->lingers ? linger(container, &launch->environment, err) : 0;
 }
 
-/* Comes back only on failure or if there is nothing to run, with the status to exit with. */
+/* Returns only after a failure or if there is nothing to run, with the status to exit with. */
 static int start(struct container *container, struct error *err)
 {
 	const struct plan *plan = container->plan;
-	struct environment environment = plan->environment;
-	struct command command;
+	struct launch launch = {
+		.plan = plan,
+		.environment = plan->environment,
+		.signal_mask = container->signal_mask,
+		.omits_hints = ranks_joins_root(&container->ranks),
+		.before_exec = before_exec,
+		.context = container,
+	};
 
 	die_with_parent(container->supervisor);
+	/* Ctrl-C must be able to interrupt the set-up too. */
 	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	if (enter_root(container, &environment, err) < 0 || affinity_apply(plan, err) < 0 ||
+	if (enter_root(container, &launch.environment, err) < 0 || affinity_apply(plan, err) < 0 ||
 	    run_copy_ops(plan, err) < 0)
 		return STATUS_FAILED;
 	if (!plan->command.count && !plan->entrypoint.words.count)
 		return 0;
-	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, &environment, err) < 0)
-		return STATUS_FAILED;
-	environment_unset_matching(&environment, &plan->unset_variables);
-	extend_path(plan, &environment);
-	if (plan->adapts_locale)
-		locale_adapt(&environment);
-
-	const struct words *chosen = plan->choices.count
-					     ? command_choose(&plan->choices, &environment, err)
-					     : &plan->command;
-
-	if (!chosen)
-		return STATUS_NOT_FOUND;
-
-	struct words words = *chosen;
-
-	/* Before the capabilities go: a script from Windows takes a mount. */
-	prepare_project(container);
-	if (start_directory_enter(plan, &environment, &words, err) < 0 ||
-	    entrypoint_prepend(&plan->entrypoint, &environment, &words, err) < 0)
-		return STATUS_FAILED;
-	if (command_prepare(&words, &environment, &command, err) < 0)
-		return command.failure_status;
-	if (plan->preflight)
-		return 0;
-	if (privileges_drop(plan->identity.as_root, err) < 0 ||
-	    (!ranks_joins_root(&container->ranks) && finish_root(container, err) < 0))
-		return STATUS_FAILED;
-	if (((plan->namespaces & CLONE_NEWPID) && plan->init_name &&
-	     fork_from_init(container, err) < 0) ||
-	    (plan->lingers && linger(container, &environment, err) < 0))
-		return STATUS_FAILED;
-	job_state_add_ready(plan->job_state, environment_export(&environment));
-	command_become(&command, &environment, err);
-	job_state_add(plan->job_state, "ready", "");
-	return command.failure_status;
+	return launch_command(&launch, err);
 }
 
 _Noreturn void container_main(struct container *container)

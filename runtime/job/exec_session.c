@@ -13,8 +13,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/command/command.h"
-#include "runtime/command/env_scripts.h"
-#include "runtime/host/privileges.h"
+#include "runtime/command/launch.h"
 #include "runtime/host/terminal.h"
 #include "runtime/plan/environment.h"
 #include "runtime/state/scratch_layout.h"
@@ -78,40 +77,45 @@ static struct environment environment_for(const struct stay *stay, const char *d
 	return environment;
 }
 
-/* Comes back only on failure, with the status to exit with. */
+static int open_terminal(const struct launch *launch, struct error *err)
+{
+	const struct stay *stay = launch->context;
+
+	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
+		return fail_errno(err, "open a terminal in the job");
+	return 0;
+}
+
+/* Returns only after a failure, with the status to exit with. */
 static int enter(struct stay *stay, struct error *err)
 {
 	const struct exec_session *session = stay->session;
-	const char *directory = path_normal(job_state_get(stay->job, "directory"),
-					    session->directory ? session->directory : ".");
-	struct environment environment = environment_for(stay, directory);
-	struct command command;
+	const struct plan plan = {
+		.command = session->command,
+		.choices = session->choices,
+		.late_script = session->late_script,
+		.directory = path_normal(job_state_get(stay->job, "directory"),
+					 session->directory ? session->directory : "."),
+		.identity.as_root = job_state_get(stay->job, "root"),
+		.job_state = -1,
+	};
+	struct launch launch = {
+		.plan = &plan,
+		.environment = environment_for(stay, plan.directory),
+		.signal_mask = stay->signal_mask,
+		.before_exec = open_terminal,
+		.context = stay,
+	};
 
 	if (namespaces_join(&stay->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
 		return error_set_errno(err, "join its namespaces"), STATUS_FAILED;
-	/* From here on, the job's berth will find us at its end. */
+	/* If the job ends after this check, its supervisor finds this process and ends it. */
 	if (job_state_has_ended(stay->job))
 		return has_ended(err), STATUS_FAILED;
-	if (command_enter_directory(directory, &session->other_directories, &environment, err) <
-		    0 ||
-	    env_scripts_run(false, session->late_script, &environment, err) < 0)
+	if (command_enter_directory(plan.directory, &session->other_directories,
+				    &launch.environment, err) < 0)
 		return STATUS_FAILED;
-	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
-		return error_set_errno(err, "open a terminal in the job"), STATUS_FAILED;
-
-	const struct words *words = session->choices.count
-					    ? command_choose(&session->choices, &environment, err)
-					    : &session->command;
-
-	if (!words)
-		return STATUS_NOT_FOUND;
-	if (command_prepare(words, &environment, &command, err) < 0)
-		return command.failure_status;
-	if (privileges_drop(job_state_get(stay->job, "root"), err) < 0)
-		return STATUS_FAILED;
-	sigprocmask(SIG_SETMASK, &stay->signal_mask, NULL);
-	command_become(&command, &environment, err);
-	return command.failure_status;
+	return launch_command(&launch, err);
 }
 
 /* What the command leaves behind lives on in the job, so this is no subreaper. */

@@ -1,0 +1,100 @@
+#include "runtime/command/launch.h"
+
+#include "runtime/base/file.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/command/command.h"
+#include "runtime/command/entrypoint.h"
+#include "runtime/command/env_scripts.h"
+#include "runtime/command/locale.h"
+#include "runtime/command/script.h"
+#include "runtime/command/start_directory.h"
+#include "runtime/host/privileges.h"
+#include "runtime/plan/environment.h"
+#include "runtime/state/job_state.h"
+
+static void extend_path(const struct plan *plan, struct environment *environment)
+{
+	list_each (directory, &plan->more_path) {
+		const char *path = environment_get(environment, "PATH");
+
+		environment_put(
+			environment,
+			format("PATH=%s%s%s", path ? path : "", path ? ":" : "", *directory),
+			FROM_FLAG, origin_of(ORIGIN_DEVICE_HOOK));
+	}
+}
+
+static int finish_environment(const struct plan *plan, struct environment *environment,
+			      struct error *err)
+{
+	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, environment, err) < 0)
+		return -1;
+	environment_unset_matching(environment, &plan->unset_variables);
+	extend_path(plan, environment);
+	if (plan->adapts_locale)
+		locale_adapt(environment);
+	return 0;
+}
+
+/* A script that cannot be repaired causes only a warning, because the job may never run it. */
+static void repair_scripts(const struct words *paths)
+{
+	struct error err;
+
+	list_each (path, paths)
+		if (script_mend(*path, &err) < 0)
+			say_error("%s", err.text);
+}
+
+static void print_hints(const struct path_hints *hints)
+{
+	list_each (hint, hints)
+		if (!file_exists(AT_FDCWD, hint->path))
+			say("%s", hint->text);
+}
+
+/* This needs our capabilities, because repairing a script takes a mount. Returns an exit status. */
+static int prepare(struct launch *launch, struct command *command, struct error *err)
+{
+	const struct plan *plan = launch->plan;
+	struct environment *environment = &launch->environment;
+	const struct words *chosen = plan->choices.count
+					     ? command_choose(&plan->choices, environment, err)
+					     : &plan->command;
+
+	if (!chosen)
+		return STATUS_NOT_FOUND;
+
+	struct words words = *chosen;
+
+	repair_scripts(&plan->scripts_to_mend);
+	if (!launch->omits_hints)
+		print_hints(&plan->hints);
+	if (start_directory_enter(plan, environment, &words, err) < 0 ||
+	    entrypoint_prepend(&plan->entrypoint, environment, &words, err) < 0)
+		return STATUS_FAILED;
+	return command_prepare(&words, environment, command, err) < 0 ? command->failure_status : 0;
+}
+
+int launch_command(struct launch *launch, struct error *err)
+{
+	const struct plan *plan = launch->plan;
+	struct command command;
+
+	if (finish_environment(plan, &launch->environment, err) < 0)
+		return STATUS_FAILED;
+
+	int status = prepare(launch, &command, err);
+
+	if (status != 0 || plan->preflight)
+		return status;
+	if (privileges_drop(plan->identity.as_root, err) < 0 ||
+	    launch->before_exec(launch, err) < 0)
+		return STATUS_FAILED;
+	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+	job_state_add_ready(plan->job_state, environment_export(&launch->environment));
+	command_become(&command, &launch->environment, err);
+	job_state_add(plan->job_state, "ready", "");
+	return command.failure_status;
+}
