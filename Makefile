@@ -9,11 +9,11 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 
 # pkg-config's names. berth and berth-mount link little, since loading is most of a start.
 BASE_LIBRARIES := jansson
-BERTH_LIBRARIES := $(BASE_LIBRARIES) libseccomp libcap
+BERTH_LIBRARIES := $(BASE_LIBRARIES) libcap
 MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
 IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
 HOOK_LIBRARIES := $(BASE_LIBRARIES) yaml-0.1 libelf
-LIBRARIES := $(sort $(HOOK_LIBRARIES) $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES))
+LIBRARIES := $(sort $(HOOK_LIBRARIES) $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES) libseccomp)
 
 PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
@@ -57,10 +57,25 @@ $(BUILD)/obj/%.o: %.c Makefile | prerequisites
 	@mkdir -p $(@D)
 	$(CC) $(PREPROCESS) $(WARNINGS) $(CFLAGS) -pthread -MMD -MP -c -o $@ $<
 
+# libseccomp compiles the filters during the build, in a program that runs on the build machine.
+CC_FOR_BUILD ?= cc
+PKG_CONFIG_FOR_BUILD ?= pkg-config
+GENERATOR := runtime/host/seccomp_generator.c
+FILTERS := $(BUILD)/generated/seccomp_filters.c
+
+$(BUILD)/generated/seccomp-generator: $(GENERATOR) Makefile | prerequisites
+	@mkdir -p $(@D)
+	$(CC_FOR_BUILD) -std=gnu11 -I. -D_GNU_SOURCE $(WARNINGS) -o $@ $< \
+		$(shell $(PKG_CONFIG_FOR_BUILD) --cflags --libs libseccomp) \
+		-Wl,-rpath,$(shell $(PKG_CONFIG_FOR_BUILD) --variable=libdir libseccomp)
+
+$(FILTERS): $(BUILD)/generated/seccomp-generator
+	$< $(firstword $(subst -, ,$(shell $(CC) -dumpmachine))) >$@
+
 # Archives, so that each program takes only what it uses.
 $(BASE): $(call objects,$(call sources,runtime/base))
-$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/%, \
-	$(call sources,launcher images/index runtime)))
+$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/% $(GENERATOR), \
+	$(call sources,launcher images/index runtime)) $(FILTERS))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
 $(BUILD)/obj/hooks.a: $(call objects,$(call sources,$(addprefix hooks/,shared amdgpu nec nvidia rdma xilinx)))
 $(BUILD)/obj/%.a:

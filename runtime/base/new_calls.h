@@ -11,6 +11,9 @@
 
 enum { CALL_PIDFD_SEND_SIGNAL = 424, CALL_OPENAT2 = 437, CALL_MOUNT_SETATTR = 442 };
 
+/* SECCOMP_FILTER_FLAG_SPEC_ALLOW */
+enum { FILTER_FLAG_SPEC_ALLOW = 4 };
+
 /* struct open_how, and RESOLVE_IN_ROOT */
 struct how_to_open {
 	uint64_t flags, mode, resolve;

@@ -1,37 +1,14 @@
 #include "runtime/host/privileges.h"
 
-#include <seccomp.h>
+#include <linux/seccomp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/new_calls.h"
 #include "runtime/base/scope.h"
-
-/*
- * A deny list, as MPI, debuggers, profilers and GPU runtimes use nearly everything else, and an
- * allow list for two ABIs would cost more to load than the rest of a start.
- */
-static const int denied_calls[] = {
-	SCMP_SYS(init_module),	     SCMP_SYS(finit_module),
-	SCMP_SYS(delete_module),     SCMP_SYS(kexec_load),
-	SCMP_SYS(kexec_file_load),   SCMP_SYS(swapon),
-	SCMP_SYS(swapoff),	     SCMP_SYS(reboot),
-	SCMP_SYS(settimeofday),	     SCMP_SYS(stime),
-	SCMP_SYS(clock_settime),     SCMP_SYS(clock_settime64),
-	SCMP_SYS(open_by_handle_at),
-};
-
-/* Package managers give files away and change their user, and do not look at the result. */
-static const int faked_calls[] = {
-	SCMP_SYS(chown),       SCMP_SYS(fchown),      SCMP_SYS(lchown),	    SCMP_SYS(fchownat),
-	SCMP_SYS(chown32),     SCMP_SYS(fchown32),    SCMP_SYS(lchown32),   SCMP_SYS(setuid),
-	SCMP_SYS(setgid),      SCMP_SYS(setreuid),    SCMP_SYS(setregid),   SCMP_SYS(setresuid),
-	SCMP_SYS(setresgid),   SCMP_SYS(setfsuid),    SCMP_SYS(setfsgid),   SCMP_SYS(setgroups),
-	SCMP_SYS(setuid32),    SCMP_SYS(setgid32),    SCMP_SYS(setreuid32), SCMP_SYS(setregid32),
-	SCMP_SYS(setresuid32), SCMP_SYS(setresgid32), SCMP_SYS(setfsuid32), SCMP_SYS(setfsgid32),
-	SCMP_SYS(setgroups32), SCMP_SYS(capset),
-};
+#include "runtime/host/seccomp_filters.h"
 
 /* With SETFCAP, rpm's file capabilities can really be set. apk runs its scripts through chroot. */
 static const cap_value_t root_capabilities[] = { CAP_CHOWN,	      CAP_DAC_OVERRIDE,
@@ -39,7 +16,6 @@ static const cap_value_t root_capabilities[] = { CAP_CHOWN,	      CAP_DAC_OVERRI
 						 CAP_FSETID,	      CAP_SETFCAP,
 						 CAP_SYS_CHROOT };
 
-DEFINE_CLEANUP(release_filter, void, seccomp_release)
 DEFINE_CLEANUP(release_capabilities, struct _cap_struct, cap_free)
 
 static int drop_capabilities(bool as_root, struct error *err)
@@ -64,47 +40,18 @@ static int drop_capabilities(bool as_root, struct error *err)
 	return 0;
 }
 
-/* Returns libseccomp's result. */
-static int fake_root(scmp_filter_ctx filter)
-{
-	static const mode_t devices[] = { S_IFCHR, S_IFBLK };
-	int result = 0;
-
-	array_each (call, faked_calls)
-		if (result == 0)
-			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), *call, 0);
-	array_each (type, devices) {
-		if (result == 0)
-			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(mknod), 1,
-						  SCMP_A1(SCMP_CMP_MASKED_EQ, S_IFMT, *type));
-		if (result == 0)
-			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(mknodat), 1,
-						  SCMP_A2(SCMP_CMP_MASKED_EQ, S_IFMT, *type));
-	}
-	return result;
-}
-
 static int load_filter(bool as_root, struct error *err)
 {
-	scoped(release_filter) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-	/* A program of an ABI that is left out would be killed at its first call. */
-	uint32_t narrow = seccomp_arch_native() == SCMP_ARCH_X86_64 ? SCMP_ARCH_X86 : SCMP_ARCH_ARM;
-	int result = filter ? seccomp_arch_add(filter, narrow) : -ENOMEM;
+	const struct sock_fprog *filter = as_root ? &seccomp_filter_root : &seccomp_filter_plain;
 
-	array_each (call, denied_calls)
-		if (result == 0)
-			result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), *call, 0);
-	if (result == 0 && as_root)
-		result = fake_root(filter);
-	if (result == 0) {
-		/* SPEC_ALLOW, or older kernels slow the job down with a mitigation. 4.15 lacks it.
-		 */
-		seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
-		seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
-		result = seccomp_load(filter);
-	}
-	errno = -result;
-	return result < 0 ? fail_errno(err, "load the system call filter") : 0;
+	/*
+	 * Without SPEC_ALLOW, older kernels slow the job down with a speculation mitigation. Linux
+	 * 4.15 lacks that flag, and an outer filter may refuse the seccomp call itself.
+	 */
+	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, FILTER_FLAG_SPEC_ALLOW, filter) < 0 &&
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) < 0)
+		return fail_errno(err, "load the system call filter");
+	return 0;
 }
 
 int privileges_drop(bool as_root, struct error *err)

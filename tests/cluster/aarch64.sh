@@ -11,6 +11,7 @@ root=$1/initramfs lib=lib/aarch64-linux-gnu release=$(ls "$system/lib/modules")
 find "$system/usr/$lib" -maxdepth 1 -lname '/lib/*' -printf "$system%l %p\n" | xargs -r -n 2 ln -sfr
 PKG_CONFIG_SYSROOT_DIR=$system PKG_CONFIG_LIBDIR=$system/usr/$lib/pkgconfig make -s -j"$(nproc)" install WERROR=-Werror \
 	BUILD=build/aarch64 PREFIX="$root/opt" RPATH=/$lib CC="aarch64-linux-gnu-gcc --sysroot=$system" AR=aarch64-linux-gnu-ar \
+	PKG_CONFIG_FOR_BUILD='env -u PKG_CONFIG_SYSROOT_DIR -u PKG_CONFIG_LIBDIR pkg-config' \
 	LDFLAGS="-L$system/usr/$lib -Wl,-rpath-link,$system/$lib:$system/usr/$lib" >&2
 
 mkdir -p "$root"/{$lib,bin,etc,proc,sys,dev,tmp,var/tmp,home/tester,nfs/datasets/weather}

@@ -1,0 +1,146 @@
+/*
+ * seccomp-generator ARCHITECTURE prints the C source that defines seccomp_filters.h.
+ *
+ * The filters never vary, so libseccomp compiles them during the build, which saves 0.6 ms in
+ * every start. This program runs on the build machine and is no part of berth. It refers to system
+ * calls by name, because the target's numbers may differ from the build machine's.
+ */
+#include <err.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "runtime/base/memory.h"
+
+/* The filter must cover the 32-bit ABI too, or it kills a 32-bit program at its first call. */
+static const struct target {
+	const char *name;
+	uint32_t abi, compat_abi;
+} targets[] = {
+	{ "x86_64", SCMP_ARCH_X86_64, SCMP_ARCH_X86 },
+	{ "aarch64", SCMP_ARCH_AARCH64, SCMP_ARCH_ARM },
+};
+
+/* This is a deny list, because MPI, debuggers, profilers and GPU runtimes use nearly all else. */
+static const char *const denied_calls[] = {
+	"init_module",	   "finit_module", "delete_module", "kexec_load",
+	"kexec_file_load", "swapon",	   "swapoff",	    "reboot",
+	"settimeofday",	   "stime",	   "clock_settime", "open_by_handle_at",
+};
+
+/*
+ * An old libseccomp does not know these denied calls, and the filter then omits them. The kernel
+ * still refuses them, because they need a capability in the host's user namespace.
+ */
+static const char *const newer_denied_calls[] = { "clock_settime64" };
+
+/* Package managers change the owners of files and their own ids, and never check the effect. */
+static const char *const faked_calls[] = {
+	"chown",       "fchown",     "lchown",	    "fchownat",	   "chown32",	 "fchown32",
+	"lchown32",    "setuid",     "setgid",	    "setreuid",	   "setregid",	 "setresuid",
+	"setresgid",   "setfsuid",   "setfsgid",    "setgroups",   "setuid32",	 "setgid32",
+	"setreuid32",  "setregid32", "setresuid32", "setresgid32", "setfsuid32", "setfsgid32",
+	"setgroups32", "capset",
+};
+
+static void check(int result, const char *action)
+{
+	if (result < 0)
+		errx(1, "%s: %s", action, strerror(-result));
+}
+
+/* The condition may be NULL. */
+static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *call,
+		     const struct scmp_arg_cmp *condition)
+{
+	int number = seccomp_syscall_resolve_name(call);
+
+	if (number == __NR_SCMP_ERROR)
+		errx(1, "libseccomp does not know %s; install a newer version", call);
+	check(seccomp_rule_add_array(filter, action, number, condition ? 1 : 0, condition), call);
+}
+
+static scmp_filter_ctx new_filter(const struct target *target)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	if (!filter)
+		errx(1, "libseccomp cannot create a filter");
+	check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "remove the build machine's ABI");
+	check(seccomp_arch_add(filter, target->abi), "add the 64-bit ABI");
+	check(seccomp_arch_add(filter, target->compat_abi), "add the 32-bit ABI");
+	return filter;
+}
+
+static void deny_calls(scmp_filter_ctx filter)
+{
+	array_each (call, denied_calls)
+		add_rule(filter, SCMP_ACT_ERRNO(EPERM), *call, NULL);
+	array_each (call, newer_denied_calls)
+		if (seccomp_syscall_resolve_name(*call) != __NR_SCMP_ERROR)
+			add_rule(filter, SCMP_ACT_ERRNO(EPERM), *call, NULL);
+}
+
+static void fake_root(scmp_filter_ctx filter)
+{
+	static const mode_t device_types[] = { S_IFCHR, S_IFBLK };
+
+	array_each (call, faked_calls)
+		add_rule(filter, SCMP_ACT_ERRNO(0), *call, NULL);
+	array_each (type, device_types) {
+		add_rule(filter, SCMP_ACT_ERRNO(0), "mknod",
+			 &SCMP_A1(SCMP_CMP_MASKED_EQ, S_IFMT, *type));
+		add_rule(filter, SCMP_ACT_ERRNO(0), "mknodat",
+			 &SCMP_A2(SCMP_CMP_MASKED_EQ, S_IFMT, *type));
+	}
+}
+
+static void print_filter(scmp_filter_ctx filter, const char *name)
+{
+	FILE *compiled = tmpfile();
+	struct sock_filter instruction;
+	unsigned count = 0;
+
+	if (!compiled)
+		err(1, "create a temporary file");
+	check(seccomp_export_bpf(filter, fileno(compiled)), "compile the filter");
+	if (fseek(compiled, 0, SEEK_SET) < 0)
+		err(1, "read the compiled filter");
+	printf("\nstatic const struct sock_filter %s[] = {\n", name);
+	for (; fread(&instruction, sizeof instruction, 1, compiled) == 1; count++)
+		printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", instruction.code, instruction.jt,
+		       instruction.jf, instruction.k);
+	printf("};\nconst struct sock_fprog seccomp_filter_%s = { %u, (struct sock_filter *)%s "
+	       "};\n",
+	       name, count, name);
+	if (count == 0 || ferror(compiled))
+		errx(1, "cannot read the compiled filter");
+	fclose(compiled);
+}
+
+static const struct target *target_named(const char *name)
+{
+	array_each (target, targets)
+		if (strcmp(target->name, name) == 0)
+			return target;
+	errx(1, "berth has no system call filter for the architecture '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+	scmp_filter_ctx filter = new_filter(target_named(argc == 2 ? argv[1] : ""));
+
+	puts("/* Generated by runtime/host/seccomp_generator.c. */\n"
+	     "#include \"runtime/host/seccomp_filters.h\"");
+	deny_calls(filter);
+	print_filter(filter, "plain");
+	fake_root(filter);
+	print_filter(filter, "root");
+	seccomp_release(filter);
+	if (fflush(stdout) != 0 || ferror(stdout))
+		err(1, "write the filters");
+	return 0;
+}
