@@ -10,10 +10,13 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 # pkg-config's names. berth and berth-mount link little, since loading is most of a start.
 BASE_LIBRARIES := jansson
 BERTH_LIBRARIES := $(BASE_LIBRARIES) libcap
+# berth loads these with dlopen, and --as-needed keeps them out of the link.
+LOADED_LIBRARIES := mount
 MOUNT_LIBRARIES := fuse3 libsquashfs1 libdeflate libzstd
 IMAGE_LIBRARIES := $(BASE_LIBRARIES) libarchive libcurl libcrypto libisal libsquashfs1 libdeflate libzstd
 HOOK_LIBRARIES := $(BASE_LIBRARIES) yaml-0.1 libelf
-LIBRARIES := $(sort $(HOOK_LIBRARIES) $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES) libseccomp)
+LIBRARIES := $(sort $(HOOK_LIBRARIES) $(BERTH_LIBRARIES) $(MOUNT_LIBRARIES) $(IMAGE_LIBRARIES) \
+	$(LOADED_LIBRARIES) libseccomp)
 
 PREPROCESS = -std=gnu11 -I. -D_GNU_SOURCE -DBERTH_VERSION='"$(VERSION)"' $(CPPFLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
@@ -82,7 +85,7 @@ $(BUILD)/obj/%.a:
 	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/bin/berth: $(call objects,launcher/main.c) $(BUILD)/obj/launcher.a $(BASE)
-	$(call link,$(BERTH_LIBRARIES))
+	$(call link,$(BERTH_LIBRARIES) $(LOADED_LIBRARIES))
 
 $(BUILD)/libexec/berth/berth-image: $(call objects,images/main.c) $(BUILD)/obj/images.a $(BASE)
 	$(call link,$(IMAGE_LIBRARIES))

@@ -1,69 +1,96 @@
-/* Not through libmount, whose loading alone would be a seventh of every start. */
 #include "runtime/host/mount_table.h"
 
 #include <linux/magic.h>
-#include <sys/mount.h>
 #include <sys/vfs.h>
 
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/host/libmount_loader.h"
 
-/* The kernel writes a blank, a tab, a newline and a backslash in octal, as in \040. */
-static const char *unescaped(const char *field)
+#define MOUNTINFO "/proc/self/mountinfo"
+
+/* In mountinfo the type follows " - ". If no such text occurs, libmount need not be loaded. */
+static bool may_list_type(const char *text, const char *types)
 {
-	char *text = text_copy(field), *end = text;
+	struct words patterns = text_split(types, ' ');
 
-	for (; *field; field++) {
-		bool is_octal = *field == '\\' && strspn(field + 1, "01234567") >= 3;
-
-		*end++ = is_octal ? (char)strtoul(text_span(field + 1, 3), NULL, 8) : *field;
-		field += is_octal ? 3 : 0;
-	}
-	*end = 0;
-	return text;
+	list_each (pattern, &patterns)
+		if (strstr(text, format(" - %s", text_before(*pattern, "*?["))))
+			return true;
+	return false;
 }
 
-static unsigned long flags_of(const char *options)
+static const char *copy_or_empty(const char *text)
 {
-	struct words names = text_split(options, ',');
-
-	return (words_contain(&names, "nosuid") ? MS_NOSUID : 0) |
-	       (words_contain(&names, "nodev") ? MS_NODEV : 0) |
-	       (words_contain(&names, "noexec") ? MS_NOEXEC : 0);
+	return text ? text_copy(text) : "";
 }
 
-/* ID PARENT DEVICE ROOT POINT FLAGS [TAG...] - TYPE SOURCE OPTIONS */
-static void add_line(char *line, const char *top, const char *types, struct mount_table *mounts)
+static void add_if_wanted(const struct libmount *mnt, struct libmnt_fs *entry, const char *top,
+			  const char *types, struct mount_table *mounts)
 {
-	enum { ROOT = 3, POINT, FLAGS, FIELDS };
-	char *rest = strstr(line, " - "), *fields[FIELDS];
+	const char *point = mnt->fs_get_target(entry), *type = mnt->fs_get_fstype(entry);
+	unsigned long flags = 0;
 
-	if (!rest)
+	if (!point || !type || !text_matches(type, types) || !path_below(point, top))
 		return;
-	*rest = 0;
-	rest += strlen(" - ");
-	array_each (field, fields)
-		*field = strsep(&line, " ");
+	mnt->optstr_get_flags(copy_or_empty(mnt->fs_get_vfs_options(entry)), &flags,
+			      mnt->get_builtin_optmap(MNT_LINUX_MAP));
+	list_add(mounts,
+		 { text_copy(point), text_copy(type), copy_or_empty(mnt->fs_get_source(entry)),
+		   copy_or_empty(mnt->fs_get_root(entry)),
+		   copy_or_empty(mnt->fs_get_fs_options(entry)), flags });
+}
 
-	const char *type = strsep(&rest, " "), *source = strsep(&rest, " ");
+/*
+ * libmount decodes the kernel's octal escapes and skips malformed lines. This uses only its parser
+ * and its iterator, because its search functions canonicalise paths, which hangs on a dead server.
+ */
+static int parse_stream(const struct libmount *mnt, FILE *stream, const char *top,
+			const char *types, struct mount_table *mounts)
+{
+	struct libmnt_table *table = mnt->new_table();
+	struct libmnt_iter *iterator = mnt->new_iter(MNT_ITER_FORWARD);
+	struct libmnt_fs *entry;
+	int result =
+		table && iterator ? mnt->table_parse_stream(table, stream, MOUNTINFO) : -ENOMEM;
 
-	if (fields[FLAGS] && rest && text_matches(type, types) &&
-	    path_below(unescaped(fields[POINT]), top))
-		list_add(mounts, { unescaped(fields[POINT]), unescaped(type), unescaped(source),
-				   unescaped(fields[ROOT]), text_before(rest, "\n"),
-				   flags_of(fields[FLAGS]) });
+	while (result == 0 && mnt->table_next_fs(table, iterator, &entry) == 0)
+		add_if_wanted(mnt, entry, top, types, mounts);
+	mnt->free_iter(iterator);
+	mnt->unref_table(table);
+	return result < 0 ? (errno = -result, -1) : 0;
+}
+
+int mount_table_parse(const char *text, const char *top, const char *types,
+		      struct mount_table *mounts)
+{
+	if (!may_list_type(text, types))
+		return 0;
+
+	/* The libmount of util-linux 2.31 skips a mount whose source is the empty string. */
+	const char *table = text_replace(text, "  ", " none ");
+	const struct libmount *mnt = libmount_load();
+	auto_fclose FILE *stream = mnt ? fmemopen((char *)table, strlen(table), "r") : NULL;
+
+	return stream ? parse_stream(mnt, stream, top, types, mounts) : -1;
 }
 
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts)
 {
-	auto_fclose FILE *file = fopen("/proc/self/mountinfo", "re");
-	auto_free char *line = NULL;
-	size_t size = 0;
+	struct bytes text;
 
-	while (file && getline(&line, &size, file) > 0)
-		add_line(line, top, types, mounts);
-	return file ? 0 : -1;
+	if (file_read(AT_FDCWD, MOUNTINFO, GIB, &text) < 0)
+		return -1;
+	return mount_table_parse(text.data, top, types, mounts);
+}
+
+bool mount_has_option(const struct mounted *mount, const char *name)
+{
+	const struct libmount *mnt = libmount_load();
+
+	return mnt && mnt->optstr_get_option((char *)mount->options, name, NULL, NULL) == 0;
 }
 
 bool mount_is_autofs(const char *path)

@@ -41,7 +41,7 @@ static struct cgroup locate(const struct words *lines, const struct mount_table 
 		const char *rest = member.path ? path_below(member.path, mount->root) : NULL;
 
 		if (rest && (member.is_v2 ? equal(mount->type, "cgroup2")
-					  : lists(mount->options, controller)))
+					  : mount_has_option(mount, controller)))
 			found = (struct cgroup){ path_normal(mount->point, rest), mount->point,
 						 member.is_v2 };
 	}
