@@ -1,4 +1,4 @@
-/* Seconds on a clock that never jumps. */
+/* Helpers for clocks. Times are in seconds, and clock_now is monotonic. */
 #pragma once
 
 #include <time.h>
@@ -16,7 +16,7 @@ static inline double clock_now(void)
 	return clock_seconds(now);
 }
 
-/* For what other processes and hosts speak of. This one may jump. */
+/* Returns Unix time, which other processes and hosts understand. This clock may jump. */
 static inline double clock_unix(void)
 {
 	struct timespec now;
@@ -25,7 +25,7 @@ static inline double clock_unix(void)
 	return clock_seconds(now);
 }
 
-/* The CPU time of this thread, by which work that is done beside a job is budgeted. */
+/* Returns this thread's CPU time, which is used to budget the work that berth does during a job. */
 static inline double clock_thread_cpu(void)
 {
 	struct timespec used;

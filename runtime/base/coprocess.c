@@ -13,7 +13,7 @@
 
 int coprocess_start(struct spawn spawn, struct spawned *child, struct error *err)
 {
-	struct timeval patience = { .tv_sec = (time_t)spawn.seconds + 1 };
+	struct timeval timeout = { .tv_sec = (time_t)spawn.seconds + 1 };
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -22,7 +22,7 @@ int coprocess_start(struct spawn spawn, struct spawned *child, struct error *err
 	auto_close int ours = pair[0];
 	auto_close int theirs = pair[1];
 
-	setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+	setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
 	*child = (struct spawned){ spawn_program(spawn, theirs, theirs), -1,
 				   .seconds = spawn.seconds };
 	if (child->pid < 0)
@@ -67,7 +67,10 @@ int coprocess_receive(struct spawned *child, struct error *err)
 		}
 		data = reallocate(data, size + CHUNK);
 
-		/* The next answer may have come too, and stays in the socket. */
+		/*
+		 * Peek first, because the next answer may have arrived too and must stay in the
+		 * socket.
+		 */
 		ssize_t got = recv(child->output, data + size, CHUNK, MSG_PEEK);
 		const char *end = got > 0 ? memchr(data + size, '\n', (size_t)got) : NULL;
 
@@ -89,7 +92,7 @@ void coprocess_end(struct spawned *child)
 {
 	if (child->output < 0)
 		return;
-	/* Or it would take our CPU for its exit. */
+	/* Without this, the dying program would preempt us while it exits. */
 	sched_setscheduler(child->pid, SCHED_BATCH, &(struct sched_param){ 0 });
 	kill(getpgid(child->pid) == child->pid ? -child->pid : child->pid, SIGKILL);
 	close_fd(&child->output);

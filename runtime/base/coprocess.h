@@ -1,14 +1,16 @@
-/* A program that stays, and answers each line that it is sent with one line. It dies with us. */
+/* A coprocess keeps running and answers each input line with one line. It dies with the caller. */
 #pragma once
 
 #include "runtime/base/spawn.h"
 
-/* As spawn_start, but with a socket for its input and output. */
+/* Works like spawn_start, but connects the program's input and output to a socket. */
 int coprocess_start(struct spawn spawn, struct spawned *child, struct error *err);
-/* line has no newline. A program that has ended is found out by coprocess_receive. */
+/* The line must not contain a newline. If the program has ended, coprocess_receive reports that. */
 void coprocess_send(struct spawned *child, const char *line);
-/* Fills in child->answer with the oldest line. If the program ends instead, this is spawn_finish,
- * and output is -1. */
+/*
+ * Stores the oldest unread line in child->answer. If the program ends instead, this acts as
+ * spawn_finish and sets child->output to -1.
+ */
 int coprocess_receive(struct spawned *child, struct error *err);
-/* Kills it, and leaves it to be reaped. */
+/* Kills the program but does not reap it. */
 void coprocess_end(struct spawned *child);

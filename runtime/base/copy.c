@@ -11,7 +11,7 @@
 struct copying {
 	int from_directory, to_directory, flags;
 	char from[PATH_MAX], to[PATH_MAX];
-	struct stat top; /* of the copy, which must not be copied into itself */
+	struct stat top; /* the top of the copy, which must not be copied into itself */
 	struct hard_links links;
 };
 
@@ -66,7 +66,7 @@ static int copy_children(struct copying *self)
 	return listing ? 0 : -1;
 }
 
-/* After a failure the paths are those of the entry at fault. */
+/* After a failure, self->from and self->to name the entry that failed. */
 static int copy_entry(struct copying *self)
 {
 	struct stat status, present;

@@ -1,14 +1,17 @@
-/* cp -r, with modes, times and hard links. Devices and sockets are left out. */
+/* Copies a tree like cp -r, with modes, times and hard links. Devices and sockets are skipped. */
 #pragma once
 
 #include "runtime/base/error.h"
 
 enum {
-	COPY_TARGETS = 1, /* what the source's links lead to, and not the links */
-	COPY_THROUGH_LINKS =
-		2, /* a link to a directory at the destination is entered, and not replaced */
+	/* Copy the targets of the source's symbolic links instead of the links. */
+	COPY_TARGETS = 1,
+	/* Enter a link to a directory at the destination instead of replacing the link. */
+	COPY_THROUGH_LINKS = 2,
 };
 
-/* to becomes the copy. A directory that is there is added to, and anything else is replaced. */
+/*
+ * Copies from to the path to. An existing directory is merged with, and other files are replaced.
+ */
 int tree_copy(int from_directory, const char *from, int to_directory, const char *to, int flags,
 	      struct error *err);

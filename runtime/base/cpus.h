@@ -1,9 +1,9 @@
-/* The CPUs that this process may use, which under a scheduler are fewer than the node's. */
+/* The CPUs that this process may use. Under a scheduler these are fewer than the node has. */
 #pragma once
 
 #include <sched.h>
 
-/* One cpu_set_t holds 1,024, and the kernel refuses a set smaller than its own. */
+/* One cpu_set_t holds 1,024 CPUs, and the kernel refuses a set that is smaller than its own set. */
 struct cpus {
 	cpu_set_t sets[8];
 };

@@ -7,46 +7,46 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/tree.h"
 
-struct envelope {
+struct fd_message {
 	char byte;
 	struct iovec body;
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct msghdr message;
 };
 
-static struct msghdr *prepare(struct envelope *envelope)
+static struct msghdr *prepare(struct fd_message *fd_message)
 {
-	*envelope = (struct envelope){
-		.body = { &envelope->byte, 1 },
-		.message = { .msg_iov = &envelope->body,
+	*fd_message = (struct fd_message){
+		.body = { &fd_message->byte, 1 },
+		.message = { .msg_iov = &fd_message->body,
 			     .msg_iovlen = 1,
-			     .msg_control = envelope->control,
-			     .msg_controllen = sizeof envelope->control },
+			     .msg_control = fd_message->control,
+			     .msg_controllen = sizeof fd_message->control },
 	};
-	return &envelope->message;
+	return &fd_message->message;
 }
 
 int descriptor_send(int socket, int fd)
 {
-	struct envelope envelope;
-	struct cmsghdr *header = (struct cmsghdr *)prepare(&envelope)->msg_control;
+	struct fd_message fd_message;
+	struct cmsghdr *header = (struct cmsghdr *)prepare(&fd_message)->msg_control;
 
 	header->cmsg_level = SOL_SOCKET;
 	header->cmsg_type = SCM_RIGHTS;
 	header->cmsg_len = CMSG_LEN(sizeof fd);
 	memcpy(CMSG_DATA(header), &fd, sizeof fd);
-	return sendmsg(socket, &envelope.message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+	return sendmsg(socket, &fd_message.message, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
 int descriptor_receive(int socket)
 {
-	struct envelope envelope;
+	struct fd_message fd_message;
 	int fd;
 
-	if (TEMP_FAILURE_RETRY(recvmsg(socket, prepare(&envelope), MSG_CMSG_CLOEXEC)) < 0)
+	if (TEMP_FAILURE_RETRY(recvmsg(socket, prepare(&fd_message), MSG_CMSG_CLOEXEC)) < 0)
 		return -1;
 
-	const struct cmsghdr *header = CMSG_FIRSTHDR(&envelope.message);
+	const struct cmsghdr *header = CMSG_FIRSTHDR(&fd_message.message);
 
 	if (!header || header->cmsg_type != SCM_RIGHTS)
 		return errno = ECONNRESET, -1;

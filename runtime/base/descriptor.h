@@ -1,11 +1,11 @@
-/* Open descriptors between processes. Failures are in errno. */
+/* Passes file descriptors between processes, and closes them. Failures are reported in errno. */
 #pragma once
 
 int descriptor_send(int socket, int fd);
-/* ECONNRESET if the other end closed without sending one. */
+/* Fails with ECONNRESET if the other end closed without sending a descriptor. */
 int descriptor_receive(int socket);
 
-/* Closes first and every descriptor above it. */
+/* Closes every descriptor whose number is first or higher. */
 void descriptors_close_from(int first);
-/* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no file of ours lands there. */
+/* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no other file gets those numbers. */
 void descriptors_fill_standard(void);

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* Half the room, so that one overlong name cannot push the cause and the advice out. */
+/*
+ * Each part gets half the buffer, so that one long name cannot push out the cause and the advice.
+ */
 enum { PART_MAX = sizeof((struct error *)0)->text / 2 };
 
 #define FORMAT_PART(part, format)                                                                  \
@@ -35,7 +37,7 @@ void error_set(struct error *err, const char *format, ...)
 	err->kind = ERROR_OTHER;
 }
 
-/* The C library's words for these do not say that a limit of the user's is the cause. */
+/* The C library's messages for these errors do not say that a resource limit is the cause. */
 static void name_limit(struct error *err, int number)
 {
 	static const struct {

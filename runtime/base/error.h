@@ -10,7 +10,7 @@ enum {
 	STATUS_MEMORY_LIMIT = 137,
 };
 
-/* The failures that a caller has to tell apart, and that no errno describes. */
+/* The failures that a caller has to distinguish, and that no errno describes. */
 enum error_kind {
 	ERROR_OTHER,
 	ERROR_USAGE,	   /* the command line is wrong */
@@ -19,10 +19,10 @@ enum error_kind {
 	ERROR_UNSUPPORTED, /* a scheduler does not know what it was asked for */
 };
 
-/* Holds no pointer, so it can be copied between threads and processes. */
+/* An error holds no pointer, so it can be copied between threads and processes. */
 struct error {
 	char text[2048];
-	int number; /* the errno behind it, or 0 */
+	int number; /* the errno that caused the error, or 0 */
 	enum error_kind kind;
 };
 
@@ -33,16 +33,16 @@ PRINTF(2) void error_set_errno(struct error *err, const char *format, ...);
 PRINTF(2) void error_prepend(struct error *err, const char *format, ...);
 PRINTF(2) void error_append(struct error *err, const char *format, ...);
 
-/* Inline, so that the compiler and the analyser see the -1. */
+/* This is inline so that the compiler and the analyser see the -1. */
 static inline int failure(void)
 {
 	return -1;
 }
 
 #define fail(err, ...) (error_set(err, __VA_ARGS__), failure())
-/* "TEXT: strerror(errno)" */
+/* Sets the error to "TEXT: strerror(errno)". */
 #define fail_errno(err, ...) (error_set_errno(err, __VA_ARGS__), failure())
-/* "TEXT: the error so far" */
+/* Changes the error to "TEXT: the error so far". */
 #define fail_within(err, ...) (error_prepend(err, __VA_ARGS__), failure())
-/* "the error so far; TEXT", for what to do about it */
+/* Changes the error to "the error so far; TEXT", where TEXT says what to do about it. */
 #define fail_advice(err, ...) (error_append(err, __VA_ARGS__), failure())

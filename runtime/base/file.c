@@ -98,7 +98,7 @@ int file_write(int directory, const char *path, const void *data, size_t size, m
 	return close(take_fd(&fd));
 }
 
-/* A file system that does not know of holes shows the whole file as data. */
+/* A file system that does not support holes reports the whole file as data. */
 static int copy_around_holes(int from, int to, off_t size)
 {
 	for (off_t at = 0; at < size;) {

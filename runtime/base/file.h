@@ -1,4 +1,4 @@
-/* Whole files and whole buffers. Calls without an err report through errno. */
+/* Reads and writes whole files and buffers. Calls without an err report failures in errno. */
 #pragma once
 
 #include <fcntl.h>
@@ -13,33 +13,36 @@
 #define O_FRESH (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
 struct bytes {
-	char *data; /* lasting, and followed by a NUL */
+	char *data; /* permanent, and followed by a NUL */
 	size_t size;
 };
 
-/* Reads to the end; EFBIG if that is more than limit. */
+/* Reads to the end of the file. Fails with EFBIG if there are more than limit bytes. */
 int read_to_end(int fd, size_t limit, struct bytes *contents);
-/* The same by name. */
+/* Opens path and calls read_to_end. */
 int file_read(int directory, const char *path, size_t limit, struct bytes *contents);
-/* One read of a file in /proc or /sys into buffer, NUL-terminated. Allocates nothing. */
+/* Reads a file in /proc or /sys with one call, and appends a NUL. It allocates nothing. */
 int file_read_head(int directory, const char *path, char *buffer, size_t size);
-/* One write to such a file. */
+/* Writes text to an existing file in /proc or /sys. */
 int file_write_control(int directory, const char *path, const char *text);
-/* ENODATA if the file ends first. */
+/* Fails with ENODATA if the file ends before size bytes have been read. */
 int read_all_at(int fd, void *data, size_t size, uint64_t offset);
 
 int write_all(int fd, const void *data, size_t size);
 int write_all_at(int fd, const void *data, size_t size, uint64_t offset);
-/* Creates or truncates. */
+/* Creates the file, or truncates an existing file. */
 int file_write(int directory, const char *path, const void *data, size_t size, mode_t mode);
-/* Copies a file that has just been opened into a new one, with its mode, times and holes. */
+/* Copies a newly opened file to a new file, and keeps its mode, times and holes. */
 int file_copy(int from, int directory, const char *name);
-/* Some file systems have no hard links, and ext4 allows 65,000 to a file. Returns 1 for a copy. */
+/*
+ * Links a file, or else copies it and returns 1. Some file systems have no hard links, and ext4
+ * allows 65,000 links to a file.
+ */
 int file_link_or_copy(int from_directory, const char *from, int directory, const char *name);
 
-bool file_exists(int directory, const char *path); /* a dangling link does not */
+bool file_exists(int directory, const char *path); /* false for a dangling link */
 bool is_directory(int directory, const char *path);
-/* mkdir -p */
+/* Works like mkdir -p. */
 int make_directories(int directory, const char *path, mode_t mode);
-/* Text that differs once the file has been written or replaced. */
+/* Returns a string that changes whenever the file is written or replaced. */
 const char *file_stamp(const struct stat *status);

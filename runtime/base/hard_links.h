@@ -1,4 +1,4 @@
-/* Tells a second name of a file from the first. */
+/* Detects hard links by remembering the first path at which each inode was seen. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@ struct hard_links {
 	void *seen;
 };
 
-/* NULL if this is the first, which is then remembered. */
+/* Returns the earlier path of the same inode. If there is none, remembers path and returns NULL. */
 const char *hard_links_earlier_name(struct hard_links *links, const char *path,
 				    const struct stat *status);
 bool hard_links_contain(const struct hard_links *links, const struct stat *status);

@@ -1,4 +1,4 @@
-/* What jansson leaves to its callers. Getters accept NULL, and values of the wrong type. */
+/* Helpers on top of jansson. The getters accept NULL and values of the wrong type. */
 #pragma once
 
 #include <jansson.h>
@@ -6,24 +6,24 @@
 
 #include "runtime/base/file.h"
 
-/* The values that these three give are lasting. */
+/* These three functions return permanent values. */
 json_t *json_parse(const struct bytes *text, struct error *err);
 json_t *json_parse_text(const char *text, struct error *err);
 json_t *json_permanent(json_t *value);
 
-/* NULL unless the member is a string that is not empty. */
+/* Returns NULL unless the member is a non-empty string. */
 const char *json_text_at(const json_t *object, const char *key);
-/* 0 unless the member is a whole number above 0. */
+/* Returns 0 unless the member is a positive integer. */
 uint64_t json_count_at(const json_t *object, const char *key);
-/* The strings of an array. */
+/* Returns the strings in a member that is an array. */
 struct words json_words_at(const json_t *object, const char *key);
 
-/* JSON is UTF-8 and Unix strings need not be: if text is not, it is escaped. NULL gives null. */
+/* Escapes text that is not valid UTF-8, which JSON requires. NULL becomes JSON's null. */
 json_t *json_from_text(const char *text);
 bool json_can_hold(const char *text);
 json_t *json_from_words(const struct words *words);
 
-/* Indented, with a newline, lasting. */
+/* Returns indented JSON with a final newline, in permanent memory. */
 const char *json_format(const json_t *value);
-/* The same, on standard output. */
+/* Prints the result of json_format on standard output. */
 void json_print(const json_t *value);

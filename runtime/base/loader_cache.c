@@ -25,7 +25,7 @@ struct header {
 	uint32_t count, strings_size, flags, extensions, unused[3];
 };
 
-/* name and path count from the header. */
+/* name and path are offsets from the start of the header. */
 struct entry {
 	uint32_t flags, name, path, unused;
 	uint64_t hardware;
@@ -33,7 +33,7 @@ struct entry {
 
 struct cached_library {
 	const char *name, *path;
-	uint32_t flags; /* its ABI */
+	uint32_t flags; /* the library's ABI */
 };
 
 struct cached_libraries LIST_OF(struct cached_library);
@@ -73,7 +73,7 @@ struct loader_cache loader_cache_read(int root, const char *path)
 	return (struct loader_cache){ file, header.count };
 }
 
-/* A variant for particular CPUs is left out: it has a plain one beside it. */
+/* Skips variants for particular CPUs, because each has a generic entry as well. */
 static bool library_at(const struct loader_cache *cache, size_t index,
 		       struct cached_library *library)
 {
@@ -99,7 +99,7 @@ const char *loader_cache_find(const struct loader_cache *cache, const char *name
 	return NULL;
 }
 
-/* The loader's order, in which runs of digits compare as numbers. */
+/* Compares names as the loader does: runs of digits compare as numbers. */
 static int compare_names(const char *left, const char *right)
 {
 	while (*left && *right) {
@@ -121,7 +121,7 @@ static int compare_names(const char *left, const char *right)
 	return *left - *right;
 }
 
-/* The table descends, and of several with one name the loader takes the first that suits. */
+/* The table is in descending order. Among equal names the loader takes the first suitable entry. */
 static void put(struct cached_libraries *cache, const char *name, const char *path)
 {
 	const struct cached_library library = { name, path, OUR_ABI };
@@ -184,7 +184,7 @@ struct bytes loader_cache_extend(const struct loader_cache *cache, const struct 
 		list_add(&libraries, library);
 		text_size += strlen(library.name) + strlen(library.path);
 	}
-	/* Backwards, so that the first of a name wins. */
+	/* Insert in reverse order, so that the first path with a given name wins. */
 	for (size_t i = paths->count; i-- > 0;)
 		put(&libraries, path_name(paths->items[i]), paths->items[i]);
 	return as_file(&libraries);

@@ -1,4 +1,4 @@
-/* glibc's /etc/ld.so.cache, in which the loader looks a library up by its name. */
+/* Reads and extends glibc's /etc/ld.so.cache, which maps the names of libraries to their paths. */
 #pragma once
 
 #include "runtime/base/file.h"
@@ -10,9 +10,9 @@ struct loader_cache {
 	size_t count;
 };
 
-/* One that is missing or damaged is empty, as it is to the loader. */
+/* A missing or damaged cache counts as empty, as it does for the loader. */
 struct loader_cache loader_cache_read(int root, const char *path);
-/* The path of a library of our own ABI; or NULL. */
+/* Returns the path of the named library for berth's own ABI, or NULL. */
 const char *loader_cache_find(const struct loader_cache *cache, const char *name);
-/* A new file, in which each of these paths comes first under its last part. */
+/* Returns a new cache file in which each of the paths is the first entry for its file name. */
 struct bytes loader_cache_extend(const struct loader_cache *cache, const struct words *paths);

@@ -20,12 +20,12 @@ static bool is_still_there(int parent, const char *name, int fd)
 	       named.st_ino == held.st_ino;
 }
 
-/* A sweeper may come between mkdir and flock; the directory is then its to remove. */
+/* Fails if a sweeper locked the directory between our mkdir and flock. The sweeper removes it. */
 static bool hold(struct locked_dir *locked_dir)
 {
 	auto_close int fd = openat(locked_dir->parent, locked_dir->name, O_LIST | O_NOFOLLOW);
 
-	/* Shared, since NFS gives no exclusive lock on what is open only for reading. */
+	/* The lock is shared, because NFS gives no exclusive lock on a read-only descriptor. */
 	if (fd >= 0 && flock(fd, LOCK_SH) == 0 &&
 	    is_still_there(locked_dir->parent, locked_dir->name, fd))
 		locked_dir->fd = take_fd(&fd);

@@ -8,7 +8,7 @@
 
 #include "runtime/base/error.h"
 
-/* Chained, so that a leak checker can tell lasting memory from lost memory. */
+/* The blocks are chained so that a leak checker does not report permanent memory as lost. */
 struct permanent_block {
 	struct permanent_block *previous;
 	max_align_t data[];
@@ -44,7 +44,7 @@ void *allocate_permanent(size_t size)
 
 void *list_make_room(void *items, size_t count, size_t size)
 {
-	/* The capacity is implied: the next power of two. */
+	/* The capacity is not stored: it is the next power of two. */
 	if (items && (count & (count - 1)))
 		return items;
 

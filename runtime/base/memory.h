@@ -1,7 +1,7 @@
 /*
- * berth's programs are short-lived, so what is made once (the plan, a manifest) is "lasting":
- * never freed. What is made for each file, block or request is allocated and freed.
- * Running out of memory ends the program with status 125.
+ * berth's programs are short-lived, so values that are made once (the plan, a manifest) are
+ * permanent: they are never freed. Values that are made for each file, block or request are
+ * allocated and freed. Running out of memory ends the program with status 125.
  */
 #pragma once
 
@@ -11,20 +11,20 @@
 #define MIB ((size_t)1 << 20)
 #define GIB (1ULL << 30)
 
-/* Zeroed; the caller frees it. */
+/* Returns zeroed memory, which the caller frees. */
 __attribute__((returns_nonnull, malloc)) void *allocate(size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
-/* Zeroed; lives until the program ends. Thread-safe. */
+/* Returns zeroed memory that lives until the program ends. It is thread-safe. */
 __attribute__((returns_nonnull)) void *allocate_permanent(size_t size);
 
-/* In a list that comes from a file, where each item is compared with all the others. */
+/* The limit for a list that comes from a file, if each item is compared with all the others. */
 enum { LIST_ITEMS_MAX = 10000 };
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define array_each(item, array)                                                                    \
 	for (__auto_type item = &(array)[0]; item < (array) + COUNT(array); item++)
 
-/* The body of a struct that is a growing, lasting array. A zeroed item follows the last one. */
+/* The body of a struct that is a growing, permanent array. A zeroed item follows the last item. */
 #define LIST_OF(type)                                                                              \
 	{                                                                                          \
 		type *items;                                                                       \
@@ -44,5 +44,5 @@ __attribute__((returns_nonnull)) void *list_make_room(void *items, size_t count,
 #define list_each(item, list)                                                                      \
 	for (__auto_type item = (list)->items; item && item < (list)->items + (list)->count; item++)
 
-/* items is NULL-terminated once there is one, as exec wants it. */
+/* Once the list has an item, items is NULL-terminated, as exec requires. */
 struct words LIST_OF(const char *);

@@ -28,7 +28,7 @@ struct mount_attributes {
 
 enum { ATTRIBUTE_READ_ONLY = 1, WITH_MOUNTS_BELOW = 0x8000 };
 
-/* struct statx, which glibc has only from 2.28 on */
+/* struct statx, which glibc declares only from version 2.28 on */
 struct file_time {
 	int64_t seconds;
 	uint32_t nanoseconds, unused;
@@ -44,14 +44,14 @@ struct cached_status {
 	uint64_t rest[16];
 };
 
-/* AT_STATX_DONT_SYNC; STATX_BTIME, and with it STATX_BASIC_STATS */
-enum { ASK_NO_SERVER = 0x4000, STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
+/* AT_STATX_DONT_SYNC, STATX_BTIME, and STATX_BTIME | STATX_BASIC_STATS */
+enum { STATUS_DONT_SYNC = 0x4000, STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
 
-/* As this node last saw the file. No file server is asked, so a dead one cannot hold it up. */
+/* Returns the file's status from this node's cache, so a dead file server cannot block the call. */
 static inline int stat_cached(int directory, const char *path, int flags,
 			      struct cached_status *status)
 {
 	_Static_assert(sizeof *status == 256, "the size of struct statx");
-	return (int)syscall(SYS_statx, directory, path, flags | ASK_NO_SERVER, STATUS_WANTED,
+	return (int)syscall(SYS_statx, directory, path, flags | STATUS_DONT_SYNC, STATUS_WANTED,
 			    status);
 }

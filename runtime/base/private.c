@@ -3,7 +3,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 
-/* The mode of a directory that holds the user's other things is not ours to change. */
+/* Changes the mode only of an empty directory, because the user may keep other files in it. */
 static int make_private(int fd, mode_t mode, const char *path, struct error *err)
 {
 	struct words names;
@@ -14,7 +14,7 @@ static int make_private(int fd, mode_t mode, const char *path, struct error *err
 		return fail(err,
 			    "others may write to %s (mode %o), so what it holds cannot be trusted",
 			    path, mode & ALLPERMS);
-	/* This drops setgid too: what inherits an unmapped group cannot be part of an overlay. */
+	/* This drops setgid too: an overlay cannot use files that inherit an unmapped group. */
 	if (!names.count && fchmod(fd, 0700) < 0)
 		return fail_errno(err, "make %s private", path);
 	return 0;

@@ -1,7 +1,7 @@
-/* Directories of the user's alone, in places where anyone may write, such as /var/tmp. */
+/* Directories that only the user may use, in world-writable places such as /var/tmp. */
 #pragma once
 
 #include "runtime/base/error.h"
 
-/* Opens path, making it if need be. It is checked on the descriptor to be the user's own. */
+/* Opens path, creates it if necessary, and checks on the descriptor that the user owns it. */
 int private_directory_open(const char *path, struct error *err);

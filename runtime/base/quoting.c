@@ -6,7 +6,7 @@
 
 #include "runtime/base/text.h"
 
-/* The length of the UTF-8 character at text; 0 if it is malformed or a control character. */
+/* Returns the length of the first UTF-8 character, or 0 if it is malformed or a control. */
 static size_t printable_length(const unsigned char *text)
 {
 	static const uint32_t smallest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
@@ -43,7 +43,7 @@ const char *text_printable(const char *text)
 	return printable;
 }
 
-/* Not with a backslash, which Apptainer's own shell keeps in an assignment. */
+/* This avoids backslashes, because Apptainer's built-in shell keeps them in an assignment. */
 const char *text_single_quoted(const char *text)
 {
 	struct words pieces = text_split(text, '\'');
@@ -69,7 +69,7 @@ const char *text_shell_line(const struct words *words)
 	return text_join(&quoted, " ");
 }
 
-/* The @ that ends the login in the length bytes after "://", or NULL. */
+/* Returns the @ that ends the login in the length bytes after "://", or NULL. */
 static const char *login_end(const char *host, size_t length)
 {
 	const char *stop = host + strcspn(host, ":/@");

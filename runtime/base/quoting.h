@@ -1,15 +1,15 @@
-/* Text that has to stay text, on a terminal or in a script. Results are lasting. */
+/* Escapes text for a terminal or a shell script. Results are permanent. */
 #pragma once
 
 #include "runtime/base/memory.h"
 
 #define HIDDEN "(hidden)"
 
-/* Safe for a terminal: control characters and bytes that are not UTF-8 become \xNN. */
+/* Makes text safe for a terminal: control characters and invalid UTF-8 bytes become \xNN. */
 const char *text_printable(const char *text);
-/* The login and the query of each URL in text become "(hidden)". */
+/* Replaces the login and the query of each URL in text with "(hidden)". */
 const char *text_without_url_secrets(const char *text);
-/* One word for a POSIX shell, quoted only if it has to be. */
+/* Returns text as one word for a POSIX shell, with quotes only if it needs them. */
 const char *text_shell_word(const char *text);
 const char *text_single_quoted(const char *text);
 const char *text_shell_line(const struct words *words);

@@ -39,7 +39,9 @@ int root_open(int root, const char *path, int flags)
 	struct how_to_open how = { .flags = (unsigned)flags | O_CLOEXEC, .resolve = OPEN_IN_ROOT };
 	int fd = (int)syscall(CALL_OPENAT2, root, path, &how, sizeof how);
 
-	/* A pod's filter says EPERM for ENOSYS; EAGAIN is a mount or rename anywhere on the node.
+	/*
+	 * A pod's seccomp filter returns EPERM instead of ENOSYS. EAGAIN means that a mount or a
+	 * rename happened anywhere on the node during the lookup.
 	 */
 	if (fd >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
 		return fd;

@@ -1,13 +1,15 @@
-/* Paths inside a root that a stranger made: no link and no ".." leads out. Failures are in errno.
+/*
+ * Resolves paths inside an untrusted root, so that neither links nor ".." can lead out of it.
+ * Failures are reported in errno.
  */
 #pragma once
 
 #include "runtime/base/file.h"
 
-/* The absolute form of path that has no link in it. The part that does not exist is kept. */
+/* Returns path as an absolute path without links. Components that do not exist are kept. */
 const char *root_resolve(int root, const char *path);
-/* Adds O_CLOEXEC. */
+/* Always adds O_CLOEXEC to the flags. */
 int root_open(int root, const char *path, int flags);
 int root_stat(int root, const char *path, struct stat *status);
-/* A regular file; anything else, such as a FIFO, is EINVAL. */
+/* Reads a regular file. Any other file, such as a FIFO, fails with EINVAL. */
 int root_read(int root, const char *path, size_t limit, struct bytes *contents);

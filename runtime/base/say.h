@@ -1,4 +1,4 @@
-/* berth's own words: one line on stderr, prefixed, with control characters made harmless. */
+/* Prints berth's own messages: one prefixed line on stderr, with control characters escaped. */
 #pragma once
 
 #include "runtime/base/error.h"
@@ -7,12 +7,12 @@ enum verbosity { QUIET = -1, NORMAL, VERBOSE };
 
 extern enum verbosity verbosity;
 
-/* What a failure, and any other line, starts with. */
+/* The prefixes of error messages and of all other messages. */
 extern const char *say_error_prefix, *say_prefix;
 
 PRINTF(1) void say_error(const char *format, ...);  /* always */
 PRINTF(1) void say(const char *format, ...);	    /* unless -q */
 PRINTF(1) void say_detail(const char *format, ...); /* with -v */
 
-/* Fails if any of what was printed could not be written, unless its reader has gone. */
+/* Flushes standard output. Fails if any output was lost, unless the reader closed the pipe. */
 int output_finish(struct error *err);

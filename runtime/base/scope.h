@@ -17,7 +17,7 @@ static inline void close_fd(int *fd)
 	errno = saved;
 }
 
-/* Leaves -1 behind: the caller owns the descriptor now. */
+/* Returns the descriptor and leaves -1 behind. The caller now owns the descriptor. */
 static inline int take_fd(int *fd)
 {
 	int taken = *fd;

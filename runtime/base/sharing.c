@@ -23,7 +23,7 @@ void share_like(const char *place, const char *path)
 	    lstat(path, &made) < 0 || made.st_uid != geteuid())
 		return;
 
-	/* The group's rights are not handed to another group. */
+	/* If the group cannot be changed, the file's group gets only the permissions of others. */
 	bool has_group = made.st_gid == model.st_gid || chown(path, (uid_t)-1, model.st_gid) == 0;
 	mode_t others = model.st_mode & S_IRWXO;
 	mode_t mode = S_IRWXU | others | (has_group ? model.st_mode & S_IRWXG : others << 3);

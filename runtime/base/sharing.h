@@ -1,12 +1,11 @@
 /*
- * What berth writes into a library or a directory of modules has to serve all whom that directory
- * serves, whatever the writer's umask. In the user's home, and where all may write, the umask
- * counts.
+ * A file that berth writes into a library or a module directory must be usable by everyone who can
+ * use that directory, whatever the writer's umask. The umask still applies in the user's home and
+ * in world-writable directories.
  */
 #pragma once
 
-/* Gives a file or directory that was just made in place, or below it, the group and modes of place.
- */
+/* Gives a new file or directory below place the group and the permissions of place. */
 void share_like(const char *place, const char *path);
-/* mkdir -p for a path below place, with that done to each new directory. Failure is in errno. */
+/* Works like mkdir -p, and calls share_like for each new directory. Failure is in errno. */
 int share_directories(const char *place, const char *path);

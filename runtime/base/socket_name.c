@@ -7,13 +7,13 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-#define PATIENCE_SECONDS 3
+#define TIMEOUT_SECONDS 3
 
 int socket_name_take(const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t length = strnlen(name, sizeof address.sun_path - 1);
-	/* A stream that does not listen, so nobody can send it anything. */
+	/* The socket is a stream that does not listen, so nobody can send anything to it. */
 	auto_close int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	memcpy(address.sun_path + 1, name, length);
@@ -25,7 +25,7 @@ int socket_name_take(const char *name)
 
 int socket_name_lock(const char *name)
 {
-	double deadline = clock_now() + PATIENCE_SECONDS;
+	double deadline = clock_now() + TIMEOUT_SECONDS;
 	int fd;
 
 	while ((fd = socket_name_take(name)) < 0 && errno == EADDRINUSE && clock_now() < deadline)

@@ -19,9 +19,9 @@ void die_with_parent(pid_t parent)
 		_exit(STATUS_FAILED);
 }
 
-/* It runs in our memory, so *failure is ours to read afterwards. */
-static _Noreturn void become(const struct spawn *spawn, pid_t parent, int input, int output,
-			     volatile int *failure)
+/* This runs in the parent's memory after vfork, so the parent can read *failure afterwards. */
+static _Noreturn void exec_child(const struct spawn *spawn, pid_t parent, int input, int output,
+				 volatile int *failure)
 {
 	sigset_t none;
 	int errors = spawn->with_errors ? output : spawn->errors;
@@ -39,8 +39,10 @@ static _Noreturn void become(const struct spawn *spawn, pid_t parent, int input,
 	_exit(STATUS_NOT_FOUND);
 }
 
-/* Copying our page tables would take as long as a hook runs, and posix_spawn cannot tie a child's
- * life to ours. */
+/*
+ * This uses vfork. fork takes as long to copy our page tables as a hook takes to run, and
+ * posix_spawn cannot make the child die with its parent.
+ */
 pid_t spawn_program(struct spawn spawn, int input, int output)
 {
 	spawn.program = spawn.program ? spawn.program : spawn.argv[0];
@@ -50,7 +52,7 @@ pid_t spawn_program(struct spawn spawn, int input, int output)
 	pid_t pid = vfork(); /* NOLINT(*.vfork) */
 
 	if (pid == 0)
-		become(&spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
+		exec_child(&spawn, parent, input, output, &failure); /* NOLINT(*.Vfork) */
 	if (pid < 0 || !failure)
 		return pid;
 	waitpid(pid, NULL, 0);
@@ -59,7 +61,7 @@ pid_t spawn_program(struct spawn spawn, int input, int output)
 
 int spawn_start(struct spawn spawn, struct spawned *child, struct error *err)
 {
-	/* A file, not a pipe: the program may answer without reading, and nobody blocks. */
+	/* The input is a file and not a pipe, so nothing blocks if the program never reads it. */
 	auto_close int input = memfd_create("request", MFD_CLOEXEC);
 	int output[2];
 
@@ -80,8 +82,8 @@ int spawn_start(struct spawn spawn, struct spawned *child, struct error *err)
 }
 
 /*
- * The end of the output proves nothing: a program can close it and then hang, or exit and leave
- * it to a daemon. So this also polls for the exit.
+ * The end of the output does not mean that the program has ended: it can close its output and hang,
+ * or exit while a daemon keeps the pipe open. So this also polls for the exit.
  */
 static int collect_answer(struct spawned *child, bool *exited, struct error *err)
 {
@@ -125,7 +127,10 @@ int spawn_finish(struct spawned *child, struct error *err)
 	close_fd(&child->output);
 	if (!exited) {
 		kill(getpgid(child->pid) == child->pid ? -child->pid : child->pid, SIGKILL);
-		/* Not for ever: one that hangs in a driver or on NFS does not die. */
+		/*
+		 * The wait is bounded, because a process that hangs in a driver or on NFS does not
+		 * die.
+		 */
 		for (int tries = 0; tries < 100 && waitpid(child->pid, NULL, WNOHANG) == 0; tries++)
 			clock_sleep(0.01);
 	}

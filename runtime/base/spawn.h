@@ -1,4 +1,4 @@
-/* Running another program for its answer. It dies with the caller. */
+/* Runs another program and collects its output. The program dies with the caller. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,12 +10,18 @@
 struct spawn {
 	const char *const *argv;
 	const char *program;	    /* NULL: argv[0], looked up on PATH */
-	const char *const *environ; /* NULL: ours */
-	const char *input;	    /* becomes its standard input; NULL: empty */
+	const char *const *environ; /* NULL: the caller's environment */
+	const char *input;	    /* the program's standard input; NULL: empty */
 	double seconds;		    /* 0: no limit */
-	bool own_group;	  /* so its children die too at that limit, but it has no terminal */
-	bool with_errors; /* its standard error is part of the answer, and not ours */
-	int errors;	  /* or it goes to this descriptor; 0: to ours */
+	/*
+	 * Run it in a new process group, so that its children die at the time limit too. It then
+	 * cannot use the terminal.
+	 */
+	bool own_group;
+	/* Collect its standard error as part of the answer. */
+	bool with_errors;
+	/* Otherwise its standard error goes to this descriptor, or to the caller's if this is 0. */
+	int errors;
 };
 
 struct spawned {
@@ -26,7 +32,7 @@ struct spawned {
 	struct bytes answer; /* its standard output, once finished */
 };
 
-/* With these for its standard input and output. Failure is in errno. */
+/* Starts the program with the given standard input and output. Failure is in errno. */
 pid_t spawn_program(struct spawn spawn, int input, int output);
 int spawn_start(struct spawn spawn, struct spawned *child, struct error *err);
 /*
@@ -35,10 +41,10 @@ int spawn_start(struct spawn spawn, struct spawned *child, struct error *err);
  */
 int spawn_finish(struct spawned *child, struct error *err);
 int spawn_run(struct spawn spawn, struct spawned *child, struct error *err);
-/* The last line of the answer that is not blank. */
+/* Returns the last line of the answer that is not blank. */
 const char *spawn_last_line(const struct spawned *child);
 
-/* In a new process: SIGKILL when parent dies, even if it already has. */
+/* Makes a new process get SIGKILL when parent dies. If parent is already dead, this exits. */
 void die_with_parent(pid_t parent);
-/* A shell goes on with its loop after Ctrl-C, unless its child dies of the signal too. */
+/* Ends this process by the signal. After Ctrl-C, a shell stops a loop only if its child dies so. */
 void die_of_signal(int number);

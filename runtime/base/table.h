@@ -1,4 +1,4 @@
-/* Rows of text in columns, on standard output. */
+/* Prints rows of text in aligned columns on standard output. */
 #pragma once
 
 #include "runtime/base/memory.h"
@@ -9,8 +9,8 @@ struct table LIST_OF(struct words);
 	table_add_row(table, (const char *[]){ __VA_ARGS__ },                                      \
 		      COUNT(((const char *[]){ __VA_ARGS__ })))
 
-/* A cell that is NULL or empty shows as "-". Control characters are made harmless. */
+/* A cell that is NULL or empty is shown as "-". Control characters are escaped. */
 void table_add_row(struct table *table, const char *const *cells, size_t count);
 void table_print(const struct table *table);
-/* One line of a description. A text that is NULL or empty gives none. */
+/* Prints one labelled line of a description, or nothing if the text is NULL or empty. */
 void table_print_field(const char *label, const char *text);

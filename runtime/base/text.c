@@ -107,7 +107,10 @@ bool text_matches(const char *text, const char *patterns)
 {
 	while (*patterns) {
 		size_t length = strcspn(patterns, " ");
-		/* Hundreds of variables meet hundreds of patterns at each start. */
+		/*
+		 * This shortcut matters: a start tests hundreds of variables against hundreds of
+		 * patterns.
+		 */
 		if (*patterns == *text || strchr("*?[", *patterns)) {
 			char pattern[128] = "";
 

@@ -1,4 +1,4 @@
-/* Strings. Every one that is returned is lasting (see memory.h). */
+/* String helpers. Every string that they return is permanent (see memory.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +13,7 @@ static inline bool equal(const char *a, const char *b)
 	return strcmp(a, b) == 0;
 }
 
-/* What follows prefix in text, or NULL if text does not start with it. */
+/* Returns the rest of text after prefix, or NULL if text does not start with prefix. */
 static inline const char *after(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);
@@ -22,15 +22,15 @@ static inline const char *after(const char *text, const char *prefix)
 }
 
 bool ends_with(const char *text, const char *suffix);
-/* The number that follows the first label in text, as in the files of /proc; or 0. */
+/* Returns the number after the first occurrence of label, as in the files of /proc, or 0. */
 double text_number_after(const char *text, const char *label);
-/* NULL if the variable is unset or empty. */
+/* Returns NULL if the variable is unset or empty. */
 const char *getenv_filled(const char *name);
 
 PRINTF(1) __attribute__((returns_nonnull)) char *format(const char *pattern, ...);
 __attribute__((returns_nonnull)) char *text_copy(const char *text);
 __attribute__((returns_nonnull)) char *text_span(const char *start, size_t length);
-/* Up to the first of these characters, or all. */
+/* Returns the text before the first character that is in stops, or all of the text. */
 const char *text_before(const char *text, const char *stops);
 const char *text_trimmed(const char *text);
 const char *text_replace(const char *text, const char *old, const char *new);
@@ -38,7 +38,7 @@ const char *text_replace(const char *text, const char *old, const char *new);
 struct words text_split(const char *text, char separator);
 const char *text_join(const struct words *words, const char *separator);
 
-/* Whether text matches one of the blank-separated shell patterns. */
+/* Returns whether text matches one of the blank-separated shell patterns. */
 bool text_matches(const char *text, const char *patterns);
-/* FNV-1a. For tables and file names, never for trust. */
+/* FNV-1a. It suits hash tables and file names, but it is not secure. */
 uint64_t text_hash(const char *text, uint64_t seed);

@@ -51,16 +51,16 @@ int tree_walk(int directory, const char *path, int (*visitor)(const struct visit
 	return listing ? walk_below(&walk, listing, 0) : -1;
 }
 
-/* Too deep to hold open: moves the directory up to the top, for the next round. */
-static int hoist(int directory, const char *name, int top)
+/* Moves a directory that is too deep to open up to the top, where a later pass removes it. */
+static int move_to_top(int directory, const char *name, int top)
 {
 	struct stat status;
-	char hoisted[32];
+	char new_name[32];
 
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
-	snprintf(hoisted, sizeof hoisted, ".deep-%llu", (unsigned long long)status.st_ino);
-	return renameat(directory, name, top, hoisted);
+	snprintf(new_name, sizeof new_name, ".deep-%llu", (unsigned long long)status.st_ino);
+	return renameat(directory, name, top, new_name);
 }
 
 static int remove_directory(int directory, const char *name, int top, unsigned depth)
@@ -70,7 +70,7 @@ static int remove_directory(int directory, const char *name, int top, unsigned d
 		    fchmodat(directory, name, 0700, 0) < 0)
 			return -1;
 		if (depth > DEPTH_MAX)
-			return hoist(directory, name, top);
+			return move_to_top(directory, name, top);
 
 		auto_closedir DIR *listing = directory_open_nofollow(directory, name);
 		size_t removed = 0;

@@ -1,4 +1,4 @@
-/* Walking and removing directory trees, never through a link. Failures are in errno. */
+/* Walks and removes directory trees without following links. Failures are reported in errno. */
 #pragma once
 
 #include <stddef.h>
@@ -7,7 +7,7 @@
 #include "runtime/base/directory.h"
 
 struct visit {
-	int directory; /* holds name */
+	int directory; /* the directory that contains name */
 	const char *name;
 	const char *path; /* from the top of the walk, starting with "/" */
 	struct stat status;
@@ -16,11 +16,11 @@ struct visit {
 enum { WALK_ON = 0, WALK_SKIP = 1 };
 
 /*
- * Visits all that lies below path, each directory before its contents. The visitor returns
- * WALK_ON, WALK_SKIP to leave a directory's contents out, or -1 to stop the walk.
+ * Visits every entry below path, and each directory before its contents. The visitor returns
+ * WALK_ON, WALK_SKIP to skip a directory's contents, or -1 to stop the walk.
  */
 int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
 	      void *context);
 
-/* rm -rf, whatever the modes and however deep. A path that is not there is no error. */
+/* Works like rm -rf, for any modes and any depth. A missing path is not an error. */
 int tree_remove(int directory, const char *path);

@@ -1,4 +1,4 @@
-/* Numbers, sizes and times as people type and read them. */
+/* Parses and formats numbers, sizes and times as people write them. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,23 +7,23 @@
 
 #include "runtime/base/error.h"
 
-/* A whole number above zero. */
+/* Accepts a whole number above zero. */
 int parse_count(const char *text, unsigned *count, struct error *err);
-/* The same, or zero. */
+/* Accepts a whole number, including zero. */
 int parse_index(const char *text, unsigned *index, struct error *err);
-/* 512M, 4g, 1.5GB, 4GiB: all powers of 1024, as to Slurm. The unit is required. */
+/* Accepts 512M, 4g, 1.5GB or 4GiB. The unit is required, and is a power of 1024, as in Slurm. */
 int parse_size(const char *text, uint64_t *bytes, struct error *err);
-/* 90s, 1h30m, 2d, or Slurm's forms: M, M:S, H:M:S, D-H, D-H:M, D-H:M:S. */
+/* Accepts 90s, 1h30m, 2d, or Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. */
 int parse_duration(const char *text, double *seconds, struct error *err);
 
 struct quantity {
 	char text[32];
 };
 
-/* By value, so they allocate nothing: use as human_size(n).text */
+/* These return their text by value and allocate nothing. Use them as in human_size(n).text. */
 struct quantity human_size(uint64_t bytes);
-/* "1 file", "2 files" */
+/* Returns "1 file" or "2 files", for example. */
 struct quantity human_count(uint64_t count, const char *noun);
 struct quantity human_duration(double seconds);
-/* In local time and to the minute, or else as RFC 3339 has it. */
+/* Formats local time to the minute if for_people is set, and otherwise follows RFC 3339. */
 struct quantity human_moment(time_t when, bool for_people);

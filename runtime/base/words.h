@@ -1,4 +1,4 @@
-/* Lists of strings, which are not copied. */
+/* Lists of strings. The lists do not copy the strings. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 #include "runtime/base/memory.h"
 
 struct words words_of(const char *word);
-/* Appends the words that follow, but for any that is NULL. */
+/* Appends the remaining arguments, except those that are NULL. */
 #define words_add(words, ...)                                                                      \
 	words_add_some(words, (const char *[]){ __VA_ARGS__ },                                     \
 		       COUNT(((const char *[]){ __VA_ARGS__ })))
@@ -15,6 +15,6 @@ void words_append(struct words *words, const struct words *more);
 bool words_contain(const struct words *words, const char *word);
 void words_sort(struct words *words);
 
-/* In a list of NAME=VALUE: each value for name; and the last, or NULL. */
+/* These search a list of NAME=VALUE. The first returns every value, the second the last or NULL. */
 struct words words_values(const struct words *pairs, const char *name);
 const char *words_value(const struct words *pairs, const char *name);

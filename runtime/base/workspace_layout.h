@@ -1,15 +1,17 @@
-/* The parts of a workspace: the changes to a root that are to be saved. */
+/* The entries of a workspace, which holds the changes to a root until they are saved. */
 #pragma once
 
 #define WORKSPACE_UPPER "upper"
 #define WORKSPACE_WORK "work"
-/* There if the upper is a whole copy of the root, and not an overlay's layer. */
+/* Exists if the upper directory is a full copy of the root instead of an overlay layer. */
 #define WORKSPACE_COPIED "copied"
-/* What is berth's: for each path a letter, the path without its first slash, and a NUL. */
+/*
+ * Lists the paths that berth added: each is a letter, the path without its first slash, and a NUL.
+ */
 #define WORKSPACE_INJECTED "injected"
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };
 
-/* Of a directory that berth has made on the way to a mount. A stray write there fails at once. */
+/* The mode of a directory that berth creates above a mount point, so that stray writes fail. */
 enum { PLACEHOLDER_MODE = 0555 };

@@ -52,7 +52,7 @@ static int not_found(const char *name, const struct environment *environment, st
 	return fail_advice(err, "check the name, or use an image that has it");
 }
 
-/* Sets *program to the interpreter, or fails if the image lacks that or what env would start. */
+/* Sets *program to the interpreter. Fails if the image lacks it, or the program that env starts. */
 static int find_interpreter(const char *path, const struct script *script,
 			    const struct environment *environment, const char **program,
 			    struct error *err)
@@ -89,7 +89,7 @@ static int prepare_script(const char *path, const struct script *script,
 	command->failure_status = STATUS_NOT_FOUND;
 	if (find_interpreter(path, script, environment, &interpreter, err) < 0)
 		return -1;
-	/* Where the kernel can start it, the process gets the script's name, as users expect. */
+	/* If the kernel starts the script, the process gets the script's name, as users expect. */
 	if (script->kernel_can_start && is_runnable(path))
 		return 0;
 	command->program = interpreter;
@@ -135,15 +135,14 @@ int command_prepare(const struct words *typed, const struct environment *environ
 		return fail(err, "cannot run %s: it is %s; name a program or a script", name,
 			    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
 	if (script_read(path, &script, err) < 0 ||
-	    (script.from_windows && script_cover(path, err) < 0))
+	    (script.from_windows && script_mount_converted(path, err) < 0))
 		return -1;
 	if (script.interpreter)
 		return prepare_script(path, &script, environment, command, err);
-	return !is_runnable(path) && elf_is_program(path) ? script_cover_executable(path, err) : 0;
+	return !is_runnable(path) && elf_is_program(path) ? script_mount_executable(path, err) : 0;
 }
 
-void command_become(struct command *command, const struct environment *environment,
-		    struct error *err)
+void command_exec(struct command *command, const struct environment *environment, struct error *err)
 {
 	const char *program = command->program;
 
@@ -153,7 +152,7 @@ void command_become(struct command *command, const struct environment *environme
 	struct script script;
 
 	command->failure_status = number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-	/* ENOENT and ENOEXEC may be about the interpreter that the kernel went on to. */
+	/* ENOENT and ENOEXEC may refer to the script's interpreter and not to the script. */
 	if (number != EACCES && script_read(program, &script, err) == 0 && script.interpreter)
 		program = script.interpreter;
 	if (elf_explain(program, number, err) < 0)

@@ -10,16 +10,19 @@ struct command {
 	int failure_status; /* after a failure: 125, 126 or 127 */
 };
 
-/* On the job's PATH; NULL if it is not there. */
+/* Searches the job's PATH. Returns NULL if the program is not found. */
 const char *command_search(const struct environment *environment, const char *name);
-/* The first that the image has; NULL if it has none. The last resort is always a shell. */
+/* Returns the first choice that the image has, or NULL. The last choice is always a shell. */
 const struct words *command_choose(const struct commands *choices,
 				   const struct environment *environment, struct error *err);
 int command_prepare(const struct words *typed, const struct environment *environment,
 		    struct command *command, struct error *err);
-/* Comes back only on failure. */
-void command_become(struct command *command, const struct environment *environment,
-		    struct error *err);
-/* Enters the first that can be entered, and makes it PWD. Fails as the first does. */
+/* Calls execve, and returns only on failure. */
+void command_exec(struct command *command, const struct environment *environment,
+		  struct error *err);
+/*
+ * Enters directory, or else the first usable one of others, which then becomes PWD. If none can be
+ * entered, the error is about directory.
+ */
 int command_enter_directory(const char *directory, const struct words *others,
 			    struct environment *environment, struct error *err);

@@ -65,7 +65,9 @@ int copy_op_run(const struct copy_op *copy_op, int flags, struct error *err)
 	list_each (source, &sources) {
 		const char *to =
 			into ? path_join(destination, name_below(copy_op, *source)) : destination;
-		/* A link that is named is followed, though those below it may not be. */
+		/*
+		 * A link that is named as a source is always followed, unlike the links below it.
+		 */
 		const char *real = copy_op->whole ? NULL : path_real(*source);
 
 		if (make_directories(AT_FDCWD, path_parent(to), 0755) < 0)

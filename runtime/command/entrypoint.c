@@ -17,8 +17,8 @@ static bool is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* As in ["python", "app.py"], which the author ran in the image's working directory. */
-static struct words anchored(const struct entrypoint *entrypoint)
+/* Resolves relative paths, as in ["python", "app.py"], against the image's working directory. */
+static struct words with_absolute_paths(const struct entrypoint *entrypoint)
 {
 	struct words words = { 0 };
 
@@ -32,7 +32,10 @@ static struct words anchored(const struct entrypoint *entrypoint)
 	return words;
 }
 
-/* And does not read them as a program's options and files. */
+/*
+ * Returns whether the entrypoint runs its arguments as a command, rather than reading them as
+ * options and files.
+ */
 static bool runs_its_arguments(const struct words *entrypoint,
 			       const struct environment *environment)
 {
@@ -48,7 +51,7 @@ static bool runs_its_arguments(const struct words *entrypoint,
 	       text_matches(script.data, "*exec?\"$@\"* *exec?$@* *exec?\"${@}\"* *exec?\"${cmd*");
 }
 
-/* Any other file is the entrypoint's data, and is left as it is. */
+/* Prepares the first word if it is a job script. Any other file is the entrypoint's input. */
 static int prepare_script(const struct words *entrypoint, const struct environment *environment,
 			  struct words *words, struct error *err)
 {
@@ -74,14 +77,14 @@ static int prepare_script(const struct words *entrypoint, const struct environme
 	words_add_some(&prepared, words->items + 1, words->count - 1);
 	*words = prepared;
 	if (script.from_windows)
-		return script_cover(path, err);
-	return needs_interpreter ? script_cover_executable(path, err) : 0;
+		return script_mount_converted(path, err);
+	return needs_interpreter ? script_mount_executable(path, err) : 0;
 }
 
 int entrypoint_prepend(const struct entrypoint *entrypoint, const struct environment *environment,
 		       struct words *words, struct error *err)
 {
-	struct words all = anchored(entrypoint);
+	struct words all = with_absolute_paths(entrypoint);
 
 	if (all.count && words->count && entrypoint->takes_job_script &&
 	    prepare_script(&all, environment, words, err) < 0)

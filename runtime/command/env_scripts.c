@@ -13,15 +13,16 @@
 #define ENVIRONMENT_MAX (16 * MIB)
 
 /*
- * The second shell stops with the result as its /proc/PID/environ. That is exact, and needs no
- * program of the image's but the shell. Apptainer's own shell knows "source", and goes on if the
- * file is missing; dash does neither.
+ * The shell ends by starting a second shell, which stops itself so that we can read its
+ * /proc/PID/environ. That result is exact, and needs no program from the image except the shell.
+ * The aliases imitate Apptainer's built-in shell, which knows "source" and continues if the file is
+ * missing; dash does neither.
  */
 static const char images_part[] =
 	"[ -n \"$BASH_VERSION\" ] || alias source='command .' .='command .'\n"
 	"for berth_script in " SCRIPTS "/*.sh; do\n"
 	"  [ -f \"$berth_script\" ] && \\. \"$berth_script\"\n"
-	/* As Apptainer does after the variables that came from Docker. */
+	/* Apptainer extends PATH like this after the variables that came from Docker. */
 	"  case $berth_script in */10-docker.sh | */10-docker2singularity.sh)\n"
 	"    for berth_dir in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do\n"
 	"      case :$PATH: in *:$berth_dir:*) ;; *) PATH=$PATH:$berth_dir ;; esac\n"
@@ -31,8 +32,8 @@ static const char images_part[] =
 /* With -p, bash does not read the file that BASH_ENV names. */
 static const char ending[] = "exec \"$0\" ${BASH_VERSION:+-p} -c 'kill -STOP $$; :'\n";
 
-static _Noreturn void become_shell(const char *shell, const char *script,
-				   const struct environment *environment)
+static _Noreturn void exec_shell(const char *shell, const char *script,
+				 const struct environment *environment)
 {
 	/* As under Apptainer, the host's variables are hidden from the scripts. */
 	struct environment visible = { 0 };
@@ -42,7 +43,7 @@ static _Noreturn void become_shell(const char *shell, const char *script,
 	list_each (variable, environment)
 		if (variable->precedence == FROM_IMAGE || variable->precedence == FROM_BERTH)
 			environment_set(&visible, *variable);
-	/* Standard input and output are the job's. */
+	/* The scripts must not use standard input and output, which belong to the job. */
 	if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
 	    privileges_drop(false, &err) == 0)
 		execle(shell, shell, "-c", script, shell, NULL, environment_export(&visible));
@@ -68,10 +69,10 @@ int env_scripts_run(bool with_images, const char *late_script, struct environmen
 
 	if (child == 0) {
 		die_with_parent(parent);
-		become_shell(shell,
-			     format("%s%s\n%s", with_images ? images_part : "",
-				    late_script ? late_script : "", ending),
-			     environment);
+		exec_shell(shell,
+			   format("%s%s\n%s", with_images ? images_part : "",
+				  late_script ? late_script : "", ending),
+			   environment);
 	}
 	if (child < 0 || waitpid(child, &status, WUNTRACED) < 0)
 		return fail_errno(err, "run the image's scripts in " SCRIPTS);

@@ -1,10 +1,12 @@
-/* The environment of an Apptainer image whose scripts only a shell can read. */
+/* Computes the environment of an Apptainer image whose scripts need a shell. */
 #pragma once
 
 #include "runtime/base/error.h"
 #include "runtime/plan/plan.h"
 
-/* Inside the new root: runs them if asked, then any late_script, without privileges; and adds what
- * is exported. */
+/*
+ * Call this inside the new root. It runs the image's scripts if with_images is set, and then any
+ * late_script, without privileges. The variables that they export are added to the environment.
+ */
 int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
 		    struct error *err);

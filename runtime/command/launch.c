@@ -43,7 +43,7 @@ static void repair_scripts(const struct words *paths)
 	struct error err;
 
 	list_each (path, paths)
-		if (script_mend(*path, &err) < 0)
+		if (script_repair(*path, &err) < 0)
 			say_error("%s", err.text);
 }
 
@@ -94,7 +94,7 @@ int launch_command(struct launch *launch, struct error *err)
 		return STATUS_FAILED;
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
 	job_state_add_ready(plan->job_state, environment_export(&launch->environment));
-	command_become(&command, &launch->environment, err);
+	command_exec(&command, &launch->environment, err);
 	job_state_add(plan->job_state, "ready", "");
 	return command.failure_status;
 }

@@ -17,8 +17,7 @@ struct launch {
 	sigset_t signal_mask;
 	/* Set this if another rank has already printed the plan's hints. */
 	bool omits_hints;
-	/* Runs without privileges, just before the exec. It may fork, and return only in the child.
-	 */
+	/* Runs without privileges, just before the exec. If it forks, only the child returns. */
 	int (*before_exec)(const struct launch *launch, struct error *err);
 	void *context;
 };

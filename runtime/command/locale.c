@@ -21,11 +21,14 @@ struct archive_header {
 	uint32_t names_offset, names_used;
 };
 
-/* Of LANGUAGE_TERRITORY.ENCODING@MODIFIER, as glibc spells it in files: UTF-8 is utf8. */
+/*
+ * Returns the encoding in LANGUAGE_TERRITORY.ENCODING@MODIFIER, spelt as in glibc's file names:
+ * UTF-8 becomes utf8.
+ */
 static const char *encoding_of(const char *locale)
 {
 	const char *dot = strchr(locale, '.');
-	/* macOS sends LC_CTYPE=UTF-8 along with ssh. */
+	/* ssh from macOS sends LC_CTYPE=UTF-8. */
 	char *encoding = text_copy(dot			    ? text_before(dot + 1, "@")
 				   : equal(locale, "UTF-8") ? locale
 							    : ""),
@@ -78,7 +81,7 @@ static struct words installed_locales(void)
 	return locales;
 }
 
-/* musl takes any name, and always means UTF-8. */
+/* The alternative is musl, which accepts any locale name and always uses UTF-8. */
 static bool has_glibc(void)
 {
 	scoped(globfree) glob_t found = { 0 };
@@ -86,7 +89,7 @@ static bool has_glibc(void)
 	return glob("/lib{,64}/ld-linux*", GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0;
 }
 
-/* Another language would change how numbers are written, so it comes last. */
+/* A locale of another language would change how numbers are written, so it is the last choice. */
 static const char *nearest(const struct words *installed, const char *locale)
 {
 	const char *encoding = encoding_of(locale);
@@ -107,7 +110,7 @@ void locale_adapt(struct environment *environment)
 {
 	struct words installed = { 0 };
 
-	/* The image then keeps its locales elsewhere. */
+	/* With these variables, the image keeps its locales in another place. */
 	if (environment_get(environment, "LOCPATH") ||
 	    environment_get(environment, "LOCALE_ARCHIVE"))
 		return;

@@ -1,8 +1,10 @@
-/* With a locale that is not installed, Perl and R warn and C++ aborts. Runs inside the new root. */
+/* Adapts the locale, because Perl and R warn and C++ programs abort if it is not installed. */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
-/* Replaces each locale of the host's that the image lacks by one that it has, in the same encoding.
+/*
+ * Call this inside the new root. It replaces each locale from the host that the image lacks with an
+ * installed locale of the same encoding.
  */
 void locale_adapt(struct environment *environment);

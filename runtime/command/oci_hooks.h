@@ -12,6 +12,6 @@ bool oci_hooks_at(const struct plan *plan, enum hook_stage stage);
 /* Writes config.json into bundle, whose directory "root" is the job's root. */
 int oci_hooks_write_bundle(const struct plan *plan, const char *bundle, struct error *err);
 
-/* One at a time and in order, up to the first that fails. pid is the container's. */
+/* Runs the stage's hooks one at a time, and stops at the first failure. pid is the container's. */
 int oci_hooks_run(const struct plan *plan, enum hook_stage stage, const char *bundle, pid_t pid,
 		  struct error *err);

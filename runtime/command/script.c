@@ -7,12 +7,12 @@
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 
-/* How much is looked at to tell text from binary, and Windows from Unix. */
+/* This much of a file is read to distinguish text from binary, and Windows from Unix. */
 #define HEAD_SIZE (8 * KIB)
-#define COVERED_SCRIPT_MAX (64 * MIB)
+#define COPIED_SCRIPT_MAX (64 * MIB)
 /* The shortest limit on the #! line among the kernels that berth runs on. */
 #define KERNEL_LINE_MAX 127
-/* /dev is the one tmpfs of its own that every job has. */
+/* The copy goes in /dev, the only private tmpfs that every job has. */
 #define CLEAN_COPY "/dev/.berth-script-%d"
 
 static const struct {
@@ -24,34 +24,34 @@ static const struct {
 	{ "*.jl", "julia" },
 };
 
-static int cover(const char *path, bool from_windows)
+static int mount_copy_over(const char *path, bool from_windows)
 {
 	const char *copy = format(CLEAN_COPY, getpid());
 	struct bytes contents;
 
-	if (file_read(AT_FDCWD, path, COVERED_SCRIPT_MAX, &contents) < 0 ||
+	if (file_read(AT_FDCWD, path, COPIED_SCRIPT_MAX, &contents) < 0 ||
 	    file_write(AT_FDCWD, copy, contents.data,
 		       from_windows ? user_text_decode(contents.data, contents.size)
 				    : contents.size,
 		       0500) < 0 ||
-	    /* ENOENT: another rank has covered it meanwhile, with a copy that has no name. */
+	    /* ENOENT means that another rank has just mounted its own unlinked copy there. */
 	    (mount(copy, path, NULL, MS_BIND, NULL) < 0 && errno != ENOENT))
 		return -1;
 	unlink(copy);
 	return 0;
 }
 
-int script_cover(const char *path, struct error *err)
+int script_mount_converted(const char *path, struct error *err)
 {
-	if (cover(path, true) == 0)
+	if (mount_copy_over(path, true) == 0)
 		return 0;
 	error_set_errno(err, "%s was saved on Windows, and a clean copy cannot be made", path);
 	return fail_advice(err, "convert it with dos2unix");
 }
 
-int script_cover_executable(const char *path, struct error *err)
+int script_mount_executable(const char *path, struct error *err)
 {
-	if (access(path, X_OK) == 0 || cover(path, false) == 0)
+	if (access(path, X_OK) == 0 || mount_copy_over(path, false) == 0)
 		return 0;
 	error_set_errno(err, "%s has no execute bit, and a copy with one cannot be made", path);
 	return fail_advice(err, "run chmod +x on it");
@@ -98,7 +98,7 @@ int script_read(const char *path, struct script *script, struct error *err)
 		return fail(err,
 			    "cannot run %s: its lines end in CR alone; convert it with mac2unix",
 			    path);
-	/* A script that carries an archive has NULs too, and must be left as it is. */
+	/* A script with an embedded archive contains NULs too, and must not be converted. */
 	if (head.form == TEXT_BINARY && !after(head.text, "#!"))
 		return 0;
 	script->from_windows = head.form == TEXT_WINDOWS;
@@ -109,11 +109,12 @@ int script_read(const char *path, struct script *script, struct error *err)
 	return 0;
 }
 
-int script_mend(const char *path, struct error *err)
+int script_repair(const char *path, struct error *err)
 {
 	struct script script;
 
 	if (script_read(path, &script, err) < 0)
 		return -1;
-	return script.from_windows ? script_cover(path, err) : script_cover_executable(path, err);
+	return script.from_windows ? script_mount_converted(path, err)
+				   : script_mount_executable(path, err);
 }

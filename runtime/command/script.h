@@ -1,4 +1,4 @@
-/* Job scripts as people upload them: without #!, or saved on Windows. */
+/* Handles job scripts as people upload them: without #!, or saved on Windows. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,18 +6,18 @@
 #include "runtime/base/error.h"
 
 struct script {
-	const char *interpreter; /* NULL: the file is no script */
+	const char *interpreter; /* NULL: the file is not a script */
 	const char *argument;	 /* the rest of the #! line, or NULL */
-	bool kernel_can_start;	 /* given an execute bit */
+	bool kernel_can_start;	 /* execve can run the script if it has an execute bit */
 	bool from_windows;
-	bool is_guessed; /* it has no #! */
+	bool is_guessed; /* the script has no #! line */
 };
 
-/* Finds out what runs the file at path. */
+/* Finds out which interpreter runs the file at path. */
 int script_read(const char *path, struct script *script, struct error *err);
-/* Mounts a clean copy over one from Windows, so that the file is untouched and $0 stays true. */
-int script_cover(const char *path, struct error *err);
-/* Likewise an exact copy that has an execute bit, unless the file has one. */
-int script_cover_executable(const char *path, struct error *err);
-/* Whichever of the two the file needs. */
-int script_mend(const char *path, struct error *err);
+/* Mounts a converted copy over a script from Windows, so the file and $0 stay unchanged. */
+int script_mount_converted(const char *path, struct error *err);
+/* Mounts an exact copy with an execute bit over the file, unless the file is executable. */
+int script_mount_executable(const char *path, struct error *err);
+/* Calls whichever of the two functions above the file needs. */
+int script_repair(const char *path, struct error *err);

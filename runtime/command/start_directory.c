@@ -16,7 +16,8 @@ static bool leads_to_mount(const struct plan *plan, const char *path)
 	return false;
 }
 
-/* An empty one is a mount point for the user's data, and mount points and dot files do not fill it.
+/*
+ * An empty directory is only a mount point for user data. Mount points and dot files do not count.
  */
 static bool holds_files(const struct plan *plan, const char *directory)
 {

@@ -10,7 +10,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/host/seccomp_filters.h"
 
-/* With SETFCAP, rpm's file capabilities can really be set. apk runs its scripts through chroot. */
+/* rpm needs CAP_SETFCAP to set file capabilities, and apk runs its scripts through chroot. */
 static const cap_value_t root_capabilities[] = { CAP_CHOWN,	      CAP_DAC_OVERRIDE,
 						 CAP_DAC_READ_SEARCH, CAP_FOWNER,
 						 CAP_FSETID,	      CAP_SETFCAP,
@@ -27,7 +27,7 @@ static int drop_capabilities(bool as_root, struct error *err)
 	    (count && (cap_set_flag(kept, CAP_PERMITTED, count, root_capabilities, CAP_SET) < 0 ||
 		       cap_set_flag(kept, CAP_EFFECTIVE, count, root_capabilities, CAP_SET) < 0)))
 		return fail_errno(err, "choose capabilities");
-	/* The bounding set first: emptying it takes CAP_SETPCAP. */
+	/* Drop the bounding set first, because that needs CAP_SETPCAP. */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
 		cap_flag_value_t is_kept = CAP_CLEAR;
 
@@ -65,7 +65,9 @@ int privileges_pass_on(struct error *err)
 
 	if (!all || cap_set_proc(all) < 0)
 		return fail_errno(err, "make capabilities inheritable");
-	/* We are not uid 0, so only ambient ones survive an exec. They go with the permitted ones.
+	/*
+	 * We are not uid 0, so only ambient capabilities survive an exec. The kernel clears them
+	 * when the permitted set is dropped.
 	 */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
 		if (cap_set_ambient(capability, CAP_SET) < 0)

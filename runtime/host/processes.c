@@ -115,7 +115,7 @@ bool process_is_runnable(pid_t pid)
 	return false;
 }
 
-/* By the link's text, as a stat could wait for a dead file server. */
+/* This reads the link's text, because stat could block on a dead file server. */
 ino_t process_pipe(pid_t pid, int fd)
 {
 	char name[32], link[64] = "";
@@ -158,12 +158,14 @@ bool job_scope_has_child(const struct job_scope *job, pid_t child)
 {
 	if (child == job->command || !job->user_namespace)
 		return child == job->command;
-	/* A program that its user may run but not read hides its namespaces, but not its ids. */
+	/*
+	 * A program that is executable but not readable hides its namespaces, but not its id map.
+	 */
 	return process_is_in_user_namespace(child, job->user_namespace) ||
 	       (errno == EACCES && !maps_ids_as_we_do(child));
 }
 
-/* Every process of the node with its parent, for a kernel that does not list children. */
+/* Maps every process of the node to its parent, for kernels that do not list children. */
 struct parent_table {
 	bool is_needed;
 	struct processes pids, parents;

@@ -26,7 +26,7 @@ static void copy_size(int master)
 		ioctl(master, TIOCSWINSZ, &size);
 }
 
-/* Not openpty, which in an older glibc wants to give it to the group tty. */
+/* This avoids openpty, which in older versions of glibc tries to give the terminal to group tty. */
 int terminal_open_inside(int socket)
 {
 	auto_close int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -48,8 +48,11 @@ int terminal_open_inside(int socket)
 
 struct relay {
 	int master;
-	char typed[4096]; /* and not yet taken by the job, which must not keep us from showing its
-			     output */
+	/*
+	 * Input that the job has not read yet. It is buffered so that it cannot block the job's
+	 * output.
+	 */
+	char typed[4096];
 	size_t waiting;
 };
 
@@ -61,7 +64,7 @@ static bool show_output(const struct relay *self)
 	return size > 0 && write_all(STDOUT_FILENO, text, (size_t)size) == 0;
 }
 
-static bool take_input(struct relay *self)
+static bool read_input(struct relay *self)
 {
 	ssize_t size = read(STDIN_FILENO, self->typed, sizeof self->typed);
 
@@ -69,7 +72,7 @@ static bool take_input(struct relay *self)
 	return size > 0;
 }
 
-static void give_input(struct relay *self)
+static void write_input(struct relay *self)
 {
 	ssize_t size = write(self->master, self->typed, self->waiting);
 
@@ -77,7 +80,7 @@ static void give_input(struct relay *self)
 		memmove(self->typed, self->typed + size, self->waiting -= (size_t)size);
 }
 
-static void heed_signal(const struct relay *self, int signals, pid_t child)
+static void handle_signal(const struct relay *self, int signals, pid_t child)
 {
 	struct signalfd_siginfo info;
 
@@ -106,11 +109,11 @@ static int run_relay(struct relay *self, int signals, pid_t child)
 
 		poll(events, COUNT(events), signals < 0 ? 100 : -1);
 		if (events[SIGNALS].revents)
-			heed_signal(self, signals, child);
-		if (events[INPUT].revents && !(has_input = take_input(self)))
+			handle_signal(self, signals, child);
+		if (events[INPUT].revents && !(has_input = read_input(self)))
 			kill(child, SIGHUP);
 		if (events[MASTER].revents & POLLOUT)
-			give_input(self);
+			write_input(self);
 		if ((events[MASTER].revents & ~POLLOUT) && !show_output(self))
 			has_master = errno == EAGAIN;
 	}
@@ -139,7 +142,7 @@ int terminal_relay(int master, pid_t child)
 	return status;
 }
 
-static bool key_comes(int seconds)
+static bool wait_for_key(int seconds)
 {
 	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 1000 * seconds) >
 	       0;
@@ -147,20 +150,20 @@ static bool key_comes(int seconds)
 
 int terminal_ask_for_key(const char *situation, const char *question, int seconds)
 {
-	struct termios before, keywise;
+	struct termios before, unbuffered;
 	char key = 0;
 
 	if (!terminal_is_ours() || !isatty(STDERR_FILENO) || tcgetattr(STDIN_FILENO, &before) < 0)
 		return 0;
-	keywise = before;
-	keywise.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ISIG);
-	keywise.c_cc[VMIN] = 1;
-	tcsetattr(STDIN_FILENO, TCSANOW, &keywise);
-	/* What was typed ahead is for the user's own shell. */
-	if (!key_comes(0)) {
+	unbuffered = before;
+	unbuffered.c_lflag &= ~(tcflag_t)(ICANON | ECHO | ISIG);
+	unbuffered.c_cc[VMIN] = 1;
+	tcsetattr(STDIN_FILENO, TCSANOW, &unbuffered);
+	/* Keys that were typed ahead are meant for the user's shell, so they are left unread. */
+	if (!wait_for_key(0)) {
 		say("%s", situation);
 		say("%s", question);
-		if (key_comes(seconds) && read(STDIN_FILENO, &key, 1) != 1)
+		if (wait_for_key(seconds) && read(STDIN_FILENO, &key, 1) != 1)
 			key = 0;
 	}
 	tcsetattr(STDIN_FILENO, TCSANOW, &before);

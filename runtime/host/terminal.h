@@ -1,16 +1,24 @@
-/* A guest's terminal. The caller's has no name in the job, so it gets one of the job's own, and a
- * relay. */
+/*
+ * Terminal handling. The caller's terminal has no name inside the job, so an exec session gets a
+ * pseudo-terminal from the job's /dev/pts, and berth relays between the two.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Whether input and output are a terminal of which we are the foreground. */
+/* Returns whether input and output are a terminal, with this process in the foreground. */
 bool terminal_is_ours(void);
-/* In the job: makes a new one this process's, and sends its other end. Failure is in errno. */
+/*
+ * Call this inside the job. It opens a new controlling terminal and sends the master over the
+ * socket. Failures are reported in errno.
+ */
 int terminal_open_inside(int socket);
-/* Outside, with all signals blocked: until child ends. Returns its status, as from waitpid. */
+/*
+ * Call this outside the job, with all signals blocked. It relays until child ends, and returns the
+ * child's status as waitpid does.
+ */
 int terminal_relay(int master, pid_t child);
 
-/* Says both lines and waits for one key. 0 if none comes, or if nobody is there to ask. */
+/* Prints both lines and waits for one key. Returns 0 on a timeout, or without a terminal. */
 int terminal_ask_for_key(const char *situation, const char *question, int seconds);

@@ -8,7 +8,7 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
-struct obstacle {
+struct diagnosis {
 	const char *cause, *fix;
 };
 
@@ -20,23 +20,23 @@ static const char *read_text(const char *path)
 	return text_trimmed(text);
 }
 
-static const char *set_for_good(const char *setting)
+static const char *sysctl_command(const char *setting)
 {
 	return format("as root: echo %s >/etc/sysctl.d/90-berth.conf && sysctl --system", setting);
 }
 
-static struct obstacle find_limit(void)
+static struct diagnosis find_limit(void)
 {
 	bool of_mounts = equal(read_text("/proc/sys/user/max_mnt_namespaces"), "0");
 	const char *name = of_mounts ? "max_mnt_namespaces" : "max_user_namespaces";
 
-	return (struct obstacle){ format("this node allows no more of them, as user.%s is %s", name,
-					 read_text(path_join("/proc/sys/user", name))),
-				  format("raise user.%s, %s", name,
-					 set_for_good(format("user.%s=15000", name))) };
+	return (struct diagnosis){ format("this node allows no more of them, as user.%s is %s",
+					  name, read_text(path_join("/proc/sys/user", name))),
+				   format("raise user.%s, %s", name,
+					  sysctl_command(format("user.%s=15000", name))) };
 }
 
-static struct obstacle find_denial(void)
+static struct diagnosis find_denial(void)
 {
 	const char *label = read_text("/proc/self/attr/current"),
 		   *status = read_text("/proc/self/status");
@@ -46,34 +46,36 @@ static struct obstacle find_denial(void)
 	const char *berth = text_shell_word(path_installed("bin/berth"));
 
 	if (equal(read_text("/proc/sys/kernel/unprivileged_userns_clone"), "0"))
-		return (struct obstacle){ "they are turned off on this node",
-					  set_for_good("kernel.unprivileged_userns_clone=1") };
-	/* Ubuntu moves a process into this profile when it makes one. Any other is a container's.
+		return (struct diagnosis){ "they are turned off on this node",
+					   sysctl_command("kernel.unprivileged_userns_clone=1") };
+	/*
+	 * Ubuntu moves a process that creates a user namespace into the profile
+	 * unprivileged_userns. Any other enforced profile belongs to a container.
 	 */
 	if (ends_with(label, "(enforce)") && !strstr(label, "unprivileged_userns"))
-		return (struct obstacle){
+		return (struct diagnosis){
 			format("the AppArmor profile %s forbids them, or mounts in them", label),
 			"in a pod, set securityContext.appArmorProfile.type to Unconfined"
 		};
 	if (equal(read_text("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"), "1"))
-		return (struct obstacle){
+		return (struct diagnosis){
 			"AppArmor restricts them to programs that have a profile",
 			format("as root: %s doctor --apparmor-profile >/etc/apparmor.d/berth && "
 			       "apparmor_parser -r /etc/apparmor.d/berth",
 			       berth)
 		};
 	if (strstr(status, "\nSeccomp:\t2"))
-		return (struct obstacle){
+		return (struct diagnosis){
 			"a seccomp filter forbids them, as a pod's default one does",
 			"in a pod, set securityContext.seccompProfile.type to Unconfined"
 		};
 	if (in_container)
-		return (struct obstacle){
+		return (struct diagnosis){
 			"the container that berth runs in may not map its user, or make mounts",
 			"in a pod, set securityContext.runAsUser to another than 0, and its "
 			"AppArmor profile to Unconfined"
 		};
-	return (struct obstacle){
+	return (struct diagnosis){
 		"a chroot or a security module forbids them",
 		"start berth outside any chroot, and look for a denial in the audit log"
 	};
@@ -82,14 +84,14 @@ static struct obstacle find_denial(void)
 int userns_diagnose(struct error *err)
 {
 	int number = errno;
-	struct obstacle found =
+	struct diagnosis found =
 		number == ENOSPC		      ? find_limit()
 		: number == EPERM || number == EACCES ? find_denial()
 		: number == EINVAL || number == ENOSYS
-			? (struct obstacle){ "this kernel lacks them",
-					     "boot one that has CONFIG_USER_NS" }
-			: (struct obstacle){ "the node is short of memory or processes",
-					     "try again, and see ulimit -u" };
+			? (struct diagnosis){ "this kernel lacks them",
+					      "boot one that has CONFIG_USER_NS" }
+			: (struct diagnosis){ "the node is short of memory or processes",
+					      "try again, and see ulimit -u" };
 
 	error_set(err, "set up a user namespace: %s: %s; %s", strerror(number), found.cause,
 		  found.fix);

@@ -20,8 +20,8 @@
 #include "runtime/supervision/supervise.h"
 
 /*
- * The first process of a PID namespace gets only the signals that it handles, so it must not
- * be the command. It stays behind as init, and only its child returns.
+ * The first process of a PID namespace gets only the signals that it handles, so it must not be the
+ * command. This process becomes init, and only its child returns.
  */
 static int fork_from_init(const struct container *container, struct error *err)
 {
@@ -50,7 +50,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	_exit(0);
 }
 
-/* Files get their times from a clock that lags by up to a tick, so that tick is waited out. */
+/* File times come from a clock that lags by up to one tick, so this waits until that has passed. */
 static void mark_root_ready(const struct scratch *scratch)
 {
 	struct timespec tick;
@@ -76,7 +76,7 @@ static int enter_root(struct container *container, struct environment *environme
 	return command_enter_directory(plan->directory, &plan->other_directories, environment, err);
 }
 
-/* It stays behind in the command's place, and only its child returns. */
+/* Keeps this process alive after the command, so that the job goes on. Only the child returns. */
 static int linger(const struct container *container, const struct environment *environment,
 		  struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The new process, from its birth in the namespaces to the exec of the command. */
+/* The container process, from its creation in the namespaces to the exec of the command. */
 #pragma once
 
 #include <limits.h>
@@ -7,12 +7,14 @@
 #include "runtime/namespaces/ranks.h"
 #include "runtime/root/rootfs.h"
 
-/* Written in the container and read by the supervisor. */
+/* The container writes this report, and the supervisor reads it. */
 struct container_report {
 	int failure_status; /* 0 unless the start failed */
 	struct error error;
 	struct rootfs_report root;
-	/* From the init of a PID namespace, which cannot die of a signal to show it. */
+	/*
+	 * The init of a PID namespace reports these, because it cannot die of the command's signal.
+	 */
 	bool init_saw_end;
 	int command_status;
 	struct leftovers leftovers;
@@ -24,9 +26,10 @@ struct container {
 	struct image_server server;
 	struct ranks ranks;
 	pid_t supervisor;
-	int to_supervisor; /* a socket that the exec closes, if the supervisor listens; or -1 */
+	/* A socket that the exec closes, or -1 if the supervisor does not listen. */
+	int to_supervisor;
 	int to_monitor;
-	sigset_t signal_mask; /* as berth got it */
+	sigset_t signal_mask; /* the mask that berth was started with */
 	struct container_report *report;
 };
 

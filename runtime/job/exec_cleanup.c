@@ -10,19 +10,19 @@
 #include "runtime/state/scratch_layout.h"
 
 #define POLL_SECONDS 0.01
-/* A guest does not hold a job's end up for longer. */
+/* An exec session may delay the end of the job by at most this long. */
 #define GRACE_SECONDS_MAX 5.0
 
 void exec_sessions_end(int scratch, int mounts, double grace_seconds)
 {
 	double kill_at = clock_now() + MIN(grace_seconds, GRACE_SECONDS_MAX);
-	scoped(processes_free) struct processes told = { 0 };
+	scoped(processes_free) struct processes signalled = { 0 };
 	struct stat namespace;
 
 	if (scratch < 0 || !file_exists(scratch, SCRATCH_EXEC_SESSIONS) ||
 	    fstat(mounts, &namespace) < 0)
 		return;
-	/* Not for ever: one that hangs in a driver or on NFS does not die. */
+	/* The wait is bounded, because a process that hangs in a driver or on NFS does not die. */
 	for (; clock_now() < kill_at + GRACE_SECONDS_MAX; clock_sleep(POLL_SECONDS)) {
 		scoped(processes_free) struct processes left =
 			processes_in_mount_namespace(namespace.st_ino);
@@ -32,9 +32,9 @@ void exec_sessions_end(int scratch, int mounts, double grace_seconds)
 		for (const pid_t *pid = left.pids; pid < left.pids + left.count; pid++) {
 			if (clock_now() >= kill_at)
 				kill(*pid, SIGKILL);
-			if (processes_contain(&told, *pid))
+			if (processes_contain(&signalled, *pid))
 				continue;
-			processes_add(&told, *pid);
+			processes_add(&signalled, *pid);
 			kill(*pid, SIGTERM);
 			kill(*pid, SIGHUP);
 			kill(*pid, SIGCONT);

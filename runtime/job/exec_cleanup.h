@@ -1,5 +1,7 @@
 #pragma once
 
-/* For the job's own berth, at its end: hangs up on the guests, which are all that are left in its
- * mount namespace. */
+/*
+ * The supervisor calls this when the job ends. It hangs up on the exec sessions, which are the only
+ * processes left in the job's mount namespace.
+ */
 void exec_sessions_end(int scratch, int mounts, double grace_seconds);

@@ -21,13 +21,13 @@
 
 #define POLL_SECONDS 0.01
 
-struct stay {
+struct exec_state {
 	struct job_state *job;
 	const struct exec_session *session;
 	struct namespaces namespaces;
-	int to_parent; /* for a new terminal, or -1 */
+	int to_parent; /* the socket that carries a new terminal, or -1 */
 	sigset_t signal_mask;
-	struct error *failure; /* shared */
+	struct error *failure; /* in memory shared with the child */
 };
 
 static int has_ended(struct error *err)
@@ -35,14 +35,14 @@ static int has_ended(struct error *err)
 	return fail(err, "it has ended; see berth ps");
 }
 
-static int arrive(struct stay *stay, struct error *err)
+static int join_job(struct exec_state *self, struct error *err)
 {
-	struct job_state *job = stay->job;
+	struct job_state *job = self->job;
 	struct cpus cpus;
 
 	if (job_state_open(job) < 0)
 		return errno == ESRCH ? has_ended(err) : fail_errno(err, "reach its berth");
-	while (!job_state_get(job, "ready") || namespaces_borrow(job, &stay->namespaces) < 0) {
+	while (!job_state_get(job, "ready") || namespaces_borrow(job, &self->namespaces) < 0) {
 		clock_sleep(POLL_SECONDS);
 		if (!job_state_refresh(job))
 			return has_ended(err);
@@ -55,62 +55,62 @@ static int arrive(struct stay *stay, struct error *err)
 	if (sched_getaffinity((pid_t)job_state_get_number(job, "command_pid"), sizeof cpus,
 			      cpus.sets) == 0)
 		sched_setaffinity(0, sizeof cpus, cpus.sets);
-	/* Only a child is born in a PID namespace. */
-	if (namespaces_join(&stay->namespaces, NAMESPACE_USER, NAMESPACE_PID) < 0)
+	/* Joining a PID namespace affects only later children, so it has to precede the fork. */
+	if (namespaces_join(&self->namespaces, NAMESPACE_USER, NAMESPACE_PID) < 0)
 		return fail_errno(err, "join its namespaces");
 	return 0;
 }
 
-static struct environment environment_for(const struct stay *stay, const char *directory)
+static struct environment environment_for(const struct exec_state *self, const char *directory)
 {
-	struct words assignments = job_state_get_all(stay->job, "env");
+	struct words assignments = job_state_get_all(self->job, "env");
 	struct environment environment = { 0 };
 
 	list_each (assignment, &assignments)
-		if (!stay->session->has_whole_environment)
+		if (!self->session->has_whole_environment)
 			environment_put(&environment, *assignment, FROM_IMAGE,
 					origin_of(ORIGIN_FEATURE, "the job"));
 	environment_set(&environment,
 			(struct variable){ "PWD", directory, FROM_BERTH, origin_of(ORIGIN_BERTH) });
-	list_each (variable, &stay->session->environment)
+	list_each (variable, &self->session->environment)
 		environment_set(&environment, *variable);
 	return environment;
 }
 
 static int open_terminal(const struct launch *launch, struct error *err)
 {
-	const struct stay *stay = launch->context;
+	const struct exec_state *self = launch->context;
 
-	if (stay->to_parent >= 0 && terminal_open_inside(stay->to_parent) < 0)
+	if (self->to_parent >= 0 && terminal_open_inside(self->to_parent) < 0)
 		return fail_errno(err, "open a terminal in the job");
 	return 0;
 }
 
 /* Returns only after a failure, with the status to exit with. */
-static int enter(struct stay *stay, struct error *err)
+static int enter(struct exec_state *self, struct error *err)
 {
-	const struct exec_session *session = stay->session;
+	const struct exec_session *session = self->session;
 	const struct plan plan = {
 		.command = session->command,
 		.choices = session->choices,
 		.late_script = session->late_script,
-		.directory = path_normal(job_state_get(stay->job, "directory"),
+		.directory = path_normal(job_state_get(self->job, "directory"),
 					 session->directory ? session->directory : "."),
-		.identity.as_root = job_state_get(stay->job, "root"),
+		.identity.as_root = job_state_get(self->job, "root"),
 		.job_state = -1,
 	};
 	struct launch launch = {
 		.plan = &plan,
-		.environment = environment_for(stay, plan.directory),
-		.signal_mask = stay->signal_mask,
+		.environment = environment_for(self, plan.directory),
+		.signal_mask = self->signal_mask,
 		.before_exec = open_terminal,
-		.context = stay,
+		.context = self,
 	};
 
-	if (namespaces_join(&stay->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
+	if (namespaces_join(&self->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
 		return error_set_errno(err, "join its namespaces"), STATUS_FAILED;
 	/* If the job ends after this check, its supervisor finds this process and ends it. */
-	if (job_state_has_ended(stay->job))
+	if (job_state_has_ended(self->job))
 		return has_ended(err), STATUS_FAILED;
 	if (command_enter_directory(plan.directory, &session->other_directories,
 				    &launch.environment, err) < 0)
@@ -118,7 +118,7 @@ static int enter(struct stay *stay, struct error *err)
 	return launch_command(&launch, err);
 }
 
-/* What the command leaves behind lives on in the job, so this is no subreaper. */
+/* This process is not a subreaper, because the command's leftover processes live on in the job. */
 static int wait_for(pid_t child, const struct exec_session *session, int from_child)
 {
 	struct supervision watch = { .job = { getpid(), child, 0 }, .hangs_up = session->is_shell };
@@ -133,20 +133,20 @@ static int wait_for(pid_t child, const struct exec_session *session, int from_ch
 int exec_session_run(struct job_state *job, const struct exec_session *session, int *status,
 		     struct error *err)
 {
-	struct stay stay = { job, session, NAMESPACES_NONE, -1,
-			     .failure = mmap(NULL, sizeof *err, PROT_READ | PROT_WRITE,
-					     MAP_SHARED | MAP_ANONYMOUS, -1, 0) };
+	struct exec_state self = { job, session, NAMESPACES_NONE, -1,
+				   .failure = mmap(NULL, sizeof *err, PROT_READ | PROT_WRITE,
+						   MAP_SHARED | MAP_ANONYMOUS, -1, 0) };
 	int pair[2] = { -1, -1 };
 	pid_t parent = getpid();
 
 	*status = W_EXITCODE(STATUS_FAILED, 0);
-	if (stay.failure == MAP_FAILED ||
+	if (self.failure == MAP_FAILED ||
 	    (terminal_is_ours() && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0))
 		return fail_errno(err, "prepare to join it");
-	if (arrive(&stay, err) < 0)
+	if (join_job(&self, err) < 0)
 		return -1;
-	stay.to_parent = pair[1];
-	stay.signal_mask = supervise_block_signals();
+	self.to_parent = pair[1];
+	self.signal_mask = supervise_block_signals();
 
 	auto_close int from_child = pair[0];
 	pid_t child = fork();
@@ -154,17 +154,17 @@ int exec_session_run(struct job_state *job, const struct exec_session *session, 
 	if (child == 0) {
 		die_with_parent(parent);
 
-		int failure_status = enter(&stay, err);
+		int failure_status = enter(&self, err);
 
-		*stay.failure = *err;
+		*self.failure = *err;
 		_exit(failure_status);
 	}
 	if (child < 0)
 		return job_state_refresh(job) ? fail_errno(err, "start a process in it")
 					      : has_ended(err);
-	close_fd(&stay.to_parent);
-	namespaces_close(&stay.namespaces);
+	close_fd(&self.to_parent);
+	namespaces_close(&self.namespaces);
 	*status = wait_for(child, session, from_child);
-	*err = *stay.failure;
+	*err = *self.failure;
 	return *err->text ? -1 : 0;
 }

@@ -15,7 +15,7 @@
 #include "runtime/root/layers.h"
 #include "runtime/state/scratch.h"
 
-/* Any directory does, in a namespace that ends at once. */
+/* Any directory will do, because the namespace ends at once. */
 #define STAGE "/sys"
 
 static int try_namespaces(const struct plan *plan, struct error *err)
@@ -27,7 +27,9 @@ static int try_namespaces(const struct plan *plan, struct error *err)
 	return mount("tmpfs", STAGE, "tmpfs", 0, NULL) < 0 ? userns_diagnose(err) : 0;
 }
 
-/* It mounts even where the upper layer cannot record that a directory was replaced. */
+/*
+ * An overlay mounts even if its upper layer cannot record a replaced directory, so test that too.
+ */
 static int try_overlay(const struct plan *plan, struct error *err)
 {
 	if (make_directories(AT_FDCWD, STAGE "/image/old/inner", 0755) < 0 ||
@@ -80,7 +82,7 @@ static _Noreturn void try_each(const struct plan *plan, const struct scratch *sc
 		try_namespaces, try_overlay, try_fuse, try_proc, try_filter
 	};
 
-	/* Without scratch only the overlay fails. */
+	/* Without a scratch directory, only the overlay test fails. */
 	if (chdir(scratch->path ? scratch->path : "/proc") < 0)
 		_exit(STATUS_FAILED);
 	for (enum feature feature = 0;

@@ -1,4 +1,4 @@
-/* Tries what a start asks of the kernel, step by step, in namespaces that end at once. */
+/* Tries each kernel feature that a start needs, in short-lived namespaces. */
 #pragma once
 
 #include "runtime/base/error.h"
@@ -18,6 +18,6 @@ struct feature_probe {
 	struct error why_not[FEATURE_COUNT];
 };
 
-/* Of the plan it takes the identity and the scratch. Without namespaces, nothing else is tried. */
+/* Uses only the plan's identity and scratch. If namespaces fail, nothing else is tried. */
 int feature_probe_run(const struct plan *plan, struct feature_probe *feature_probe,
 		      struct error *err);

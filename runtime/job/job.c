@@ -27,11 +27,11 @@ struct job {
 	struct supervision watch;
 	struct monitor monitor;
 	struct watchdog watchdog;
-	struct tally tally; /* if it shares no limit */
+	struct memory_sample sample; /* used if the job shares no limit with other ranks */
 	pid_t first_process;
 	int user_namespace;
 	bool cgroup_refused;
-	bool in_guard; /* berth has been killed, and this process goes on in its place */
+	bool in_guard; /* berth was killed, and this process is its orphan guard */
 };
 
 static double seconds_of(struct timeval time)
@@ -39,7 +39,7 @@ static double seconds_of(struct timeval time)
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-/* In a cgroup with neighbours, only a command that died of KILL shows that a kill was the job's. */
+/* In a cgroup with neighbours, a kill counts as the job's only if the command died of SIGKILL. */
 static void attribute_oom_kills(const struct job *job, int status, struct outcome *outcome)
 {
 	const struct oom_counter *counter = &job->monitor.oom;
@@ -55,7 +55,7 @@ static void attribute_oom_kills(const struct job *job, int status, struct outcom
 	outcome->nearby_oom_kills = kills - outcome->oom_kills;
 }
 
-static void judge(const struct job *job, struct outcome *outcome)
+static void fill_outcome(const struct job *job, struct outcome *outcome)
 {
 	const struct container_report *report = job->container.report;
 	const struct supervision *watch = &job->watch;
@@ -105,7 +105,7 @@ static void judge(const struct job *job, struct outcome *outcome)
 	outcome->scratch_room = scratch_room(job->monitor.scratch, outcome->exit_status != 0);
 }
 
-/* The job has its own fate by now, so a failure is only told. */
+/* The job has already started or ended, so a failing hook causes only a message. */
 static void run_outside_hooks(const struct job *job, enum hook_stage stage)
 {
 	const struct plan *plan = job->container.plan;
@@ -118,12 +118,12 @@ static void run_outside_hooks(const struct job *job, enum hook_stage stage)
 		say("%s", err.text);
 }
 
-/* While the container builds its root, so that the fork delays nothing. */
+/* This runs while the container builds its root, so that the fork delays nothing. */
 static void start_guard(struct job *job)
 {
 	const struct ranks *ranks = &job->container.ranks;
 	int joined = ranks->namespaces.fds[NAMESPACE_USER];
-	/* Held to the end, or another namespace could get its number. */
+	/* The descriptor stays open to the end, or another namespace could get the same inode. */
 	int user = joined >= 0 ? fcntl(joined, F_DUPFD_CLOEXEC, 0)
 			       : open(proc_path(job->first_process, "ns/user").text,
 				      O_RDONLY | O_CLOEXEC);
@@ -199,8 +199,8 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 	if (has_poststart && read(from_container, &nothing, 1) == 0 &&
 	    !container->report->failure_status)
 		run_outside_hooks(job, STAGE_POSTSTART);
-	ranks_settle(&container->ranks, scratch->locked_dir.fd);
-	scratch_sweep_meanwhile(scratch);
+	ranks_publish(&container->ranks, scratch->locked_dir.fd);
+	scratch_start_sweep(scratch);
 	return 0;
 }
 
@@ -212,7 +212,7 @@ static int start(struct job *job, struct scratch *scratch, struct error *err)
 		return -1;
 	if (!ranks_joins_root(&container->ranks))
 		return start_in_new_root(job, scratch, err);
-	ranks_settle(&container->ranks, scratch->locked_dir.fd);
+	ranks_publish(&container->ranks, scratch->locked_dir.fd);
 	return fork_container(job, err);
 }
 
@@ -236,21 +236,22 @@ static void prepare_watchdog(struct job *job)
 {
 	const struct plan *plan = job->container.plan;
 	const struct limits *limits = &plan->limits;
-	struct tally *tallies = limits->memory_is_shared ? job->container.ranks.tallies : NULL;
+	struct memory_sample *samples =
+		limits->memory_is_shared ? job->container.ranks.samples : NULL;
 	bool watches_memory = limits->memory_bytes.enforcer == BY_WATCHDOG || job->cgroup_refused;
 
 	job->watchdog = (struct watchdog){
 		.limit = watches_memory ? (uint64_t)limits->memory_bytes.value : 0,
 		.measure = plan->measure_memory,
-		.tallies = tallies ? tallies : &job->tally,
-		.own = tallies ? plan->step.rank : 0,
-		.count = tallies ? plan->step.ranks : 1,
+		.samples = samples ? samples : &job->sample,
+		.own = samples ? plan->step.rank : 0,
+		.count = samples ? plan->step.ranks : 1,
 		.places = &job->monitor.memory_places,
 	};
 	watchdog_start(&job->watchdog);
 }
 
-static void watch_over(struct job *job)
+static void supervise_job(struct job *job)
 {
 	const struct plan *plan = job->container.plan;
 	const struct limits *limits = &plan->limits;
@@ -269,7 +270,7 @@ static void watch_over(struct job *job)
 	job->container.server.pid = watch->server;
 }
 
-/* The image's server is no child of the guard's, and ends with the mount. */
+/* The image server is not a child of the guard, and ends by itself with the mount. */
 static void take_over_from_killed_berth(struct job *job)
 {
 	job->watch.status = W_EXITCODE(0, SIGKILL);
@@ -277,7 +278,7 @@ static void take_over_from_killed_berth(struct job *job)
 	job->container.server.pid = 0;
 }
 
-/* Until it has gone it shares our locks, by which ranks tell who is the last. */
+/* Until the guard is reaped it shares our locks, which ranks use to find out who is the last. */
 static void reap_guard(struct job *job)
 {
 	if (job->watch.guard > 0)
@@ -292,11 +293,13 @@ static void clean_up(struct job *job, struct scratch *scratch)
 	if (limits->memory_bytes.enforcer == BY_CGROUP)
 		delegation_sweep(limits->cgroup);
 
-	/* Held until the guests have gone, or another namespace could get its number. */
+	/*
+	 * Keep it open until the exec sessions end, or another namespace could get the same inode.
+	 */
 	int mounts =
 		fcntl(job->container.ranks.namespaces.fds[NAMESPACE_MOUNT], F_DUPFD_CLOEXEC, 0);
 
-	/* The image's server then outlives us, and ends with the mount. */
+	/* Other ranks still use the root. The image server outlives us, and ends with the mount. */
 	if (!ranks_leave(&job->container.ranks)) {
 		close_fd(&mounts);
 		scratch_leave_to_others(scratch);
@@ -312,7 +315,7 @@ static void clean_up(struct job *job, struct scratch *scratch)
 int job_run(const struct plan *plan, const struct job_services *services, struct scratch *scratch,
 	    struct outcome *outcome, struct error *err)
 {
-	/* Shared memory, unlike a pipe, needs no reader, and exec closes it all the same. */
+	/* Unlike a pipe, shared memory needs no reader, and the exec still unmaps it. */
 	struct container_report *report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE,
 					       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct job job = {
@@ -339,7 +342,7 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		return fail_errno(err, "prepare to supervise the job");
 	if (services->task.run)
 		list_add(&job.watch.tasks, services->task);
-	ranks_arrive(plan, &job.container.ranks);
+	ranks_join(plan, &job.container.ranks);
 	job.container.signal_mask = supervise_block_signals();
 
 	double started_at = clock_now();
@@ -351,11 +354,11 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 			take_over_from_killed_berth(&job);
 		} else {
 			allow_exec_sessions(&job);
-			watch_over(&job);
+			supervise_job(&job);
 		}
 		watchdog_stop(&job.watchdog);
 		monitor_finish(&job.monitor);
-		judge(&job, outcome);
+		fill_outcome(&job, outcome);
 		outcome->wall_seconds = clock_now() - started_at;
 		*err = report->error;
 	}

@@ -1,4 +1,4 @@
-/* The runtime's front door: turns a plan into a supervised job. */
+/* The entry point of the runtime. It turns a plan into a supervised job. */
 #pragma once
 
 #include "runtime/base/error.h"
@@ -10,15 +10,15 @@
 /* What the caller does for the job while it runs. */
 struct job_services {
 	struct deadline_source deadline_source;
-	struct periodic_task task;	 /* its run may be NULL */
-	const struct processes *helpers; /* those that the task starts */
+	struct periodic_task task;	 /* task.run may be NULL */
+	const struct processes *helpers; /* the processes that the task starts */
 };
 
 /*
- * Runs the job to the end of its last process. Fails if the command could not be started.
- * Either way it fills in outcome and leaves a scratch to release. Unless it was refused or only
- * rehearsed, it returns with all signals blocked. If berth is killed meanwhile, it returns in
- * another process, which has ended the job and can still keep its files and report on it.
+ * Runs the job until its last process has ended. Fails if the command could not be started. Either
+ * way it fills in outcome and leaves a scratch to release. It returns with all signals blocked,
+ * except after a refusal or a preflight. If berth is killed meanwhile, this returns in the orphan
+ * guard, which has ended the job and can still keep its files and report on it.
  */
 int job_run(const struct plan *plan, const struct job_services *services, struct scratch *scratch,
 	    struct outcome *outcome, struct error *err);

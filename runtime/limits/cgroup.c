@@ -7,7 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/host/mount_table.h"
 
-/* v1 has no word for "no limit", only a huge number. */
+/* cgroup v1 shows "no limit" as a huge number. */
 #define NO_LIMIT 0x1p62
 
 static bool lists(const char *list, const char *name)
@@ -15,7 +15,9 @@ static bool lists(const char *list, const char *name)
 	return strstr(format(",%s,", list), format(",%s,", name));
 }
 
-/* Lines are ID:CONTROLLERS:PATH. On a host with both versions, v1 has the controllers it names. */
+/*
+ * Lines are ID:CONTROLLERS:PATH. On a host with both versions, a v1 line wins for its controllers.
+ */
 static struct cgroup membership(const struct words *lines, const char *controller)
 {
 	struct cgroup found = { 0 };
@@ -60,7 +62,7 @@ void cgroup_find(struct cgroup *memory, struct cgroup *cpu)
 	*cpu = locate(&lines, &mounts, "cpu");
 }
 
-/* 0 for "max", and for a file that is not there. */
+/* Returns 0 for "max" and for a missing file. */
 static double number_after(const char *directory, const char *name, const char *label)
 {
 	char text[1024];

@@ -1,4 +1,4 @@
-/* Reading cgroups, v1 and v2. It must be done from the host's mount namespace. */
+/* Reads cgroups, v1 and v2. Call these functions in the host's mount namespace. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,9 +10,12 @@ struct cgroup {
 	bool is_v2;
 };
 
-/* This process's own, for the two controllers that berth reads. */
+/* Finds this process's cgroups for the two controllers that berth reads. */
 void cgroup_find(struct cgroup *memory, struct cgroup *cpu);
 
-/* The tightest of its own and its ancestors': Slurm sets none on a job's own. 0: none. */
+/*
+ * Return the tightest limit of the cgroup and its ancestors, or 0 if there is none. Slurm sets the
+ * limit on an ancestor of the job's cgroup.
+ */
 double cgroup_memory_bytes(const struct cgroup *memory);
 double cgroup_cpu_quota(const struct cgroup *cpu);

@@ -11,7 +11,7 @@
 
 bool delegation_is_offered(const struct cgroup *own)
 {
-	/* Root may write to any cgroup, which is not the same as having been given one. */
+	/* Root can write to any cgroup, which does not mean that the cgroup was delegated. */
 	if (!own->is_v2 || equal(own->path, own->top) || geteuid() == 0)
 		return false;
 
@@ -39,7 +39,9 @@ const char *delegation_enter(const char *own, uint64_t memory_bytes)
 	if (set(parent, "cgroup.subtree_control", "+memory") < 0 || mkdir(job, 0755) < 0 ||
 	    set(job, "memory.max", format("%ju", (uintmax_t)memory_bytes)) < 0)
 		return NULL;
-	/* A kernel may lack these two. The second kills the whole job, as the watchdog would. */
+	/*
+	 * A kernel may lack these two files. oom.group kills the whole job, as the watchdog would.
+	 */
 	set(job, "memory.swap.max", "0");
 	set(job, "memory.oom.group", "1");
 	return set(job, "cgroup.procs", "0") < 0 ? NULL : job;
@@ -60,7 +62,7 @@ void delegation_sweep(const char *own)
 		pid_t owner =
 			after(*name, PREFIX) ? (pid_t)strtol(after(*name, PREFIX), NULL, 10) : 0;
 
-		/* The kernel refuses while a process is in it. */
+		/* rmdir fails while the cgroup still contains a process. */
 		if (owner > 0 && (owner == getpid() || kill(owner, 0) < 0))
 			rmdir(path_join(parent, *name));
 	}

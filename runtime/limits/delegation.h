@@ -1,18 +1,21 @@
 /*
- * A cgroup of the job's own, where the parent of berth's has been delegated to the user, as by
- * systemd's user manager. It lies beside berth's: a cgroup that holds processes can limit no child.
+ * Creates a cgroup for the job if the parent of berth's cgroup is delegated to the user, as
+ * systemd's user manager does. The new cgroup is a sibling of berth's, because a cgroup that
+ * contains processes cannot limit its children.
  */
 #pragma once
 
 #include "runtime/limits/cgroup.h"
 
-/* Not if berth's own cgroup has a limit, which the job would escape. */
+/* Returns false if berth's own cgroup has a limit, because the job would escape that limit. */
 bool delegation_is_offered(const struct cgroup *own);
 
-/* Makes it and moves berth in, so that the next child is born there. NULL with errno if it cannot.
+/*
+ * Creates the job's cgroup and moves berth into it, so that the next child starts there. On failure
+ * returns NULL and sets errno.
  */
 const char *delegation_enter(const char *own, uint64_t memory_bytes);
-/* Moves berth back, out of the way of the job's OOM kill. */
+/* Moves berth back to its own cgroup, so that an OOM kill of the job spares berth. */
 void delegation_step_out(const char *own);
-/* Removes berth's, and those that a killed berth has left. */
+/* Removes this job's cgroup, and any that killed berth processes have left behind. */
 void delegation_sweep(const char *own);

@@ -8,7 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* Listing the whole tree costs a call for each thread, so it gets a thousandth of a core. */
+/* Listing the process tree costs a call per thread, so it may use only a thousandth of a core. */
 #define LIST_REST_FACTOR 1000
 #define SECONDS_TO_TRY_A_PID 4e-6
 
@@ -17,7 +17,7 @@ struct member {
 	bool is_new, has_ended, awaits_count;
 	uint64_t faults, resident_pages;
 	struct mapped resident;
-	/* No page is in the shares of two members. The next are those of the count under way. */
+	/* No page is in the shares of two members. next_share belongs to the count in progress. */
 	struct mapped share, next_share;
 	uint64_t next_beside_files;
 };
@@ -66,7 +66,7 @@ static void add_member(struct footprint *self, pid_t pid)
 	self->members[at] = (struct member){ pid, .is_new = true };
 }
 
-/* The last field of /proc/loadavg. */
+/* Reads the last field of /proc/loadavg. */
 static pid_t newest_pid(void)
 {
 	char text[128];
@@ -85,7 +85,7 @@ static void try_pid(struct footprint *self, const struct job_scope *job, pid_t p
 		add_member(self, pid);
 }
 
-/* It goes back two samples, as a process is given its id a moment before /proc shows it. */
+/* This looks back two samples, because a process gets its pid a moment before /proc shows it. */
 static void find_new_members(struct footprint *self, const struct job_scope *job)
 {
 	pid_t from = self->newest_pids[1], to = newest_pid();
@@ -117,7 +117,7 @@ static struct mapped read_resident(pid_t pid)
 				(uint64_t)text_number_after(text, "\nRssShmem:") * KIB };
 }
 
-/* New anonymous pages are the process's own, but shared ones may have been there before. */
+/* New anonymous pages belong to the process alone, but new shared pages may have existed before. */
 static void follow_change(struct mapped *share, struct mapped before, struct mapped now)
 {
 	share->anonymous = minus(share->anonymous + now.anonymous, before.anonymous);
@@ -130,7 +130,7 @@ void footprint_allow_for(struct footprint *self, uint64_t bytes)
 	self->next_ceiling += bytes;
 }
 
-/* A write to a page that a fork shares takes a new page, and shows only as a fault. */
+/* A copy-on-write after a fork allocates a page, and shows only as a fault. */
 static void update(struct footprint *self, struct member *member, const struct process_stat *stat)
 {
 	struct mapped now = read_resident(member->pid), before = member->resident;
@@ -141,7 +141,10 @@ static void update(struct footprint *self, struct member *member, const struct p
 		uint64_t inherited =
 			is_member(self, stat->parent) ? total_of(self->members[at].resident) : 0;
 
-		/* A count under way may have left it a share that it does not read. */
+		/*
+		 * A count in progress may have attributed a share to the new process without
+		 * reading it.
+		 */
 		if (self->is_counting || self->shares_are_fresh)
 			footprint_allow_for(self, total_of(now));
 		footprint_allow_for(self, faulted + minus(total_of(now), inherited));
@@ -207,7 +210,7 @@ void footprint_sample(struct footprint *self, const struct job_scope *job)
 	add_up(self);
 }
 
-/* Each page is divided among the processes that map it. False if that cannot be read. */
+/* Reads the share with each page divided among the processes that map it. False on failure. */
 static bool read_proportional(pid_t pid, struct mapped resident, struct mapped *share)
 {
 	char text[4096];
@@ -217,7 +220,7 @@ static bool read_proportional(pid_t pid, struct mapped resident, struct mapped *
 
 	uint64_t all_kinds = (uint64_t)text_number_after(text, "\nPss:") * KIB;
 
-	/* Before Linux 5.3 the figure is not split up, and has the page cache in it. */
+	/* Before Linux 5.3, Pss is not split by kind, and includes the page cache. */
 	share->anonymous = MIN(all_kinds, resident.anonymous);
 	share->shared = MIN(all_kinds - share->anonymous, resident.shared);
 	if (strstr(text, "\nPss_Anon:"))
@@ -270,7 +273,10 @@ static void count_member(struct footprint *self, struct member *member,
 		minus(share.shared,
 		      share.shared && files->count ? share_of_files(member->pid, files) : 0);
 	self->next_ceiling += share.anonymous + member->next_beside_files;
-	/* What it has gained since the sample is in the count already, and must not come twice. */
+	/*
+	 * The count already includes memory gained since the sample, so update the sample now to
+	 * avoid adding that memory twice.
+	 */
 	if (process_read_stat(member->pid, &stat))
 		update(self, member, &stat);
 	member->next_share = (struct mapped){ MIN(share.anonymous, member->resident.anonymous),

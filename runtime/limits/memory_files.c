@@ -17,7 +17,7 @@ void memory_files_free(struct memory_files *files)
 
 void memory_files_add(struct memory_files *files, struct memory_file file)
 {
-	/* The room doubles whenever the count is a power of two. */
+	/* The capacity doubles whenever the count is a power of two. */
 	if ((files->count & (files->count - 1)) == 0)
 		files->items = reallocate(files->items, (2 * files->count + 1) * sizeof file);
 	files->items[files->count++] = file;
@@ -32,7 +32,7 @@ static int compare_files(const void *a, const void *b)
 	return (left->inode > right->inode) - (left->inode < right->inode);
 }
 
-void memory_files_settle(struct memory_files *files)
+void memory_files_total(struct memory_files *files)
 {
 	size_t kept = 0;
 
@@ -94,7 +94,7 @@ static bool is_in_memory(int fd)
 	       (type.f_type == TMPFS_MAGIC || type.f_type == RAMFS_MAGIC);
 }
 
-/* The link's text comes first, as a stat of any other file could wait for a dead file server. */
+/* Checks the link's text first, because stat of any other file could block on a dead server. */
 static void add_open_files(struct memory_files *files, pid_t pid, const char *patterns,
 			   const struct memory_files *counted, time_t since)
 {
@@ -127,17 +127,20 @@ struct memory_files memory_files_find(const struct memory_places *places,
 
 	list_each (mount, &places->mounts)
 		add_file_system(&mounts, *mount);
-	memory_files_settle(&mounts);
+	memory_files_total(&mounts);
 	list_each (mount, &mounts)
 		memory_files_add(&files, *mount);
 	if (scratch_counts)
 		tree_walk(places->scratch, ".", add_visited, &files);
-	/* Programs unlink their temporary files at once, so the walk does not find those. */
+	/*
+	 * Programs often unlink their temporary files at once, so the walk does not find those
+	 * files.
+	 */
 	for (size_t i = 0; i < all->count; i++)
 		add_open_files(&files, all->pids[i],
 			       scratch_counts ? "/memfd:* /dev/shm/* /tmp/*"
 					      : "/memfd:* /dev/shm/*",
 			       &mounts, places->job_started - 1);
-	memory_files_settle(&files);
+	memory_files_total(&files);
 	return files;
 }

@@ -22,7 +22,7 @@ static unsigned kills_in(const char *cgroup)
 
 struct oom_counter oom_counter_start(const char *cgroup)
 {
-	/* A v2 leaf has no memory files unless its parent has turned the controller on for it. */
+	/* A v2 leaf has no memory files unless its parent has enabled the controller for it. */
 	for (; cgroup && file_exists(AT_FDCWD, path_join(cgroup, "cgroup.procs"));
 	     cgroup = path_parent(cgroup))
 		if (file_exists(AT_FDCWD, path_join(cgroup, COUNT_V2)) ||
@@ -41,11 +41,11 @@ unsigned oom_counter_kills(const struct oom_counter *counter)
 struct search {
 	const struct job_scope *job;
 	const struct processes *helpers;
-	struct processes ancestors; /* they wait for berth, which is the first of them */
+	struct processes ancestors; /* berth, and then its ancestors, which wait for it */
 	uint64_t reaped_faults;
 };
 
-/* As tee does in berth run ... | tee log. */
+/* An example is tee in "berth run ... | tee log". */
 static bool reads_our_output(pid_t pid)
 {
 	ino_t input = process_pipe(pid, STDIN_FILENO);
@@ -86,7 +86,7 @@ static bool holds_neighbour(struct search *search, int directory, const char *na
 	return false;
 }
 
-/* On v2 the count takes in the cgroups below, and on v1 it does not. */
+/* On v2 the count includes the child cgroups, and on v1 it does not. */
 static bool has_neighbour_below(struct search *search, int parent, const char *name)
 {
 	auto_closedir DIR *listing = directory_open(parent, name);
@@ -99,8 +99,8 @@ static bool has_neighbour_below(struct search *search, int parent, const char *n
 	return false;
 }
 
-void oom_counter_look_for_neighbours(struct oom_counter *counter, const struct job_scope *job,
-				     const struct processes *helpers)
+void oom_counter_check_neighbours(struct oom_counter *counter, const struct job_scope *job,
+				  const struct processes *helpers)
 {
 	struct search search = { .job = job, .helpers = helpers };
 	struct process_stat stat;
@@ -109,14 +109,19 @@ void oom_counter_look_for_neighbours(struct oom_counter *counter, const struct j
 		return;
 	for (pid_t pid = getpid(); pid > 0 && process_read_stat(pid, &stat); pid = stat.parent)
 		processes_add(&search.ancestors, pid);
-	/* A parent that has gone did not wait for berth, and may itself have been killed. */
+	/*
+	 * A parent that has disappeared did not wait for berth, and may itself have been
+	 * OOM-killed.
+	 */
 	counter->has_neighbours = getppid() != counter->first_parent ||
 				  holds_neighbour(&search, AT_FDCWD, counter->cgroup) ||
 				  has_neighbour_below(&search, AT_FDCWD, counter->cgroup);
-	/* A neighbour that came and went between two looks still shows in its parent's counts. */
+	/*
+	 * A neighbour that started and ended between two checks still shows in its parent's faults.
+	 */
 	counter->has_neighbours |=
-		counter->has_looked && search.reaped_faults != counter->reaped_faults;
+		counter->has_checked && search.reaped_faults != counter->reaped_faults;
 	counter->reaped_faults = search.reaped_faults;
-	counter->has_looked = true;
+	counter->has_checked = true;
 	processes_free(&search.ancestors);
 }

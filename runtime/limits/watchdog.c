@@ -9,54 +9,54 @@
 #include "runtime/base/text.h"
 
 #define REST_SECONDS_MIN 0.05
-/* With the time of a count, this keeps a job from being over its limit for two seconds. */
+/* This rest plus the time of a count keeps a job from exceeding its limit for two seconds. */
 #define REST_SECONDS_MAX 1.3
 #define NEAR_REST_SECONDS_MAX 0.4
 #define COUNT_STEP_SECONDS 0.1
 
-/* Well under the limit, each kind of work is followed by a rest this many times as long. */
+/* Well below the limit, each kind of work is followed by a rest this many times as long. */
 #define SAMPLE_REST_FACTOR 300
 #define SEARCH_REST_FACTOR 1000
 #define COUNT_REST_FACTOR 800
-/* The same for all of them, while the job may be over its limit. */
+/* This factor replaces the three above while the job may be over its limit. */
 #define NEAR_REST_FACTOR 20
 
-#define TALLY_SECONDS 30
+#define SAMPLE_VALID_SECONDS 30
 /* Ranks count their shares of common pages at different moments, so their sum can be too high. */
 #define RANKS_AGREE_SECONDS 1.0
 
 struct totals {
 	uint64_t anonymous, shared, mapped_at_most, files_at_least, files_at_most;
-	bool is_largest; /* among the ranks */
+	bool is_largest; /* no other rank holds more than this rank */
 };
 
-static uint64_t held_by(const struct tally *tally)
+static uint64_t held_by(const struct memory_sample *sample)
 {
-	uint64_t shared = tally->shared, files = tally->file_bytes;
+	uint64_t shared = sample->shared, files = sample->file_bytes;
 
-	return tally->anonymous + MAX(shared, files);
+	return sample->anonymous + MAX(shared, files);
 }
 
 static struct totals add_up(const struct watchdog *self)
 {
-	const struct tally *own = &self->tallies[self->own];
+	const struct memory_sample *own = &self->samples[self->own];
 	scoped(memory_files_free) struct memory_files listed = { 0 };
 	struct totals totals = { .is_largest = true };
 	int64_t now = (int64_t)clock_unix();
 	uint64_t unlisted = 0;
 
-	for (const struct tally *tally = self->tallies; tally < self->tallies + self->count;
-	     tally++) {
-		uint64_t rest = tally->file_bytes;
+	for (const struct memory_sample *sample = self->samples;
+	     sample < self->samples + self->count; sample++) {
+		uint64_t rest = sample->file_bytes;
 
-		if (tally != own && tally->good_until < now)
+		if (sample != own && sample->expires_at < now)
 			continue;
-		totals.anonymous += tally->anonymous;
-		totals.shared += tally->shared;
-		totals.mapped_at_most += tally->mapped_at_most;
+		totals.anonymous += sample->anonymous;
+		totals.shared += sample->shared;
+		totals.mapped_at_most += sample->mapped_at_most;
 		totals.files_at_least = MAX(totals.files_at_least, rest);
-		totals.is_largest &= held_by(tally) <= held_by(own);
-		array_each (entry, tally->files) {
+		totals.is_largest &= held_by(sample) <= held_by(own);
+		array_each (entry, sample->files) {
 			struct memory_file file = { entry->device, entry->inode, entry->bytes };
 
 			if (file.bytes)
@@ -65,15 +65,15 @@ static struct totals add_up(const struct watchdog *self)
 		}
 		unlisted += rest;
 	}
-	memory_files_settle(&listed);
+	memory_files_total(&listed);
 	totals.files_at_least = MAX(totals.files_at_least, listed.bytes);
 	totals.files_at_most = listed.bytes + unlisted + self->node_shared_growth;
 	return totals;
 }
 
-static void publish_files(struct tally *own, const struct memory_files *files)
+static void publish_files(struct memory_sample *own, const struct memory_files *files)
 {
-	struct memory_file largest[TALLY_FILES_MAX] = { 0 };
+	struct memory_file largest[SAMPLE_FILES_MAX] = { 0 };
 
 	list_each (file, files) {
 		struct memory_file *least = largest;
@@ -103,22 +103,22 @@ static void search_for_files(struct watchdog *self)
 	list_each (file, &before)
 		if (!memory_files_contain(&self->files, file->device, file->inode))
 			footprint_allow_for(&self->footprint, file->bytes);
-	publish_files(&self->tallies[self->own], &self->files);
+	publish_files(&self->samples[self->own], &self->files);
 	self->search_due = clock_now() + SEARCH_REST_FACTOR * (clock_thread_cpu() - start);
 }
 
-/* Returns what all the node's processes hold, which no job can exceed. */
-static uint64_t sample(struct watchdog *self, const struct job_scope *job)
+/* Returns the memory of all the node's processes, which is an upper bound for any job. */
+static uint64_t take_sample(struct watchdog *self, const struct job_scope *job)
 {
 	const struct footprint *footprint = &self->footprint;
-	struct tally *own = &self->tallies[self->own];
+	struct memory_sample *own = &self->samples[self->own];
 	char text[4096];
 
 	footprint_sample(&self->footprint, job);
 	own->anonymous = footprint->at_least.anonymous;
 	own->shared = footprint->at_least.shared;
 	own->mapped_at_most = footprint->at_most;
-	own->good_until = (int64_t)clock_unix() + TALLY_SECONDS;
+	own->expires_at = (int64_t)clock_unix() + SAMPLE_VALID_SECONDS;
 	file_read_head(AT_FDCWD, "/proc/meminfo", text, sizeof text);
 
 	uint64_t shared = (uint64_t)text_number_after(text, "\nShmem:") * KIB,
@@ -141,14 +141,14 @@ static bool may_be_over(const struct watchdog *self, uint64_t node_bytes)
 
 /*
  * Shared memory and files overlap where the files are mapped, so in general only the larger of the
- * two is certain. Just after a count, a lone job knows how much of the former lies beside the
- * files.
+ * two is certain. Just after a count, a job without other ranks knows how much shared memory lies
+ * outside the files.
  */
 static bool is_over(struct watchdog *self, bool just_counted)
 {
 	const struct footprint *footprint = &self->footprint;
 	struct totals totals = add_up(self);
-	uint64_t own = held_by(&self->tallies[self->own]);
+	uint64_t own = held_by(&self->samples[self->own]);
 
 	if (just_counted && self->count == 1)
 		own = MAX(own,
@@ -164,7 +164,7 @@ static bool is_over(struct watchdog *self, bool just_counted)
 		self->over_since = HUGE_VAL;
 	else
 		self->over_since = MIN(self->over_since, clock_now());
-	/* As the kernel would, it picks the rank that holds the most. */
+	/* Like the kernel, the watchdog kills the rank that holds the most memory. */
 	return totals.is_largest && (totals.anonymous + totals.files_at_least > self->limit ||
 				     clock_now() >= self->over_since + RANKS_AGREE_SECONDS);
 }
@@ -184,8 +184,8 @@ static bool count_further(struct watchdog *self)
 	return !self->footprint.is_counting;
 }
 
-/* Even with no limit near, a count mends what the bounds have missed, and finds the peak. */
-static bool count_is_of_use(const struct watchdog *self)
+/* Even far from the limit, a count corrects what the bounds have missed, and finds the peak. */
+static bool count_is_useful(const struct watchdog *self)
 {
 	const struct footprint *footprint = &self->footprint;
 	uint64_t at_most = footprint->at_most + self->files.bytes;
@@ -204,7 +204,7 @@ void watchdog_start(struct watchdog *self)
 bool watchdog_sample(struct watchdog *self, const struct job_scope *job)
 {
 	double start = clock_thread_cpu();
-	uint64_t node_bytes = sample(self, job);
+	uint64_t node_bytes = take_sample(self, job);
 	double rest = SAMPLE_REST_FACTOR * (clock_thread_cpu() - start);
 
 	if (clock_now() >= self->search_due || may_be_over(self, node_bytes))
@@ -212,10 +212,13 @@ bool watchdog_sample(struct watchdog *self, const struct job_scope *job)
 
 	bool over = is_over(self, false), near = may_be_over(self, node_bytes);
 
-	if (!over && (near || self->footprint.is_counting || count_is_of_use(self)) &&
+	if (!over && (near || self->footprint.is_counting || count_is_useful(self)) &&
 	    count_further(self)) {
-		/* A process that has ended meanwhile has raised the shares of those after it. */
-		node_bytes = sample(self, job);
+		/*
+		 * Sample again: a process that ended during the count raised the shares of the
+		 * processes counted after it.
+		 */
+		node_bytes = take_sample(self, job);
 		if (self->files.count)
 			search_for_files(self);
 		over = is_over(self, true);
@@ -230,8 +233,8 @@ bool watchdog_sample(struct watchdog *self, const struct job_scope *job)
 
 void watchdog_stop(struct watchdog *self)
 {
-	if (self->tallies)
-		self->tallies[self->own].good_until = 0;
+	if (self->samples)
+		self->samples[self->own].expires_at = 0;
 	footprint_free(&self->footprint);
 	memory_files_free(&self->files);
 }

@@ -45,7 +45,7 @@ static int raise_loopback(struct error *err)
 	return 0;
 }
 
-/* Supplementary groups stay, unmapped: they still open the group's files and devices. */
+/* Supplementary groups stay unmapped, but still grant access to their files and devices. */
 int namespaces_map_identity(const struct identity *self, struct error *err)
 {
 	if (file_write_control(AT_FDCWD, "/proc/self/setgroups", "deny") < 0 ||
@@ -60,7 +60,9 @@ int namespaces_map_identity(const struct identity *self, struct error *err)
 pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing, struct error *err)
 {
 	int flags = existing->fds[NAMESPACE_USER] < 0 ? flags_of(plan) : 0;
-	/* Not fork and unshare: this way the child is itself the first of a PID namespace. */
+	/*
+	 * With clone instead of fork and unshare, the child itself is the first in a PID namespace.
+	 */
 	pid_t child = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 
 	return child < 0 ? userns_diagnose(err) : child;
@@ -125,7 +127,7 @@ void namespaces_hold(const struct plan *plan, pid_t child, struct namespaces *he
 
 void namespaces_publish(const struct namespaces *held, int job_state)
 {
-	/* The user namespace comes last, and so says that the others are there. */
+	/* The user namespace is published last, so its presence shows that the list is complete. */
 	for (int kind = NAMESPACE_KINDS - 1; kind >= 0; kind--)
 		job_state_add(job_state, kinds[kind].name,
 			      held->fds[kind] < 0 ? "" : format("fd/%d", held->fds[kind]));

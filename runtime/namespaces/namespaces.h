@@ -1,4 +1,4 @@
-/* Making and joining a job's namespaces. */
+/* Creates and joins a job's namespaces. */
 #pragma once
 
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include "runtime/plan/plan.h"
 #include "runtime/state/job_state.h"
 
-/* Those that can be joined, in the order of joining. */
+/* The namespaces that can be joined, in the order in which they must be joined. */
 enum namespace_kind {
 	NAMESPACE_USER,
 	NAMESPACE_PID,
@@ -19,7 +19,7 @@ enum namespace_kind {
 };
 
 struct namespaces {
-	int fds[NAMESPACE_KINDS]; /* or -1 */
+	int fds[NAMESPACE_KINDS]; /* -1 for a namespace that is not held */
 };
 
 #define NAMESPACES_NONE                                                                            \
@@ -31,24 +31,27 @@ struct namespaces {
 
 bool namespace_is_planned(const struct plan *plan, enum namespace_kind kind);
 
-/* Like fork. Unless there are namespaces to join, the child is born in new ones. */
+/* Works like fork. Unless there are namespaces to join, the child starts in new namespaces. */
 pid_t namespaces_fork(const struct plan *plan, const struct namespaces *existing,
 		      struct error *err);
-/* In that child: joins those that exist, and makes and readies the others. */
+/* Call this in that child. It joins the existing namespaces, and creates and sets up the others. */
 int namespaces_enter(const struct plan *plan, const struct namespaces *existing, struct error *err);
 
-/* In a new user namespace: maps the user to itself, or to root. */
+/* Call this in a new user namespace. It maps the user to the same ids, or to root. */
 int namespaces_map_identity(const struct identity *self, struct error *err);
 
-/* From the child to berth, which keeps what it lacks. If the child fails first, it gets none. */
+/*
+ * The child sends its namespaces, and berth keeps those that it does not hold yet. If the child
+ * fails first, berth receives none.
+ */
 void namespaces_send(const struct plan *plan, int socket);
 void namespaces_receive(const struct plan *plan, int socket, struct namespaces *held);
-/* The same for a child that was born in them all, without waiting for it. */
+/* Opens the namespaces of a child that was cloned into all of them, without waiting for it. */
 void namespaces_hold(const struct plan *plan, pid_t child, struct namespaces *held);
-/* From one berth to another, through the job's posting. Failure is in errno. */
+/* These pass namespaces to another berth through the job state. Failures are reported in errno. */
 void namespaces_publish(const struct namespaces *held, int job_state);
 int namespaces_borrow(const struct job_state *job, struct namespaces *borrowed);
-/* Those from first up to last that there are. Failure is in errno. */
+/* Joins the existing namespaces from first to last. Failures are reported in errno. */
 int namespaces_join(const struct namespaces *existing, enum namespace_kind first,
 		    enum namespace_kind last);
 void namespaces_close(struct namespaces *held);

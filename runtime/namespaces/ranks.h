@@ -1,8 +1,8 @@
 /*
- * The ranks of a step on one node share a user namespace, without which MPI cannot copy straight
- * between them. Those whose plans give the same root share that too, with its scratch. Each berth
- * stays outside and holds descriptors of all these; the first makes them and the last cleans up.
- * For a job that is alone, every call here does nothing.
+ * The ranks of a step on one node share a user namespace, because MPI needs that to copy directly
+ * between them. Ranks whose plans give the same root also share that root and its scratch. Each
+ * rank's berth stays outside and holds descriptors of all of these. The first rank creates them and
+ * the last rank cleans up. For a job without other ranks, these functions do nothing.
  */
 #pragma once
 
@@ -14,16 +14,17 @@ struct ranks {
 	struct locked_dir place;
 	int registry;
 	const char *user_name, *root_name;
-	struct namespaces namespaces; /* what there is to join, and later what this rank is in */
-	int scratch;		      /* of the root that there is to join, or -1 */
-	struct tally *tallies;	      /* one for each rank; or NULL */
+	/* At first the namespaces that this rank can join, and later those that it is in. */
+	struct namespaces namespaces;
+	int scratch;		       /* the scratch of the root that this rank can join, or -1 */
+	struct memory_sample *samples; /* one for each rank, or NULL */
 };
 
-/* Finds what there is to join. Other ranks then wait until ranks_settle or ranks_leave. */
-void ranks_arrive(const struct plan *plan, struct ranks *ranks);
-/* Offers ranks->namespaces and the scratch to those that come later. */
-void ranks_settle(struct ranks *ranks, int scratch);
-/* Returns whether this was the last in its root. */
+/* Finds what this rank can join. Other ranks then block until ranks_publish or ranks_leave. */
+void ranks_join(const struct plan *plan, struct ranks *ranks);
+/* Offers ranks->namespaces and the scratch to the ranks that start later. */
+void ranks_publish(struct ranks *ranks, int scratch);
+/* Returns whether this was the last rank in its root. */
 bool ranks_leave(struct ranks *ranks);
 
 static inline bool ranks_joins_root(const struct ranks *ranks)

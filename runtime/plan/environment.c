@@ -7,7 +7,7 @@
 
 enum { FIRST_INDEX_SIZE = 256 };
 
-/* The slot of the index that holds name's position plus one, or the free one where it belongs. */
+/* Returns the index slot that holds the name's position plus one, or the free slot for the name. */
 static uint32_t *slot_for(const struct environment *environment, const char *name)
 {
 	for (uint64_t at = text_hash(name, 0);; at++) {

@@ -1,4 +1,4 @@
-/* The job's variables. Of two with one name the higher precedence wins, and then the later. */
+/* The job's variables. If a name is set twice, the higher precedence wins, then the later value. */
 #pragma once
 
 #include "runtime/plan/plan.h"
@@ -7,16 +7,19 @@ void environment_set(struct environment *environment, struct variable variable);
 /* "NAME=VALUE" sets and "NAME" unsets. */
 void environment_put(struct environment *environment, const char *assignment,
 		     enum precedence precedence, struct origin origin);
-/* Sets it unless it has a value. */
+/* Sets the variable unless it already has a value. */
 void environment_default(struct environment *environment, const char *name, const char *value,
 			 struct origin origin);
-/* Unsets all that match one of the patterns, but for those from --env. */
+/* Unsets every variable that matches one of the patterns, except those from --env. */
 void environment_unset_matching(struct environment *environment, const struct words *patterns);
-/* NULL if there is no entry, not even one that unsets it. */
+/* Returns NULL if the name has no entry. An entry whose value is NULL unsets the variable. */
 struct variable *environment_find(const struct environment *environment, const char *name);
 const char *environment_get(const struct environment *environment, const char *name);
-/* As execve wants it. */
+/* Returns the variables in the form that execve takes. */
 char *const *environment_export(const struct environment *environment);
 
-/* No name tells a secret, so it may be any value but those of the image, of berth and of hooks. */
+/*
+ * A name does not reveal a secret, so any value may be secret unless it comes from the image, from
+ * berth or from a hook.
+ */
 bool variable_may_be_secret(const struct variable *variable);

@@ -6,7 +6,7 @@
 #include "runtime/base/text.h"
 
 #define ACCOUNT_FILE_MAX MIB
-/* What the kernel shows for the ids that are not mapped. */
+/* The kernel shows this id for all ids that are not mapped. */
 #define OVERFLOW_ID 65534
 
 enum { UID_FIELD = 2, HOME_FIELD = 5 };
@@ -29,7 +29,7 @@ static bool has_id(const char *line, unsigned long id)
 	return colon && strtoul(colon + 1, NULL, 10) == id;
 }
 
-/* The image's lines, less those that would give the user's name or id another meaning. */
+/* Adds the user's line to the image's file, and drops any line with the same name or id. */
 static struct bytes merge(int image, const char *path, const char *name, unsigned id,
 			  const char *own_line, const char *overflow_line)
 {
@@ -57,7 +57,7 @@ static struct bytes merge(int image, const char *path, const char *name, unsigne
 	return (struct bytes){ text, strlen(text) };
 }
 
-/* The user's own, if the image has it. */
+/* Prefers the user's own shell, if the image has it. */
 static const char *login_shell(int image, const struct identity *identity)
 {
 	const char *shells[] = { identity->shell, "/bin/bash" };

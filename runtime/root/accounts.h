@@ -1,4 +1,4 @@
-/* The job's /etc/passwd and /etc/group: the image's, with the user in them. */
+/* Builds the job's /etc/passwd and /etc/group by adding the user to the image's files. */
 #pragma once
 
 #include "runtime/base/file.h"
@@ -7,5 +7,5 @@
 struct bytes accounts_passwd(int image, const struct identity *identity);
 struct bytes accounts_group(int image, const struct identity *identity);
 
-/* The home of an OCI config's User, which is a name or a number and may be NULL; or NULL. */
+/* Returns the home of an OCI config's User, or NULL. The user is a name, a number or NULL. */
 const char *accounts_home(int image, const char *user);

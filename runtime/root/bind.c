@@ -14,15 +14,17 @@ int bind_tree(int source, int target)
 	return mount(path_of_fd(source), path_of_fd(target), NULL, MS_BIND | MS_REC, NULL);
 }
 
-/* The flags come from the table, as statvfs would hang on a server that is down. */
+/* The flags come from the mount table, because statvfs would hang on a dead file server. */
 static int remount_read_only(const struct mounted *mounted)
 {
-	/* A user namespace locks the flags that it inherited: omit one and we get EPERM. */
+	/*
+	 * A user namespace locks the flags that it inherited, so omitting one of them gives EPERM.
+	 */
 	unsigned long locked = mounted->flags & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
 
 	if (mount(NULL, mounted->point, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | locked, NULL) == 0)
 		return 0;
-	/* A mount that is covered, or that the user cannot reach, the job cannot reach either. */
+	/* If the mount is covered or the user cannot reach it, the job cannot reach it either. */
 	return errno == EINVAL || errno == EACCES || errno == ENOENT ? 0 : -1;
 }
 
@@ -35,7 +37,7 @@ static bool is_topmost(const struct mount_table *table, const struct mounted *mo
 	return true;
 }
 
-/* Before Linux 5.12: a remount ignores MS_REC. */
+/* The fallback for Linux before 5.12. Each mount needs a call, because a remount ignores MS_REC. */
 static int remount_each_read_only(int fd)
 {
 	const char *top = path_link(AT_FDCWD, path_of_fd(fd));
@@ -52,7 +54,7 @@ static int remount_each_read_only(int fd)
 
 int bind_make_read_only(int fd)
 {
-	/* Private, because a mount that arrives later under a read-only slave is writable. */
+	/* The mount becomes private, because a mount that propagates later would be writable. */
 	struct mount_attributes attributes = { .set = ATTRIBUTE_READ_ONLY,
 					       .propagation = MS_PRIVATE };
 

@@ -1,8 +1,8 @@
-/* Bind mounts between open descriptors. Failures are in errno. */
+/* Makes bind mounts between open descriptors. Failures are reported in errno. */
 #pragma once
 
-/* With the mounts below source: a user namespace may not leave them out. */
+/* Includes the mounts below source, because a user namespace may not leave them out. */
 int bind_tree(int source, int target);
 
-/* For the mount that fd is the top of, and all below. Nothing is mounted there later. */
+/* Makes the mount at fd and all mounts below it read-only. Later host mounts do not propagate. */
 int bind_make_read_only(int fd);

@@ -1,14 +1,22 @@
-/* Shows one directory's entries in another, by a bind of each, where an overlay will not do. */
+/* Shows one directory's entries in another by binding each entry, where an overlay is no option. */
 #pragma once
 
 #include "runtime/root/placement.h"
 
-struct graft {
+struct entry_binding {
 	bool read_only;
-	bool merges; /* directories that both have; otherwise the target's stands alone */
-	const struct placements *spared; /* nothing is put where one of these goes; or NULL */
-	const char *hidden;		 /* set to a path whose source was left out for either */
+	/*
+	 * Merge directories that exist on both sides. Otherwise the target's directory hides the
+	 * source's.
+	 */
+	bool merges;
+	/* Nothing is bound at the paths of these placements. It may be NULL. */
+	const struct placements *reserved;
+	/* Receives a path whose source entry was skipped for either of those two reasons. */
+	const char *hidden;
 };
 
-/* What the target has already stays. path is the target's in the job. Failure is in errno. */
-int graft_directory(struct graft *graft, int source, int target, const char *path);
+/*
+ * Keeps the target's existing entries. path is the target's path in the job. Failure is in errno.
+ */
+int bind_entries(struct entry_binding *binding, int source, int target, const char *path);

@@ -16,8 +16,8 @@ static const struct mount *mount_at(const struct mounts *mounts, const char *tar
 	return NULL;
 }
 
-/* NULL unless the job has one, and it lies straight on a root whose changes are thrown away. */
-static const struct mount *throw_away_home(const struct plan *plan, int image)
+/* Returns the home's mount if it is temporary and lies directly on a temporary root, else NULL. */
+static const struct mount *temporary_home(const struct plan *plan, int image)
 {
 	const struct mount *home = mount_at(&plan->mounts, plan->identity.home);
 
@@ -63,7 +63,7 @@ static void add_parents(struct mounts *mounts, const struct mount *home, const c
 
 struct mounts home_within_root(const struct plan *plan, int image)
 {
-	const struct mount *home = throw_away_home(plan, image);
+	const struct mount *home = temporary_home(plan, image);
 	scoped(image_files_close) struct image_files files = { .are_few = true };
 	struct mounts mounts = { 0 };
 

@@ -1,10 +1,10 @@
 /*
- * The throw-away home as a plain directory of the throw-away root. Its mount points and the image's
- * dot files then lie in the skeleton, in memory, and cost a start no write to the disk.
+ * Makes the temporary home a plain directory of the temporary root. The home's mount points and the
+ * image's dot files are then in the skeleton, in memory, so a start writes none of them to disk.
  */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
-/* The plan's mounts, with the home so changed if that gives the job the same files. */
+/* Returns the plan's mounts, with the home changed in that way if the job sees the same files. */
 struct mounts home_within_root(const struct plan *plan, int image);

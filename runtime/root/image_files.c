@@ -10,11 +10,11 @@
 #include "runtime/root/layers.h"
 #include "runtime/state/scratch_layout.h"
 
-/* Nearly every image has a .bashrc and a .profile, and copying those is quicker than a mount. */
+/* Nearly every image has a .bashrc and a .profile, and copying them is quicker than a mount. */
 enum { FEW_FILES = 12 };
 #define SMALL_FILE (64 * KIB)
 
-/* The accounts of daemons have such homes. */
+/* System accounts name these directories as their homes, but they hold no user files. */
 #define NO_HOMES "/ /tmp /bin /sbin /dev /proc /sys /etc /usr /usr/bin /usr/sbin /var /opt /home"
 
 static void add_directory(struct image_files *files, int image, const char *path)
@@ -48,7 +48,7 @@ void image_files_add_users_home(struct image_files *files, const struct plan *pl
 {
 	const char *home = home_of_images_user(plan, image);
 
-	/* An overlay refuses two layers of which one holds the other. */
+	/* overlayfs refuses two layers if one contains the other. */
 	if (home && !path_below(home, target) && !path_below(target, home))
 		add_directory(files, image, home);
 }
@@ -60,7 +60,10 @@ void image_files_find(const struct plan *plan, const struct placement *placement
 	if (equal(placement->mount->source, SCRATCH_HOME))
 		image_files_add_users_home(files, plan, image, placement->path);
 	add_directory(files, image, placement->path);
-	/* What is at the path itself was put there for whoever has that home. */
+	/*
+	 * Files at the target path take precedence, because they were put there for that home's
+	 * owner.
+	 */
 	if (files->count == 2)
 		*files = (struct image_files){ { files->directories[1], files->directories[0] },
 					       2,
@@ -96,20 +99,20 @@ static int mount_overlay(const struct image_files *files, const char *part, int 
 		list_add(&lower, path_of_fd(files->directories[i]));
 	if (mkdir(work, 0700) < 0)
 		return -1;
-	return layers_mount_throw_away(text_join(&lower, ":"), part, work, path_of_fd(target));
+	return layers_mount_temporary(text_join(&lower, ":"), part, work, path_of_fd(target));
 }
 
-static int graft_read_only(const struct image_files *files, struct graft *graft, int top,
-			   const char *path)
+static int bind_files_read_only(const struct image_files *files, struct entry_binding *binding,
+				int top, const char *path)
 {
-	/* Programs expect to be able to add to these. */
+	/* Programs expect to be able to create files in these directories. */
 	static const char *const writable[] = { ".cache", ".config", ".local", ".local/share" };
 
 	for (size_t i = 0; i < files->count; i++) {
 		array_each (name, writable)
 			if (is_directory(files->directories[i], *name))
 				make_directories(top, *name, 0755);
-		if (graft_directory(graft, files->directories[i], top, path) < 0)
+		if (bind_entries(binding, files->directories[i], top, path) < 0)
 			return -1;
 	}
 	return 0;
@@ -135,10 +138,12 @@ int image_files_mount_beneath(const struct image_files *files, const struct plac
 
 	auto_close int top =
 		bind_tree(source, target) < 0 ? -1 : root_open(root, placement->path, O_PATH);
-	struct graft graft = { .read_only = true, .merges = true, .spared = placements };
+	struct entry_binding binding = { .read_only = true,
+					 .merges = true,
+					 .reserved = placements };
 
-	if (top < 0 || graft_read_only(files, &graft, top, placement->path) < 0)
+	if (top < 0 || bind_files_read_only(files, &binding, top, placement->path) < 0)
 		return -1;
-	*hidden = graft.hidden ? graft.hidden : *hidden;
+	*hidden = binding.hidden ? binding.hidden : *hidden;
 	return 0;
 }

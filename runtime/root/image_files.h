@@ -1,16 +1,19 @@
 /*
- * Keeps the image's files in sight where berth mounts something of its own: in /tmp, the home and
- * /datasets. The current directory must be the job's scratch. Failures are in errno.
+ * Keeps the image's files visible where berth mounts a directory of its own: in /tmp, the home and
+ * /datasets. The current directory must be the job's scratch. Failures are reported in errno.
  */
 #pragma once
 
 #include "runtime/root/bind_entries.h"
 
-/* What the image has for a mount: at its target and, for the home, in its own user's home. */
+/*
+ * The image's directories for a mount: the mount's target and, for the home, the home of the
+ * image's user.
+ */
 struct image_files {
-	int directories[2]; /* the first wins */
+	int directories[2]; /* the first directory takes precedence */
 	size_t count;
-	bool are_few; /* and small, with no directory or program among them */
+	bool are_few; /* there are only a few small files, and no directory or program */
 };
 
 void image_files_find(const struct plan *plan, const struct placement *placement, int image,
@@ -20,8 +23,8 @@ void image_files_add_users_home(struct image_files *files, const struct plan *pl
 void image_files_close(struct image_files *files);
 
 /*
- * Mounts a part of the scratch, with the files beneath what the job writes. Where overlayfs is
- * refused they are read-only, and hidden is set as by a graft.
+ * Mounts a directory of the scratch, with the image's files as a layer beneath the job's writes. If
+ * overlayfs is refused, the files are read-only, and *hidden is set as in struct entry_binding.
  */
 int image_files_mount_beneath(const struct image_files *files, const struct placements *placements,
 			      const struct placement *placement, int root, const char **hidden);

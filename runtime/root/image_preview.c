@@ -9,7 +9,7 @@
 #include "runtime/base/text.h"
 #include "runtime/namespaces/namespaces.h"
 
-/* Any directory does, in a namespace that ends at once. The descriptor keeps the mount alive. */
+/* Any directory will do, because the namespace ends at once. A descriptor keeps the mount alive. */
 #define MOUNT_POINT "/sys"
 
 static _Noreturn void mount_and_send(const struct plan *plan, struct image_server *server,

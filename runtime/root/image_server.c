@@ -42,7 +42,10 @@ int image_server_start(const struct plan *plan, struct image_server *server, str
 		return fail_errno(err, "start %s", argv[0]);
 	if (server->pid > 0)
 		return 0;
-	/* It blocks every signal, and its own session spares it the terminal's. */
+	/*
+	 * The server blocks every signal, and a new session keeps the terminal's signals away from
+	 * it.
+	 */
 	setsid();
 	if (dup2(plan->root.is_file ? plan->root.file : theirs, STDIN_FILENO) >= 0 &&
 	    dup2(theirs, STDOUT_FILENO) >= 0)
@@ -52,7 +55,7 @@ int image_server_start(const struct plan *plan, struct image_server *server, str
 
 int image_server_attach(const struct identity *identity, const char *target)
 {
-	/* Opened here: the kernel wants it from the user namespace that mounts it. */
+	/* The kernel requires /dev/fuse to be opened in the user namespace that mounts it. */
 	auto_close int fuse = open("/dev/fuse", O_RDWR | O_CLOEXEC);
 	const char *options =
 		format("fd=%d,rootmode=40000,user_id=%u,group_id=%u,default_permissions", fuse,
@@ -70,7 +73,9 @@ int image_server_mount(const struct plan *plan, struct image_server *server, int
 	auto_close int status = scratch < 0 ? memfd_create(SERVER_STATUS_NAME, MFD_CLOEXEC)
 					    : openat(scratch, SERVER_STATUS_NAME, O_FRESH, 0600);
 
-	/* Written in full, so that a failure can be recorded when the disk has filled up. */
+	/*
+	 * Write the whole file now, so that a failure can be recorded even after the disk fills up.
+	 */
 	if (status < 0 ||
 	    write_all(status, &(struct server_status){ 0 }, sizeof(struct server_status)) < 0)
 		return fail_errno(err, "write to the job's scratch in %s", plan->scratch);
@@ -90,8 +95,10 @@ const char *image_server_failure(int scratch, bool was_reaped)
 	struct flock lock = { .l_type = F_RDLCK };
 	struct server_status before = { 0 }, status = { 0 };
 
-	/* The file is read on both sides of the lock's test, as the server may start or end
-	 * meanwhile. */
+	/*
+	 * The file is read before and after testing the lock, as the server may start or end
+	 * meanwhile.
+	 */
 	bool is_unlocked = fd >= 0 && read_all_at(fd, &before, sizeof before, 0) == 0 &&
 			   fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK &&
 			   read_all_at(fd, &status, sizeof status, 0) == 0;
@@ -111,7 +118,7 @@ void image_server_stop(struct image_server *server)
 	close_fd(&server->socket);
 	if (server->pid <= 0)
 		return;
-	/* It ends by itself with the mount, but something outside the job may hold that open. */
+	/* The server ends with the mount, but a process outside the job may keep the mount open. */
 	kill(server->pid, SIGKILL);
 	waitpid(server->pid, NULL, 0);
 }

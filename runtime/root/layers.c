@@ -10,7 +10,7 @@
 #include "runtime/base/tree.h"
 #include "runtime/state/scratch_layout.h"
 
-/* By a descriptor, so that no name needs quoting. It stays open until the exec. */
+/* Names a layer by a descriptor, so that no path needs quoting. It stays open until the exec. */
 static const char *layer_name(const char *path)
 {
 	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -18,8 +18,10 @@ static const char *layer_name(const char *path)
 	return fd < 0 ? NULL : path_of_fd(fd);
 }
 
-/* Without userxattr, removing a directory of the image gives EIO. Ubuntu's older kernels do not
- * know it. */
+/*
+ * Without userxattr, removing a directory of the image gives EIO. Ubuntu's older kernels do not
+ * know that option.
+ */
 static int mount_overlay(const char *target, unsigned long flags, const char *layers,
 			 const char *extras, bool on_older_kernels)
 {
@@ -49,8 +51,8 @@ int layers_mount(const struct plan *plan, const char *lower, const char *target)
 			     is_users ? "" : ",volatile", !plan->root.workspace);
 }
 
-int layers_mount_throw_away(const char *lower, const char *upper, const char *work,
-			    const char *target)
+int layers_mount_temporary(const char *lower, const char *upper, const char *work,
+			   const char *target)
 {
 	return mount_overlay(target, 0,
 			     format("lowerdir=%s,upperdir=%s,workdir=%s", lower, upper, work),
@@ -65,7 +67,7 @@ const char *layers_of_image(const struct plan *plan, int image, const char *serv
 	list_each (overlay, &plan->root.overlays) {
 		const char *top =
 			overlay->pack ? format("%s/%zu", served, overlay->pack) : overlay->path;
-		/* As Apptainer lays one out. */
+		/* Apptainer's overlays have the subdirectories upper and work. */
 		bool has_upper = is_directory(AT_FDCWD, path_join(top, "upper")) &&
 				 is_directory(AT_FDCWD, path_join(top, "work"));
 		const char *name = layer_name(has_upper ? path_join(top, "upper") : top);
@@ -88,7 +90,7 @@ int layers_open_view(const struct plan *plan, const char *lower, const char *tar
 	return open(target, O_PATH | O_CLOEXEC);
 }
 
-/* Where there are no such locks, as on NFS, nobody can write to it through an overlay either. */
+/* A file system without such locks, such as NFS, cannot be an overlay's upper layer either. */
 static int lock(const char *path, int kind, struct error *err)
 {
 	auto_close int fd = open(path, O_LIST);
@@ -104,7 +106,7 @@ static int lock(const char *path, int kind, struct error *err)
 
 int layers_lock(const struct plan *plan, struct error *err)
 {
-	static bool is_locked; /* by an earlier attempt to start */
+	static bool is_locked; /* set by an earlier attempt to start */
 
 	if (is_locked || plan->preflight)
 		return 0;

@@ -22,25 +22,28 @@ static const struct {
 	[MOUNT_PTS] = { "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666,mode=620" },
 };
 
-/* The innermost mount that holds it; or NULL. */
-static const struct placement *holder_of(const struct placements *placements,
-					 const struct placement *inner)
+/* Returns the innermost mount that contains the placement, or NULL. */
+static const struct placement *enclosing_mount(const struct placements *placements,
+					       const struct placement *inner)
 {
-	const struct placement *holder = NULL;
+	const struct placement *enclosing = NULL;
 
 	for (const struct placement *outer = placements->items; inner->nested && outer < inner;
 	     outer++)
 		if (mount_is_real(outer->mount) && path_below(inner->path, outer->path))
-			holder = outer;
-	return holder;
+			enclosing = outer;
+	return enclosing;
 }
 
-/* What berth makes in a directory of the user's stays there, and must not be in their way. */
+/*
+ * Directories that berth creates inside a bind stay on the host, so the user must be able to write
+ * to them.
+ */
 static mode_t parent_mode(const struct placements *placements, const struct placement *inner)
 {
-	const struct placement *holder = holder_of(placements, inner);
+	const struct placement *enclosing = enclosing_mount(placements, inner);
 
-	return inner->mount->writable_parents || (holder && holder->mount->kind == MOUNT_BIND)
+	return inner->mount->writable_parents || (enclosing && enclosing->mount->kind == MOUNT_BIND)
 		       ? 0755
 		       : 0555;
 }
@@ -57,16 +60,16 @@ static int open_or_make(int root, const char *path, mode_t mode, mode_t parents)
 
 	if (parent < 0)
 		return -1;
-	/* EEXIST: another rank was quicker, in a directory that both have bound. */
+	/* EEXIST means that another rank was quicker, in a directory that both ranks have bound. */
 	if ((S_ISDIR(mode) ? mkdirat(parent, name, mode) : mknodat(parent, name, mode, 0)) < 0 &&
 	    errno != EEXIST)
 		return -1;
 	return root_open(root, path, O_PATH);
 }
 
-/* The mount point or the link, at path below top. */
-static int make_place(const struct placements *placements, const struct placement *placement,
-		      int top, const char *path)
+/* Creates the mount point or the link at path below top. */
+static int create_target(const struct placements *placements, const struct placement *placement,
+			 int top, const char *path)
 {
 	const struct mount *mount = placement->mount;
 	mode_t parents = parent_mode(placements, placement);
@@ -83,18 +86,18 @@ static int make_place(const struct placements *placements, const struct placemen
 	return take_fd(&parent);
 }
 
-/* Before the image's files come, so that no link or file of the image's gets in their way. */
-static int make_places_within(const struct placements *placements, const struct placement *outer,
-			      int top)
+/* Call this before adding the image's files, so that none of them blocks a mount point. */
+static int create_targets_within(const struct placements *placements, const struct placement *outer,
+				 int top)
 {
 	list_each (inner, placements) {
-		if (holder_of(placements, inner) != outer ||
+		if (enclosing_mount(placements, inner) != outer ||
 		    !(mount_is_real(inner->mount) || inner->mount->kind == MOUNT_LINK))
 			continue;
 
 		auto_close int place =
-			make_place(placements, inner, top,
-				   format("/%s", path_below(inner->path, outer->path)));
+			create_target(placements, inner, top,
+				      format("/%s", path_below(inner->path, outer->path)));
 
 		if (place < 0)
 			return -1;
@@ -115,7 +118,10 @@ static int attach(const struct mount *wanted, const char *packs, int target)
 	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type)
 		return attach_new(wanted->kind, target);
 
-	/* Opened only now: a descriptor from before the mount namespace gives EINVAL. */
+	/*
+	 * The source is opened only now, because a descriptor from the old mount namespace gives
+	 * EINVAL.
+	 */
 	auto_close int source =
 		open(wanted->kind == MOUNT_PACK ? path_join(packs, wanted->source) : wanted->source,
 		     O_PATH | O_CLOEXEC);
@@ -136,25 +142,30 @@ static void note_hidden(struct mounting *self, const char *path)
 	self->hidden = self->hidden ? self->hidden : path;
 }
 
-static int attach_beneath(struct mounting *self, const struct placement *placement,
-			  const struct image_files *files)
+static int attach_over_image(struct mounting *self, const struct placement *placement,
+			     const struct image_files *files)
 {
 	auto_close int part = open(placement->mount->source, O_PATH | O_CLOEXEC);
 	const char *hidden = NULL;
 
 	self->filled_home |= equal(placement->mount->source, SCRATCH_HOME);
-	if (make_places_within(self->placements, placement, part) < 0 ||
+	if (create_targets_within(self->placements, placement, part) < 0 ||
 	    image_files_mount_beneath(files, self->placements, placement, self->root, &hidden) < 0)
 		return -1;
 	note_hidden(self, hidden);
 	return 0;
 }
 
-/* The image's entries are taken from the root, so that they can be written to as the rest can. */
-static int attach_beside(struct mounting *self, const struct placement *placement, int target)
+/*
+ * Merges the image's entries into a read-only mount. They are bound from the root, so they stay as
+ * writable as the rest of the root.
+ */
+static int attach_merged_read_only(struct mounting *self, const struct placement *placement,
+				   int target)
 {
 	const struct mount *wanted = placement->mount;
-	struct graft hosts = { .read_only = true }, images = { .spared = self->placements };
+	struct entry_binding hosts = { .read_only = true },
+			     images = { .reserved = self->placements };
 	auto_close int source =
 		wanted->kind == MOUNT_BIND ? open(wanted->source, O_PATH | O_CLOEXEC) : -1;
 
@@ -163,45 +174,50 @@ static int attach_beside(struct mounting *self, const struct placement *placemen
 
 	auto_close int top = root_open(self->root, placement->path, O_PATH);
 
-	/* Only directories that berth has made are merged with, and never the host's. */
+	/* The image's directories are merged only with berth's own, and never with the host's. */
 	images.merges = wanted->kind != MOUNT_BIND;
-	if ((images.merges ? make_places_within(self->placements, placement, top)
-			   : graft_directory(&hosts, source, top, placement->path)) < 0 ||
-	    graft_directory(&images, target, top, placement->path) < 0)
+	if ((images.merges ? create_targets_within(self->placements, placement, top)
+			   : bind_entries(&hosts, source, top, placement->path)) < 0 ||
+	    bind_entries(&images, target, top, placement->path) < 0)
 		return -1;
 	note_hidden(self, images.hidden);
 	return mount(NULL, path_of_fd(top), NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL);
 }
 
-/* What the job adds goes to the scratch, from where berth takes it to the host afterwards. */
-static int attach_behind(const struct placement *placement, int target)
+/*
+ * Binds the host's entries among the image's. New files go to the scratch, and berth moves them to
+ * the host after the job.
+ */
+static int attach_merged_writable(const struct placement *placement, int target)
 {
 	auto_close int source = open(placement->mount->source, O_PATH | O_CLOEXEC);
 
 	return source < 0 ? -1
-			  : graft_directory(&(struct graft){ .merges = true }, source, target,
-					    placement->path);
+			  : bind_entries(&(struct entry_binding){ .merges = true }, source, target,
+					 placement->path);
 }
 
-/* Returns 1 if the mount is in place with the image's files, and 0 if the image has none there. */
+/* Returns 1 if the mount is in place with the image's files, and 0 if a plain mount is needed. */
 static int attach_with_image(struct mounting *self, const struct placement *placement, int target)
 {
 	const struct mount *mount = placement->mount;
-	const struct placement *holder = holder_of(self->placements, placement);
+	const struct placement *enclosing = enclosing_mount(self->placements, placement);
 	scoped(image_files_close) struct image_files files = { .count = 0 };
 
 	if (mount->kind == MOUNT_SCRATCH && mount->keeps_image) {
 		image_files_find(self->plan, placement, self->image, &files);
-		return !files.count ? 0 : attach_beneath(self, placement, &files) < 0 ? -1 : 1;
+		return !files.count ? 0 : attach_over_image(self, placement, &files) < 0 ? -1 : 1;
 	}
-	/* What lies in a bind is the host's, and nobody misses an image's /dev or /proc. */
+	/*
+	 * Files inside a bind are the host's, and an image's /dev or /proc is never worth keeping.
+	 */
 	if (mount->is_file || mount->origin.kind == ORIGIN_BERTH ||
-	    (holder && holder->mount->kind != MOUNT_SCRATCH) ||
+	    (enclosing && enclosing->mount->kind != MOUNT_SCRATCH) ||
 	    !has_entries(self->root, placement->path))
 		return 0;
 	if (mount->keeps_image)
-		return (mount->read_only ? attach_beside(self, placement, target)
-					 : attach_behind(placement, target)) < 0
+		return (mount->read_only ? attach_merged_read_only(self, placement, target)
+					 : attach_merged_writable(placement, target)) < 0
 			       ? -1
 			       : 1;
 	note_hidden(self, placement->path);
@@ -217,12 +233,12 @@ static int protect(const struct placement *placement, int root, struct error *er
 	return 0;
 }
 
-/* The skeleton has those that lie in the root, and a bind gets none. */
+/* Writes a file inside a tmpfs. Files in the root are in the skeleton, and binds get no files. */
 static int write_nested_file(const struct mounting *self, const struct placement *placement)
 {
-	const struct placement *holder = holder_of(self->placements, placement);
+	const struct placement *enclosing = enclosing_mount(self->placements, placement);
 
-	if (!holder || holder->mount->kind != MOUNT_TMPFS)
+	if (!enclosing || enclosing->mount->kind != MOUNT_TMPFS)
 		return 0;
 
 	auto_close int made = open_or_make(self->root, placement->path, S_IFREG | 0644,
@@ -245,7 +261,7 @@ static int apply(struct mounting *self, const struct placement *placement, struc
 		return 0;
 
 	auto_close int target =
-		make_place(self->placements, placement, self->root, placement->path);
+		create_target(self->placements, placement, self->root, placement->path);
 
 	if (mount->kind == MOUNT_LINK)
 		return target < 0 ? fail_errno(err, "make the link %s", mount->target) : 0;
@@ -266,21 +282,22 @@ static int apply(struct mounting *self, const struct placement *placement, struc
 			       : 0;
 	if (attach(mount, self->packs, target) < 0)
 		return fail_errno(err, "mount %s", mount->target);
-	/* A bind at once, so that no mount point is made in it. */
+	/* A bind becomes read-only at once, so that no mount point is created in it. */
 	return mount->read_only && mount->kind != MOUNT_TMPFS ? protect(placement, self->root, err)
 							      : 0;
 }
 
-/* The real home leaves no room for what the image's own user has in theirs. */
+/* When the real home is bound, the files in the home of the image's user cannot be shown. */
 static void note_hidden_home(struct mounting *self)
 {
 	scoped(image_files_close) struct image_files files = { .are_few = true };
 	const char *home = self->plan->identity.home;
-	const struct mount *holder = NULL;
+	const struct mount *enclosing = NULL;
 
 	list_each (placement, self->placements)
-		holder = path_below(home, placement->mount->target) ? placement->mount : holder;
-	if (holder && holder->kind == MOUNT_BIND)
+		enclosing =
+			path_below(home, placement->mount->target) ? placement->mount : enclosing;
+	if (enclosing && enclosing->kind == MOUNT_BIND)
 		image_files_add_users_home(&files, self->plan, self->image, home);
 	if (!files.are_few)
 		note_hidden(self, "its user's home");
@@ -293,7 +310,7 @@ int mounts_apply(struct mounting *mounting, struct error *err)
 	list_each (placement, placements) {
 		if (apply(mounting, placement, err) == 0)
 			continue;
-		/* As in a pod, where parts of the host's /proc are masked. */
+		/* This happens in a pod, where parts of the host's /proc are masked. */
 		if (placement->mount->kind == MOUNT_PROC && err->number == EPERM)
 			mounting->refusal = REFUSED_PROC;
 		return fail_within(err, "%s", origin_text(placement->mount->origin));

@@ -1,8 +1,9 @@
 /*
- * Puts the plan's mounts on the new root. The current directory must be the job's scratch.
+ * Applies the plan's mounts to the new root. The current directory must be the job's scratch.
  *
- * Where a mount keeps the image's files in sight, those lie beneath a part of the scratch, beside
- * the entries of a tmpfs or a read-only bind, and before those of a writable bind.
+ * A mount can keep the image's files visible in three ways. They form a lower layer of a scratch
+ * directory, they are merged with the entries of a tmpfs or a read-only bind, or they take
+ * precedence over the entries of a writable bind.
  */
 #pragma once
 
@@ -16,8 +17,8 @@ struct mounting {
 	const char *packs; /* where the image server is mounted */
 
 	enum refusal refusal;
-	const char *hidden; /* a path where a mount covers files of the image's; or NULL */
-	bool filled_home;   /* so the scratch has files there that are not the job's */
+	const char *hidden; /* a path at which a mount hides image files, or NULL */
+	bool filled_home;   /* the scratch's home holds files that came from the image */
 };
 
 int mounts_apply(struct mounting *mounting, struct error *err);

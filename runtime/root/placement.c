@@ -27,7 +27,7 @@ bool mount_is_real(const struct mount *mount)
 	       mount->kind != MOUNT_PLACEHOLDER;
 }
 
-/* A parent's path is the shorter. Between equals, the plan's order holds. */
+/* Shorter paths come first, so parents precede children. Ties keep the plan's order. */
 static int compare_placements(const void *a, const void *b)
 {
 	const struct placement *left = a, *right = b;
@@ -47,7 +47,7 @@ static void sort(struct placements *placements)
 
 static const char *resolve(const struct placements *placed, int image, const struct mount *mount)
 {
-	/* What the image has under another mount is hidden, and so are its links there. */
+	/* Another mount hides the image's files below it, so links there are not followed. */
 	list_each (outer, placed) {
 		const char *rest = path_below(mount->target, outer->mount->target);
 
@@ -57,7 +57,10 @@ static const char *resolve(const struct placements *placed, int image, const str
 	if (mount_is_real(mount))
 		return root_resolve(image, mount->target);
 
-	/* The others take the place of a link, such as /etc/resolv.conf. */
+	/*
+	 * Files and links replace a link in the image, such as /etc/resolv.conf, and do not follow
+	 * it.
+	 */
 	const char *parent = root_resolve(image, path_parent(mount->target));
 
 	return parent ? path_join(parent, path_name(mount->target)) : NULL;

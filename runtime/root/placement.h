@@ -1,4 +1,4 @@
-/* Where each of the plan's mounts really goes, once the image's links are followed. */
+/* Finds where each of the plan's mounts really goes, once the image's links are followed. */
 #pragma once
 
 #include "runtime/base/file.h"
@@ -6,8 +6,8 @@
 
 struct placement {
 	const struct mount *mount;
-	const char *path; /* no link of the image's in it */
-	bool nested;	  /* in another mount, and not in the image */
+	const char *path; /* with the image's links resolved */
+	bool nested;	  /* the path is inside another mount, and not in the image */
 };
 
 /* Parents come first. */
@@ -16,6 +16,6 @@ struct placements LIST_OF(struct placement);
 int placements_find(const struct mounts *mounts, int image, struct placements *placements,
 		    struct error *err);
 
-/* Of a MOUNT_FILE. */
+/* Returns the contents of a MOUNT_FILE. */
 struct bytes mount_contents(const struct mount *mount, int image);
 bool mount_is_real(const struct mount *mount);

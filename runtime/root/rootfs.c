@@ -1,6 +1,6 @@
 /*
- * The root is put together on a stage: a tmpfs that covers the job's scratch directory in the
- * new mount namespace. The current directory stays beneath it, in the scratch directory itself.
+ * The root is assembled in a staging tmpfs, which covers the job's scratch directory in the new
+ * mount namespace. The current directory stays beneath that tmpfs, in the scratch directory itself.
  */
 #include "runtime/root/rootfs.h"
 
@@ -40,7 +40,10 @@ static int mount_stage(const char *scratch, struct stage *stage, struct error *e
 				 path_join(scratch, "served"), path_join(scratch, "root") };
 	if (chdir(scratch) < 0)
 		return fail_errno(err, "enter %s", scratch);
-	/* The first mount: under AppArmor's restriction, all before it succeeds. */
+	/*
+	 * Under AppArmor's restriction of user namespaces, this first mount is the first step to
+	 * fail.
+	 */
 	if (mount("tmpfs", scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700") < 0)
 		return userns_diagnose(err);
 	if (mkdir(stage->skeleton, 0755) < 0 || mkdir(stage->served, 0755) < 0 ||
@@ -70,7 +73,7 @@ static int open_image(const struct builder *self, struct error *err)
 static int mount_binds_instead(const struct stage *stage, int skeleton, int image,
 			       struct error *err)
 {
-	if (skeleton_graft_image(image, skeleton, err) < 0)
+	if (skeleton_bind_image(image, skeleton, err) < 0)
 		return -1;
 	if (mount(stage->skeleton, stage->root, NULL, MS_BIND | MS_REC, NULL) < 0)
 		return fail_errno(err, "mount the root");
@@ -82,7 +85,7 @@ static int mount_binds_instead(const struct stage *stage, int skeleton, int imag
 	return 0;
 }
 
-/* Its links and accounts are those of the image as the overlays have changed it. */
+/* The skeleton follows the image's links and accounts as the overlays have changed them. */
 static int build_skeleton(const struct plan *plan, const struct stage *stage, int image,
 			  const char *lower, struct placements *placements, struct error *err)
 {
@@ -146,7 +149,10 @@ static int build_root(const struct builder *self, struct error *err)
 
 	auto_close int root = open(stage->root, O_PATH | O_CLOEXEC);
 
-	/* Or a bind of a directory above the scratch would bring the whole new root along. */
+	/*
+	 * Without MS_UNBINDABLE, a bind of a directory above the scratch would include the new
+	 * root.
+	 */
 	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
 		return fail_errno(err, "open the new root");
 
@@ -162,7 +168,10 @@ static int build_root(const struct builder *self, struct error *err)
 	return result;
 }
 
-/* No process of a user's has privileges outside, so those for the runtime's side run here too. */
+/*
+ * An unprivileged user has no capabilities outside the namespaces, so the hooks that the
+ * specification runs in the runtime's namespace run here too.
+ */
 static int run_creation_hooks(const struct plan *plan, const struct stage *stage, struct error *err)
 {
 	if (!plan->hooks.count)
@@ -191,7 +200,7 @@ static int switch_root(const char *root, struct error *err)
 	/* The old root ends up on top of the new one, so it needs no directory of its own. */
 	if (syscall(SYS_pivot_root, ".", ".") == 0)
 		return umount2(".", MNT_DETACH) < 0 ? fail_errno(err, "detach the host's root") : 0;
-	/* A diskless node's initramfs cannot be pivoted away. */
+	/* pivot_root fails if the root is an initramfs, as on a diskless node. */
 	if (mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
 		return fail_errno(err, "switch to the new root");
 	return 0;

@@ -13,10 +13,13 @@
 
 struct image_and_skeleton {
 	int image, skeleton;
-	mode_t new_mode; /* of directories that the image lacks */
+	mode_t new_mode; /* the mode for directories that the image lacks */
 };
 
-/* Paths here are absolute and free of links. The top layer decides a directory's mode. */
+/*
+ * Paths here are absolute and free of links. The top layer decides a directory's mode, so the
+ * skeleton copies the image's mode.
+ */
 static int make_directory(const struct image_and_skeleton *layers, const char *path)
 {
 	struct stat original;
@@ -54,7 +57,7 @@ static int make_mount_point(const struct image_and_skeleton *layers,
 	return 0;
 }
 
-static int make_place(const struct image_and_skeleton *layers, const struct placement *placement)
+static int create_target(const struct image_and_skeleton *layers, const struct placement *placement)
 {
 	const struct mount *mount = placement->mount;
 	struct bytes contents;
@@ -101,13 +104,15 @@ int skeleton_build(const struct plan *plan, const struct placements *placements,
 {
 	const struct image_and_skeleton layers = { image, skeleton, PLACEHOLDER_MODE };
 
-	/* Root is in every image, and may want to add users. */
+	/*
+	 * Every image has an account for root, and a job that runs as root may want to add users.
+	 */
 	if (!plan->identity.as_root && make_account_files(&layers, &plan->identity) < 0)
 		return fail_errno(err, "add your account to /etc in the image");
 	list_each (placement, placements) {
 		const struct mount *mount = placement->mount;
 
-		if (placement->nested || make_place(&layers, placement) == 0)
+		if (placement->nested || create_target(&layers, placement) == 0)
 			continue;
 		error_set_errno(err, "make %s in the image, for %s", mount->target,
 				origin_text(mount->origin));
@@ -119,9 +124,9 @@ int skeleton_build(const struct plan *plan, const struct placements *placements,
 	return 0;
 }
 
-int skeleton_graft_image(int image, int skeleton, struct error *err)
+int skeleton_bind_image(int image, int skeleton, struct error *err)
 {
-	if (graft_directory(&(struct graft){ .merges = true }, image, skeleton, "/") < 0)
+	if (bind_entries(&(struct entry_binding){ .merges = true }, image, skeleton, "/") < 0)
 		return fail_errno(err, "bind the image's files, in place of an overlay");
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * The small tmpfs that lies over the image: mount points, links, and berth's /etc files. With
- * these out of the overlay's upper layer, that holds only what the job wrote.
+ * The skeleton is a small tmpfs layer above the image, with mount points, links and berth's /etc
+ * files. It keeps those out of the overlay's upper layer, which then holds only what the job wrote.
  */
 #pragma once
 
@@ -9,5 +9,5 @@
 int skeleton_build(const struct plan *plan, const struct placements *placements, int image,
 		   int skeleton, struct error *err);
 
-/* Where overlayfs is refused: binds all that the skeleton lacks into it, from the image. */
-int skeleton_graft_image(int image, int skeleton, struct error *err);
+/* Binds into the skeleton every image entry that it lacks. Use this if overlayfs is refused. */
+int skeleton_bind_image(int image, int skeleton, struct error *err);

@@ -43,8 +43,7 @@ int workspace_note_injected(const struct plan *plan, const struct placements *pl
 	return fflush(list) != 0 ? fail_errno(err, "write to %s", plan->root.workspace) : 0;
 }
 
-/* Without these attributes, a directory that was replaced cannot be told from one that was added
- * to. */
+/* Without user xattrs, an overlay cannot record that a directory was replaced and not added to. */
 bool workspace_suits_overlay(const struct plan *plan)
 {
 	return !file_exists(AT_FDCWD, part(plan, WORKSPACE_COPIED)) &&

@@ -1,18 +1,17 @@
 /*
- * A directory that holds the changes of one or more jobs to a root, until they are saved. It is
- * also what berth-image reads, so its parts are named in base.
+ * A workspace is a directory that holds the changes of one or more jobs to a root until they are
+ * saved. berth-image reads it too, so its entries are named in base/workspace_layout.h.
  */
 #pragma once
 
 #include "runtime/base/workspace_layout.h"
 #include "runtime/root/placement.h"
 
-/* Notes what berth itself has put into this job's root. */
+/* Records the paths that berth itself has added to this job's root. */
 int workspace_note_injected(const struct plan *plan, const struct placements *placements, int image,
 			    struct error *err);
-/* Whether an overlay on it would record all that a job does. */
+/* Returns whether an overlay in the workspace would record all of a job's changes. */
 bool workspace_suits_overlay(const struct plan *plan);
-/* In place of one: mounts a whole copy of the image, with the skeleton copied into it, on target.
- */
+/* Replaces the overlay: mounts a full copy of the image and the skeleton on target. */
 int workspace_mount_copy(const struct plan *plan, int image, int skeleton, const char *target,
 			 struct error *err);

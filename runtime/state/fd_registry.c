@@ -8,11 +8,11 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/text.h"
 
-/* Byte 0 is the lock on the whole board. Each name has a range above it, a byte per descriptor. */
+/* Byte 0 locks the whole registry. Each name has a range above it, with one byte per descriptor. */
 #define RANGE ((off_t)1 << 20)
 #define NAME_BITS 41
 
-enum { PATIENCE_SECONDS = 60, BORROW_ATTEMPTS = 200 };
+enum { TIMEOUT_SECONDS = 60, BORROW_ATTEMPTS = 200 };
 
 static off_t range_of(const char *name)
 {
@@ -39,7 +39,7 @@ int fd_registry_lock(int registry)
 	sigaddset(&alarm_only, SIGALRM);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, &before);
 	sigprocmask(SIG_UNBLOCK, &alarm_only, &mask);
-	alarm(PATIENCE_SECONDS);
+	alarm(TIMEOUT_SECONDS);
 
 	int result = set_lock(registry, F_SETLKW, F_WRLCK, 0, 1);
 
@@ -59,26 +59,26 @@ int fd_registry_add(int registry, const char *name, int fd)
 	return set_lock(registry, F_SETLK, F_RDLCK, range_of(name) + fd, 1);
 }
 
-static bool find(int registry, const char *name, struct flock *notice)
+static bool find(int registry, const char *name, struct flock *entry)
 {
-	*notice = (struct flock){ .l_type = F_WRLCK, .l_start = range_of(name), .l_len = RANGE };
-	return fcntl(registry, F_GETLK, notice) == 0 && notice->l_type != F_UNLCK;
+	*entry = (struct flock){ .l_type = F_WRLCK, .l_start = range_of(name), .l_len = RANGE };
+	return fcntl(registry, F_GETLK, entry) == 0 && entry->l_type != F_UNLCK;
 }
 
 bool fd_registry_has(int registry, const char *name)
 {
-	struct flock notice;
+	struct flock entry;
 
-	return find(registry, name, &notice);
+	return find(registry, name, &entry);
 }
 
 int fd_registry_borrow(int registry, const char *name)
 {
-	struct flock notice;
+	struct flock entry;
 
 	/* A process that is being killed loses its descriptors a moment before its locks. */
-	for (int attempt = 0; find(registry, name, &notice); attempt++) {
-		int fd = open(format("/proc/%d/fd/%d", notice.l_pid, (int)(notice.l_start % RANGE)),
+	for (int attempt = 0; find(registry, name, &entry); attempt++) {
+		int fd = open(format("/proc/%d/fd/%d", entry.l_pid, (int)(entry.l_start % RANGE)),
 			      O_RDONLY | O_CLOEXEC);
 
 		if (fd >= 0)

@@ -1,20 +1,21 @@
 /*
- * Where processes of one user on one node lend each other descriptors, with no keeper. A notice is
- * a read lock on one file, at an offset that spells a name and a descriptor's number. The kernel
- * tells who holds it, and takes it down when that process dies. Failures are in errno.
+ * Lets one user's processes on one node share descriptors without a daemon. An entry is a read lock
+ * on the registry file, at an offset that encodes a name and a descriptor's number. The kernel
+ * reports which process holds the lock, and removes the lock when that process dies. Failures are
+ * reported in errno.
  */
 #pragma once
 
 #include <stdbool.h>
 
-/* Only one process at a time reads or changes the board. EINTR if the wait is too long. */
+/* Only the holder of this lock may read or change the registry. Fails with EINTR on a timeout. */
 int fd_registry_lock(int registry);
 void fd_registry_unlock(int registry);
 
-/* Closing the board takes all of a process's notices down. */
+/* A process's entries are all removed when it closes the registry. */
 int fd_registry_add(int registry, const char *name, int fd);
 
-/* These two see only the notices of others. */
+/* These two functions see only the entries of other processes. */
 bool fd_registry_has(int registry, const char *name);
-/* A descriptor of our own for the same thing. ENOENT if nobody offers it. */
+/* Opens the file that another process has registered. Fails with ENOENT if there is no entry. */
 int fd_registry_borrow(int registry, const char *name);

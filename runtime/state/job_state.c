@@ -21,7 +21,7 @@ int job_state_create(void)
 	int job_state = memfd_create(TITLE, MFD_CLOEXEC);
 
 	fcntl(job_state, F_SETFL, O_APPEND);
-	/* Whatever name it was started by. */
+	/* Readers look for this process name, whichever name berth was started under. */
 	prctl(PR_SET_NAME, PROCESS_NAME);
 	return job_state;
 }
@@ -47,7 +47,7 @@ void job_state_add_ready(int job_state, char *const *environment)
 
 	if (!facts)
 		return;
-	/* The exec closes the descriptor, and that ends the lock. */
+	/* The exec closes the descriptor, which releases the lock. */
 	lock(job_state, F_WRLCK);
 	for (; *environment; environment++)
 		fprintf(facts, "env=%s%c", *environment, 0);
@@ -76,7 +76,7 @@ struct words job_state_get_all(const struct job_state *job_state, const char *ke
 	return words_values(&job_state->facts, key);
 }
 
-/* A zombie has no descriptors, and a new process with the same id has not this one. */
+/* This checks the memfd, which neither a zombie nor a new process with the same pid has. */
 bool job_state_process_lives(const struct job_state *job_state)
 {
 	struct stat status;
@@ -148,8 +148,11 @@ static bool find_memfd(struct job_state *job_state)
 	return false;
 }
 
-/* A child of berth's has the descriptor too, until its exec. Fails only for lack of descriptors. */
-static int consider(pid_t pid, struct job_states *found)
+/*
+ * Adds the process if it supervises a job. The supervisor's children hold the memfd too until their
+ * exec, so the pid must match. Fails only for lack of descriptors.
+ */
+static int add_if_job(pid_t pid, struct job_states *found)
 {
 	struct job_state job_state = { .pid = pid };
 	char program[32];
@@ -181,7 +184,7 @@ int job_states_find(struct job_states *found, struct error *err)
 	for (const struct dirent *entry; (entry = directory_next(proc));)
 		if (*entry->d_name >= '1' && *entry->d_name <= '9' &&
 		    fstatat(dirfd(proc), entry->d_name, &status, 0) == 0 && status.st_uid == user &&
-		    consider((pid_t)strtol(entry->d_name, NULL, 10), found) < 0)
+		    add_if_job((pid_t)strtol(entry->d_name, NULL, 10), found) < 0)
 			return fail_errno(err, "look for your jobs in /proc");
 	return 0;
 }
@@ -194,7 +197,7 @@ int job_state_request_stop(const struct job_state *job_state, double grace_secon
 	info.si_value = stop_request_encode(grace_seconds);
 	if (job_state_open(&job) < 0)
 		return -1;
-	/* The second, for one that was suspended. */
+	/* SIGCONT follows, in case the supervisor is suspended. */
 	if (syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGTERM, &info, 0) == 0)
 		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGCONT, NULL, 0);
 	if (!job_state_process_lives(&job))

@@ -14,11 +14,11 @@
 
 enum { DIRECTORIES_LEFT_MAX = 24, BACKLOG_TOLERATED = 16 };
 
-/* With less than this free, the overlay cannot be relied on to mount. */
+/* With less free space than this, mounting the overlay may fail. */
 #define FULL_BYTES (256 * KIB)
 #define LOW_SHARE 0.05
 
-/* A file system that has run out of inodes has none. */
+/* Returns 0 also if the file system has run out of inodes. */
 static uint64_t free_bytes(int directory)
 {
 	struct statvfs disk;
@@ -42,7 +42,7 @@ static int make_parts(const struct plan *plan, int directory)
 	return scratch_sweep_note_keeping(directory, plan->keeping);
 }
 
-static int claim_and_fill(const struct plan *plan, int parent, struct locked_dir *locked_dir)
+static int create_with_parts(const struct plan *plan, int parent, struct locked_dir *locked_dir)
 {
 	if (free_bytes(parent) < FULL_BYTES)
 		return errno = ENOSPC, -1;
@@ -57,19 +57,19 @@ static int claim_and_fill(const struct plan *plan, int parent, struct locked_dir
 	return made ? 0 : -1;
 }
 
-/* The sweep otherwise comes after the start, which what killed jobs have left could prevent. */
-static int claim_or_make_room(const struct plan *plan, int parent, struct locked_dir *locked_dir)
+/* The sweep normally follows the start, but files of killed jobs may leave no room to start. */
+static int create_or_sweep_first(const struct plan *plan, int parent, struct locked_dir *locked_dir)
 {
 	struct words names;
 
-	if (claim_and_fill(plan, parent, locked_dir) == 0)
+	if (create_with_parts(plan, parent, locked_dir) == 0)
 		return 0;
 	if (errno != ENOSPC && errno != EDQUOT)
 		return -1;
 	directory_names(parent, ".", &names);
 	list_each (name, &names)
 		scratch_sweep_one(parent, plan->scratch, *name, plan->identity.home);
-	return claim_and_fill(plan, parent, locked_dir);
+	return create_with_parts(plan, parent, locked_dir);
 }
 
 int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err)
@@ -82,7 +82,7 @@ int scratch_create(const struct plan *plan, int shared, struct scratch *scratch,
 	*scratch = SCRATCH_NONE;
 	if (parent >= 0) {
 		if ((existing ? locked_dir_join(parent, path_name(existing), &scratch->locked_dir)
-			      : claim_or_make_room(plan, parent, &scratch->locked_dir)) == 0) {
+			      : create_or_sweep_first(plan, parent, &scratch->locked_dir)) == 0) {
 			scratch->path = path_join(place, scratch->locked_dir.name);
 			scratch->home = plan->identity.home;
 			scratch->first_free_bytes = scratch->least_free_bytes = free_bytes(parent);
@@ -141,7 +141,7 @@ static void *sweep(void *argument)
 	return NULL;
 }
 
-void scratch_sweep_meanwhile(struct scratch *scratch)
+void scratch_start_sweep(struct scratch *scratch)
 {
 	scratch->sweeping = pthread_create(&scratch->sweeper, NULL, sweep, scratch) == 0;
 }
@@ -153,8 +153,8 @@ void scratch_finish_sweep(struct scratch *scratch)
 	scratch->sweeping = false;
 }
 
-/* The sweeper is cut off when berth exits. Lest short jobs outrun it, each gives it a moment. */
-static void let_sweeper_catch_up(struct scratch *scratch)
+/* The sweeper stops when berth exits. Each job waits briefly, or short jobs would outrun it. */
+static void wait_briefly_for_sweeper(struct scratch *scratch)
 {
 	double deadline = clock_now() + 0.02;
 
@@ -165,7 +165,7 @@ static void let_sweeper_catch_up(struct scratch *scratch)
 	scratch->sweeping = false;
 }
 
-/* The overlay leaves directories of mode 0, which a user's rm -r would trip on. */
+/* Also makes directories accessible, because rm -r fails on the overlay's directories of mode 0. */
 static int remove_file(const struct visit *visit, void *context)
 {
 	unsigned *directories = context;
@@ -187,7 +187,7 @@ void scratch_release(struct scratch *scratch)
 	if (scratch->locked_dir.fd >= 0 &&
 	    tree_walk(scratch->locked_dir.fd, ".", remove_file, &directories) < 0)
 		locked_dir_remove(&scratch->locked_dir);
-	let_sweeper_catch_up(scratch);
+	wait_briefly_for_sweeper(scratch);
 	close_fd(&scratch->locked_dir.fd);
 }
 

@@ -1,4 +1,4 @@
-/* A job's own directory on a local disk: the overlay's upper layer, /tmp and the home. */
+/* A job's directory on a local disk. It holds the overlay's upper layer, /tmp and the home. */
 #pragma once
 
 #include <pthread.h>
@@ -11,34 +11,34 @@
 #include "runtime/state/scratch_layout.h"
 
 struct scratch {
-	const char *home; /* where the job has it */
+	const char *home; /* the path of the home inside the job */
 	const char *path;
 	struct locked_dir locked_dir;
-	int dev; /* the job's /dev, which is writable too; or -1 */
+	int dev; /* the job's /dev, which the job can write to as well; or -1 */
 	uint64_t first_free_bytes, least_free_bytes;
 	bool sweeping;
 	pthread_t sweeper;
-	atomic_uint backlog; /* directories that the sweeper has yet to look at */
+	atomic_uint backlog; /* the number of directories that the sweeper has yet to examine */
 };
 
 #define SCRATCH_NONE ((struct scratch){ .locked_dir.fd = -1, .dev = -1 })
 
-/* With another rank's open directory in shared, it holds that too. With -1 it makes a new one. */
+/* Joins the scratch of another rank if shared is its descriptor, and creates a new one for -1. */
 int scratch_create(const struct plan *plan, int shared, struct scratch *scratch, struct error *err);
-/* For a rank that others outlive: after this, the scratch is empty to it. */
+/* Call this in a rank that ends before the others. The rank then treats the scratch as empty. */
 void scratch_leave_to_others(struct scratch *scratch);
 
-/* Call now and then while the job runs, as a program that fails often removes its files. */
+/* Call this periodically during the job, because a failing program often removes its files. */
 void scratch_note_free_space(struct scratch *scratch);
-/* After the job. For one that has failed it also tries a write, which is what finds a quota. */
+/* Call this after the job. For a failed job it also tries a write, which detects a full quota. */
 enum scratch_room scratch_room(struct scratch *scratch, bool job_failed);
 
-/* Starts a thread that removes what earlier jobs left. */
-void scratch_sweep_meanwhile(struct scratch *scratch);
-/* Waits for it, as another job can be started only by a process with one thread. */
+/* Starts a thread that removes the scratch directories of earlier jobs. */
+void scratch_start_sweep(struct scratch *scratch);
+/* Waits for the sweeper, because only a single-threaded process can start another job. */
 void scratch_finish_sweep(struct scratch *scratch);
 
-/* Removes every file. A few empty directories are left for a later sweep, as rmdir is slow. */
+/* Removes every file. A few empty directories are left for a later sweep, because rmdir is slow. */
 void scratch_release(struct scratch *scratch);
-/* Instead: keeps all but /tmp from the sweep for some days. Returns where it is. */
+/* Replaces scratch_release: keeps everything except /tmp for some days, and returns its path. */
 const char *scratch_preserve(struct scratch *scratch);

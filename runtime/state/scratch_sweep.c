@@ -12,11 +12,11 @@
 #include "runtime/state/written_files.h"
 
 #define PRESERVED_PREFIX "kept-"
-/* The time of this file starts the days. Without it a directory stays until it is removed. */
+/* The retention period starts at this file's mtime. A directory without the file never expires. */
 #define PRESERVED_SINCE "preserved-since"
 #define SECONDS_PER_DAY 86400
 
-/* The default has no file, which spares most jobs from making one. */
+/* The default has no marker file, so most jobs need not create one. */
 static const char *const keeping_marks[] = {
 	[KEEP_NOTHING] = "keep-nothing", [KEEP_RESULTS] = NULL, [KEEP_ALL] = "keep-all"
 };
@@ -58,7 +58,9 @@ const char *scratch_sweep_postpone(int parent, const char *name)
 {
 	const char *preserved = format(PRESERVED_PREFIX "%s", name);
 
-	/* The overlay's work directory has one of mode 0 in it, which rm -r would trip on. */
+	/*
+	 * The overlay's work directory contains a directory of mode 0, on which rm -r would fail.
+	 */
 	tree_remove(parent, path_join(name, SCRATCH_WORK));
 	tree_remove(parent, path_join(name, SCRATCH_TMP));
 	file_write(parent, path_join(name, PRESERVED_SINCE), "", 0, 0600);
@@ -75,7 +77,9 @@ static bool has_expired(int parent, const char *name)
 		       clock_seconds(since.st_mtim) + SCRATCH_PRESERVED_DAYS * SECONDS_PER_DAY;
 }
 
-/* The sweep is cut off when berth exits, so the mark that has it resumed goes last. */
+/*
+ * The sweep stops when berth exits. The marker goes last, so that a later sweep resumes the work.
+ */
 static void remove_with_mark_last(int parent, const char *name)
 {
 	tree_remove(parent, path_join(name, SCRATCH_UPPER));

@@ -1,15 +1,18 @@
 /*
- * Removes what earlier jobs have left in scratch. A job that was killed together with its berth
- * may have left the only copy of its results there, so those stay for some days.
+ * Removes the scratch directories of earlier jobs. A job that was killed together with its
+ * supervisor may have left the only copy of its results there, so such a directory stays for some
+ * days.
  */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
-/* In a new scratch directory, for a later sweep. Failure is in errno. */
+/* Records in a new scratch directory which files a later sweep keeps. Failure is in errno. */
 int scratch_sweep_note_keeping(int scratch, enum keeping keeping);
-/* name is an entry of parent, whose path is for messages. home is where the user's jobs have
- * theirs. */
+/*
+ * Sweeps the entry name of parent. parent_path is used in messages, and home is the path of the
+ * home inside the user's jobs.
+ */
 void scratch_sweep_one(int parent, const char *parent_path, const char *name, const char *home);
-/* For a scratch directory that the caller holds. Returns the name that it has afterwards. */
+/* Preserves a scratch directory that the caller has locked. Returns the directory's new name. */
 const char *scratch_sweep_postpone(int parent, const char *name);

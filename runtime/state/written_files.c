@@ -11,7 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/state/scratch_layout.h"
 
-/* Elsewhere, as in ~/runs/.cache, such a directory is part of the results. */
+/* Outside the top of a home, as in ~/runs/.cache, such a directory is part of the results. */
 static const char home_caches[] =
 	"*/__pycache__/* /.cache/* /.nv/* /.triton/* /.ipython/* /.config/matplotlib/* "
 	"/.config/miopen/* /.fontconfig/* /.local/share/jupyter/* /.jupyter/migrated "
@@ -24,8 +24,7 @@ static const char system_directories[] =
 	"/dev/* /nix/* /gnu/* /.singularity.d/* /conda/* /miniconda/* /miniconda3/* /anaconda3/* "
 	"/miniforge3/* /venv/* */lib/python*/site-packages/*";
 
-/* By the time of change that cp -p keeps, since the other is too coarse for a job's first moment.
- */
+/* This uses mtime, which cp -p preserves. ctime is too coarse to show a change just after start. */
 struct version {
 	uint64_t inode, size, seconds, nanoseconds;
 };
@@ -34,7 +33,7 @@ struct versions LIST_OF(struct version);
 
 struct walk {
 	struct versions at_start; /* sorted */
-	const char *prefix;	  /* where the job saw the directory being walked */
+	const char *prefix;	  /* the path inside the job of the directory being walked */
 	const struct written_places *places;
 	bool is_home;
 	dev_t device;
@@ -95,7 +94,7 @@ static enum written_kind kind_in_home(const char *path)
 
 static enum written_kind kind_in_root(const char *path)
 {
-	/* Some programs take /, /root or a directory of their installation for a home. */
+	/* Some programs use /, /root or their installation directory as a home. */
 	const char *in_home =
 		text_matches(path, root_settings) || text_matches(path, system_directories)
 			? strstr(path, "/.")
@@ -126,12 +125,12 @@ static int visit_entry(const struct visit *visit, void *context)
 	mode_t mode = visit->status.st_mode;
 	char path[2 * PATH_MAX];
 
-	/* What was mounted in /dev can still be there. */
+	/* Mounts inside /dev may still be attached, and their files are not the job's. */
 	if (visit->status.st_dev != walk->device && equal(walk->prefix, "/dev"))
 		return WALK_SKIP;
 	if (S_ISDIR(mode) && (mode & S_IRWXU) != S_IRWXU)
 		return fchmodat(visit->directory, visit->name, S_IRWXU, 0);
-	/* What is neither is a whiteout, a socket or a FIFO. */
+	/* Any other type of file is a whiteout, a socket or a FIFO. */
 	if ((!S_ISREG(mode) && !S_ISLNK(mode)) ||
 	    clock_seconds(visit->status.st_ctim) <= walk->since ||
 	    is_as_at_start(walk, &visit->status))

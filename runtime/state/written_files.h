@@ -1,4 +1,4 @@
-/* The files that a job has written to its throw-away root, home and /dev; but not to /tmp. */
+/* Lists the files that a job wrote to its temporary root, home and /dev, but not to /tmp. */
 #pragma once
 
 #include "runtime/base/tree.h"
@@ -26,15 +26,14 @@ static inline bool keeping_takes(enum keeping keeping, enum written_kind kind)
 struct written_places {
 	int scratch;
 	int dev;	  /* or -1 */
-	const char *home; /* where the job had it */
-	const char
-		*start; /* where the command may have started, and so left its results; or NULL */
+	const char *home; /* the path of the home inside the job */
+	/* The directory in which the command may have started and left its results, or NULL. */
+	const char *start;
 };
 
 /* The visitor returns -1 to stop the walk. Failure is in errno. */
 int written_files_walk(const struct written_places *places,
 		       int (*visitor)(const struct written_file *, void *), void *context);
 
-/* Before the start: notes the files now in the home, so that a walk has them only if they change.
- */
+/* Records the home's files before the job starts, so that a walk visits them only if changed. */
 int written_files_note_home(int scratch);

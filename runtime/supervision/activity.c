@@ -6,7 +6,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
 
-/* Less than this in a second is the ticking of an idle program. Any write counts as work. */
+/* An idle program's timers use less than this per second. Any write counts as work. */
 #define WORK_CPU_SECONDS 0.025
 #define WORK_READ_BYTES (64.0 * KIB)
 
@@ -15,7 +15,7 @@
 #define HEAVY_BYTES_PER_SECOND (64.0 * KIB)
 #define RECENT_SECONDS 2.0
 
-/* The counts of a process include those of the children that it has waited for. */
+/* The counters of a process include those of the children that it has reaped. */
 static struct work add_up(const struct processes *all, bool *runnable)
 {
 	struct work total = { 0 };
@@ -45,7 +45,7 @@ void activity_sample(struct activity *self, const struct processes *all)
 {
 	bool runnable, is_first = self->sampled_at == 0;
 	const struct work total = add_up(all, &runnable), before = is_first ? total : self->total;
-	/* The total falls when berth reaps one of them. */
+	/* The total falls when berth reaps one of the processes. */
 	const struct work done = { MAX(total.cpu_seconds - before.cpu_seconds, 0),
 				   MAX(total.read_bytes - before.read_bytes, 0),
 				   MAX(total.written_bytes - before.written_bytes, 0) };

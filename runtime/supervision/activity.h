@@ -1,4 +1,4 @@
-/* Tells processes that are still working from those that only wait, by sampling them. */
+/* Samples processes to distinguish those that still work from those that only wait. */
 #pragma once
 
 #include "runtime/host/processes.h"
@@ -8,17 +8,17 @@ struct work {
 };
 
 struct activity {
-	double worked_at; /* by clock_now: when they last did anything to speak of */
+	double worked_at; /* when the processes last did significant work, by clock_now */
 
 	double sampled_at;
 	bool was_runnable;
 	struct work total, since_worked;
-	/* Sums in which the last few seconds weigh most. */
+	/* Decaying sums, in which the last few seconds weigh most. */
 	struct work recent;
 	double recent_seconds, recent_runnable_seconds;
 };
 
 /* Start with a zeroed activity, and call this about ten times a second. */
 void activity_sample(struct activity *self, const struct processes *all);
-/* Whether they have lately worked much harder than a monitor or a server that polls does. */
+/* Returns whether the processes recently worked much harder than a polling monitor or server. */
 bool activity_is_heavy(const struct activity *activity);

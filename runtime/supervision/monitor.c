@@ -10,7 +10,7 @@
 #include "runtime/base/text.h"
 #include "runtime/limits/cgroup.h"
 
-/* A job that is over sooner pays for none of this. */
+/* A job that ends before the first check costs no monitoring. */
 #define FIRST_SECONDS 0.04
 #define REST_SECONDS 0.5
 #define REST_FACTOR 2000
@@ -31,7 +31,7 @@ int monitor_open(struct monitor *self, const char *cgroup, int *containers_socke
 	self->memory_places.scratch = self->scratch->locked_dir.fd;
 	self->memory_places.job_started = time(NULL);
 	self->oom = oom_counter_start(cgroup);
-	self->has_sought_cgroup = cgroup;
+	self->cgroup_is_known = cgroup;
 	return 0;
 }
 
@@ -45,14 +45,14 @@ void monitor_send_mounts(const struct plan *plan, int socket)
 	}
 }
 
-/* They come in the order of the plan. */
+/* The descriptors arrive in the order of the plan's mounts. */
 static void receive_mounts(struct monitor *self)
 {
 	for (int top; (top = descriptor_receive(self->socket)) >= 0;)
 		list_add(&self->memory_places.mounts, top);
 }
 
-static void look_for_neighbours(struct monitor *self)
+static void check_neighbours(struct monitor *self)
 {
 	scoped(processes_free) struct processes helpers = { 0 };
 
@@ -60,33 +60,33 @@ static void look_for_neighbours(struct monitor *self)
 	processes_add(&helpers, self->watch->guard);
 	for (size_t i = 0; i < self->other_helpers->count; i++)
 		processes_add(&helpers, self->other_helpers->pids[i]);
-	oom_counter_look_for_neighbours(&self->oom, &self->watch->job, &helpers);
+	oom_counter_check_neighbours(&self->oom, &self->watch->job, &helpers);
 }
 
-static double look(void *context)
+static double check_job(void *context)
 {
 	struct monitor *self = context;
 
-	/* A job with no limit loses a process too when the node runs out of memory. */
-	if (!self->has_sought_cgroup) {
+	/* Even a job without a limit can lose a process when the node runs out of memory. */
+	if (!self->cgroup_is_known) {
 		struct cgroup memory, cpu;
 
 		cgroup_find(&memory, &cpu);
 		self->oom = oom_counter_start(memory.path);
-		self->has_sought_cgroup = true;
+		self->cgroup_is_known = true;
 	}
 
 	double start = clock_thread_cpu();
 
 	receive_mounts(self);
-	look_for_neighbours(self);
+	check_neighbours(self);
 	scratch_note_free_space(self->scratch);
 	return clock_now() + MAX(REST_SECONDS, REST_FACTOR * (clock_thread_cpu() - start));
 }
 
 struct periodic_task monitor_task(struct monitor *self)
 {
-	return (struct periodic_task){ look, self, clock_now() + FIRST_SECONDS };
+	return (struct periodic_task){ check_job, self, clock_now() + FIRST_SECONDS };
 }
 
 void monitor_finish(struct monitor *self)
@@ -104,5 +104,5 @@ void monitor_finish(struct monitor *self)
 	}
 	self->oom_kills = oom_counter_kills(&self->oom);
 	if (self->oom_kills)
-		look_for_neighbours(self);
+		check_neighbours(self);
 }

@@ -1,5 +1,4 @@
-/* What berth looks at now and then while a job runs, so that it can later say why the job failed.
- */
+/* Periodically collects facts about a running job, so that berth can later say why it failed. */
 #pragma once
 
 #include "runtime/limits/oom.h"
@@ -10,19 +9,20 @@ struct monitor {
 	const struct plan *plan;
 	struct scratch *scratch;
 	const struct supervision *watch;
-	const struct processes *other_helpers; /* berth's children, beside those that watch names */
-	int socket;			       /* the container sends its tmpfs mounts here */
+	/* berth's children, other than the server and the guard in watch. */
+	const struct processes *other_helpers;
+	int socket; /* the container sends its tmpfs mounts here */
 
 	struct memory_places memory_places;
 	struct oom_counter oom;
-	bool has_sought_cgroup;
-	unsigned oom_kills; /* once it has finished */
+	bool cgroup_is_known;
+	unsigned oom_kills; /* set by monitor_finish */
 };
 
-/* Before the container is forked. cgroup may be NULL. Failure is in errno. */
+/* Call this before forking the container. cgroup may be NULL. Failures are reported in errno. */
 int monitor_open(struct monitor *self, const char *cgroup, int *containers_socket);
-/* In the container, once it is in its root. */
+/* Call this in the container, after it has entered its root. */
 void monitor_send_mounts(const struct plan *plan, int socket);
 struct periodic_task monitor_task(struct monitor *self);
-/* Hands the job's /dev to the scratch. */
+/* Also passes ownership of the job's /dev to the scratch. */
 void monitor_finish(struct monitor *self);

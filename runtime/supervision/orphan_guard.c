@@ -8,11 +8,11 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* Without "berth" in it, so that pkill -9 berth spares it. */
+/* The name does not contain "berth", so that pkill -9 berth spares the guard. */
 #define PROCESS_NAME "job-guard"
 #define POLL_SECONDS 0.01
 /* A process that hangs in a driver or on NFS does not die. */
-#define PATIENCE_SECONDS 5
+#define TIMEOUT_SECONDS 5
 
 static void wait_for_death_of(pid_t parent)
 {
@@ -25,7 +25,10 @@ static void wait_for_death_of(pid_t parent)
 		sigwaitinfo(&only, NULL);
 }
 
-/* Its nearest ancestor outside the namespace is then that rank's berth, and not an adopter. */
+/*
+ * A process belongs to another rank if its nearest ancestor outside the namespace is a live berth.
+ * An orphan's ancestor is the process that adopted it.
+ */
 static bool belongs_to_other_rank(pid_t pid, const struct processes *inside, pid_t dead)
 {
 	struct process_stat stat;
@@ -35,7 +38,7 @@ static bool belongs_to_other_rank(pid_t pid, const struct processes *inside, pid
 	return pid != dead && equal(stat.name.text, "berth");
 }
 
-/* Returns how many there were. */
+/* Returns the number of live processes that were signalled. */
 static size_t kill_orphans(ino_t user_namespace, bool is_shared, pid_t dead)
 {
 	scoped(processes_free) struct processes inside =
@@ -62,14 +65,17 @@ pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared)
 
 	if (guard != 0)
 		return guard;
-	/* Its own session spares it a KILL to berth's process group. */
+	/* A new session protects the guard from a SIGKILL to berth's process group. */
 	setsid();
 	prctl(PR_SET_NAME, PROCESS_NAME);
 	wait_for_death_of(parent);
 
-	double give_up_at = clock_now() + PATIENCE_SECONDS;
+	double give_up_at = clock_now() + TIMEOUT_SECONDS;
 
-	/* A search can miss a process that is being forked or adopted, so two have to be empty. */
+	/*
+	 * A search can miss a process that is being forked or adopted, so two in a row must be
+	 * empty.
+	 */
 	for (int empty = 0; empty < 2 && clock_now() < give_up_at; clock_sleep(POLL_SECONDS))
 		empty = kill_orphans(user_namespace, is_shared, parent) ? 0 : empty + 1;
 	return 0;

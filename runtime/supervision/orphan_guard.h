@@ -1,14 +1,14 @@
 /*
- * A process that ends the job if berth is killed. The kernel does that only for the command
- * itself, whose children would run on with no limit.
+ * The orphan guard is a process that ends the job if berth is killed. The kernel kills only the
+ * command itself, whose children would keep running without limits.
  */
 #pragma once
 
 #include "runtime/host/processes.h"
 
 /*
- * Like fork, but the new process returns only once berth has died and it has killed the job's
- * processes. If ranks share the user namespace, it spares those of the other ranks. Call it with
- * all signals blocked, and with a descriptor of the namespace open.
+ * Works like fork, but the child returns only after berth has died and the child has killed the
+ * job's processes. If ranks share the user namespace, the other ranks' processes are spared. Call
+ * this with all signals blocked, and with a descriptor of the namespace open.
  */
 pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared);

@@ -13,7 +13,7 @@ static const char filters[] =
 	"tee cat gzip pigz bgzip bzip2 pbzip2 xz zstd lz4 sort uniq ts sed grep awk "
 	"gawk mawk tr cut tail logger split dd pv";
 
-/* 0 unless it is a pipe. */
+/* Returns the inode if the file is a pipe, and otherwise 0. */
 static uint64_t pipe_at(int directory, const char *path)
 {
 	struct cached_status status;
@@ -22,7 +22,7 @@ static uint64_t pipe_at(int directory, const char *path)
 										      : 0;
 }
 
-/* Programs keep nameless pipes to themselves and to their workers, so those count only as input. */
+/* Programs use anonymous pipes internally, so an anonymous pipe counts only as standard input. */
 static bool is_input(int descriptors, const char *name)
 {
 	uint64_t pipe = pipe_at(descriptors, name);
@@ -41,7 +41,7 @@ static bool is_input(int descriptors, const char *name)
 	       !(link.st_mode & S_IWUSR);
 }
 
-/* A descriptor for the process's pipe, which does not open the pipe itself; or -1. */
+/* Returns an O_PATH descriptor for the process's input pipe, or -1. The pipe is not opened. */
 static int find_input(pid_t pid)
 {
 	auto_closedir DIR *listing = directory_open(AT_FDCWD, proc_path(pid, "fd").text);

@@ -12,7 +12,7 @@
 #include "runtime/supervision/activity.h"
 #include "runtime/supervision/pipe_readers.h"
 
-/* No signal tells a subreaper of an orphan whose parent was not its own child. */
+/* A subreaper gets no signal when it adopts an orphan whose parent was not its direct child. */
 #define ORPHAN_POLL_SECONDS 0.05
 #define ACTIVITY_POLL_SECONDS 0.1
 #define IDLE_SECONDS 1.0
@@ -22,8 +22,12 @@
 
 enum phase {
 	COMMAND_RUNS,
-	LEFTOVERS_FINISH, /* the command ended by itself, and what it left may finish its work */
-	WRITERS_END,	  /* all but the readers of pipes, which may then finish in their turn */
+	/* The command ended by itself, and the leftover processes may finish their work. */
+	LEFTOVERS_FINISH,
+	/*
+	 * All leftovers except pipe readers are being ended, so that the readers can then finish.
+	 */
+	WRITERS_END,
 	LEFTOVERS_END,
 };
 
@@ -31,12 +35,13 @@ struct supervisor {
 	struct supervision *watch;
 	enum phase phase;
 	sigset_t received;
-	double interrupted_at; /* by TERM, INT, HUP or QUIT */
+	double interrupted_at; /* when the last SIGTERM, SIGINT, SIGHUP or SIGQUIT came */
 	struct activity activity;
 	double finish_by; /* when the phase is over */
 	bool writers_have_ended;
-	struct processes readers; /* remembered, as gzip closes its input before its last write */
-	struct processes told;	  /* stragglers that have had their one signal */
+	/* Pipe readers are remembered, because gzip closes its input before its last write. */
+	struct processes readers;
+	struct processes signalled; /* leftover processes that have had their one signal */
 	double term_at, warn_at, kill_at, give_up_at;
 };
 
@@ -91,7 +96,7 @@ static void begin_to_end_leftovers(struct supervisor *self)
 		leftovers->were_active |= is_active;
 		leftovers->were_working |= is_active && activity_is_heavy(&self->activity);
 	}
-	/* So that a log is whole also after a signal or a limit. */
+	/* Filters are spared, so that a log is complete even after a signal or a limit. */
 	if (self->phase != LEFTOVERS_END) {
 		self->readers.count = 0;
 		note_readers(self, pipe_reader_is_filter);
@@ -108,7 +113,10 @@ static void note_end_of_command(struct supervisor *self, int status)
 
 	watch->status = status;
 	watch->job.command = 0;
-	/* A program may handle Ctrl-C and go on for hours, so an old signal is no cause. */
+	/*
+	 * A program may handle Ctrl-C and run for hours, so only a recent signal counts as the
+	 * cause.
+	 */
 	if (watch->out_of_time || watch->out_of_memory || died_of_our_signal(self) ||
 	    now <= self->interrupted_at + watch->grace_seconds) {
 		begin_to_end_leftovers(self);
@@ -146,7 +154,7 @@ static bool reap(struct supervisor *self)
 	for (;;) {
 		siginfo_t ended = { 0 };
 
-		/* It stays a zombie for the moment, so that its namespace can be read. */
+		/* WNOWAIT leaves the child a zombie, so that its namespace can still be read. */
 		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0)
 			return false;
 		if (!ended.si_pid)
@@ -161,19 +169,19 @@ static bool reap(struct supervisor *self)
 	return children.count > 0;
 }
 
-/* Returns whether this is the first signal that it gets. */
+/* Returns whether this is the first signal that the process gets. */
 static bool record_leftover(struct supervisor *self, pid_t pid, int signal)
 {
 	struct leftovers *leftovers = &self->watch->leftovers;
 	struct process_stat stat;
 
-	if (processes_contain(&self->told, pid)) {
+	if (processes_contain(&self->signalled, pid)) {
 		array_each (named, leftovers->named)
 			if (named->pid == pid && signal == SIGKILL)
 				named->signal = signal;
 		return false;
 	}
-	processes_add(&self->told, pid);
+	processes_add(&self->signalled, pid);
 	if (process_read_stat(pid, &stat) && stat.state != 'Z' &&
 	    leftovers->count++ < LEFTOVERS_NAMED_MAX)
 		leftovers->named[leftovers->count - 1] =
@@ -182,10 +190,11 @@ static bool record_leftover(struct supervisor *self, pid_t pid, int signal)
 }
 
 /*
- * Only those that we have inherited, so that a signal goes down a level at a time: a trainer
- * keeps its workers until it has saved its checkpoint. Returns how many are no readers.
+ * Signals only our direct children, so that the signal goes down one level at a time: a trainer
+ * keeps its workers until it has saved its checkpoint. Returns the number of children that are not
+ * pipe readers.
  */
-static size_t tell_leftovers(struct supervisor *self, int signal)
+static size_t signal_leftovers(struct supervisor *self, int signal)
 {
 	scoped(processes_free) struct processes children = processes_children(&self->watch->job);
 	size_t count = 0;
@@ -233,11 +242,13 @@ static void let_leftovers_finish(struct supervisor *self)
 
 	if (!time_is_up && is_active)
 		return;
-	/* An idle server or a monitor may be all that keeps a compressor from its last write. */
+	/*
+	 * An idle server or monitor may hold a pipe open, and so keep a compressor from finishing.
+	 */
 	if (!self->writers_have_ended && !(is_active && activity_is_heavy(activity)) &&
 	    any_of(&all, pipe_reader_is)) {
 		note_readers(self, pipe_reader_is);
-		if (tell_leftovers(self, SIGTERM) > 0) {
+		if (signal_leftovers(self, SIGTERM) > 0) {
 			leftovers->were_active = is_active;
 			enter_phase(self, WRITERS_END);
 			return;
@@ -255,7 +266,7 @@ static void let_leftovers_finish(struct supervisor *self)
 static void end_writers(struct supervisor *self)
 {
 	bool time_is_up = clock_now() >= self->finish_by;
-	size_t count = tell_leftovers(self, time_is_up ? SIGKILL : SIGTERM);
+	size_t count = signal_leftovers(self, time_is_up ? SIGKILL : SIGTERM);
 
 	self->watch->leftovers.were_killed |= count && time_is_up;
 	if (count && clock_now() < self->finish_by + DYING_SECONDS)
@@ -279,11 +290,13 @@ static void kill_all(struct supervisor *self)
 	}
 	watch->leftovers.were_killed |= !watch->out_of_memory;
 	self->give_up_at = MIN(self->give_up_at, clock_now() + DYING_SECONDS);
-	/* Again soon, for any that were being forked. */
+	/* Repeat soon, to catch processes that were being forked. */
 	self->kill_at = clock_now() + ORPHAN_POLL_SECONDS;
 }
 
-/* A job that starts within the grace time of its deadline gets half of what is left. */
+/*
+ * A job that starts within the grace time of its deadline is warned after half the remaining time.
+ */
 static void schedule_warning(struct supervisor *self)
 {
 	const struct supervision *watch = self->watch;
@@ -295,7 +308,7 @@ static void schedule_warning(struct supervisor *self)
 								      : left / 2);
 }
 
-static int as_heard(const struct supervisor *self, int signal)
+static int signal_for_job(const struct supervisor *self, int signal)
 {
 	return signal == SIGTERM && self->watch->hangs_up ? SIGHUP : signal;
 }
@@ -307,7 +320,7 @@ static void end_in(struct supervisor *self, double seconds)
 	self->term_at = self->warn_at = NEVER;
 	self->kill_at = MIN(self->kill_at, clock_now() + seconds);
 	if (self->phase == COMMAND_RUNS)
-		ask_to_end(watch->job.command, as_heard(self, SIGTERM));
+		ask_to_end(watch->job.command, signal_for_job(self, SIGTERM));
 	else
 		begin_to_end_leftovers(self);
 	watch->out_of_time = self->phase == COMMAND_RUNS || watch->leftovers.were_working;
@@ -327,7 +340,7 @@ static void warn_of_deadline(struct supervisor *self)
 	end_in(self, watch->warning_seconds);
 }
 
-/* Returns when the next is due. */
+/* Returns when the next task is due. */
 static double run_tasks(const struct supervision *watch)
 {
 	double next = NEVER;
@@ -340,7 +353,7 @@ static double run_tasks(const struct supervision *watch)
 	return next;
 }
 
-/* Does what is due, and returns when more will be. */
+/* Does the work that is due, and returns when more work will be due. */
 static double enforce(struct supervisor *self)
 {
 	struct supervision *watch = self->watch;
@@ -355,7 +368,8 @@ static double enforce(struct supervisor *self)
 	if (now >= self->warn_at)
 		warn_of_deadline(self);
 	if (self->phase == LEFTOVERS_END && !watch->out_of_memory)
-		tell_leftovers(self, died_of_our_signal(self) ? WTERMSIG(watch->status) : SIGTERM);
+		signal_leftovers(self,
+				 died_of_our_signal(self) ? WTERMSIG(watch->status) : SIGTERM);
 	if (watch->watchdog && now >= watch->watchdog->due &&
 	    watchdog_sample(watch->watchdog, &watch->job)) {
 		watch->out_of_memory = true;
@@ -371,7 +385,7 @@ static double enforce(struct supervisor *self)
 	return MIN(MIN(self->term_at, self->warn_at), MIN(self->kill_at, next));
 }
 
-/* So that the shell sees the whole job stop. Returns on SIGCONT. */
+/* Stops berth too, so that the shell sees the whole job stop. Returns on SIGCONT. */
 static void stop_self(int signal)
 {
 	sigset_t only;
@@ -386,16 +400,16 @@ static void stop_self(int signal)
 static void relay(struct supervisor *self, const siginfo_t *info)
 {
 	int signal = info->si_signo;
-	/* The terminal signals the whole group, but a hang-up only the session's leader. */
+	/* The terminal signals the whole group, but a hang-up reaches only the session's leader. */
 	bool job_has_it =
 		info->si_code == SI_KERNEL && !(signal == SIGHUP && getsid(0) == getpid());
 
 	if (signal == SIGCHLD)
 		return;
 	self->watch->was_told_to_end |= signal == SIGTERM;
-	sigaddset(&self->received, as_heard(self, signal));
+	sigaddset(&self->received, signal_for_job(self, signal));
 	if (!job_has_it && self->phase == COMMAND_RUNS)
-		kill(self->watch->job.command, as_heard(self, signal));
+		kill(self->watch->job.command, signal_for_job(self, signal));
 	if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) {
 		self->interrupted_at = clock_now();
 		if (self->phase == LEFTOVERS_FINISH || self->phase == WRITERS_END)
@@ -434,5 +448,5 @@ void supervise(struct supervision *watch)
 		}
 	}
 	processes_free(&self.readers);
-	processes_free(&self.told);
+	processes_free(&self.signalled);
 }
