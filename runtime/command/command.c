@@ -142,7 +142,8 @@ int command_prepare(const struct words *typed, const struct environment *environ
 	return !is_runnable(path) && elf_is_program(path) ? script_mount_executable(path, err) : 0;
 }
 
-void command_exec(struct command *command, const struct environment *environment, struct error *err)
+void command_execute(struct command *command, const struct environment *environment,
+		     struct error *err)
 {
 	const char *program = command->program;
 

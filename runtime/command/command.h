@@ -18,8 +18,8 @@ const struct words *command_choose(const struct commands *choices,
 int command_prepare(const struct words *typed, const struct environment *environment,
 		    struct command *command, struct error *err);
 /* Calls execve, and returns only on failure. */
-void command_exec(struct command *command, const struct environment *environment,
-		  struct error *err);
+void command_execute(struct command *command, const struct environment *environment,
+		     struct error *err);
 /*
  * Enters directory, or else the first usable one of others, which then becomes PWD. If none can be
  * entered, the error is about directory.

@@ -94,7 +94,7 @@ int launch_command(struct launch *launch, struct error *err)
 		return STATUS_FAILED;
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
 	job_state_add_ready(plan->job_state, environment_export(&launch->environment));
-	command_exec(&command, &launch->environment, err);
+	command_execute(&command, &launch->environment, err);
 	job_state_add(plan->job_state, "ready", "");
 	return command.failure_status;
 }
