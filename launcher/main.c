@@ -8,6 +8,7 @@
 #include "launcher/commands/completion.h"
 #include "launcher/request/option_hints.h"
 #include "launcher/request/options.h"
+#include "launcher/request/verb_options.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spelling.h"
@@ -46,31 +47,30 @@ static int refuse_command(const char *typed)
 
 static int dispatch(const struct verb *command, char *const *arguments)
 {
-	struct request request = REQUEST_DEFAULTS;
-	struct words operands = { 0 };
+	struct command_line line;
+	const struct common_options *common = &line.options.common;
 	struct error err;
 
-	if (options_parse(command->options, arguments, &request, &operands, &err) < 0) {
+	if (options_parse(command->syntax, arguments, &line, &err) < 0) {
 		say_error("%s", err.text);
 		return STATUS_FAILED;
 	}
-	if (request.help) {
+	if (common->help) {
 		printf("usage: %s\n%s\n\n", usage_of(command), command->summary);
-		options_print_help(command->options);
+		options_print_help(command->syntax);
 		return 0;
 	}
-	if (operands.count < command->least || operands.count > command->most) {
+	if (line.operands.count < command->least || line.operands.count > command->most) {
 		say_error("%s; the form is %s",
-			  operands.count > command->most      ? "too many words"
+			  line.operands.count > command->most ? "too many words"
 			  : after(command->operands, "IMAGE") ? "no image is named"
 							      : "too few words",
 			  usage_of(command));
 		return STATUS_FAILED;
 	}
-	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
-	request.verb = strchr(command->name, ' ') ? strchr(command->name, ' ') + 1 : command->name;
+	verbosity = common->quiet ? QUIET : common->verbose ? VERBOSE : NORMAL;
 
-	int status = command->run(&request, &operands, &err);
+	int status = command->run(&line, &err);
 
 	if (status >= 0 && output_finish(&err) < 0)
 		status = -1;

@@ -81,6 +81,7 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	if (name->kind == IMAGE_DIRECTORY) {
 		image->path = name->path;
 		image->place = PLACE_DIRECTORY;
+		image->fd = open(name->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		return true;
 	}
 	if (record->digest && open_cached_tree(cache, image))

@@ -12,7 +12,7 @@ struct image {
 	struct image_record record;
 	const char *path;
 	bool is_file; /* to be mounted, from record.squashfs_offset on */
-	int fd;	      /* the file; or the tree's directory, locked against eviction; or -1 */
+	int fd;	      /* the file or directory; a tree in the cache is locked against eviction */
 	enum image_place place; /* where it was found */
 };
 

@@ -1,109 +1,166 @@
-/* exec, run, shell and test: the job is started or an instance joined, and ends as under Apptainer.
- */
 #include "launcher/apptainer/action.h"
 
-#include <errno.h>
+#include <pwd.h>
 #include <sched.h>
-#include <stdio.h>
-#include <sys/resource.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
-#include "launcher/apptainer/verbs.h"
-#include "launcher/commands/commands.h"
-#include "launcher/jobs/running.h"
-#include "launcher/reporting/ending.h"
+#include "launcher/apptainer/images.h"
+#include "runtime/base/cpus.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/say.h"
-#include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/plan/environment.h"
+#include "runtime/base/units.h"
 
-/* cwltool looks for these very words. */
-int action_conclude(const struct planner *planner, const struct outcome *outcome,
-		    const struct error *failure)
+/* The home is the account's, whatever HOME says. */
+static int choose_home(struct action *action, struct request *request, struct error *err)
 {
-	if (failure && outcome->exit_status == STATUS_NOT_FOUND &&
-	    failure->kind == ERROR_NOT_ON_PATH)
-		say_error("\"%s\": executable file not found in $PATH; %s",
-			  planner->plan.command.items[0], failure->text);
-	else if (failure)
-		say_error("%s", failure->text);
-	if (failure)
-		return failure->kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FATAL;
-	if (ending_was_forced(outcome))
-		ending_explain(planner, outcome, NULL);
-	if (outcome->ended_by == ENDED_BY_SIGNAL && !(planner->plan.namespaces & CLONE_NEWPID)) {
-		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-		die_of_signal(outcome->signal);
-	}
-	return outcome->exit_status;
-}
+	const char *given = flag_value(action->invocation, "home");
+	const struct passwd *account = getpwuid(geteuid());
+	struct words parts = text_split(given			? given
+					: account		? account->pw_dir
+					: getenv_filled("HOME") ? getenv("HOME")
+								: "/",
+					given ? ':' : 0);
 
-int action_announce(const struct planner *planner, pid_t pid)
-{
-	const char *path = flag_value(action_of(planner)->invocation, "pid-file"),
-		   *text = format("%d\n", pid);
-
-	if (path && file_write(AT_FDCWD, path, text, strlen(text), 0644) < 0)
-		say("--pid-file %s: %s", path, strerror(errno));
-	say("instance started successfully");
+	if (parts.count > 2 || *parts.items[parts.count - 1] != '/')
+		return fail(
+			err,
+			"--home %s: expected SRC[:DST], where the destination is an absolute path",
+			text_join(&parts, ":"));
+	action->home_is_given = given;
+	action->home_source = parts.items[0];
+	request->policy.view.home = request->options.root.as_root && !given
+					    ? "/root"
+					    : path_normal("/", parts.items[parts.count - 1]);
 	return 0;
 }
 
-/* It has the image's variables and the caller's, and not those that the instance was started with.
- */
-static int join_instance(const char *name, const struct request *request,
-			 const struct words *arguments, struct error *err)
+/* A directory that the user cannot write to is taken as read-only. */
+static int choose_root(const struct invocation *invocation, bool compat, struct root_options *root,
+		       struct error *err)
 {
-	const struct action *action = request->rules->context;
-	const char *chosen = action_chosen_directory(action);
-	struct exec_session session = { .has_whole_environment = true,
-					.is_shell = equal(action->invocation->verb, "shell"),
-					.directory = chosen ? chosen : path_absolute(".") };
-	struct variables variables = { .environment = &session.environment };
-	struct job_state *job = jobs_find_one(name, err);
+	bool throws_away = compat || flag_is_on(invocation, "writable-tmpfs");
+	struct words overlays = flag_items(invocation, "overlay");
 
-	if (!job)
-		return fail_within(err, "no instance found with name %s", name);
+	root->read_only = !throws_away;
+	list_each (word, &overlays) {
+		const char *path =
+			text_span(*word, strlen(*word) - (ends_with(*word, ":rw") ? 3 : 0));
+		bool is_written = is_directory(AT_FDCWD, path) && access(path, W_OK) == 0;
 
-	struct words assignments =
-		job_state_get_all(job, job_state_get(job, "image_env") ? "image_env" : "env");
-	struct image_record image = { .entrypoint = job_state_get_all(job, "entrypoint"),
-				      .cmd = job_state_get_all(job, "cmd") };
-
-	variables_from_host(action, &session.environment);
-	list_each (assignment, &assignments)
-		if (!after(*assignment, "PWD="))
-			environment_put(&session.environment, *assignment, FROM_IMAGE,
-					origin_of(ORIGIN_FEATURE, "the instance"));
-	environment_put(&session.environment,
-			format("APPTAINER_COMMAND=%s", action->invocation->verb), FROM_BERTH,
-			origin_of(ORIGIN_BERTH));
-	environment_put(&session.environment, format("PWD=%s", session.directory), FROM_BERTH,
-			origin_of(ORIGIN_BERTH));
-	if (!chosen)
-		words_add(&session.other_directories, job_state_get(job, "home"), "/");
-	if (variables_from_user(action, &variables, err) < 0)
-		return -1;
-	session.late_script = variables.late_script;
-	action_choose_command(action, &image, arguments, &session.command, &session.choices);
-	jobs_join(job, name, &session, STATUS_FATAL);
+		if (is_written && throws_away)
+			return fail(err,
+				    "--overlay %s would keep what --writable-tmpfs or --compat is "
+				    "to throw away; add :ro, or leave that out",
+				    *word);
+		root->read_only &= !is_written;
+		list_add(&root->overlays, is_written || !is_directory(AT_FDCWD, path)
+						  ? path
+						  : format("%s:ro", path));
+	}
+	return 0;
 }
 
-int verb_action(const struct invocation *invocation, struct error *err)
+static int choose_namespaces(const struct invocation *invocation, bool contain_all, int *namespaces,
+			     struct error *err)
 {
-	const char *word = invocation->operands.items[0];
-	struct words arguments = { 0 };
-	struct request request;
+	const char *network = flag_value(invocation, "network");
 
-	words_add_some(&arguments, invocation->operands.items + 1, invocation->operands.count - 1);
-	if (action_request(invocation, &request, err) < 0)
+	if (flag_is_on(invocation, "net") || network) {
+		if (!network || !equal(network, "none"))
+			return fail(err,
+				    "--net with --network %s is not supported by berth, as it "
+				    "takes root; give --network none, or leave both out",
+				    network ? network : "bridge");
+		*namespaces |= CLONE_NEWNET;
+	}
+	*namespaces |=
+		(contain_all || flag_is_on(invocation, "pid")) && !flag_is_on(invocation, "no-pid")
+			? CLONE_NEWPID
+			: 0;
+	*namespaces |= contain_all || flag_is_on(invocation, "ipc") ? CLONE_NEWIPC : 0;
+	*namespaces |= flag_is_on(invocation, "uts") || flag_value(invocation, "hostname")
+			       ? CLONE_NEWUTS
+			       : 0;
+	return 0;
+}
+
+static int choose_limits(const struct invocation *invocation, struct limit_options *limits,
+			 struct error *err)
+{
+	const char *memory = flag_value(invocation, "memory"),
+		   *cpus = flag_value(invocation, "cpus");
+	char *end = "";
+	double share = cpus ? strtod(cpus, &end) : 0;
+
+	if (cpus && (*end || !(share > 0)))
+		return fail(err, "--cpus %s is not a number above 0", cpus);
+	limits->cpus = (unsigned)MIN(share + 0.999, cpus_count());
+	if (memory &&
+	    parse_size(memory[strspn(memory, "0123456789")] ? memory : format("%sb", memory),
+		       &limits->memory_bytes, err) < 0)
+		return fail_within(err, "--memory");
+	return 0;
+}
+
+static const char *device_kinds(const struct invocation *invocation)
+{
+	struct words kinds = { 0 };
+
+	words_add(&kinds, flag_is_on(invocation, "nv") ? "nvidia.com/gpu" : NULL,
+		  flag_is_on(invocation, "rocm") ? "amd.com/gpu" : NULL);
+	return kinds.count ? text_join(&kinds, " ") : NULL;
+}
+
+static struct job_policy policy_for(const struct action *action, const struct words *left_out)
+{
+	return (struct job_policy){
+		.view.no_placeholders = true,
+		/* The datasets are what a site would put among its bind paths. */
+		.view.only_named_datasets =
+			action->contain || words_contain(left_out, "bind-paths"),
+		.devices = { .kinds = device_kinds(action->invocation), .only_if_asked = true },
+		/* Here the root is thrown away only if the user has asked for that. */
+		.keeps_nothing = true,
+		/* Apptainer leaves the limits to the scheduler. */
+		.ignores_allocation_limits = true,
+	};
+}
+
+int action_from_flags(const struct invocation *invocation, struct action *action,
+		      struct request *request, struct error *err)
+{
+	bool compat = flag_is_on(invocation, "compat"),
+	     contain_all = compat || flag_is_on(invocation, "containall");
+	const struct words left_out = flag_items(invocation, "no-mount");
+	struct job_options *options = &request->options;
+
+	*action = (struct action){ invocation,
+				   .contain = contain_all || flag_is_on(invocation, "contain"),
+				   .clean_env = contain_all || flag_is_on(invocation, "cleanenv"),
+				   .no_eval = compat || flag_is_on(invocation, "no-eval") };
+	*request = (struct request){
+		.options.image = apptainer_image_options(invocation),
+		.options.root.as_root = flag_is_on(invocation, "fakeroot"),
+		.policy = policy_for(action, &left_out),
+	};
+	list_each (name, &left_out)
+		if (**name == '/')
+			list_add(&options->mounts.no_mounts, path_normal("/", *name));
+	if (compat || flag_is_on(invocation, "no-umask"))
+		umask(022);
+	if (choose_home(action, request, err) < 0 ||
+	    choose_root(invocation, compat, &options->root, err) < 0 ||
+	    choose_namespaces(invocation, contain_all, &options->namespaces, err) < 0 ||
+	    choose_limits(invocation, &options->limits, err) < 0)
 		return -1;
-	if (after(word, "instance://"))
-		return join_instance(after(word, "instance://"), &request, &arguments, err);
+	return binds_parse(invocation, &action->binds, err);
+}
 
-	struct words operands = words_of(apptainer_image(word));
+const char *action_chosen_directory(const struct action *action)
+{
+	const char *directory = flag_value(action->invocation, "cwd");
 
-	words_append(&operands, &arguments);
-	request.is_shell = equal(invocation->verb, "shell");
-	return command_run(&request, &operands, err);
+	return directory ? directory : flag_value(action->invocation, "pwd");
 }

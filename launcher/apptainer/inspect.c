@@ -1,9 +1,15 @@
 /* inspect and run-help: what an image's /.singularity.d holds. */
-#include "launcher/apptainer/verbs.h"
-
 #include <stdio.h>
 
+#include "images/index/lookup.h"
+#include "images/index/request.h"
+#include "launcher/apptainer/flags.h"
+#include "launcher/apptainer/images.h"
+#include "launcher/apptainer/verbs.h"
 #include "launcher/image/image.h"
+#include "launcher/request/context.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
@@ -42,25 +48,28 @@ static void close_image(struct opened *opened)
 
 static int open_image(const struct invocation *invocation, struct opened *opened, struct error *err)
 {
-	struct request request = apptainer_request(invocation);
-	struct user user = user_find();
+	const struct image_options options = apptainer_image_options(invocation);
 	const struct image *image = &opened->image;
-	struct config config;
+	struct context context;
 
-	request.images = words_of(apptainer_image(invocation->operands.items[0]));
-	if (config_load(&user, &config, err) < 0)
+	if (context_load(NULL, &context, err) < 0)
 		return -1;
+
+	struct image_request wanted = image_request_for(
+		apptainer_image(invocation->operands.items[0]), &options, &context.config);
+
 	do {
-		if (image_obtain(&request, &config, &opened->image, err) < 0)
+		if (image_obtain(&wanted, &opened->image, err) < 0)
 			return -1;
-		request.fuse_refused = true;
+		/* For the next round, if FUSE is refused. */
+		wanted.unpack = true;
 	} while (image_preview_open(
 			 &(struct plan){ .root = { .path = image->path,
 						   .is_file = image->is_file,
 						   .file = image->fd,
 						   .offset = image->record.squashfs_offset },
 					 .server = path_installed(MOUNT_HELPER),
-					 .identity = user.identity },
+					 .identity = context.user.identity },
 			 &opened->preview, err) < 0);
 	opened->root = open(opened->preview.path, O_PATH | O_CLOEXEC);
 	return 0;

@@ -1,14 +1,18 @@
 /* instance start, list and stop. An instance is a detached job with a name. */
-#include "launcher/apptainer/verbs.h"
-
 #include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "launcher/commands/commands.h"
+#include "launcher/apptainer/action.h"
+#include "launcher/apptainer/flags.h"
+#include "launcher/apptainer/images.h"
+#include "launcher/apptainer/launch.h"
+#include "launcher/apptainer/verbs.h"
 #include "launcher/jobs/running.h"
+#include "launcher/request/request.h"
 #include "launcher/request/user.h"
+#include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -16,6 +20,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/host/processes.h"
+#include "runtime/state/job_state.h"
 
 enum { STOP_SECONDS = 10 };
 
@@ -23,8 +28,8 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 {
 	const struct words *typed = &invocation->operands;
 	struct user user = user_find();
-	struct words operands = { 0 };
 	struct request request;
+	struct action action;
 	char node[256] = "";
 
 	gethostname(node, sizeof node - 1);
@@ -32,18 +37,18 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 	const char *logs = format("%s/.apptainer/instances/logs/%s/%s", user.identity.home, node,
 				  user.identity.user);
 
-	if (action_request(invocation, &request, err) < 0)
+	if (action_from_flags(invocation, &action, &request, err) < 0)
 		return -1;
 	if (make_directories(AT_FDCWD, logs, 0700) < 0)
 		return fail_errno(err, "make %s, for the instance's output", logs);
-	request.detach = true;
-	request.namespaces |= CLONE_NEWPID;
-	request.name = typed->items[1];
-	request.log = format("%s/%s.out", logs, request.name);
-	request.error_log = format("%s/%s.err", logs, request.name);
-	list_add(&operands, apptainer_image(typed->items[0]));
-	words_add_some(&operands, typed->items + 2, typed->count - 2);
-	return command_run(&request, &operands, err);
+	request.image = apptainer_image(typed->items[0]);
+	request.detach.is_detached = true;
+	request.options.namespaces |= CLONE_NEWPID;
+	request.options.name = typed->items[1];
+	request.detach.log = format("%s/%s.out", logs, request.options.name);
+	request.detach.error_log = format("%s/%s.err", logs, request.options.name);
+	words_add_some(&request.command, typed->items + 2, typed->count - 2);
+	return action_launch(&action, &request);
 }
 
 /* Jobs of berth run are no instances, so that instance stop --all leaves them alone. */

@@ -1,6 +1,6 @@
-/* A job's command and variables, by Apptainer's rules. */
-#include "launcher/apptainer/action.h"
+#include "launcher/apptainer/process.h"
 
+#include "launcher/apptainer/variables.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
@@ -66,11 +66,11 @@ void action_choose_command(const struct action *action, const struct image_recor
 		*command = choices->items[0];
 }
 
-int action_plan_process(struct planner *planner, struct error *err)
+int action_plan_process(const struct personality_inputs *in, const struct image *image,
+			struct plan *plan, struct error *err)
 {
-	const struct action *action = action_of(planner);
-	const struct image *image = &planner->image;
-	struct plan *plan = &planner->plan;
+	const struct action *action = in->settings;
+	const char *name = in->request->options.name;
 
 	/* An application's variables are set by the same scripts, which take its name from one. */
 	plan->root.run_env_scripts |= flag_value(action->invocation, "app") != NULL;
@@ -93,15 +93,13 @@ int action_plan_process(struct planner *planner, struct error *err)
 			origin_of(ORIGIN_BERTH));
 	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH,
 			origin_of(ORIGIN_BERTH));
-	if (planner->request.name) {
-		environment_put(&plan->environment,
-				format("APPTAINER_INSTANCE=%s", planner->request.name), FROM_BERTH,
-				origin_of(ORIGIN_BERTH));
-		environment_put(&plan->environment,
-				format("SINGULARITY_INSTANCE=%s", planner->request.name),
+	if (name) {
+		environment_put(&plan->environment, format("APPTAINER_INSTANCE=%s", name),
+				FROM_BERTH, origin_of(ORIGIN_BERTH));
+		environment_put(&plan->environment, format("SINGULARITY_INSTANCE=%s", name),
 				FROM_BERTH, origin_of(ORIGIN_BERTH));
 	}
-	list_each (setting, &planner->config.env)
+	list_each (setting, &in->context->config.env)
 		environment_put(&plan->environment, setting->text, FROM_CONFIG,
 				origin_of(ORIGIN_CONFIG_FILE, setting->file));
 	if (variables_from_user(action, &variables, err) < 0)
@@ -109,11 +107,11 @@ int action_plan_process(struct planner *planner, struct error *err)
 	plan->late_script = variables.late_script;
 	plan->is_shell = equal(action->invocation->verb, "shell");
 	plan->command_origin = origin_of(ORIGIN_APPTAINER);
-	action_choose_command(action, &image->record, &planner->request.command, &plan->command,
+	action_choose_command(action, &image->record, &in->request->command, &plan->command,
 			      &plan->choices);
-	if (planner->has_new_scripts && equal(action->invocation->verb, "run") &&
+	if (plan->root.adds_scripts && equal(action->invocation->verb, "run") &&
 	    !plan->choices.count) {
-		list_add(&plan->choices, with_arguments(RUNSCRIPT, &planner->request.command));
+		list_add(&plan->choices, with_arguments(RUNSCRIPT, &in->request->command));
 		list_add(&plan->choices, plan->command);
 	}
 	return 0;

@@ -1,32 +1,52 @@
 /* pull, push, build and cache: berth's own commands, with Apptainer's names and defaults. */
-#include "launcher/apptainer/verbs.h"
-
 #include <stdio.h>
 
-#include "launcher/apptainer/action.h"
+#include "images/index/request.h"
+#include "launcher/apptainer/binds.h"
+#include "launcher/apptainer/flags.h"
+#include "launcher/apptainer/images.h"
+#include "launcher/apptainer/variables.h"
+#include "launcher/apptainer/verbs.h"
+#include "launcher/build/build.h"
 #include "launcher/build/operands.h"
-#include "launcher/commands/commands.h"
 #include "launcher/image/image.h"
-#include "launcher/run/saving.h"
+#include "launcher/request/config.h"
+#include "launcher/request/context.h"
+#include "launcher/request/verb_options.h"
+#include "launcher/run/workspace.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
-#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-/* berth-image says why it fails. */
-static int run_helper(const char *verb, struct request request, struct bytes *answer,
-		      struct error *err)
-{
-	struct user user = user_find();
-	struct config config;
+struct transfer {
+	const char *verb; /* berth-image's */
+	struct words images;
+	const char *output;
+	bool json;
+};
 
-	if (config_load(&user, &config, err) < 0)
+/* If berth-image fails, it says why. */
+static int run_helper(const struct invocation *invocation, struct transfer transfer,
+		      struct bytes *answer, struct error *err)
+{
+	const struct image_options options = apptainer_image_options(invocation);
+	struct context context;
+
+	if (context_load(NULL, &context, err) < 0)
 		return -1;
 
-	struct image_request wanted = image_request_for(&request, &config);
-	int status = image_helper_run(verb, &wanted, answer, err);
+	struct image_request wanted = image_request_for(NULL, &options, &context.config);
+
+	list_each (image, &transfer.images)
+		list_add(&wanted.images, config_resolve_alias(&context.config, *image));
+	wanted.output = transfer.output;
+	wanted.json = transfer.json;
+	wanted.force = flag_is_on(invocation, "force");
+
+	int status = image_helper_run(transfer.verb, &wanted, answer, err);
 
 	return status > 0 ? STATUS_FATAL : status;
 }
@@ -55,14 +75,12 @@ static const char *default_name(const char *uri)
 static int pull_to(const struct invocation *invocation, const char *image, const char *output,
 		   struct error *err)
 {
-	struct request request = apptainer_request(invocation);
+	const struct transfer pull = { "pull", words_of(image), .output = output };
 	struct bytes answer;
 
-	request.images = words_of(image);
-	request.output = output;
 	return refuse_to_replace(invocation, output, err) < 0
 		       ? -1
-		       : run_helper("pull", request, &answer, err);
+		       : run_helper(invocation, pull, &answer, err);
 }
 
 int verb_pull(const struct invocation *invocation, struct error *err)
@@ -84,17 +102,23 @@ int verb_pull(const struct invocation *invocation, struct error *err)
 
 int verb_push(const struct invocation *invocation, struct error *err)
 {
-	struct request request = apptainer_request(invocation);
+	const struct transfer push = { "push", .images = invocation->operands };
 	struct bytes answer;
 
-	request.images = invocation->operands;
-	return run_helper("push", request, &answer, err);
+	return run_helper(invocation, push, &answer, err);
 }
 
 int verb_build(const struct invocation *invocation, struct error *err)
 {
 	const char *output = invocation->operands.items[0], *recipe = invocation->operands.items[1];
-	struct request request = apptainer_request(invocation);
+	const struct build_options options = {
+		.job.image = apptainer_image_options(invocation),
+		.job.environment.env = variables_with_prefixes(),
+		.arguments = flag_items(invocation, "build-arg"),
+		.argument_files = flag_values(invocation, "build-arg-file"),
+		.no_test = flag_is_on(invocation, "notest"),
+	};
+	struct build_request asked = { output, recipe, .options = &options };
 	struct binds binds;
 
 	if (build_check_operands(output, recipe, true, err) < 0)
@@ -110,29 +134,23 @@ int verb_build(const struct invocation *invocation, struct error *err)
 				    "image-src is not supported by berth in a build; unpack %s, "
 				    "and bind that",
 				    bind->source);
-		list_add(&request.own_binds,
+		list_add(&asked.binds,
 			 { MOUNT_BIND, bind->source, bind->target,
 			   origin_of(ORIGIN_OPTION, "--bind"), .read_only = bind->read_only });
 	}
-	request.env = variables_with_prefixes();
-	request.building = (struct building){ flag_items(invocation, "build-arg"),
-					      flag_values(invocation, "build-arg-file"),
-					      flag_is_on(invocation, "notest") };
-	return command_build(&request, &invocation->operands, err);
+	return build_image(&asked, err);
 }
 
 /* The node's cache. The library is what the user has pulled on purpose. */
 static int list_cache(const struct invocation *invocation, bool each, struct error *err)
 {
-	struct request request = apptainer_request(invocation);
 	uint64_t count = 0, bytes = 0;
 	struct bytes answer;
 	const json_t *image;
 	size_t index;
 
-	request.json = true;
-
-	int status = run_helper("list", request, &answer, err);
+	int status =
+		run_helper(invocation, (struct transfer){ "list", .json = true }, &answer, err);
 	const json_t *images = status ? NULL : json_parse(&answer, err);
 
 	json_array_foreach (images, index, image) {
@@ -178,5 +196,5 @@ int verb_cache_clean(const struct invocation *invocation, struct error *err)
 		if (key != 'y' && key != 'Y')
 			return 0;
 	}
-	return run_helper("prune", apptainer_request(invocation), &answer, err);
+	return run_helper(invocation, (struct transfer){ .verb = "prune" }, &answer, err);
 }

@@ -1,11 +1,9 @@
-/* A job's environment by Apptainer's rules. */
-#include "launcher/apptainer/action.h"
+#include "launcher/apptainer/variables.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #include "launcher/apptainer/csv.h"
-#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"

@@ -1,10 +1,13 @@
-/* What a job sees by Apptainer's defaults: the home, the current directory, /tmp and /dev are the
- * host's. */
-#include "launcher/apptainer/action.h"
+#include "launcher/apptainer/view.h"
 
 #include <stdlib.h>
 
+#include "launcher/apptainer/action.h"
+#include "launcher/apptainer/binds.h"
+#include "launcher/apptainer/flags.h"
 #include "launcher/image/image.h"
+#include "launcher/planning/binds.h"
+#include "launcher/planning/overlays.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -35,14 +38,14 @@ static int bind_host(struct plan *plan, const char *source, const char *target, 
 }
 
 /* Empty and thrown away, unless --workdir keeps it. */
-static int plan_empty(struct planner *planner, const char *name, const char *target,
-		      struct error *err)
+static int plan_empty(const struct action *action, struct plan *plan, const char *name,
+		      const char *target, struct error *err)
 {
-	const char *workdir = flag_value(action_of(planner)->invocation, "workdir");
+	const char *workdir = flag_value(action->invocation, "workdir");
 	const char *kept = workdir ? path_join(workdir, name) : NULL;
 
 	if (!kept) {
-		view_add(&planner->plan.mounts,
+		view_add(&plan->mounts,
 			 (struct mount){
 				 MOUNT_SCRATCH, text_replace(name, "/", "%"), target,
 				 .origin = origin_of(ORIGIN_OPTION, "--contain or --scratch") });
@@ -50,13 +53,12 @@ static int plan_empty(struct planner *planner, const char *name, const char *tar
 	}
 	if (make_directories(AT_FDCWD, kept, 0755) < 0)
 		return fail_errno(err, "--workdir: make %s", kept);
-	return bind_host(&planner->plan, kept, target, false, origin_of(ORIGIN_OPTION, "--workdir"),
-			 err);
+	return bind_host(plan, kept, target, false, origin_of(ORIGIN_OPTION, "--workdir"), err);
 }
 
 /* A GPU's numbers in the job follow from which nodes it has, so with one it gets berth's own /dev.
  */
-static void plan_system(struct planner *planner)
+static void plan_system(const struct action *action, bool has_gpu, struct plan *plan)
 {
 	static const struct {
 		const char *name, *target;
@@ -65,10 +67,8 @@ static void plan_system(struct planner *planner)
 			 { "dev", "/dev" },
 			 { "bind-paths", "/etc/hosts" },
 			 { "bind-paths", "/etc/localtime" } };
-	const struct action *action = action_of(planner);
-	struct plan *plan = &planner->plan;
 
-	if (!action->contain && !planner->request.outlook.device_kind) {
+	if (!action->contain && !has_gpu) {
 		view_remove(&plan->mounts, "/dev");
 		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_BIND, "/dev", "/dev", .origin = ORIGIN });
@@ -85,70 +85,70 @@ static void plan_system(struct planner *planner)
 					 .size = strlen(plan->hostname) + 1 });
 }
 
-static int plan_temporary(struct planner *planner, struct error *err)
+static int plan_temporary(const struct action *action, struct plan *plan, struct error *err)
 {
-	const struct action *action = action_of(planner);
 	struct words scratch = flag_items(action->invocation, "scratch");
 	struct error ignored;
 
 	if (!is_left_out(action, "tmp") && !action->contain) {
-		bind_host(&planner->plan, "/tmp", "/tmp", false, ORIGIN, &ignored);
-		bind_host(&planner->plan, "/var/tmp", "/var/tmp", false, ORIGIN, &ignored);
+		bind_host(plan, "/tmp", "/tmp", false, ORIGIN, &ignored);
+		bind_host(plan, "/var/tmp", "/var/tmp", false, ORIGIN, &ignored);
 	} else if (!is_left_out(action, "tmp") &&
-		   (plan_empty(planner, SCRATCH_TMP, "/tmp", err) < 0 ||
-		    plan_empty(planner, "var_tmp", "/var/tmp", err) < 0)) {
+		   (plan_empty(action, plan, SCRATCH_TMP, "/tmp", err) < 0 ||
+		    plan_empty(action, plan, "var_tmp", "/var/tmp", err) < 0)) {
 		return -1;
 	}
 	list_each (path, &scratch)
-		if (plan_empty(planner, format("scratch%s", path_normal("/", *path)),
+		if (plan_empty(action, plan, format("scratch%s", path_normal("/", *path)),
 			       path_normal("/", *path), err) < 0)
 			return -1;
 	return 0;
 }
 
-static int plan_home(struct planner *planner, struct error *err)
+static int plan_home(const struct action *action, struct plan *plan, struct error *err)
 {
-	const struct action *action = action_of(planner);
-	const char *home = planner->plan.identity.home;
+	const char *home = plan->identity.home;
 
 	if (flag_is_on(action->invocation, "no-home") || is_left_out(action, "home") ||
 	    equal(home, "/"))
 		return 0;
 	if (action->contain && !action->home_is_given)
-		return plan_empty(planner, SCRATCH_HOME, home, err);
-	if (bind_host(&planner->plan, action->home_source, home, false,
+		return plan_empty(action, plan, SCRATCH_HOME, home, err);
+	if (bind_host(plan, action->home_source, home, false,
 		      origin_of(ORIGIN_APPTAINER, "the home"), err) < 0)
 		say("%s; the job goes without it", err->text);
 	return 0;
 }
 
-static int plan_image_bind(struct planner *planner, const struct bind *bind, struct error *err)
+static int plan_image_bind(const struct personality_inputs *in, struct plan *plan,
+			   const struct bind *bind, struct error *err)
 {
 	const char *path = path_absolute(bind->source);
 
-	if (plan_check_squashfs(path, err) < 0)
+	if (check_squashfs(path, err) < 0)
 		return fail_within(err, "--bind %s", bind->source);
-	if (request_may_use_fuse(&planner->request)) {
-		view_add_pack(&planner->plan, (struct pack){ .path = path },
+	if (in->use_fuse) {
+		view_add_pack(plan, (struct pack){ .path = path },
 			      (struct mount){ .source = bind->inside_image + 1,
 					      .target = bind->target,
 					      .origin = origin_of(ORIGIN_OPTION, "--bind") });
 		return 0;
 	}
 
-	const char *tree = image_unpack(path, &planner->config, err);
+	const char *tree = image_unpack(path, &in->context->config, err);
 
-	return tree ? bind_host(&planner->plan, path_join(tree, bind->inside_image + 1),
-				bind->target, true, origin_of(ORIGIN_OPTION, "--bind"), err)
+	return tree ? bind_host(plan, path_join(tree, bind->inside_image + 1), bind->target, true,
+				origin_of(ORIGIN_OPTION, "--bind"), err)
 		    : -1;
 }
 
 /* Of two on one destination, the first counts. */
-static int plan_binds(struct planner *planner, struct error *err)
+static int plan_binds(const struct personality_inputs *in, struct plan *plan, struct error *err)
 {
+	const struct action *action = in->settings;
 	struct words taken = { 0 };
 
-	list_each (bind, &action_of(planner)->binds) {
+	list_each (bind, &action->binds) {
 		if (words_contain(&taken, bind->target)) {
 			say("%s is the destination of an earlier bind, so %s is left out",
 			    bind->target, bind->source);
@@ -156,8 +156,8 @@ static int plan_binds(struct planner *planner, struct error *err)
 		}
 		list_add(&taken, bind->target);
 		if (bind->inside_image
-			    ? plan_image_bind(planner, bind, err) < 0
-			    : bind_host(&planner->plan, bind->source, bind->target, bind->read_only,
+			    ? plan_image_bind(in, plan, bind, err) < 0
+			    : bind_host(plan, bind->source, bind->target, bind->read_only,
 					origin_of(ORIGIN_OPTION, "--bind"), err) < 0)
 			return -1;
 	}
@@ -165,19 +165,19 @@ static int plan_binds(struct planner *planner, struct error *err)
 }
 
 /* By the name that the shell has for it, which may pass through a link. */
-static const char *current_directory(const struct planner *planner)
+static const char *current_directory(const char *workdir)
 {
 	const char *named = getenv_filled("PWD"),
 		   *real = named && *named == '/' ? path_real(named) : NULL;
 
-	return real && equal(real, planner->workdir) ? path_normal("/", named) : planner->workdir;
+	return real && equal(real, workdir) ? path_normal("/", named) : workdir;
 }
 
-static int plan_directory(struct planner *planner, struct error *err)
+static int plan_directory(const struct personality_inputs *in, struct plan *plan, struct error *err)
 {
-	const struct action *action = action_of(planner);
-	const char *chosen = action_chosen_directory(action), *here = current_directory(planner);
-	struct plan *plan = &planner->plan;
+	const struct action *action = in->settings;
+	const char *chosen = action_chosen_directory(action),
+		   *here = current_directory(in->project->workdir);
 	const char *unseen = view_unseen(&plan->mounts, here);
 
 	plan->directory = chosen	    ? path_normal("/", chosen)
@@ -188,34 +188,36 @@ static int plan_directory(struct planner *planner, struct error *err)
 	if (action->contain || is_left_out(action, "cwd") || text_matches(here, NEVER_BOUND) ||
 	    !unseen)
 		return 0;
-	return bind_host(plan, planner->workdir, unseen, false,
+	return bind_host(plan, in->project->workdir, unseen, false,
 			 origin_of(ORIGIN_APPTAINER, "the current directory"), err);
 }
 
-int action_plan_view(struct planner *planner, struct error *err)
+int action_plan_view(const struct personality_inputs *in, struct plan *plan, struct error *err)
 {
-	const struct action *action = action_of(planner);
-	struct plan *plan = &planner->plan;
+	const struct action *action = in->settings;
+	const struct words *left_out = &in->request->options.mounts.no_mounts;
+	bool is_instance = in->request->detach.is_detached;
 
 	plan->hostname = flag_value(action->invocation, "hostname");
 	/* Open OnDemand looks for it by this name. */
-	plan->init_name = planner->request.detach || !(flag_is_on(action->invocation, "no-init") ||
-						       flag_is_on(action->invocation, "compat"))
+	plan->init_name = is_instance || !(flag_is_on(action->invocation, "no-init") ||
+					   flag_is_on(action->invocation, "compat"))
 				  ? "appinit"
 				  : NULL;
-	plan->lingers = planner->request.detach;
+	plan->lingers = is_instance;
 	/* Ranks share a root only where none could tell. */
 	if (action->contain || !plan->root.read_only || flag_value(action->invocation, "scratch"))
 		plan->step.name = NULL;
-	plan_system(planner);
-	if (plan_temporary(planner, err) < 0 ||
+	plan_system(action, in->request->policy.devices.kinds, plan);
+	if (plan_temporary(action, plan, err) < 0 ||
 	    (!action->contain && !is_left_out(action, "bind-paths") &&
-	     plan_configured_binds(planner, err) < 0))
+	     plan_configured_binds(&in->context->config.binds, left_out, in->servers, &plan->mounts,
+				   err) < 0))
 		return -1;
 
-	list_each (path, &planner->request.no_mounts)
+	list_each (path, left_out)
 		view_remove(&plan->mounts, *path);
-	return plan_home(planner, err) < 0 || plan_binds(planner, err) < 0
+	return plan_home(action, plan, err) < 0 || plan_binds(in, plan, err) < 0
 		       ? -1
-		       : plan_directory(planner, err);
+		       : plan_directory(in, plan, err);
 }

@@ -3,17 +3,22 @@
 #include <signal.h>
 #include <sys/file.h>
 
+#include "images/index/lookup.h"
+#include "images/index/name.h"
+#include "images/index/request.h"
 #include "launcher/image/image.h"
+#include "launcher/planning/native.h"
 #include "launcher/reporting/ending.h"
+#include "launcher/request/modes.h"
 #include "launcher/run/launch.h"
-#include "launcher/run/saving.h"
+#include "launcher/run/workspace.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/path.h"
-#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/command/copy_ops.h"
+#include "runtime/job/job.h"
 
 /* A directory of the workspace, for what is on its way into the root or out of it. */
 #define STAGING "/.berth-build"
@@ -21,23 +26,17 @@
 	"http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY "    \
 	"ALL_PROXY NO_PROXY"
 
-static const struct outlook only_the_image = { .no_workdir = true,
-					       .no_site_binds = true,
-					       .no_datasets = true,
-					       .no_placeholders = true,
-					       .no_home = true,
-					       .home = "/root",
-					       .directory = "/" };
-
 struct stage_at_work {
 	const struct build_stage *stage;
-	struct planner planner; /* for its jobs */
+	const struct context *context;
+	struct request request; /* what its jobs have in common */
+	struct image image;	/* held from the stage's start, so that every job gets the same */
 	struct workspace workspace;
-	struct copy_ops copy_ops; /* that wait for a job */
+	struct copy_ops copy_ops; /* these wait for the next job */
 };
 
 struct builder {
-	const struct planner *base;
+	const struct build *build;
 	struct LIST_OF(struct stage_at_work) stages;
 };
 
@@ -46,34 +45,28 @@ static const char *in_workspace(const struct stage_at_work *work, const char *pa
 	return format("%s%s", work->workspace.path, path);
 }
 
-/* A job leaves all signals blocked, and the next must not start so. */
-static int run_job(struct planner planner, const char *what, struct error *err)
+/* image is resolved by the job if it is not held yet. what names the job in an error. */
+static int run_build_job(const struct request *request, const struct context *context,
+			 struct image *image, const char *what, struct error *err)
 {
-	struct scratch *scratch = allocate_permanent(sizeof *scratch);
-	struct outcome outcome;
-	sigset_t mask;
+	struct launch *launch = launch_create(request, context, &native_personality);
+	const struct outcome *outcome = &launch->outcome;
 
-	sigprocmask(SIG_SETMASK, NULL, &mask);
-	planner.request.no_keep = true;
+	image_follow_rename(image);
+	launch->image = *image;
 
-	int result =
-		launch_plan(&planner, err) < 0 ? -1 : launch_job(&planner, scratch, &outcome, err);
+	int result = launch_plan(launch, err) < 0 ? -1 : launch_run_and_clean_up(launch, err);
 
-	if (result == 0) {
-		scratch_finish_sweep(scratch);
-		scratch_release(scratch);
-		close_fd(&scratch->locked_dir.parent);
-		close_fd(&planner.image.fd);
-		if (outcome.ended_by != ENDED_BY_EXIT || ending_was_forced(&outcome))
-			ending_explain(&planner, &outcome, NULL);
-	}
-	sigprocmask(SIG_SETMASK, &mask, NULL);
+	/* Where FUSE is refused, the launch has exchanged a SIF for its unpacked tree. */
+	*image = launch->image;
 	if (result < 0)
 		return what ? fail_within(err, "%s", what) : -1;
-	if (outcome.exit_status || outcome.was_told_to_end)
+	if (outcome->ended_by != ENDED_BY_EXIT || ending_was_forced(outcome))
+		ending_explain(&launch->job, outcome, NULL);
+	if (outcome->exit_status || outcome->was_told_to_end)
 		return fail(err,
 			    "%s ended with status %d, so nothing was built; its output is above",
-			    what ? what : "a copy", outcome.exit_status);
+			    what ? what : "a copy", outcome->exit_status);
 	return 0;
 }
 
@@ -89,19 +82,18 @@ static struct mounts staging_and_tmp(const struct stage_at_work *work, const cha
 	return binds;
 }
 
-/* With nothing of the host's, so that only what is the image's is read or written. */
-static int run_copy_ops(const struct stage_at_work *work, struct copy_ops copy_ops,
-			const char *staging, struct error *err)
+/* This job sees nothing of the host, so that it reads and writes only the image's files. */
+static int run_copy_ops(struct stage_at_work *work, struct copy_ops copy_ops, const char *staging,
+			struct error *err)
 {
-	struct planner planner = work->planner;
-	struct request *request = &planner.request;
+	struct request request = work->request;
 
-	request->binds = request->datasets = request->devices = (struct words){ 0 };
-	request->gpus = request->fpgas = (struct device_spec){ 0 };
-	request->outlook.no_system_mounts = request->outlook.no_other_devices = true;
-	request->own_binds = staging_and_tmp(work, staging, false);
-	request->copy_ops = copy_ops;
-	return copy_ops.count ? run_job(planner, NULL, err) : 0;
+	request.copy_ops = copy_ops;
+	request.options.mounts.binds = request.options.datasets = (struct words){ 0 };
+	request.options.devices = (struct device_options){ 0 };
+	request.policy.view.no_system_mounts = true;
+	request.policy.view.binds = staging_and_tmp(work, staging, false);
+	return copy_ops.count ? run_build_job(&request, work->context, &work->image, NULL, err) : 0;
 }
 
 static int flush_copy_ops(struct stage_at_work *work, struct error *err)
@@ -123,7 +115,7 @@ static const char *destination_of(const struct build_step *step)
 		      is_contents || ends_with(step->destination, "/") ? "/" : "");
 }
 
-/* By way of the hatch, as the source's links are followed there, and the destination's here. */
+/* Files go through the staging directory, so that links are followed in the right root. */
 static int prepare_copy(struct builder *self, struct stage_at_work *work,
 			const struct build_step *step, const char *slot, struct error *err)
 {
@@ -143,7 +135,7 @@ static int prepare_copy(struct builder *self, struct stage_at_work *work,
 	if (run_copy_ops(&self->stages.items[step->from_stage - 1], outward,
 			 in_workspace(work, STAGING), err) < 0)
 		return -1;
-	/* A copy of the whole root has the hatch in it. */
+	/* A copy of the whole root contains the staging directory. */
 	tree_remove(AT_FDCWD, in_workspace(work, format("%s" STAGING, slot)));
 	return 0;
 }
@@ -151,16 +143,16 @@ static int prepare_copy(struct builder *self, struct stage_at_work *work,
 static int run_script(struct stage_at_work *work, const struct build_step *step, const char *script,
 		      struct error *err)
 {
-	struct planner planner = work->planner;
-	struct request *request = &planner.request;
+	struct request request = work->request;
 
-	request->command = (struct words){ 0 };
-	words_append(&request->command, &step->interpreter);
-	list_add(&request->command, script);
-	request->own_binds = staging_and_tmp(work, in_workspace(work, STAGING), true);
-	list_each (bind, &work->planner.request.own_binds)
-		list_add(&request->own_binds, *bind);
-	return flush_copy_ops(work, err) < 0 ? -1 : run_job(planner, step->origin, err);
+	words_append(&request.command, &step->interpreter);
+	list_add(&request.command, script);
+	request.policy.view.binds = staging_and_tmp(work, in_workspace(work, STAGING), true);
+	list_each (bind, &work->request.policy.view.binds)
+		list_add(&request.policy.view.binds, *bind);
+	return flush_copy_ops(work, err) < 0
+		       ? -1
+		       : run_build_job(&request, work->context, &work->image, step->origin, err);
 }
 
 static int run_step(struct builder *self, struct stage_at_work *work, const struct build_step *step,
@@ -194,31 +186,30 @@ static int run_steps(struct builder *self, struct stage_at_work *work, struct er
 	return result;
 }
 
-static int begin_stage(const struct builder *self, struct stage_at_work *work, struct error *err)
+static int begin_stage(const struct build *build, struct stage_at_work *work, struct error *err)
 {
-	struct planner *planner = &work->planner;
-	struct request *request = &planner->request;
+	struct request *request = &work->request;
+	struct words variables = text_split(PROXIES, ' ');
 
-	*planner = *self->base;
-	if (workspace_create(planner, &work->workspace, err) < 0)
+	if (workspace_create(build->context, &work->workspace, err) < 0)
 		return -1;
 	if (mkdir(in_workspace(work, STAGING), 0700) < 0 ||
 	    mkdir(in_workspace(work, "/tmp"), 0700) < 0 ||
 	    chmod(in_workspace(work, "/tmp"), 01777) < 0 ||
 	    make_directories(AT_FDCWD, in_workspace(work, "/scratch/etc"), 0755) < 0)
 		return fail_errno(err, "write to %s", work->workspace.path);
-	request->images =
-		words_of(work->stage->base ? work->stage->base : in_workspace(work, "/scratch"));
-	request->workspace = work->workspace.path;
-	request->as_root = request->clean_env = true;
-	request->outlook = only_the_image;
-	request->env = text_split(PROXIES, ' ');
-	words_append(&request->env, &work->stage->variables);
-	words_append(&request->env, &self->base->request.env);
-	if (image_obtain(request, &planner->config, &planner->image, err) < 0)
-		return fail_within(err, "%s", work->stage->origin);
-	request->pull = PULL_MISSING;
-	return 0;
+	words_append(&variables, &work->stage->variables);
+	words_append(&variables, &build->base->options.environment.env);
+	*request = request_for_saving(request_for_build(*build->base), work->workspace.path);
+	request->image = work->stage->base ? work->stage->base : in_workspace(work, "/scratch");
+	request->options.environment.env = variables;
+
+	const struct image_request wanted =
+		image_request_for(request->image, &request->options.image, &build->context->config);
+
+	return image_obtain(&wanted, &work->image, err) < 0
+		       ? fail_within(err, "%s", work->stage->origin)
+		       : 0;
 }
 
 /* All that can be known before anything is fetched or run. */
@@ -241,24 +232,28 @@ static int check_sources(const struct recipe *recipe, const struct config *confi
 	return 0;
 }
 
-/* On the image itself, as its users will run it. */
-static int test(const struct builder *self, const struct build_stage *stage, const char *image,
+/* The test runs on the finished image, as its users will run it. */
+static int test(const struct build *build, const struct build_stage *stage, const char *path,
 		struct error *err)
 {
-	struct planner planner = *self->base;
+	struct request request = request_for_build(*build->base);
+	struct image image = { .fd = -1 };
 
-	planner.request.images = words_of(image);
-	planner.request.command = stage->test;
-	planner.request.as_root = planner.request.clean_env = true;
-	planner.request.outlook = only_the_image;
-	return run_job(planner, format("%s: its test", stage->origin), err);
+	request.image = path;
+	request.command = stage->test;
+
+	int result = run_build_job(&request, build->context, &image,
+				   format("%s: its test", stage->origin), err);
+
+	close_fd(&image.fd);
+	return result;
 }
 
-static int finish(const struct builder *self, struct stage_at_work *work, const char *output,
+static int finish(const struct build *build, struct stage_at_work *work, const char *output,
 		  struct error *err)
 {
 	const struct build_stage *stage = work->stage;
-	bool tests = stage->test.count && !self->base->request.building.no_test;
+	bool tests = stage->test.count && build->runs_test;
 	/* Under the name of berth-image's own drafts, so that it is swept if we are killed. */
 	const char *draft =
 		tests ? format("%s/.berth-partial-%d", path_parent(output), getpid()) : output;
@@ -266,9 +261,11 @@ static int finish(const struct builder *self, struct stage_at_work *work, const 
 
 	if (file_read(AT_FDCWD, in_workspace(work, RECIPE_LABELS), MIB, &more) == 0)
 		recipe_add_labels(stage->labels, more.data);
-	if (workspace_describe(&work->workspace, &work->planner, stage->labels, err) < 0)
+	image_follow_rename(&work->image);
+	if (workspace_describe(&work->workspace, &work->image, stage->labels, err) < 0)
 		return -1;
-	if (workspace_save(&work->workspace, &work->planner, draft, err) < 0)
+	if (workspace_save(&work->workspace, &work->image, &build->base->options.image,
+			   &build->context->config, draft, err) < 0)
 		return workspace_keep(&work->workspace, err);
 	if (!tests)
 		return 0;
@@ -277,7 +274,7 @@ static int finish(const struct builder *self, struct stage_at_work *work, const 
 
 	flock(held, LOCK_SH);
 
-	int result = test(self, stage, path_absolute(draft), err) < 0 ? -1
+	int result = test(build, stage, path_absolute(draft), err) < 0 ? -1
 		     : rename(draft, output) < 0 ? fail_errno(err, "write %s", output)
 						 : 0;
 
@@ -285,30 +282,30 @@ static int finish(const struct builder *self, struct stage_at_work *work, const 
 	return result;
 }
 
-static int build(struct builder *self, const char *output, struct error *err)
+static int build_stages(struct builder *self, const char *output, struct error *err)
 {
 	list_each (work, &self->stages) {
-		if (begin_stage(self, work, err) < 0)
+		if (begin_stage(self->build, work, err) < 0)
 			return -1;
 		if (run_steps(self, work, err) < 0 ||
 		    (work == self->stages.items + self->stages.count - 1 &&
-		     finish(self, work, output, err) < 0))
+		     finish(self->build, work, output, err) < 0))
 			return -1;
 	}
 	return 0;
 }
 
-int builder_run(const struct planner *base, const struct recipe *recipe, const char *output,
+int builder_run(const struct build *build, const struct recipe *recipe, const char *output,
 		struct error *err)
 {
-	struct builder self = { .base = base };
+	struct builder self = { .build = build };
 
-	if (check_sources(recipe, &base->config, err) < 0)
+	if (check_sources(recipe, &build->context->config, err) < 0)
 		return -1;
 	list_each (stage, recipe)
-		list_add(&self.stages, { .stage = stage, .workspace.locked_dir.fd = -1 });
+		list_add(&self.stages, { stage, build->context, .workspace.locked_dir.fd = -1 });
 
-	int result = build(&self, output, err);
+	int result = build_stages(&self, output, err);
 
 	list_each (stage, &self.stages)
 		workspace_discard(&stage->workspace);

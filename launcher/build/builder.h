@@ -1,10 +1,16 @@
-/* Carries a recipe out: each step is a job, as root, on its stage's workspace. */
+/* Carries a recipe out. Each step is a job that runs as root on its stage's workspace. */
 #pragma once
 
 #include "launcher/build/recipe.h"
-#include "launcher/planning/planner.h"
+#include "launcher/request/context.h"
+#include "launcher/request/request.h"
 
-/* base has the request, the user, the config and the allocation. output is replaced only by a whole
- * image that has passed its test. */
-int builder_run(const struct planner *base, const struct recipe *recipe, const char *output,
+struct build {
+	const struct request *base; /* the options and binds of every step; it has no image */
+	const struct context *context;
+	bool runs_test;
+};
+
+/* output is replaced only by a whole image that has passed its test. */
+int builder_run(const struct build *build, const struct recipe *recipe, const char *output,
 		struct error *err);

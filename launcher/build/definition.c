@@ -4,7 +4,6 @@
 
 #include "launcher/build/sections.h"
 #include "runtime/base/path.h"
-#include "runtime/base/quoting.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 

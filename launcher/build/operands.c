@@ -1,6 +1,7 @@
 #include "launcher/build/operands.h"
 
-#include "launcher/run/saving.h"
+#include "launcher/run/workspace.h"
+#include "runtime/base/file.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 

@@ -1,7 +1,6 @@
 /* What a build is to do, whatever syntax it was written in. */
 #pragma once
 
-#include "runtime/base/error.h"
 #include "runtime/base/json.h"
 
 enum step_kind {

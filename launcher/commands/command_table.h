@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/commands/commands.h"
+#include "launcher/request/option_table.h"
 
 /* The first words of those that have two. */
 #define VERB_GROUPS "image dataset device"
@@ -9,7 +10,7 @@
 struct verb {
 	const char *name, *operands;
 	size_t least, most;
-	int options;
+	const struct syntax *syntax;
 	command_function *run;
 	const char *summary;
 };

@@ -5,7 +5,11 @@
 #include "images/index/record.h"
 #include "launcher/commands/command_table.h"
 #include "launcher/datasets/site_datasets.h"
+#include "launcher/request/config.h"
+#include "launcher/request/option_table.h"
 #include "launcher/request/options.h"
+#include "launcher/request/user.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
@@ -95,24 +99,24 @@ static void offer_for(const char *placeholder, bool of_dataset, const char *type
 static void complete_arguments(const struct verb *verb, char *const *words)
 {
 	struct words placeholders = text_split(verb->operands, ' ');
+	const struct options options = options_of(verb->syntax);
 	const struct option *awaiting = NULL;
 	size_t operands = 0;
 	bool options_ended = false;
 
 	for (; words[1]; words++) {
 		bool is_option = !awaiting && !options_ended && **words == '-';
-		const struct option *option = is_option ? option_find(verb->options, *words) : NULL;
+		const struct option *option = is_option ? option_find(&options, *words) : NULL;
 
 		operands += !is_option && !awaiting;
-		options_ended = options_have_ended(verb->options, operands);
+		options_ended = options_have_ended(verb->syntax, operands);
 		awaiting = option && option->argument ? option : NULL;
 	}
 	if (awaiting) {
 		offer_for(awaiting->argument, equal(awaiting->name, "dataset"), *words);
 	} else if (**words == '-' && !options_ended) {
-		for (const struct option *option = options; option->name; option++)
-			if (option->commands & verb->options)
-				offer(*words, format("--%s", option->name), option->help);
+		list_each (option, &options)
+			offer(*words, format("--%s", option->name), option->help);
 	} else if (operands < verb->most) {
 		offer_for(
 			placeholders.items[operands < placeholders.count ? operands

@@ -1,10 +1,17 @@
 /* berth dataset. Listing and showing read only records; berth-image does what reads the data. */
-#include "launcher/commands/commands.h"
-
 #include <stdio.h>
 
+#include "images/index/catalog.h"
+#include "images/index/request.h"
+#include "launcher/commands/commands.h"
 #include "launcher/datasets/site_datasets.h"
 #include "launcher/image/image.h"
+#include "launcher/request/config.h"
+#include "launcher/request/options.h"
+#include "launcher/request/user.h"
+#include "launcher/request/verb_options.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/table.h"
@@ -13,7 +20,7 @@
 
 struct site {
 	struct config config;
-	struct site_datasets site;
+	struct site_datasets offered;
 };
 
 /* A dataset with all its versions, and the one that is meant; that is NULL if there is none. */
@@ -29,7 +36,7 @@ static int read_site(struct site *site, struct error *err)
 
 	if (config_load(&user, &site->config, err) < 0)
 		return -1;
-	site_datasets_read(&site->config, &site->site);
+	site_datasets_read(&site->config, &site->offered);
 	return 0;
 }
 
@@ -140,8 +147,7 @@ static void add_row(struct table *table, const struct subject *subject)
 			  version->description);
 }
 
-int command_dataset_list(const struct request *request, const struct words *operands,
-			 struct error *err)
+int command_dataset_list(const struct command_line *line, struct error *err)
 {
 	json_t *array = json_permanent(json_array());
 	struct table table = { 0 };
@@ -149,11 +155,10 @@ int command_dataset_list(const struct request *request, const struct words *oper
 	struct site site;
 	int status = 0;
 
-	(void)operands;
 	if (read_site(&site, err) < 0)
 		return -1;
 	table_add(&table, "NAME", "VERSION", "FILES", "SIZE", "KIND", "DESCRIPTION");
-	list_each (dataset, &site.site.datasets) {
+	list_each (dataset, &site.offered.datasets) {
 		if (read_subject(dataset, &subject, err) < 0) {
 			say_error("dataset %s: %s", dataset->name, err->text);
 			status = STATUS_FAILED;
@@ -162,10 +167,10 @@ int command_dataset_list(const struct request *request, const struct words *oper
 		json_array_append_new(array, subject_to_json(&subject));
 		add_row(&table, &subject);
 	}
-	list_each (root, &site.site.roots)
+	list_each (root, &site.offered.roots)
 		if (!root->real)
 			say("the datasets' directory %s: %s", root->path, root->failure);
-	if (request->json)
+	if (line->options.common.json)
 		json_print(array);
 	else
 		table_print(&table);
@@ -203,27 +208,27 @@ static void print_subject(const struct subject *subject)
 	table_print(&table);
 }
 
-int command_dataset_show(const struct request *request, const struct words *operands,
-			 struct error *err)
+int command_dataset_show(const struct command_line *line, struct error *err)
 {
 	struct subject subject;
 	struct site site;
 
 	if (read_site(&site, err) < 0 ||
-	    find_subject(&site.site, operands->items[0], &subject, err) < 0)
+	    find_subject(&site.offered, line->operands.items[0], &subject, err) < 0)
 		return -1;
-	if (request->json)
+	if (line->options.common.json)
 		json_print(json_permanent(subject_to_json(&subject)));
 	else
 		print_subject(&subject);
 	return 0;
 }
 
-static int hand_over(const char *verb, const struct request *request, const struct site *site,
+static int hand_over(const char *verb, const struct command_line *line, const struct site *site,
 		     struct words operands, struct error *err)
 {
-	const struct publishing *given = &request->publishing;
-	struct image_request wanted = image_request_for(request, &site->config);
+	const struct dataset_options *given = &line->options.dataset;
+	struct image_request wanted =
+		image_request_for(NULL, &(struct image_options){ 0 }, &site->config);
 
 	wanted.images = operands;
 	wanted.version = given->version;
@@ -234,13 +239,14 @@ static int hand_over(const char *verb, const struct request *request, const stru
 	wanted.add = given->add;
 	wanted.delete_data = given->delete_data;
 	wanted.restore = given->restore;
+	wanted.force = given->force;
+	wanted.json = line->options.common.json;
 	return image_helper_exec(verb, &wanted, err);
 }
 
-int command_dataset_publish(const struct request *request, const struct words *operands,
-			    struct error *err)
+int command_dataset_publish(const struct command_line *line, struct error *err)
 {
-	const char *name = operands->items[0];
+	const char *name = line->operands.items[0];
 	struct words words = { 0 };
 	struct site site;
 
@@ -249,7 +255,7 @@ int command_dataset_publish(const struct request *request, const struct words *o
 	if (read_site(&site, err) < 0)
 		return -1;
 
-	const struct dataset *present = site_datasets_find(&site.site, name, err);
+	const struct dataset *present = site_datasets_find(&site.offered, name, err);
 
 	if (present ? !present->root : !site.config.datasets.count)
 		return fail(err, "publish %s: %s", name,
@@ -257,8 +263,8 @@ int command_dataset_publish(const struct request *request, const struct words *o
 				    : "no directory is set as datasets in berth.json");
 	words_add(&words,
 		  path_join(present ? present->root->path : site.config.datasets.items[0], name),
-		  operands->items[1]);
-	return hand_over("publish", request, &site, words, err);
+		  line->operands.items[1]);
+	return hand_over("publish", line, &site, words, err);
 }
 
 static const char *word_for_helper(const struct dataset_version *version)
@@ -274,8 +280,7 @@ static int refuse_unpublished(const struct subject *subject, struct error *err)
 		    subject->dataset.name, subject->dataset.name, host_path(subject));
 }
 
-int command_dataset_verify(const struct request *request, const struct words *operands,
-			   struct error *err)
+int command_dataset_verify(const struct command_line *line, struct error *err)
 {
 	struct words words = { 0 };
 	struct subject subject;
@@ -283,12 +288,12 @@ int command_dataset_verify(const struct request *request, const struct words *op
 
 	if (read_site(&site, err) < 0)
 		return -1;
-	list_each (dataset, &site.site.datasets)
-		if (!operands->count && dataset->version && dataset->form != FORM_RETIRED)
+	list_each (dataset, &site.offered.datasets)
+		if (!line->operands.count && dataset->version && dataset->form != FORM_RETIRED)
 			list_add(&words, format("%s/%s@%s", dataset->root->real, dataset->name,
 						dataset->version));
-	list_each (word, operands) {
-		if (find_subject(&site.site, *word, &subject, err) < 0)
+	list_each (word, &line->operands) {
+		if (find_subject(&site.offered, *word, &subject, err) < 0)
 			return -1;
 		if (!subject.versions.count)
 			return refuse_unpublished(&subject, err);
@@ -301,20 +306,19 @@ int command_dataset_verify(const struct request *request, const struct words *op
 	}
 	if (!words.count)
 		say("no dataset has been published, so there is nothing to verify");
-	return hand_over("verify-datasets", request, &site, words, err);
+	return hand_over("verify-datasets", line, &site, words, err);
 }
 
-int command_dataset_retire(const struct request *request, const struct words *operands,
-			   struct error *err)
+int command_dataset_retire(const struct command_line *line, struct error *err)
 {
-	const char *word = operands->items[0];
+	const char *word = line->operands.items[0];
 	struct words words = { 0 };
 	struct subject subject;
 	struct site site;
 
-	if (request->publishing.delete_data && request->publishing.restore)
+	if (line->options.dataset.delete_data && line->options.dataset.restore)
 		return fail(err, "--delete and --restore exclude each other");
-	if (read_site(&site, err) < 0 || find_subject(&site.site, word, &subject, err) < 0)
+	if (read_site(&site, err) < 0 || find_subject(&site.offered, word, &subject, err) < 0)
 		return -1;
 	if (!subject.versions.count)
 		return refuse_unpublished(&subject, err);
@@ -322,5 +326,5 @@ int command_dataset_retire(const struct request *request, const struct words *op
 		return fail(err, "dataset %s: name the version, as in %s@%s", word, word,
 			    subject.versions.items[0].version);
 	list_add(&words, word_for_helper(subject.version));
-	return hand_over("retire", request, &site, words, err);
+	return hand_over("retire", line, &site, words, err);
 }

@@ -1,11 +1,21 @@
 /* berth device list and test */
-#include "launcher/commands/commands.h"
-
 #include <sys/param.h>
 
+#include "images/index/lookup.h"
+#include "images/index/request.h"
+#include "launcher/commands/commands.h"
 #include "launcher/devices/choice.h"
+#include "launcher/devices/device.h"
+#include "launcher/devices/hooks.h"
+#include "launcher/devices/leases.h"
+#include "launcher/devices/survey.h"
 #include "launcher/doctor/device_test.h"
 #include "launcher/image/image.h"
+#include "launcher/project/project.h"
+#include "launcher/request/context.h"
+#include "launcher/request/options.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/table.h"
@@ -14,14 +24,20 @@
 
 enum { STATUS_STEP_FAILED = 1, STATUS_INCOMPLETE = 2 };
 
-static int survey(struct planner *planner, struct listing *listing, struct error *err)
+struct node {
+	struct context context;
+	const char *workdir;
+	struct device_survey survey;
+};
+
+static int survey(const struct device_options *asked, struct node *node, struct error *err)
 {
-	planner->user = user_find();
-	if (config_load(&planner->user, &planner->config, err) < 0 ||
-	    planner_read_allocation(planner, err) < 0 || plan_workdir(planner, err) < 0 ||
-	    plan_device_survey(planner, listing, err) < 0)
+	if (context_load(NULL, &node->context, err) < 0 ||
+	    context_read_allocation(NULL, &node->context, err) < 0 ||
+	    !(node->workdir = project_find_workdir(NULL, err)) ||
+	    devices_survey(asked, &node->context, node->workdir, &node->survey, err) < 0)
 		return -1;
-	list_each (broken, &listing->broken)
+	list_each (broken, &node->survey.listing.broken)
 		say_error("%s", broken->error);
 	return 0;
 }
@@ -81,23 +97,21 @@ static void print_devices(const struct devices *devices)
 		say("no hook finds a device on this node");
 }
 
-int command_device_list(const struct request *request, const struct words *operands,
-			struct error *err)
+int command_device_list(const struct command_line *line, struct error *err)
 {
-	struct planner planner = { .request = *request };
 	json_t *array = json_permanent(json_array());
-	struct listing listing;
+	struct node node;
+	const struct listing *listing = &node.survey.listing;
 
-	(void)operands;
-	if (survey(&planner, &listing, err) < 0)
+	if (survey(&(struct device_options){ 0 }, &node, err) < 0)
 		return -1;
-	list_each (device, &listing.devices)
+	list_each (device, &listing->devices)
 		json_array_append_new(array, device_to_json(device));
-	if (request->json)
+	if (line->options.common.json)
 		json_print(array);
 	else
-		print_devices(&listing.devices);
-	return listing.broken.count ? STATUS_FAILED : 0;
+		print_devices(&listing->devices);
+	return listing->broken.count ? STATUS_FAILED : 0;
 }
 
 static bool has_hook_for(const struct hooks *hooks, const char *kind)
@@ -117,30 +131,28 @@ static bool lacks_a_node(const struct device *device)
 }
 
 /* Outside a scheduler, a card without its node is a fault and not another job's. */
-static int choose_for_test(const struct planner *planner, struct listing *listing,
-			   struct error *err)
+static int choose_for_test(const struct device_options *asked, struct node *node, struct error *err)
 {
-	const struct request *request = &planner->request;
+	struct listing *listing = &node->survey.listing;
 
-	list_each (word, &request->devices)
+	list_each (word, &asked->devices)
 		if (!device_is_named_by_kind(*word))
 			return fail(
 				err,
 				"--device %s: only KIND=ID can be tested; see berth device list",
 				*word);
-	if (request->devices.count || request->gpus.text || request->fpgas.text ||
-	    request->xclbins.count) {
-		if (devices_choose(request, false, listing, err) < 0)
+	if (asked->devices.count || asked->gpus.text || asked->fpgas.text || asked->xclbins.count) {
+		if (devices_choose(asked, false, listing, err) < 0)
 			return -1;
 		list_each (device, &listing->devices)
 			device->chosen &= device->decided;
 		return 0;
 	}
 	list_each (device, &listing->devices)
-		device->chosen = (device->allotted || (!planner->allocation.scheduler &&
+		device->chosen = (device->allotted || (!node->context.allocation.scheduler &&
 						       device->problem && lacks_a_node(device))) &&
 				 !(device_is_from_cdi(device) &&
-				   has_hook_for(&planner->hooks, device->kind));
+				   has_hook_for(&node->survey.hooks, device->kind));
 	return 0;
 }
 
@@ -187,47 +199,62 @@ struct score {
 	enum result worst_asked; /* without an image, the steps that need one were not asked for */
 };
 
-static int try_device(const struct planner *planner, const struct device *device,
-		      const struct devices *all, struct score *score, struct error *err)
+static int try_device(const struct device_test *test, const struct device *device, bool json,
+		      struct score *score, struct error *err)
 {
 	enum result verdict = RESULT_PASSED;
 	struct device_test_steps steps;
 
-	if (device_test_run(planner, device, all, &steps, err) < 0)
+	if (device_test_run(test, device, &steps, err) < 0)
 		return -1;
 	list_each (step, &steps) {
 		verdict = MAX(verdict, step->result);
-		if (!step->needs_image || planner->request.images.count)
+		if (!step->needs_image || test->image)
 			score->worst_asked = MAX(score->worst_asked, step->result);
 	}
 	score->worst = MAX(score->worst, verdict);
 	json_array_append_new(score->devices, test_to_json(device, &steps, verdict));
-	if (!planner->request.json && (verbosity != QUIET || verdict == RESULT_FAILED))
+	if (!json && (verbosity != QUIET || verdict == RESULT_FAILED))
 		print_test(device, &steps, verdict);
 	return 0;
 }
 
-int command_device_test(const struct request *request, const struct words *operands,
-			struct error *err)
+/* The image is fetched first, so that a step does not spend its time limit on that. */
+static int fetch_image(const struct device_test *test, struct error *err)
 {
-	struct planner planner = { .request = *request };
-	struct score score = { .devices = json_permanent(json_array()) };
-	struct listing listing;
+	const struct image_request wanted =
+		image_request_for(test->image, &test->options->image, &test->context->config);
+	struct image image;
 
-	planner.request.images = *operands;
-	if (survey(&planner, &listing, err) < 0 || choose_for_test(&planner, &listing, err) < 0 ||
-	    (operands->count &&
-	     image_obtain(&planner.request, &planner.config, &planner.image, err) < 0))
+	return image_obtain(&wanted, &image, err);
+}
+
+int command_device_test(const struct command_line *line, struct error *err)
+{
+	const struct job_options *options = &line->options.device_test;
+	struct score score = { .devices = json_permanent(json_array()) };
+	bool json = line->options.common.json;
+	struct node node;
+
+	if (survey(&options->devices, &node, err) < 0 ||
+	    choose_for_test(&options->devices, &node, err) < 0)
 		return -1;
-	list_each (device, &listing.devices)
-		if (device->chosen &&
-		    try_device(&planner, device, &listing.devices, &score, err) < 0)
+
+	const struct listing *listing = &node.survey.listing;
+	const struct device_test test = { options,
+					  line->operands.count ? line->operands.items[0] : NULL,
+					  &node.context, node.workdir, &listing->devices };
+
+	if (test.image && fetch_image(&test, err) < 0)
+		return -1;
+	list_each (device, &listing->devices)
+		if (device->chosen && try_device(&test, device, json, &score, err) < 0)
 			return -1;
 	if (!json_array_size(score.devices))
 		say_error("there is no device here that this job may use; see berth device list");
-	if (listing.broken.count || !json_array_size(score.devices))
+	if (listing->broken.count || !json_array_size(score.devices))
 		score.worst = score.worst_asked = RESULT_FAILED;
-	if (request->json)
+	if (json)
 		json_print(json_permanent(json_pack("{ss sO}", "result", verdicts[score.worst],
 						    "devices", score.devices)));
 	return score.worst_asked == RESULT_FAILED    ? STATUS_STEP_FAILED

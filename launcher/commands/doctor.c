@@ -1,11 +1,18 @@
 /* berth doctor */
-#include "launcher/commands/commands.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "launcher/commands/commands.h"
 #include "launcher/doctor/findings.h"
+#include "launcher/doctor/kernel.h"
+#include "launcher/doctor/places.h"
+#include "launcher/doctor/site.h"
+#include "launcher/request/context.h"
+#include "launcher/request/options.h"
+#include "launcher/request/user.h"
+#include "launcher/schedulers/allocation.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
@@ -77,32 +84,30 @@ static json_t *finding_to_json(const struct finding *finding)
 			 json_from_text(finding->fix));
 }
 
-int command_doctor(const struct request *request, const struct words *operands, struct error *err)
+int command_doctor(const struct command_line *line, struct error *err)
 {
-	struct planner planner = { .request = *request, .user = user_find() };
+	struct context context = { .user = user_find() };
+	bool json = line->options.common.json;
 	json_t *checks = json_permanent(json_array());
 	struct findings findings = { 0 };
 	const char *label = runs_as_task() ? format("%s: ", node_name()) : "";
 	enum grade worst = GRADE_OK;
 
-	(void)operands;
-	if (request->apparmor)
+	if (line->options.doctor.apparmor_profile)
 		return print_profile(err);
-	planner.plan.identity = planner.user.identity;
-	if (examine_home(&planner, &findings)) {
-		examine_site(&planner, &findings);
-		examine_places(&planner, &findings);
-		examine_kernel(&planner, &findings);
-		examine_datasets(&planner, &findings);
-		examine_devices(&planner, &findings);
+	if (examine_home(&context.user, &findings)) {
+		examine_site(&context, &findings);
+		examine_kernel(&context, examine_places(&context, &findings), &findings);
+		examine_datasets(&context.config, &findings);
+		examine_devices(&context, &findings);
 	}
 	list_each (finding, &findings) {
 		worst = finding->grade > worst ? finding->grade : worst;
 		json_array_append_new(checks, finding_to_json(finding));
-		if (!request->json)
+		if (!json)
 			print_finding(finding, label);
 	}
-	if (request->json)
+	if (json)
 		json_print(
 			json_permanent(json_pack("{so ss sO}", "node", json_from_text(node_name()),
 						 "result", grades[worst], "checks", checks)));

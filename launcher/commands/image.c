@@ -1,9 +1,15 @@
-#include "launcher/commands/commands.h"
-
+/* berth pull, push and image. berth-image does the work. */
 #include <unistd.h>
 
+#include "images/index/request.h"
+#include "launcher/commands/commands.h"
 #include "launcher/image/image.h"
+#include "launcher/request/config.h"
+#include "launcher/request/context.h"
+#include "launcher/request/options.h"
+#include "launcher/request/verb_options.h"
 #include "launcher/retention/image_users.h"
+#include "runtime/base/file.h"
 #include "runtime/base/text.h"
 
 enum { USERS_NAMED_MAX = 3 };
@@ -46,20 +52,76 @@ static void make_site_library(const struct config *config)
 	umask(users_umask);
 }
 
-int command_image(const struct request *request, const struct words *operands, struct error *err)
+static int prepare(const struct command_line *line, struct context *context,
+		   struct image_request *wanted, struct error *err)
 {
-	struct user user = user_find();
-	struct config config;
+	const struct store_options *options = &line->options.store;
 
-	if (config_load(&user, &config, err) < 0)
+	if (context_load(NULL, context, err) < 0)
 		return -1;
+	*wanted = image_request_for(NULL, &options->image, &context->config);
+	list_each (operand, &line->operands)
+		list_add(&wanted->images, config_resolve_alias(&context->config, *operand));
+	wanted->output = options->output;
+	wanted->all = options->all;
+	wanted->force = options->force;
+	wanted->dry_run = options->dry_run;
+	wanted->json = line->options.common.json;
+	return 0;
+}
 
-	struct image_request wanted = image_request_for(request, &config);
+/* With spares_used set, the images that a queued job, a module or a kernel needs are named too. */
+static int hand_over(const char *verb, const struct command_line *line, bool spares_used,
+		     struct error *err)
+{
+	struct image_request wanted;
+	struct context context;
 
-	wanted.images = config_resolve_aliases(&config, operands);
-	if (!request->force && (equal(request->verb, "remove") || request->all))
-		wanted.in_use = summarise(image_users_find(&config, &user));
-	if (equal(request->verb, "pull") && !request->output)
-		make_site_library(&config);
-	return image_helper_exec(request->verb, &wanted, err);
+	if (prepare(line, &context, &wanted, err) < 0)
+		return -1;
+	if (spares_used && !wanted.force)
+		wanted.in_use = summarise(image_users_find(&context.config, &context.user));
+	return image_helper_exec(verb, &wanted, err);
+}
+
+int command_pull(const struct command_line *line, struct error *err)
+{
+	struct image_request wanted;
+	struct context context;
+
+	if (prepare(line, &context, &wanted, err) < 0)
+		return -1;
+	if (!wanted.output)
+		make_site_library(&context.config);
+	return image_helper_exec("pull", &wanted, err);
+}
+
+int command_push(const struct command_line *line, struct error *err)
+{
+	return hand_over("push", line, false, err);
+}
+
+int command_image_list(const struct command_line *line, struct error *err)
+{
+	return hand_over("list", line, false, err);
+}
+
+int command_image_inspect(const struct command_line *line, struct error *err)
+{
+	return hand_over("inspect", line, false, err);
+}
+
+int command_image_verify(const struct command_line *line, struct error *err)
+{
+	return hand_over("verify", line, false, err);
+}
+
+int command_image_remove(const struct command_line *line, struct error *err)
+{
+	return hand_over("remove", line, true, err);
+}
+
+int command_image_prune(const struct command_line *line, struct error *err)
+{
+	return hand_over("prune", line, line->options.store.all, err);
 }

@@ -1,23 +1,25 @@
 /* berth ps, exec and stop */
-#include "launcher/commands/commands.h"
-
 #include <stdio.h>
 
+#include "launcher/commands/commands.h"
+#include "launcher/devices/device.h"
 #include "launcher/devices/usage.h"
 #include "launcher/jobs/running.h"
 #include "launcher/planning/shell.h"
-#include "launcher/request/config.h"
+#include "launcher/request/options.h"
+#include "launcher/request/verb_options.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
-#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/table.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "runtime/host/processes.h"
 #include "runtime/job/exec_session.h"
 #include "runtime/limits/footprint.h"
 #include "runtime/plan/environment.h"
+#include "runtime/state/job_state.h"
 
 enum { COMMAND_SHOWN = 40 };
 
@@ -137,13 +139,12 @@ static void add_row(struct table *table, const struct job_state *job, const stru
 		  format("%.*s", COMMAND_SHOWN, command ? command : ""));
 }
 
-int command_ps(const struct request *request, const struct words *operands, struct error *err)
+int command_ps(const struct command_line *line, struct error *err)
 {
 	struct job_states jobs;
 	json_t *array = json_permanent(json_array());
 	struct table table = { 0 };
 
-	(void)operands;
 	if (job_states_find(&jobs, err) < 0)
 		return -1;
 	table_add(&table, "ID", "NAME", "QUEUED AS", "IMAGE", "AGE", "MEMORY", "CPU", "GPU",
@@ -158,7 +159,7 @@ int command_ps(const struct request *request, const struct words *operands, stru
 		json_array_append_new(array, job_to_json(job, &usage));
 		add_row(&table, job, &usage);
 	}
-	if (request->json)
+	if (line->options.common.json)
 		json_print(array);
 	else
 		table_print(&table);
@@ -166,10 +167,10 @@ int command_ps(const struct request *request, const struct words *operands, stru
 }
 
 /* The terminal is the caller's, and so is its type. */
-static struct exec_session session_for(const struct request *request, const struct words *operands,
-				       const struct job_state *job)
+static struct exec_session session_for(const struct exec_options *options,
+				       const struct words *operands, const struct job_state *job)
 {
-	struct exec_session session = { .directory = request->workdir };
+	struct exec_session session = { .directory = options->workdir };
 	struct words passed = words_of("TERM"), own = job_state_get_all(job, "env");
 	const char *history = words_value(&own, "HISTFILE");
 	size_t first = operands->count > 1 && equal(operands->items[1], "--") ? 2 : 1;
@@ -181,7 +182,7 @@ static struct exec_session session_for(const struct request *request, const stru
 		shell_set_variables(&session.environment, job_state_get(job, "image"),
 				    history ? history : "/dev/null");
 	}
-	words_append(&passed, &request->env);
+	words_append(&passed, &options->env);
 	list_each (word, &passed)
 		if (strchr(*word, '=') || getenv(*word))
 			environment_put(&session.environment,
@@ -191,25 +192,27 @@ static struct exec_session session_for(const struct request *request, const stru
 	return session;
 }
 
-int command_exec(const struct request *request, const struct words *operands, struct error *err)
+int command_exec(const struct command_line *line, struct error *err)
 {
-	const char *word = operands->items[0];
+	const char *word = line->operands.items[0];
 	struct job_state *job = jobs_find_one(word, err);
 
 	if (!job)
 		return -1;
 
-	struct exec_session session = session_for(request, operands, job);
+	struct exec_session session = session_for(&line->options.exec, &line->operands, job);
 
 	jobs_join(job, word, &session, 0);
 }
 
-int command_stop(const struct request *request, const struct words *operands, struct error *err)
+int command_stop(const struct command_line *line, struct error *err)
 {
+	const struct duration *grace = &line->options.stop.grace;
+	const struct words *operands = &line->operands;
 	struct job_states jobs;
 
 	/* All are looked up first, so that a mistyped word stops nothing. */
 	if (jobs_find_all(operands, &jobs, err) < 0)
 		return operands->count > 1 ? fail_within(err, "none was stopped") : -1;
-	return jobs_stop(&jobs, request->grace_seconds, err);
+	return jobs_stop(&jobs, grace->is_given ? grace->seconds : -1, err);
 }

@@ -1,10 +1,11 @@
 /* berth kernel: a kernelspec, by which the host's Jupyter starts a kernel in an image. */
-#include "launcher/commands/commands.h"
-
 #include <stdio.h>
 
+#include "launcher/commands/commands.h"
+#include "launcher/request/options.h"
 #include "launcher/retention/image_users.h"
 #include "launcher/wrapping/wrapping.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
@@ -54,22 +55,21 @@ static int check_ipykernel(const struct wrapping *wrapping, const struct words *
 		    command->items[0], command->items[0]);
 }
 
-int command_kernel(const struct request *request, const struct words *operands, struct error *err)
+int command_kernel(const struct command_line *line, struct error *err)
 {
-	const char *name = operands->items[0];
+	const char *name = line->operands.items[0];
+	const char *output = line->options.wrapper.output;
 	struct wrapping wrapping;
 
 	if (text_matches(name, "[!A-Za-z0-9]* *[!A-Za-z0-9._-]*") || !*name)
 		return fail(err, "'%s' is no kernel's name; use letters, digits and . _ -", name);
-	if (wrapping_prepare(request, &(struct words){ operands->items + 1, operands->count - 1 },
-			     &wrapping, err) < 0)
+	if (wrapping_prepare(line, &wrapping, err) < 0)
 		return -1;
 
-	struct words command = wrapping.planner.request.command.count
-				       ? wrapping.planner.request.command
-				       : text_split(IPYKERNEL, ' ');
-	const char *top = request->output ? path_absolute(request->output)
-					  : wrapping_kernels_directory(&wrapping.planner.user);
+	struct words command = wrapping.request.command.count ? wrapping.request.command
+							      : text_split(IPYKERNEL, ' ');
+	const char *top =
+		output ? path_absolute(output) : wrapping_kernels_directory(&wrapping.context.user);
 	const char *path = format("%s/%s/kernel.json", top, name);
 
 	if (!strstr(text_join(&command, " "), CONNECTION_FILE))
@@ -82,9 +82,9 @@ int command_kernel(const struct request *request, const struct words *operands, 
 	    check_ipykernel(&wrapping, &command, err) < 0 ||
 	    wrapping_write(top, path, kernelspec(name, &wrapping, &command), MARK, 0666, err) < 0)
 		return -1;
-	image_users_add_file(&wrapping.planner.config, wrapping.image,
+	image_users_add_file(&wrapping.context.config, wrapping.image,
 			     format("the kernel %s", name), path);
-	if (request->json)
+	if (line->options.common.json)
 		json_print(json_permanent(json_pack("{so so}", "path", json_from_text(path),
 						    "image", json_from_text(wrapping.image))));
 	say("wrote %s; Jupyter offers it as '%s (berth)'", path, name);

@@ -1,16 +1,18 @@
 /* berth module: an Lmod modulefile, and a wrapper for each program, since only those work under
  * srun. */
-#include "launcher/commands/commands.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "images/index/catalog.h"
-#include "launcher/reporting/documents.h"
+#include "launcher/commands/commands.h"
+#include "launcher/request/options.h"
+#include "launcher/request/request.h"
 #include "launcher/retention/image_users.h"
 #include "launcher/wrapping/wrapping.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
@@ -31,7 +33,7 @@ static const char *lua_string(const char *text)
 
 static int find_programs(const struct wrapping *wrapping, struct words *programs, struct error *err)
 {
-	const struct words *named = &wrapping->planner.request.command;
+	const struct words *named = &wrapping->request.command;
 	struct words candidates = named->count ? *named : text_split(USUAL_PROGRAMS, ' ');
 
 	list_each (program, &candidates) {
@@ -74,29 +76,29 @@ static const char *modulefile(const struct wrapping *wrapping, const struct word
 {
 	const char *summary =
 		lua_string(format("%s, run by berth in the image %s", text_join(programs, ", "),
-				  document_image_reference(&wrapping->planner)));
+				  request_image_for_display(&wrapping->request)));
 
 	return format("-- " MARK
 		      "\nlocal image = %s\nwhatis(%s)\nhelp(%s)\nprepend_path(\"PATH\", %s)\n",
 		      lua_string(wrapping->image), summary, summary, lua_string(wrappers));
 }
 
-int command_module(const struct request *request, const struct words *operands, struct error *err)
+int command_module(const struct command_line *line, struct error *err)
 {
-	const char *word = operands->items[0], *name = text_before(word, "/");
+	const char *word = line->operands.items[0], *name = text_before(word, "/");
 	const char *version = strchr(word, '/') ? strchr(word, '/') + 1 : "latest";
 	struct words programs = { 0 };
+	const char *output = line->options.wrapper.output;
 	struct wrapping wrapping;
 
 	if (catalog_check_name("module", name, err) < 0 ||
 	    catalog_check_name("version", version, err) < 0 ||
-	    wrapping_prepare(request, &(struct words){ operands->items + 1, operands->count - 1 },
-			     &wrapping, err) < 0 ||
+	    wrapping_prepare(line, &wrapping, err) < 0 ||
 	    find_programs(&wrapping, &programs, err) < 0)
 		return -1;
 
-	const char *top = request->output ? path_absolute(request->output)
-					  : wrapping_modules_directory(&wrapping.planner.user);
+	const char *top =
+		output ? path_absolute(output) : wrapping_modules_directory(&wrapping.context.user);
 	const char *path = format("%s/%s/%s.lua", top, name, version),
 		   *wrappers = format("%s/%s/.berth-%s", top, name, version);
 
@@ -109,9 +111,9 @@ int command_module(const struct request *request, const struct words *operands, 
 		    0 ||
 	    write_wrappers(&wrapping, &programs, top, wrappers, err) < 0)
 		return -1;
-	image_users_add_file(&wrapping.planner.config, wrapping.image,
+	image_users_add_file(&wrapping.context.config, wrapping.image,
 			     format("the module %s/%s", name, version), path);
-	if (request->json)
+	if (line->options.common.json)
 		json_print(json_permanent(json_pack("{so so so}", "path", json_from_text(path),
 						    "image", json_from_text(wrapping.image),
 						    "programs", json_from_words(&programs))));

@@ -1,18 +1,30 @@
 /* berth submit: check all that can be checked, pin the image, and queue a berth run. */
-#include "launcher/commands/commands.h"
-
 #include <errno.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "images/index/catalog.h"
+#include "images/index/request.h"
+#include "launcher/commands/commands.h"
+#include "launcher/devices/needs.h"
+#include "launcher/image/image.h"
 #include "launcher/image/pinning.h"
+#include "launcher/planning/planner.h"
+#include "launcher/planning/threads.h"
+#include "launcher/project/project.h"
+#include "launcher/request/context.h"
+#include "launcher/request/options.h"
+#include "launcher/request/request.h"
+#include "launcher/request/verb_options.h"
 #include "launcher/retention/image_users.h"
-#include "launcher/run/launch.h"
 #include "launcher/run/preflight.h"
 #include "launcher/submit/directives.h"
 #include "launcher/submit/fpgas.h"
+#include "launcher/submit/submission.h"
 #include "launcher/submit/users_script.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
@@ -23,12 +35,15 @@
 /* A controller that is being restarted answers again within this. */
 #define SILENCE_SECONDS_MAX 600
 
-static int check_request(const struct request *request, const struct backend *backend,
-			 struct error *err)
+static int check_request(const struct request *request, const struct queue_options *queueing,
+			 const struct backend *backend, struct error *err)
 {
-	const struct queueing *queueing = &request->queueing;
-	const char *names[] = { request->name, queueing->queue,	    queueing->account,
-				queueing->mpi, request->gpus.model, request->fpgas.model };
+	const char *names[] = { request->options.name,
+				queueing->queue,
+				queueing->account,
+				queueing->mpi,
+				request->options.devices.gpus.model,
+				request->options.devices.fpgas.model };
 
 	array_each (name, names)
 		if (*name && !equal(*name, text_printable(*name)))
@@ -36,7 +51,7 @@ static int check_request(const struct request *request, const struct backend *ba
 				    "'%s' has a control character or is not UTF-8, which no "
 				    "scheduler takes in a name",
 				    *name);
-	if (request->gpus.all || request->fpgas.all)
+	if (request->options.devices.gpus.all || request->options.devices.fpgas.all)
 		return fail(err, "a scheduler has to be told how many GPUs or FPGAs; write COUNT "
 				 "or MODEL:COUNT for all");
 	if (queueing->tasks && queueing->tasks < queueing->nodes)
@@ -57,86 +72,109 @@ static int describe(struct submission *self, const struct backend *backend, stru
 	return backend->describe(self, err);
 }
 
-/* A hook may bring a program to the node, as it does nvidia-smi. */
+/* A hook may bring a program to the node, as it does nvidia-smi, so that need not be in the image.
+ */
 static int run_preflight(const struct submission *self, struct needs *needs, struct error *err)
 {
-	const struct request *request = self->request;
-	const char *name = request->command.count ? request->command.items[0] : "/";
+	const struct device_options *devices = &self->request->options.devices;
+	struct request pinned = *self->request;
+	const char *name = pinned.command.count ? pinned.command.items[0] : "/";
 	struct preflight result;
 
-	if (request->queueing.direct)
-		return 0;
+	pinned.image = self->image;
 
-	bool starts = preflight_run(self->planner, self->image, &result, err) == 0;
-	bool has_devices = request->gpus.count || request->fpgas.count || request->devices.count ||
+	bool starts = preflight_run(&pinned, self->context, &result, err) == 0;
+	bool has_devices = devices->gpus.count || devices->fpgas.count || devices->devices.count ||
 			   result.needs.files.count;
 
 	*needs = result.needs;
 	if (starts)
 		return 0;
 	if (!has_devices || result.status != STATUS_NOT_FOUND || strpbrk(name, "/.") ||
-	    file_exists(AT_FDCWD, path_join(self->planner->workdir, name)))
+	    file_exists(AT_FDCWD, path_join(self->job->project.workdir, name)))
 		return -1;
 	say("the image has no %s, so the job will fail unless the devices' hook brings it", name);
 	return 0;
 }
 
-static int prepare(struct submission *self, struct planner *planner, const struct backend **backend,
-		   struct error *err)
+/* The user's script may name the working directory and the FPGAs, so it completes the request. */
+static int complete_request(struct submission *self, struct request *request,
+			    const struct backend **backend, struct error *err)
 {
-	struct request *request = allocate_permanent(sizeof *request);
-	const struct queueing *queueing = &planner->request.queueing;
+	const char *scheduler =
+		self->queue->scheduler ? self->queue->scheduler : self->context->config.scheduler;
 
-	self->nodes = MAX(queueing->nodes, 1);
-	self->tasks = MAX(queueing->tasks, self->nodes);
 	if (!(self->directory = path_real(".")))
 		return fail_errno(err, "the current directory");
-	if (backend_choose(queueing->scheduler ? queueing->scheduler : planner->config.scheduler,
-			   backend, &self->client, err) < 0 ||
-	    check_request(&planner->request, *backend, err) < 0 ||
-	    users_script_read(self, &planner->request, err) < 0)
+	if (backend_choose(scheduler, backend, &self->client, err) < 0 ||
+	    check_request(request, self->queue, *backend, err) < 0 ||
+	    users_script_read(self, request, err) < 0)
 		return -1;
-	fpgas_read_script(self, *backend, &planner->request);
-	*request = planner->request;
-	self->request = request;
-	self->image = request->images.items[0];
-	if (preflight_plan(planner, err) < 0 || users_script_check_seen(self, err) < 0)
-		return -1;
-	list_each (dataset, &planner->datasets)
-		if (queueing->direct && request->datasets.count && dataset->form == FORM_PACKED)
+	fpgas_read_script(self, *backend, request);
+	return 0;
+}
+
+/* With --direct there is no berth in the pod to mount a pack or to set the thread counts. */
+static int plan_for_direct(const struct job_options *options, struct planned_job *job,
+			   struct error *err)
+{
+	list_each (dataset, &job->datasets.mounted)
+		if (options->datasets.count && dataset->form == FORM_PACKED)
 			return fail(err,
 				    "--dataset %s is packed, and only berth can mount that; leave "
 				    "out --direct",
 				    dataset->name);
-	if (queueing->direct)
-		plan_thread_counts(planner, MAX(request->cpus, 1),
-				   origin_of(ORIGIN_OPTION, "--cpus"));
+	plan_thread_counts(MAX(options->limits.cpus, 1), origin_of(ORIGIN_OPTION, "--cpus"),
+			   &job->project, &job->servers, &job->plan.environment);
+	return 0;
+}
 
-	struct needs needs = planner->needs;
+static int plan(const struct submission *self, struct planned_job *job, struct error *err)
+{
+	if (preflight_plan(self->request, self->context, job, err) < 0 ||
+	    users_script_check_seen(self, err) < 0 ||
+	    (self->queue->direct && plan_for_direct(&self->request->options, job, err) < 0))
+		return -1;
+	project_read_scripts(&job->project, &job->plan);
+	return 0;
+}
 
-	plan_scripts(planner);
-	/* Twice, so that what the backend refuses costs no download. */
-	if (fpgas_settle(self, *backend, &needs, err) < 0 || describe(self, *backend, err) < 0 ||
-	    image_pin(request, &planner->config, &self->image, err) < 0 ||
-	    run_preflight(self, &needs, err) < 0)
+static int pin_image(struct submission *self, struct error *err)
+{
+	const struct request *request = self->request;
+	const struct image_request wanted =
+		image_request_for(request->image, &request->options.image, &self->context->config);
+
+	return image_pin(&wanted, self->queue->direct, &self->image, err);
+}
+
+static int write_document(struct submission *self, const struct backend *backend, struct error *err)
+{
+	const struct needs *on_host = &self->job->devices.needs;
+	struct needs needs = *on_host;
+
+	/* The backend first sees the job without its image, so that a refusal costs no download. */
+	if (fpgas_decide(self, backend, &needs, err) < 0 || describe(self, backend, err) < 0 ||
+	    pin_image(self, err) < 0 ||
+	    (!self->queue->direct && run_preflight(self, &needs, err) < 0))
 		return -1;
 	/* The image may hold some of the files. */
-	if (needs.files.count > planner->needs.files.count &&
-	    fpgas_settle(self, *backend, &needs, err) < 0)
+	if (needs.files.count > on_host->files.count &&
+	    fpgas_decide(self, backend, &needs, err) < 0)
 		return -1;
 	fpgas_warn_if_missing(self, &needs);
-	if (self->directives.count && !directives_have(&self->directives, (*backend)->directives))
+	if (self->directives.count && !directives_have(&self->directives, backend->directives))
 		say("%s does not read the script's %.*s lines; ask with berth's options",
-		    (*backend)->name, (int)strcspn(self->directives.items[0], " \t"),
+		    backend->name, (int)strcspn(self->directives.items[0], " \t"),
 		    self->directives.items[0]);
-	return describe(self, *backend, err);
+	return describe(self, backend, err);
 }
 
 static int hand_in(struct submission *self, const struct backend *backend, struct error *err)
 {
-	struct image_note note = self->request->queueing.direct
+	struct image_note note = self->queue->direct
 					 ? (struct image_note){ .fd = -1 }
-					 : image_note_start(&self->planner->config, self->image);
+					 : image_note_start(&self->context->config, self->image);
 
 	if (backend->hand_in(self, err) < 0) {
 		image_note_discard(&note);
@@ -171,25 +209,40 @@ static int print(const char *text, struct error *err)
 		       : 0;
 }
 
-static const char *receipt(const struct submission *self, const struct backend *backend)
+static const char *receipt(const struct submission *self, const struct backend *backend, bool json)
 {
-	if (!self->request->json)
+	if (!json)
 		return self->job_id ? format("%s\n", text_printable(self->job_id)) : self->document;
 	return json_format(json_permanent(json_pack(
 		"{ss so so so}", "scheduler", backend->name, "job_id", json_from_text(self->job_id),
 		"image", json_from_text(self->image), "document", json_from_text(self->document))));
 }
 
-int command_submit(const struct request *request, const struct words *operands, struct error *err)
+int command_submit(const struct command_line *line, struct error *err)
 {
-	struct planner planner = { .request = *request };
-	struct submission submission = { .planner = &planner };
+	const struct submit_options *options = &line->options.submit;
+	struct request request = request_from_operands(&options->job, &line->operands);
 	const struct backend *backend;
+	struct planned_job job;
+	struct context context;
+	struct submission self = {
+		.request = &request,
+		.queue = &options->queue,
+		.typed = &line->typed,
+		.context = &context,
+		.job = &job,
+		.nodes = MAX(options->queue.nodes, 1),
+		.tasks = MAX(options->queue.tasks, MAX(options->queue.nodes, 1)),
+		.image = request.image,
+	};
+	bool dry_run = options->job.dry_run;
 
-	if (launch_begin(&planner, operands, err) < 0 ||
-	    prepare(&submission, &planner, &backend, err) < 0 ||
-	    (!request->dry_run && hand_in(&submission, backend, err) < 0) ||
-	    print(receipt(&submission, backend), err) < 0)
+	if (request_check_operands(&request, err) < 0 ||
+	    context_load(options->job.start_directory, &context, err) < 0 ||
+	    complete_request(&self, &request, &backend, err) < 0 || plan(&self, &job, err) < 0 ||
+	    write_document(&self, backend, err) < 0 ||
+	    (!dry_run && hand_in(&self, backend, err) < 0) ||
+	    print(receipt(&self, backend, line->options.common.json), err) < 0)
 		return -1;
-	return request->queueing.wait && !request->dry_run ? await(&submission, backend, err) : 0;
+	return options->queue.wait && !dry_run ? await(&self, backend, err) : 0;
 }

@@ -6,7 +6,6 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/locked_dir.h"
-#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 

@@ -122,18 +122,18 @@ static bool is_of_type(const struct device *device, const char *type)
 	return is_of_model(device, type) || strcasestr(type, device->model);
 }
 
-static bool is_asked_for(const struct request *request, const struct device *device)
+static bool is_asked_for(const struct device_options *asked, const struct device *device)
 {
-	const char *model = (device_is_in(device, "gpu") ? request->gpus : request->fpgas).model;
+	const char *model = (device_is_in(device, "gpu") ? asked->gpus : asked->fpgas).model;
 
-	list_each (word, &request->devices)
+	list_each (word, &asked->devices)
 		if (device_answers_to(device, *word))
 			return true;
 	return model && is_of_model(device, model);
 }
 
 /* The berths of one allocation come to the same cards, or it would have more than it was given. */
-static struct device *next_to_grant(const struct request *request, const char *group,
+static struct device *next_to_grant(const struct device_options *asked, const char *group,
 				    const char *type, struct devices *devices)
 {
 	struct device *best = NULL;
@@ -143,7 +143,7 @@ static struct device *next_to_grant(const struct request *request, const char *g
 		size_t others = holders_count(device, OTHER_JOB);
 		const struct drawbacks drawbacks = {
 			{ type && !is_of_type(device, type), device->problem != NULL,
-			  !is_asked_for(request, device), device->unsuitable,
+			  !is_asked_for(asked, device), device->unsuitable,
 			  others == device->holders.count, others }
 		};
 
@@ -156,7 +156,7 @@ static struct device *next_to_grant(const struct request *request, const char *g
 	return best;
 }
 
-void devices_grant(const struct request *request, const char *group,
+void devices_grant(const struct device_options *asked, const char *group,
 		   const struct device_specs *counts, bool is_counted, struct devices *devices)
 {
 	struct words given = { 0 };
@@ -164,7 +164,7 @@ void devices_grant(const struct request *request, const char *group,
 
 	list_each (count, counts) {
 		for (unsigned i = 0; i < count->count &&
-				     (next = next_to_grant(request, group, count->model, devices));
+				     (next = next_to_grant(asked, group, count->model, devices));
 		     i++)
 			next->granted = true;
 		list_add(&given, count->text);
@@ -273,20 +273,20 @@ static void choose_unasked(struct device *device, bool scheduled)
 		device->chosen = true;
 }
 
-int devices_choose(const struct request *request, bool scheduled, struct listing *listing,
+int devices_choose(const struct device_options *asked, bool scheduled, struct listing *listing,
 		   struct error *err)
 {
-	list_each (word, &request->devices)
+	list_each (word, &asked->devices)
 		if (device_is_named_by_kind(*word) && choose_named(*word, listing, err) < 0)
 			return -1;
-	if (choose_by_spec(&request->gpus, "gpu", listing, err) < 0 ||
-	    choose_by_spec(&request->fpgas, "fpga", listing, err) < 0)
+	if (choose_by_spec(&asked->gpus, "gpu", listing, err) < 0 ||
+	    choose_by_spec(&asked->fpgas, "fpga", listing, err) < 0)
 		return -1;
 	list_each (device, &listing->devices)
 		if (device->allotted && !device->decided &&
 		    (!device->on_request || device->granted) && !device_is_from_cdi(device))
 			choose_unasked(device, scheduled);
-	if (request->xclbins.count && !has_chosen(listing, "fpga") && !request->fpgas.text &&
+	if (asked->xclbins.count && !has_chosen(listing, "fpga") && !asked->fpgas.text &&
 	    choose_by_spec(&(struct device_spec){ "1", .count = 1 }, "fpga", listing, err) < 0)
 		return fail_within(err, "--xclbin needs a card");
 	return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/devices/hooks.h"
+#include "runtime/base/json.h"
 
 /* How another berth stands to this one, closest first. */
 enum job_relation { SAME_STEP, SAME_ALLOCATION, OTHER_JOB };
@@ -11,6 +12,14 @@ struct holder {
 	uid_t uid;
 	const char *job_id, *scheduler_job_id; /* the second may be NULL */
 	enum job_relation relation;
+};
+
+/* Of the whole device, so with what other jobs do on it. A figure below 0 is not known. */
+struct device_usage {
+	int32_t load_percent, peak_load_percent;
+	int64_t memory_bytes, peak_memory_bytes;
+	uint64_t load_sum, load_samples;
+	double last_load_seconds; /* the job's age at the last sample that had a load */
 };
 
 struct device {

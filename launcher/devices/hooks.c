@@ -134,6 +134,13 @@ bool hook_knows(const struct hook *hook, const char *verb)
 	return false;
 }
 
+json_t *hook_request(const struct context *context, const char *workdir)
+{
+	return json_permanent(json_pack("{ss? so so}", "scheduler", context->allocation.scheduler,
+					"directory", json_from_text(workdir), "cdi_directories",
+					json_from_words(&context->config.cdi_directories)));
+}
+
 const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request)
 {
 	json_object_set_new(request, "version", json_integer(PROTOCOL_VERSION));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/request/config.h"
+#include "launcher/request/context.h"
 #include "runtime/base/json.h"
 #include "runtime/base/spawn.h"
 
@@ -48,6 +49,8 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 
 bool hook_is_in(const struct hook *hook, const char *group);
 bool hook_knows(const struct hook *hook, const char *verb);
+/* Returns a new request with the keys that every hook is told, whatever the verb. */
+json_t *hook_request(const struct context *context, const char *workdir);
 /* The request gets the version, the verb, the kind and the files. */
 const char *hook_request_text(const struct hook *hook, const char *verb, json_t *request);
 /* Starts its server if it has one, so that it loads before its first request comes. */

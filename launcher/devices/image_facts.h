@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launcher/devices/hooks.h"
+#include "runtime/base/json.h"
 
 /* image is the open file. NULL if there are none. */
 json_t *image_facts_read(const char *cache, int image, const struct hook *hook);

@@ -1,10 +1,7 @@
 #include "launcher/devices/named_files.h"
 
 #include "launcher/view/view.h"
-#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/quoting.h"
-#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 static json_t *describe(const struct plan *plan, const char *name, bool required)
@@ -41,64 +38,41 @@ static void add_words(json_t *files, const struct plan *plan, const char *text, 
 	}
 }
 
-json_t *named_files_find(const struct planner *planner, const char *pattern)
+json_t *named_files_find(const struct words *xclbins, const struct words *command,
+			 const struct plan *plan, const char *pattern)
 {
-	const struct words *command = &planner->request.command;
 	json_t *files = json_permanent(json_array());
 
-	list_each (name, &planner->request.xclbins)
-		json_array_append_new(files, describe(&planner->plan, *name, true));
+	list_each (name, xclbins)
+		json_array_append_new(files, describe(plan, *name, true));
 	list_each (argument, command) {
 		if (!pattern ||
 		    (argument != command->items && text_matches(argument[-1], OUTPUT_OPTIONS)))
 			continue;
 		/* A file's name may hold blanks. */
 		if (text_matches(*argument, pattern) && strpbrk(*argument, SEPARATORS))
-			json_array_append_new(files, describe(&planner->plan, *argument, false));
-		add_words(files, &planner->plan, *argument, pattern);
+			json_array_append_new(files, describe(plan, *argument, false));
+		add_words(files, plan, *argument, pattern);
 	}
 	return files;
 }
 
-json_t *named_files_in_scripts(const struct planner *planner, const char *pattern)
+json_t *named_files_in_scripts(const struct job_scripts *scripts, const struct plan *plan,
+			       const char *pattern)
 {
 	json_t *named = json_permanent(json_array()), *files = json_permanent(json_array()), *file;
 	size_t index;
 
-	/* The last texts are the command's words. */
-	for (size_t i = 0; i + planner->request.command.count < planner->scripts.texts.count; i++) {
-		struct words lines = text_split(planner->scripts.texts.items[i], '\n');
+	for (size_t i = 0; i < scripts->script_count; i++) {
+		struct words lines = text_split(scripts->texts.items[i], '\n');
 
 		list_each (line, &lines)
 			if (json_array_size(named) < SCRIPT_FILES_MAX)
-				add_words(named, &planner->plan, text_before(*line, "#"), pattern);
+				add_words(named, plan, text_before(*line, "#"), pattern);
 	}
 	json_array_foreach (named, index, file)
 		if (index < SCRIPT_FILES_MAX && json_text_at(file, "host_path") &&
 		    file_exists(AT_FDCWD, json_text_at(file, "host_path")))
 			json_array_append(files, file);
 	return files;
-}
-
-void named_files_suggest_card(const struct planner *planner, bool in_command_too)
-{
-	list_each (device, &planner->devices)
-		if (device_is_in(device, "fpga") || !device->hook)
-			return;
-	if (planner->request.fpgas.text || needs_only_emulator(&planner->needs, NULL))
-		return;
-	list_each (hook, &planner->hooks) {
-		if (!hook->files || !hook_is_in(hook, "fpga"))
-			continue;
-
-		size_t count = in_command_too ? json_array_size(hook->named_files) : 0;
-		const char *name = json_text_at(
-			count ? json_array_get(hook->named_files, count - 1)
-			      : json_array_get(named_files_in_scripts(planner, hook->files), 0),
-			"name");
-
-		if (name)
-			say("the job names %s, and has no FPGA; if it loads that, add --xclbin %s",
-			    name, text_shell_word(name));
-	}
 }

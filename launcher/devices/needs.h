@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/devices/hooks.h"
+#include "runtime/base/json.h"
 
 struct need {
 	const struct hook *hook;

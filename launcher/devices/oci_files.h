@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/devices/hooks.h"
-#include "runtime/plan/plan.h"
+#include "runtime/base/json.h"
 
 /* hook has a path, and may have args, env and a timeout. */
 int oci_hook_add(const json_t *hook, const char *stage, struct origin origin, struct plan *plan,

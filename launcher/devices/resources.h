@@ -1,7 +1,7 @@
 /* A scheduler's names for GPUs and FPGAs, read back into berth's classes and models. */
 #pragma once
 
-#include "launcher/request/request.h"
+#include "launcher/request/job_options.h"
 
 /*
  * What resources, each NAME=COUNT as in fpga:u55c=1, hold of this class. device_names is the

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "launcher/devices/device.h"
+#include "runtime/base/json.h"
+#include "runtime/host/processes.h"
 #include "runtime/supervision/supervise.h"
 
 struct sampler;

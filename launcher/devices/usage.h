@@ -2,15 +2,8 @@
 #pragma once
 
 #include "launcher/devices/device.h"
+#include "runtime/base/json.h"
 #include "runtime/state/job_state.h"
-
-/* Of the whole device, so with what other jobs do on it. A figure below 0 is not known. */
-struct device_usage {
-	int32_t load_percent, peak_load_percent;
-	int64_t memory_bytes, peak_memory_bytes;
-	uint64_t load_sum, load_samples;
-	double last_load_seconds; /* the job's age at the last sample that had a load */
-};
 
 /* Gives each device its usage, and tells the posting. They have none if that fails. */
 void usage_share(struct devices *devices, int job_state);

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "launcher/devices/leases.h"
-#include "launcher/devices/named_files.h"
+#include "launcher/doctor/findings.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/scope.h"
@@ -48,17 +48,16 @@ static struct words foreign_nodes(const struct device *device, const struct devi
 }
 
 /* A hook need not know the verb. */
-static void add_hooks_steps(const struct planner *planner, const struct device *device,
+static void add_hooks_steps(const struct device_test *test, const struct device *device,
 			    struct device_test_steps *steps)
 {
-	json_t *request = planner_hook_request(planner);
+	json_t *request = hook_request(test->context, test->workdir);
 	struct hook hook = *device->hook;
 	struct error err = { .text = "its hook has no test" };
 	const json_t *answer = NULL, *entry;
 	size_t index, before = steps->count;
 
 	json_object_set_new(request, "devices", json_pack("[o]", json_from_text(device->id)));
-	hook.named_files = named_files_find(planner, NULL);
 	if (device_is_from_cdi(device))
 		error_set(&err, "a CDI file describes no test");
 	else if (hook_start(&hook, "test", request, &err) == 0)
@@ -91,10 +90,11 @@ static const char *path_of_library(const char *name)
 	return library && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : name;
 }
 
-static struct words run_command(const struct planner *planner, const struct device *device,
+static struct words run_command(const struct job_options *options, const struct device *device,
 				const struct device_test_step *step, const char *root)
 {
-	const struct request *request = &planner->request;
+	const struct words *xclbins = &options->devices.xclbins;
+	double seconds = options->limits.time.seconds;
 	bool on_hosts_libc = !step->needs_image && equal(step->command.items[0], PROBE);
 	struct words argv = { 0 };
 
@@ -102,19 +102,18 @@ static struct words run_command(const struct planner *planner, const struct devi
 	add_option(&argv, "--gpus", "none");
 	add_option(&argv, "--fpgas", "none");
 	add_option(&argv, "--device", device_name(device));
-	add_option(&argv, "--time",
-		   format("%.3fs", request->seconds > 0 ? request->seconds : DEFAULT_SECONDS));
+	add_option(&argv, "--time", format("%.3fs", seconds > 0 ? seconds : DEFAULT_SECONDS));
 	add_option(&argv, "--grace", "1s");
 	add_option(&argv, "--bind",
 		   format("%s:" PROBE ":ro", path_installed("libexec/berth/berth-probe")));
-	list_each (bind, &request->binds)
+	list_each (bind, &options->mounts.binds)
 		add_option(&argv, "--bind", *bind);
-	list_each (variable, &request->env)
+	list_each (variable, &options->environment.env)
 		add_option(&argv, "--env", *variable);
-	for (size_t i = 0; step->needs_image && i < request->xclbins.count; i++) {
-		add_option(&argv, "--xclbin", request->xclbins.items[i]);
+	for (size_t i = 0; step->needs_image && i < xclbins->count; i++) {
+		add_option(&argv, "--xclbin", xclbins->items[i]);
 		add_option(&argv, "--bind",
-			   format("%s:/.berth/files/%zu:ro", request->xclbins.items[i], i));
+			   format("%s:/.berth/files/%zu:ro", xclbins->items[i], i));
 	}
 	if (on_hosts_libc) {
 		add_option(
@@ -169,22 +168,19 @@ static void blame_problem(const struct device *device, struct device_test_steps 
 			blamed = &steps->items[0];
 	steps->items[0].detail = "on the host";
 
-	const char *remedy = strstr(device->problem, "; ");
+	const struct finding split = finding_from_text(NULL, GRADE_BROKEN, device->problem, NULL);
 
-	*blamed = (struct device_test_step){
-		blamed->name, .result = RESULT_FAILED, .remedy = remedy ? remedy + 2 : NULL,
-		.detail = remedy ? text_span(device->problem, (size_t)(remedy - device->problem))
-				 : device->problem
-	};
+	*blamed = (struct device_test_step){ blamed->name, .result = RESULT_FAILED,
+					     .remedy = split.fix, .detail = split.detail };
 }
 
-int device_test_run(const struct planner *planner, const struct device *device,
-		    const struct devices *all, struct device_test_steps *steps, struct error *err)
+int device_test_run(const struct device_test *test, const struct device *device,
+		    struct device_test_steps *steps, struct error *err)
 {
-	const char *image = planner->request.images.count ? planner->request.images.items[0] : NULL;
-	const char *empty = path_join(planner->config.cache, "empty"), *failed = NULL;
-	struct words foreign = foreign_nodes(device, all);
-	auto_close int cache = private_directory_open(planner->config.cache, err);
+	const char *image = test->image;
+	const char *empty = path_join(test->context->config.cache, "empty"), *failed = NULL;
+	struct words foreign = foreign_nodes(device, test->all);
+	auto_close int cache = private_directory_open(test->context->config.cache, err);
 
 	if (cache < 0)
 		return -1;
@@ -197,7 +193,7 @@ int device_test_run(const struct planner *planner, const struct device *device,
 				   "have an administrator look at dmesg"));
 	list_add(steps, probe_step("isolated", "absent", &foreign,
 				   "remove the bind that shows it, from --bind or the config"));
-	add_hooks_steps(planner, device, steps);
+	add_hooks_steps(test, device, steps);
 	if (device->problem)
 		blame_problem(device, steps);
 
@@ -205,20 +201,20 @@ int device_test_run(const struct planner *planner, const struct device *device,
 		device_is_in(device, "fpga") ? holders_describe(device, OTHER_JOB) : NULL;
 
 	list_each (step, steps) {
-		const char *obstacle = failed	 ? format("the step %s failed", failed)
-				       : holders ? format("it is in use by %s", holders)
-				       : step->needs_image && !image ? "it needs an image: name one"
-								     : NULL;
+		const char *why_not = failed	? format("the step %s failed", failed)
+				      : holders ? format("it is in use by %s", holders)
+				      : step->needs_image && !image ? "it needs an image: name one"
+								    : NULL;
 
-		if (!step->detail && obstacle) {
+		if (!step->detail && why_not) {
 			step->result = RESULT_NOT_RUN;
-			step->detail = obstacle;
+			step->detail = why_not;
 		}
 		if (!step->detail) {
 			/* The OCI hooks of a CDI file may need a real root. */
 			bool in_image = step->needs_image || (image && device_is_from_cdi(device));
 			struct words argv =
-				run_command(planner, device, step, in_image ? image : empty);
+				run_command(test->options, device, step, in_image ? image : empty);
 
 			if (run_step(&argv, step, err) < 0)
 				return -1;

@@ -1,7 +1,8 @@
 /* Tries one device, each step in a container of its own that berth run starts. */
 #pragma once
 
-#include "launcher/planning/planner.h"
+#include "launcher/devices/device.h"
+#include "launcher/request/context.h"
 
 enum result { RESULT_PASSED, RESULT_NOT_RUN, RESULT_FAILED };
 
@@ -16,6 +17,14 @@ struct device_test_step {
 
 struct device_test_steps LIST_OF(struct device_test_step);
 
-/* The request's image, if it has one, is the one to try. all are this node's devices. */
-int device_test_run(const struct planner *planner, const struct device *device,
-		    const struct devices *all, struct device_test_steps *steps, struct error *err);
+struct device_test {
+	const struct job_options *options;
+	const char *image; /* for the steps that need one, or NULL */
+	const struct context *context;
+	const char *workdir;
+	const struct devices
+		*all; /* the node's, so that a step can check that the others are hidden */
+};
+
+int device_test_run(const struct device_test *test, const struct device *device,
+		    struct device_test_steps *steps, struct error *err);

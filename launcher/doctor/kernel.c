@@ -1,5 +1,4 @@
-/* User namespaces, overlayfs, FUSE and cgroups. */
-#include "launcher/doctor/findings.h"
+#include "launcher/doctor/kernel.h"
 
 #include <errno.h>
 
@@ -34,7 +33,7 @@ static const struct {
 			     "boot a kernel that has CONFIG_SECCOMP_FILTER", GRADE_BROKEN },
 };
 
-static struct finding examine_cgroups(const struct planner *planner)
+static struct finding examine_cgroups(const struct config *config)
 {
 	struct finding finding = { "cgroups", GRADE_OK,
 				   .without = "berth's watchdog enforces --memory by sampling, so "
@@ -49,7 +48,7 @@ static struct finding examine_cgroups(const struct planner *planner)
 	if (limit > 0) {
 		finding.detail = format("v%d; the kernel holds this process to %s", version,
 					human_size((uint64_t)limit).text);
-	} else if (!planner->config.make_cgroups) {
+	} else if (!config->make_cgroups) {
 		finding.detail = "make_cgroups is false, so the watchdog enforces --memory";
 	} else if (!delegation_is_offered(&memory)) {
 		finding.grade = GRADE_LIMITED;
@@ -68,18 +67,19 @@ static struct finding examine_cgroups(const struct planner *planner)
 		finding.detail = format("make one beside %s: %s", memory.path, strerror(errno));
 		finding.fix = "as root, give user@.service Delegate=memory";
 	}
-	if (planner->config.make_cgroups && delegation_is_offered(&memory))
+	if (config->make_cgroups && delegation_is_offered(&memory))
 		delegation_sweep(memory.path);
 	return finding;
 }
 
-void examine_kernel(const struct planner *planner, struct findings *findings)
+void examine_kernel(const struct context *context, const char *scratch, struct findings *findings)
 {
+	const struct plan plan = { .identity = context->user.identity, .scratch = scratch };
 	struct feature_probe feature_probe = { 0 };
 
 	struct error err;
 
-	if (feature_probe_run(&planner->plan, &feature_probe, &err) < 0)
+	if (feature_probe_run(&plan, &feature_probe, &err) < 0)
 		feature_probe.why_not[FEATURE_NAMESPACES] = err;
 	for (enum feature feature = 0;
 	     feature < FEATURE_COUNT && (!feature || feature_probe.works[0]); feature++) {
@@ -93,5 +93,5 @@ void examine_kernel(const struct planner *planner, struct findings *findings)
 							       row->without, NULL }
 					   : finding);
 	}
-	list_add(findings, examine_cgroups(planner));
+	list_add(findings, examine_cgroups(&context->config));
 }

@@ -1,12 +1,14 @@
-/* The file system, room and ownership of the cache, scratch, the libraries and the datasets. */
-#include "launcher/doctor/findings.h"
+#include "launcher/doctor/places.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
+#include "images/index/catalog.h"
 #include "launcher/datasets/site_datasets.h"
+#include "launcher/planning/scratch_directory.h"
 #include "launcher/storage/fitness.h"
 #include "launcher/storage/liveness.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"
@@ -17,7 +19,7 @@
 
 /* Less holds no image of the usual size. */
 #define ROOM_MIN (2 * GIB)
-#define TRIAL_BYTES (64 * KIB)
+#define TEST_WRITE_BYTES (64 * KIB)
 
 static bool answers(const char *path)
 {
@@ -68,14 +70,14 @@ static int try_writing(const char *directory, struct error *err)
 {
 	char *path = format("%s/.berth-doctor-XXXXXX", directory);
 	auto_close int fd = mkostemp(path, O_CLOEXEC);
-	int result =
-		fd < 0 ||
-				write_all(fd,
-					  memset(allocate_permanent(TRIAL_BYTES), 1, TRIAL_BYTES),
-					  TRIAL_BYTES) < 0 ||
-				fsync(fd) < 0
-			? fail_errno(err, "write to %s", directory)
-			: 0;
+	int result = fd < 0 ||
+				     write_all(fd,
+					       memset(allocate_permanent(TEST_WRITE_BYTES), 1,
+						      TEST_WRITE_BYTES),
+					       TEST_WRITE_BYTES) < 0 ||
+				     fsync(fd) < 0
+			     ? fail_errno(err, "write to %s", directory)
+			     : 0;
 
 	if (fd >= 0) {
 		close_fd(&fd);
@@ -146,9 +148,9 @@ static struct finding examine_library(const char *path, bool is_own)
 	return (struct finding){ "library", GRADE_OK, detail, without, NULL };
 }
 
-bool examine_home(const struct planner *planner, struct findings *findings)
+bool examine_home(const struct user *user, struct findings *findings)
 {
-	const char *home = planner->user.host_home;
+	const char *home = user->host_home;
 
 	if (!home || answers(home))
 		return true;
@@ -169,22 +171,23 @@ static void examine_binds(const struct config *config, struct findings *findings
 		list_add(findings, silent("binds", *path, GRADE_LIMITED, "jobs go without it"));
 }
 
-void examine_places(struct planner *planner, struct findings *findings)
+const char *examine_places(const struct context *context, struct findings *findings)
 {
-	const struct words *libraries = &planner->config.library;
-	struct finding cache = examine_local("cache", planner->config.cache, "BERTH_CACHE");
+	const struct words *libraries = &context->config.library;
+	struct finding cache = examine_local("cache", context->config.cache, "BERTH_CACHE");
+	const char *scratch = NULL;
 	struct error err;
 
 	list_add(findings, cache);
-	if (answers(planner->config.cache) && plan_scratch(planner, &err) < 0)
+	if (answers(context->config.cache) && !(scratch = scratch_directory_choose(context, &err)))
 		list_add(findings,
 			 finding_from_error("scratch", GRADE_BROKEN, &err, "no job can start"));
-	if (planner->plan.scratch)
-		list_add(findings,
-			 examine_local("scratch", planner->plan.scratch, "BERTH_SCRATCH"));
+	if (scratch)
+		list_add(findings, examine_local("scratch", scratch, "BERTH_SCRATCH"));
 	list_each (library, libraries)
 		list_add(findings, examine_library(*library, library == libraries->items));
-	examine_binds(&planner->config, findings);
+	examine_binds(&context->config, findings);
+	return scratch;
 }
 
 static struct finding examine_root(const struct site_datasets *site,
@@ -215,9 +218,9 @@ static struct finding examine_root(const struct site_datasets *site,
 				 without, NULL };
 }
 
-void examine_datasets(const struct planner *planner, struct findings *findings)
+void examine_datasets(const struct config *config, struct findings *findings)
 {
-	struct words dead = liveness_find_dead(&planner->config.datasets), paths = { 0 };
+	struct words dead = liveness_find_dead(&config->datasets), paths = { 0 };
 	struct site_datasets site;
 
 	list_each (path, &dead)
@@ -225,7 +228,7 @@ void examine_datasets(const struct planner *planner, struct findings *findings)
 			 silent("datasets", *path, GRADE_BROKEN, "jobs go without its datasets"));
 	if (dead.count)
 		return;
-	site_datasets_read(&planner->config, &site);
+	site_datasets_read(config, &site);
 	list_each (root, &site.roots)
 		list_add(findings, examine_root(&site, root));
 	list_each (dataset, &site.datasets)

@@ -1,7 +1,9 @@
-/* The installation, config, the scheduler and the devices. */
-#include "launcher/doctor/findings.h"
+#include "launcher/doctor/site.h"
 
 #include "images/index/request.h"
+#include "launcher/devices/device.h"
+#include "launcher/devices/survey.h"
+#include "launcher/planning/binds.h"
 #include "launcher/submit/submission.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -10,17 +12,6 @@
 #include "runtime/base/units.h"
 
 #define PATIENCE_SECONDS 10
-
-struct finding finding_from_error(const char *subject, enum grade grade, const struct error *err,
-				  const char *without)
-{
-	const char *advice = strstr(err->text, "; ");
-
-	return (struct finding){ subject, grade,
-				 text_span(err->text, advice ? (size_t)(advice - err->text)
-							     : strlen(err->text)),
-				 without, advice ? text_copy(advice + 2) : "correct that" };
-}
 
 /* Started without arguments, each says who starts it; so its libraries have loaded. */
 static struct finding examine_helpers(void)
@@ -50,20 +41,20 @@ static struct finding examine_helpers(void)
 	return finding;
 }
 
-static struct finding examine_config(struct planner *planner)
+static struct finding examine_config(struct context *context)
 {
-	struct config *config = &planner->config;
+	struct config *config = &context->config;
 	const char *without = "no command works";
 	struct error err;
 	struct mount mount;
 
-	if (config_load(&planner->user, config, &err) < 0) {
+	if (config_load(&context->user, config, &err) < 0) {
 		/* The rest is examined with what was read up to the mistake. */
 		config_apply_variables(config);
 		return finding_from_error("config", GRADE_BROKEN, &err, without);
 	}
 	list_each (bind, &config->binds)
-		if (plan_parse_configured_bind(bind, &mount, &err) < 0)
+		if (parse_configured_bind(bind, &mount, &err) < 0)
 			return finding_from_error("config", GRADE_BROKEN, &err, "no job can start");
 	return (struct finding){ "config", GRADE_OK,
 				 config->files.count
@@ -123,19 +114,19 @@ static struct finding examine_client(const struct config *config)
 					text_shell_line(&argv)) };
 }
 
-void examine_site(struct planner *planner, struct findings *findings)
+void examine_site(struct context *context, struct findings *findings)
 {
 	struct error err;
 
 	list_add(findings, examine_helpers());
-	list_add(findings, examine_config(planner));
-	if (planner_read_allocation(planner, &err) < 0)
+	list_add(findings, examine_config(context));
+	if (context_read_allocation(NULL, context, &err) < 0)
 		list_add(findings,
 			 finding_from_error("scheduler", GRADE_BROKEN, &err, "no job can start"));
 	else
-		list_add(findings, planner->allocation.scheduler
-					   ? examine_allocation(&planner->allocation)
-					   : examine_client(&planner->config));
+		list_add(findings, context->allocation.scheduler
+					   ? examine_allocation(&context->allocation)
+					   : examine_client(&context->config));
 }
 
 static struct finding examine_problem(const char *subject, const char *problem, const char *without)
@@ -146,25 +137,24 @@ static struct finding examine_problem(const char *subject, const char *problem, 
 	return finding_from_error(subject, GRADE_LIMITED, &err, without);
 }
 
-void examine_devices(struct planner *planner, struct findings *findings)
+void examine_devices(const struct context *context, struct findings *findings)
 {
 	struct words usable = { 0 };
-	struct listing listing;
+	struct device_survey survey;
 	struct error err;
 
-	planner->workdir = "/";
-	if (plan_device_survey(planner, &listing, &err) < 0) {
+	if (devices_survey(&(struct device_options){ 0 }, context, "/", &survey, &err) < 0) {
 		list_add(findings,
 			 finding_from_error("devices", GRADE_BROKEN, &err, "no job can start"));
 		return;
 	}
-	list_each (broken, &listing.broken)
+	list_each (broken, &survey.listing.broken)
 		list_add(findings, examine_problem("devices", broken->error,
 						   "a job that asks for such a device fails"));
-	list_each (device, &listing.devices) {
+	list_each (device, &survey.listing.devices) {
 		if (device->allotted && !device->problem)
 			list_add(&usable, device_name(device));
-		else if (device->problem && (device->allotted || !planner->allocation.scheduler))
+		else if (device->problem && (device->allotted || !context->allocation.scheduler))
 			list_add(findings, examine_problem("devices",
 							   format("%s: %s", device_name(device),
 								  device->problem),

@@ -2,41 +2,42 @@
 
 #include <unistd.h>
 
+#include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
-#include "runtime/base/text.h"
 
 /* Another process may evict the image between berth-image's end and our lock. */
 enum { IMPORTS_MAX = 3 };
 
-struct image_request image_request_for(const struct request *request, const struct config *config)
+bool fuse_is_available(void)
 {
-	struct words images = config_resolve_aliases(config, &request->images);
+	return access("/dev/fuse", R_OK | W_OK) == 0;
+}
 
-	list_each (image, &images)
-		*image = lookup_complete_digest(&config->library, config->cache, *image);
+struct image_request image_request_for(const char *image, const struct image_options *options,
+				       const struct config *config)
+{
+	struct words images = { 0 };
+
+	if (image)
+		list_add(&images, lookup_complete_digest(&config->library, config->cache,
+							 config_resolve_alias(config, image)));
 	return (struct image_request){
 		.images = images,
-		.platform = request->platform,
-		.output = request->output,
+		.platform = options->platform,
 		.cache = config->cache,
 		.library = config->library,
 		.cache_limit = (double)config->cache_limit,
 		.default_registry = config->default_registry,
 		.mirrors = config->mirrors,
-		.plain_http_hosts = request->plain_http ? words_of("*") : config->plain_http_hosts,
+		.plain_http_hosts = options->plain_http ? words_of("*") : config->plain_http_hosts,
 		.ca_file = config->ca_file,
 		.stall_seconds = config->stall_seconds,
-		.refresh = request->pull == PULL_ALWAYS,
-		.offline = request->pull == PULL_NEVER,
-		.unpack = request->unpack || !request_may_use_fuse(request),
-		.needs_digest = request->report,
-		.all = request->all,
-		.force = request->force,
-		.dry_run = request->dry_run,
-		.json = request->json,
-		.quiet = request->quiet,
-		.verbose = request->verbose,
+		.refresh = options->pull == PULL_ALWAYS,
+		.offline = options->pull == PULL_NEVER,
+		.unpack = options->unpack || !fuse_is_available(),
+		.quiet = verbosity == QUIET,
+		.verbose = verbosity == VERBOSE,
 	};
 }
 
@@ -81,30 +82,28 @@ static int provide(const struct image_request *wanted, struct image_record *reco
 		       : record_from_json(json_parse(&answer, err), record, err);
 }
 
-int image_obtain(const struct request *request, const struct config *config, struct image *image,
-		 struct error *err)
+int image_obtain(const struct image_request *wanted, struct image *image, struct error *err)
 {
-	const struct image_request wanted = image_request_for(request, config);
 	struct image_record record;
 	struct image_name name;
 	struct cache cache;
 
-	if (image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
+	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
 			     &name, err) < 0 ||
-	    cache_open(wanted.cache, &cache, err) < 0)
+	    cache_open(wanted->cache, &cache, err) < 0)
 		return -1;
 
-	bool known = !(wanted.refresh && image_is_remote(&name)) &&
-		     lookup_record(&wanted, &cache, &name, &record);
+	bool known = !(wanted->refresh && image_is_remote(&name)) &&
+		     lookup_record(wanted, &cache, &name, &record);
 
-	for (int imports = 0; !known || !lookup_image(&wanted, &cache, &name, &record, image);
+	for (int imports = 0; !known || !lookup_image(wanted, &cache, &name, &record, image);
 	     imports++) {
 		if (imports == IMPORTS_MAX)
 			return fail(err,
 				    "image %s keeps changing or vanishing from the cache; raise "
 				    "cache_limit in berth.json",
 				    name.text);
-		if (provide(&wanted, &record, err) < 0)
+		if (provide(wanted, &record, err) < 0)
 			return -1;
 		known = true;
 	}
@@ -115,22 +114,32 @@ int image_obtain(const struct request *request, const struct config *config, str
 	return 0;
 }
 
+/* A mount cannot be made from a descriptor of another mount namespace, so the job needs a path. */
+void image_follow_rename(struct image *image)
+{
+	const char *path =
+		image->place == PLACE_DIRECTORY ? path_link(AT_FDCWD, path_of_fd(image->fd)) : NULL;
+
+	image->path = path ? path : image->path;
+}
+
 const char *image_unpack(const char *path, const struct config *config, struct error *err)
 {
-	struct request request = { .unpack = true, .quiet = verbosity == QUIET };
+	const struct image_request wanted =
+		image_request_for(path, &(struct image_options){ .unpack = true }, config);
 	struct image image;
 
-	list_add(&request.images, path);
-	return image_obtain(&request, config, &image, err) < 0 ? NULL : image.path;
+	return image_obtain(&wanted, &image, err) < 0 ? NULL : image.path;
 }
 
 int image_describe(const char *path, const struct config *config, struct image_record *record,
 		   struct error *err)
 {
-	struct request request = { .images = words_of(path), .quiet = verbosity == QUIET };
+	const struct image_request wanted =
+		image_request_for(path, &(struct image_options){ 0 }, config);
 	struct image image;
 
-	if (image_obtain(&request, config, &image, err) < 0)
+	if (image_obtain(&wanted, &image, err) < 0)
 		return -1;
 	*record = image.record;
 	return 0;

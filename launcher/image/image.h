@@ -1,27 +1,34 @@
-/* The launcher's side of images: its own records first, and berth-image only if there is work. */
+/* Finds images by berth's own records, and starts berth-image only when there is work for it. */
 #pragma once
 
 #include "images/index/lookup.h"
+#include "images/index/record.h"
+#include "images/index/request.h"
 #include "launcher/request/config.h"
-#include "launcher/request/request.h"
+#include "launcher/request/job_options.h"
+#include "runtime/base/file.h"
 
-struct image_request image_request_for(const struct request *request, const struct config *config);
+bool fuse_is_available(void);
 
-/* Becomes berth-image, which says the rest. Comes back only on failure. */
-int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
+/* image is a word as the user typed it, or NULL. The caller may add to the result. */
+struct image_request image_request_for(const char *image, const struct image_options *options,
+				       const struct config *config);
 
-/* A squashfs that cannot be mounted, as a tree in the cache. NULL on failure. */
+/* Resolves the image, imports it if need be, and holds it open. Its reference is the full name. */
+int image_obtain(const struct image_request *wanted, struct image *image, struct error *err);
+/* Brings the path of an image that is a directory up to date, in case it has been renamed. */
+void image_follow_rename(struct image *image);
+/* Unpacks a squashfs into the cache, and returns the tree's path. Returns NULL on failure. */
 const char *image_unpack(const char *path, const struct config *config, struct error *err);
-/* What the scripts in a squashfs say. */
+/* Reads what the scripts in a squashfs set. */
 int image_describe(const char *path, const struct config *config, struct image_record *record,
 		   struct error *err);
-/* Runs berth-image to its end. If that fails it has said why, and the result is its status. */
+
+/* Replaces this process with berth-image. Returns only on failure. */
+int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
+/* Runs berth-image to its end. If it fails, it has printed why, and the result is above 0. */
 int image_helper_run(const char *verb, const struct image_request *wanted, struct bytes *answer,
 		     struct error *err);
-/* The same for a verb whose answer, if it fails, is the reason. */
+/* Likewise, for a verb that gives the reason for a failure as its answer. */
 int image_helper_ask(const char *verb, const struct image_request *wanted, struct bytes *answer,
 		     struct error *err);
-
-/* The record's reference is the name in full. */
-int image_obtain(const struct request *request, const struct config *config, struct image *image,
-		 struct error *err);

@@ -1,6 +1,12 @@
 #include "launcher/image/pinning.h"
 
+#include "images/index/lookup.h"
+#include "images/index/name.h"
+#include "images/index/places.h"
+#include "images/index/record.h"
 #include "launcher/image/image.h"
+#include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
 /* If berth-image fails, it has said why. */
@@ -35,14 +41,12 @@ static const char *digest_in_library(const struct image_request *wanted,
 	return lookup_library(wanted, record.digest, &record) ? record.digest : NULL;
 }
 
-int image_pin(const struct request *request, const struct config *config, const char **pinned,
+int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err)
 {
-	const struct image_request wanted = image_request_for(request, config);
-	bool direct = request->queueing.direct;
 	struct image_name name;
 
-	if (image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
+	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
 			     &name, err) < 0)
 		return -1;
 	if (direct && name.kind != IMAGE_REGISTRY)
@@ -51,17 +55,17 @@ int image_pin(const struct request *request, const struct config *config, const 
 			    "%s is none",
 			    name.text);
 	*pinned = name.text;
-	if (name.kind == IMAGE_DIRECTORY || (direct && (name.digest || wanted.offline)))
+	if (name.kind == IMAGE_DIRECTORY || (direct && (name.digest || wanted->offline)))
 		return 0;
 
-	const char *digest = digest_in_library(&wanted, &name);
+	const char *digest = digest_in_library(wanted, &name);
 
-	if (!digest && wanted.offline && image_is_remote(&name))
+	if (!digest && wanted->offline && image_is_remote(&name))
 		return fail(err,
 			    "image %s: the library does not have it, and --pull is never; run "
 			    "berth pull first",
 			    name.text);
-	if (!digest && ask_for_digest(direct ? "inspect" : "pull", wanted, &digest, err) < 0)
+	if (!digest && ask_for_digest(direct ? "inspect" : "pull", *wanted, &digest, err) < 0)
 		return -1;
 	*pinned = name.kind == IMAGE_REGISTRY
 			  ? format("%s%.*s@%s", direct ? "" : "docker://",

@@ -1,9 +1,11 @@
-/* Fixes which image a queued job will get, whatever happens to its name meanwhile. */
+/* Fixes which image a queued job will get, whatever happens to the image's name meanwhile. */
 #pragma once
 
-#include "launcher/planning/planner.h"
+#include "images/index/request.h"
 
-/* Gives the word for berth run, after a pull to the library; or with --direct, the word for a pod.
+/*
+ * Pulls the image to the library, and gives the word by which berth run finds it there. If direct
+ * is set, nothing is pulled, and the word is the reference for a pod.
  */
-int image_pin(const struct request *request, const struct config *config, const char **pinned,
+int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "runtime/base/clock.h"
-#include "runtime/base/file.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/spelling.h"

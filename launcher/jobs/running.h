@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/job/exec_session.h"
+#include "runtime/state/job_state.h"
 
 /* Each word is a name, an id, or the scheduler's id. One that names no job is an error. */
 int jobs_find_all(const struct words *words, struct job_states *found, struct error *err);

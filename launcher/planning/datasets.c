@@ -1,5 +1,4 @@
-/* The datasets, read-only under /datasets, each held at the version that it has now. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/datasets.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,6 +19,13 @@
 /* A mount is a real directory to find, du and cp, and a link is not. But each takes its time. */
 enum { PUBLISHED_MOUNTS_MAX = 32 };
 
+struct dataset_planning {
+	const struct dataset_request *asked;
+	const struct config *config;
+	struct plan *plan;
+	struct job_datasets *datasets;
+};
+
 static struct mount bind_of(const char *source, const char *target)
 {
 	return (struct mount){ MOUNT_BIND,
@@ -36,40 +42,39 @@ static const char *pack_of(const struct dataset *dataset)
 }
 
 /* Where there is no FUSE, it goes to the cache as an image would. */
-static int plan_unpacked(struct planner *planner, const struct dataset *dataset, const char *target,
-			 struct error *err)
+static int plan_unpacked(const struct dataset_planning *self, const struct dataset *dataset,
+			 const char *target, struct error *err)
 {
-	const char *tree = image_unpack(pack_of(dataset), &planner->config, err);
+	const char *tree = image_unpack(pack_of(dataset), self->config, err);
 
 	if (!tree)
 		return -1;
-	view_add(&planner->plan.mounts, bind_of(tree, target));
+	view_add(&self->plan->mounts, bind_of(tree, target));
 	return 0;
 }
 
-static void note_lack_of_fuse(struct planner *planner, const struct dataset *dataset)
+static void note_lack_of_fuse(const struct dataset_planning *self, const struct dataset *dataset)
 {
-	if (!planner->dataset_advice)
-		planner->dataset_advice =
+	if (!self->datasets->advice)
+		self->datasets->advice =
 			format("there is no FUSE here, so the job had no packed dataset such as "
 			       "%s; --dataset %s unpacks it on this node",
 			       dataset->name, dataset->name);
 }
 
-static int plan_packed(struct planner *planner, const struct dataset *dataset, const char *target,
-		       struct error *err)
+static int plan_packed(const struct dataset_planning *self, const struct dataset *dataset,
+		       const char *target, struct error *err)
 {
 	if (access(pack_of(dataset), R_OK) < 0)
 		return fail_errno(err, "%s", pack_of(dataset));
-	if (request_may_use_fuse(&planner->request)) {
-		view_add_pack(&planner->plan, (struct pack){ .path = pack_of(dataset) },
+	if (self->asked->use_fuse) {
+		view_add_pack(self->plan, (struct pack){ .path = pack_of(dataset) },
 			      (struct mount){ .source = "", .target = target, .origin = ORIGIN });
 		return 0;
 	}
-	if (planner->request.datasets.count)
-		return planner->request.preflight ? 0
-						  : plan_unpacked(planner, dataset, target, err);
-	note_lack_of_fuse(planner, dataset);
+	if (self->asked->names.count)
+		return self->asked->use_cache ? plan_unpacked(self, dataset, target, err) : 0;
+	note_lack_of_fuse(self, dataset);
 	return fail(err, "there is no FUSE");
 }
 
@@ -88,33 +93,35 @@ static const char *sibling_path(const struct dataset *dataset)
 	return rest && *rest && *rest != '.' ? rest : NULL;
 }
 
-static int plan_one(struct planner *planner, const struct dataset *dataset, struct error *err)
+static int plan_one(const struct dataset_planning *self, const struct dataset *dataset,
+		    struct error *err)
 {
 	const char *target = path_join(INSIDE, dataset->name);
-	const char *sibling = planner->request.datasets.count ? NULL : sibling_path(dataset);
+	const char *sibling = self->asked->names.count ? NULL : sibling_path(dataset);
 
 	if (sibling) {
-		view_add(&planner->plan.mounts,
+		view_add(&self->plan->mounts,
 			 (struct mount){ MOUNT_LINK, sibling, target, .origin = ORIGIN });
 		return 0;
 	}
 	if (dataset->form == FORM_PACKED)
-		return plan_packed(planner, dataset, target, err);
-	if (dataset->version || dataset->type != DT_DIR || planner->request.datasets.count)
-		return view_add_host(&planner->plan.mounts, bind_of(dataset_path(dataset), target),
+		return plan_packed(self, dataset, target, err);
+	if (dataset->version || dataset->type != DT_DIR || self->asked->names.count)
+		return view_add_host(&self->plan->mounts, bind_of(dataset_path(dataset), target),
 				     err);
 	/* Not looked into: it may be a mount whose server is down. */
-	view_add(&planner->plan.mounts, bind_of(dataset_path(dataset), target));
+	view_add(&self->plan->mounts, bind_of(dataset_path(dataset), target));
 	return 0;
 }
 
 /* One that was not asked for, and cannot be had, is left out. */
-static int plan_each(struct planner *planner, const struct datasets *chosen, struct error *err)
+static int plan_each(const struct dataset_planning *self, const struct datasets *chosen,
+		     struct error *err)
 {
 	list_each (dataset, chosen) {
-		if (plan_one(planner, dataset, err) == 0)
-			list_add(&planner->datasets, *dataset);
-		else if (planner->request.datasets.count)
+		if (plan_one(self, dataset, err) == 0)
+			list_add(&self->datasets->mounted, *dataset);
+		else if (self->asked->names.count)
 			return fail_within(err, "--dataset %s", dataset->name);
 		else
 			say_detail("the dataset %s is left out: %s", dataset->name, err->text);
@@ -143,7 +150,7 @@ static void plan_catalogs(struct plan *plan, const struct site_datasets *site)
 					 path_join(INSIDE, catalog_inside(site, root))));
 }
 
-static int fill_farm(const struct planner *planner, const struct site_datasets *site,
+static int fill_farm(const struct dataset_planning *self, const struct site_datasets *site,
 		     const struct datasets *linked, size_t pack, int farm)
 {
 	list_each (dataset, linked) {
@@ -157,7 +164,7 @@ static int fill_farm(const struct planner *planner, const struct site_datasets *
 		if (symlinkat(target, farm, dataset->name) < 0 && errno != EEXIST)
 			return -1;
 	}
-	list_each (mount, &planner->plan.mounts) {
+	list_each (mount, &self->plan->mounts) {
 		const char *name = after(mount->target, INSIDE "/");
 
 		if (name && (mount->is_file ? file_write(farm, name, "", 0, 0644)
@@ -168,12 +175,12 @@ static int fill_farm(const struct planner *planner, const struct site_datasets *
 }
 
 /* Those that have to be mounted are in the plan already. */
-static int plan_links(struct planner *planner, const struct site_datasets *site,
+static int plan_links(const struct dataset_planning *self, const struct site_datasets *site,
 		      const struct datasets *linked, struct error *err)
 {
-	struct plan *plan = &planner->plan;
+	struct plan *plan = self->plan;
 	size_t earlier_packs = plan->packs.count;
-	bool has_fuse = request_may_use_fuse(&planner->request);
+	bool has_fuse = self->asked->use_fuse;
 	uint64_t hash = earlier_packs;
 	struct link_farm farm;
 
@@ -186,9 +193,9 @@ static int plan_links(struct planner *planner, const struct site_datasets *site,
 		if (dataset->form == FORM_PACKED && has_fuse)
 			list_add(&plan->packs, { .path = pack_of(dataset) });
 		if (dataset->form != FORM_PACKED || has_fuse)
-			list_add(&planner->datasets, *dataset);
+			list_add(&self->datasets->mounted, *dataset);
 		else
-			note_lack_of_fuse(planner, dataset);
+			note_lack_of_fuse(self, dataset);
 	}
 	if (plan->packs.count > earlier_packs)
 		view_add(&plan->mounts, (struct mount){ MOUNT_PACK, "", INSIDE "/" PACKS, ORIGIN,
@@ -197,24 +204,24 @@ static int plan_links(struct planner *planner, const struct site_datasets *site,
 	list_each (mount, &plan->mounts)
 		if (path_below(mount->target, INSIDE))
 			hash = text_hash(mount->target, hash + mount->is_file);
-	if (link_farm_open(planner->config.cache, hash, &farm, err) < 0)
+	if (link_farm_open(self->config->cache, hash, &farm, err) < 0)
 		return -1;
-	if (farm.is_new && fill_farm(planner, site, linked, earlier_packs, farm.fd) < 0)
+	if (farm.is_new && fill_farm(self, site, linked, earlier_packs, farm.fd) < 0)
 		return fail_errno(err, "link the datasets in %s", farm.path);
 	view_add(&plan->mounts, bind_of(farm.path, INSIDE));
 	return farm.is_new ? link_farm_finish(&farm, err) : 0;
 }
 
-static int plan_apart(struct planner *planner, const struct site_datasets *site,
+static int plan_apart(const struct dataset_planning *self, const struct site_datasets *site,
 		      const struct datasets *chosen, struct error *err)
 {
 	struct datasets shown = { 0 }, linked = { 0 }, mounted = { 0 };
 
 	list_each (dataset, chosen) {
 		const struct mount *holder =
-			view_holder(&planner->plan.mounts, path_join(INSIDE, dataset->name));
+			view_holder(&self->plan->mounts, path_join(INSIDE, dataset->name));
 
-		if (holder && planner->request.datasets.count)
+		if (holder && self->asked->names.count)
 			return fail(err, "--dataset %s and %s exclude each other", dataset->name,
 				    origin_text(holder->origin));
 		if (holder)
@@ -225,19 +232,16 @@ static int plan_apart(struct planner *planner, const struct site_datasets *site,
 		else
 			list_add(&mounted, *dataset);
 	}
-	/* A rehearsal's plan also says what a pod has to be given, which is nothing in this node's
-	 * cache. */
-	if (linked.count > PUBLISHED_MOUNTS_MAX && !planner->request.datasets.count &&
-	    !planner->request.preflight)
-		return plan_each(planner, &mounted, err) < 0
-			       ? -1
-			       : plan_links(planner, site, &linked, err);
-	view_add(&planner->plan.mounts,
+	if (linked.count > PUBLISHED_MOUNTS_MAX && !self->asked->names.count &&
+	    self->asked->use_cache)
+		return plan_each(self, &mounted, err) < 0 ? -1
+							  : plan_links(self, site, &linked, err);
+	view_add(&self->plan->mounts,
 		 (struct mount){ MOUNT_TMPFS, .target = INSIDE, .origin = ORIGIN, .read_only = true,
 				 .keeps_image = true });
-	if (!planner->request.datasets.count)
-		plan_catalogs(&planner->plan, site);
-	return plan_each(planner, &shown, err);
+	if (!self->asked->names.count)
+		plan_catalogs(self->plan, site);
+	return plan_each(self, &shown, err);
 }
 
 /*
@@ -289,7 +293,8 @@ static void plan_host_path(struct plan *plan, const struct dataset_root *root)
 			 (struct mount){ MOUNT_LINK, INSIDE, root->path, .origin = ORIGIN });
 }
 
-static int plan_all(struct planner *planner, const struct site_datasets *site, struct error *err)
+static int plan_all(const struct dataset_planning *self, const struct site_datasets *site,
+		    struct error *err)
 {
 	const struct dataset_root *first = NULL;
 	bool complete, has_catalog = false;
@@ -300,43 +305,45 @@ static int plan_all(struct planner *planner, const struct site_datasets *site, s
 		has_catalog |= root->has_catalog;
 	}
 	/* The host's directory has no mount point for a bind of the user's. */
-	if (first && complete && !has_catalog &&
-	    !view_holds_mounts(&planner->plan.mounts, INSIDE) &&
-	    plan_whole_root(&planner->plan, first, &all))
-		planner->datasets = all;
+	if (first && complete && !has_catalog && !view_holds_mounts(&self->plan->mounts, INSIDE) &&
+	    plan_whole_root(self->plan, first, &all))
+		self->datasets->mounted = all;
 	else if (first || all.count)
-		return plan_apart(planner, site, &all, err);
+		return plan_apart(self, site, &all, err);
 	return 0;
 }
 
-int plan_datasets(struct planner *planner, struct error *err)
+int plan_datasets(const struct dataset_request *asked, const struct config *config,
+		  struct plan *plan, struct job_datasets *datasets, struct error *err)
 {
-	const struct words *names = &planner->request.datasets;
+	const struct dataset_planning *self =
+		&(struct dataset_planning){ asked, config, plan, datasets };
+	const struct words *names = &asked->names;
 	struct datasets chosen;
 	struct site_datasets site;
 
-	planner->datasets = (struct datasets){ 0 };
-	if (planner->request.outlook.no_datasets && !names->count)
+	*datasets = (struct job_datasets){ 0 };
+	if (asked->only_named && !names->count)
 		return 0;
-	if (request_leaves_out(&planner->request, INSIDE))
+	if (words_contain(asked->left_out, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and --no-mount " INSIDE " exclude each other")
 			       : 0;
-	if (view_holder(&planner->plan.mounts, INSIDE))
+	if (view_holder(&self->plan->mounts, INSIDE))
 		return names->count
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
 			       : 0;
-	site_datasets_read(&planner->config, &site);
+	site_datasets_read(self->config, &site);
 	list_each (root, &site.roots)
 		if (!root->real && !root->is_absent)
 			say_error("the job has none of the datasets in %s: %s", root->path,
 				  root->failure);
-	if (!names->count ? plan_all(planner, &site, err) < 0
+	if (!names->count ? plan_all(self, &site, err) < 0
 			  : datasets_select(&site, names, &chosen, err) < 0 ||
-				    plan_apart(planner, &site, &chosen, err) < 0)
+				    plan_apart(self, &site, &chosen, err) < 0)
 		return -1;
 	list_each (root, &site.roots)
 		if (root->real)
-			plan_host_path(&planner->plan, root);
+			plan_host_path(self->plan, root);
 	return 0;
 }

@@ -1,14 +1,21 @@
-/* The hooks put the chosen devices, and their libraries, into the plan. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/injection.h"
 
 #include "launcher/devices/edits.h"
 #include "launcher/devices/image_facts.h"
 #include "launcher/devices/oci_files.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
-#include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 #include "runtime/root/image_preview.h"
+#include "runtime/root/image_server.h"
+
+struct injector {
+	const struct device_request *request;
+	bool starts_here;
+	struct plan *plan;
+	struct job_devices *devices;
+	enum refusal *refusal;
+};
 
 struct injection {
 	struct hook *hook;
@@ -18,44 +25,46 @@ struct injection {
 
 struct injections LIST_OF(struct injection);
 
-static struct words chosen_of(const struct planner *planner, const struct hook *hook)
+static struct words chosen_of(const struct injector *self, const struct hook *hook)
 {
 	struct words ids = { 0 };
 
-	list_each (device, &planner->devices)
+	list_each (device, &self->devices->chosen)
 		if (device->hook == hook)
 			list_add(&ids, hook->kind ? device->id : device_name(device));
 	return ids;
 }
 
 /* For an emulator a hook brings its software, and no device. */
-static struct injections injections_for(const struct planner *planner)
+static struct injections injections_for(const struct injector *self)
 {
-	const struct plan *plan = &planner->plan;
+	const struct plan *plan = self->plan;
 	struct injections injections = { 0 };
 
-	list_each (hook, &planner->hooks) {
-		bool emulates =
-			!planner->request.workspace && needs_only_emulator(&planner->needs, hook);
+	list_each (hook, &self->devices->hooks) {
+		bool emulates = !self->request->policy->keeps_root_clean &&
+				needs_only_emulator(&self->devices->needs, hook);
 
-		if (plan->preflight || !(chosen_of(planner, hook).count || emulates))
+		if (self->request->policy->checks_files_only ||
+		    !(chosen_of(self, hook).count || emulates))
 			continue;
 		list_add(&injections,
-			 { hook, .facts = hook->needs_image && plan->root.is_file
-						  ? image_facts_read(planner->config.cache,
-								     plan->root.file, hook)
-						  : NULL });
+			 { hook,
+			   .facts = hook->needs_image && plan->root.is_file
+					    ? image_facts_read(self->request->context->config.cache,
+							       plan->root.file, hook)
+					    : NULL });
 	}
 	return injections;
 }
 
-static json_t *request_for(const struct planner *planner, const char *image)
+static json_t *request_for(const struct injector *self, const char *image)
 {
-	const struct environment *environment = &planner->plan.environment;
-	json_t *request = planner_hook_request(planner);
+	const struct environment *environment = &self->plan->environment;
+	json_t *request = hook_request(self->request->context, self->request->workdir);
 	struct words kinds = { 0 };
 
-	list_each (device, &planner->devices)
+	list_each (device, &self->devices->chosen)
 		if (!words_contain(&kinds, device->kind))
 			list_add(&kinds, device->kind);
 	json_object_update_new(
@@ -68,17 +77,17 @@ static json_t *request_for(const struct planner *planner, const char *image)
 }
 
 /* Those that have no answer yet, side by side. One that asks for the image still has none. */
-static int ask(const struct planner *planner, struct injections *injections, const char *image,
+static int ask(const struct injector *self, struct injections *injections, const char *image,
 	       struct error *err)
 {
 	list_each (each, injections) {
-		json_t *request = each->answer ? NULL : request_for(planner, image);
-		struct words ids = chosen_of(planner, each->hook);
+		json_t *request = each->answer ? NULL : request_for(self, image);
+		struct words ids = chosen_of(self, each->hook);
 
 		if (!request)
 			continue;
 		json_object_set_new(request, "devices", json_from_words(&ids));
-		if (each->hook->needs_image && planner->plan.root.is_file)
+		if (each->hook->needs_image && self->plan->root.is_file)
 			json_object_set_new(request, "image_facts",
 					    each->facts ? json_incref(each->facts) : json_object());
 		if (hook_start(each->hook, "inject", request, err) < 0)
@@ -93,9 +102,10 @@ static int ask(const struct planner *planner, struct injections *injections, con
 			each->answer = NULL;
 			continue;
 		}
-		if (image && planner->plan.root.is_file)
-			image_facts_write(planner->config.cache, planner->plan.root.file,
-					  each->hook, json_object_get(each->answer, "image_facts"));
+		if (image && self->plan->root.is_file)
+			image_facts_write(self->request->context->config.cache,
+					  self->plan->root.file, each->hook,
+					  json_object_get(each->answer, "image_facts"));
 	}
 	return 0;
 }
@@ -120,14 +130,14 @@ static int take_edits(const struct injection *injection, struct editor *editor, 
 			   "if the driver has changed, an administrator has to write it again");
 }
 
-static bool may_name_file_in_image(const struct planner *planner)
+static bool may_name_file_in_image(const struct injector *self)
 {
 	const json_t *file;
 	size_t index;
 
-	list_each (hook, &planner->hooks)
+	list_each (hook, &self->devices->hooks)
 		json_array_foreach (hook->named_files, index, file)
-			if (hook_knows(hook, "needs") && !chosen_of(planner, hook).count &&
+			if (hook_knows(hook, "needs") && !chosen_of(self, hook).count &&
 			    !json_text_at(file, "host_path"))
 				return true;
 	return false;
@@ -149,51 +159,52 @@ static bool all_answered(const struct injections *injections)
 	return true;
 }
 
-static int open_image(struct planner *planner, struct image_preview *preview, struct error *err)
+static int open_image(const struct injector *self, struct image_preview *preview, struct error *err)
 {
-	if (preview->path || image_preview_open(&planner->plan, preview, err) == 0)
+	if (preview->path || image_preview_open(self->plan, preview, err) == 0)
 		return 0;
-	planner->refusal = REFUSED_FUSE;
+	*self->refusal = REFUSED_FUSE;
 	return -1;
 }
 
 /*
- * It then loads while the hooks work. A rank may never need it, and a detached job goes on in
- * another process, whose child it would not be.
+ * The server then loads while the hooks work. A rank may never need a server, as it may join the
+ * root of another rank.
  */
-static void start_server_early(struct planner *planner)
+static void start_server_early(const struct injector *self)
 {
-	struct plan *plan = &planner->plan;
+	struct plan *plan = self->plan;
 	struct image_server *server = allocate_permanent(sizeof *server);
 	struct error ignored;
 
-	if (image_server_is_needed(plan) && !plan->step.name && !planner->request.detach &&
-	    !planner->request.dry_run && image_server_start(plan, server, &ignored) == 0)
+	if (image_server_is_needed(plan) && !plan->step.name && self->starts_here &&
+	    image_server_start(plan, server, &ignored) == 0)
 		plan->started_server = server;
 }
 
 /* Mounting an image takes longer than all the hooks do, so it is done only if one has to look. */
-static int inject(struct planner *planner, struct error *err)
+static int inject(const struct injector *self, struct error *err)
 {
-	struct plan *plan = &planner->plan;
+	struct plan *plan = self->plan;
 	scoped(image_preview_close) struct image_preview preview = {
 		plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1
 	};
 	struct editor editor = { .plan = plan };
 
-	if (may_name_file_in_image(planner) && (open_image(planner, &preview, err) < 0 ||
-						plan_device_needs(planner, preview.path, err) < 0))
+	if (may_name_file_in_image(self) &&
+	    (open_image(self, &preview, err) < 0 ||
+	     job_devices_ask_needs(self->request, preview.path, self->devices, err) < 0))
 		return -1;
 
-	struct injections injections = injections_for(planner);
+	struct injections injections = injections_for(self);
 
 	if (injections.count)
-		start_server_early(planner);
+		start_server_early(self);
 	if (!preview.path && can_do_without_image(&injections) &&
-	    ask(planner, &injections, NULL, err) < 0)
+	    ask(self, &injections, NULL, err) < 0)
 		return -1;
-	if (!all_answered(&injections) && (open_image(planner, &preview, err) < 0 ||
-					   ask(planner, &injections, preview.path, err) < 0))
+	if (!all_answered(&injections) &&
+	    (open_image(self, &preview, err) < 0 || ask(self, &injections, preview.path, err) < 0))
 		return -1;
 	list_each (each, &injections)
 		if (take_edits(each, &editor, err) < 0)
@@ -202,22 +213,30 @@ static int inject(struct planner *planner, struct error *err)
 	return 0;
 }
 
-int plan_devices(struct planner *planner, struct error *err)
+int plan_injection(const struct device_request *request, bool starts_here, struct plan *plan,
+		   struct job_devices *devices, enum refusal *refusal, struct error *err)
 {
-	struct plan *plan = &planner->plan;
-	int result = inject(planner, err);
+	int result =
+		inject(&(struct injector){ request, starts_here, plan, devices, refusal }, err);
 
-	hooks_dismiss(&planner->hooks);
+	hooks_dismiss(&devices->hooks);
 	if (result < 0 && plan->started_server)
 		image_server_stop(plan->started_server);
-	plan->annotations = planner->request.annotations;
-	if (result == 0 && plan->root.workspace && plan->hooks.count)
+	return result;
+}
+
+int plan_oci_hooks(const struct device_request *request, const struct oci_hook_files *files,
+		   bool has_binds, struct plan *plan, struct error *err)
+{
+	const struct device_policy *policy = request->policy;
+
+	plan->annotations = request->options->annotations;
+	if (policy->keeps_root_clean && plan->hooks.count)
 		return fail(err,
 			    "the hook %s may write to the root, and what it wrote would be saved "
 			    "with it; leave out the devices",
 			    plan->hooks.items[0].path);
-	return result < 0 || plan->preflight || plan->root.workspace
-		       ? result
-		       : oci_files_apply(&planner->oci_files, planner->request.binds.count, plan,
-					 err);
+	return policy->keeps_root_clean || policy->checks_files_only
+		       ? 0
+		       : oci_files_apply(files, has_binds, plan, err);
 }

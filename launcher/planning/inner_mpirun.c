@@ -1,10 +1,5 @@
-/*
- * An image's own mpirun finds the scheduler's variables, and tries to start its ranks through an
- * srun that the image lacks. These defaults make it start them itself, on this node.
- */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/inner_mpirun.h"
 
-#include "launcher/view/view.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 

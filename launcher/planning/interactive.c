@@ -1,18 +1,17 @@
-/* What a person at a terminal or a desktop expects: a shell, its history, the display and the SSH
- * agent. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/interactive.h"
 
 #include <stdlib.h>
 
 #include "launcher/planning/shell.h"
 #include "launcher/view/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
 #define STATE ".local/state/berth"
 
-static bool show(struct plan *plan, const char *path, bool read_only, const char *purpose)
+static bool mount_path(struct plan *plan, const char *path, bool read_only, const char *purpose)
 {
 	const char *unseen =
 		path && *path == '/' ? view_unseen(&plan->mounts, path_normal("/", path)) : NULL;
@@ -27,17 +26,17 @@ static bool show(struct plan *plan, const char *path, bool read_only, const char
 			     &ignored) == 0;
 }
 
-static const char *in_home(const struct planner *planner, const char *relative)
+static const char *in_home(const struct user *user, const char *relative)
 {
-	return planner->user.host_home ? path_join(planner->user.host_home, relative) : NULL;
+	return user->host_home ? path_join(user->host_home, relative) : NULL;
 }
 
-/* A shell has them, and any job can ask by --env NAME. */
-static const char *wanted(struct planner *planner, const char *name)
+/* Any job can ask for the variable with --env NAME. */
+static const char *wanted(const struct plan *plan, const char *name, bool by_default)
 {
-	const char *value = environment_get(&planner->plan.environment, name);
+	const char *value = environment_get(&plan->environment, name);
 
-	return value || !planner->request.is_shell ? value : getenv_filled(name);
+	return value || !by_default ? value : getenv_filled(name);
 }
 
 static void pass_on(struct plan *plan, const char *name, const char *value)
@@ -46,55 +45,56 @@ static void pass_on(struct plan *plan, const char *name, const char *value)
 			(struct variable){ name, value, FROM_BERTH, origin_of(ORIGIN_HOST) });
 }
 
-static void plan_display(struct planner *planner)
+static void plan_display(const struct user *user, bool by_default, struct plan *plan)
 {
-	const char *display = wanted(planner, "DISPLAY"), *cookies = getenv_filled("XAUTHORITY");
+	const char *display = wanted(plan, "DISPLAY", by_default),
+		   *cookies = getenv_filled("XAUTHORITY");
 
-	display = display || planner->request.clean_env ? display : getenv_filled("DISPLAY");
 	if (!display)
 		return;
-	pass_on(&planner->plan, "DISPLAY", display);
+	pass_on(plan, "DISPLAY", display);
 	if (text_matches(display, ":* unix:*"))
-		show(&planner->plan, "/tmp/.X11-unix", true, "the display");
-	cookies = cookies ? cookies : in_home(planner, ".Xauthority");
-	if (show(&planner->plan, cookies, true, "the display"))
-		pass_on(&planner->plan, "XAUTHORITY", cookies);
+		mount_path(plan, "/tmp/.X11-unix", true, "the display");
+	cookies = cookies ? cookies : in_home(user, ".Xauthority");
+	if (mount_path(plan, cookies, true, "the display"))
+		pass_on(plan, "XAUTHORITY", cookies);
 }
 
 /* The agent, and what ssh and git need beside it; but no key. */
-static void plan_agent(struct planner *planner)
+static void plan_agent(const struct user *user, bool is_shell, struct plan *plan)
 {
 	static const char *const settings[] = { ".ssh/known_hosts", ".ssh/config", ".gitconfig" };
-	const char *socket = wanted(planner, "SSH_AUTH_SOCK");
+	const char *socket = wanted(plan, "SSH_AUTH_SOCK", is_shell);
 
-	if (show(&planner->plan, socket, false, "the SSH agent"))
-		pass_on(&planner->plan, "SSH_AUTH_SOCK", socket);
+	if (mount_path(plan, socket, false, "the SSH agent"))
+		pass_on(plan, "SSH_AUTH_SOCK", socket);
 	array_each (setting, settings)
-		if (socket || planner->request.is_shell)
-			show(&planner->plan, in_home(planner, *setting), setting != settings,
-			     "for ssh and git");
+		if (socket || is_shell)
+			mount_path(plan, in_home(user, *setting), setting != settings,
+				   "for ssh and git");
 }
 
 /* A directory, as a shell replaces the file when it trims it. */
-static const char *plan_history(struct planner *planner)
+static const char *plan_history(const struct user *user, bool dry_run, struct plan *plan)
 {
-	const char *state = in_home(planner, STATE);
+	const char *state = in_home(user, STATE);
 
-	if (state && !planner->request.dry_run)
+	if (state && !dry_run)
 		make_directories(AT_FDCWD, state, 0700);
-	return show(&planner->plan, state, false, "the shell's history")
-		       ? path_join(state, "history")
-		       : "/dev/null";
+	return mount_path(plan, state, false, "the shell's history") ? path_join(state, "history")
+								     : "/dev/null";
 }
 
-void plan_interactive(struct planner *planner)
+void plan_display_and_agent(const struct user *user, bool is_shell, bool clean_env,
+			    struct plan *plan)
 {
-	plan_display(planner);
-	plan_agent(planner);
-	if (!planner->request.is_shell)
-		return;
-	planner->plan.is_shell = true;
-	planner->plan.choices = shell_choices();
-	shell_set_variables(&planner->plan.environment, planner->request.images.items[0],
-			    plan_history(planner));
+	plan_display(user, is_shell || !clean_env, plan);
+	plan_agent(user, is_shell, plan);
+}
+
+void plan_shell(const struct user *user, const char *image, bool dry_run, struct plan *plan)
+{
+	plan->is_shell = true;
+	plan->choices = shell_choices();
+	shell_set_variables(&plan->environment, image, plan_history(user, dry_run, plan));
 }

@@ -1,5 +1,4 @@
-/* The allocation, tightened by the flags, and who holds the job to each limit. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/limits.h"
 
 #include <sys/param.h>
 
@@ -10,12 +9,14 @@
 #include "runtime/base/units.h"
 #include "runtime/limits/delegation.h"
 
-static int plan_cpus(struct planner *planner, struct error *err)
+#define DEFAULT_GRACE_SECONDS 30
+
+static int plan_cpus(const struct limit_options *asked, const struct allocation *allocation,
+		     const struct config *config, struct limits *limits, struct error *err)
 {
-	const struct allocation *allocation = &planner->allocation;
 	const struct step *step = &allocation->step;
-	struct limit *cpus = &planner->plan.limits.cpus;
-	unsigned wanted = planner->request.cpus, usable = cpus_count();
+	struct limit *cpus = &limits->cpus;
+	unsigned wanted = asked->cpus, usable = cpus_count();
 
 	*cpus = allocation->cpus;
 	if (cpus->value >= usable)
@@ -31,23 +32,21 @@ static int plan_cpus(struct planner *planner, struct error *err)
 					    : "this node that berth may use");
 	if (wanted)
 		*cpus = (struct limit){ wanted, origin_of(ORIGIN_OPTION, "--cpus"), BY_AFFINITY };
-	else if (!allocation->scheduler && cpus->value == 0 && planner->config.default_cpus)
-		*cpus = (struct limit){ MIN(planner->config.default_cpus, usable),
+	else if (!allocation->scheduler && cpus->value == 0 && config->default_cpus)
+		*cpus = (struct limit){ MIN(config->default_cpus, usable),
 					origin_of(ORIGIN_CONFIG_KEY, "default_cpus"), BY_AFFINITY };
 	/* Ranks get CPUs apart. Neither steps nor lone jobs all start at the first. */
-	planner->plan.limits.first_cpu = step->name
-						 ? (unsigned)(text_hash(step->name, 0) % usable) +
-							   step->rank * (unsigned)cpus->value
-						 : (unsigned)sched_getcpu();
+	limits->first_cpu = step->name ? (unsigned)(text_hash(step->name, 0) % usable) +
+						 step->rank * (unsigned)cpus->value
+				       : (unsigned)sched_getcpu();
 	return 0;
 }
 
-static int plan_memory(struct planner *planner, struct error *err)
+static int plan_memory(const struct limit_options *asked, const struct allocation *allocation,
+		       const struct config *config, struct limits *limits, struct error *err)
 {
-	const struct allocation *allocation = &planner->allocation;
 	const struct limit *allotted = &allocation->memory_bytes;
-	struct limits *limits = &planner->plan.limits;
-	double wanted = (double)planner->request.memory_bytes;
+	double wanted = (double)asked->memory_bytes;
 
 	if (allotted->value > 0 && wanted > allotted->value)
 		return fail(err, "--memory %s is more than the %s of %s; %s",
@@ -62,10 +61,9 @@ static int plan_memory(struct planner *planner, struct error *err)
 		tightens ? (struct limit){ wanted, origin_of(ORIGIN_OPTION, "--memory"),
 					   BY_WATCHDOG }
 			 : *allotted;
-	if (!allocation->scheduler && limits->memory_bytes.value == 0 &&
-	    planner->config.default_memory) {
+	if (!allocation->scheduler && limits->memory_bytes.value == 0 && config->default_memory) {
 		limits->memory_bytes =
-			(struct limit){ (double)planner->config.default_memory,
+			(struct limit){ (double)config->default_memory,
 					origin_of(ORIGIN_CONFIG_KEY, "default_memory"),
 					BY_WATCHDOG };
 		tightens = true;
@@ -73,48 +71,46 @@ static int plan_memory(struct planner *planner, struct error *err)
 	limits->memory_is_shared =
 		!tightens && allocation->step.name && !allocation->memory_may_be_per_rank;
 	if (limits->memory_bytes.value > 0 && limits->memory_bytes.enforcer == BY_WATCHDOG &&
-	    !limits->memory_is_shared && planner->config.make_cgroups &&
+	    !limits->memory_is_shared && config->make_cgroups &&
 	    delegation_is_offered(&allocation->cgroup))
 		limits->memory_bytes.enforcer = BY_CGROUP;
 	return 0;
 }
 
-static int plan_time(struct planner *planner, struct error *err)
+static int plan_time(const struct limit_options *asked, const struct allocation *allocation,
+		     const struct config *config, struct limits *limits, struct error *err)
 {
-	const struct allocation *allocation = &planner->allocation;
-	const struct request *request = &planner->request;
 	const struct limit *allotted = &allocation->seconds, *deadline = &allocation->deadline;
-	struct limits *limits = &planner->plan.limits;
 	double left = deadline->value - clock_unix();
 
-	if (request->seconds == 0)
+	if (asked->time.is_given && asked->time.seconds == 0)
 		return fail(err, "--time must be more than 0; leave it out for no limit");
-	if (allotted->value > 0 && request->seconds > allotted->value)
+	if (allotted->value > 0 && asked->time.seconds > allotted->value)
 		return fail(err, "--time %s is more than the %s of %s; %s",
-			    human_duration(request->seconds).text,
+			    human_duration(asked->time.seconds).text,
 			    human_duration(allotted->value).text, origin_text(allotted->origin),
 			    allocation->more_time);
-	if (deadline->value > 0 && request->seconds > left)
+	if (deadline->value > 0 && asked->time.seconds > left)
 		say("--time %s is more than the %s that are left of %s, which will end the job "
 		    "first",
-		    human_duration(request->seconds).text, human_duration(left).text,
+		    human_duration(asked->time.seconds).text, human_duration(left).text,
 		    origin_text(deadline->origin));
-	limits->seconds = request->seconds > 0 ? (struct limit){ request->seconds,
-								 origin_of(ORIGIN_OPTION, "--time"),
-								 BY_WATCHDOG }
-					       : *allotted;
-	if (!allocation->scheduler && limits->seconds.value == 0 &&
-	    planner->config.default_time > 0)
+	limits->seconds =
+		asked->time.seconds > 0
+			? (struct limit){ asked->time.seconds, origin_of(ORIGIN_OPTION, "--time"),
+					  BY_WATCHDOG }
+			: *allotted;
+	if (!allocation->scheduler && limits->seconds.value == 0 && config->default_time > 0)
 		limits->seconds =
-			(struct limit){ planner->config.default_time,
+			(struct limit){ config->default_time,
 					origin_of(ORIGIN_CONFIG_KEY, "default_time"), BY_WATCHDOG };
 	limits->deadline = *deadline;
 	limits->grace_seconds =
-		request->grace_seconds >= 0
-			? (struct limit){ request->grace_seconds,
-					  origin_of(ORIGIN_OPTION, "--grace"), BY_WATCHDOG }
-		: planner->config.default_grace > 0
-			? (struct limit){ planner->config.default_grace,
+		asked->grace.is_given
+			? (struct limit){ asked->grace.seconds, origin_of(ORIGIN_OPTION, "--grace"),
+					  BY_WATCHDOG }
+		: config->default_grace > 0
+			? (struct limit){ config->default_grace,
 					  origin_of(ORIGIN_CONFIG_KEY, "default_grace"),
 					  BY_WATCHDOG }
 			: (struct limit){ DEFAULT_GRACE_SECONDS,
@@ -122,9 +118,11 @@ static int plan_time(struct planner *planner, struct error *err)
 	return 0;
 }
 
-int plan_limits(struct planner *planner, struct error *err)
+int plan_limits(const struct limit_options *asked, const struct allocation *allocation,
+		const struct config *config, struct limits *limits, struct error *err)
 {
-	return plan_memory(planner, err) < 0 || plan_time(planner, err) < 0
+	return plan_memory(asked, allocation, config, limits, err) < 0 ||
+			       plan_time(asked, allocation, config, limits, err) < 0
 		       ? -1
-		       : plan_cpus(planner, err);
+		       : plan_cpus(asked, allocation, config, limits, err);
 }

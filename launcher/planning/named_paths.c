@@ -1,8 +1,8 @@
-/* Licences, tickets and model caches that well-known variables name are shown to the job. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/named_paths.h"
 
 #include <fnmatch.h>
 
+#include "launcher/planning/binds.h"
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
@@ -20,23 +20,30 @@ static const char caches[] = "HF_HOME HF_HUB_CACHE HF_DATASETS_CACHE HUGGINGFACE
 			     "NLTK_DATA OLLAMA_MODELS TEMPLATEFLOW_HOME";
 
 /* "ro", "rw" or "no". Of the config's patterns, the last that matches counts. */
-static const char *mode_for(const struct config *config, const char *name)
+static const char *mode_for(const struct words *configured, const char *name)
 {
 	const char *mode = text_matches(name, credentials)			       ? "ro"
 			   : text_matches(name, caches) || text_matches(name, tickets) ? "rw"
 										       : "no";
 
-	list_each (entry, &config->path_variables)
+	list_each (entry, configured)
 		if (fnmatch(text_before(*entry, "="), name, 0) == 0)
 			mode = strchr(*entry, '=') + 1;
 	return mode;
 }
 
-static void show(struct planner *planner, const char *name, const char *path, bool read_only)
+struct named_paths {
+	const struct words *left_out;
+	bool may_create_directories;
+	struct servers *servers;
+	struct mounts *mounts;
+};
+
+static void mount_path(const struct named_paths *self, const char *name, const char *path,
+		       bool read_only)
 {
-	struct plan *plan = &planner->plan;
-	const char *unseen = view_unseen(&plan->mounts, path);
-	const char *outage = unseen ? servers_outage(&planner->servers, unseen) : NULL;
+	const char *unseen = view_unseen(self->mounts, path);
+	const char *outage = unseen ? servers_outage(self->servers, unseen) : NULL;
 	const struct mount bind = { MOUNT_BIND,
 				    unseen,
 				    unseen,
@@ -44,34 +51,37 @@ static void show(struct planner *planner, const char *name, const char *path, bo
 				    .read_only = read_only,
 				    .unless_in_image = true,
 				    .writable_parents =
-					    unseen && view_holder(&plan->mounts, unseen) };
+					    unseen && view_holder(self->mounts, unseen) };
 	struct error err;
 
-	if (!unseen || view_holds_mounts(&plan->mounts, unseen) ||
-	    request_leaves_out(&planner->request, unseen))
+	if (!unseen || view_holds_mounts(self->mounts, unseen) ||
+	    words_contain(self->left_out, unseen))
 		return;
 	if (outage) {
-		plan_dead_bind(plan, &bind, outage);
+		plan_dead_bind(&bind, outage, self->mounts);
 		return;
 	}
 	if (would_hide_image(unseen) && (is_directory(AT_FDCWD, unseen) || !read_only))
 		return;
 	/* As the library would on its first download, which must not be thrown away. */
-	if (text_matches(name, caches) && !planner->request.dry_run &&
-	    !planner->request.preflight && !after(unseen, "/tmp/"))
+	if (text_matches(name, caches) && self->may_create_directories && !after(unseen, "/tmp/"))
 		make_directories(AT_FDCWD, unseen, 0777);
-	if (view_add_host(&plan->mounts, bind, &err) < 0)
+	if (view_add_host(self->mounts, bind, &err) < 0)
 		say_detail("$%s is not shown to the job: %s", name, err.text);
 }
 
-void plan_named_paths(struct planner *planner)
+void plan_named_paths(const struct words *configured, const struct words *left_out,
+		      bool may_create_directories, struct servers *servers, struct plan *plan)
 {
-	list_each (variable, &planner->plan.environment) {
+	const struct named_paths self = { left_out, may_create_directories, servers,
+					  &plan->mounts };
+
+	list_each (variable, &plan->environment) {
 		if (!variable->value || !strchr(variable->value, '/') ||
 		    variable->precedence == FROM_IMAGE)
 			continue;
 
-		const char *mode = mode_for(&planner->config, variable->name);
+		const char *mode = mode_for(configured, variable->name);
 
 		if (equal(mode, "no") || strstr(variable->value, "://"))
 			continue;
@@ -81,7 +91,7 @@ void plan_named_paths(struct planner *planner)
 
 		list_each (part, &parts)
 			if (**part == '/')
-				show(planner, variable->name, path_normal("/", *part),
-				     equal(mode, "ro"));
+				mount_path(&self, variable->name, path_normal("/", *part),
+					   equal(mode, "ro"));
 	}
 }

@@ -1,148 +1,193 @@
 #include "launcher/planning/planner.h"
 
-#include <sys/param.h>
+#include <sched.h>
 
+#include "launcher/image/image.h"
+#include "launcher/planning/device_choice.h"
+#include "launcher/planning/injection.h"
+#include "launcher/planning/limits.h"
+#include "launcher/planning/overlays.h"
+#include "launcher/planning/scratch_directory.h"
+#include "launcher/planning/system_mounts.h"
+#include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-/* Apptainer leaves the limits to the scheduler. */
-int planner_read_allocation(struct planner *planner, struct error *err)
+static bool uses_fuse(const struct plan_inputs *inputs)
 {
-	struct allocation *allocation = &planner->allocation;
-	bool heeds_limits = !planner->request.rules;
-
-	if (allocation_read(heeds_limits ? planner->config.cache : NULL,
-			    planner->request.memory_bytes || planner->config.default_memory,
-			    allocation, err) < 0)
-		return -1;
-	if (!heeds_limits) {
-		allocation->memory_bytes = allocation->cpus = allocation->seconds =
-			allocation->deadline = (struct limit){ 0 };
-		allocation->ask_times = NULL;
-	}
-	return 0;
+	return !inputs->refused.fuse && fuse_is_available();
 }
 
-static void plan_identity(struct planner *planner)
+static struct personality_inputs for_personality(const struct plan_inputs *inputs,
+						 struct planned_job *job)
 {
-	const struct request *request = &planner->request;
-	struct identity *identity = &planner->plan.identity;
-
-	*identity = planner->user.identity;
-	identity->home = request->outlook.home ? request->outlook.home : identity->home;
-	identity->as_root = request->as_root;
-	if (request->as_root)
-		identity->user = identity->group = "root";
+	return (struct personality_inputs){
+		.request = inputs->request,
+		.context = inputs->context,
+		.use_fuse = uses_fuse(inputs),
+		.project = &job->project,
+		.servers = &job->servers,
+		.settings = inputs->personality->settings,
+	};
 }
 
-static int plan_view(struct planner *planner, struct error *err)
+static struct device_request for_devices(const struct plan_inputs *inputs, const char *workdir)
 {
-	if (planner->request.rules)
-		return planner->request.rules->plan_view(planner, err);
-	if (plan_user_mounts(planner, err) < 0 || plan_user_environment(planner, err) < 0)
-		return -1;
-	plan_interactive(planner);
-	return 0;
+	const struct request *request = inputs->request;
+
+	return (struct device_request){
+		.options = &request->options.devices,
+		.policy = &request->policy.devices,
+		.context = inputs->context,
+		.workdir = workdir,
+		.job_id = inputs->job_id,
+		.dry_run = request->options.dry_run,
+	};
 }
 
-/* Under the Apptainer names a throw-away root is what the user has asked for. */
+static struct dataset_request for_datasets(const struct plan_inputs *inputs)
+{
+	const struct request *request = inputs->request;
+
+	return (struct dataset_request){
+		.names = request->options.datasets,
+		.left_out = &request->options.mounts.no_mounts,
+		.only_named = request->policy.view.only_named_datasets,
+		.use_fuse = uses_fuse(inputs),
+		.use_cache = !request->policy.avoids_node_cache,
+	};
+}
+
+static struct identity identity_for(const struct request *request, const struct user *user)
+{
+	struct identity identity = user->identity;
+
+	identity.home = request->policy.view.home ? request->policy.view.home : identity.home;
+	identity.as_root = request->options.root.as_root;
+	if (identity.as_root)
+		identity.user = identity.group = "root";
+	return identity;
+}
+
 static enum keeping keeping_for(const struct request *request, const struct config *config)
 {
-	if (request->no_keep || request->rules || request->preflight)
+	const struct result_options *asked = &request->options.results;
+
+	if (asked->no_keep || request->policy.keeps_nothing)
 		return KEEP_NOTHING;
-	return request->keep ? KEEP_ALL : config->keep_results ? KEEP_RESULTS : KEEP_NOTHING;
+	return asked->keep ? KEEP_ALL : config->keep_results ? KEEP_RESULTS : KEEP_NOTHING;
 }
 
-int planner_start(struct planner *planner, struct error *err)
+/* The parts of a plan that follow directly from the inputs. */
+static struct plan first_plan(const struct plan_inputs *inputs, const char *workdir)
 {
-	const struct request *request = &planner->request;
-	struct plan *plan = &planner->plan;
+	const struct request *request = inputs->request;
+	const struct job_options *options = &request->options;
+	const char *directory = request->policy.view.directory;
 
-	*plan = (struct plan){ .root.read_only = request->read_only,
-			       .namespaces = request->namespaces,
-			       .job_state = planner->job_state ? planner->job_state : -1,
-			       .keeping = keeping_for(request, &planner->config),
-			       .init_name = "berth-init",
-			       .measure_memory = request->report,
-			       .step = planner->allocation.step,
-			       .preflight = request->preflight };
-	planner->scripts = (struct job_scripts){ 0 };
-	if (request->keep && request->no_keep)
+	return (struct plan){
+		.root.read_only = options->root.read_only,
+		.keeping = keeping_for(request, &inputs->context->config),
+		.directory = directory ? directory : view_workdir_target(workdir),
+		.init_name = "berth-init",
+		.identity = identity_for(request, &inputs->context->user),
+		.namespaces = options->namespaces & ~(inputs->refused.new_proc ? CLONE_NEWPID : 0),
+		.step = inputs->context->allocation.step,
+		.job_state = inputs->job_id ? inputs->job_state : -1,
+		.measure_memory = options->results.report,
+		.preflight = request->policy.stops_before_exec,
+	};
+}
+
+static int plan_root(const struct plan_inputs *inputs, struct plan *plan, struct error *err)
+{
+	const struct request *request = inputs->request;
+
+	if (!request->policy.view.no_system_mounts)
+		plan_system_mounts(!request->detach.is_detached, plan);
+	if (plan_overlays(&request->options.root, &inputs->context->config, uses_fuse(inputs),
+			  request->options.dry_run, plan, err) < 0)
+		return -1;
+	if (request->policy.workspace)
+		plan_workspace(request->policy.workspace, plan);
+	return 0;
+}
+
+int planner_start(const struct plan_inputs *inputs, struct planned_job *job, struct error *err)
+{
+	const struct request *request = inputs->request;
+	const struct job_options *options = &request->options;
+	const struct context *context = inputs->context;
+	const struct personality *personality = inputs->personality;
+	const char *workdir;
+
+	*job = (struct planned_job){ request, context, inputs->job_id, .image.fd = -1 };
+	if (options->results.keep && options->results.no_keep)
 		return fail(err, "--keep and --no-keep contradict each other; leave one out");
-	/* First, so that the hooks load meanwhile. */
-	if (plan_hooks(planner, err) < 0)
+	if (!(workdir = project_find_workdir(options->mounts.workdir, err)))
 		return -1;
-	plan_identity(planner);
-	if (!request->outlook.no_system_mounts)
-		plan_system_mounts(plan, !request->detach);
-	if (plan_workdir(planner, err) < 0 || plan_limits(planner, err) < 0 ||
-	    plan_layers(planner, err) < 0 || plan_view(planner, err) < 0 ||
-	    plan_datasets(planner, err) < 0 || plan_device_choice(planner, err) < 0)
+	job->project = (struct project){ workdir, !request->policy.view.no_workdir,
+					 .command = request->command };
+	job->plan = first_plan(inputs, workdir);
+
+	const struct personality_inputs in = for_personality(inputs, job);
+	const struct dataset_request datasets = for_datasets(inputs);
+	const struct device_request devices = for_devices(inputs, workdir);
+	struct plan *plan = &job->plan;
+
+	if (plan_device_hooks(&devices, &job->devices, err) < 0 ||
+	    plan_limits(&options->limits, &context->allocation, &context->config, &plan->limits,
+			err) < 0 ||
+	    plan_root(inputs, plan, err) < 0 || personality->plan_view(&in, plan, err) < 0 ||
+	    plan_datasets(&datasets, &context->config, plan, &job->datasets, err) < 0 ||
+	    plan_device_choice(&devices, &job->project, plan, &job->devices, err) < 0 ||
+	    (personality->check_view && personality->check_view(&in, plan, err) < 0))
 		return -1;
-	if (!request->rules && plan_check_left_out(planner, err) < 0)
-		return -1;
-	plan_mpi_directories(planner);
-	/* Directories such as /data may be just what the new image is to have. */
-	if (!request->outlook.no_placeholders && !request->workspace)
-		plan_placeholders(plan);
+	plan_mpi_directories(&context->allocation.mpi_directories, &plan->mounts);
+	if (!request->policy.view.no_placeholders)
+		plan_placeholders(&plan->mounts);
 	return 0;
 }
 
-static unsigned threads_for(const struct planner *planner)
+static void plan_image(const struct image *image, struct plan *plan)
 {
-	const struct allocation *allocation = &planner->allocation;
-	unsigned own = (unsigned)planner->plan.limits.cpus.value;
-
-	if (planner->request.cpus || allocation->cpus_are_per_rank || !allocation->step.name)
-		return own;
-	return MIN(own, MAX((unsigned)allocation->cpus.value / allocation->step.ranks, 1));
-}
-
-static int plan_process(struct planner *planner, struct error *err)
-{
-	const struct limit *cpus = &planner->plan.limits.cpus;
-
-	if (planner->request.rules)
-		return planner->request.rules->plan_process(planner, err);
-	plan_inherited_environment(planner);
-	if (cpus->value > 0)
-		plan_thread_counts(planner, threads_for(planner), cpus->origin);
-	plan_inner_mpirun(&planner->allocation, &planner->plan);
-	environment_unset_matching(&planner->plan.environment, &planner->request.unset_env);
-	plan_named_paths(planner);
-	plan_time_zone(&planner->plan);
-	planner->plan.adapts_locale = true;
-	if (plan_command(planner, err) < 0)
-		return -1;
-	plan_uploaded_project(planner);
-	return 0;
-}
-
-int planner_finish(struct planner *planner, struct error *err)
-{
-	const struct image *image = &planner->image;
-	struct plan *plan = &planner->plan;
-
 	plan->root.path = image->path;
 	plan->root.is_file = image->is_file;
-	plan->server = path_installed(MOUNT_HELPER);
 	plan->root.file = image->fd;
 	plan->root.offset = image->record.squashfs_offset;
 	plan->root.user = json_text_at(image->record.config, "User");
 	plan->root.home = record_variable(&image->record, "HOME");
+	plan->server = path_installed(MOUNT_HELPER);
 	list_each (mount, &plan->mounts)
-		planner->has_new_scripts |= text_matches(
+		plan->root.adds_scripts |= text_matches(
 			mount->target,
 			"/.singularity.d /.singularity.d/env* /.singularity.d/runscript");
-	plan->root.run_env_scripts = image->record.env_needs_shell || planner->has_new_scripts;
-	if (plan_scratch(planner, err) < 0 || plan_process(planner, err) < 0)
+	plan->root.run_env_scripts = image->record.env_needs_shell || plan->root.adds_scripts;
+}
+
+int planner_finish(const struct plan_inputs *inputs, const struct image *image,
+		   struct planned_job *job, enum refusal *refusal, struct error *err)
+{
+	const struct request *request = inputs->request;
+	const struct personality *personality = inputs->personality;
+	const struct personality_inputs in = for_personality(inputs, job);
+	const struct device_request devices = for_devices(inputs, job->project.workdir);
+	/* A detached job is started by another process. */
+	bool starts_here = !request->detach.is_detached && !request->options.dry_run;
+	struct plan *plan = &job->plan;
+
+	job->image = *image;
+	plan_image(image, plan);
+	if (!(plan->scratch = scratch_directory_choose(inputs->context, err)) ||
+	    personality->plan_process(&in, image, plan, err) < 0 ||
+	    plan_injection(&devices, starts_here, plan, &job->devices, refusal, err) < 0 ||
+	    plan_oci_hooks(&devices, &job->devices.oci_files, request->options.mounts.binds.count,
+			   plan, err) < 0)
 		return -1;
-	if (plan_devices(planner, err) < 0)
-		return -1;
-	if (!planner->request.rules)
-		plan_unseen_arguments(planner);
-	plan->unset_variables = planner->request.unset_env;
+	if (personality->find_hints)
+		plan->hints = personality->find_hints(&in, plan);
+	plan->unset_variables = request->options.environment.unset_env;
 	environment_unset_matching(&plan->environment, &plan->unset_variables);
 	return 0;
 }

@@ -1,11 +1,11 @@
-/* What every job has: /proc, /sys, a fresh /dev, and a few of the host's files in /etc. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/system_mounts.h"
 
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "launcher/view/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/tree.h"
@@ -51,7 +51,7 @@ static void plan_console(struct plan *plan)
 	}
 }
 
-void plan_system_mounts(struct plan *plan, bool with_terminal)
+void plan_system_mounts(bool with_terminal, struct plan *plan)
 {
 	array_each (row, standard) {
 		bool from_host = row->kind == MOUNT_BIND || row->kind == MOUNT_DEVICE ||
@@ -82,19 +82,18 @@ void plan_system_mounts(struct plan *plan, bool with_terminal)
 		plan_console(plan);
 }
 
-void plan_mpi_directories(struct planner *planner)
+void plan_mpi_directories(const struct words *directories, struct mounts *mounts)
 {
-	struct plan *plan = &planner->plan;
 	struct error ignored;
 
-	list_each (directory, &planner->allocation.mpi_directories) {
+	list_each (directory, directories) {
 		const char *path = path_normal("/", *directory);
 
 		/* Not /tmp itself, which some launchers name: the job has its own. */
-		if (view_unseen(&plan->mounts, path) && !would_hide_image(path) &&
-		    !view_holds_mounts(&plan->mounts, path))
+		if (view_unseen(mounts, path) && !would_hide_image(path) &&
+		    !view_holds_mounts(mounts, path))
 			view_add_host(
-				&plan->mounts,
+				mounts,
 				(struct mount){ MOUNT_BIND, path, path,
 						origin_of(ORIGIN_ALLOCATION, "the MPI launcher"),
 						.writable_parents = true },
@@ -102,8 +101,7 @@ void plan_mpi_directories(struct planner *planner)
 	}
 }
 
-/* Else mkdir -p /scratch/me would succeed in the throw-away root, and hours of results go there. */
-void plan_placeholders(struct plan *plan)
+void plan_placeholders(struct mounts *mounts)
 {
 	auto_closedir DIR *top = directory_open(AT_FDCWD, "/");
 
@@ -112,10 +110,9 @@ void plan_placeholders(struct plan *plan)
 
 		/* A link is not followed: it may lead to a file server that is down. */
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_LNK) && *entry->d_name != '.' &&
-		    !would_hide_image(path) && !view_holder(&plan->mounts, path))
-			list_add(&plan->mounts,
-				 { MOUNT_PLACEHOLDER, .target = path,
-				   .origin = origin_of(ORIGIN_HOST, "the host has it"),
-				   .unless_in_image = true });
+		    !would_hide_image(path) && !view_holder(mounts, path))
+			list_add(mounts, { MOUNT_PLACEHOLDER, .target = path,
+					   .origin = origin_of(ORIGIN_HOST, "the host has it"),
+					   .unless_in_image = true });
 	}
 }

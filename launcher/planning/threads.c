@@ -1,6 +1,8 @@
-/* Defaults for the thread counts of libraries, which would otherwise count the node's CPUs. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/threads.h"
 
+#include <sys/param.h>
+
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -36,25 +38,36 @@ static bool file_mentions_openmp(struct servers *servers, const char *path)
 }
 
 /* A script that exports its own count expects MKL and OpenBLAS to obey it. */
-static bool job_chooses_openmp(struct planner *planner)
+static bool job_chooses_openmp(const struct project *project, struct servers *servers,
+			       const struct environment *environment)
 {
-	const struct words *command = &planner->request.command;
+	const struct words *command = &project->command;
 
 	list_each (word, command)
 		if (strstr(*word, OPENMP "=") ||
 		    (word < command->items + WORDS_OPENED &&
-		     file_mentions_openmp(&planner->servers, path_normal(planner->workdir, *word))))
+		     file_mentions_openmp(servers, path_normal(project->workdir, *word))))
 			return true;
-	return environment_get(&planner->plan.environment, OPENMP);
+	return environment_get(environment, OPENMP);
 }
 
-void plan_thread_counts(struct planner *planner, unsigned threads, struct origin origin)
+void plan_thread_counts(unsigned threads, struct origin origin, const struct project *project,
+			struct servers *servers, struct environment *environment)
 {
-	struct environment *environment = &planner->plan.environment;
-	bool chosen = job_chooses_openmp(planner);
+	bool chosen = job_chooses_openmp(project, servers, environment);
 
 	array_each (count, counts)
 		if (!(chosen && count->overrides_openmp))
 			environment_default(environment, count->name, format("%u", threads),
 					    origin);
+}
+
+unsigned threads_per_rank(const struct limit *cpus, const struct allocation *allocation)
+{
+	unsigned own = (unsigned)cpus->value;
+
+	if (cpus->origin.kind == ORIGIN_OPTION || allocation->cpus_are_per_rank ||
+	    !allocation->step.name)
+		return own;
+	return MIN(own, MAX((unsigned)allocation->cpus.value / allocation->step.ranks, 1));
 }

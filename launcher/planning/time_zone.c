@@ -1,9 +1,4 @@
-/*
- * libc reads /etc/localtime. Java, R and tzlocal read where it links to, or /etc/timezone, and then
- * look that name up. So all three name the host's zone, and the image gets the zone's file if need
- * be.
- */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/time_zone.h"
 
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"
@@ -61,7 +56,7 @@ void plan_time_zone(struct plan *plan)
 	const char *chosen = environment_get(&plan->environment, "TZ");
 
 	/* An image that is being changed may install tzdata, whose files would not be saved. */
-	if (plan->root.workspace || plan->root.upper)
+	if (plan->root.upper)
 		return;
 	chosen = chosen && *chosen == ':' ? chosen + 1 : chosen;
 	if (is_zone(chosen))

@@ -1,5 +1,7 @@
-/* An upload loses execute bits and may bring CRLF, and a script goes on after a call that fails. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/uploaded_project.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -34,22 +36,21 @@ static bool job_converts_line_ends(const struct job_scripts *scripts)
 	return false;
 }
 
-static void restore_execute_bits(struct planner *planner)
+static void restore_execute_bits(const struct job_scripts *scripts, const char *workdir,
+				 bool dry_run, struct plan *plan)
 {
-	bool dry_run = planner->request.dry_run;
 	struct words restored = { 0 };
 	struct stat status;
 
-	list_each (file, &planner->scripts.files) {
-		const char *path = path_join(planner->workdir, file->path);
+	list_each (file, &scripts->files) {
+		const char *path = path_join(workdir, file->path);
 
 		if (!file->is_executed || !lacks_execute_bit(path, &status))
 			continue;
 		if (dry_run || chmod(path, (status.st_mode & ALLPERMS) | S_IXUSR) == 0)
 			list_add(&restored, file->path);
 		else
-			list_add(&planner->plan.scripts_to_mend,
-				 path_join(planner->plan.directory, file->path));
+			list_add(&plan->scripts_to_mend, path_join(plan->directory, file->path));
 	}
 	if (restored.count)
 		say("%s the execute bit to %s, which the job calls",
@@ -73,22 +74,11 @@ static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
 	    some_of(&names));
 }
 
-void plan_scripts(struct planner *planner)
+void plan_uploaded_project(const struct job_scripts *scripts, const char *workdir, bool dry_run,
+			   struct plan *plan)
 {
-	const struct request *request = &planner->request;
-
-	if (!planner->scripts.texts.count && request->command.count && !request->outlook.no_workdir)
-		planner->scripts =
-			job_scripts_find(&planner->plan, planner->workdir, &request->command);
-}
-
-void plan_uploaded_project(struct planner *planner)
-{
-	plan_scripts(planner);
-	if (!planner->scripts.texts.count)
-		return;
-	restore_execute_bits(planner);
-	plan_line_ends(&planner->scripts, &planner->plan);
-	list_each (problem, &planner->scripts.problems)
+	restore_execute_bits(scripts, workdir, dry_run, plan);
+	plan_line_ends(scripts, plan);
+	list_each (problem, &scripts->problems)
 		say_error("%s", *problem);
 }

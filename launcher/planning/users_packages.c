@@ -1,5 +1,4 @@
-/* Where the real home is there by chance, what the user has installed would shadow the image's. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/users_packages.h"
 
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"

@@ -1,13 +1,11 @@
-/* The job's environment. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/variables.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "images/index/record.h"
 #include "launcher/planning/host_software.h"
 #include "launcher/request/env_file.h"
-#include "launcher/view/view.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
@@ -30,11 +28,11 @@ static bool is_from_launcher(const struct allocation *allocation, const char *na
 	       (allocation->rank || getenv("PMI_RANK") || getenv("PMI_FD") || getenv("PMIX_RANK"));
 }
 
-static struct variable inherited(const struct planner *planner,
-				 const struct host_software *software, const char *name,
-				 const char *value)
+static struct variable inherited(const char *name, const char *value, bool clean_env,
+				 const struct allocation *allocation,
+				 const struct host_software *software)
 {
-	if (text_matches(name, from_scheduler) || is_from_launcher(&planner->allocation, name))
+	if (text_matches(name, from_scheduler) || is_from_launcher(allocation, name))
 		return (struct variable){ name, value, FROM_SCHEDULER,
 					  origin_of(ORIGIN_ALLOCATION,
 						    "the scheduler or MPI launcher") };
@@ -43,7 +41,7 @@ static struct variable inherited(const struct planner *planner,
 			name, NULL, FROM_HOST,
 			origin_of(ORIGIN_HOST, "the host's is left out: it is a login for berth")
 		};
-	if (planner->request.clean_env && !equal(name, "TERM"))
+	if (clean_env && !equal(name, "TERM"))
 		return (struct variable){ name, NULL, FROM_HOST,
 					  origin_of(ORIGIN_OPTION, "--clean-env") };
 
@@ -58,18 +56,19 @@ static struct variable inherited(const struct planner *planner,
 	};
 }
 
-static void inherit_from_host(struct planner *planner)
+static void inherit_from_host(bool clean_env, const struct allocation *allocation,
+			      const char *workdir, struct plan *plan)
 {
-	const struct host_software software = host_software_find(&planner->plan, planner->workdir);
+	const struct host_software software = host_software_find(plan, workdir);
 
 	for (char **assignment = environ; *assignment; assignment++) {
 		size_t length = strcspn(*assignment, "=");
 
 		if (length && (*assignment)[length])
-			environment_set(&planner->plan.environment,
-					inherited(planner, &software,
-						  text_span(*assignment, length),
-						  *assignment + length + 1));
+			environment_set(&plan->environment,
+					inherited(text_span(*assignment, length),
+						  *assignment + length + 1, clean_env, allocation,
+						  &software));
 	}
 }
 
@@ -79,14 +78,13 @@ static void set(struct plan *plan, const char *name, const char *value, enum pre
 			(struct variable){ name, value, precedence, origin_of(ORIGIN_BERTH) });
 }
 
-void plan_inherited_environment(struct planner *planner)
+void plan_inherited_environment(const struct environment_options *asked,
+				const struct words *image_env, const struct allocation *allocation,
+				const char *workdir, struct plan *plan)
 {
-	struct plan *plan = &planner->plan;
-	const struct mount *home = view_holder(&plan->mounts, plan->identity.home);
-
-	inherit_from_host(planner);
+	inherit_from_host(asked->clean_env, allocation, workdir, plan);
 	set(plan, "PATH", STANDARD_PATH, FROM_IMAGE);
-	list_each (assignment, &planner->image.record.env)
+	list_each (assignment, image_env)
 		if (strchr(*assignment, '='))
 			environment_put(&plan->environment, *assignment, FROM_IMAGE,
 					origin_of(ORIGIN_IMAGE));
@@ -94,40 +92,38 @@ void plan_inherited_environment(struct planner *planner)
 	set(plan, "USER", plan->identity.user, FROM_BERTH);
 	set(plan, "LOGNAME", plan->identity.user, FROM_BERTH);
 	set(plan, "PWD", plan->directory, FROM_BERTH);
-	if (planner->allocation.array_index)
-		set(plan, "BERTH_ARRAY_INDEX", planner->allocation.array_index, FROM_SCHEDULER);
-	if (home && home->kind == MOUNT_BIND && !planner->request.real_home)
-		plan_without_users_packages(plan);
+	if (allocation->array_index)
+		set(plan, "BERTH_ARRAY_INDEX", allocation->array_index, FROM_SCHEDULER);
 }
 
 /* A bare name passes the host's value on, if it has one. */
-static void assign(struct plan *plan, const char *assignment, enum precedence precedence,
-		   struct origin origin)
+static void assign(struct environment *environment, const char *assignment,
+		   enum precedence precedence, struct origin origin)
 {
 	if (strchr(assignment, '='))
-		environment_put(&plan->environment, assignment, precedence, origin);
+		environment_put(environment, assignment, precedence, origin);
 	else if (getenv(assignment))
-		environment_set(
-			&plan->environment,
-			(struct variable){ assignment, getenv(assignment), precedence, origin });
+		environment_set(environment, (struct variable){ assignment, getenv(assignment),
+								precedence, origin });
 }
 
-int plan_user_environment(struct planner *planner, struct error *err)
+int plan_user_environment(const struct environment_options *asked,
+			  const struct settings *configured, struct environment *environment,
+			  struct error *err)
 {
-	struct plan *plan = &planner->plan;
 	struct words assignments;
 
-	list_each (setting, &planner->config.env)
-		assign(plan, setting->text, FROM_CONFIG,
+	list_each (setting, configured)
+		assign(environment, setting->text, FROM_CONFIG,
 		       origin_of(ORIGIN_CONFIG_FILE, setting->file));
-	list_each (path, &planner->request.env_files) {
+	list_each (path, &asked->env_files) {
 		if (env_file_read(*path, &assignments, err) < 0)
 			return fail_within(err, "--env-file");
 		list_each (assignment, &assignments)
-			assign(plan, *assignment, FROM_ENV_FILE,
+			assign(environment, *assignment, FROM_ENV_FILE,
 			       origin_of(ORIGIN_OPTION, format("--env-file %s", *path)));
 	}
-	list_each (assignment, &planner->request.env)
-		assign(plan, *assignment, FROM_FLAG, origin_of(ORIGIN_OPTION, "--env"));
+	list_each (assignment, &asked->env)
+		assign(environment, *assignment, FROM_FLAG, origin_of(ORIGIN_OPTION, "--env"));
 	return 0;
 }

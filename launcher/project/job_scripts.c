@@ -9,7 +9,6 @@
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 #include "runtime/command/script.h"
@@ -224,6 +223,7 @@ struct job_scripts job_scripts_find(const struct plan *plan, const char *workdir
 		list_each (word, &words)
 			note_word(&self, word, self.text_directories.items[i]);
 	}
+	self.found.script_count = self.found.texts.count;
 	words_append(&self.found.texts, command);
 	return self.found;
 }

@@ -16,7 +16,8 @@ struct project_file {
 struct job_scripts {
 	struct LIST_OF(struct project_file) files;
 	struct words problems; /* of scripts that no shell can read */
-	struct words texts;    /* the command's words, and the text of each script */
+	struct words texts;    /* the text of each script, and then the command's words */
+	size_t script_count;   /* how many of the texts are scripts */
 };
 
 /* workdir is on the host. A script that is the command itself may lie elsewhere. */

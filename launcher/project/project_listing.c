@@ -1,6 +1,7 @@
 #include "launcher/project/project_listing.h"
 
-#include "runtime/base/file.h"
+#include <fcntl.h>
+
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"

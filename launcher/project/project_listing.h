@@ -1,7 +1,7 @@
 /* The top of the working directory's tree, which may be a home with millions of files, on NFS. */
 #pragma once
 
-#include "runtime/base/words.h"
+#include "runtime/base/memory.h"
 
 /* Paths below the working directory, nearest first. */
 struct project_listing {

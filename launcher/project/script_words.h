@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "runtime/base/words.h"
+#include <stdbool.h>
+
+#include "runtime/base/memory.h"
 
 enum use {
 	USE_COMMAND,	 /* first in a command, so a bare name is looked up on PATH */

@@ -2,11 +2,10 @@
 
 #include <signal.h>
 
-#include "launcher/devices/named_files.h"
 #include "launcher/devices/usage.h"
+#include "launcher/reporting/fpga_advice.h"
 #include "launcher/reporting/unseen.h"
 #include "launcher/schedulers/pod.h"
-#include "launcher/storage/servers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -26,7 +25,7 @@ static const char *at_memory_limit(const struct limit *limit, const struct alloc
 			      : allocation->more_memory);
 }
 
-void ending_foretell(const struct allocation *allocation)
+void ending_prepare_pod_message(const struct allocation *allocation)
 {
 	if (allocation->memory_bytes.value > 0)
 		pod_set_termination_message(
@@ -35,10 +34,10 @@ void ending_foretell(const struct allocation *allocation)
 			       at_memory_limit(&allocation->memory_bytes, allocation)));
 }
 
-void ending_settle(struct planner *planner, struct outcome *outcome)
+struct limits ending_final_limits(const struct planned_job *job, struct allocation *allocation,
+				  struct outcome *outcome)
 {
-	struct allocation *allocation = &planner->allocation;
-	struct limits *limits = &planner->plan.limits;
+	struct limits limits = job->plan.limits;
 	double now = clock_unix() + CLOCK_SKEW_SECONDS;
 	bool by_limit = outcome->ended_by == ENDED_BY_TIME || outcome->ended_by == ENDED_BY_MEMORY;
 
@@ -48,33 +47,34 @@ void ending_settle(struct planner *planner, struct outcome *outcome)
 		outcome->exit_status = STATUS_TIME_LIMIT;
 		outcome->warning_seconds = 0;
 	}
-	limits->deadline =
+	limits.deadline =
 		allocation->deadline.value > 0 ? allocation->deadline : (struct limit){ 0 };
 	if (allocation->seconds.value > 0 &&
-	    (planner->request.seconds < 0 || outcome->warning_seconds >= 0))
-		limits->seconds = allocation->seconds;
+	    (!job->request->options.limits.time.is_given || outcome->warning_seconds >= 0))
+		limits.seconds = allocation->seconds;
 	if (outcome->cgroup_refused)
-		limits->memory_bytes.enforcer = BY_WATCHDOG;
+		limits.memory_bytes.enforcer = BY_WATCHDOG;
 	/* The kernel's own kill came before the watchdog's, so at the wider limit. */
-	if (outcome->oom_kills && limits->memory_bytes.enforcer == BY_WATCHDOG &&
+	if (outcome->oom_kills && limits.memory_bytes.enforcer == BY_WATCHDOG &&
 	    allocation->memory_bytes.enforcer == BY_SCHEDULER)
-		limits->memory_bytes = allocation->memory_bytes;
+		limits.memory_bytes = allocation->memory_bytes;
+	return limits;
 }
 
-static const char *memory_reason(const struct planner *planner, const struct outcome *outcome)
+static const char *memory_reason(const struct planned_job *job, const struct outcome *outcome)
 {
-	const struct limit *limit = &planner->plan.limits.memory_bytes;
+	const struct limit *limit = &job->plan.limits.memory_bytes;
 	bool is_kernels = limit->enforcer == BY_SCHEDULER || limit->enforcer == BY_CGROUP;
 	const char *where = outcome->oom_kills && !is_kernels
 				    ? "by the kernel, as the node ran out; tell an administrator"
-				    : at_memory_limit(limit, &planner->allocation);
+				    : at_memory_limit(limit, &job->context->allocation);
 
 	if (outcome->oom_kills && limit->value == 0)
 		return format(
 			"the kernel killed %u of the job's processes, as memory ran out%s; %s",
 			outcome->oom_kills,
 			outcome->signal == SIGKILL ? "" : ", and its script went on",
-			planner->allocation.more_memory);
+			job->context->allocation.more_memory);
 	if (!outcome->oom_kills || outcome->signal == SIGKILL)
 		return format("the job reached its memory limit and was killed %s", where);
 	return format("the job reached its memory limit, and its script went on after %s killed %s",
@@ -84,9 +84,9 @@ static const char *memory_reason(const struct planner *planner, const struct out
 		      where);
 }
 
-static const char *time_reason(const struct planner *planner, const struct outcome *outcome)
+static const char *time_reason(const struct planned_job *job, const struct outcome *outcome)
 {
-	const struct limits *limits = &planner->plan.limits;
+	const struct limits *limits = &job->plan.limits;
 	const char *length = limits->seconds.value > 0
 				     ? format(" of %s", human_duration(limits->seconds.value).text)
 				     : "";
@@ -101,7 +101,7 @@ static const char *time_reason(const struct planner *planner, const struct outco
 			      ? format(" %s before it",
 				       human_duration((int)(outcome->warning_seconds + 0.5)).text)
 			      : "",
-		      planner->allocation.more_time);
+		      job->context->allocation.more_time);
 }
 
 static const char *name_leftovers(const struct leftovers *leftovers)
@@ -177,7 +177,7 @@ static const char *server_reason(const struct plan *plan)
 	return outage ? format("%s, so the job may have hung there", outage) : NULL;
 }
 
-static struct words reasons_for(const struct planner *planner, const struct outcome *outcome,
+static struct words reasons_for(const struct planned_job *job, const struct outcome *outcome,
 				const struct error *failure)
 {
 	struct words reasons = { 0 };
@@ -186,15 +186,15 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 		list_add(&reasons, failure->text);
 	words_append(&reasons, &outcome->input_errors);
 	if (outcome->ended_by == ENDED_BY_MEMORY || outcome->oom_kills)
-		list_add(&reasons, memory_reason(planner, outcome));
+		list_add(&reasons, memory_reason(job, outcome));
 	if (outcome->ended_by == ENDED_BY_TIME)
-		list_add(&reasons, time_reason(planner, outcome));
+		list_add(&reasons, time_reason(job, outcome));
 	if (outcome->leftovers.outlived_kill)
 		list_add(&reasons,
 			 "a process of the job has not ended even by KILL, as it hangs in a "
 			 "driver or on a file server; tell the site's administrators");
 	if (outcome->ended_by == ENDED_BY_TIME || outcome->leftovers.outlived_kill)
-		words_add(&reasons, server_reason(&planner->plan));
+		words_add(&reasons, server_reason(&job->plan));
 	if (outcome->nearby_oom_kills)
 		list_add(
 			&reasons,
@@ -203,21 +203,21 @@ static struct words reasons_for(const struct planner *planner, const struct outc
 			       "one, %s",
 			       outcome->nearby_oom_kills,
 			       outcome->nearby_oom_kills == 1 ? "process" : "processes",
-			       planner->allocation.more_memory));
+			       job->context->allocation.more_memory));
 	if (outcome->berth_was_killed)
 		list_add(&reasons, "berth was killed, so the job's processes were killed too");
 	words_add(&reasons,
-		  leftover_reason(&outcome->leftovers, planner->plan.limits.grace_seconds.value),
-		  scratch_reason(&planner->plan, outcome));
+		  leftover_reason(&outcome->leftovers, job->plan.limits.grace_seconds.value),
+		  scratch_reason(&job->plan, outcome));
 	return reasons;
 }
 
 /* As in images of conda or of NVIDIA's, where the entrypoint puts the programs on PATH. */
-static void suggest_entrypoint(const struct planner *planner)
+static void suggest_entrypoint(const struct planned_job *job)
 {
-	const struct words *entrypoint = &planner->image.record.entrypoint;
+	const struct words *entrypoint = &job->image.record.entrypoint;
 
-	if (entrypoint->count && !planner->plan.entrypoint.words.count &&
+	if (entrypoint->count && !job->plan.entrypoint.words.count &&
 	    !equal(entrypoint->items[0], RUNSCRIPT))
 		say("the image's entrypoint, %s, was not run; if that sets up its environment, add "
 		    "--use-entrypoint",
@@ -225,13 +225,13 @@ static void suggest_entrypoint(const struct planner *planner)
 }
 
 /* Of the ranks that share a GPU, only the first tells. */
-static void tell_of_idle_gpus(const struct planner *planner, double wall_seconds)
+static void warn_of_idle_gpus(const struct planned_job *job, double wall_seconds)
 {
 	struct words idle = { 0 };
 
-	if (wall_seconds < planner->config.idle_gpu_seconds)
+	if (wall_seconds < job->context->config.idle_gpu_seconds)
 		return;
-	list_each (device, &planner->devices)
+	list_each (device, &job->devices.chosen)
 		if (device_is_in(device, "gpu") && usage_was_idle(device->usage, wall_seconds) &&
 		    !holders_count(device, SAME_STEP))
 			list_add(&idle, format("the %s %s", device->model, device->id));
@@ -242,11 +242,11 @@ static void tell_of_idle_gpus(const struct planner *planner, double wall_seconds
 		    idle.count == 1 ? "it" : "them");
 }
 
-void ending_explain(const struct planner *planner, const struct outcome *outcome,
+void ending_explain(const struct planned_job *job, const struct outcome *outcome,
 		    const struct error *failure)
 {
-	const struct plan *plan = &planner->plan;
-	struct words reasons = reasons_for(planner, outcome, failure);
+	const struct plan *plan = &job->plan;
+	struct words reasons = reasons_for(job, outcome, failure);
 	int signal = outcome->signal;
 
 	list_each (reason, &reasons)
@@ -257,13 +257,13 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 					  strsignal(signal)));
 		say("%s", reasons.items[reasons.count - 1]);
 	}
-	if (!planner->request.dry_run)
+	if (!job->request->options.dry_run)
 		pod_set_termination_message(text_join(&reasons, ". "));
-	tell_of_idle_gpus(planner, outcome->wall_seconds);
+	warn_of_idle_gpus(job, outcome->wall_seconds);
 
 	/* A shell ends with the status of whatever was typed last. */
 	bool failed_by_itself =
-		outcome->exit_status && !planner->request.is_shell &&
+		outcome->exit_status && !job->request->is_shell &&
 		!outcome->leftovers.were_working && !outcome->input_errors.count &&
 		(outcome->ended_by == ENDED_BY_EXIT || outcome->exit_status == STATUS_NOT_FOUND);
 
@@ -271,14 +271,14 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		(failed_by_itself ? say : say_detail)(
 			"the root was read-only, as overlayfs is refused on this node or in %s",
 			plan->scratch);
-	if (failed_by_itself && planner->allocation.scheduler && planner->device_offer)
-		say("%s", planner->device_offer);
-	if (failed_by_itself && !planner->request.rules && !planner->request.workspace)
-		named_files_suggest_card(planner, true);
-	if (failed_by_itself && planner->dataset_advice)
-		say("%s", planner->dataset_advice);
+	if (failed_by_itself && job->context->allocation.scheduler && job->devices.offer)
+		say("%s", job->devices.offer);
+	if (failed_by_itself && !job->request->policy.devices.only_if_asked)
+		fpga_advice_print(job, true);
+	if (failed_by_itself && job->datasets.advice)
+		say("%s", job->datasets.advice);
 	if (failed_by_itself && outcome->exit_status == STATUS_NOT_FOUND)
-		suggest_entrypoint(planner);
+		suggest_entrypoint(job);
 	if (failed_by_itself && !failure && outcome->exit_status == STATUS_CANNOT_RUN)
 		say("status 126 means that a file could not be executed; if the job computes a "
 		    "script's name, berth "
@@ -290,5 +290,5 @@ void ending_explain(const struct planner *planner, const struct outcome *outcome
 		    "destination or working directory",
 		    outcome->covered);
 	if (failed_by_itself)
-		unseen_suggest_binds(planner);
+		unseen_suggest_binds(job);
 }

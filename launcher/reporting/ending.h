@@ -1,15 +1,21 @@
-/* What berth says when a job has ended. After one that went well, that is nothing. */
+/* Explains why a job ended. After a job that went well, berth prints nothing. */
 #pragma once
 
 #include "launcher/planning/planner.h"
+#include "launcher/schedulers/allocation.h"
 #include "runtime/job/job.h"
 
-/* Before the job: in a pod an OOM kill takes berth too, so its last words are written first. */
-void ending_foretell(const struct allocation *allocation);
-/* Brings the plan's limits up to what held in the end, and tells a time-out from a cancel. */
-void ending_settle(struct planner *planner, struct outcome *outcome);
+/* Call this before the job: in a pod an OOM kill takes berth too, so the message is written first.
+ */
+void ending_prepare_pod_message(const struct allocation *allocation);
+/*
+ * Returns the limits that held in the end. If the scheduler's SIGTERM came at the deadline, the
+ * outcome becomes a time-out. The scheduler may be asked, which updates the allocation's times.
+ */
+struct limits ending_final_limits(const struct planned_job *job, struct allocation *allocation,
+				  struct outcome *outcome);
 /* failure is NULL unless the job could not be started. */
-void ending_explain(const struct planner *planner, const struct outcome *outcome,
+void ending_explain(const struct planned_job *job, const struct outcome *outcome,
 		    const struct error *failure);
 /* Whether berth or a limit had a part in the ending, which the job's own output does not show. */
 bool ending_was_forced(const struct outcome *outcome);

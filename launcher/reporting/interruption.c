@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "runtime/base/error.h"
-#include "runtime/base/memory.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/thread.h"
 
@@ -20,7 +18,7 @@ static void *await_signal(void *argument)
 	if (info.si_signo == SIGRTMIN)
 		return NULL;
 	alarm(LAST_WORDS_SECONDS);
-	self->last_words(info.si_signo, self->context);
+	self->on_abort(info.si_signo, self->context);
 	die_of_signal(info.si_signo);
 	/* The first process of a pod does not die of its own signal. */
 	_exit(STATUS_SIGNAL + info.si_signo);

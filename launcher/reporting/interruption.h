@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 struct interruption {
-	void (*last_words)(int signal, const void *context);
+	void (*on_abort)(int signal, const void *context);
 	const void *context;
 
 	bool is_watched;
@@ -17,7 +17,7 @@ struct interruption {
 	pthread_t thread;
 };
 
-/* After last_words, berth dies of the signal. */
+/* After on_abort, berth dies of the signal. */
 void interruption_watch(struct interruption *self);
 /* Before any fork. */
 void interruption_unwatch(struct interruption *self);

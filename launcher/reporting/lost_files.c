@@ -8,10 +8,10 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/host/terminal.h"
+#include "runtime/state/written_files.h"
 
 enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
 
@@ -21,7 +21,7 @@ enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
 #define LONG_COPY_BYTES GIB
 
 struct survey {
-	const struct planner *planner;
+	const struct planned_job *job;
 	struct written_places places;
 	enum keeping keeping;
 	struct file_list by_kind[WRITTEN_KINDS];
@@ -29,15 +29,15 @@ struct survey {
 	const char *home_path;	 /* the one that is being copied */
 };
 
-int lost_files_prepare(const struct request *request, const struct allocation *allocation,
+int lost_files_prepare(const char *keep_pattern, const struct allocation *allocation,
 		       struct lost_files *lost, struct error *err)
 {
 	struct stat status;
 
-	if (!request->keep)
+	if (!keep_pattern)
 		return 0;
 
-	const char *keep = lost->keep_directory = allocation_task_path(allocation, request->keep);
+	const char *keep = lost->keep_directory = allocation_task_path(allocation, keep_pattern);
 
 	if (make_directories(AT_FDCWD, keep, 0777) < 0 || access(keep, W_OK | X_OK) < 0 ||
 	    utimensat(AT_FDCWD, keep, NULL, 0) < 0 || stat(keep, &status) < 0) {
@@ -57,9 +57,9 @@ static bool is_mount_point(const struct plan *plan, const char *path)
 	return false;
 }
 
-static const char *home_path_holding(const struct planner *planner, const char *path)
+static const char *home_path_holding(const struct planned_job *job, const char *path)
 {
-	list_each (entry, &planner->home_paths)
+	list_each (entry, &job->plan.home_paths)
 		if (path_below(path, *entry))
 			return *entry;
 	return NULL;
@@ -68,10 +68,10 @@ static const char *home_path_holding(const struct planner *planner, const char *
 static int note_file(const struct written_file *file, void *context)
 {
 	struct survey *survey = context;
-	const char *entry = home_path_holding(survey->planner, file->path);
+	const char *entry = home_path_holding(survey->job, file->path);
 	struct file_list *list = &survey->by_kind[file->kind];
 
-	if (is_mount_point(&survey->planner->plan, file->path))
+	if (is_mount_point(&survey->job->plan, file->path))
 		return 0;
 	if (entry) {
 		if (!words_contain(&survey->home_paths, entry))
@@ -89,8 +89,8 @@ static const char *choose_to_keep(const struct written_file *file, const void *c
 	const struct survey *survey = context;
 
 	return keeping_takes(survey->keeping, file->kind) &&
-			       !is_mount_point(&survey->planner->plan, file->path) &&
-			       !home_path_holding(survey->planner, file->path)
+			       !is_mount_point(&survey->job->plan, file->path) &&
+			       !home_path_holding(survey->job, file->path)
 		       ? file->path + 1
 		       : NULL;
 }
@@ -98,10 +98,9 @@ static const char *choose_to_keep(const struct written_file *file, const void *c
 static const char *choose_for_home(const struct written_file *file, const void *context)
 {
 	const struct survey *survey = context;
-	const char *entry = home_path_holding(survey->planner, file->path);
+	const char *entry = home_path_holding(survey->job, file->path);
 
-	if (!entry || entry != survey->home_path ||
-	    is_mount_point(&survey->planner->plan, file->path))
+	if (!entry || entry != survey->home_path || is_mount_point(&survey->job->plan, file->path))
 		return NULL;
 	return file->path + (strrchr(entry, '/') - entry) + 1;
 }
@@ -142,20 +141,20 @@ static const char *names_in(const struct file_list *list)
 		      list->count > named.count ? " and more" : "");
 }
 
-static const char *own_directory_name(const struct planner *planner)
+static const char *own_directory_name(const struct planned_job *job)
 {
-	const char *index = planner->allocation.array_index;
+	const char *index = job->context->allocation.array_index;
 
-	return format("berth-kept-%s%s%s", planner->job_id, index ? "." : "", index ? index : "");
+	return format("berth-kept-%s%s%s", job->id, index ? "." : "", index ? index : "");
 }
 
 /* What a shell has changed can be an afternoon's work, and its user is there to be asked. */
 static bool user_wants_all_kept(const struct survey *survey)
 {
-	const struct planner *planner = survey->planner;
+	const struct planned_job *job = survey->job;
 	struct file_list lost = files_that_are(survey, false);
 
-	if (!planner->request.is_shell || survey->keeping != KEEP_RESULTS || !lost.count ||
+	if (!job->request->is_shell || survey->keeping != KEEP_RESULTS || !lost.count ||
 	    verbosity == QUIET)
 		return false;
 
@@ -163,7 +162,7 @@ static bool user_wants_all_kept(const struct survey *survey)
 		format("you are about to lose %s: %s", amount_of(&lost), names_in(&lost)),
 		format("press k within %d seconds to keep them in %s, or another key to let them "
 		       "go",
-		       PATIENCE_SECONDS, path_join(planner->workdir, own_directory_name(planner))),
+		       PATIENCE_SECONDS, path_join(job->project.workdir, own_directory_name(job))),
 		PATIENCE_SECONDS);
 
 	return key == 'k' || key == 'K';
@@ -176,7 +175,7 @@ static int copy_to_home(struct survey *survey, struct error *err)
 						      choose_for_home,
 						      survey,
 						      path_parent(*entry),
-						      own_directory_name(survey->planner),
+						      own_directory_name(survey->job),
 						      .merge = true,
 						      .replace_before = HUGE_VAL };
 
@@ -197,17 +196,19 @@ static int copy_to_home(struct survey *survey, struct error *err)
 static int keep(const struct survey *survey, const struct scratch *scratch, struct lost_files *lost,
 		struct error *err)
 {
-	const struct planner *planner = survey->planner;
+	const struct planned_job *job = survey->job;
 	const struct file_list kept = files_that_are(survey, true);
 	/* The tasks of an array or a step write the same names, and need not overlap in time. */
-	bool has_siblings = planner->allocation.array_index || planner->allocation.has_peers;
-	bool is_own = lost->keep_directory && !equal(lost->keep_directory, planner->request.keep);
+	bool has_siblings =
+		job->context->allocation.array_index || job->context->allocation.has_peers;
+	bool is_own = lost->keep_directory &&
+		      !equal(lost->keep_directory, job->request->options.results.keep);
 	const struct keep_request request = {
 		&survey->places,
 		choose_to_keep,
 		survey,
-		lost->keep_directory ? lost->keep_directory : planner->workdir,
-		own_directory_name(planner),
+		lost->keep_directory ? lost->keep_directory : job->project.workdir,
+		own_directory_name(job),
 		.merge = lost->keep_directory,
 		.replace_before = has_siblings && !is_own ? 0 : lost->keep_directory_time,
 	};
@@ -239,16 +240,16 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 /* Only a user who has typed --no-keep knows of the loss already. */
 static void name_losses(const struct survey *survey)
 {
-	const struct request *request = &survey->planner->request;
+	const struct request *request = survey->job->request;
 	const struct file_list lost = files_that_are(survey, false);
 	bool changed_image = survey->by_kind[WRITTEN_SYSTEM].count;
 
 	if (!lost.count)
 		return;
-	(request->no_keep ? say : say_error)(
+	(request->options.results.no_keep ? say : say_error)(
 		"lost %s: %s; %suse --keep DIR for a copy, or write them to a --bind%s",
 		amount_of(&lost), names_in(&lost),
-		changed_image && !request->save
+		changed_image && !request->options.root.save
 			? "save changes to the image with --save FILE; for other files, "
 			: "",
 		survey->by_kind[WRITTEN_SETTING].count ? " or below home_paths" : "");
@@ -260,14 +261,13 @@ static void fail_job(struct outcome *outcome)
 		outcome->exit_status = STATUS_FAILED;
 }
 
-void lost_files_settle(const struct planner *planner, struct scratch *scratch,
+void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 		       struct lost_files *lost, struct outcome *outcome)
 {
-	struct survey survey = { .planner = planner,
+	struct survey survey = { .job = job,
 				 .places = { scratch->locked_dir.fd, scratch->dev,
-					     planner->plan.identity.home,
-					     planner->plan.start.directory },
-				 .keeping = planner->plan.keeping };
+					     job->plan.identity.home, job->plan.start.directory },
+				 .keeping = job->plan.keeping };
 	struct error err, home_err;
 	int result = 0;
 

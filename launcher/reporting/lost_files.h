@@ -2,6 +2,9 @@
 #pragma once
 
 #include "launcher/planning/planner.h"
+#include "launcher/schedulers/allocation.h"
+#include "runtime/job/job.h"
+#include "runtime/state/scratch.h"
 
 enum { FILE_LIST_MAX = 10000 };
 
@@ -22,8 +25,8 @@ struct lost_files {
 };
 
 /* Before the job, lest it end in a path that cannot be written. */
-int lost_files_prepare(const struct request *request, const struct allocation *allocation,
+int lost_files_prepare(const char *keep_pattern, const struct allocation *allocation,
 		       struct lost_files *lost, struct error *err);
 /* If files cannot be kept, the job fails and its scratch is preserved. */
-void lost_files_settle(const struct planner *planner, struct scratch *scratch,
+void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 		       struct lost_files *lost, struct outcome *outcome);

@@ -1,12 +1,13 @@
 #include "launcher/reporting/report_file.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define REPORT_MAX (64 * MIB)

@@ -3,7 +3,6 @@
 #include "launcher/project/project_listing.h"
 #include "launcher/view/unseen_paths.h"
 #include "launcher/view/view.h"
-#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
@@ -22,13 +21,13 @@ static void consider_links(const char *workdir, struct unseen_paths *unseen)
 			unseen_paths_consider(unseen, *link, format("the link %s leads to", *link));
 }
 
-/* The command's own words, which are the last texts, were looked at before the start. */
-static void consider_scripts(const struct planner *planner, struct unseen_paths *unseen)
+/* The command's own words were looked at before the start. */
+static void consider_scripts(const struct planned_job *job, struct unseen_paths *unseen)
 {
-	const struct words *texts = &planner->scripts.texts;
+	const struct words *texts = &job->project.scripts.texts;
 	size_t count = 0;
 
-	for (size_t i = 0; i + planner->request.command.count < texts->count; i++)
+	for (size_t i = 0; i < job->project.scripts.script_count; i++)
 		for (char *rest = text_copy(texts->items[i]); rest && count < SCRIPT_PATHS_MAX;) {
 			const char *word = strsep(&rest, " \t\n=,;'\"<>()");
 
@@ -39,13 +38,13 @@ static void consider_scripts(const struct planner *planner, struct unseen_paths 
 }
 
 /* A host has many variables that name paths, so only those count that the job was given or uses. */
-static void consider_variables(const struct planner *planner, struct unseen_paths *unseen)
+static void consider_variables(const struct planned_job *job, struct unseen_paths *unseen)
 {
-	list_each (variable, &planner->plan.environment)
+	list_each (variable, &job->plan.environment)
 		if (variable->value && *variable->value == '/' &&
 		    variable_may_be_secret(variable) &&
 		    (variable->precedence >= FROM_ENV_FILE ||
-		     job_scripts_mention(&planner->scripts, variable->name)))
+		     job_scripts_mention(&job->project.scripts, variable->name)))
 			unseen_paths_consider(unseen, variable->value,
 					      format("$%s names", variable->name));
 }
@@ -59,18 +58,18 @@ static bool runs_python(const struct job_scripts *scripts)
 }
 
 /* NULL if the job got the host's value, or has no use for it. */
-static const char *advice_on_dropped(const struct planner *planner, const char *name)
+static const char *advice_on_dropped(const struct planned_job *job, const char *name)
 {
 	const char *hosts = getenv_filled(name),
-		   *jobs = environment_get(&planner->plan.environment, name);
+		   *jobs = environment_get(&job->plan.environment, name);
 	bool is_environment = text_matches(name, "VIRTUAL_ENV CONDA_PREFIX");
 
 	if (!hosts || *hosts != '/' || (jobs && strstr(jobs, hosts)) ||
 	    (jobs && !equal(name, "PYTHONPATH")))
 		return NULL;
 	if (is_environment || equal(name, "PYTHONPATH")
-		    ? !runs_python(&planner->scripts)
-		    : !job_scripts_mention(&planner->scripts, name))
+		    ? !runs_python(&job->project.scripts)
+		    : !job_scripts_mention(&job->project.scripts, name))
 		return NULL;
 	if (is_environment)
 		return format("the job went without the active environment in %s; if that was made "
@@ -80,22 +79,22 @@ static const char *advice_on_dropped(const struct planner *planner, const char *
 			      hosts);
 
 	const char *first = path_normal("/", text_before(hosts, ":"));
-	bool needs_bind = view_unseen(&planner->plan.mounts, first) && !would_hide_image(first);
+	bool needs_bind = view_unseen(&job->plan.mounts, first) && !would_hide_image(first);
 
 	return format("the job went without the host's $%s; if it needs that, add --env %s%s", name,
 		      name, needs_bind ? format(" %s", view_bind_option(first, NULL)) : "");
 }
 
-static void name_dropped_variables(const struct planner *planner)
+static void name_dropped_variables(const struct planned_job *job)
 {
 	unsigned count = 0;
 
-	list_each (variable, &planner->plan.environment) {
+	list_each (variable, &job->plan.environment) {
 		const char *advice =
 			count < DROPPED_NAMED_MAX && variable->precedence <= FROM_IMAGE &&
 					!text_matches(variable->name, "_ SHELL OLDPWD") &&
 					(!variable->value || equal(variable->name, "PYTHONPATH"))
-				? advice_on_dropped(planner, variable->name)
+				? advice_on_dropped(job, variable->name)
 				: NULL;
 
 		if (advice)
@@ -104,31 +103,31 @@ static void name_dropped_variables(const struct planner *planner)
 	}
 }
 
-static void name_users_packages(const struct planner *planner)
+static void name_users_packages(const struct planned_job *job)
 {
-	const char *home = planner->user.host_home;
-	const struct variable *guard =
-		environment_find(&planner->plan.environment, "PYTHONNOUSERSITE");
+	const char *home = job->context->user.host_home;
+	const struct variable *guard = environment_find(&job->plan.environment, "PYTHONNOUSERSITE");
 
-	if (guard && guard->precedence == FROM_BERTH && home && runs_python(&planner->scripts) &&
+	if (guard && guard->precedence == FROM_BERTH && home &&
+	    runs_python(&job->project.scripts) &&
 	    is_directory(AT_FDCWD, path_join(home, ".local/lib")))
 		say("the job went without your Python packages in ~/.local; if it needs them, add "
 		    "--home");
 }
 
-void unseen_suggest_binds(const struct planner *planner)
+void unseen_suggest_binds(const struct planned_job *job)
 {
 	/* -1 for a mounted one, which has gone. */
-	auto_close int image = open(planner->image.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct unseen_paths unseen = { .plan = &planner->plan, .servers = &(struct servers){ 0 } };
+	auto_close int image = open(job->image.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct unseen_paths unseen = { .plan = &job->plan, .servers = &(struct servers){ 0 } };
 	struct stat status;
 
-	consider_variables(planner, &unseen);
-	consider_scripts(planner, &unseen);
-	consider_links(planner->workdir, &unseen);
+	consider_variables(job, &unseen);
+	consider_scripts(job, &unseen);
+	consider_links(job->project.workdir, &unseen);
 	list_each (hint, &unseen.hints)
 		if (root_stat(image, hint->path, &status) < 0)
 			say("%s", hint->text);
-	name_dropped_variables(planner);
-	name_users_packages(planner);
+	name_dropped_variables(job);
+	name_users_packages(job);
 }

@@ -4,4 +4,4 @@
 #include "launcher/planning/planner.h"
 
 /* Looks at the job's variables and at links in the working directory, and gives each --bind. */
-void unseen_suggest_binds(const struct planner *planner);
+void unseen_suggest_binds(const struct planned_job *job);

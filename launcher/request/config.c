@@ -5,6 +5,7 @@
 
 #include "images/index/catalog.h"
 #include "launcher/request/env_file.h"
+#include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/spelling.h"
@@ -407,16 +408,11 @@ void config_apply_variables(struct config *config)
 		override(&config->ca_file, "SSL_CERT_FILE");
 }
 
-struct words config_resolve_aliases(const struct config *config, const struct words *images)
+const char *config_resolve_alias(const struct config *config, const char *image)
 {
-	struct words resolved = { 0 };
+	const char *meant = words_value(&config->aliases, image);
 
-	list_each (image, images) {
-		const char *meant = words_value(&config->aliases, *image);
-
-		list_add(&resolved, meant ? meant : *image);
-	}
-	return resolved;
+	return meant ? meant : image;
 }
 
 int config_load(const struct user *user, struct config *config, struct error *err)

@@ -46,7 +46,8 @@ struct config {
 	struct words own_files; /* the user's, of those */
 };
 
-struct words config_resolve_aliases(const struct config *config, const struct words *images);
+/* Returns the image itself if it is no alias. */
+const char *config_resolve_alias(const struct config *config, const char *image);
 
 /* Afterwards library has the site's at its end. */
 int config_load(const struct user *user, struct config *config, struct error *err);

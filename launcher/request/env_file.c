@@ -1,6 +1,5 @@
 #include "launcher/request/env_file.h"
 
-#include "runtime/base/file.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 

@@ -1,311 +1,265 @@
-#include "launcher/request/options.h"
+#include "launcher/request/option_table.h"
 
-#include <sched.h>
-#include <strings.h>
+#include "launcher/request/verb_options.h"
 
-#include "images/index/platform.h"
-#include "launcher/request/env_file.h"
-#include "runtime/base/path.h"
-#include "runtime/base/text.h"
-#include "runtime/base/units.h"
-
-static int as_switch(const char *text, void *field, struct error *err)
-{
-	(void)text;
-	(void)err;
-	*(bool *)field = true;
-	return 0;
-}
-
-static int as_text(const char *text, void *field, struct error *err)
-{
-	(void)err;
-	*(const char **)field = text;
-	return 0;
-}
-
-static int as_another(const char *text, void *field, struct error *err)
-{
-	(void)err;
-	list_add((struct words *)field, text);
-	return 0;
-}
-
-static int as_another_path(const char *text, void *field, struct error *err)
-{
-	if (*text != '/')
-		return fail(err, "'%s' is no absolute path; name it as the job would see it", text);
-	return as_another(path_normal("/", text), field, err);
-}
-
-static int as_name_pattern(const char *text, void *field, struct error *err)
-{
-	if (!*text || strpbrk(text, "=, "))
-		return fail(err,
-			    "'%s' is no name or pattern; give each an --unset-env of its own, "
-			    "without a value",
-			    text);
-	return as_another(text, field, err);
-}
-
-static int as_variable(const char *text, void *field, struct error *err)
-{
-	if (!variable_name_is_valid(text))
-		return fail(err,
-			    "'%.*s' is no variable's name; write NAME=VALUE, or --clean-env if you "
-			    "mean Apptainer's -e",
-			    (int)strcspn(text, "="), text);
-	return as_another(text, field, err);
-}
-
-static int as_annotation(const char *text, void *field, struct error *err)
-{
-	const char *sign = strchr(text, '=');
-
-	if (!sign || sign == text)
-		return fail(err, "'%s' is not KEY=VALUE", text);
-	list_add((struct annotations *)field, { text_span(text, (size_t)(sign - text)), sign + 1 });
-	return 0;
-}
-
-static int as_size(const char *text, void *field, struct error *err)
-{
-	return parse_size(text, field, err);
-}
-
-static int as_count(const char *text, void *field, struct error *err)
-{
-	return parse_count(text, field, err);
-}
-
-static int as_duration(const char *text, void *field, struct error *err)
-{
-	return parse_duration(text, field, err);
-}
-
-static int as_platform(const char *text, void *field, struct error *err)
-{
-	return platform_parse(text, field, err);
-}
-
-static int as_array(const char *text, void *field, struct error *err)
-{
-	return array_parse(text, field, err);
-}
-
-static int as_device_spec(const char *text, void *field, struct error *err)
-{
-	const char *colon = strrchr(text, ':'), *amount = colon ? colon + 1 : text;
-	struct device_spec *spec = field;
-
-	*spec = (struct device_spec){ .text = text,
-				      .model = colon ? text_span(text, (size_t)(colon - text))
-						     : NULL,
-				      .all = strcasecmp(amount, "all") == 0 };
-	if (spec->all || strcasecmp(text, "none") == 0 || equal(text, "0") ||
-	    parse_count(amount, &spec->count, err) == 0)
-		return 0;
-	return fail(err,
-		    "'%s' is none of all, none, COUNT or MODEL:COUNT; for a particular one use "
-		    "--device",
-		    text);
-}
-
-struct keyword {
-	const char *word;
-	int value;
-};
-
-static int look_up(const char *text, const struct keyword *keywords, int *value, struct error *err)
-{
-	struct words known = { 0 };
-
-	for (; keywords->word; keywords++) {
-		*value = keywords->value;
-		if (strcasecmp(text, keywords->word) == 0)
-			return 0;
-		list_add(&known, keywords->word);
-	}
-	return fail(err, "'%s' is none of %s", text, text_join(&known, ", "));
-}
-
-static int as_namespaces(const char *text, void *field, struct error *err)
-{
-	static const struct keyword kinds[] = { { "pid", CLONE_NEWPID },
-						{ "net", CLONE_NEWNET },
-						{ "ipc", CLONE_NEWIPC },
-						{ "uts", CLONE_NEWUTS },
-						{ 0 } };
-	struct words names = text_split(text, ',');
-	int flag;
-
-	list_each (name, &names) {
-		if (look_up(text_trimmed(*name), kinds, &flag, err) < 0)
-			return -1;
-		*(int *)field |= flag;
-	}
-	return 0;
-}
-
-static int as_policy(const char *text, void *field, struct error *err)
-{
-	static const struct keyword policies[] = { { "missing", PULL_MISSING },
-						   { "always", PULL_ALWAYS },
-						   { "never", PULL_NEVER },
-						   { 0 } };
-
-	return look_up(text, policies, field, err);
-}
-
-#define AT(field) offsetof(struct request, field)
+#define JOB(field) offsetof(struct job_options, field)
+#define IMAGE(field) offsetof(struct image_options, field)
+#define AT(field) offsetof(struct verb_options, field)
 
 /* clang-format off */
-const struct option options[] = {
-	{ "workdir", 'w', FOR_RUN | FOR_EXEC, "DIR", as_text, AT(workdir),
+static const struct option job_options[] = {
+	{ "workdir", 'w', "DIR", option_as_text, JOB(mounts.workdir), NOT_QUEUED | PATH_VALUE,
 	  "the job's directory; default: the current one" },
-	{ "chdir", 0, FOR_RUN, "DIR", as_text, AT(start_directory),
+	{ "chdir", 0, "DIR", option_as_text, JOB(start_directory), NOT_QUEUED | ONE_JOB_ONLY,
 	  "act as if berth had been started there" },
-	{ "pwd", 0, FOR_RUN, "DIR", as_text, AT(pwd),
+	{ "pwd", 0, "DIR", option_as_text, JOB(command.pwd), 0,
 	  "start the command in this directory of the job's" },
-	{ "bind", 'b', FOR_RUN | FOR_BUILD | FOR_TEST, "SRC[:DST[:ro|rw]]", as_another, AT(binds),
+	{ "bind", 'b', "SRC[:DST[:ro|rw]]", option_as_another, JOB(mounts.binds),
+	  IN_BUILD | IN_DEVICE_TEST | PATH_BEFORE_COLON | COLON_IS_ESCAPED,
 	  "one more path of the host's" },
-	{ "no-mount", 0, FOR_RUN, "PATH", as_another_path, AT(no_mounts),
+	{ "no-mount", 0, "PATH", option_as_another_path, JOB(mounts.no_mounts), 0,
 	  "leave out /datasets, a home_paths entry or a site's bind" },
-	{ "home", 0, FOR_RUN, NULL, as_switch, AT(real_home),
+	{ "home", 0, NULL, option_as_switch, JOB(mounts.real_home), 0,
 	  "show the real home" },
-	{ "dataset", 0, FOR_RUN | FOR_BUILD, "NAME[@VERSION]", as_another, AT(datasets),
+	{ "dataset", 0, "NAME[@VERSION]", option_as_another, JOB(datasets), IN_BUILD,
 	  "show only the named datasets" },
-	{ "env", 'e', FOR_RUN | FOR_BUILD | FOR_TEST | FOR_EXEC, "NAME[=VALUE]", as_variable, AT(env),
-	  "set a variable, or pass the host's on" },
-	{ "env-file", 0, FOR_RUN, "FILE", as_another, AT(env_files),
+	{ "env", 'e', "NAME[=VALUE]", option_as_variable, JOB(environment.env),
+	  IN_BUILD | IN_DEVICE_TEST, "set a variable, or pass the host's on" },
+	{ "env-file", 0, "FILE", option_as_another, JOB(environment.env_files), PATH_VALUE,
 	  "the same, for each line of FILE" },
-	{ "unset-env", 0, FOR_RUN, "NAME", as_name_pattern, AT(unset_env),
+	{ "unset-env", 0, "NAME", option_as_name_pattern, JOB(environment.unset_env), 0,
 	  "leave a variable out; NAME may be a pattern, as 'SLURM_*'" },
-	{ "clean-env", 0, FOR_RUN, NULL, as_switch, AT(clean_env),
+	{ "clean-env", 0, NULL, option_as_switch, JOB(environment.clean_env), 0,
 	  "leave out the host's variables" },
-	{ "gpus", 0, FOR_RUN | FOR_BUILD | FOR_TEST, "WHICH", as_device_spec, AT(gpus),
-	  "all, none, COUNT or MODEL:COUNT" },
-	{ "fpgas", 0, FOR_RUN | FOR_TEST, "WHICH", as_device_spec, AT(fpgas),
-	  "likewise" },
-	{ "device", 0, FOR_RUN | FOR_BUILD | FOR_TEST, "KIND=ID|PATH", as_another, AT(devices),
-	  "a particular device" },
-	{ "xclbin", 0, FOR_RUN | FOR_TEST, "FILE", as_another, AT(xclbins),
-	  "refuse to start unless it fits the FPGA" },
-	{ "annotation", 0, FOR_RUN, "KEY=VALUE", as_annotation, AT(annotations),
+	{ "gpus", 0, "WHICH", option_as_device_spec, JOB(devices.gpus),
+	  IN_BUILD | IN_DEVICE_TEST | NOT_QUEUED, "all, none, COUNT or MODEL:COUNT" },
+	{ "fpgas", 0, "WHICH", option_as_device_spec, JOB(devices.fpgas),
+	  IN_DEVICE_TEST | NOT_QUEUED, "likewise" },
+	{ "device", 0, "KIND=ID|PATH", option_as_another, JOB(devices.devices),
+	  IN_BUILD | IN_DEVICE_TEST | NEEDS_BERTH, "a particular device" },
+	{ "xclbin", 0, "FILE", option_as_another, JOB(devices.xclbins),
+	  IN_DEVICE_TEST | NEEDS_BERTH | PATH_VALUE, "refuse to start unless it fits the FPGA" },
+	{ "annotation", 0, "KEY=VALUE", option_as_annotation, JOB(devices.annotations), NEEDS_BERTH,
 	  "for the site's OCI hooks" },
-	{ "memory", 0, FOR_RUN | FOR_BUILD, "SIZE", as_size, AT(memory_bytes),
+	{ "memory", 0, "SIZE", option_as_size, JOB(limits.memory_bytes), IN_BUILD | NOT_QUEUED,
 	  "kill the job above this, as in 4G" },
-	{ "cpus", 0, FOR_RUN | FOR_BUILD, "N", as_count, AT(cpus),
+	{ "cpus", 0, "N", option_as_count, JOB(limits.cpus), IN_BUILD | NOT_QUEUED,
 	  "hold it to this many CPUs" },
-	{ "time", 0, FOR_RUN | FOR_TEST, "TIME", as_duration, AT(seconds),
+	{ "time", 0, "TIME", option_as_duration, JOB(limits.time), IN_DEVICE_TEST | NOT_QUEUED,
 	  "send TERM after this, as in 90s, 2h, 1:30:00" },
-	{ "grace", 0, FOR_RUN | FOR_STOP, "TIME", as_duration, AT(grace_seconds),
+	{ "grace", 0, "TIME", option_as_duration, JOB(limits.grace), 0,
 	  "from TERM to KILL; default: 30s" },
-	{ "unshare", 0, FOR_RUN, "LIST", as_namespaces, AT(namespaces),
+	{ "unshare", 0, "LIST", option_as_namespaces, JOB(namespaces), NEEDS_BERTH,
 	  "further namespaces: pid,net,ipc,uts" },
-	{ "read-only", 0, FOR_RUN, NULL, as_switch, AT(read_only),
+	{ "read-only", 0, NULL, option_as_switch, JOB(root.read_only), 0,
 	  "no writable root" },
-	{ "keep", 0, FOR_RUN, "DIR", as_text, AT(keep),
+	{ "keep", 0, "DIR", option_as_text, JOB(results.keep), NEEDS_BERTH | PATH_VALUE,
 	  "keep all that the job writes to its root and home, in DIR" },
-	{ "no-keep", 0, FOR_RUN, NULL, as_switch, AT(no_keep),
+	{ "no-keep", 0, NULL, option_as_switch, JOB(results.no_keep), 0,
 	  "keep none of it" },
-	{ "root", 0, FOR_RUN, NULL, as_switch, AT(as_root),
+	{ "root", 0, NULL, option_as_switch, JOB(root.as_root), NEEDS_BERTH,
 	  "appear as root, to install packages" },
-	{ "save", 0, FOR_RUN, "FILE", as_text, AT(save),
+	{ "save", 0, "FILE", option_as_text, JOB(root.save), ONE_JOB_ONLY | NEEDS_BERTH,
 	  "keep the changed root as a new SIF" },
-	{ "overlay", 0, FOR_RUN, "PATH[:ro]", as_another, AT(overlays),
-	  "stack a directory or a squashfs on the image" },
-	{ "build-arg", 0, FOR_BUILD, "NAME=VALUE", as_another, AT(building.arguments),
-	  "the value of {{ NAME }} in the recipe" },
-	{ "build-arg-file", 0, FOR_BUILD, "FILE", as_another, AT(building.argument_files),
-	  "the same, for each line of FILE" },
-	{ "no-test", 0, FOR_BUILD, NULL, as_switch, AT(building.no_test),
-	  "do not run the recipe's %test" },
-	{ "use-entrypoint", 0, FOR_RUN, NULL, as_switch, AT(use_entrypoint),
+	{ "overlay", 0, "PATH[:ro]", option_as_another, JOB(root.overlays),
+	  NEEDS_BERTH | PATH_BEFORE_COLON, "stack a directory or a squashfs on the image" },
+	{ "use-entrypoint", 0, NULL, option_as_switch, JOB(command.use_entrypoint), 0,
 	  "hand the words after IMAGE to its entrypoint" },
-	{ "unpack", 0, FOR_RUN, NULL, as_switch, AT(unpack),
+	{ "unpack", 0, NULL, option_as_switch, JOB(image.unpack), NEEDS_BERTH,
 	  "unpack a SIF instead of mounting it" },
-	{ "pull", 0, FOR_RUN | FOR_BUILD, "WHEN", as_policy, AT(pull),
+	{ "pull", 0, "WHEN", option_as_policy, JOB(image.pull), IN_BUILD | NOT_QUEUED | NOT_WRAPPED,
 	  "ask the registry: missing, always or never" },
-	{ "name", 0, FOR_NAMED | FOR_SUBMIT, "NAME", as_text, AT(name),
-	  "the job's name" },
-	{ "detach", 'd', FOR_DETACH, NULL, as_switch, AT(detach),
-	  "go on in the background, and print the job's id" },
-	{ "log", 0, FOR_DETACH, "FILE", as_text, AT(log),
-	  "where its output then goes" },
-	{ "scheduler", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.scheduler),
-	  "slurm, pbs, openpbs, torque or kubernetes" },
-	{ "queue", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.queue),
-	  "the partition or queue" },
-	{ "account", 0, FOR_SUBMIT, "NAME", as_text, AT(queueing.account),
-	  "the account, or Kubernetes' namespace" },
-	{ "nodes", 0, FOR_SUBMIT, "N", as_count, AT(queueing.nodes),
-	  "run on this many nodes" },
-	{ "tasks", 0, FOR_SUBMIT, "N", as_count, AT(queueing.tasks),
-	  "start this many ranks; default: one a node" },
-	{ "mpi", 0, FOR_SUBMIT, "TYPE", as_text, AT(queueing.mpi),
-	  "for srun: pmi2 or pmix" },
-	{ "array", 0, FOR_SUBMIT, "INDICES", as_array, AT(queueing.array),
-	  "one job for each, as in 0-9 or 1-99:2%4" },
-	{ "native", 0, FOR_SUBMIT, "OPTION", as_another, AT(queueing.native),
-	  "one option of the scheduler's own" },
-	{ "direct", 0, FOR_SUBMIT, NULL, as_switch, AT(queueing.direct),
-	  "make the image the pod's own" },
-	{ "wait", 0, FOR_SUBMIT, NULL, as_switch, AT(queueing.wait),
-	  "wait for the job, and exit with its status" },
-	{ "output", 'o', FOR_PULL, "FILE", as_text, AT(output),
-	  "write the SIF here and not to the library" },
-	{ "output", 'o', FOR_WRAP, "DIR", as_text, AT(output),
-	  "write it below this directory" },
-	{ "platform", 0, FOR_RUN | FOR_BUILD | FOR_PULL | FOR_IMAGE, "OS/ARCH", as_platform, AT(platform),
-	  "choose among an image's platforms" },
-	{ "plain-http", 0, FOR_RUN | FOR_BUILD | FOR_PULL | FOR_IMAGE | FOR_PUSH, NULL, as_switch,
-	  AT(plain_http),
-	  "allow a registry that has no TLS" },
-	{ "all", 0, FOR_PRUNE, NULL, as_switch, AT(all),
-	  "also the library's images that have no name" },
-	{ "dry-run", 0, FOR_PRUNE | FOR_REMOVE, NULL, as_switch, AT(dry_run),
-	  "say what would be removed, and remove nothing" },
-	{ "force", 0, FOR_PRUNE | FOR_REMOVE, NULL, as_switch, AT(force),
-	  "even what a queued job, a module or a kernel needs" },
-	{ "add", 0, FOR_PUBLISH, NULL, as_switch, AT(publishing.add),
-	  "publish the newest version's files together with SOURCE" },
-	{ "force", 0, FOR_PUBLISH, NULL, as_switch, AT(force),
-	  "even if most files of the newest version are gone" },
-	{ "force", 0, FOR_RETIRE, NULL, as_switch, AT(force),
-	  "delete even if a running job has named the version" },
-	{ "version", 0, FOR_PUBLISH, "VERSION", as_text, AT(publishing.version),
-	  "its name; default: the next number" },
-	{ "description", 0, FOR_PUBLISH, "TEXT", as_text, AT(publishing.description),
-	  "what it is" },
-	{ "license", 0, FOR_PUBLISH, "TEXT", as_text, AT(publishing.license),
-	  "on what terms it may be used" },
-	{ "licence", 0, FOR_PUBLISH, "TEXT", as_text, AT(publishing.license),
-	  "the same" },
-	{ "group", 0, FOR_PUBLISH, "GROUP", as_text, AT(publishing.group),
-	  "let only this group read it; or none" },
-	{ "pack", 0, FOR_PUBLISH, NULL, as_switch, AT(publishing.pack),
-	  "store it as one squashfs" },
-	{ "delete", 0, FOR_RETIRE, NULL, as_switch, AT(publishing.delete_data),
-	  "delete the data of a version that is retired" },
-	{ "restore", 0, FOR_RETIRE, NULL, as_switch, AT(publishing.restore),
-	  "offer a retired version again" },
-	{ "apparmor-profile", 0, FOR_DOCTOR, NULL, as_switch, AT(apparmor),
-	  "only print the profile for this installation" },
-	{ "report", 0, FOR_RUN, "FILE", as_text, AT(report),
+	{ "report", 0, "FILE", option_as_text, JOB(results.report), NEEDS_BERTH | PATH_VALUE,
 	  "write what happened, as JSON" },
-	{ "dry-run", 0, FOR_RUN, NULL, as_switch, AT(dry_run),
+	{ "dry-run", 0, NULL, option_as_switch, JOB(dry_run), NOT_QUEUED | ONE_JOB_ONLY,
 	  "print what would be done, and start nothing" },
-	{ "show-secrets", 0, FOR_RUN, NULL, as_switch, AT(show_secrets),
+	{ "show-secrets", 0, NULL, option_as_switch, JOB(show_secrets), NOT_QUEUED,
 	  "put values that may be secret in plans, labels and scripts" },
-	{ "json", 0, FOR_ALL, NULL, as_switch, AT(json),
+	{ 0 },
+};
+
+static const struct option image_options[] = {
+	{ "platform", 0, "OS/ARCH", option_as_platform, IMAGE(platform), 0,
+	  "choose among an image's platforms" },
+	{ "plain-http", 0, NULL, option_as_switch, IMAGE(plain_http), 0,
+	  "allow a registry that has no TLS" },
+	{ 0 },
+};
+
+static const struct option name_options[] = {
+	{ "name", 0, "NAME", option_as_text, JOB(name), NOT_QUEUED,
+	  "the job's name" },
+	{ 0 },
+};
+
+static const struct option detach_options[] = {
+	{ "detach", 'd', NULL, option_as_switch, AT(run.detach.is_detached), 0,
+	  "go on in the background, and print the job's id" },
+	{ "log", 0, "FILE", option_as_text, AT(run.detach.log), 0,
+	  "where its output then goes" },
+	{ 0 },
+};
+
+static const struct option queue_options[] = {
+	{ "scheduler", 0, "NAME", option_as_text, AT(submit.queue.scheduler), 0,
+	  "slurm, pbs, openpbs, torque or kubernetes" },
+	{ "queue", 0, "NAME", option_as_text, AT(submit.queue.queue), 0,
+	  "the partition or queue" },
+	{ "account", 0, "NAME", option_as_text, AT(submit.queue.account), 0,
+	  "the account, or Kubernetes' namespace" },
+	{ "nodes", 0, "N", option_as_count, AT(submit.queue.nodes), 0,
+	  "run on this many nodes" },
+	{ "tasks", 0, "N", option_as_count, AT(submit.queue.tasks), 0,
+	  "start this many ranks; default: one a node" },
+	{ "mpi", 0, "TYPE", option_as_text, AT(submit.queue.mpi), 0,
+	  "for srun: pmi2 or pmix" },
+	{ "array", 0, "INDICES", option_as_array, AT(submit.queue.array), 0,
+	  "one job for each, as in 0-9 or 1-99:2%4" },
+	{ "native", 0, "OPTION", option_as_another, AT(submit.queue.native), 0,
+	  "one option of the scheduler's own" },
+	{ "direct", 0, NULL, option_as_switch, AT(submit.queue.direct), 0,
+	  "make the image the pod's own" },
+	{ "wait", 0, NULL, option_as_switch, AT(submit.queue.wait), 0,
+	  "wait for the job, and exit with its status" },
+	{ 0 },
+};
+
+static const struct option wrapper_options[] = {
+	{ "output", 'o', "DIR", option_as_text, AT(wrapper.output), NOT_WRAPPED,
+	  "write it below this directory" },
+	{ 0 },
+};
+
+static const struct option build_options[] = {
+	{ "build-arg", 0, "NAME=VALUE", option_as_another, AT(build.arguments), 0,
+	  "the value of {{ NAME }} in the recipe" },
+	{ "build-arg-file", 0, "FILE", option_as_another, AT(build.argument_files), 0,
+	  "the same, for each line of FILE" },
+	{ "no-test", 0, NULL, option_as_switch, AT(build.no_test), 0,
+	  "do not run the recipe's %test" },
+	{ 0 },
+};
+
+static const struct option exec_options[] = {
+	{ "workdir", 'w', "DIR", option_as_text, AT(exec.workdir), 0,
+	  "the job's directory; default: the current one" },
+	{ "env", 'e', "NAME[=VALUE]", option_as_variable, AT(exec.env), 0,
+	  "set a variable, or pass the host's on" },
+	{ 0 },
+};
+
+static const struct option stop_options[] = {
+	{ "grace", 0, "TIME", option_as_duration, AT(stop.grace), 0,
+	  "from TERM to KILL; default: 30s" },
+	{ 0 },
+};
+
+static const struct option pull_options[] = {
+	{ "output", 'o', "FILE", option_as_text, AT(store.output), 0,
+	  "write the SIF here and not to the library" },
+	{ 0 },
+};
+
+static const struct option push_options[] = {
+	{ "plain-http", 0, NULL, option_as_switch, AT(store.image.plain_http), 0,
+	  "allow a registry that has no TLS" },
+	{ 0 },
+};
+
+static const struct option removal_options[] = {
+	{ "dry-run", 0, NULL, option_as_switch, AT(store.dry_run), 0,
+	  "say what would be removed, and remove nothing" },
+	{ "force", 0, NULL, option_as_switch, AT(store.force), 0,
+	  "even what a queued job, a module or a kernel needs" },
+	{ 0 },
+};
+
+static const struct option prune_options[] = {
+	{ "all", 0, NULL, option_as_switch, AT(store.all), 0,
+	  "also the library's images that have no name" },
+	{ 0 },
+};
+
+static const struct option publish_options[] = {
+	{ "add", 0, NULL, option_as_switch, AT(dataset.add), 0,
+	  "publish the newest version's files together with SOURCE" },
+	{ "force", 0, NULL, option_as_switch, AT(dataset.force), 0,
+	  "even if most files of the newest version are gone" },
+	{ "version", 0, "VERSION", option_as_text, AT(dataset.version), 0,
+	  "its name; default: the next number" },
+	{ "description", 0, "TEXT", option_as_text, AT(dataset.description), 0,
+	  "what it is" },
+	{ "license", 0, "TEXT", option_as_text, AT(dataset.license), 0,
+	  "on what terms it may be used" },
+	{ "licence", 0, "TEXT", option_as_text, AT(dataset.license), 0,
+	  "the same" },
+	{ "group", 0, "GROUP", option_as_text, AT(dataset.group), 0,
+	  "let only this group read it; or none" },
+	{ "pack", 0, NULL, option_as_switch, AT(dataset.pack), 0,
+	  "store it as one squashfs" },
+	{ 0 },
+};
+
+static const struct option retire_options[] = {
+	{ "force", 0, NULL, option_as_switch, AT(dataset.force), 0,
+	  "delete even if a running job has named the version" },
+	{ "delete", 0, NULL, option_as_switch, AT(dataset.delete_data), 0,
+	  "delete the data of a version that is retired" },
+	{ "restore", 0, NULL, option_as_switch, AT(dataset.restore), 0,
+	  "offer a retired version again" },
+	{ 0 },
+};
+
+static const struct option doctor_options[] = {
+	{ "apparmor-profile", 0, NULL, option_as_switch, AT(doctor.apparmor_profile), 0,
+	  "only print the profile for this installation" },
+	{ 0 },
+};
+
+const struct option common_options[] = {
+	{ "json", 0, NULL, option_as_switch, AT(common.json), NOT_QUEUED | NOT_WRAPPED,
 	  "print any result as JSON" },
-	{ "quiet", 'q', FOR_ALL, NULL, as_switch, AT(quiet),
+	{ "quiet", 'q', NULL, option_as_switch, AT(common.quiet), NOT_WRAPPED,
 	  "say only why something failed" },
-	{ "verbose", 'v', FOR_ALL, NULL, as_switch, AT(verbose),
+	{ "verbose", 'v', NULL, option_as_switch, AT(common.verbose), NOT_WRAPPED,
 	  "say more" },
-	{ "help", 'h', FOR_ALL, NULL, as_switch, AT(help),
+	{ "help", 'h', NULL, option_as_switch, AT(common.help), 0,
 	  "print this" },
 	{ 0 },
 };
+
+#define JOB_AT(job, flag) \
+	{ job_options, AT(job), .required_flag = (flag) }, { image_options, .offset = AT(job.image) }
+
+const struct syntax plain_syntax = { 0 };
+const struct syntax run_syntax = {
+	{ JOB_AT(run.job, 0), { name_options, .offset = AT(run.job) }, { .table = detach_options } },
+	.last_operand = 1 };
+const struct syntax shell_syntax = {
+	{ JOB_AT(run.job, 0), { name_options, .offset = AT(run.job) } },
+	.last_operand = 1 };
+const struct syntax submit_syntax = {
+	{ JOB_AT(submit.job, 0), { name_options, .offset = AT(submit.job) },
+	  { queue_options, .added_flags = NOT_QUEUED } },
+	.last_operand = 1, .hints_at_schedulers = true };
+const struct syntax wrapper_syntax = {
+	{ JOB_AT(wrapper.job, 0), { .table = wrapper_options } },
+	.last_operand = 2 };
+const struct syntax build_syntax = {
+	.sets = { JOB_AT(build.job, IN_BUILD), { .table = build_options } } };
+const struct syntax device_test_syntax = {
+	.sets = { { job_options, AT(device_test), .required_flag = IN_DEVICE_TEST } } };
+const struct syntax exec_syntax = { { { .table = exec_options } }, .last_operand = 1 };
+const struct syntax stop_syntax = { .sets = { { .table = stop_options } } };
+const struct syntax pull_syntax = {
+	.sets = { { .table = pull_options }, { image_options, .offset = AT(store.image) } } };
+const struct syntax push_syntax = { .sets = { { .table = push_options } } };
+const struct syntax image_syntax = { .sets = { { image_options, .offset = AT(store.image) } } };
+const struct syntax remove_syntax = {
+	.sets = { { image_options, .offset = AT(store.image) }, { .table = removal_options } } };
+const struct syntax prune_syntax = {
+	.sets = { { .table = prune_options }, { .table = removal_options } } };
+const struct syntax publish_syntax = { .sets = { { .table = publish_options } } };
+const struct syntax retire_syntax = { .sets = { { .table = retire_options } } };
+const struct syntax doctor_syntax = { .sets = { { .table = doctor_options } } };
 /* clang-format on */

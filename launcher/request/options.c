@@ -3,39 +3,73 @@
 #include <stdio.h>
 
 #include "launcher/request/option_hints.h"
+#include "runtime/base/path.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
-static const struct option *find(int command, const char *name, char letter)
+struct parser {
+	const struct syntax *syntax;
+	struct options options;
+	char *const *next;
+	struct command_line *line;
+};
+
+static void add_set(struct options *options, const struct option_set *set)
 {
-	for (const struct option *option = options; option->name; option++)
-		if ((option->commands & command) &&
-		    (name ? equal(option->name, name) : option->letter == letter))
+	for (const struct option *row = set->table; row->name; row++) {
+		struct option option = *row;
+
+		option.field += set->offset;
+		option.flags |= set->added_flags;
+		if (!set->required_flag || (row->flags & set->required_flag))
+			list_add(options, option);
+	}
+}
+
+struct options options_of(const struct syntax *syntax)
+{
+	struct options options = { 0 };
+
+	for (const struct option_set *set = syntax->sets; set->table; set++)
+		add_set(&options, set);
+	add_set(&options, &(struct option_set){ .table = common_options });
+	return options;
+}
+
+const struct option *option_find(const struct options *options, const char *spelling)
+{
+	const char *name = after(spelling, "--");
+
+	list_each (option, options)
+		if (name ? equal(option->name, name)
+			 : strlen(spelling) == 2 && option->letter == spelling[1])
 			return option;
 	return NULL;
 }
 
-const struct option *option_find(int command, const char *spelling)
+bool options_have_ended(const struct syntax *syntax, size_t operands)
 {
-	if (after(spelling, "--"))
-		return find(command, spelling + 2, 0);
-	return strlen(spelling) == 2 ? find(command, NULL, spelling[1]) : NULL;
+	return syntax->last_operand && operands >= syntax->last_operand;
 }
 
-bool options_have_ended(int command, size_t operands)
+void options_print_help(const struct syntax *syntax)
 {
-	return (command & (FOR_RUN | FOR_EXEC)) && operands > (command & FOR_WRAP ? 1 : 0);
+	const struct options options = options_of(syntax);
+
+	list_each (option, &options)
+		printf("  %-4s%-27s%s\n", option->letter ? format("-%c,", option->letter) : "",
+		       format("--%s %s", option->name, option->argument ? option->argument : ""),
+		       option->help);
 }
 
-static int refuse(int command, const char *spelling, struct error *err)
+static int refuse(const struct parser *self, const char *spelling, struct error *err)
 {
-	const char *advice =
-		(command & FOR_SUBMIT ? option_hint_for_submit : option_hint_for)(spelling);
+	const char *advice = self->syntax->hints_at_schedulers ? option_hint_for_submit(spelling)
+							       : option_hint_for(spelling);
 	struct words names = { 0 };
 
-	for (const struct option *option = options; option->name; option++)
-		if (option->commands & command)
-			list_add(&names, format("--%s", option->name));
+	list_each (option, &self->options)
+		list_add(&names, format("--%s", option->name));
 
 	const char *nearest = text_nearest(spelling, &names);
 
@@ -44,78 +78,107 @@ static int refuse(int command, const char *spelling, struct error *err)
 	return fail(err, "unknown option %s; %s", spelling, advice);
 }
 
-/* attached is what follows the option in its own word, or NULL. */
-static int apply(const struct option *option, const char *attached, char *const **next,
-		 struct request *request, struct error *err)
+/* attached is the text that follows the option in the same word, or NULL. */
+static int apply(struct parser *self, const struct option *option, const char *attached,
+		 struct error *err)
 {
 	const char *value = attached;
 
 	if (!option->argument && attached)
 		return fail(err, "--%s takes no value", option->name);
-	if (option->argument && !value && **next)
-		value = *(*next)++;
+	if (option->argument && !value && *self->next)
+		value = *self->next++;
 	if (option->argument && (!value || !*value))
 		return fail(err, "--%s needs a value: %s", option->name, option->argument);
-	if (option->parse(value, (char *)request + option->field, err) < 0)
+	if (option->parse(value, (char *)&self->line->options + option->field, err) < 0)
 		return fail_within(err, "--%s", option->name);
-	list_add(&request->typed, { option, value });
+	list_add(&self->line->typed, { option, value });
 	return 0;
 }
 
-static int parse_long(int command, const char *word, char *const **next, struct request *request,
-		      struct error *err)
+static int parse_long(struct parser *self, const char *word, struct error *err)
 {
 	const char *sign = strchr(word, '='), *spelling = text_before(word, "=");
-	const struct option *option = find(command, spelling + 2, 0);
+	const struct option *option = option_find(&self->options, spelling);
 
-	return option ? apply(option, sign ? sign + 1 : NULL, next, request, err)
-		      : refuse(command, spelling, err);
+	return option ? apply(self, option, sign ? sign + 1 : NULL, err)
+		      : refuse(self, spelling, err);
 }
 
-static int parse_letters(int command, const char *word, char *const **next, struct request *request,
-			 struct error *err)
+static int parse_letters(struct parser *self, const char *word, struct error *err)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
-		const struct option *option = find(command, NULL, *letter);
+		const char *spelling = format("-%c", *letter);
+		const struct option *option = option_find(&self->options, spelling);
 
 		if (!option)
-			return refuse(command, format("-%c", *letter), err);
+			return refuse(self, spelling, err);
 		if (option->argument)
-			return apply(option, letter[1] ? letter + 1 : NULL, next, request, err);
-		if (apply(option, NULL, next, request, err) < 0)
+			return apply(self, option, letter[1] ? letter + 1 : NULL, err);
+		if (apply(self, option, NULL, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int options_parse(int command, char *const *arguments, struct request *request,
-		  struct words *operands, struct error *err)
+int options_parse(const struct syntax *syntax, char *const *arguments, struct command_line *line,
+		  struct error *err)
 {
+	struct parser self = { syntax, options_of(syntax), arguments, line };
 	bool options_ended = false;
 
-	for (char *const *next = arguments; *next;) {
-		const char *word = *next++;
+	/* An initialiser would zero only the first member of the union. */
+	memset(line, 0, sizeof *line);
+	while (*self.next) {
+		const char *word = *self.next++;
 
 		if (options_ended || word[0] != '-' || !word[1]) {
-			list_add(operands, word);
-			options_ended |= options_have_ended(command, operands->count);
+			list_add(&line->operands, word);
+			options_ended |= options_have_ended(syntax, line->operands.count);
 		} else if (equal(word, "--")) {
 			options_ended = true;
-		} else if ((word[1] == '-' ? parse_long : parse_letters)(command, word, &next,
-									 request, err) < 0) {
+		} else if ((word[1] == '-' ? parse_long : parse_letters)(&self, word, err) < 0) {
 			return -1;
 		}
 	}
 	return 0;
 }
 
-void options_print_help(int command)
+const struct option *options_first_with(const struct typed_options *typed, int flags)
 {
-	for (const struct option *option = options; option->name; option++)
-		if (option->commands & command)
-			printf("  %-4s%-27s%s\n",
-			       option->letter ? format("-%c,", option->letter) : "",
-			       format("--%s %s", option->name,
-				      option->argument ? option->argument : ""),
-			       option->help);
+	list_each (each, typed)
+		if (each->option->flags & flags)
+			return each->option;
+	return NULL;
+}
+
+static const char *with_absolute_path(const char *value, int flags)
+{
+	if (!(flags & (PATH_VALUE | PATH_BEFORE_COLON)) || *value == '/')
+		return value;
+
+	size_t length = flags & PATH_BEFORE_COLON ? strcspn(value, ":") : strlen(value);
+	const char *path = path_absolute(text_span(value, length));
+
+	return format("%s%s", flags & COLON_IS_ESCAPED ? text_replace(path, ":", "\\:") : path,
+		      value + length);
+}
+
+struct typed_options options_with_absolute_paths(const struct typed_options *typed)
+{
+	struct typed_options copy = { 0 };
+
+	list_each (each, typed)
+		list_add(&copy,
+			 { each->option, with_absolute_path(each->value, each->option->flags) });
+	return copy;
+}
+
+void options_write(const struct typed_options *typed, int left_out_flags, struct words *words)
+{
+	list_each (each, typed)
+		if (!(each->option->flags & left_out_flags))
+			list_add(words, each->value
+						? format("--%s=%s", each->option->name, each->value)
+						: format("--%s", each->option->name));
 }

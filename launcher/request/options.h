@@ -1,53 +1,38 @@
-/* Options as tables, from which both the parser and --help work. */
+/* Parses the words after a verb, and writes a job's options out again for another berth. */
 #pragma once
 
-#include "launcher/request/request.h"
-#include "runtime/base/error.h"
+#include "launcher/request/option_table.h"
+#include "launcher/request/verb_options.h"
 
-/* The commands that take an option. */
-enum {
-	FOR_RUN = 1,
-	FOR_PULL = 2,
-	FOR_IMAGE = 4,
-	FOR_PRUNE = 8,
-	FOR_TEST = 16,
-	FOR_LIST = 32,
-	FOR_SUBMIT = 64,
-	FOR_PUBLISH = 128,
-	FOR_RETIRE = 256,
-	FOR_DOCTOR = 512,
-	FOR_NAMED = 1024,
-	FOR_DETACH = 2048,
-	FOR_EXEC = 4096,
-	FOR_STOP = 8192,
-	FOR_WRAP = 16384,
-	FOR_BUILD = 32768,
-	FOR_PUSH = 65536,
-	FOR_REMOVE = 131072,
-	FOR_ALL = -1
+struct options LIST_OF(struct option);
+
+struct typed_option {
+	const struct option *option;
+	const char *value; /* NULL for a switch */
 };
 
-struct option {
-	const char *name;
-	char letter;
-	int commands;
-	const char *argument; /* NULL for a switch */
-	int (*parse)(const char *text, void *field, struct error *err);
-	size_t field; /* in struct request */
-	const char *help;
+struct typed_options LIST_OF(struct typed_option);
+
+struct command_line {
+	struct verb_options options;
+	struct typed_options typed; /* the same options as they were typed, in their order */
+	struct words operands;
 };
 
-/* Ends with a row that has no name. */
-extern const struct option options[];
+/* Lists the options of a verb. Each field is then an offset into struct verb_options. */
+struct options options_of(const struct syntax *syntax);
+/* Looks for --NAME or -LETTER. Returns NULL if there is no such option. */
+const struct option *option_find(const struct options *options, const char *spelling);
+bool options_have_ended(const struct syntax *syntax, size_t operands);
+void options_print_help(const struct syntax *syntax);
 
-/*
- * Fills in request, and puts the other words in operands. For a job, options end at the first of
- * those. Abbreviations are refused, as a later option could make one ambiguous.
- */
-int options_parse(int command, char *const *arguments, struct request *request,
-		  struct words *operands, struct error *err);
-/* By --NAME or -LETTER; NULL if the command has none such. */
-const struct option *option_find(int command, const char *spelling);
-/* A job's options end at its image. */
-bool options_have_ended(int command, size_t operands);
-void options_print_help(int command);
+/* Abbreviations are refused, because a later option could make one ambiguous. */
+int options_parse(const struct syntax *syntax, char *const *arguments, struct command_line *line,
+		  struct error *err);
+
+/* Returns the first option that has one of these flags, or NULL. */
+const struct option *options_first_with(const struct typed_options *typed, int flags);
+/* Returns a copy whose paths on the host hold in any directory. */
+struct typed_options options_with_absolute_paths(const struct typed_options *typed);
+/* Appends one word for each option that has none of these flags. */
+void options_write(const struct typed_options *typed, int left_out_flags, struct words *words);

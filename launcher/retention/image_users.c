@@ -3,8 +3,6 @@
 #include <glob.h>
 #include <sys/file.h>
 
-#include "images/index/name.h"
-#include "images/index/places.h"
 #include "launcher/wrapping/wrapping.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launcher/request/config.h"
+#include "launcher/request/user.h"
 #include "launcher/submit/submission.h"
 
 /* It counts for as long as this process lives, and then if it has been filled in. */

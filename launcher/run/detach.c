@@ -5,7 +5,6 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/path.h"
-#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
@@ -16,35 +15,25 @@ void detach_prepare(void)
 	descriptors_close_from(STDERR_FILENO + 1);
 }
 
-/* Returns berth's exit status. */
-static int await_start(const struct planner *planner, pid_t child, const char *log, int reading)
+/* errors is the job's standard error, open for reading. */
+static void await_start(const struct detached_job *detached, int job_state, int errors,
+			bool log_is_ours)
 {
-	struct job_state job = { child, -1, .fd = planner->job_state };
+	struct job_state state = { detached->pid, -1, .fd = job_state };
 	struct bytes said;
 	int status = 0;
 
-	for (bool ended = false; job_state_refresh(&job), !job_state_get(&job, "ready");
+	for (bool ended = false; job_state_refresh(&state), !job_state_get(&state, "ready");
 	     clock_sleep(0.001)) {
 		if (ended) {
-			if (read_to_end(reading, MIB, &said) == 0)
+			if (read_to_end(errors, MIB, &said) == 0)
 				write_all(STDERR_FILENO, said.data, said.size);
-			if (!planner->request.log)
-				unlink(log);
-			return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
+			if (log_is_ours)
+				unlink(detached->log);
+			_exit(WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED);
 		}
-		ended = waitpid(child, &status, WNOHANG) != 0;
+		ended = waitpid(detached->pid, &status, WNOHANG) != 0;
 	}
-	if (planner->request.rules)
-		return planner->request.rules->announce(planner, child);
-	if (planner->request.json)
-		json_print(json_permanent(json_pack("{ss ss? si so}", "id", planner->job_id, "name",
-						    planner->request.name, "pid", child, "output",
-						    json_from_text(log))));
-	else
-		puts(planner->job_id);
-	if (isatty(STDERR_FILENO))
-		say("its output goes to %s", log);
-	return fflush(stdout) == 0 ? 0 : STATUS_FAILED;
 }
 
 /* If the shell variable after --log was unset, the image has become the log file. */
@@ -58,24 +47,23 @@ static bool holds_binary_data(const char *path)
 	       (head.form == TEXT_BINARY || head.form == TEXT_UTF16);
 }
 
-int detach_fork(const struct planner *planner, struct error *err)
+int detach_fork(const struct planned_job *job, struct detached_job *detached, struct error *err)
 {
-	const struct request *request = &planner->request;
-	const char *log =
-		request->log
-			? path_absolute(request->log)
-			: path_join(planner->workdir,
-				    format("%s-%s.out", request->name ? request->name : "berth",
-					   planner->job_id));
+	const struct detach_options *asked = &job->request->detach;
+	const char *name = job->request->options.name;
+	const char *log = asked->log
+				  ? path_absolute(asked->log)
+				  : path_join(job->project.workdir,
+					      format("%s-%s.out", name ? name : "berth", job->id));
 
-	if (request->log && holds_binary_data(log))
+	if (asked->log && holds_binary_data(log))
 		return fail(err,
 			    "--log %s: it exists and is not text, so it is left as it is; name "
 			    "another file, and check that a FILE follows --log",
-			    request->log);
+			    asked->log);
 
 	auto_close int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-	const char *error_log = request->error_log ? request->error_log : log;
+	const char *error_log = asked->error_log ? asked->error_log : log;
 	auto_close int errors = open(error_log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
 	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
@@ -90,11 +78,14 @@ int detach_fork(const struct planner *planner, struct error *err)
 
 	pid_t child = fork();
 
-	if (child > 0)
-		_exit(await_start(planner, child, log, reading));
+	*detached = (struct detached_job){ job->id, name, log, child };
+	if (child > 0) {
+		await_start(detached, job->plan.job_state, reading, !asked->log);
+		return 0;
+	}
 	if (child < 0 || setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
 	    dup2(output, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0)
 		return fail_errno(err, "go on in the background");
-	job_state_add(planner->job_state, "pid", format("%d", getpid()));
+	job_state_add(job->plan.job_state, "pid", format("%d", getpid()));
 	return 0;
 }

@@ -3,11 +3,15 @@
 
 #include "launcher/planning/planner.h"
 
-/* First of all: a descriptor that the caller waits on, such as a pipe, must not stay open in the
- * job. */
+struct detached_job {
+	const char *id, *name, *log;
+	pid_t pid;
+};
+
+/* Call this first. A descriptor that the caller waits on, such as a pipe, must not stay open. */
 void detach_prepare(void);
 /*
- * Forks, and returns 0 in the process that is to run the job. The caller's own ends when the
- * command has started, or with the status and the words of its failure.
+ * Forks. In the process that is to run the job, detached->pid is 0. The parent returns once the
+ * command has started; if it could not start, the parent prints why and exits with the status.
  */
-int detach_fork(const struct planner *planner, struct error *err);
+int detach_fork(const struct planned_job *job, struct detached_job *detached, struct error *err);

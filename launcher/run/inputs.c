@@ -2,19 +2,19 @@
 
 #include "runtime/base/text.h"
 
-void inputs_settle(const struct planner *planner, const struct dataset_watch *watch,
-		   struct outcome *outcome)
+void inputs_check_after_job(const struct image *image, const char *cache,
+			    const struct dataset_watch *watch, struct outcome *outcome)
 {
 	struct words of_datasets = dataset_watch_finish(watch);
 
 	words_append(&outcome->input_errors, &of_datasets);
-	if (image_was_cleaned_away(&planner->image))
+	if (image_was_cleaned_away(image))
 		list_add(
 			&outcome->input_errors,
 			format("the image's files in %s were deleted under the job, so it may have "
 			       "missed some; run it again, and clean the cache only with berth "
 			       "image prune",
-			       planner->config.cache));
+			       cache));
 	if (outcome->input_errors.count && !outcome->exit_status)
 		outcome->exit_status = STATUS_FAILED;
 }

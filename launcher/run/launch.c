@@ -1,114 +1,137 @@
 #include "launcher/run/launch.h"
 
-#include <sched.h>
-#include <unistd.h>
+#include <signal.h>
 
+#include "launcher/datasets/watch.h"
 #include "launcher/devices/sampling.h"
 #include "launcher/image/image.h"
 #include "launcher/run/inputs.h"
 #include "runtime/base/say.h"
-#include "runtime/base/text.h"
+#include "runtime/base/scope.h"
 
-static int take_operands(struct request *request, const struct words *operands, struct error *err)
+struct launch *launch_create(const struct request *request, const struct context *context,
+			     const struct personality *personality)
 {
-	const char *image = operands->items[0];
-	size_t first =
-		operands->count > 1 && equal(operands->items[1], "--") && !request->rules ? 2 : 1;
+	struct launch *launch = allocate_permanent(sizeof *launch);
 
-	list_add(&request->images, image);
-	for (size_t i = first; i < operands->count; i++)
-		list_add(&request->command, operands->items[i]);
-	if (request->rules)
-		return 0;
-	if (request->verbose && text_matches(image, "*:/*") &&
-	    !text_matches(image, "*://* oci*:* docker-archive:*"))
-		return fail(err, "-v means verbose; berth's form is --bind %s", image);
-	if (request->command.count && *request->command.items[0] == '-' && !request->use_entrypoint)
-		return fail(err,
-			    "%s follows the image, where the command is expected; put berth's "
-			    "options before "
-			    "the image, or hand it to the image's entrypoint with --use-entrypoint",
-			    request->command.items[0]);
-	return 0;
+	*launch = (struct launch){
+		.inputs = { .request = request, .context = context, .personality = personality },
+		.image.fd = -1,
+		.job = { .request = request, .context = context },
+		.scratch = SCRATCH_NONE,
+		.outcome.exit_status = STATUS_FAILED,
+	};
+	return launch;
 }
 
-int launch_begin(struct planner *planner, const struct words *operands, struct error *err)
-{
-	const char *start = planner->request.start_directory;
-
-	planner->user = user_find();
-	if (take_operands(&planner->request, operands, err) < 0)
-		return -1;
-	if (start && chdir(start) < 0)
-		return fail_errno(err, "--chdir %s", start);
-	return config_load(&planner->user, &planner->config, err);
-}
-
-/* Returns whether the request was changed to do without what the host refused. */
-static bool give_way(struct request *request, enum refusal refusal, const struct error *err)
+/* Returns whether another attempt is worth making. */
+static bool note_refusal(enum refusal refusal, const struct error *err, struct refusals *refused)
 {
 	if (refusal == REFUSED_FUSE) {
 		say_detail("%s; unpacking it instead", err->text);
-		request->fuse_refused = true;
+		refused->fuse = true;
 	} else if (refusal == REFUSED_PROC) {
 		say("%s; this host refuses a new /proc, so the job stays in its PID namespace",
 		    err->text);
-		request->namespaces &= ~CLONE_NEWPID;
+		refused->new_proc = true;
 	}
 	return refusal != REFUSED_NOTHING;
 }
 
-int launch_plan(struct planner *planner, struct error *err)
+/* An image that is held already is given up only if it is a file that cannot be mounted. */
+static int hold_image(const struct plan_inputs *inputs, struct image *image, struct error *err)
 {
+	const struct request *request = inputs->request;
+
+	if (image->path && !(image->is_file && inputs->refused.fuse))
+		return 0;
+
+	struct image_request wanted = image_request_for(request->image, &request->options.image,
+							&inputs->context->config);
+
+	wanted.unpack |= inputs->refused.fuse;
+	wanted.refresh &= !image->path;
+	wanted.needs_digest = request->options.results.report;
+	close_fd(&image->fd);
+	return image_obtain(&wanted, image, err);
+}
+
+int launch_plan(struct launch *launch, struct error *err)
+{
+	enum refusal refusal;
+
 	do {
-		planner->refusal = REFUSED_NOTHING;
-		if (planner_start(planner, err) == 0 &&
-		    image_obtain(&planner->request, &planner->config, &planner->image, err) == 0 &&
-		    planner_finish(planner, err) == 0)
+		refusal = REFUSED_NOTHING;
+		job_devices_release(&launch->job.devices);
+		if (planner_start(&launch->inputs, &launch->job, err) == 0 &&
+		    hold_image(&launch->inputs, &launch->image, err) == 0 &&
+		    planner_finish(&launch->inputs, &launch->image, &launch->job, &refusal, err) ==
+			    0)
 			return 0;
-	} while (give_way(&planner->request, planner->refusal, err));
+	} while (note_refusal(refusal, err, &launch->inputs.refused));
 	return -1;
 }
 
-static int run_sampled(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
-		       struct error *err)
+static int run_sampled(struct launch *launch, struct error *err)
 {
+	struct planned_job *job = &launch->job;
 	struct sampling sampling;
 	const struct job_services services = {
-		.deadline_source = { allocation_ask_deadline, &planner->allocation },
-		.task = sampling_prepare(&sampling, &planner->devices,
-					 planner_hook_request(planner), planner->request.report,
-					 planner->plan.job_state),
+		.deadline_source = { allocation_ask_deadline, &launch->allocation },
+		.task = sampling_prepare(&sampling, &job->devices.chosen,
+					 hook_request(job->context, job->project.workdir),
+					 job->request->options.results.report, job->plan.job_state),
 		.helpers = &sampling.helpers,
 	};
 
-	/* On a busy node a hook that was dismissed may be slow to go. */
-	list_each (hook, &planner->hooks)
+	/* On a busy node, a hook that was told to end may still be there. */
+	list_each (hook, &job->devices.hooks)
 		if (hook->server && hook->server->process.pid > 0)
 			processes_add(&sampling.helpers, hook->server->process.pid);
 
-	int result = job_run(&planner->plan, &services, scratch, outcome, err);
+	int result = job_run(&job->plan, &services, &launch->scratch, &launch->outcome, err);
 
 	sampling_finish(&sampling);
-	leases_release(&planner->leases);
+	job_devices_release(&job->devices);
 	return result;
 }
 
-int launch_job(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
-	       struct error *err)
+int launch_run(struct launch *launch, struct error *err)
 {
-	struct dataset_watch watch =
-		dataset_watch_start(&planner->datasets, planner->request.datasets.count);
+	const struct planned_job *job = &launch->job;
+	const struct dataset_watch watch =
+		dataset_watch_start(&job->datasets.mounted, job->request->options.datasets.count);
 
-	while (run_sampled(planner, scratch, outcome, err) < 0) {
-		if (outcome->refusal || planner->plan.preflight)
-			scratch_finish_sweep(scratch);
-		scratch_release(scratch);
-		if (!give_way(&planner->request, outcome->refusal, err) ||
-		    launch_plan(planner, err) < 0)
+	launch->allocation = job->context->allocation;
+	while (run_sampled(launch, err) < 0) {
+		/* Only a process with one thread can start another job. */
+		if (launch->outcome.refusal || job->plan.preflight)
+			scratch_finish_sweep(&launch->scratch);
+		scratch_release(&launch->scratch);
+		if (!note_refusal(launch->outcome.refusal, err, &launch->inputs.refused) ||
+		    launch_plan(launch, err) < 0)
 			return -1;
 	}
-	if (!planner->plan.preflight)
-		inputs_settle(planner, &watch, outcome);
+	if (!job->plan.preflight)
+		inputs_check_after_job(&launch->image, job->context->config.cache, &watch,
+				       &launch->outcome);
 	return 0;
+}
+
+int launch_run_and_clean_up(struct launch *launch, struct error *err)
+{
+	sigset_t mask;
+
+	/* A job leaves all signals blocked, and the next job must not start so. */
+	sigprocmask(SIG_SETMASK, NULL, &mask);
+
+	int result = launch_run(launch, err);
+
+	if (result == 0) {
+		scratch_finish_sweep(&launch->scratch);
+		scratch_release(&launch->scratch);
+		close_fd(&launch->scratch.locked_dir.parent);
+	}
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return result;
 }

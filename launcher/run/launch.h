@@ -1,12 +1,36 @@
-/* The road from a request to a job that has ended, for every command that starts one. */
+/* Takes a request to a job that has ended. Every command that starts a job goes through here. */
 #pragma once
 
+#include "images/index/lookup.h"
+#include "launcher/planning/personality.h"
 #include "launcher/planning/planner.h"
+#include "launcher/request/context.h"
+#include "launcher/request/request.h"
+#include "launcher/schedulers/allocation.h"
+#include "runtime/job/job.h"
+#include "runtime/state/scratch.h"
 
-/* Takes IMAGE [COMMAND...] into the planner's request, and finds the user and the config. */
-int launch_begin(struct planner *planner, const struct words *operands, struct error *err);
-/* Fetches the image if need be. */
-int launch_plan(struct planner *planner, struct error *err);
-/* Plans again, without what the host refuses. After a failure the scratch is released. */
-int launch_job(struct planner *planner, struct scratch *scratch, struct outcome *outcome,
-	       struct error *err);
+struct launch {
+	struct plan_inputs inputs;
+	/* It is resolved once and held open. The caller may put an image here that it holds
+	 * already. */
+	struct image image;
+	struct planned_job job;
+	struct allocation
+		allocation; /* a copy, whose times follow the scheduler's while the job runs */
+	struct scratch scratch;
+	struct outcome outcome;
+};
+
+/* The result is permanent, as the scratch's sweeper may outlive the caller. */
+struct launch *launch_create(const struct request *request, const struct context *context,
+			     const struct personality *personality);
+/* Makes the plan, and fetches the image if need be. */
+int launch_plan(struct launch *launch, struct error *err);
+/*
+ * Runs the planned job. If the host refuses FUSE or a new /proc, it plans and tries again without
+ * that. After a success the caller releases the scratch.
+ */
+int launch_run(struct launch *launch, struct error *err);
+/* Likewise for a job whose files are not wanted. The caller can start another job afterwards. */
+int launch_run_and_clean_up(struct launch *launch, struct error *err);

@@ -1,7 +1,8 @@
 /* The places on the host that a run cannot do without. Listing them looks at none. */
 #pragma once
 
-#include "launcher/planning/planner.h"
+#include "launcher/request/config.h"
+#include "launcher/request/request.h"
 
 /* As far as they are known: ask again once the config is read. */
-struct words needed_paths(const struct planner *planner);
+struct words needed_paths(const struct request *request, const struct config *config);

@@ -1,17 +1,21 @@
-/* Finds out here, before the queue, what would stop the job at its start. */
+/* Finds out on this host, before the queue, what would stop a job at its start. */
 #pragma once
 
+#include "launcher/devices/needs.h"
 #include "launcher/planning/planner.h"
+#include "launcher/request/context.h"
+#include "launcher/request/request.h"
 
-/* Plans all that needs neither the image nor the node. The planner's request is changed for that.
- */
-int preflight_plan(struct planner *planner, struct error *err);
+/* Checks the files that the job will write, and plans all that needs neither the image nor the
+ * node. */
+int preflight_plan(const struct request *request, const struct context *context,
+		   struct planned_job *job, struct error *err);
 
 struct preflight {
-	int status;	    /* berth run's */
-	struct needs needs; /* also of files that are in the image */
+	int status;	    /* what berth run would exit with */
+	struct needs needs; /* these include the needs of files in the image */
 };
 
-/* Starts the job in image, up to the exec of its command. Fills in result also on failure. */
-int preflight_run(const struct planner *planner, const char *image, struct preflight *result,
-		  struct error *err);
+/* Starts the job up to the exec of its command. It fills in result also on failure. */
+int preflight_run(const struct request *request, const struct context *context,
+		  struct preflight *result, struct error *err);

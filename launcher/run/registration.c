@@ -1,6 +1,5 @@
 #include "launcher/run/registration.h"
 
-#include "launcher/reporting/documents.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
@@ -32,10 +31,10 @@ static int check_name(const char *name, const char *step, struct error *err)
 	return 0;
 }
 
-int registration_begin(struct planner *planner, struct error *err)
+int registration_begin(const struct request *request, const struct allocation *allocation,
+		       const char **job_id, int *job_state, struct error *err)
 {
-	const struct request *request = &planner->request;
-	const char *name = request->name, *started = format("%.6f", clock_unix()),
+	const char *name = request->options.name, *started = format("%.6f", clock_unix()),
 		   *pid = format("%d", getpid());
 
 	if (name && (strlen(name) > NAME_LENGTH_MAX ||
@@ -44,42 +43,42 @@ int registration_begin(struct planner *planner, struct error *err)
 			    "--name %s: use up to %d letters, digits and . _ -, starting with a "
 			    "letter or digit",
 			    name, NAME_LENGTH_MAX);
-	if (request->dry_run)
+	if (request->options.dry_run)
 		return 0;
 
 	auto_close int lock =
 		name ? socket_name_lock(format("berth/job-name/%u/%s", geteuid(), name)) : -1;
 
-	if (name && check_name(name, planner->allocation.step.name, err) < 0)
+	if (name && check_name(name, allocation->step.name, err) < 0)
 		return -1;
 
-	int job_state = planner->job_state = job_state_create();
+	*job_state = job_state_create();
 
 	/* Not its pid, which another job could get later. */
-	planner->job_id = format("%08x", (unsigned)(text_hash(pid, text_hash(started, 0)) >> 16));
-	job_state_add(job_state, "id", planner->job_id);
-	job_state_add(job_state, "name", name);
-	job_state_add(job_state, "started", started);
-	job_state_add(job_state, "image", document_image_reference(planner));
-	job_state_add(job_state, "step", planner->allocation.step.name);
-	job_state_add(job_state, "scheduler_job", planner->allocation.job_id);
-	job_state_add(job_state, "pid", pid);
+	*job_id = format("%08x", (unsigned)(text_hash(pid, text_hash(started, 0)) >> 16));
+	job_state_add(*job_state, "id", *job_id);
+	job_state_add(*job_state, "name", name);
+	job_state_add(*job_state, "started", started);
+	job_state_add(*job_state, "image", request_image_for_display(request));
+	job_state_add(*job_state, "step", allocation->step.name);
+	job_state_add(*job_state, "scheduler_job", allocation->job_id);
+	job_state_add(*job_state, "pid", pid);
 	return 0;
 }
 
-void registration_complete(const struct planner *planner)
+void registration_complete(const struct planned_job *job)
 {
-	const struct words command = plan_whole_command(&planner->plan);
+	const struct words command = plan_whole_command(&job->plan);
 
-	job_state_add(planner->job_state, "command",
-		      planner->request.is_shell ? "(a shell)" : text_shell_line(&command));
-	job_state_add(planner->job_state, "image_path", planner->image.record.reference);
-	job_state_add(planner->job_state, "home", planner->plan.identity.home);
-	list_each (word, &planner->image.record.entrypoint)
-		job_state_add(planner->job_state, "entrypoint", *word);
-	list_each (word, &planner->image.record.cmd)
-		job_state_add(planner->job_state, "cmd", *word);
-	list_each (device, &planner->devices)
-		job_state_add(planner->job_state, "device",
+	job_state_add(job->plan.job_state, "command",
+		      job->request->is_shell ? "(a shell)" : text_shell_line(&command));
+	job_state_add(job->plan.job_state, "image_path", job->image.record.reference);
+	job_state_add(job->plan.job_state, "home", job->plan.identity.home);
+	list_each (word, &job->image.record.entrypoint)
+		job_state_add(job->plan.job_state, "entrypoint", *word);
+	list_each (word, &job->image.record.cmd)
+		job_state_add(job->plan.job_state, "cmd", *word);
+	list_each (device, &job->devices.chosen)
+		job_state_add(job->plan.job_state, "device",
 			      device->hook ? device_name(device) : device->id);
 }

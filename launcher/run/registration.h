@@ -1,9 +1,13 @@
-/* Making a job known to berth ps, from before its image is fetched. */
+/* Makes a job known to berth ps, from before its image is fetched. */
 #pragma once
 
 #include "launcher/planning/planner.h"
+#include "launcher/request/request.h"
+#include "launcher/schedulers/allocation.h"
 
-/* Gives the planner its posting. Fails if the job's name is in use. */
-int registration_begin(struct planner *planner, struct error *err);
-/* What is known once it has been planned. */
-void registration_complete(const struct planner *planner);
+/* Gives the job an id and a job state, unless it is a dry run. Fails if the job's name is in use.
+ */
+int registration_begin(const struct request *request, const struct allocation *allocation,
+		       const char **job_id, int *job_state, struct error *err);
+/* Adds what is known once the job has been planned. */
+void registration_complete(const struct planned_job *job);

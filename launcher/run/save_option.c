@@ -15,42 +15,33 @@
 	"{.local/lib/python*/site-packages,.conda/envs,{mini,ana,micro}*,R/*,.julia/"              \
 	"packages,.cargo/bin,.npm-global,.gem,perl5}"
 
-int save_option_prepare(struct planner *planner, struct workspace *workspace, struct error *err)
+int save_option_prepare(const char *output, const struct context *context,
+			struct workspace *workspace, struct error *err)
 {
-	struct request *request = &planner->request;
-
-	*workspace = (struct workspace){ .locked_dir.fd = -1 };
-	if (!request->save)
-		return 0;
-	if (saving_check_output(request->save, false, err) < 0 ||
-	    workspace_create(planner, workspace, err) < 0)
+	if (saving_check_output(output, false, err) < 0 ||
+	    workspace_create(context, workspace, err) < 0)
 		return fail_within(err, "--save");
-	request->workspace = workspace->path;
 	return 0;
 }
 
 /* The label goes wherever the image goes, and any argument may be a password. */
-static const char *command_label(const struct planner *planner)
+static const char *command_label(const struct planned_job *job)
 {
-	const struct words command = plan_whole_command(&planner->plan);
+	const struct words command = plan_whole_command(&job->plan);
 
-	if (planner->request.is_shell)
+	if (job->request->is_shell)
 		return "(a shell)";
-	if (planner->request.show_secrets || command.count < 2)
+	if (job->request->options.show_secrets || command.count < 2)
 		return text_shell_line(&command);
 	return format("%s " HIDDEN, text_shell_word(command.items[0]));
 }
 
-/* Now, while there is room for it. */
-int save_option_describe(const struct planner *planner, const struct workspace *workspace,
+int save_option_describe(const struct planned_job *job, const struct workspace *workspace,
 			 struct error *err)
 {
-	if (!workspace->path)
-		return 0;
+	json_t *labels = json_pack("{so}", "berth.command", json_from_text(command_label(job)));
 
-	json_t *labels = json_pack("{so}", "berth.command", json_from_text(command_label(planner)));
-
-	return workspace_describe(workspace, planner, json_permanent(labels), err);
+	return workspace_describe(workspace, &job->image, json_permanent(labels), err);
 }
 
 static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)
@@ -77,29 +68,29 @@ static void give_up_saving(const char *output, const struct workspace *workspace
 	renameat(workspace->locked_dir.fd, WORKSPACE_UPPER, scratch->locked_dir.fd, SCRATCH_UPPER);
 }
 
-void save_option_finish(const struct planner *planner, struct workspace *workspace,
+void save_option_finish(const struct planned_job *job, struct workspace *workspace,
 			const struct scratch *scratch, struct outcome *outcome)
 {
-	const struct request *request = &planner->request;
+	const struct request *request = job->request;
+	const char *output = request->options.root.save;
 	double started = clock_unix() - outcome->wall_seconds - 1;
 	struct error err;
 
-	if (!workspace->path)
-		return;
 	if (outcome->ended_by == ENDED_BY_ERROR || (outcome->exit_status && !request->is_shell)) {
 		if (outcome->ended_by != ENDED_BY_ERROR)
-			give_up_saving(request->save, workspace, scratch);
+			give_up_saving(output, workspace, scratch);
 		workspace_discard(workspace);
 		return;
 	}
-	warn_of_home(&planner->plan, scratch, started);
+	warn_of_home(&job->plan, scratch, started);
 	/* A shell's status is that of whatever was typed last, which is no reason to lose the rest.
 	 */
 	if (outcome->exit_status) {
-		error_set(&err, "%s was not saved, as the shell ended with status %d",
-			  request->save, outcome->exit_status);
-	} else if (workspace_save(workspace, planner, request->save, &err) == 0) {
-		say("saved %s", request->save);
+		error_set(&err, "%s was not saved, as the shell ended with status %d", output,
+			  outcome->exit_status);
+	} else if (workspace_save(workspace, &job->image, &request->options.image,
+				  &job->context->config, output, &err) == 0) {
+		say("saved %s", output);
 		workspace_discard(workspace);
 		return;
 	}

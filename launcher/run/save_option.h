@@ -1,13 +1,18 @@
 /* --save, for berth run and berth shell. */
 #pragma once
 
-#include "launcher/run/saving.h"
+#include "launcher/planning/planner.h"
+#include "launcher/request/context.h"
+#include "launcher/run/workspace.h"
 #include "runtime/job/job.h"
+#include "runtime/state/scratch.h"
 
-/* Before planning, and once that is done. Without the option, all three do nothing. */
-int save_option_prepare(struct planner *planner, struct workspace *workspace, struct error *err);
-int save_option_describe(const struct planner *planner, const struct workspace *workspace,
+/* Call this before planning. */
+int save_option_prepare(const char *output, const struct context *context,
+			struct workspace *workspace, struct error *err);
+/* Call this after planning, while the disk still has room for the record. */
+int save_option_describe(const struct planned_job *job, const struct workspace *workspace,
 			 struct error *err);
-/* Says what has become of the changes. A failure to save makes a status of 0 into 125. */
-void save_option_finish(const struct planner *planner, struct workspace *workspace,
+/* Saves the changes, or says what has become of them. A failure makes a status of 0 into 125. */
+void save_option_finish(const struct planned_job *job, struct workspace *workspace,
 			const struct scratch *scratch, struct outcome *outcome);

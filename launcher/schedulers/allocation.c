@@ -1,9 +1,10 @@
-#include "launcher/schedulers/readers.h"
+#include "launcher/schedulers/allocation.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "launcher/schedulers/readers.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"

@@ -1,11 +1,11 @@
 /* Ranks that mpirun has started. Its word comes before Slurm's, whose variables are then its
  * daemon's. */
-#include "launcher/schedulers/readers.h"
-
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "launcher/schedulers/allocation.h"
+#include "launcher/schedulers/readers.h"
 #include "runtime/base/text.h"
 
 static const char *or_empty(const char *name)

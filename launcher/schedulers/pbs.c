@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "launcher/schedulers/allocation.h"
 #include "launcher/schedulers/query.h"
 #include "launcher/schedulers/readers.h"
 #include "runtime/base/clock.h"

@@ -1,5 +1,6 @@
 #include "launcher/schedulers/pod.h"
 
+#include "launcher/schedulers/allocation.h"
 #include "launcher/schedulers/array.h"
 #include "launcher/schedulers/readers.h"
 #include "runtime/base/clock.h"

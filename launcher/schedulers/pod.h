@@ -2,8 +2,6 @@
  */
 #pragma once
 
-#include "launcher/schedulers/allocation.h"
-
 #define POD_SECONDS_VARIABLE "BERTH_TIME_LIMIT"
 #define POD_ARRAY_VARIABLE "BERTH_ARRAY"
 

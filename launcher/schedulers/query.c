@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"

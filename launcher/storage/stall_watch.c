@@ -51,8 +51,8 @@ static void *speak(void *argument)
 
 	say_error("%s", verdict->reason.text);
 	if (verdict->status)
-		verdict->watch->policy.last_words(verdict->status, &verdict->reason,
-						  verdict->watch->policy.context);
+		verdict->watch->policy.on_abort(verdict->status, &verdict->reason,
+						verdict->watch->policy.context);
 	return NULL;
 }
 

@@ -16,7 +16,7 @@ struct stall_policy {
 	double patience_seconds;
 	bool was_told_to_end;
 	/* Called in a thread of its own, and not awaited for long. */
-	void (*last_words)(int status, const struct error *reason, void *context);
+	void (*on_abort)(int status, const struct error *reason, void *context);
 	void *context;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/submit/submission.h"
+#include "runtime/base/json.h"
 
 /* For the Job as kubectl has just made it. If it can never start, it is deleted again. */
 int admission_watch_start(struct submission *self, const json_t *job, struct error *err);

@@ -1,7 +1,5 @@
 #include "launcher/submit/directives.h"
 
-#include "runtime/base/file.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 

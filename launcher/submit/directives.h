@@ -1,9 +1,10 @@
 /* The #SBATCH and #PBS lines at the head of a user's script. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
-#include <stdbool.h>
 
 /* Those before its first command, which is where the schedulers stop. A binary has none. */
 int directives_read(const char *path, struct words *lines, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "launcher/devices/named_files.h"
 #include "launcher/devices/resources.h"
+#include "launcher/reporting/fpga_advice.h"
 #include "launcher/schedulers/slurm.h"
 #include "launcher/submit/client.h"
 #include "launcher/submit/directives.h"
@@ -13,21 +14,21 @@ static struct device_specs fpgas_in(const struct submission *submission, const c
 {
 	struct words resources = slurm_parse_gres(gres ? gres : "");
 
-	return resources_of_class(&resources, &submission->planner->config.device_names, "fpga");
+	return resources_of_class(&resources, &submission->context->config.device_names, "fpga");
 }
 
 void fpgas_read_script(struct submission *submission, const struct backend *backend,
 		       struct request *request)
 {
-	if (backend != &slurm_backend || request->fpgas.text)
+	if (backend != &slurm_backend || request->options.devices.fpgas.text)
 		return;
 
 	struct device_specs specs =
-		fpgas_in(submission, slurm_own_gres(&submission->directives, &request->queueing));
+		fpgas_in(submission, slurm_own_gres(&submission->directives, submission->queue));
 
 	submission->fpgas.are_scripted = specs.count;
 	if (specs.count == 1)
-		request->fpgas = specs.items[0];
+		request->options.devices.fpgas = specs.items[0];
 }
 
 /* *first is NULL if no file needs a card. *board is NULL too if none says which. */
@@ -56,7 +57,7 @@ static int board_of(const struct needs *needs, const struct need **first, const 
 /* Slurm refuses a type that the cluster has not declared, so it is asked which it has. */
 static const char *slurm_resource(const struct submission *submission, const char *board)
 {
-	const char *queue = submission->request->queueing.queue, *untyped = NULL;
+	const char *queue = submission->queue->queue, *untyped = NULL;
 	struct words argv = { 0 }, lines;
 	struct error ignored;
 
@@ -86,7 +87,7 @@ static const char *slurm_resource(const struct submission *submission, const cha
 static const char *resource_for(const struct submission *submission, const struct backend *backend,
 				const char *board)
 {
-	const struct words *names = &submission->planner->config.device_names;
+	const struct words *names = &submission->context->config.device_names;
 	const char *exact = board ? words_value(names, format("fpga:%s", board)) : NULL,
 		   *general = words_value(names, "fpga");
 
@@ -101,20 +102,21 @@ static const char *resource_for(const struct submission *submission, const struc
 }
 
 /* A script may name files that it never loads, so they say which board, and never whether. */
-static const struct needs *needs_of_scripts(const struct planner *planner)
+static const struct needs *needs_of_scripts(const struct planned_job *job)
 {
 	struct needs *needs = allocate_permanent(sizeof *needs);
 	struct hooks hooks = { 0 };
 	struct error ignored;
 
-	list_each (hook, &planner->hooks) {
+	list_each (hook, &job->devices.hooks) {
 		if (!hook->files || !hook_is_in(hook, "fpga"))
 			continue;
 		list_add(&hooks, *hook);
 		hooks.items[hooks.count - 1].named_files =
-			named_files_in_scripts(planner, hook->files);
+			named_files_in_scripts(&job->project.scripts, &job->plan, hook->files);
 	}
-	if (needs_ask(&hooks, planner_hook_request(planner), needs, &ignored) < 0)
+	if (needs_ask(&hooks, hook_request(job->context, job->project.workdir), needs, &ignored) <
+	    0)
 		*needs = (struct needs){ 0 };
 	hooks_dismiss(&hooks);
 	return needs;
@@ -126,32 +128,77 @@ static void name_model_to_slurm(struct submission *submission, const char *model
 	const struct device_spec *spec = &submission->fpgas.asked;
 
 	if (spec->count && model &&
-	    !words_value(&submission->planner->config.device_names,
+	    !words_value(&submission->context->config.device_names,
 			 queued_device_key("fpga", spec)))
 		submission->fpgas.resource = resource_for(submission, &slurm_backend, model);
 }
 
-int fpgas_settle(struct submission *submission, const struct backend *backend,
-		 const struct needs *needs, struct error *err)
+/* The file that decides which board the job needs. */
+struct deciding_file {
+	const struct need *need; /* NULL if no file decides */
+	const char *board;	 /* NULL if the file does not say which */
+};
+
+/* Files for different boards are an error only if the user has not said what to ask for. */
+static int find_deciding_file(const struct submission *submission, const struct needs *needs,
+			      struct deciding_file *file, struct error *err)
 {
-	const struct device_spec *spec = &submission->request->fpgas;
-	struct queued_fpgas *fpgas = &submission->fpgas;
-	bool is_declined = spec->text && !spec->count;
-	const struct need *need = NULL;
-	const char *board = NULL;
+	const struct device_spec *spec = &submission->request->options.devices.fpgas;
 	bool takes_any = spec->count && !spec->model && !needs->files.count;
 
-	if (!is_declined && (spec->text || !fpgas->are_scripted) &&
-	    board_of(takes_any ? needs_of_scripts(submission->planner) : needs, &need, &board,
-		     err) < 0) {
-		if (!spec->text)
-			return -1;
-		need = NULL;
-		board = NULL;
-	}
+	*file = (struct deciding_file){ 0 };
+	if (spec->text ? !spec->count : submission->fpgas.are_scripted)
+		return 0;
+	if (board_of(takes_any ? needs_of_scripts(submission->job) : needs, &file->need,
+		     &file->board, err) == 0)
+		return 0;
+	*file = (struct deciding_file){ 0 };
+	return spec->text ? 0 : -1;
+}
 
-	const char *model = needs->model ? needs->model : board;
-	unsigned count = spec->text ? spec->count : need != NULL;
+/* A request of berth's would replace the script's whole request for nodes. */
+static bool script_asks_pbs_for_nodes(const struct submission *submission,
+				      const struct backend *backend)
+{
+	return backend != &slurm_backend && backend != &kubernetes_backend &&
+	       (directives_ask_pbs_for(&submission->directives, "select") ||
+		directives_ask_pbs_for(&submission->directives, "nodes"));
+}
+
+static void ask_for_board(struct submission *submission, const struct backend *backend,
+			  const struct deciding_file *file, unsigned count)
+{
+	const char *board = file->board, *resource = resource_for(submission, backend, board);
+	bool script_asks = script_asks_pbs_for_nodes(submission, backend);
+	struct queued_fpgas *fpgas = &submission->fpgas;
+
+	fpgas->reason =
+		format("the job asks for %s because of %s; add --fpgas none if it needs no card",
+		       board ? format("a %s", board) : "an FPGA", file->need->file);
+	say_detail("%s", fpgas->reason);
+	if (resource ? !script_asks : backend == &kubernetes_backend) {
+		fpgas->asked = (struct device_spec){ fpgas->on_node, board, count, false };
+		fpgas->resource = resource;
+	} else if (!submission->request->options.devices.fpgas.text && !script_asks) {
+		say("%s counts no FPGAs by a name that berth knows, so the job takes a free %s on "
+		    "its node, or fails at once; choose such nodes with --queue, or set "
+		    "device_names in berth.json",
+		    backend->name, board ? board : "card");
+	}
+}
+
+int fpgas_decide(struct submission *submission, const struct backend *backend,
+		 const struct needs *needs, struct error *err)
+{
+	const struct device_spec *spec = &submission->request->options.devices.fpgas;
+	struct queued_fpgas *fpgas = &submission->fpgas;
+	struct deciding_file file;
+
+	if (find_deciding_file(submission, needs, &file, err) < 0)
+		return -1;
+
+	const char *model = needs->model ? needs->model : file.board;
+	unsigned count = spec->text ? spec->count : file.need != NULL;
 
 	*fpgas = (struct queued_fpgas){ fpgas->are_scripted ? (struct device_spec){ 0 } : *spec,
 					.are_scripted = fpgas->are_scripted };
@@ -160,38 +207,18 @@ int fpgas_settle(struct submission *submission, const struct backend *backend,
 			model && count ? format("%s:%u", model, count) : format("%u", count);
 	if (spec->model && backend == &slurm_backend)
 		name_model_to_slurm(submission, needs->model);
-	if (!need || spec->model || (spec->text && !board))
-		return 0;
-
-	const char *resource = resource_for(submission, backend, board);
-	/* Ours would replace the script's whole request for nodes. */
-	bool is_scripts = backend != &slurm_backend && backend != &kubernetes_backend &&
-			  (directives_ask_pbs_for(&submission->directives, "select") ||
-			   directives_ask_pbs_for(&submission->directives, "nodes"));
-
-	fpgas->reason =
-		format("the job asks for %s because of %s; add --fpgas none if it needs no card",
-		       board ? format("a %s", board) : "an FPGA", need->file);
-	say_detail("%s", fpgas->reason);
-	if (resource ? !is_scripts : backend == &kubernetes_backend) {
-		fpgas->asked = (struct device_spec){ fpgas->on_node, board, count, false };
-		fpgas->resource = resource;
-	} else if (!spec->text && !is_scripts) {
-		say("%s counts no FPGAs by a name that berth knows, so the job takes a free %s on "
-		    "its node, or fails at once; choose such nodes with --queue, or set "
-		    "device_names in berth.json",
-		    backend->name, board ? board : "card");
-	}
+	if (file.need && !spec->model && (file.board || !spec->text))
+		ask_for_board(submission, backend, &file, count);
 	return 0;
 }
 
 void fpgas_warn_if_missing(const struct submission *submission, const struct needs *needs)
 {
-	const struct planner *planner = submission->planner;
+	const struct planned_job *job = submission->job;
 
 	if (submission->fpgas.on_node || submission->fpgas.are_scripted || needs->files.count)
 		return;
-	list_each (hook, &planner->hooks) {
+	list_each (hook, &job->devices.hooks) {
 		size_t count = json_array_size(hook->named_files);
 
 		if (count && hook_is_in(hook, "fpga") && hook_knows(hook, "needs"))
@@ -199,5 +226,5 @@ void fpgas_warn_if_missing(const struct submission *submission, const struct nee
 			    "give --fpgas",
 			    json_text_at(json_array_get(hook->named_files, count - 1), "name"));
 	}
-	named_files_suggest_card(planner, false);
+	fpga_advice_print(job, false);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/submit/submission.h"
+#include "runtime/base/json.h"
 
 /* A command line that asks for JSON, still without its verb. */
 struct words kubectl_command(const struct submission *submission);

@@ -1,8 +1,11 @@
 /* The backend of Kubernetes. */
+#include "launcher/request/verb_options.h"
 #include "launcher/submit/admission_watch.h"
 #include "launcher/submit/client.h"
 #include "launcher/submit/kubectl.h"
 #include "launcher/submit/manifest.h"
+#include "launcher/submit/submission.h"
+#include "runtime/base/json.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -23,7 +26,7 @@ static int apply_native(struct submission *self, json_t *job, const char *native
 
 static int describe(struct submission *self, struct error *err)
 {
-	const struct queueing *queueing = &self->request->queueing;
+	const struct queue_options *queueing = self->queue;
 
 	if (self->tasks > 1 || queueing->mpi)
 		return fail(err, "a Kubernetes Job is one pod, with no launcher of ranks; give "
@@ -58,7 +61,7 @@ static int check_pod_security(const struct submission *self, struct error *err)
 		return 0;
 	client_fail("Kubernetes would refuse the job's pod", &reply, err);
 	return fail_advice(err, "%sname claims in pod_volumes of berth.json",
-			   self->request->queueing.direct ? "" : "give --direct, and ");
+			   self->queue->direct ? "" : "give --direct, and ");
 }
 
 /* It follows the Job, which then owns it, so that Kubernetes deletes the two together. The pod

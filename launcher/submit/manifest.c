@@ -49,16 +49,18 @@ static int describe_resources(const struct submission *submission, json_t *conta
 	const struct request *request = submission->request;
 	json_t *limits = json_permanent(json_pack("{ss}", "cpu", "1"));
 
-	list_each (pair, &submission->planner->config.pod_resources)
+	list_each (pair, &submission->context->config.pod_resources)
 		json_object_set_new(limits, text_before(*pair, "="),
 				    json_string(strchr(*pair, '=') + 1));
-	if (request->cpus)
-		json_object_set_new(limits, "cpu", json_sprintf("%u", request->cpus));
-	if (request->memory_bytes)
+	if (request->options.limits.cpus)
+		json_object_set_new(limits, "cpu",
+				    json_sprintf("%u", request->options.limits.cpus));
+	if (request->options.limits.memory_bytes)
 		json_object_set_new(
 			limits, "memory",
-			json_sprintf("%juMi", (uintmax_t)howmany(request->memory_bytes, MIB)));
-	if (add_devices(submission, limits, "gpu", &request->gpus, err) < 0 ||
+			json_sprintf("%juMi", (uintmax_t)howmany(
+						      request->options.limits.memory_bytes, MIB)));
+	if (add_devices(submission, limits, "gpu", &request->options.devices.gpus, err) < 0 ||
 	    add_devices(submission, limits, "fpga", &submission->fpgas.asked, err) < 0)
 		return -1;
 	return json_object_set_new(
@@ -82,22 +84,22 @@ static json_t *identity_of(const struct identity *identity)
 
 /* The runtime's default profiles forbid user namespaces and mounts, which is all that berth needs.
  */
-static json_t *confinement_of(const struct request *request)
+static json_t *confinement_of(const struct submission *submission)
 {
-	bool direct = request->queueing.direct;
+	bool direct = submission->queue->direct;
 
 	return json_pack("{sb s{s[s]} sb s{ss} so*}", "allowPrivilegeEscalation", false,
 			 "capabilities", "drop", "ALL", "readOnlyRootFilesystem",
-			 direct && request->read_only, "seccompProfile", "type",
-			 direct ? "RuntimeDefault" : "Unconfined", "appArmorProfile",
+			 direct && submission->request->options.root.read_only, "seccompProfile",
+			 "type", direct ? "RuntimeDefault" : "Unconfined", "appArmorProfile",
 			 direct ? NULL : json_pack("{ss}", "type", "Unconfined"));
 }
 
 static json_t *describe_pod(struct submission *submission, struct error *err)
 {
 	const struct request *request = submission->request;
-	double grace = submission->planner->plan.limits.grace_seconds.value;
-	bool direct = request->queueing.direct;
+	double grace = submission->job->plan.limits.grace_seconds.value;
+	bool direct = submission->queue->direct;
 	json_t *container = json_permanent(json_pack("{ss}", "name", "job"));
 	json_t *volumes = json_permanent(json_array()), *mounts = json_permanent(json_array());
 
@@ -107,19 +109,20 @@ static json_t *describe_pod(struct submission *submission, struct error *err)
 		return NULL;
 	json_object_update_new(container,
 			       json_pack("{sO so ss}", "volumeMounts", mounts, "securityContext",
-					 confinement_of(request), "terminationMessagePolicy",
+					 confinement_of(submission), "terminationMessagePolicy",
 					 "FallbackToLogsOnError"));
-	return json_pack("{ss sI so* sb sb so s[O] sO}", "restartPolicy", "Never",
-			 "terminationGracePeriodSeconds",
-			 (json_int_t)(grace + 0.999) + (direct ? 0 : CLEAN_UP_SECONDS),
-			 "activeDeadlineSeconds",
-			 request->seconds > 0
-				 ? json_integer((json_int_t)(request->seconds + 0.999) +
-						(direct ? 0 : POD_START_SECONDS))
-				 : NULL,
-			 "automountServiceAccountToken", false, "enableServiceLinks", false,
-			 "securityContext", identity_of(&submission->planner->user.identity),
-			 "containers", container, "volumes", volumes);
+	return json_pack(
+		"{ss sI so* sb sb so s[O] sO}", "restartPolicy", "Never",
+		"terminationGracePeriodSeconds",
+		(json_int_t)(grace + 0.999) + (direct ? 0 : CLEAN_UP_SECONDS),
+		"activeDeadlineSeconds",
+		request->options.limits.time.seconds > 0
+			? json_integer((json_int_t)(request->options.limits.time.seconds + 0.999) +
+				       (direct ? 0 : POD_START_SECONDS))
+			: NULL,
+		"automountServiceAccountToken", false, "enableServiceLinks", false,
+		"securityContext", identity_of(&submission->context->user.identity), "containers",
+		container, "volumes", volumes);
 }
 
 /* As under Slurm, no failure is tried again, and one element's failure ends no other. */
@@ -135,8 +138,8 @@ static json_t *describe_runs(const struct array *array)
 
 json_t *manifest_describe(struct submission *submission, struct error *err)
 {
-	const struct queueing *queueing = &submission->request->queueing;
-	const struct config *config = &submission->planner->config;
+	const struct queue_options *queueing = submission->queue;
+	const struct config *config = &submission->context->config;
 	const char *queue = queueing->queue ? queueing->queue : config->queue;
 	const char *account = queueing->account ? queueing->account : config->account;
 	json_t *pod = describe_pod(submission, err);
@@ -145,13 +148,14 @@ json_t *manifest_describe(struct submission *submission, struct error *err)
 		return NULL;
 
 	json_t *spec = describe_runs(&queueing->array);
-	json_t *metadata = json_pack(
-		"{ss so* s{ss so*}}", "generateName",
-		format("%s-", label_from(submission->request->name ? submission->request->name
-								   : submission->default_name)),
-		"namespace", account ? json_from_text(account) : NULL, "labels",
-		"app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
-		queue ? json_from_text(queue) : NULL);
+	json_t *metadata =
+		json_pack("{ss so* s{ss so*}}", "generateName",
+			  format("%s-", label_from(submission->request->options.name
+							   ? submission->request->options.name
+							   : submission->default_name)),
+			  "namespace", account ? json_from_text(account) : NULL, "labels",
+			  "app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
+			  queue ? json_from_text(queue) : NULL);
 
 	json_object_set_new(spec, "template", json_pack("{so}", "spec", pod));
 	return json_permanent(json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job",

@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include "launcher/request/options.h"
 #include "launcher/schedulers/pod.h"
 #include "launcher/submit/pod_volumes.h"
 #include "launcher/submit/queued_command.h"
@@ -13,10 +12,6 @@
 
 #define INDEX_FIELD "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 
-/* These are berth's own work, and with --direct there is no berth in the pod. */
-static const char needs_berth[] =
-	"report keep device xclbin annotation unshare unpack root save overlay";
-
 struct contents {
 	const char *image, *directory;
 	struct words command, arguments, variables;
@@ -25,8 +20,8 @@ struct contents {
 static int describe_nested(struct submission *submission, struct contents *contents,
 			   struct error *err)
 {
-	const struct planner *planner = submission->planner;
-	const struct config *config = &planner->config;
+	const struct planned_job *job = submission->job;
+	const struct config *config = &job->context->config;
 	const struct request *request = submission->request;
 
 	if (!config->pod_image)
@@ -44,17 +39,18 @@ static int describe_nested(struct submission *submission, struct contents *conte
 		if (!text_matches(*variable, "BERTH_DATASETS=* BERTH_CACHE=* "
 					     "BERTH_SCRATCH=* HOME=* USER=*"))
 			list_add(&contents->variables, *variable);
-	words_add(&contents->variables, format("HOME=%s", planner->user.identity.home),
-		  format("USER=%s", planner->user.identity.user),
+	words_add(&contents->variables, format("HOME=%s", job->context->user.identity.home),
+		  format("USER=%s", job->context->user.identity.user),
 
 		  format("BERTH_DATASETS=%s", text_join(&config->datasets, ":")),
 		  "BERTH_CACHE=" POD_CACHE "/cache", "BERTH_SCRATCH=" POD_CACHE);
-	if (request->seconds > 0)
+	if (request->options.limits.time.seconds > 0)
 		list_add(&contents->variables,
-			 format(POD_SECONDS_VARIABLE "=%.0f", request->seconds + 0.499));
-	if (request->queueing.array.text)
+			 format(POD_SECONDS_VARIABLE "=%.0f",
+				request->options.limits.time.seconds + 0.499));
+	if (submission->queue->array.text)
 		list_add(&contents->variables,
-			 format(POD_ARRAY_VARIABLE "=%s", request->queueing.array.text));
+			 format(POD_ARRAY_VARIABLE "=%s", submission->queue->array.text));
 	return 0;
 }
 
@@ -63,10 +59,11 @@ static int direct_command(const struct submission *submission, struct words *com
 			  struct error *err)
 {
 	const struct words *typed = &submission->request->command;
-	const char *name = typed->items[0], *path = path_normal(submission->planner->workdir, name);
+	const char *name = typed->items[0],
+		   *path = path_normal(submission->job->project.workdir, name);
 	struct script script = { 0 };
 
-	if (path_below(path, submission->planner->workdir) && !is_directory(AT_FDCWD, path) &&
+	if (path_below(path, submission->job->project.workdir) && !is_directory(AT_FDCWD, path) &&
 	    file_exists(AT_FDCWD, path)) {
 		if (script_read(path, &script, err) < 0)
 			return -1;
@@ -102,15 +99,15 @@ static int describe_direct(struct submission *submission, struct contents *conte
 			   struct error *err)
 {
 	const struct request *request = submission->request;
-	const struct array *array = &request->queueing.array;
-	const struct plan *plan = &submission->planner->plan;
+	const struct array *array = &submission->queue->array;
+	const struct plan *plan = &submission->job->plan;
+	const struct option *needs_berth = options_first_with(submission->typed, NEEDS_BERTH);
 
-	list_each (typed, &request->typed)
-		if (text_matches(typed->option->name, needs_berth))
-			return fail(err,
-				    "--%s needs berth in the pod, and --direct leaves berth out; "
-				    "drop one of the two",
-				    typed->option->name);
+	if (needs_berth)
+		return fail(err,
+			    "--%s needs berth in the pod, and --direct leaves berth out; "
+			    "drop one of the two",
+			    needs_berth->name);
 	if (array->text && (array->ranges.count > 1 || array->ranges.items[0].first ||
 			    array->ranges.items[0].step > 1))
 		return fail(
@@ -124,16 +121,16 @@ static int describe_direct(struct submission *submission, struct contents *conte
 		list_add(&contents->variables, UNBUFFERED "=1");
 	submission->secrets = (struct words){ 0 };
 	list_each (variable, &plan->environment) {
-		bool is_public = request->show_secrets || !variable_may_be_secret(variable) ||
-				 is_literal(variable);
+		bool is_public = request->options.show_secrets ||
+				 !variable_may_be_secret(variable) || is_literal(variable);
 		struct words *list = is_public ? &contents->variables : &submission->secrets;
 
 		if (variable->value)
 			list_add(list, format("%s=%s", variable->name, variable->value));
 	}
-	if (request->use_entrypoint)
+	if (request->options.command.use_entrypoint)
 		contents->arguments = request->command;
-	return request->use_entrypoint || !request->command.count
+	return request->options.command.use_entrypoint || !request->command.count
 		       ? 0
 		       : direct_command(submission, &contents->command, err);
 }
@@ -169,7 +166,7 @@ static json_t *secret_reference(struct submission *submission, const char *name)
 
 int pod_container_describe(struct submission *submission, json_t *container, struct error *err)
 {
-	const struct queueing *queueing = &submission->request->queueing;
+	const struct queue_options *queueing = submission->queue;
 	json_t *variables = json_permanent(json_array());
 	const char *refused = NULL;
 	struct contents contents;

@@ -34,12 +34,12 @@ static void add(struct volumes *self, const char *source, const char *target, bo
 {
 	struct volume volume = { source, target, .read_only = read_only };
 
-	find_storage(&self->submission->planner->config, &volume);
+	find_storage(&self->submission->context->config, &volume);
 	/*
 	 * The kubelet is root, which NFS keeps out of a private directory. So a pod in which berth
 	 * hides the rest gets the storage whole.
 	 */
-	if (volume.storage && !self->submission->request->queueing.direct) {
+	if (volume.storage && !self->submission->queue->direct) {
 		volume.source = volume.target =
 			path_normal("/", text_span(source, strlen(source) - strlen(volume.below)));
 		volume.below = "";
@@ -79,35 +79,41 @@ static void add_for_berth(struct volumes *self)
 {
 	const struct submission *submission = self->submission;
 	const struct request *request = submission->request;
-	const struct planner *planner = submission->planner;
+	const struct planned_job *job = submission->job;
 
-	add_same_path(self, planner->workdir, false);
+	add_same_path(self, job->project.workdir, false);
 	add_same_path(self, submission->directory, false);
 	add_same_path(self,
-		      request->report && !after(request->report, "/dev/")
-			      ? path_parent(request->report)
+		      request->options.results.report &&
+				      !after(request->options.results.report, "/dev/")
+			      ? path_parent(request->options.results.report)
 			      : NULL,
 		      false);
-	add_same_path(self, request->keep ? allocation_common_path(request->keep) : NULL, false);
-	add_same_path(self, request->save ? path_parent(request->save) : NULL, false);
-	add_same_path(self, planner->plan.root.upper ? path_parent(planner->plan.root.upper) : NULL,
+	add_same_path(self,
+		      request->options.results.keep
+			      ? allocation_common_path(request->options.results.keep)
+			      : NULL,
 		      false);
-	list_each (overlay, &planner->plan.root.overlays)
+	add_same_path(self,
+		      request->options.root.save ? path_parent(request->options.root.save) : NULL,
+		      false);
+	add_same_path(self, job->plan.root.upper ? path_parent(job->plan.root.upper) : NULL, false);
+	list_each (overlay, &job->plan.root.overlays)
 		add_same_path(self, overlay->path, true);
-	list_each (bind, &request->binds)
+	list_each (bind, &request->options.mounts.binds)
 		add_same_path(self, text_before(*bind, ":"), text_matches(*bind, "*:[rR][oO]"));
-	list_each (root, &planner->config.datasets)
+	list_each (root, &job->context->config.datasets)
 		add_same_path(self, *root, true);
-	list_each (mount, &planner->plan.mounts)
+	list_each (mount, &job->plan.mounts)
 		if (is_the_users(mount))
 			add_same_path(self, mount->source, mount->read_only);
-	list_each (library, &planner->config.library)
+	list_each (library, &job->context->config.library)
 		add_same_path(self, *library, true);
-	list_each (file, &planner->config.own_files)
+	list_each (file, &job->context->config.own_files)
 		add_same_path(self, *file, true);
-	list_each (file, &request->env_files)
+	list_each (file, &request->options.environment.env_files)
 		add_same_path(self, *file, true);
-	list_each (file, &request->xclbins)
+	list_each (file, &request->options.devices.xclbins)
 		add_same_path(self, *file, true);
 	add_same_path(self, *submission->image == '/' ? submission->image : NULL, true);
 	add_same_path(self, path_installed(""), true);
@@ -159,7 +165,7 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 			 struct error *err)
 {
 	struct volumes self = { submission, { 0 } };
-	bool direct = submission->request->queueing.direct;
+	bool direct = submission->queue->direct;
 
 	/* A pod's own has 64 MiB, too little for MPI and for data loaders. */
 	attach_empty(volumes, mounts, "/dev/shm", "Memory");
@@ -167,7 +173,7 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 		attach_empty(volumes, mounts, POD_CACHE, NULL);
 		add_for_berth(&self);
 	}
-	list_each (mount, &submission->planner->plan.mounts) {
+	list_each (mount, &submission->job->plan.mounts) {
 		if (direct && mount->kind == MOUNT_SCRATCH)
 			attach_empty(volumes, mounts, mount->target, NULL);
 		if (direct && is_the_users(mount) && mount->origin.kind != ORIGIN_HOME_PATHS)

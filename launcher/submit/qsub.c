@@ -4,11 +4,16 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "launcher/request/config.h"
+#include "launcher/request/request.h"
+#include "launcher/request/verb_options.h"
+#include "launcher/schedulers/array.h"
 #include "launcher/schedulers/pbs.h"
 #include "launcher/submit/batch_script.h"
 #include "launcher/submit/client.h"
 #include "launcher/submit/directives.h"
 #include "launcher/submit/queued_command.h"
+#include "launcher/submit/submission.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
@@ -48,8 +53,8 @@ static int add_name(struct submission *self, const char *option, const char *fla
 static int add_common_options(struct submission *self, struct error *err)
 {
 	const struct request *request = self->request;
-	const struct queueing *queueing = &request->queueing;
-	const struct config *config = &self->planner->config;
+	const struct queue_options *queueing = self->queue;
+	const struct config *config = &self->context->config;
 
 	if (queueing->mpi)
 		return fail(err, "--mpi is for Slurm's srun; under PBS the ranks are started by "
@@ -59,15 +64,16 @@ static int add_common_options(struct submission *self, struct error *err)
 			    "--tasks %u do not divide among --nodes %u, as PBS needs them to; "
 			    "change either",
 			    self->tasks, self->nodes);
-	if (add_name(self, "-N", "--name", request->name, self->default_name, err) < 0 ||
+	if (add_name(self, "-N", "--name", request->options.name, self->default_name, err) < 0 ||
 	    add_name(self, "-q", "--queue", queueing->queue, config->queue, err) < 0 ||
 	    add_name(self, "-A", "--account", queueing->account, config->account, err) < 0)
 		return -1;
 	/* -V, so that the job has the variables that it has under Slurm. */
 	words_add(&self->options, "-S", "/bin/sh", "-V");
-	if (request->seconds > 0)
+	if (request->options.limits.time.seconds > 0)
 		words_add(&self->options, "-l",
-			  format("walltime=%s", batch_script_time(request->seconds)));
+			  format("walltime=%s",
+				 batch_script_time(request->options.limits.time.seconds)));
 	return 0;
 }
 
@@ -93,8 +99,8 @@ static bool asks_for_nodes(const struct submission *self)
 {
 	const struct request *request = self->request;
 
-	return request->cpus || request->gpus.count || self->fpgas.asked.count ||
-	       request->queueing.nodes || request->queueing.tasks;
+	return request->options.limits.cpus || request->options.devices.gpus.count ||
+	       self->fpgas.asked.count || self->queue->nodes || self->queue->tasks;
 }
 
 /* Ours would replace the script's whole, and with it what else that asks for. */
@@ -108,7 +114,7 @@ static int add_chunk(struct submission *self, struct words *chunk, const char *g
 			    "the script has a line #PBS -l %s=, and berth's options ask for "
 			    "resources too; ask in one of the two places",
 			    resource);
-	if (add_devices(self, chunk, "gpu", &self->request->gpus, gpus, err) < 0 ||
+	if (add_devices(self, chunk, "gpu", &self->request->options.devices.gpus, gpus, err) < 0 ||
 	    add_devices(self, chunk, "fpga", &self->fpgas.asked, NULL, err) < 0)
 		return -1;
 	words_add(&self->options, "-l", text_join(chunk, ":"));
@@ -117,12 +123,13 @@ static int add_chunk(struct submission *self, struct words *chunk, const char *g
 
 static unsigned cpus_on_node(const struct submission *self)
 {
-	return self->tasks / self->nodes * MAX(self->request->cpus, 1);
+	return self->tasks / self->nodes * MAX(self->request->options.limits.cpus, 1);
 }
 
 static const char *memory_of(const struct submission *self, unsigned nodes)
 {
-	return format("mem=%jumb", (uintmax_t)howmany(self->request->memory_bytes, MIB) * nodes);
+	return format("mem=%jumb",
+		      (uintmax_t)howmany(self->request->options.limits.memory_bytes, MIB) * nodes);
 }
 
 /* qsub reports a kill for a limit with a status that a job can have too. Such a job leaves a file
@@ -131,7 +138,7 @@ static const char *note_own_status(struct submission *self)
 {
 	const char *directory = access(self->directory, W_OK) == 0
 					? self->directory
-					: self->planner->user.identity.home;
+					: self->context->user.identity.home;
 
 	self->own_status_file =
 		path_join(directory, format(".berth-status-%d-%.6f", getpid(), clock_unix()));
@@ -159,7 +166,7 @@ static int write_script(struct submission *self, const char *epilogue, struct er
 	if (script.launcher)
 		list_add(&script.prelude, "PATH=${PBS_O_PATH:-$PATH}");
 
-	list_each (native, &self->request->queueing.native)
+	list_each (native, &self->queue->native)
 		if (client_add_native(&self->options, *native, err) < 0)
 			return -1;
 	/* Of two lines for one resource the earlier wins. */
@@ -171,17 +178,17 @@ static int write_script(struct submission *self, const char *epilogue, struct er
 static int describe_for_openpbs(struct submission *self, struct error *err)
 {
 	const struct request *request = self->request;
-	const struct array *array = &request->queueing.array;
+	const struct array *array = &self->queue->array;
 	struct words chunk = { 0 };
 
 	if (add_common_options(self, err) < 0)
 		return -1;
 	words_add(&chunk, format("select=%u", self->nodes), format("ncpus=%u", cpus_on_node(self)),
 		  self->tasks > 1 ? format("mpiprocs=%u:ompthreads=%u", self->tasks / self->nodes,
-					   MAX(request->cpus, 1))
+					   MAX(request->options.limits.cpus, 1))
 				  : NULL,
-		  request->memory_bytes ? memory_of(self, 1) : NULL);
-	if ((asks_for_nodes(self) || request->memory_bytes) &&
+		  request->options.limits.memory_bytes ? memory_of(self, 1) : NULL);
+	if ((asks_for_nodes(self) || request->options.limits.memory_bytes) &&
 	    add_chunk(self, &chunk, "ngpus", err) < 0)
 		return -1;
 	if (self->nodes > 1 && !directives_have(&self->directives, "#PBS*place=*"))
@@ -193,8 +200,8 @@ static int describe_for_openpbs(struct submission *self, struct error *err)
 			array->text);
 	if (array->text)
 		words_add(&self->options, "-J", array->text);
-	return write_script(
-		self, request->queueing.wait && !array->text ? note_own_status(self) : NULL, err);
+	return write_script(self, self->queue->wait && !array->text ? note_own_status(self) : NULL,
+			    err);
 }
 
 /* Torque knows no steps. */
@@ -224,11 +231,10 @@ static int describe_for_torque(struct submission *self, struct error *err)
 	words_add(&chunk, format("nodes=%u", self->nodes), format("ppn=%u", cpus_on_node(self)));
 	if (add_common_options(self, err) < 0 ||
 	    (asks_for_nodes(self) && add_chunk(self, &chunk, "gpus", err) < 0) ||
-	    (request->queueing.array.text &&
-	     add_torque_array(self, &request->queueing.array, err) < 0))
+	    (self->queue->array.text && add_torque_array(self, &self->queue->array, err) < 0))
 		return -1;
 	/* Here it is for the whole job. */
-	if (request->memory_bytes)
+	if (request->options.limits.memory_bytes)
 		words_add(&self->options, "-l", memory_of(self, self->nodes));
 	return write_script(self, NULL, err);
 }
@@ -275,7 +281,7 @@ static int hand_in_to_openpbs(struct submission *self, struct error *err)
 	struct words argv = qsub_command(self);
 	struct reply reply;
 
-	if (!self->request->queueing.wait)
+	if (!self->queue->wait)
 		return hand_in(self, err);
 	words_add(&argv, "-W", "block=true");
 	if (client_ask(&argv, self->document, &reply, err) < 0)

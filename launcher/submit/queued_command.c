@@ -4,14 +4,10 @@
 #include <stdlib.h>
 
 #include "launcher/reporting/report_file.h"
-#include "launcher/request/options.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-/* The scheduler gets these, or they have had their effect. */
-static const char not_passed_on[] =
-	"memory cpus time gpus fpgas chdir workdir pull dry-run show-secrets json name";
 static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", "BERTH_CACHE",
 				      "BERTH_SCRATCH" };
 
@@ -25,29 +21,41 @@ static bool passes_hosts_value(const char *assignment)
 }
 
 /* The job gets the value that a variable has here, whatever the node makes of it. */
-static void pass_on(struct submission *submission, const struct typed_option *typed)
+static const char *pass_variable(struct submission *submission, const char *assignment)
 {
-	const char *name = typed->option->name, *value = typed->value;
+	const char *name = text_before(assignment, "=");
 
-	if (equal(name, "env") && passes_hosts_value(value)) {
-		value = text_before(value, "=");
-		list_add(submission->request->show_secrets ? &submission->variables
+	if (!passes_hosts_value(assignment))
+		return assignment;
+	list_add(submission->request->options.show_secrets ? &submission->variables
 							   : &submission->secrets,
-			 format("%s=%s", value, getenv(value)));
+		 format("%s=%s", name, getenv(name)));
+	return name;
+}
+
+static void add_users_options(struct submission *submission)
+{
+	struct typed_options for_node = { 0 };
+
+	list_each (typed, submission->typed) {
+		const char *name = typed->option->name, *value = typed->value;
+
+		if (equal(name, "env"))
+			value = pass_variable(submission, value);
+		if (equal(name, "report") && submission->queue->array.text)
+			value = report_file_for_each_task(value);
+		list_add(&for_node, { typed->option, value });
 	}
-	if (equal(name, "report") && submission->request->queueing.array.text)
-		value = report_file_for_each_task(value);
-	list_add(&submission->command,
-		 value ? format("--%s=%s", name, value) : format("--%s", name));
+	options_write(&for_node, NOT_QUEUED, &submission->command);
 }
 
 bool queued_command_unbuffers_python(const struct submission *submission)
 {
-	list_each (pattern, &submission->request->unset_env)
+	list_each (pattern, &submission->request->options.environment.unset_env)
 		if (fnmatch(*pattern, UNBUFFERED, 0) == 0)
 			return false;
-	return !environment_find(&submission->planner->plan.environment, UNBUFFERED) &&
-	       (submission->request->clean_env || submission->request->queueing.direct ||
+	return !environment_find(&submission->job->plan.environment, UNBUFFERED) &&
+	       (submission->request->options.environment.clean_env || submission->queue->direct ||
 		!getenv(UNBUFFERED));
 }
 
@@ -57,28 +65,27 @@ void queued_command_build(struct submission *submission)
 
 	submission->command = submission->variables = submission->secrets = (struct words){ 0 };
 	list_add(&submission->variables,
-		 format("BERTH_LIBRARY=%s", text_join(&submission->planner->config.library, ":")));
+		 format("BERTH_LIBRARY=%s", text_join(&submission->context->config.library, ":")));
 	array_each (name, places)
 		if (getenv_filled(*name))
 			list_add(&submission->variables,
 				 format("%s=%s", *name, getenv_filled(*name)));
 	words_add(&submission->command, path_installed("bin/berth"), "run");
-	if (!equal(submission->planner->workdir, submission->directory))
+	if (!equal(submission->job->project.workdir, submission->directory))
 		list_add(&submission->command,
-			 format("--workdir=%s", submission->planner->workdir));
+			 format("--workdir=%s", submission->job->project.workdir));
 	if (queued_command_unbuffers_python(submission))
 		list_add(&submission->command, "--env=" UNBUFFERED "=1");
-	list_each (typed, &request->typed)
-		if ((typed->option->commands & FOR_RUN) &&
-		    !text_matches(typed->option->name, not_passed_on))
-			pass_on(submission, typed);
+	add_users_options(submission);
 	/* A job without them then fails at once. A GPU's model is the scheduler's word for it. */
-	if (request->gpus.text)
-		list_add(&submission->command, format("--gpus=%u", request->gpus.count));
+	if (request->options.devices.gpus.text)
+		list_add(&submission->command,
+			 format("--gpus=%u", request->options.devices.gpus.count));
 	if (submission->fpgas.on_node)
 		list_add(&submission->command, format("--fpgas=%s", submission->fpgas.on_node));
 	if (submission->needs_own_timer)
-		list_add(&submission->command, format("--time=%.10gs", request->seconds));
+		list_add(&submission->command,
+			 format("--time=%.10gs", request->options.limits.time.seconds));
 	list_add(&submission->command, submission->image);
 	/* berth run drops one "--" here. */
 	if (request->command.count && equal(request->command.items[0], "--"))
@@ -96,6 +103,6 @@ const char *queued_device_name(const struct submission *submission, const char *
 {
 	if (equal(group, "fpga") && submission->fpgas.resource)
 		return submission->fpgas.resource;
-	return words_value(&submission->planner->config.device_names,
+	return words_value(&submission->context->config.device_names,
 			   queued_device_key(group, spec));
 }

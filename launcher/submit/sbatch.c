@@ -4,11 +4,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "launcher/request/config.h"
+#include "launcher/request/request.h"
+#include "launcher/request/verb_options.h"
 #include "launcher/schedulers/slurm.h"
 #include "launcher/submit/batch_script.h"
 #include "launcher/submit/client.h"
 #include "launcher/submit/directives.h"
 #include "launcher/submit/queued_command.h"
+#include "launcher/submit/submission.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -48,7 +52,7 @@ static const char *gres_of_native(const char *native)
 		       : NULL;
 }
 
-const char *slurm_own_gres(const struct words *directives, const struct queueing *queueing)
+const char *slurm_own_gres(const struct words *directives, const struct queue_options *queueing)
 {
 	struct words given = { 0 };
 
@@ -62,10 +66,10 @@ const char *slurm_own_gres(const struct words *directives, const struct queueing
 static const char *whole_gres(const struct submission *submission)
 {
 	const struct request *request = submission->request;
-	const char *own = slurm_own_gres(&submission->directives, &request->queueing);
+	const char *own = slurm_own_gres(&submission->directives, submission->queue);
 	struct words gres = { 0 }, names = { 0 }, entries = text_split(own ? own : "", ',');
 
-	words_add(&gres, gres_for(submission, "gpu", &request->gpus),
+	words_add(&gres, gres_for(submission, "gpu", &request->options.devices.gpus),
 		  gres_for(submission, "fpga", &submission->fpgas.asked));
 	list_each (entry, &gres)
 		list_add(&names, text_before(*entry, ":"));
@@ -79,21 +83,23 @@ static const char *whole_gres(const struct submission *submission)
 static int choose_options(struct submission *submission, struct error *err)
 {
 	const struct request *request = submission->request;
-	const struct queueing *queueing = &request->queueing;
+	const struct queue_options *queueing = submission->queue;
 	struct words *options = &submission->options;
 	const char *gres = whole_gres(submission);
 
-	add_text(options, "--job-name", request->name);
+	add_text(options, "--job-name", request->options.name);
 	add_text(options, "--partition", queueing->queue);
 	add_text(options, "--account", queueing->account);
 	add_count(options, "--nodes", queueing->nodes);
 	add_count(options, "--ntasks", queueing->nodes || queueing->tasks ? submission->tasks : 0);
-	add_count(options, "--cpus-per-task", request->cpus);
-	if (request->memory_bytes)
+	add_count(options, "--cpus-per-task", request->options.limits.cpus);
+	if (request->options.limits.memory_bytes)
 		add_text(options, "--mem",
-			 format("%juM", (uintmax_t)howmany(request->memory_bytes, MIB)));
-	if (request->seconds > 0)
-		add_text(options, "--time", batch_script_time(request->seconds));
+			 format("%juM",
+				(uintmax_t)howmany(request->options.limits.memory_bytes, MIB)));
+	if (request->options.limits.time.seconds > 0)
+		add_text(options, "--time",
+			 batch_script_time(request->options.limits.time.seconds));
 	add_text(options, "--gres", gres);
 	add_text(options, "--array", queueing->array.text);
 	/* With --quiet, sbatch would not even tell the job's id. */
@@ -108,7 +114,7 @@ static int choose_options(struct submission *submission, struct error *err)
  * of the others. */
 static const char *srun_words(const struct submission *submission)
 {
-	const char *mpi = submission->request->queueing.mpi;
+	const char *mpi = submission->queue->mpi;
 	const char *srun = *submission->client == '/'
 				   ? path_join(path_parent(submission->client), "srun")
 				   : "srun";
@@ -120,8 +126,8 @@ static const char *srun_words(const struct submission *submission)
 
 static int describe(struct submission *submission, struct error *err)
 {
-	const struct config *config = &submission->planner->config;
-	double seconds = submission->request->seconds;
+	const struct config *config = &submission->context->config;
+	double seconds = submission->request->options.limits.time.seconds;
 	struct batch_script script = { 0 };
 	struct words defaults = { 0 };
 
@@ -136,7 +142,7 @@ static int describe(struct submission *submission, struct error *err)
 	batch_script_direct(&script, "#SBATCH", &defaults);
 	words_append(&script.head, &submission->directives);
 	batch_script_direct(&script, "#SBATCH", &submission->options);
-	if (submission->tasks > 1 || submission->request->queueing.mpi) {
+	if (submission->tasks > 1 || submission->queue->mpi) {
 		script.launcher = srun_words(submission);
 		list_add(&script.prelude,
 			 "[ \"$SLURM_JOB_END_TIME\" ] || export " SLURM_TIMES_VARIABLE

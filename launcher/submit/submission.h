@@ -2,6 +2,10 @@
 #pragma once
 
 #include "launcher/planning/planner.h"
+#include "launcher/request/context.h"
+#include "launcher/request/options.h"
+#include "launcher/request/request.h"
+#include "launcher/request/verb_options.h"
 
 struct queued_fpgas {
 	struct device_spec asked; /* of the scheduler */
@@ -19,7 +23,10 @@ struct admission_watch {
 
 struct submission {
 	const struct request *request;
-	const struct planner *planner; /* what the job would see, were it run here */
+	const struct queue_options *queue;
+	const struct typed_options *typed;
+	const struct context *context;
+	const struct planned_job *job; /* what the job would see if it ran here */
 	const char *directory; /* where berth was started, and so where relative paths start */
 	const char *default_name;
 	unsigned nodes, tasks;	 /* at least 1 */
@@ -69,7 +76,7 @@ int backend_choose(const char *name, const struct backend **backend, const char 
 		   struct error *err);
 
 /* The value of Slurm's --gres that the user's script, variables or --native give; or NULL. */
-const char *slurm_own_gres(const struct words *directives, const struct queueing *queueing);
+const char *slurm_own_gres(const struct words *directives, const struct queue_options *queueing);
 /* Slurm's, which its qsub needs too. */
 int slurm_poll(struct submission *submission, struct error *err);
 int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);

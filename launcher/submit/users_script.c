@@ -6,7 +6,6 @@
 #include "launcher/submit/directives.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
-#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 enum { NAME_LENGTH_MAX = 64 };
@@ -41,19 +40,22 @@ int users_script_read(struct submission *submission, struct request *request, st
 {
 	const char **word = script_word(&request->command);
 
-	submission->default_name = plain_name(word ? *word : request->images.items[0]);
+	submission->default_name = plain_name(word ? *word : request->image);
 	if (!word)
 		return 0;
 
-	const char *in_workdir =
-		path_normal(path_absolute(request->workdir ? request->workdir : "."), *word);
+	const char *in_workdir = path_normal(path_absolute(request->options.mounts.workdir
+								   ? request->options.mounts.workdir
+								   : "."),
+					     *word);
 	const char *path = is_file(in_workdir) ? in_workdir : path_absolute(*word);
 
 	if (!is_file(path))
 		return 0;
 	if (directives_read(path, &submission->directives, err) < 0)
 		return -1;
-	if (!request->workdir && (request->workdir = directives_directory(&submission->directives)))
+	if (!request->options.mounts.workdir &&
+	    (request->options.mounts.workdir = directives_directory(&submission->directives)))
 		*word = path;
 	return 0;
 }
@@ -61,10 +63,10 @@ int users_script_read(struct submission *submission, struct request *request, st
 int users_script_check_seen(const struct submission *submission, struct error *err)
 {
 	const struct words *command = &submission->request->command;
-	const struct plan *plan = &submission->planner->plan;
+	const struct plan *plan = &submission->job->plan;
 	const char **word = script_word(command);
 
-	if (!word || word == command->items || submission->request->use_entrypoint)
+	if (!word || word == command->items || submission->request->options.command.use_entrypoint)
 		return 0;
 
 	const char *path = path_normal(plan->directory, *word),

@@ -2,6 +2,7 @@
  * queued. */
 #pragma once
 
+#include "launcher/request/request.h"
 #include "launcher/submit/submission.h"
 
 /* Fills in default_name and directives. If those name a directory, the request is changed to it. */

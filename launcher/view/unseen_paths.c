@@ -1,6 +1,5 @@
 #include "launcher/view/unseen_paths.h"
 
-#include "launcher/planning/planner.h"
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
@@ -52,14 +51,12 @@ static void consider_argument(struct unseen_paths *self, const char *argument)
 	}
 }
 
-/* Only the container can tell whether the image has such a path, so the hints are said there. */
-void plan_unseen_arguments(struct planner *planner)
+struct path_hints unseen_paths_in_command(const struct words *command, const struct plan *plan,
+					  struct servers *servers)
 {
-	const struct words *command = &planner->request.command;
-	struct unseen_paths unseen = { .plan = &planner->plan, .servers = &planner->servers };
+	struct unseen_paths unseen = { .plan = plan, .servers = servers };
 
-	for (size_t i = 0;
-	     i < command->count && i < ARGUMENTS_MAX && !planner->request.outlook.no_workdir; i++)
+	for (size_t i = 0; i < command->count && i < ARGUMENTS_MAX; i++)
 		consider_argument(&unseen, command->items[i]);
-	planner->plan.hints = unseen.hints;
+	return unseen.hints;
 }

@@ -1,6 +1,8 @@
 #include "launcher/view/view.h"
 
-#include "runtime/base/file.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
@@ -150,4 +152,9 @@ bool would_hide_image(const char *directory)
 {
 	return is_system_path(directory) ||
 	       text_matches(directory, "/ /usr /usr/local /opt /var /var/lib /run /datasets");
+}
+
+const char *view_workdir_target(const char *workdir)
+{
+	return would_hide_image(workdir) ? "/job" : workdir;
 }

@@ -30,3 +30,6 @@ const char *view_bind_option(const char *source, const char *target);
 /* A directory whose contents are the image's own software or the kernel's, or one inside it. */
 bool is_system_path(const char *path);
 bool would_hide_image(const char *directory);
+/* Returns where the job has its working directory: at the host's path, unless that hides the image.
+ */
+const char *view_workdir_target(const char *workdir);

@@ -1,42 +1,28 @@
 #include "launcher/wrapping/wrapping.h"
 
+#include <errno.h>
+
+#include "images/index/lookup.h"
+#include "images/index/name.h"
+#include "images/index/places.h"
+#include "images/index/record.h"
+#include "images/index/request.h"
 #include "launcher/image/image.h"
 #include "launcher/image/pinning.h"
-#include "launcher/request/options.h"
+#include "launcher/planning/native.h"
+#include "launcher/planning/planner.h"
+#include "launcher/request/modes.h"
 #include "launcher/run/launch.h"
 #include "launcher/run/preflight.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 
-static const char not_passed_on[] = "output pull json quiet verbose";
-static const char of_one_job[] = "chdir dry-run save";
-
-static const char *from_anywhere(const struct typed_option *typed)
-{
-	const char *value = typed->value;
-
-	if (!text_matches(typed->option->name,
-			  "bind overlay workdir env-file xclbin keep report") ||
-	    *value == '/')
-		return value;
-	if (!text_matches(typed->option->name, "bind overlay"))
-		return path_absolute(value);
-
-	size_t length = strcspn(value, ":");
-	const char *source = path_absolute(text_span(value, length));
-
-	return format("%s%s",
-		      equal(typed->option->name, "bind") ? text_replace(source, ":", "\\:")
-							 : source,
-		      value + length);
-}
-
 static int find_image(struct wrapping *self, struct error *err)
 {
-	const struct planner *planner = &self->planner;
-	struct image_request wanted = image_request_for(&planner->request, &planner->config);
+	const struct image_request wanted = image_request_for(
+		self->request.image, &self->request.options.image, &self->context.config);
 	struct image_record record;
 	struct image_name name;
 	const char *pinned;
@@ -47,7 +33,7 @@ static int find_image(struct wrapping *self, struct error *err)
 	self->image = name.text;
 	if (name.path)
 		return 0;
-	if (image_pin(&planner->request, &planner->config, &pinned, err) < 0)
+	if (image_pin(&wanted, false, &pinned, err) < 0)
 		return -1;
 
 	const char *digest = strrchr(pinned, '@') ? strrchr(pinned, '@') + 1 : pinned;
@@ -59,34 +45,40 @@ static int find_image(struct wrapping *self, struct error *err)
 	return 0;
 }
 
-int wrapping_prepare(const struct request *request, const struct words *operands,
-		     struct wrapping *wrapping, struct error *err)
+int wrapping_prepare(const struct command_line *line, struct wrapping *wrapping, struct error *err)
 {
-	*wrapping = (struct wrapping){ .planner.request = *request };
-	wrapping->planner.request.output = NULL;
-	words_add(&wrapping->options, path_installed("bin/berth"), "run");
-	list_each (typed, &request->typed) {
-		const char *name = typed->option->name;
+	const struct job_options *options = &line->options.wrapper.job;
+	const struct option *refused = options_first_with(&line->typed, ONE_JOB_ONLY);
+	const struct typed_options absolute = options_with_absolute_paths(&line->typed);
+	const struct words operands = { line->operands.items + 1, line->operands.count - 1 };
+	struct planned_job job;
 
-		if (text_matches(name, of_one_job))
-			return fail(err, "--%s is for a single job; leave it out", name);
-		if (!text_matches(name, not_passed_on))
-			list_add(&wrapping->options,
-				 typed->value ? format("--%s=%s", name, from_anywhere(typed))
-					      : format("--%s", name));
-	}
-	if (launch_begin(&wrapping->planner, operands, err) < 0 || find_image(wrapping, err) < 0)
+	if (refused)
+		return fail(err, "--%s is for a single job; leave it out", refused->name);
+	*wrapping = (struct wrapping){ .request = request_from_operands(options, &operands) };
+	words_add(&wrapping->options, path_installed("bin/berth"), "run");
+	options_write(&absolute, NOT_WRAPPED, &wrapping->options);
+	if (request_check_operands(&wrapping->request, err) < 0 ||
+	    context_load(NULL, &wrapping->context, err) < 0 || find_image(wrapping, err) < 0)
 		return -1;
-	return preflight_plan(&wrapping->planner, err);
+	return preflight_plan(&wrapping->request, &wrapping->context, &job, err);
+}
+
+static struct request request_to_run(const struct wrapping *wrapping, struct words command)
+{
+	struct request request = wrapping->request;
+
+	request.image = wrapping->image;
+	request.command = command;
+	return request;
 }
 
 int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err)
 {
-	struct planner planner = wrapping->planner;
+	const struct request request = request_to_run(wrapping, words_of(program));
 	struct preflight result;
 
-	planner.request.command = words_of(program);
-	if (preflight_run(&planner, wrapping->image, &result, err) == 0)
+	if (preflight_run(&request, &wrapping->context, &result, err) == 0)
 		return 0;
 	err->number = result.status == STATUS_NOT_FOUND ? ENOENT : 0;
 	return -1;
@@ -94,18 +86,13 @@ int wrapping_check_program(const struct wrapping *wrapping, const char *program,
 
 int wrapping_status_of(const struct wrapping *wrapping, const struct words *command)
 {
-	struct planner planner = wrapping->planner;
-	struct preflight result;
+	const struct request request = request_for_probe(request_to_run(wrapping, *command));
+	struct launch *launch = launch_create(&request, &wrapping->context, &native_personality);
 	struct error ignored;
 
-	planner.request.command = *command;
-	planner.request.preflight = false;
-	planner.request.gpus = planner.request.fpgas = (struct device_spec){ .text = "none" };
-	planner.request.devices = planner.request.xclbins = (struct words){ 0 };
-	planner.request.no_keep = true;
-	planner.request.keep = NULL;
-	preflight_run(&planner, wrapping->image, &result, &ignored);
-	return result.status;
+	if (launch_plan(launch, &ignored) == 0)
+		launch_run_and_clean_up(launch, &ignored);
+	return launch->outcome.exit_status;
 }
 
 const char *wrapping_modules_directory(const struct user *user)

@@ -199,6 +199,7 @@ struct plan {
 		int file;	      /* for a file: open, so that replacing it changes nothing */
 		uint64_t offset;      /* for a file: where the squashfs starts */
 		bool read_only;	      /* no throw-away overlay */
+		bool adds_scripts;    /* an overlay or a bind brings scripts to /.singularity.d */
 		bool run_env_scripts; /* /.singularity.d/env needs a shell */
 		const char *user, *home;  /* the image's own, as far as its config says */
 		struct overlays overlays; /* lowest first */
@@ -211,6 +212,9 @@ struct plan {
 	struct image_server *started_server; /* for the job to take over; or NULL */
 	const char *scratch;		     /* where the job's own scratch directory is made */
 	enum keeping keeping;
+	/* What the job writes below these paths, outside any bind, is copied to the host
+	 * afterwards. */
+	struct words home_paths;
 	struct mounts mounts;
 	struct environment environment;
 	struct words unset_variables; /* patterns, for what the image's scripts set */

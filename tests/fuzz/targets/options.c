@@ -2,22 +2,22 @@
 #include "launcher/request/options.h"
 #include "launcher/apptainer/binds.h"
 #include "launcher/commands/command_table.h"
-#include "launcher/planning/planner.h"
+#include "launcher/planning/binds.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct bytes input)
 {
 	struct words words = input_words(input);
+	struct command_line line;
 	struct mount mount;
 	struct binds binds;
 	struct error err;
 
 	for (const struct verb *verb = verbs; verb->name; verb++)
 		if (equal(verb->name, words.items[0]))
-			options_parse(verb->options, (char *const *)words.items + 1,
-				      &REQUEST_DEFAULTS, &(struct words){ 0 }, &err);
+			options_parse(verb->syntax, (char *const *)words.items + 1, &line, &err);
 	list_each (word, &words)
-		plan_parse_configured_bind(&(struct setting){ *word, "file", 1 }, &mount, &err);
+		parse_configured_bind(&(struct setting){ *word, "file", 1 }, &mount, &err);
 
 	struct invocation invocation = { .verb = "exec" };
 

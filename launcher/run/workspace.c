@@ -1,9 +1,10 @@
-#include "launcher/run/saving.h"
+#include "launcher/run/workspace.h"
 
 #include <stdio.h>
 
 #include "images/index/output.h"
 #include "launcher/image/image.h"
+#include "launcher/planning/scratch_directory.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
 #include "runtime/base/quoting.h"
@@ -24,14 +25,12 @@ int saving_check_output(const char *output, bool force, struct error *err)
 	return 0;
 }
 
-int workspace_create(struct planner *planner, struct workspace *workspace, struct error *err)
+int workspace_create(const struct context *context, struct workspace *workspace, struct error *err)
 {
-	*workspace = (struct workspace){ .locked_dir.fd = -1 };
-	planner->plan.identity = planner->user.identity;
+	const char *scratch = scratch_directory_choose(context, err);
+	int parent = scratch ? private_directory_open(scratch, err) : -1;
 
-	int parent = plan_scratch(planner, err) < 0
-			     ? -1
-			     : private_directory_open(planner->plan.scratch, err);
+	*workspace = (struct workspace){ .locked_dir.fd = -1 };
 
 	if (parent < 0)
 		return -1;
@@ -40,11 +39,10 @@ int workspace_create(struct planner *planner, struct workspace *workspace, struc
 	    mkdirat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0700) < 0 ||
 	    fchmodat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0755, 0) < 0 ||
 	    mkdirat(workspace->locked_dir.fd, WORKSPACE_WORK, 0700) < 0)
-		return error_set_errno(err, "make a directory for the changes in %s",
-				       planner->plan.scratch),
+		return error_set_errno(err, "make a directory for the changes in %s", scratch),
 		       fail_advice(err,
 				   "set BERTH_SCRATCH to a directory on a local disk with room");
-	workspace->path = path_join(planner->plan.scratch, workspace->locked_dir.name);
+	workspace->path = path_join(scratch, workspace->locked_dir.name);
 	return 0;
 }
 
@@ -64,12 +62,11 @@ static const char *stamp_of(const struct image *image)
 		       : format("%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
 }
 
-int workspace_describe(const struct workspace *workspace, const struct planner *planner,
-		       json_t *labels, struct error *err)
+int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
+		       struct error *err)
 {
-	const struct image *image = &planner->image;
-	const char *reference = image->record.reference;
-	bool is_stored = image->place == PLACE_CACHE || image->place == PLACE_LIBRARY;
+	const char *reference = base->record.reference;
+	bool is_stored = base->place == PLACE_CACHE || base->place == PLACE_LIBRARY;
 
 	/* Of a path only the last part, as the rest is the host's. */
 	json_object_set_new(labels, "org.opencontainers.image.base.name",
@@ -77,22 +74,22 @@ int workspace_describe(const struct workspace *workspace, const struct planner *
 
 	const char *text = json_format(json_permanent(
 		json_pack("{si so ss? ss sO}", "format", RECORD_FORMAT, "image",
-			  json_from_text(is_stored ? image->record.digest : image->path), "digest",
-			  image->record.digest, "stamp", stamp_of(image), "labels", labels)));
+			  json_from_text(is_stored ? base->record.digest : base->path), "digest",
+			  base->record.digest, "stamp", stamp_of(base), "labels", labels)));
 
 	if (file_write(workspace->locked_dir.fd, WORKSPACE_RECORD, text, strlen(text), 0600) < 0)
 		return fail_errno(err, "write to %s", workspace->path);
 	return 0;
 }
 
-int workspace_save(const struct workspace *workspace, const struct planner *planner,
+int workspace_save(const struct workspace *workspace, const struct image *base,
+		   const struct image_options *options, const struct config *config,
 		   const char *output, struct error *err)
 {
-	struct image_request wanted = image_request_for(&planner->request, &planner->config);
+	struct image_request wanted = image_request_for(NULL, options, config);
 	struct bytes answer;
 
-	wanted.images = (struct words){ 0 };
-	words_add(&wanted.images, workspace->path, base_of(&planner->image));
+	words_add(&wanted.images, workspace->path, base_of(base));
 	wanted.output = output;
 	return image_helper_ask("save", &wanted, &answer, err);
 }
@@ -124,8 +121,8 @@ bool workspace_was_kept(const char *path)
 	       is_directory(AT_FDCWD, path_join(path, WORKSPACE_UPPER));
 }
 
-int workspace_save_kept(struct planner *planner, const char *path, const char *output,
-			struct error *err)
+int workspace_save_kept(const char *path, const struct image_options *options,
+			const struct config *config, const char *output, struct error *err)
 {
 	struct bytes text;
 
@@ -140,15 +137,19 @@ int workspace_save_kept(struct planner *planner, const char *path, const char *o
 			    "%s/" WORKSPACE_RECORD
 			    " is damaged; the changed files are in %s/" WORKSPACE_UPPER,
 			    path, path);
-	planner->request.images = words_of(base);
-	if (image_obtain(&planner->request, &planner->config, &planner->image, err) < 0)
+
+	const struct image_request wanted = image_request_for(base, options, config);
+	struct image image;
+
+	if (image_obtain(&wanted, &image, err) < 0)
 		return fail_within(err, "the image that the changes in %s were made to", path);
-	if (stamp && *stamp_of(&planner->image) && !equal(stamp, stamp_of(&planner->image)))
+	if (stamp && *stamp_of(&image) && !equal(stamp, stamp_of(&image)))
 		return fail(err,
 			    "%s has been replaced since the changes in %s were made to it; put the "
 			    "old one back",
 			    base, path);
-	if (workspace_save(&(struct workspace){ .path = path }, planner, output, err) < 0)
+	if (workspace_save(&(struct workspace){ .path = path }, &image, options, config, output,
+			   err) < 0)
 		return fail_advice(err, "the changes are still in %s", path);
 	tree_remove(AT_FDCWD, path);
 	return 0;

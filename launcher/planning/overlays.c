@@ -1,9 +1,10 @@
-/* What is stacked on the image, and where the changes to the root go. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/overlays.h"
 
+#include "images/index/record.h"
 #include "launcher/image/image.h"
 #include "launcher/storage/fitness.h"
 #include "launcher/view/view.h"
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
@@ -12,6 +13,12 @@
 
 enum { EXT_MAGIC_OFFSET = 1080, LAUNCH_LINE_LENGTH = 31, OVERLAYS_MAX = 100 };
 
+struct stacking {
+	const struct config *config;
+	bool use_fuse, dry_run;
+	struct plan *plan;
+};
+
 static bool has_magic(int fd, const char *magic, uint64_t offset)
 {
 	char found[8] = "";
@@ -19,7 +26,7 @@ static bool has_magic(int fd, const char *magic, uint64_t offset)
 	return read_all_at(fd, found, strlen(magic), offset) == 0 && equal(found, magic);
 }
 
-int plan_check_squashfs(const char *path, struct error *err)
+int check_squashfs(const char *path, struct error *err)
 {
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
@@ -38,19 +45,19 @@ int plan_check_squashfs(const char *path, struct error *err)
 		    "it is neither a directory nor a squashfs; make one with mksquashfs DIR FILE");
 }
 
-static int plan_squashfs(struct planner *planner, const char *path, struct error *err)
+static int plan_squashfs(const struct stacking *self, const char *path, struct error *err)
 {
-	struct plan *plan = &planner->plan;
+	struct plan *plan = self->plan;
 	struct image_record record;
 
-	if (plan_check_squashfs(path, err) < 0)
+	if (check_squashfs(path, err) < 0)
 		return -1;
-	if (!request_may_use_fuse(&planner->request))
+	if (!self->use_fuse)
 		return fail(err, "there is no FUSE here to mount it with; unpack it with "
 				 "unsquashfs, and give the directory with :ro");
-	if (image_describe(path, &planner->config, &record, err) < 0)
+	if (image_describe(path, self->config, &record, err) < 0)
 		return -1;
-	planner->has_new_scripts |=
+	self->plan->root.adds_scripts |=
 		record.env.count || record.env_needs_shell || record.entrypoint.count;
 	list_add(&plan->packs, { .path = path });
 	list_add(&plan->root.overlays, { path, plan->packs.count });
@@ -59,9 +66,9 @@ static int plan_squashfs(struct planner *planner, const char *path, struct error
 
 /* An empty directory is laid out as Apptainer would. One with files of its own is itself the layer.
  */
-static int plan_writable(struct planner *planner, const char *path, struct error *err)
+static int plan_writable(const struct stacking *self, const char *path, struct error *err)
 {
-	struct plan *plan = &planner->plan;
+	struct plan *plan = self->plan;
 	struct words names;
 
 	if (plan->root.upper || plan->root.read_only)
@@ -80,15 +87,15 @@ static int plan_writable(struct planner *planner, const char *path, struct error
 	plan->root.upper = is_laid_out ? path_join(path, "upper") : path;
 	plan->root.work = is_laid_out ? path_join(path, "work")
 				      : format("%s/.%s.work", path_parent(path), path_name(path));
-	if (!planner->request.dry_run && (make_directories(AT_FDCWD, plan->root.upper, 0755) < 0 ||
-					  make_directories(AT_FDCWD, plan->root.work, 0700) < 0))
+	if (!self->dry_run && (make_directories(AT_FDCWD, plan->root.upper, 0755) < 0 ||
+			       make_directories(AT_FDCWD, plan->root.work, 0700) < 0))
 		return error_set_errno(err, "make %s, which the kernel needs to write to it",
 				       plan->root.work),
 		       fail_advice(err, "add :ro");
 	return 0;
 }
 
-static int plan_overlay(struct planner *planner, const char *word, struct error *err)
+static int plan_overlay(const struct stacking *self, const char *word, struct error *err)
 {
 	bool has_mode = text_matches(word, "*:[rR][oOwW]"),
 	     read_only = text_matches(word, "*:[rR][oO]");
@@ -98,41 +105,45 @@ static int plan_overlay(struct planner *planner, const char *word, struct error 
 		return error_set_errno(err, "open it"),
 		       fail_advice(err, "for a new one, make an empty directory");
 	if (!is_directory(AT_FDCWD, path))
-		return has_mode && !read_only && plan_check_squashfs(path, err) == 0
+		return has_mode && !read_only && check_squashfs(path, err) == 0
 			       ? fail(err, "a squashfs cannot be written to; give a directory as a "
 					   "second --overlay")
-			       : plan_squashfs(planner, path, err);
-	planner->has_new_scripts |= is_directory(AT_FDCWD, path_join(path, ".singularity.d")) ||
-				    is_directory(AT_FDCWD, path_join(path, "upper/.singularity.d"));
+			       : plan_squashfs(self, path, err);
+	self->plan->root.adds_scripts |=
+		is_directory(AT_FDCWD, path_join(path, ".singularity.d")) ||
+		is_directory(AT_FDCWD, path_join(path, "upper/.singularity.d"));
 	if (!read_only)
-		return plan_writable(planner, path, err);
-	list_add(&planner->plan.root.overlays, { .path = path });
+		return plan_writable(self, path, err);
+	list_add(&self->plan->root.overlays, { .path = path });
 	return 0;
 }
 
-int plan_layers(struct planner *planner, struct error *err)
+int plan_overlays(const struct root_options *asked, const struct config *config, bool use_fuse,
+		  bool dry_run, struct plan *plan, struct error *err)
 {
-	const struct request *request = &planner->request;
-	struct plan *plan = &planner->plan;
+	const struct stacking self = { config, use_fuse, dry_run, plan };
 
-	if (request->overlays.count > OVERLAYS_MAX)
+	if (asked->overlays.count > OVERLAYS_MAX)
 		return fail(
 			err,
 			"there are more than the limit of %d overlays; put some of them together",
 			OVERLAYS_MAX);
-	if (request->save && (request->overlays.count || request->read_only))
+	if (asked->save && (asked->overlays.count || asked->read_only))
 		return fail(err, "--save keeps the changes to the image alone; leave out %s",
-			    request->read_only ? "--read-only" : "--overlay");
-	list_each (word, &request->overlays)
-		if (plan_overlay(planner, *word, err) < 0)
+			    asked->read_only ? "--read-only" : "--overlay");
+	list_each (word, &asked->overlays)
+		if (plan_overlay(&self, *word, err) < 0)
 			return fail_within(err, "--overlay %s", *word);
-	if (!request->workspace)
-		return 0;
-	plan->root.workspace = request->workspace;
-	plan->root.upper = path_join(request->workspace, WORKSPACE_UPPER);
-	plan->root.work = path_join(request->workspace, WORKSPACE_WORK);
-	/* The image's own time zone is to be set, and no other rank shares this root. */
-	view_remove(&plan->mounts, "/etc/localtime");
-	plan->step.name = NULL;
 	return 0;
+}
+
+void plan_workspace(const char *workspace, struct plan *plan)
+{
+	plan->root.workspace = workspace;
+	plan->root.upper = path_join(workspace, WORKSPACE_UPPER);
+	plan->root.work = path_join(workspace, WORKSPACE_WORK);
+	/* The job may want to set the image's own time zone. */
+	view_remove(&plan->mounts, "/etc/localtime");
+	/* No other rank may share this root. */
+	plan->step.name = NULL;
 }

@@ -1,10 +1,7 @@
-/* What is run, and a mount for a script that lies where the job would not see it. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/command.h"
 
 #include "launcher/view/view.h"
-#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 
@@ -30,10 +27,9 @@ static bool is_run_by(struct servers *servers, const char *path, const char *pro
 }
 
 /* Returns the name to run it by. */
-static const char *bring_script_in(struct planner *planner, const char *name)
+static const char *bring_script_in(const char *name, const char *workdir, struct plan *plan)
 {
-	struct plan *plan = &planner->plan;
-	const char *on_host = *name == '/' ? name : path_join(planner->workdir, name);
+	const char *on_host = *name == '/' ? name : path_join(workdir, name);
 	struct error ignored;
 
 	/* With --workdir, a relative path may well be meant from where berth was started. */
@@ -51,23 +47,22 @@ static const char *bring_script_in(struct planner *planner, const char *name)
 	return name;
 }
 
-static void plan_typed_command(struct planner *planner)
+static void plan_typed_command(const struct project *project, struct servers *servers,
+			       struct plan *plan)
 {
-	const struct words *typed = &planner->request.command;
+	const struct words *typed = &project->command;
 
 	list_each (word, typed)
-		list_add(&planner->plan.command,
+		list_add(&plan->command,
 			 word == typed->items || (word == typed->items + 1 &&
-						  is_run_by(&planner->servers, *word, word[-1]))
-				 ? bring_script_in(planner, *word)
+						  is_run_by(servers, *word, word[-1]))
+				 ? bring_script_in(*word, project->workdir, plan)
 				 : *word);
 }
 
-static int plan_images_command(struct planner *planner, struct error *err)
+static int plan_images_command(const struct image_record *image, struct plan *plan,
+			       struct error *err)
 {
-	const struct image_record *image = &planner->image.record;
-	struct plan *plan = &planner->plan;
-
 	plan->command_origin = origin_of(ORIGIN_IMAGE);
 	plan->command = image->cmd;
 	if (!plan->start.directory)
@@ -79,27 +74,21 @@ static int plan_images_command(struct planner *planner, struct error *err)
 	return 0;
 }
 
-int plan_command(struct planner *planner, struct error *err)
+int plan_command(const struct command_options *asked, const struct project *project,
+		 const struct image_record *image, struct servers *servers, struct plan *plan,
+		 struct error *err)
 {
-	const struct image_record *image = &planner->image.record;
-	const struct request *request = &planner->request;
-	struct plan *plan = &planner->plan;
-	bool is_images = !request->command.count && !plan->choices.count;
+	bool is_images = !project->command.count && !plan->choices.count;
 
-	plan->command = (struct words){ 0 };
-	plan->copy_ops = request->copy_ops;
-	if (plan->copy_ops.count)
-		return 0;
-	if (request->pwd)
-		plan->start =
-			(struct start){ .directory = path_normal(plan->directory, request->pwd),
-					.origin = origin_of(ORIGIN_OPTION, "--pwd") };
-	if (is_images || request->use_entrypoint)
+	if (asked->pwd)
+		plan->start = (struct start){ .directory = path_normal(plan->directory, asked->pwd),
+					      .origin = origin_of(ORIGIN_OPTION, "--pwd") };
+	if (is_images || asked->use_entrypoint)
 		plan->entrypoint =
 			(struct entrypoint){ image->entrypoint, record_working_directory(image),
-					     .takes_job_script = request->command.count };
+					     .takes_job_script = project->command.count };
 	if (is_images)
-		return plan_images_command(planner, err);
+		return plan_images_command(image, plan, err);
 	if (plan->choices.count) {
 		plan->command = plan->choices.items[0];
 		plan->command_origin = origin_of(
@@ -110,6 +99,6 @@ int plan_command(struct planner *planner, struct error *err)
 					 plan->entrypoint.words.count
 						 ? "the image's entrypoint and the command line"
 						 : NULL);
-	plan_typed_command(planner);
+	plan_typed_command(project, servers, plan);
 	return 0;
 }

@@ -1,15 +1,14 @@
-/* Chooses the file system for the job's scratch. */
-#include "launcher/planning/planner.h"
+#include "launcher/planning/scratch_directory.h"
 
 #include "launcher/storage/fitness.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-int plan_scratch(struct planner *planner, struct error *err)
+const char *scratch_directory_choose(const struct context *context, struct error *err)
 {
-	const char *cache = planner->config.cache, *best = planner->config.scratch;
-	const char *candidates[] = { planner->allocation.temporary, cache, "/tmp", "/dev/shm" };
+	const char *cache = context->config.cache, *best = context->config.scratch;
+	const char *candidates[] = { context->allocation.temporary, cache, "/tmp", "/dev/shm" };
 	enum fitness best_fitness = best ? LOCAL_DISK : UNFIT;
 
 	array_each (candidate, candidates) {
@@ -21,13 +20,12 @@ int plan_scratch(struct planner *planner, struct error *err)
 			best_fitness = fitness;
 		}
 	}
-	if (!best)
-		return fail(err,
-			    "no directory for the job's scratch is writable; set BERTH_SCRATCH");
+	if (!best) {
+		error_set(err, "no directory for the job's scratch is writable; set BERTH_SCRATCH");
+		return NULL;
+	}
 	if (best_fitness == IN_MEMORY)
 		say_detail("no local disk was found, so the job's /tmp and root take memory, in %s",
 			   best);
-	planner->plan.scratch =
-		path_join(best, format("berth-scratch-%u", planner->plan.identity.uid));
-	return 0;
+	return path_join(best, format("berth-scratch-%u", context->user.identity.uid));
 }

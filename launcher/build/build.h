@@ -1,0 +1,15 @@
+/* What berth build and apptainer build have in common: from two operands to a new SIF. */
+#pragma once
+
+#include "launcher/request/verb_options.h"
+
+struct build_request {
+	const char *output;
+	const char *source; /* a recipe, an image, or a workspace that was kept */
+	const struct build_options *options;
+	struct mounts binds; /* the front end's own */
+	bool json;
+};
+
+/* If the source is an image, this process becomes berth-image, and the call does not return. */
+int build_image(const struct build_request *asked, struct error *err);

@@ -1,0 +1,9 @@
+/* Examines the installation, the config, the scheduler and the devices. */
+#pragma once
+
+#include "launcher/doctor/findings.h"
+#include "launcher/request/context.h"
+
+/* The context comes with its user, and gets as much of its config and allocation as can be read. */
+void examine_site(struct context *context, struct findings *findings);
+void examine_devices(const struct context *context, struct findings *findings);

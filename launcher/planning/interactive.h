@@ -1,0 +1,11 @@
+/* Plans what a person at a terminal expects: a shell, its history, the display and the SSH agent.
+ */
+#pragma once
+
+#include "launcher/request/user.h"
+
+/* The plan needs the user's variables, because --env DISPLAY asks for the display. */
+void plan_display_and_agent(const struct user *user, bool is_shell, bool clean_env,
+			    struct plan *plan);
+/* image is for the prompt. */
+void plan_shell(const struct user *user, const char *image, bool dry_run, struct plan *plan);

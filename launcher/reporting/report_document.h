@@ -1,0 +1,10 @@
+/* The JSON of --report. Its keys are a promise: see berth-run(1). */
+#pragma once
+
+#include "launcher/planning/planner.h"
+#include "launcher/reporting/lost_files.h"
+#include "runtime/job/job.h"
+
+/* failure is NULL unless the job could not be started. */
+const char *report_document(const struct planned_job *job, const struct outcome *outcome,
+			    const struct lost_files *lost, const struct error *failure);

@@ -1,0 +1,14 @@
+/* The special kinds of job. Each function returns a copy of a request, changed to be that kind. */
+#pragma once
+
+#include "launcher/request/request.h"
+
+/* The changes to the root go to a workspace, from which they will be saved as an image. */
+struct request request_for_saving(struct request request, const char *workspace);
+/* The job is a step or the test of a build. It runs as root, and sees nothing of the host unasked.
+ */
+struct request request_for_build(struct request request);
+/* The job runs here and now, to find something out about a job that will later run on a node. */
+struct request request_for_probe(struct request request);
+/* The job goes as far as the exec of its command, to find out whether it would start on a node. */
+struct request request_for_preflight(struct request request);

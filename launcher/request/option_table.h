@@ -1,0 +1,56 @@
+/* Every option of berth, and which verbs take it. The parser, --help and completion read this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "launcher/request/option_values.h"
+
+enum option_flag {
+	/* berth run takes every option of a job. These verbs take only the marked ones. */
+	IN_BUILD = 1,
+	IN_DEVICE_TEST = 2,
+
+	/* A job's options are written out again for the berth run in a batch script or a wrapper.
+	 */
+	NOT_QUEUED = 4,	   /* the scheduler gets it, or it has had its effect by then */
+	NOT_WRAPPED = 8,   /* it is only for the writing of the wrapper */
+	ONE_JOB_ONLY = 16, /* a wrapper refuses it */
+	NEEDS_BERTH = 32,  /* berth submit --direct refuses it, as the pod has no berth */
+
+	/* The value is a path on the host, which a wrapper has to make absolute. */
+	PATH_VALUE = 64,
+	PATH_BEFORE_COLON = 128,
+	COLON_IS_ESCAPED = 256,
+};
+
+struct option {
+	const char *name;
+	char letter;
+	const char *argument; /* NULL for a switch */
+	option_function *parse;
+	size_t field; /* an offset into the struct that the option's table is for */
+	int flags;
+	const char *help;
+};
+
+/* One table of options, as a verb uses it. */
+struct option_set {
+	const struct option *table; /* it ends with a row that has no name */
+	size_t offset;		    /* of the table's struct in struct verb_options */
+	int required_flag;	    /* if it is not 0, rows without this flag are left out */
+	int added_flags;
+};
+
+struct syntax {
+	struct option_set sets[5]; /* a zeroed one follows the last */
+	/* Options end at this operand, counted from 1. With 0 they may follow any operand. */
+	size_t last_operand;
+	bool hints_at_schedulers; /* a user may type an option of sbatch or qsub by mistake */
+};
+
+extern const struct option common_options[];
+
+extern const struct syntax plain_syntax, run_syntax, shell_syntax, submit_syntax, wrapper_syntax,
+	build_syntax, device_test_syntax, exec_syntax, stop_syntax, pull_syntax, push_syntax,
+	image_syntax, remove_syntax, prune_syntax, publish_syntax, retire_syntax, doctor_syntax;

@@ -1,0 +1,82 @@
+/* The options of each of berth's verbs. option_table.c says how they are typed. */
+#pragma once
+
+#include "launcher/request/job_options.h"
+#include "launcher/schedulers/array.h"
+
+struct run_options {
+	struct job_options job;
+	struct detach_options detach;
+};
+
+struct queue_options {
+	const char *scheduler, *queue, *account, *mpi;
+	unsigned nodes, tasks; /* 0 if not given */
+	struct array array;
+	struct words native;
+	bool wait, direct;
+};
+
+struct submit_options {
+	struct job_options job;
+	struct queue_options queue;
+};
+
+/* For berth module and berth kernel. */
+struct wrapper_options {
+	struct job_options job;
+	const char *output;
+};
+
+struct build_options {
+	struct job_options job;
+	struct words arguments, argument_files;
+	bool no_test;
+};
+
+struct exec_options {
+	const char *workdir;
+	struct words env;
+};
+
+struct stop_options {
+	struct duration grace;
+};
+
+/* For berth pull, berth push and berth image. */
+struct store_options {
+	struct image_options image;
+	const char *output;
+	bool all, force, dry_run;
+};
+
+struct dataset_options {
+	const char *version, *description, *license, *group;
+	bool pack, add, delete_data, restore, force;
+};
+
+struct doctor_options {
+	bool apparmor_profile;
+};
+
+/* Every verb takes these. */
+struct common_options {
+	bool json, quiet, verbose, help;
+};
+
+/* The parser fills in only the member of the union that belongs to the verb. */
+struct verb_options {
+	struct common_options common;
+	union {
+		struct run_options run;
+		struct submit_options submit;
+		struct wrapper_options wrapper;
+		struct build_options build;
+		struct job_options device_test;
+		struct exec_options exec;
+		struct stop_options stop;
+		struct store_options store;
+		struct dataset_options dataset;
+		struct doctor_options doctor;
+	};
+};

@@ -1,0 +1,35 @@
+/* A workspace holds the changes to a root until they are saved, for --save and berth build. */
+#pragma once
+
+#include "images/index/lookup.h"
+#include "launcher/request/config.h"
+#include "launcher/request/context.h"
+#include "runtime/base/json.h"
+#include "runtime/base/locked_dir.h"
+
+struct workspace {
+	const char *path;
+	struct locked_dir locked_dir;
+};
+
+/* Call this before the work, so that the work does not end at a path that cannot be written. */
+int saving_check_output(const char *output, bool force, struct error *err);
+
+/* Creates it on the disk that jobs have their scratch on. */
+int workspace_create(const struct context *context, struct workspace *workspace, struct error *err);
+/* Records the base image, and the labels that the new image gets in addition to those of the base.
+ */
+int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
+		       struct error *err);
+/* Writes the base with the changes as a new SIF. */
+int workspace_save(const struct workspace *workspace, const struct image *base,
+		   const struct image_options *options, const struct config *config,
+		   const char *output, struct error *err);
+/* Keeps it from being swept, and adds to err how to save it later. Returns -1. */
+int workspace_keep(struct workspace *workspace, struct error *err);
+void workspace_discard(struct workspace *workspace);
+
+bool workspace_was_kept(const char *path);
+/* Saves a workspace that was kept, and then removes it. */
+int workspace_save_kept(const char *path, const struct image_options *options,
+			const struct config *config, const char *output, struct error *err);
