@@ -1,6 +1,6 @@
 /*
  * The plan: all that the runtime is told about a job. The launcher builds it, and the runtime
- * reads nothing else. Each origin says, in a user's words, where its entry came from.
+ * reads nothing else. Each entry records where it came from.
  */
 #pragma once
 
@@ -32,22 +32,24 @@ struct mount {
 	const char *target; /* absolute and normal; the image's links are followed */
 	struct origin origin;
 	size_t size;
-	/* If there are any, a MOUNT_FILE is the image's ld.so.cache, or the host's at source, with
-	 * these first. */
+	/*
+	 * If there are libraries, the MOUNT_FILE is an ld.so.cache that lists them first. The rest
+	 * comes from the image's cache, or from the host's file at source if that is set.
+	 */
 	struct words libraries;
 	bool is_file;
 	bool read_only;
-	bool is_unlistable;    /* a tmpfs in place of what cannot be had: it must not look empty */
+	bool is_unlistable;    /* it replaces a dead bind, and must not look empty */
 	bool unless_in_image;  /* left out if the image has the target */
 	bool needs_parent;     /* left out unless the image has the target's directory */
-	bool keeps_image;      /* what the image has there stays in sight; see mounts.h */
-	bool writable_parents; /* those that have to be made; otherwise stray writes fail there */
+	bool keeps_image;      /* the image's files there stay visible; see mounts.h */
+	bool writable_parents; /* the parents that berth has to create are writable */
 };
 
 /* Weakest first. */
 enum precedence {
 	FROM_HOST,
-	FROM_DEFAULT, /* berth's, for a variable that nobody else has set */
+	FROM_DEFAULT, /* berth's value for a variable that nobody else has set */
 	FROM_IMAGE,
 	FROM_BERTH,
 	FROM_CONFIG,
@@ -71,7 +73,7 @@ struct identity {
 	const char *group;
 	const char *home;
 	const char *full_name, *shell; /* from the host's account; or NULL */
-	bool as_root;		       /* it sees itself as uid and gid 0 */
+	bool as_root;		       /* the job sees itself as uid and gid 0 */
 };
 
 static inline uid_t inner_uid(const struct identity *identity)
@@ -95,9 +97,9 @@ struct limit {
 struct limits {
 	struct limit seconds, grace_seconds, memory_bytes, cpus;
 	struct limit deadline; /* when the scheduler ends the job, in Unix time */
-	unsigned first_cpu;    /* counted among those that berth may use */
-	bool memory_is_shared; /* it is for all the step's ranks on this node together */
-	const char *cgroup;    /* berth's own, where the kernel counts its OOM kills; or NULL */
+	unsigned first_cpu;    /* an index among the CPUs that berth may use */
+	bool memory_is_shared; /* the limit is for all the step's ranks on this node */
+	const char *cgroup;    /* the cgroup that counts the job's OOM kills, or NULL */
 };
 
 /* Tasks that a scheduler or an MPI launcher has started side by side on this node. */
@@ -128,8 +130,7 @@ struct annotation {
 	const char *key, *value;
 };
 
-/* A squashfs beside the image. They are counted from 1, and each is opened when it is first used.
- */
+/* A squashfs beside the image. Packs are numbered from 1, and are opened when first used. */
 struct pack {
 	const char *path;
 	uint64_t offset;
@@ -146,8 +147,8 @@ struct copy_op {
 	const char *source; /* a pattern; or, with whole, a directory whose entries are meant */
 	const char *destination;
 	bool whole;
-	bool keeps_paths; /* each goes to its whole path below the destination */
-	bool append;	  /* one file, to the end of another */
+	bool keeps_paths; /* each source keeps its path below the destination */
+	bool append;	  /* the source is appended to the destination */
 	struct origin origin;
 };
 
@@ -168,12 +169,12 @@ struct environment {
 };
 
 struct entrypoint {
-	struct words words;    /* they go before the command */
+	struct words words;    /* these go before the command */
 	const char *directory; /* where its relative paths start; or NULL */
 	bool takes_job_script; /* the command is the user's, and not the image's own */
 };
 
-/* Said at the start, unless the job finds something at the path. */
+/* The text is printed at the start, unless the job finds something at the path. */
 struct path_hint {
 	const char *path, *text;
 };
@@ -182,7 +183,7 @@ struct path_hints LIST_OF(struct path_hint);
 
 /* Where the command starts in place of the working directory. */
 struct start {
-	const char *directory; /* NULL: nowhere else */
+	const char *directory; /* NULL if it starts in the working directory */
 	struct origin origin;
 	bool unless_empty;
 };
@@ -192,62 +193,71 @@ enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
 
 #define MOUNT_HELPER "libexec/berth/berth-mount"
 
+struct plan_root {
+	const char *path; /* a directory, or a file that holds a squashfs */
+	bool is_file;
+	int file;		  /* the file is held open, so that replacing it changes nothing */
+	uint64_t offset;	  /* where the squashfs starts in the file */
+	bool read_only;		  /* there is no throw-away overlay */
+	bool adds_scripts;	  /* an overlay or a bind brings scripts to /.singularity.d */
+	bool run_env_scripts;	  /* the scripts in /.singularity.d/env need a shell */
+	const char *user, *home;  /* the image's own user, as far as its config says */
+	struct overlays overlays; /* the lowest comes first */
+	const char *upper, *work; /* where changes persist; if NULL, they go to scratch */
+	const char *workspace;	  /* set if the changes are to be saved; see workspace.h */
+};
+
+/* berth run --dry-run prints every member that is not a descriptor; see plan_document.c. */
 struct plan {
-	struct {
-		const char *path; /* a directory, or a file that holds a squashfs */
-		bool is_file;
-		int file;	      /* for a file: open, so that replacing it changes nothing */
-		uint64_t offset;      /* for a file: where the squashfs starts */
-		bool read_only;	      /* no throw-away overlay */
-		bool adds_scripts;    /* an overlay or a bind brings scripts to /.singularity.d */
-		bool run_env_scripts; /* /.singularity.d/env needs a shell */
-		const char *user, *home;  /* the image's own, as far as its config says */
-		struct overlays overlays; /* lowest first */
-		const char *upper, *work; /* where its changes last; NULL: they go to scratch */
-		const char *workspace;	  /* if they are to be saved: see workspace.h */
-	} root;
+	struct plan_root root;
 	struct packs packs;
-	const char *
-		server; /* the program that serves those, and a root that is a file, through FUSE */
-	struct image_server *started_server; /* for the job to take over; or NULL */
+	/* The program that serves the packs, and a root that is a file, through FUSE. */
+	const char *server;
+	struct image_server *started_server; /* if it is set, the job takes this server over */
 	const char *scratch;		     /* where the job's own scratch directory is made */
 	enum keeping keeping;
-	/* What the job writes below these paths, outside any bind, is copied to the host
-	 * afterwards. */
+	/* What the job writes below these, outside any bind, is copied to the host afterwards. */
 	struct words home_paths;
 	struct mounts mounts;
+
 	struct environment environment;
-	struct words unset_variables; /* patterns, for what the image's scripts set */
-	bool adapts_locale; /* one of the host's that the image lacks gives way to one that it has
-			     */
-	const char
-		*late_script; /* for the shell, after the image's scripts: what it exports is set */
-	struct words more_path; /* for the end of PATH, which a script of the image may yet set */
-	struct oci_hooks hooks;
-	struct annotations annotations; /* for those hooks */
-	struct copy_ops copy_ops;	/* before the command, which may then be empty */
 	struct words
-		scripts_to_mend; /* each is covered by a copy that has an execute bit and no CRLF */
+		unset_variables; /* patterns, which also apply to what the image's scripts set */
+	/* A locale of the host that the image lacks is replaced by one that the image has. */
+	bool adapts_locale;
+	/* A shell runs this after the image's scripts, and the job gets the variables it exports.
+	 */
+	const char *late_script;
+	struct words more_path; /* appended to PATH after the image's scripts have run */
+
+	struct oci_hooks hooks;
+	struct annotations annotations; /* for the OCI hooks */
+	struct copy_ops copy_ops;	/* these run before the command, which may then be empty */
+	/* Each is covered by a copy that has an execute bit and no CRLF. */
+	struct words scripts_to_mend;
 	struct path_hints hints;
+
 	struct entrypoint entrypoint;
 	struct words command;
-	struct commands choices; /* in place of it: the first of these that the image has */
-	bool is_shell;		 /* an interactive one, which ignores TERM and gets HUP for it */
+	struct commands choices; /* if there are any, the first that the image has is the command */
+	bool is_shell;		 /* an interactive shell ignores SIGTERM, so it gets SIGHUP */
 	bool lingers;		 /* the job goes on after the command, until it is told to end */
 	struct origin command_origin;
 	const char *directory;
 	struct start start;
-	struct words other_directories; /* to try if that is not there */
-	const char *hostname;		/* with a UTS namespace; or NULL */
-	const char
-		*init_name; /* of the first process of a PID namespace; NULL: the command is that */
+	struct words other_directories; /* these are tried if the directory does not exist */
+
+	const char *hostname; /* for a UTS namespace, or NULL */
+	/* The name of the first process of a PID namespace. If NULL, the command is that process.
+	 */
+	const char *init_name;
 	struct identity identity;
-	int namespaces; /* CLONE_NEW*, beside the user and mount ones */
+	int namespaces; /* CLONE_NEW*, besides the user and mount namespaces */
 	struct step step;
 	struct limits limits;
-	int job_state;	     /* see posting.h; or -1 */
-	bool measure_memory; /* even without a limit */
-	bool preflight;	     /* all but the exec of the command */
+	int job_state;	     /* see job_state.h; it may be -1 */
+	bool measure_memory; /* the peak is sampled even without a limit */
+	bool preflight;	     /* everything is done except the exec of the command */
 };
 
 static inline struct words plan_whole_command(const struct plan *plan)
