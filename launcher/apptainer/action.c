@@ -104,7 +104,7 @@ static int choose_limits(const struct invocation *invocation, struct limit_optio
 	return 0;
 }
 
-static const char *device_kinds(const struct invocation *invocation)
+const char *apptainer_device_kinds(const struct invocation *invocation)
 {
 	struct words kinds = { 0 };
 
@@ -120,7 +120,8 @@ static struct job_policy policy_for(const struct action *action, const struct wo
 		/* The datasets are what a site would put among its bind paths. */
 		.view.only_named_datasets =
 			action->contain || words_contain(left_out, "bind-paths"),
-		.devices = { .kinds = device_kinds(action->invocation), .only_if_asked = true },
+		.devices = { .kinds = apptainer_device_kinds(action->invocation),
+			     .only_if_asked = true },
 		/* Here the root is thrown away only if the user has asked for that. */
 		.keeps_nothing = true,
 		/* Apptainer leaves the limits to the scheduler. */

@@ -19,3 +19,6 @@ int action_from_flags(const struct invocation *invocation, struct action *action
 		      struct request *request, struct error *err);
 /* Returns the directory of --cwd or --pwd, or NULL. */
 const char *action_chosen_directory(const struct action *action);
+/* Returns the kinds of device that --nv and --rocm ask for, or NULL. A build takes these flags too.
+ */
+const char *apptainer_device_kinds(const struct invocation *invocation);

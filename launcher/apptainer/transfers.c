@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "images/index/request.h"
+#include "launcher/apptainer/action.h"
 #include "launcher/apptainer/binds.h"
 #include "launcher/apptainer/flags.h"
 #include "launcher/apptainer/images.h"
@@ -118,7 +119,8 @@ int verb_build(const struct invocation *invocation, struct error *err)
 		.argument_files = flag_values(invocation, "build-arg-file"),
 		.no_test = flag_is_on(invocation, "notest"),
 	};
-	struct build_request asked = { output, recipe, .options = &options };
+	struct build_request asked = { output, recipe, .options = &options,
+				       .device_kinds = apptainer_device_kinds(invocation) };
 	struct binds binds;
 
 	if (build_check_operands(output, recipe, true, err) < 0)

@@ -75,7 +75,8 @@ static int convert(const struct build_request *asked, const struct config *confi
 int build_image(const struct build_request *asked, struct error *err)
 {
 	const struct request base = { .options = asked->options->job,
-				      .policy.view.binds = asked->binds };
+				      .policy.view.binds = asked->binds,
+				      .policy.devices.kinds = asked->device_kinds };
 	struct context context;
 	int result;
 

@@ -7,7 +7,8 @@ struct build_request {
 	const char *output;
 	const char *source; /* a recipe, an image, or a workspace that was kept */
 	const struct build_options *options;
-	struct mounts binds; /* the front end's own */
+	struct mounts binds;	  /* the front end's own */
+	const char *device_kinds; /* as in struct device_policy */
 	bool json;
 };
 

@@ -18,7 +18,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/command/copy_ops.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /* A directory of the workspace, for what is on its way into the root or out of it. */
 #define STAGING "/.berth-build"
@@ -91,6 +91,7 @@ static int run_copy_ops(struct stage_at_work *work, struct copy_ops copy_ops, co
 	request.copy_ops = copy_ops;
 	request.options.mounts.binds = request.options.datasets = (struct words){ 0 };
 	request.options.devices = (struct device_options){ 0 };
+	request.policy.devices.kinds = NULL;
 	request.policy.view.no_system_mounts = true;
 	request.policy.view.binds = staging_and_tmp(work, staging, false);
 	return copy_ops.count ? run_build_job(&request, work->context, &work->image, NULL, err) : 0;

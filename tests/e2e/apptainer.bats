@@ -96,6 +96,14 @@ push_plain() {
 	NODE=$NODES/nvidia run -1 on_node "$COMPAT/apptainer" exec "$GLIBC" grep -sq libcuda /etc/ld.so.cache
 }
 
+@test "a build with --rocm has the GPUs in its steps, and saves nothing of them" {
+	printf 'Bootstrap: localimage\nFrom: %s\n%%post\nls /dev/kfd >/seen\n' "$GLIBC" >gpu.def
+	on_node "$COMPAT/apptainer" build --rocm gpu.sif gpu.def
+	prints /dev/kfd berth run -q gpu.sif cat /seen
+	run -1 grep -E 'kfd|/dri' <(contents_of gpu.sif)
+	run -255 on_node "$COMPAT/apptainer" build plain.sif gpu.def
+}
+
 @test "cwltool pulls an image and runs a workflow in it" {
 	push_plain
 	echo 'two words' >input.txt
