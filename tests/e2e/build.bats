@@ -213,3 +213,22 @@ recipe() { # TEXT, after a header
 	prlimit --nofile=64 berth build -q many.sif many.def
 	berth run many.sif test -e /copy70
 }
+
+@test "a build keeps its base when that is renamed or replaced during a step" {
+	local base
+	mkdir base.d
+	berth pull -q -o base.sif "$BASE"
+	tar -xf "$FIXTURES/root.tar" -C base.d
+	for base in base.sif base.d; do
+		cat >held.def <<-END
+			Bootstrap: localimage
+			From: $base
+			%post
+			    mv /host/$base /host/moved-$base && echo 'no image' >/host/$base
+			%environment
+			    export LAST_STEP=ran
+		END
+		berth build -q --bind "$PWD:/host" "from-$base.sif" held.def
+		prints ran berth run -q "from-$base.sif" sh -c 'echo $LAST_STEP'
+	done
+}

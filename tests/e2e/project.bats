@@ -10,6 +10,14 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	test_images
 }
 
+@test "unit: options, and writing them out again" {
+	test_options
+}
+
+@test "unit: planning" {
+	test_planning
+}
+
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
 	for command in run shell submit exec stop module kernel pull build push 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do
@@ -48,7 +56,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	refused '--report missing/r.json: No such' berth run --report missing/r.json "$BASE" true
 }
 
-@test "habits from Apptainer and Docker are answered with berth's form" {
+@test "options of Apptainer and Docker are answered with berth's form" {
 	refused '--bind SRC' berth run -B /a "$BASE" true
 	refused '--gpus all' berth run --nv "$BASE" true
 	refused '--clean-env' berth run -e image.sif true
