@@ -111,7 +111,7 @@ lint:
 	@echo shellcheck && printf '%s\n' $(SCRIPTS) | \
 		xargs -P $(shell nproc) -n 8 shellcheck --external-sources --source-path=SCRIPTDIR
 	flake8 --max-line-length 100 tests
-	tests/include-rules.sh
+	tests/structure.py
 	@echo ignored failures && tests/ignored_failures.py $(filter %.bats tests/e2e/%,$(SCRIPTS))
 	$(MAKE) -s $(JOBS) test-programs fuzz-objects BUILD=$(BUILD)/strict WERROR=-Werror
 	@echo clang-tidy && printf '%s\n' $(C_SOURCES) | xargs -P $(shell nproc) -I @ clang-tidy --quiet @ -- \

@@ -1,5 +1,7 @@
 #include "launcher/apptainer/flag_table.h"
 
+#include <stddef.h>
+
 #define FETCH (JOB | ON_PULL | ON_BUILD)
 #define NO_PRIVILEGE "berth has no privilege to give or take"
 #define NO_CGROUP "ask the scheduler for that limit"

@@ -8,23 +8,6 @@
 
 enum { STATUS_USAGE = 1, STATUS_FATAL = 255 };
 
-/* Which verbs take a flag. */
-enum {
-	ON_TOP = 1,
-	ON_ACTION = 2,
-	ON_SHELL = 4,
-	ON_START = 8,
-	ON_STOP = 16,
-	ON_LIST = 32,
-	ON_PULL = 64,
-	ON_PUSH = 128,
-	ON_BUILD = 256,
-	ON_INSPECT = 512,
-	ON_CLEAN = 1024,
-	ON_CACHE = 2048,
-	ON_HELP = 4096,
-};
-
 struct invocation {
 	const char *verb;
 	struct words given; /* NAME=VALUE for each flag */

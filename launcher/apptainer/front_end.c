@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "launcher/apptainer/flag_table.h"
 #include "launcher/apptainer/flags.h"
 #include "launcher/apptainer/verbs.h"
 #include "runtime/base/path.h"

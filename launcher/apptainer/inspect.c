@@ -8,6 +8,7 @@
 #include "launcher/apptainer/verbs.h"
 #include "launcher/image/image.h"
 #include "launcher/request/context.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"

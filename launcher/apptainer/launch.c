@@ -15,7 +15,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 static int conclude(const struct planned_job *job, const struct outcome *outcome,
 		    const struct error *failure)

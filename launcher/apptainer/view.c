@@ -12,7 +12,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 #define ORIGIN origin_of(ORIGIN_APPTAINER, "Apptainer's default")
 #define NEVER_BOUND                                                                                \

@@ -9,7 +9,7 @@
 #include "launcher/request/option_table.h"
 #include "launcher/request/options.h"
 #include "launcher/request/user.h"
-#include "runtime/base/file.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"

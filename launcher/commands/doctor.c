@@ -12,6 +12,7 @@
 #include "launcher/request/options.h"
 #include "launcher/request/user.h"
 #include "launcher/schedulers/allocation.h"
+#include "launcher/schedulers/detect.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

@@ -11,7 +11,7 @@
 #include "launcher/request/request.h"
 #include "launcher/retention/image_users.h"
 #include "launcher/wrapping/wrapping.h"
-#include "runtime/base/file.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

@@ -1,5 +1,6 @@
 /* berth run and berth shell */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "launcher/commands/commands.h"
 #include "launcher/planning/native.h"

@@ -4,6 +4,7 @@
 
 #include "images/index/places.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/file.h"
 #include "runtime/base/locked_dir.h"
 #include "runtime/base/scope.h"

@@ -6,7 +6,6 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 #include "runtime/host/mount_table.h"
 
 /* Config's own come before any root's. */

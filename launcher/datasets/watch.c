@@ -8,7 +8,6 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 
 #define PATIENCE_SECONDS 3
 /* With many datasets, looking at each would take longer than a job that is this short. */

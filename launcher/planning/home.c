@@ -6,7 +6,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 static bool is_bound(const struct plan *plan, const char *path)
 {

@@ -3,7 +3,7 @@
 
 #include "launcher/devices/hooks.h"
 #include "launcher/planning/job_devices.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /*
  * The plan needs its image and its environment. If starts_here is set, this process will start the

@@ -14,7 +14,7 @@
 #include "launcher/view/unseen_paths.h"
 #include "launcher/view/view.h"
 #include "runtime/plan/environment.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 static int plan_mounts(const struct personality_inputs *in, struct plan *plan, struct error *err)
 {

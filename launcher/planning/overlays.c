@@ -4,6 +4,7 @@
 #include "launcher/image/image.h"
 #include "launcher/storage/fitness.h"
 #include "launcher/view/view.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

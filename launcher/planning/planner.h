@@ -12,7 +12,7 @@
 #include "launcher/request/context.h"
 #include "launcher/request/request.h"
 #include "launcher/storage/servers.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /* What this host has refused at an earlier attempt, so that the next plan does without it. */
 struct refusals {

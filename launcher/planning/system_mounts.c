@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "launcher/view/view.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
-#include "runtime/base/tree.h"
 
 #define APT_SETTING "APT::Sandbox::User \"root\";\n"
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "runtime/base/directory.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 
 /* A directory of data must not use up what the directories after it need. */
 enum { DIRECTORIES_MAX = 40, ENTRIES_AT_TOP_MAX = 2000, ENTRIES_BELOW_MAX = 200 };

@@ -5,7 +5,7 @@
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 enum { OPTIONS_MAX = 3, PATHS_TRIED_MAX = 200 };
 

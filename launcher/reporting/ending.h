@@ -3,7 +3,7 @@
 
 #include "launcher/planning/planner.h"
 #include "launcher/schedulers/allocation.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /* Call this before the job: in a pod an OOM kill takes berth too, so the message is written first.
  */

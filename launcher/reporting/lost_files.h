@@ -3,7 +3,7 @@
 
 #include "launcher/planning/planner.h"
 #include "launcher/schedulers/allocation.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 #include "runtime/state/scratch.h"
 
 enum { FILE_LIST_MAX = 10000 };

@@ -3,7 +3,7 @@
 
 #include "launcher/planning/planner.h"
 #include "launcher/reporting/lost_files.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /* failure is NULL unless the job could not be started. */
 const char *report_document(const struct planned_job *job, const struct outcome *outcome,

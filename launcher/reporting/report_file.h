@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/schedulers/allocation.h"
+#include "runtime/base/error.h"
 
 struct report_file {
 	const char *path; /* NULL: no report was asked for */

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "launcher/schedulers/detect.h"
+
 int context_load(const char *start_directory, struct context *context, struct error *err)
 {
 	*context = (struct context){ .user = user_find() };

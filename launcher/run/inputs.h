@@ -3,7 +3,7 @@
 
 #include "images/index/lookup.h"
 #include "launcher/datasets/watch.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 /* After the job: completes outcome->input_errors, and turns a status of 0 into 125 if there are
  * any. */

@@ -8,6 +8,8 @@
 #include "launcher/run/inputs.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
+#include "runtime/host/processes.h"
+#include "runtime/job/job.h"
 
 struct launch *launch_create(const struct request *request, const struct context *context,
 			     const struct personality *personality)

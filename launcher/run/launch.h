@@ -7,7 +7,7 @@
 #include "launcher/request/context.h"
 #include "launcher/request/request.h"
 #include "launcher/schedulers/allocation.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 #include "runtime/state/scratch.h"
 
 struct launch {

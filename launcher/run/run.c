@@ -21,6 +21,8 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
 #include "runtime/host/terminal.h"
+#include "runtime/state/scratch.h"
+#include "runtime/state/scratch_layout.h"
 
 /* In units of stall_time. A server that fails over is silent for minutes. */
 enum { STALL_PATIENCE = 10 };

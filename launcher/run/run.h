@@ -6,7 +6,7 @@
 #include "launcher/planning/planner.h"
 #include "launcher/request/request.h"
 #include "launcher/run/detach.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 
 struct front_end {
 	const struct personality *personality;

@@ -4,7 +4,7 @@
 #include "launcher/planning/planner.h"
 #include "launcher/request/context.h"
 #include "launcher/run/workspace.h"
-#include "runtime/job/job.h"
+#include "runtime/plan/outcome.h"
 #include "runtime/state/scratch.h"
 
 /* Call this before planning. */

@@ -1,7 +1,6 @@
 /* What the scheduler has given this job. A reader for each scheduler fills one in. */
 #pragma once
 
-#include "runtime/base/error.h"
 #include "runtime/limits/cgroup.h"
 #include "runtime/plan/plan.h"
 
@@ -39,8 +38,6 @@ struct allocation {
 	struct resources (*ask_resources)(const struct allocation *);
 };
 
-int allocation_read(const char *cache, bool with_cgroup, struct allocation *allocation,
-		    struct error *err);
 /* For a struct deadline_source, whose context is the allocation. */
 double allocation_ask_deadline(void *context);
 /* {rank} and {index} in pattern become the task's rank and the array's index, or 0. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/schedulers/allocation.h"
+#include "runtime/base/error.h"
 
 /* An answer this old will do at a start, since the deadline is asked again before it counts. */
 #define AGE_AT_START_SECONDS 300

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "runtime/base/descriptor.h"
+#include "runtime/base/directory.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"

@@ -1,6 +1,7 @@
 #include "launcher/wrapping/wrapping.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "images/index/lookup.h"
 #include "images/index/name.h"

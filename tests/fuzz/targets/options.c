@@ -1,6 +1,7 @@
 /* A command line, as each of berth's commands and Apptainer's verbs reads it. */
 #include "launcher/request/options.h"
 #include "launcher/apptainer/binds.h"
+#include "launcher/apptainer/flag_table.h"
 #include "launcher/commands/command_table.h"
 #include "launcher/planning/binds.h"
 #include "tests/fuzz/harness.h"

@@ -1,5 +1,5 @@
 /* A scheduler's variables, the answer of its client, and the files of its cgroup. */
-#include "launcher/schedulers/allocation.h"
+#include "launcher/schedulers/detect.h"
 #include "launcher/schedulers/query.h"
 #include "runtime/base/units.h"
 #include "runtime/limits/oom.h"
