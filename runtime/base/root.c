@@ -9,7 +9,7 @@ enum { LINKS_MAX = 40 };
 
 const char *root_resolve(int root, const char *path)
 {
-	const char *resolved = "/";
+	const char *resolved = "/", *missing = NULL;
 	unsigned links = 0;
 
 	for (char *rest = text_copy(path); rest;) {
@@ -19,9 +19,18 @@ const char *root_resolve(int root, const char *path)
 			continue;
 
 		const char *next = path_normal(resolved, name);
+
+		/* Nothing below a missing directory can be a link. */
+		if (missing && path_below(next, missing)) {
+			resolved = next;
+			continue;
+		}
+
 		const char *target = path_link(root, next + 1);
 
 		if (!target) {
+			/* An empty path also gives ENOENT, but the root itself is never missing. */
+			missing = errno == ENOENT && !equal(next, "/") ? next : NULL;
 			resolved = next;
 			continue;
 		}

@@ -1,6 +1,7 @@
 #include "runtime/job/job.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -342,6 +343,8 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		return fail_errno(err, "prepare to supervise the job");
 	if (services->task.run)
 		list_add(&job.watch.tasks, services->task);
+	/* Each open directory takes 32 KiB, so the default makes the heap shrink and regrow. */
+	mallopt(M_TRIM_THRESHOLD, MIB);
 	ranks_join(plan, &job.container.ranks);
 	job.container.signal_mask = supervise_block_signals();
 
