@@ -1,3 +1,4 @@
+/* The entry point of berth: finds the command, parses its options and runs it. */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -87,7 +88,7 @@ static void exit_as_if_killed(int signal)
 int main(int argc, char **argv)
 {
 	descriptors_fill_standard();
-	/* If it was inherited as ignored, no child's status could be had. */
+	/* If SIGCHLD was inherited as ignored, berth could not get any child's status. */
 	signal(SIGCHLD, SIG_DFL);
 	/* The first process of a pod gets only the signals that it handles. */
 	if (getpid() == 1)

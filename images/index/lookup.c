@@ -46,11 +46,12 @@ static bool open_cached_tree(const struct cache *cache, struct image *image)
 	const char *tree = cache_tree_path(image->record.digest);
 	auto_close int fd = openat(cache->fd, tree, O_LIST);
 
-	/* By name, after the lock: eviction renames first. Reading the marker would refresh it. */
+	/* Eviction renames the tree first, so it is checked by name after locking. The marker is
+	 * not read, because that would refresh its access time. */
 	if (fd < 0 || flock(fd, LOCK_SH) < 0 || !file_exists(fd, TREE_MARKER) ||
 	    !file_exists(cache->fd, path_join(tree, tree_boot_stamp())))
 		return false;
-	futimens(fd, NULL); /* the last use */
+	futimens(fd, NULL); /* records the last use */
 	image->path = format("%s/%s/" TREE_ROOT, cache->path, tree);
 	image->fd = take_fd(&fd);
 	image->place = PLACE_CACHE;
@@ -97,7 +98,7 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 	if (!library)
 		return false;
 	image->record = stored;
-	/* The last use, where the library is the user's own. */
+	/* This records the last use, if the library is the user's own. */
 	utimensat(AT_FDCWD, library_record_path(library, record->digest), NULL, 0);
 	return open_file(library_sif_path(library, record->digest), PLACE_LIBRARY, image);
 }

@@ -1,4 +1,4 @@
-/* From a name to something that a job can start from, by berth's own records alone. */
+/* Resolves an image's name to a tree or a file that can be run, using only berth's records. */
 #pragma once
 
 #include "images/index/name.h"
@@ -11,28 +11,29 @@ enum image_place { PLACE_NONE, PLACE_DIRECTORY, PLACE_FILE, PLACE_CACHE, PLACE_L
 struct image {
 	struct image_record record;
 	const char *path;
-	bool is_file; /* to be mounted, from record.squashfs_offset on */
+	bool is_file; /* the file has to be mounted, starting at record.squashfs_offset */
 	int fd;	      /* the file or directory; a tree in the cache is locked against eviction */
 	enum image_place place; /* where it was found */
 };
 
-/* Through the library, then the cache. */
+/* Looks for the name's record in the libraries, and then in the cache. */
 bool lookup_record(const struct image_request *request, const struct cache *cache,
 		   const struct image_name *name, struct image_record *record);
 
-/* From the cache if it is there, else from its SIF. False if that takes work by berth-image. */
+/* Opens the image's tree in the cache, or else its SIF. Returns false if berth-image has to import
+ * the image first. */
 bool lookup_image(const struct image_request *request, const struct cache *cache,
 		  const struct image_name *name, const struct image_record *record,
 		  struct image *image);
 
-/* The first library that has the digest's SIF, with its record; or NULL. */
+/* Returns the first library that has the digest's SIF, and reads its record; or returns NULL. */
 const char *lookup_library(const struct image_request *request, const char *digest,
 			   struct image_record *record);
 
-/* Whether a cleaner or an rm has been at its tree in the cache, in spite of the lock. */
+/* Whether a tmp cleaner or rm has removed the image's cached tree, in spite of the lock. */
 bool image_was_cleaned_away(const struct image *image);
 
-/* The whole digest, if word is the start of just one stored image's, as image list prints it; else
- * word. */
+/* If word is a prefix of exactly one stored image's digest, as berth image list prints it, returns
+ * the whole digest. Otherwise returns word. */
 const char *lookup_complete_digest(const struct words *libraries, const char *cache,
 				   const char *word);

@@ -1,4 +1,4 @@
-/* What berth asks of berth-image. It travels as NAME=VALUE arguments, which keep any bytes. */
+/* A request to berth-image. It is passed as NAME=VALUE arguments, which can hold any bytes. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,13 +26,13 @@ struct image_request {
 	bool refresh, offline; /* --pull always, --pull never */
 	bool unpack;
 	bool needs_digest;
-	bool only_pins; /* a pull for berth submit, which does not read a stored SIF through */
+	bool only_pins; /* the pull is for berth submit, so a stored SIF is not read in full */
 	const char *version, *description, *license, *group; /* of a dataset */
 	bool pack, add, delete_data, restore;
 	struct words in_use; /* DIGEST=USER, for the library's images that must stay */
 	bool force, dry_run, all, json, quiet, verbose;
 };
 
-/* The helper's command line. */
+/* Returns the command line that starts berth-image with this request. */
 struct words image_request_encode(const char *verb, const struct image_request *request);
 int image_request_decode(char *const *arguments, struct image_request *request, struct error *err);

@@ -12,7 +12,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-/* The home is the account's, whatever HOME says. */
+/* The home comes from the passwd entry, whatever HOME says. */
 static int choose_home(struct action *action, struct request *request, struct error *err)
 {
 	const char *given = flag_value(action->invocation, "home");
@@ -117,12 +117,12 @@ static struct job_policy policy_for(const struct action *action, const struct wo
 {
 	return (struct job_policy){
 		.view.no_placeholders = true,
-		/* The datasets are what a site would put among its bind paths. */
+		/* The datasets are treated like Apptainer's site-wide bind paths. */
 		.view.only_named_datasets =
 			action->contain || words_contain(left_out, "bind-paths"),
 		.devices = { .kinds = apptainer_device_kinds(action->invocation),
 			     .only_if_asked = true },
-		/* Here the root is thrown away only if the user has asked for that. */
+		/* Under Apptainer the root is thrown away only if the user asked for that. */
 		.keeps_nothing = true,
 		/* Apptainer leaves the limits to the scheduler. */
 		.ignores_allocation_limits = true,

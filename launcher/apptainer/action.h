@@ -1,5 +1,4 @@
-/* An action is a job of Apptainer's exec, run, shell, test or instance start. This reads its flags.
- */
+/* Reads the flags of an action: Apptainer's exec, run, shell, test or instance start. */
 #pragma once
 
 #include "launcher/apptainer/binds.h"
@@ -19,6 +18,5 @@ int action_from_flags(const struct invocation *invocation, struct action *action
 		      struct request *request, struct error *err);
 /* Returns the directory of --cwd or --pwd, or NULL. */
 const char *action_chosen_directory(const struct action *action);
-/* Returns the kinds of device that --nv and --rocm ask for, or NULL. A build takes these flags too.
- */
+/* Returns the device kinds that --nv and --rocm ask for, or NULL. A build takes these flags too. */
 const char *apptainer_device_kinds(const struct invocation *invocation);

@@ -1,4 +1,4 @@
-/* exec, run, shell and test: each starts a job, or joins an instance. */
+/* Apptainer's exec, run, shell and test, each of which starts a job or joins an instance. */
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
@@ -20,8 +20,7 @@
 #include "runtime/plan/environment.h"
 #include "runtime/state/job_state.h"
 
-/* It has the image's variables and the caller's, and not those that the instance was started with.
- */
+/* The session gets the image's and the caller's variables, not those of instance start. */
 static int join_instance(const char *name, const struct action *action,
 			 const struct words *arguments, struct error *err)
 {

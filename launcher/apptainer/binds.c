@@ -49,7 +49,7 @@ static struct words split_escaped(const char *text, char separator)
 	}
 }
 
-/* SRC[:DST[:OPTION]], where a comma is followed by another option or another bind. */
+/* Parses SRC[:DST[:OPTION]]. A comma is followed by either another option or another bind. */
 static int parse_bind(const char *value, struct binds *binds, struct error *err)
 {
 	struct words items = split_escaped(value, ',');

@@ -1,4 +1,4 @@
-/* Apptainer's --bind and --mount. */
+/* Parses Apptainer's --bind and --mount. */
 #pragma once
 
 #include "launcher/apptainer/flags.h"
@@ -6,10 +6,10 @@
 struct bind {
 	const char *source, *target;
 	bool read_only;
-	const char *inside_image; /* for image-src: the directory of source that is meant */
+	const char *inside_image; /* for image-src: the directory inside source to mount */
 };
 
 struct binds LIST_OF(struct bind);
 
-/* In the order of the command line, and then of the variables. */
+/* The binds from the command line come first, and then those from variables. */
 int binds_parse(const struct invocation *invocation, struct binds *binds, struct error *err);

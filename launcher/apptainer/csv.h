@@ -1,6 +1,7 @@
+/* Parses CSV as Go does, for the Apptainer flags that take lists. */
 #pragma once
 
 #include "runtime/base/memory.h"
 
-/* One row of CSV, as Go reads it. */
+/* Splits one row into its fields. */
 struct words csv_fields(const char *row);

@@ -83,7 +83,7 @@ const struct flag flags[] = {
 	{ "force", 'f', ON_CLEAN, SWITCH, NULL, NULL },
 	{ "dry-run", 'n', ON_CLEAN, SWITCH, NULL, NULL },
 
-	/* What these ask for is so anyway. */
+	/* These are accepted and ignored, as berth already does what they ask for. */
 	{ "nocolor", 0, ON_TOP, SWITCH, NULL, NULL },
 	{ "userns", 'u', JOB, SWITCH, NULL, NULL },
 	{ "userns", 0, ON_BUILD, SWITCH, NULL, NULL },
@@ -95,7 +95,7 @@ const struct flag flags[] = {
 	{ "allow-unsigned", 'U', ON_PULL | ON_PUSH, SWITCH, NULL, NULL },
 	{ "ignore-subuid", 0, JOB | ON_BUILD, SWITCH, NULL, NULL },
 	{ "ignore-fakeroot-command", 0, JOB | ON_BUILD, SWITCH, NULL, NULL },
-	/* This has the registry asked again. */
+	/* This makes berth ask the registry again. */
 	{ "disable-cache", 0, JOB | ON_BUILD, SWITCH, "DISABLE_CACHE", NULL },
 
 	{ "config", 'c', ON_TOP, VALUE, "CONFIG_FILE", "berth reads berth.json, or BERTH_CONFIG" },

@@ -1,4 +1,4 @@
-/* Every flag of Apptainer's: those that berth honours, and why it refuses the others. */
+/* The table of Apptainer's flags: those that berth honours, and why it refuses the others. */
 #pragma once
 
 /* Which verbs take a flag. */
@@ -20,7 +20,7 @@ enum {
 
 #define JOB (ON_ACTION | ON_START)
 
-/* A variable adds to the command line only for ADDED. */
+/* A variable is used only if its flag was not typed, except for ADDED, which takes both. */
 enum shape { SWITCH, VALUE, ADDED };
 
 struct flag {
@@ -28,7 +28,7 @@ struct flag {
 	char letter;
 	int verbs;
 	enum shape shape;
-	const char *variables; /* after APPTAINER_ or SINGULARITY_ */
+	const char *variables; /* their names, without APPTAINER_ or SINGULARITY_ */
 	const char *refusal;
 };
 

@@ -1,4 +1,4 @@
-/* Apptainer's command line, and the variables that stand for its flags. */
+/* Parses Apptainer's command line, and the variables that stand for its flags. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,8 +20,8 @@ int flags_parse(int verbs, const char *const *words, struct invocation *invocati
 void flags_print_help(int verbs);
 
 bool flag_is_on(const struct invocation *invocation, const char *name);
-/* The last; or NULL. */
+/* Returns the flag's last value, or NULL. */
 const char *flag_value(const struct invocation *invocation, const char *name);
 struct words flag_values(const struct invocation *invocation, const char *name);
-/* The same, split at commas, and without empty ones. */
+/* Like flag_values, but splits the values at commas and drops empty items. */
 struct words flag_items(const struct invocation *invocation, const char *name);

@@ -11,8 +11,8 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-/* The release that it behaves as. Workflow engines read the digits, and take the last word for the
- * version. */
+/* The Apptainer release that berth behaves as. Workflow engines take the last word of the output
+ * for the version, and read its digits. */
 #define VERSION "1.4.5+berth." BERTH_VERSION
 #define OTHER_VERBS                                                                                \
 	"capability checkpoint completion config delete key keyserver oci overlay plugin "         \
@@ -106,7 +106,7 @@ int apptainer_main(char **argv)
 
 	say_error_prefix = "FATAL:   ";
 	say_prefix = "INFO:    ";
-	/* The first line of a SIF names it. */
+	/* The #! line of a SIF names run-singularity. */
 	words_add(&words, equal(path_name(*argv), "run-singularity") ? "run" : NULL);
 	while (*++argv)
 		list_add(&words, *argv);

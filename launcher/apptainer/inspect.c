@@ -1,4 +1,4 @@
-/* inspect and run-help: what an image's /.singularity.d holds. */
+/* Apptainer's inspect and run-help, which print what an image's /.singularity.d holds. */
 #include <stdio.h>
 
 #include "images/index/lookup.h"
@@ -21,7 +21,7 @@
 #define SCRIPTS "/.singularity.d"
 #define APPS "/scif/apps"
 
-/* In the order in which they are printed. */
+/* The parts are printed in this order. */
 static const struct part {
 	const char *flag, *file;
 } parts[] = { { "deffile", "Singularity" },
@@ -62,7 +62,7 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 	do {
 		if (image_obtain(&wanted, &opened->image, err) < 0)
 			return -1;
-		/* For the next round, if FUSE is refused. */
+		/* This applies to the next attempt, which follows if FUSE is refused. */
 		wanted.unpack = true;
 	} while (image_preview_open(
 			 &(struct plan){ .root = { .path = image->path,
@@ -76,7 +76,7 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 	return 0;
 }
 
-/* Without its last newlines; NULL if that leaves nothing. */
+/* Returns the text without its trailing newlines, or NULL if that leaves nothing. */
 static const char *read_text(const struct opened *opened, const char *path)
 {
 	struct bytes text;
@@ -147,7 +147,7 @@ static json_t *attributes_of(const struct invocation *invocation, const struct o
 	return attributes;
 }
 
-/* It is the image's text, and may go to a terminal. */
+/* The text comes from the image and may go to a terminal, so it is made printable. */
 static void print_lines(const char *text)
 {
 	struct words lines = text_split(text, '\n');

@@ -1,4 +1,4 @@
-/* instance start, list and stop. An instance is a detached job with a name. */
+/* Apptainer's instance start, list and stop. An instance is a detached job with a name. */
 #include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
@@ -51,7 +51,7 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 	return action_launch(&action, &request);
 }
 
-/* Jobs of berth run are no instances, so that instance stop --all leaves them alone. */
+/* Jobs of berth run are not instances, so instance stop --all leaves them alone. */
 static int find_instances(const struct invocation *invocation, struct job_states *found,
 			  struct error *err)
 {

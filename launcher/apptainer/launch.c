@@ -20,7 +20,7 @@
 static int conclude(const struct planned_job *job, const struct outcome *outcome,
 		    const struct error *failure)
 {
-	/* cwltool looks for these very words. */
+	/* cwltool looks for these exact words. */
 	if (failure && outcome->exit_status == STATUS_NOT_FOUND &&
 	    failure->kind == ERROR_NOT_ON_PATH)
 		say_error("\"%s\": executable file not found in $PATH; %s",

@@ -14,7 +14,7 @@ static struct words with_arguments(const char *program, const struct words *argu
 	return words;
 }
 
-/* The runscript that Apptainer writes for an OCI image has the shell read each word once more. */
+/* The runscript that Apptainer writes for an OCI image has the shell evaluate each word again. */
 static struct words oci_command(const struct action *action, const struct image_record *image,
 				const struct words *arguments)
 {
@@ -72,7 +72,8 @@ int action_plan_process(const struct personality_inputs *in, const struct image 
 	const struct action *action = in->settings;
 	const char *name = in->request->options.name;
 
-	/* An application's variables are set by the same scripts, which take its name from one. */
+	/* The image's scripts also set an app's variables, and read the app's name from a
+	 * variable. */
 	plan->root.run_env_scripts |= flag_value(action->invocation, "app") != NULL;
 
 	struct variables variables = { &plan->environment,
@@ -88,7 +89,7 @@ int action_plan_process(const struct personality_inputs *in, const struct image 
 	variables_of_apptainer(
 		action, *image->record.reference == '/' ? image->record.reference : image->path,
 		&plan->environment);
-	/* The image's scripts may replace it. */
+	/* The image's scripts may override HOME. */
 	environment_put(&plan->environment, format("HOME=%s", plan->identity.home), FROM_IMAGE,
 			origin_of(ORIGIN_BERTH));
 	environment_put(&plan->environment, format("PWD=%s", plan->directory), FROM_BERTH,

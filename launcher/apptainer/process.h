@@ -1,4 +1,4 @@
-/* A job's command and environment by Apptainer's rules. */
+/* Plans a job's command and environment as Apptainer does. */
 #pragma once
 
 #include "images/index/lookup.h"

@@ -1,4 +1,4 @@
-/* pull, push, build and cache: berth's own commands, with Apptainer's names and defaults. */
+/* Apptainer's pull, push, build and cache, mapped to berth's own commands. */
 #include <stdio.h>
 
 #include "images/index/request.h"
@@ -23,7 +23,7 @@
 #include "runtime/base/units.h"
 
 struct transfer {
-	const char *verb; /* berth-image's */
+	const char *verb; /* a verb of berth-image */
 	struct words images;
 	const char *output;
 	bool json;
@@ -143,7 +143,7 @@ int verb_build(const struct invocation *invocation, struct error *err)
 	return build_image(&asked, err);
 }
 
-/* The node's cache. The library is what the user has pulled on purpose. */
+/* Lists only the node's cache. The library holds what the user has pulled on purpose. */
 static int list_cache(const struct invocation *invocation, bool each, struct error *err)
 {
 	uint64_t count = 0, bytes = 0;

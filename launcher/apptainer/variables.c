@@ -54,8 +54,8 @@ static const char *with_directories(const char *list, const char *wanted)
 	return text_join(&present, ":");
 }
 
-/* What the stock scripts would add, for an image that Apptainer has not converted. image is NULL if
- * its scripts will run. */
+/* Adds what Apptainer's stock scripts would add, for an image that Apptainer has not converted.
+ * image is NULL if the image's own scripts will run. */
 void variables_from_image(const struct image_record *image, struct environment *environment)
 {
 	set(environment, "PATH", STANDARD_PATH, FROM_IMAGE);
@@ -66,7 +66,7 @@ void variables_from_image(const struct image_record *image, struct environment *
 		if (strchr(*assignment, '=') && !after(*assignment, "HOME="))
 			environment_put(environment, *assignment, FROM_IMAGE,
 					origin_of(ORIGIN_IMAGE));
-	/* Scripts may have set these last, on purpose. */
+	/* The image's scripts may have set PATH and LD_LIBRARY_PATH last, on purpose. */
 	if (environment_get(environment, "LD_LIBRARY_PATH") &&
 	    strstr(environment_get(environment, "LD_LIBRARY_PATH"), LIBRARIES))
 		return;
@@ -107,7 +107,7 @@ void variables_of_apptainer(const struct action *action, const char *image,
 	set(environment, "PROMPT_COMMAND", "PS1=\"Apptainer> \"; unset PROMPT_COMMAND", FROM_HOST);
 }
 
-/* The names that stand before an = at the start of a word. */
+/* Returns the names that stand before an = at the start of a word. */
 static struct environment names_assigned_in(const char *script)
 {
 	struct environment names = { 0 };
@@ -121,7 +121,7 @@ static struct environment names_assigned_in(const char *script)
 	return names;
 }
 
-/* It is a script, so the host's shell reads it. */
+/* Apptainer's env file is a script, so the host's shell evaluates it. */
 static int read_env_file(const char *path, struct environment *wanted, struct error *err)
 {
 	const char *argv[] = { "/bin/sh", "-eac", ". /dev/stdin >&2; exec /usr/bin/env -0", NULL };
@@ -192,14 +192,14 @@ static int gather(const struct action *action, struct environment *wanted, struc
 	return 0;
 }
 
-/* As one word of the shell's, in which it is expanded unless --no-eval is given. */
+/* Quotes value as one shell word, which is expanded unless --no-eval is given. */
 static const char *shell_value(const struct action *action, const char *value)
 {
 	return action->no_eval ? text_single_quoted(value)
 			       : format("\"%s\"", text_replace(value, "\"", "\\\""));
 }
 
-/* What the shell exports counts as the image's, so a value from config has to give way. */
+/* What the shell exports counts as from the image, so a value from the config has to give way. */
 static void export_late(struct variables *variables, const char *name, const char *word)
 {
 	struct variable *variable = environment_find(variables->environment, name);

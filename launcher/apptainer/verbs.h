@@ -5,7 +5,7 @@
 
 typedef int verb_function(const struct invocation *invocation, struct error *err);
 
-/* exec, run, shell and test; and instance start, which is one that is detached. */
+/* This serves exec, run, shell and test. */
 verb_function verb_action;
 verb_function verb_instance_start, verb_instance_list, verb_instance_stop;
 verb_function verb_pull, verb_push, verb_build, verb_cache_list, verb_cache_clean;

@@ -37,7 +37,7 @@ static int bind_host(struct plan *plan, const char *source, const char *target, 
 		       : 0;
 }
 
-/* Empty and thrown away, unless --workdir keeps it. */
+/* Mounts an empty directory, which is thrown away unless --workdir keeps it. */
 static int plan_empty(const struct action *action, struct plan *plan, const char *name,
 		      const char *target, struct error *err)
 {
@@ -56,8 +56,7 @@ static int plan_empty(const struct action *action, struct plan *plan, const char
 	return bind_host(plan, kept, target, false, origin_of(ORIGIN_OPTION, "--workdir"), err);
 }
 
-/* A GPU's numbers in the job follow from which nodes it has, so with one it gets berth's own /dev.
- */
+/* A job numbers its GPUs by the nodes that it has, so a job with GPUs gets berth's own /dev. */
 static void plan_system(const struct action *action, bool has_gpu, struct plan *plan)
 {
 	static const struct {
@@ -142,7 +141,7 @@ static int plan_image_bind(const struct personality_inputs *in, struct plan *pla
 		    : -1;
 }
 
-/* Of two on one destination, the first counts. */
+/* Of two binds with one destination, the first counts. */
 static int plan_binds(const struct personality_inputs *in, struct plan *plan, struct error *err)
 {
 	const struct action *action = in->settings;
@@ -164,7 +163,7 @@ static int plan_binds(const struct personality_inputs *in, struct plan *plan, st
 	return 0;
 }
 
-/* By the name that the shell has for it, which may pass through a link. */
+/* Returns the shell's name for the directory, which may pass through a symlink. */
 static const char *current_directory(const char *workdir)
 {
 	const char *named = getenv_filled("PWD"),
@@ -199,13 +198,13 @@ int action_plan_view(const struct personality_inputs *in, struct plan *plan, str
 	bool is_instance = in->request->detach.is_detached;
 
 	plan->hostname = flag_value(action->invocation, "hostname");
-	/* Open OnDemand looks for it by this name. */
+	/* Open OnDemand looks for the init process by this name. */
 	plan->init_name = is_instance || !(flag_is_on(action->invocation, "no-init") ||
 					   flag_is_on(action->invocation, "compat"))
 				  ? "appinit"
 				  : NULL;
 	plan->lingers = is_instance;
-	/* Ranks share a root only where none could tell. */
+	/* Ranks share a root only if no rank could notice the sharing. */
 	if (action->contain || !plan->root.read_only || flag_value(action->invocation, "scratch"))
 		plan->step.name = NULL;
 	plan_system(action, in->request->policy.devices.kinds, plan);

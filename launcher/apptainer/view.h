@@ -1,4 +1,4 @@
-/* What a job sees by Apptainer's defaults: the host's home, current directory, /tmp and /dev. */
+/* Plans Apptainer's default mounts: the host's home, current directory, /tmp and /dev. */
 #pragma once
 
 #include "launcher/planning/personality.h"

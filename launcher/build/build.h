@@ -1,4 +1,4 @@
-/* What berth build and apptainer build have in common: from two operands to a new SIF. */
+/* Builds a SIF from a recipe, an image or a kept workspace, for berth's and Apptainer's build. */
 #pragma once
 
 #include "launcher/request/verb_options.h"
@@ -7,7 +7,7 @@ struct build_request {
 	const char *output;
 	const char *source; /* a recipe, an image, or a workspace that was kept */
 	const struct build_options *options;
-	struct mounts binds;	  /* the front end's own */
+	struct mounts binds;	  /* added by the front end */
 	const char *device_kinds; /* as in struct device_policy */
 	bool json;
 };

@@ -20,7 +20,7 @@
 #include "runtime/command/copy_ops.h"
 #include "runtime/plan/outcome.h"
 
-/* A directory of the workspace, for what is on its way into the root or out of it. */
+/* A directory in the workspace, for files that are being copied into or out of the root. */
 #define STAGING "/.berth-build"
 #define PROXIES                                                                                    \
 	"http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY "    \
@@ -29,10 +29,10 @@
 struct stage_at_work {
 	const struct build_stage *stage;
 	const struct context *context;
-	struct request request; /* what its jobs have in common */
-	struct image image;	/* held from the stage's start, so that every job gets the same */
+	struct request request; /* what the stage's jobs have in common */
+	struct image image;	/* held open from the stage's start, so that all its jobs use it */
 	struct workspace workspace;
-	struct copy_ops copy_ops; /* these wait for the next job */
+	struct copy_ops copy_ops; /* pending until the stage's next job */
 };
 
 struct builder {
@@ -45,7 +45,7 @@ static const char *in_workspace(const struct stage_at_work *work, const char *pa
 	return format("%s%s", work->workspace.path, path);
 }
 
-/* image is resolved by the job if it is not held yet. what names the job in an error. */
+/* The job resolves image unless it is open already. what names the job in an error. */
 static int run_build_job(const struct request *request, const struct context *context,
 			 struct image *image, const char *what, struct error *err)
 {
@@ -176,7 +176,7 @@ static int run_step(struct builder *self, struct stage_at_work *work, const stru
 
 static int run_steps(struct builder *self, struct stage_at_work *work, struct error *err)
 {
-	/* What is built is for others to read, whatever the user's own files are. */
+	/* The image must be readable by others, whatever the user's umask is. */
 	mode_t users_umask = umask(022);
 	int result = 0;
 
@@ -213,7 +213,7 @@ static int begin_stage(const struct build *build, struct stage_at_work *work, st
 		       : 0;
 }
 
-/* All that can be known before anything is fetched or run. */
+/* Checks all that can be checked before anything is fetched or run. */
 static int check_sources(const struct recipe *recipe, const struct config *config,
 			 struct error *err)
 {
@@ -255,7 +255,7 @@ static int finish(const struct build *build, struct stage_at_work *work, const c
 {
 	const struct build_stage *stage = work->stage;
 	bool tests = stage->test.count && build->runs_test;
-	/* Under the name of berth-image's own drafts, so that it is swept if we are killed. */
+	/* The draft is named like berth-image's own, so that it is swept if berth is killed. */
 	const char *draft =
 		tests ? format("%s/.berth-partial-%d", path_parent(output), getpid()) : output;
 	struct bytes more;

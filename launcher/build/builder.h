@@ -1,4 +1,4 @@
-/* Carries a recipe out. Each step is a job that runs as root on its stage's workspace. */
+/* Runs a recipe. Each step is a job that runs as root on its stage's workspace. */
 #pragma once
 
 #include "launcher/build/recipe.h"
@@ -11,6 +11,6 @@ struct build {
 	bool runs_test;
 };
 
-/* output is replaced only by a whole image that has passed its test. */
+/* output is replaced only by a complete image that has passed its test. */
 int builder_run(const struct build *build, const struct recipe *recipe, const char *output,
 		struct error *err);

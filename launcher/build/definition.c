@@ -99,7 +99,7 @@ static int find_base(const struct header *header, const char **base, struct erro
 		    header->bootstrap.number, header->bootstrap.text);
 }
 
-/* The kind of base comes first, as it says best why its own headers are unknown. */
+/* An unsupported Bootstrap is reported first, as it explains why the other headers are unknown. */
 static int read_header(struct reading *self, const struct section *section, struct error *err)
 {
 	struct header header = { 0 };
@@ -190,7 +190,7 @@ static int read_files(struct reading *self, const struct section *section, struc
 	return 0;
 }
 
-/* Sections of one name make one. Its number is 0 if there is none, or only blank ones. */
+/* Joins the sections of one name. The result's number is 0 if they are missing or blank. */
 static struct section joined(const struct reading *self, const char *name)
 {
 	struct section whole = { .name = name };
@@ -206,7 +206,7 @@ static struct section joined(const struct reading *self, const char *name)
 	return whole;
 }
 
-/* As in "%post -c /bin/bash". */
+/* Returns the interpreter that a heading such as "%post -c /bin/bash" names. */
 static struct words chosen_interpreter(const struct section *section)
 {
 	struct words words = { 0 };
@@ -278,7 +278,8 @@ static int read_stage(struct reading *self, struct error *err)
 	*stage = (struct build_stage){ .labels = json_permanent(json_object()) };
 	if (read_header(self, &self->sections->items[0], err) < 0)
 		return -1;
-	/* So that %post can add to the file that its variables name. */
+	/* This creates the file that APPTAINER_ENVIRONMENT names, so that %post can append to
+	 * it. */
 	list_add(&stage->steps, { STEP_APPEND, stage->origin, .destination = POST_ENVIRONMENT,
 				  .text = "", .mode = 0755 });
 	for (const struct section *section = self->sections->items + 1;

@@ -1,4 +1,4 @@
-/* What an Apptainer definition file means, as a recipe. */
+/* Translates an Apptainer definition file into a recipe. */
 #pragma once
 
 #include "launcher/build/recipe.h"

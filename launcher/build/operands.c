@@ -17,7 +17,7 @@ bool build_source_is_image(const char *word)
 
 int build_check_operands(const char *output, const char *recipe, bool force, struct error *err)
 {
-	/* The two the wrong way round would replace the recipe with an image. */
+	/* If the operands were swapped, the image would replace the recipe. */
 	if (text_matches(output, "*.def *.DEF") ||
 	    (file_exists(AT_FDCWD, output) && !build_source_is_image(output) &&
 	     build_source_is_image(recipe)))

@@ -1,4 +1,4 @@
-/* The two words of a build: FILE and RECIPE. */
+/* Checks the two operands of a build, FILE and RECIPE. */
 #pragma once
 
 #include <stdbool.h>

@@ -35,7 +35,7 @@ int line_words(const struct line *line, struct words *words, struct error *err)
 	return 0;
 }
 
-/* As to Apptainer, any line that starts with %, even in a script. */
+/* As in Apptainer, any line that starts with % starts a section, even inside a script. */
 static struct section start_section(const struct line *line)
 {
 	const char *start = strchr(line->text, '%') + 1;
@@ -152,7 +152,7 @@ static int expand_stage(struct substitution *self, struct sections *stage,
 			       &section->options, err) < 0)
 			return -1;
 		list_each (line, &section->body) {
-			/* A comment may speak of an argument that there is not. */
+			/* Comments are not expanded, as they may mention an undefined argument. */
 			const char *start = line->text + strspn(line->text, BLANKS);
 
 			if ((*start != '#' || start[1] == '!') &&

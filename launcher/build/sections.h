@@ -1,5 +1,4 @@
-/* The syntax of an Apptainer definition file: stages, their headers and sections, and {{ arguments
- * }}. */
+/* Splits an Apptainer definition file into stages and sections, and expands {{ arguments }}. */
 #pragma once
 
 #include "runtime/base/error.h"
@@ -12,10 +11,10 @@ struct line {
 
 struct lines LIST_OF(struct line);
 
-/* A stage's header is one without a name. */
+/* A stage's header is a section with an empty name. */
 struct section {
 	const char *name;    /* in lower case, without its % */
-	const char *heading; /* the rest of that line, and its words: */
+	const char *heading; /* the rest of the % line, which options holds as words */
 	struct words options;
 	unsigned number;
 	struct lines body;
@@ -28,7 +27,7 @@ struct written_stages LIST_OF(struct sections);
 int sections_parse(const char *path, const char *text, const struct words *arguments,
 		   struct written_stages *stages, struct error *err);
 
-/* With a newline after each line. */
+/* Returns the body, with a newline after each line. */
 const char *section_text(const struct section *section);
-/* Its words, of which one in quotes may have blanks, up to any comment. */
+/* Splits the line into words, up to any comment. A word in quotes may contain blanks. */
 int line_words(const struct line *line, struct words *words, struct error *err);

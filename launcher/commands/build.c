@@ -1,4 +1,4 @@
-/* berth build */
+/* berth build makes a SIF from a recipe or an image. */
 #include "launcher/build/build.h"
 #include "launcher/commands/commands.h"
 #include "launcher/request/options.h"

@@ -1,10 +1,10 @@
-/* berth's commands as a table, from which the dispatch, --help and completion all work. */
+/* The table of berth's commands, which dispatch, --help and completion all read. */
 #pragma once
 
 #include "launcher/commands/commands.h"
 #include "launcher/request/option_table.h"
 
-/* The first words of those that have two. */
+/* The first words of the commands that have two words. */
 #define VERB_GROUPS "image dataset device"
 
 struct verb {

@@ -16,7 +16,8 @@
 #include "runtime/base/text.h"
 #include "runtime/state/job_state.h"
 
-/* A shell would act on other characters, and names come from strangers too. */
+/* Words that need quoting are left out: a shell would interpret them, and some names are
+ * untrusted. */
 static void offer(const char *typed, const char *word, const char *description)
 {
 	if (word && after(word, typed) && equal(word, text_shell_word(word)))
@@ -76,7 +77,7 @@ static void offer_jobs(const char *typed)
 		      job_state_get(job, "image"));
 }
 
-/* By the word that stands for it in --help. */
+/* placeholder is the word that stands for the argument in --help. */
 static void offer_for(const char *placeholder, bool of_dataset, const char *typed)
 {
 	struct user user = user_find();

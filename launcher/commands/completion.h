@@ -1,4 +1,4 @@
-/* For the shells' completion scripts. */
+/* Lists completion candidates for the bash and zsh completion scripts. */
 #pragma once
 
 /*

@@ -1,4 +1,4 @@
-/* berth dataset. Listing and showing read only records; berth-image does what reads the data. */
+/* berth dataset. list and show read only the records; berth-image does the other verbs' work. */
 #include <stdio.h>
 
 #include "images/index/catalog.h"
@@ -23,7 +23,7 @@ struct site {
 	struct site_datasets offered;
 };
 
-/* A dataset with all its versions, and the one that is meant; that is NULL if there is none. */
+/* A dataset, all its versions, and the selected version, which is NULL if there is none. */
 struct subject {
 	struct dataset dataset;
 	struct dataset_versions versions;
@@ -50,8 +50,7 @@ static int read_subject(const struct dataset *dataset, struct subject *subject, 
 	return 0;
 }
 
-/* The index has no line for a name whose versions are all deleted, or whose first is yet to be
- * shown. */
+/* The index omits a name whose versions are all deleted, or whose first is not visible yet. */
 static bool find_unlisted(const struct site_datasets *site, const char *name,
 			  struct dataset *dataset)
 {
@@ -69,7 +68,7 @@ static bool find_unlisted(const struct site_datasets *site, const char *name,
 static int find_subject(const struct site_datasets *site, const char *word, struct subject *subject,
 			struct error *err)
 {
-	/* A name that was given by hand may have an @ of its own. */
+	/* The name of an unpublished dataset may itself contain an @. */
 	const char *wanted = site_datasets_find(site, word, err) ? NULL : strchr(word, '@');
 	const char *name = wanted ? text_span(word, (size_t)(wanted - word)) : word;
 	const struct dataset *listed = site_datasets_find(site, name, err);

@@ -1,4 +1,4 @@
-/* berth device list and test */
+/* berth device list and berth device test show and test this node's devices. */
 #include <sys/param.h>
 
 #include "images/index/lookup.h"
@@ -130,7 +130,8 @@ static bool lacks_a_node(const struct device *device)
 	return false;
 }
 
-/* Outside a scheduler, a card without its node is a fault and not another job's. */
+/* Outside a scheduler, a card whose node is missing is faulty, and does not belong to another
+ * job. */
 static int choose_for_test(const struct device_options *asked, struct node *node, struct error *err)
 {
 	struct listing *listing = &node->survey.listing;
@@ -196,7 +197,7 @@ static json_t *test_to_json(const struct device *device, const struct device_tes
 struct score {
 	json_t *devices;
 	enum result worst;
-	enum result worst_asked; /* without an image, the steps that need one were not asked for */
+	enum result worst_asked; /* ignores the steps that need an image if none was given */
 };
 
 static int try_device(const struct device_test *test, const struct device *device, bool json,

@@ -1,4 +1,4 @@
-/* berth doctor */
+/* berth doctor checks what berth needs of this node, and prints the findings. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -45,7 +45,7 @@ static int print_profile(struct error *err)
 		       : 0;
 }
 
-/* label names the node, where the lines of several may be mixed. */
+/* label names the node, for when the output of several nodes is mixed. */
 static void print_finding(const struct finding *finding, const char *label)
 {
 	if (finding->grade == GRADE_OK && verbosity == QUIET)

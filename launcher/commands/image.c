@@ -14,7 +14,7 @@
 
 enum { USERS_NAMED_MAX = 3 };
 
-/* One word for each image, as thousands of jobs would not fit a command line. */
+/* Returns one word for each image, as thousands of jobs would not fit on a command line. */
 static struct words summarise(struct words users)
 {
 	struct words summary = { 0 };
@@ -39,7 +39,7 @@ static struct words summarise(struct words users)
 	return summary;
 }
 
-/* All users have to read it, and what is put into it follows its modes. */
+/* All users must be able to read the site's library, and new entries inherit its modes. */
 static void make_site_library(const struct config *config)
 {
 	if (!config->library.count ||
@@ -70,7 +70,8 @@ static int prepare(const struct command_line *line, struct context *context,
 	return 0;
 }
 
-/* With spares_used set, the images that a queued job, a module or a kernel needs are named too. */
+/* With spares_used set, berth-image is told which images a queued job, a module or a kernel
+ * needs. */
 static int hand_over(const char *verb, const struct command_line *line, bool spares_used,
 		     struct error *err)
 {

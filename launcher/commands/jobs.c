@@ -1,4 +1,4 @@
-/* berth ps, exec and stop */
+/* berth ps, exec and stop list, enter and end the user's running jobs. */
 #include <stdio.h>
 
 #include "launcher/commands/commands.h"
@@ -52,7 +52,7 @@ static struct usage measure(const struct job_state *job)
 			usage.cpu_seconds += process.cpu_seconds;
 		usage.memory_bytes += footprint_of_process(all.pids[i]);
 	}
-	/* By its name alone, as the file's server may be dead. */
+	/* Only the link is read, as the file's server may be down. */
 	usage.output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text);
 	if (usage.output &&
 	    text_matches(usage.output, "[!/]* /dev/pts/* /dev/tty* /dev/null /dev/console"))
@@ -60,7 +60,7 @@ static struct usage measure(const struct job_state *job)
 	return usage;
 }
 
-/* From all the jobs, as of the ranks that share a device only one samples it. */
+/* All jobs are searched, since only one of the ranks that share a device samples it. */
 static struct sampled_devices find_sampled(const struct job_states *jobs)
 {
 	struct sampled_devices sampled = { 0 };
@@ -166,7 +166,7 @@ int command_ps(const struct command_line *line, struct error *err)
 	return 0;
 }
 
-/* The terminal is the caller's, and so is its type. */
+/* TERM is passed on, because the session uses the caller's terminal. */
 static struct exec_session session_for(const struct exec_options *options,
 				       const struct words *operands, const struct job_state *job)
 {

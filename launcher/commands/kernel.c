@@ -1,4 +1,4 @@
-/* berth kernel: a kernelspec, by which the host's Jupyter starts a kernel in an image. */
+/* berth kernel writes a kernelspec, with which the host's Jupyter starts a kernel in an image. */
 #include <stdio.h>
 
 #include "launcher/commands/commands.h"
@@ -16,8 +16,8 @@
 
 enum { NOT_INSTALLED = 42 };
 
-/* Jupyter signals the whole process group, so that a kernel would hear of an interrupt twice.
- * ipykernel takes it as a message instead. */
+/* Jupyter signals the whole process group, so a kernel would get each interrupt twice. ipykernel
+ * can take interrupts as messages instead. */
 static const char *kernelspec(const char *name, const struct wrapping *wrapping,
 			      const struct words *command)
 {
@@ -33,7 +33,7 @@ static const char *kernelspec(const char *name, const struct wrapping *wrapping,
 		"interrupt_mode", is_ipykernel ? "message" : "signal", "metadata", MARK, true)));
 }
 
-/* Jupyter would only show a kernel that dies. */
+/* Without this check, Jupyter would only show a kernel that dies. */
 static int check_ipykernel(const struct wrapping *wrapping, const struct words *command,
 			   struct error *err)
 {
@@ -48,11 +48,11 @@ static int check_ipykernel(const struct wrapping *wrapping, const struct words *
 			 NOT_INSTALLED));
 	if (wrapping_status_of(wrapping, &probe) != NOT_INSTALLED)
 		return 0;
-	return fail(err,
-		    "the image's %s has no ipykernel; make an image with it, as by berth run "
-		    "--root --save FILE "
-		    "IMAGE %s -m pip install ipykernel, or name another kernel's command",
-		    command->items[0], command->items[0]);
+	return fail(
+		err,
+		"the image's %s has no ipykernel; make an image with it, as by berth run --root "
+		"--save FILE IMAGE %s -m pip install ipykernel, or name another kernel's command",
+		command->items[0], command->items[0]);
 }
 
 int command_kernel(const struct command_line *line, struct error *err)

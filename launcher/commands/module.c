@@ -1,5 +1,4 @@
-/* berth module: an Lmod modulefile, and a wrapper for each program, since only those work under
- * srun. */
+/* berth module writes an Lmod modulefile, and wrapper scripts, as only scripts work under srun. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -47,7 +46,7 @@ static int find_programs(const struct wrapping *wrapping, struct words *programs
 					   "; name its programs after it");
 }
 
-/* The wrappers of an earlier writing that are no longer wanted go too. */
+/* Also removes wrappers that an earlier berth module wrote and that are no longer wanted. */
 static int write_wrappers(const struct wrapping *wrapping, const struct words *programs,
 			  const char *top, const char *directory, struct error *err)
 {

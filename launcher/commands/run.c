@@ -1,4 +1,4 @@
-/* berth run and berth shell */
+/* berth run and berth shell start a job on this node. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-/* berth submit: check all that can be checked, pin the image, and queue a berth run. */
+/* berth submit checks a job as far as it can, pins its image, and queues a berth run. */
 #include <errno.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -32,7 +32,7 @@
 
 #define POLL_SECONDS_MIN 0.5
 #define POLL_SECONDS_MAX 15.0
-/* A controller that is being restarted answers again within this. */
+/* A controller that is being restarted answers again within this time. */
 #define SILENCE_SECONDS_MAX 600
 
 static int check_request(const struct request *request, const struct queue_options *queueing,
@@ -72,8 +72,8 @@ static int describe(struct submission *self, const struct backend *backend, stru
 	return backend->describe(self, err);
 }
 
-/* A hook may bring a program to the node, as it does nvidia-smi, so that need not be in the image.
- */
+/* A hook may add a program such as nvidia-smi on the node, so the image need not have the
+ * command. */
 static int run_preflight(const struct submission *self, struct needs *needs, struct error *err)
 {
 	const struct device_options *devices = &self->request->options.devices;
@@ -158,7 +158,7 @@ static int write_document(struct submission *self, const struct backend *backend
 	    pin_image(self, err) < 0 ||
 	    (!self->queue->direct && run_preflight(self, &needs, err) < 0))
 		return -1;
-	/* The image may hold some of the files. */
+	/* The preflight may have found more of the job's files in the image. */
 	if (needs.files.count > on_host->files.count &&
 	    fpgas_decide(self, backend, &needs, err) < 0)
 		return -1;

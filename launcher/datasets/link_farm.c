@@ -12,11 +12,11 @@
 
 #define FARMS "datasets"
 #define WHOLE ".whole"
-/* One is used for no longer than this, so that no cleaner that goes by age has been at it. */
+/* A directory is used only for this long, so that no tmp cleaner has removed links by age. */
 #define LIFE_SECONDS (24 * 3600)
 
-/* Each is a claim, so any that no job holds can be swept. That is done only when a new one is made.
- */
+/* Jobs lock their directories, so unlocked ones can be removed. That is done only when a new one is
+ * made. */
 int link_farm_open(const char *cache, uint64_t contents, struct link_farm *farm, struct error *err)
 {
 	const char *key = format("%jx %ld %s", (uintmax_t)contents,

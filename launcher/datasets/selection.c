@@ -46,7 +46,7 @@ static int select_one(const struct site_datasets *site, const char *word, struct
 		      struct error *err)
 {
 	const struct dataset *found = site_datasets_find(site, word, err);
-	/* A name that was given by hand may have an @ of its own. */
+	/* The name of an unpublished dataset may itself contain an @. */
 	const char *at = found ? NULL : strrchr(word, '@');
 
 	if (strchr(word, '/') || *word == '.')
@@ -91,7 +91,7 @@ int datasets_select(const struct site_datasets *site, const struct words *words,
 	return 0;
 }
 
-/* Under a private bind an automount never arrives, so each has to be set off now, on the host. */
+/* An automount does not propagate into a private bind, so each is triggered now, on the host. */
 static void add_automounts(const struct dataset_root *root, struct words *paths)
 {
 	struct mount_table mounts = { 0 };
@@ -99,8 +99,8 @@ static void add_automounts(const struct dataset_root *root, struct words *paths)
 
 	mount_table_read(root->real, "autofs", &mounts);
 	list_each (mount, &mounts) {
-		/* A direct one is mounted on itself; an indirect one has an entry for each mount.
-		 */
+		/* A direct map is mounted on its own mount point. An indirect map has an entry for
+		 * each mount. */
 		if (strstr(mount->options, "indirect") &&
 		    directory_names(AT_FDCWD, mount->point, &entries) == 0)
 			list_each (entry, &entries)
@@ -110,7 +110,7 @@ static void add_automounts(const struct dataset_root *root, struct words *paths)
 	}
 }
 
-/* A directory is bound without a look inside. These have to be followed first. */
+/* Returns the automounts and links, which must be probed. A plain directory is bound unread. */
 static struct words paths_to_follow(const struct site_datasets *site)
 {
 	struct words paths = { 0 };
@@ -133,8 +133,7 @@ struct datasets datasets_select_all(const struct site_datasets *site, bool *comp
 	list_each (dataset, &site->datasets) {
 		if (dead.count && words_contain(&dead, dataset_path(dataset)))
 			say_error("the job goes without the dataset %s, as %s has not answered "
-				  "within %d "
-				  "seconds; name those that it needs with --dataset",
+				  "within %d seconds; name those that it needs with --dataset",
 				  dataset->name, dataset_path(dataset), LIVENESS_SECONDS);
 		else if (dataset->form != FORM_RETIRED)
 			list_add(&chosen, *dataset);

@@ -1,11 +1,11 @@
-/* Which datasets a job gets, and at which versions. */
+/* Selects the datasets that a job gets, and their versions. */
 #pragma once
 
 #include "launcher/datasets/site_datasets.h"
 
-/* For the words of --dataset. Each has to be readable. */
+/* Selects the datasets that --dataset names. Fails unless each is readable. */
 int datasets_select(const struct site_datasets *site, const struct words *words,
 		    struct datasets *chosen, struct error *err);
-/* All that are on offer, but for those whose server does not answer; *complete says if none is left
- * out for that. */
+/* Selects all datasets except those whose server does not answer. *complete is set if every server
+ * answered. */
 struct datasets datasets_select_all(const struct site_datasets *site, bool *complete);

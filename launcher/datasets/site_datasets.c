@@ -8,7 +8,7 @@
 #include "runtime/base/text.h"
 #include "runtime/host/mount_table.h"
 
-/* Config's own come before any root's. */
+/* The config's extra_datasets have no root, so they sort before the datasets of any root. */
 static int by_name_and_root(const void *a, const void *b)
 {
 	const struct dataset *left = a, *right = b;

@@ -10,7 +10,7 @@
 #include "runtime/base/text.h"
 
 #define PATIENCE_SECONDS 3
-/* With many datasets, looking at each would take longer than a job that is this short. */
+/* Many datasets are checked only if the job ran for at least this long for each of them. */
 #define SECONDS_PER_DATASET 0.001
 enum { ALWAYS_CHECKED_MAX = 32 };
 
@@ -21,7 +21,7 @@ static const char *const change_names[] = { [DELETED] = "was deleted",
 					    [REPLACED] = "was replaced",
 					    [UNREADABLE] = "became unreadable" };
 
-/* Lasting, as its thread may be left waiting for a server. */
+/* This is never freed, because its thread may be left waiting for a server. */
 struct check {
 	struct dataset_watch watch;
 	_Atomic enum change changes[];
@@ -32,7 +32,7 @@ static const char *version_directory(const struct dataset *dataset)
 	return path_join(dataset->root->real, catalog_directory(dataset->name, dataset->version));
 }
 
-/* Held until berth exits. Where nothing can be locked, the check after the job remains. */
+/* The lock is held until berth exits. If locking fails, the check after the job still runs. */
 static void lock_version(const struct dataset *dataset)
 {
 	auto_close int fd =
@@ -58,7 +58,7 @@ struct dataset_watch dataset_watch_start(const struct datasets *datasets, bool a
 	return watch;
 }
 
-/* As this node last saw it, which is as the job did. No server is asked, and nothing is mounted. */
+/* Returns the node's cached status, which the job saw too. It asks no server and mounts nothing. */
 static int look_at(const char *path, int flags, struct cached_status *status)
 {
 	return stat_cached(AT_FDCWD, path, flags | AT_NO_AUTOMOUNT, status);
@@ -83,7 +83,7 @@ static enum change change_within(const struct dataset_watch *watch, const char *
 
 	if (changed < watch->since && !watch->are_named)
 		return UNCHANGED;
-	/* One that was not named may have been closed to this user all along. */
+	/* A dataset that --dataset did not name may have been unreadable to this user all along. */
 	if ((watch->are_named || changed > written) &&
 	    access(path, S_ISDIR(status->mode) ? X_OK : R_OK) < 0)
 		return UNREADABLE;
@@ -98,7 +98,7 @@ static enum change change_of_version(const struct dataset_watch *watch,
 		   *path = path_join(directory, VERSION_DATA);
 	struct cached_status status;
 
-	/* The marker is there before the first file goes. */
+	/* The marker is written before the first file is deleted. */
 	if (file_exists(AT_FDCWD, path_join(directory, VERSION_DELETED)))
 		return DELETED;
 	/* An adopted version moves into the catalog when another takes its place. */
@@ -111,7 +111,7 @@ static enum change change_of_version(const struct dataset_watch *watch,
 
 	if (watch->are_named || dataset->form == FORM_IN_PLACE)
 		return change;
-	/* Among many, one may have been offered although it had gone before the job. */
+	/* Without --dataset, the job may have been offered a version that was already gone. */
 	while (look_at(path, 0, &status) < 0 && !equal(path, "/"))
 		path = path_parent(path);
 	return seconds_of(status.changed) >= watch->since ? change : UNCHANGED;
@@ -128,7 +128,7 @@ static enum change change_of_unpublished(const struct dataset_watch *watch,
 		return errno == ENOENT		     ? DELETED
 		       : is_link || watch->are_named ? UNREADABLE
 						     : UNCHANGED;
-	/* It was adopted, and then has made way for a newer version. */
+	/* The dataset was adopted, and then replaced by a link to a newer version. */
 	if (S_ISLNK(status.mode))
 		return UNCHANGED;
 	if (!is_link && S_ISDIR(status.mode) && (status.mask & STATUS_HAS_BIRTH) &&

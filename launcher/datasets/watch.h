@@ -1,7 +1,4 @@
-/*
- * Finds the datasets that were deleted or closed while a job ran. To the job a deleted directory
- * looks empty, so no read of its fails. A pack's failures are berth-mount's to report.
- */
+/* Finds the datasets that were deleted or made unreadable while a job ran. */
 #pragma once
 
 #include "launcher/datasets/site_datasets.h"
@@ -12,8 +9,10 @@ struct dataset_watch {
 	double since;	/* Unix time */
 };
 
-/* Before the job. It also locks the named versions, so that berth dataset retire can see the job.
- */
+/* Call this before the job. It locks the named versions, so that berth dataset retire sees the
+ * job. */
 struct dataset_watch dataset_watch_start(const struct datasets *datasets, bool are_named);
-/* After the job: an error message for each. It gives up on a server that does not answer. */
+/* Returns an error message for each dataset that changed. The job itself may not have failed,
+ * because a deleted directory looks empty to it. A server that does not answer is skipped, and
+ * berth-mount reports the failures of packs. */
 struct words dataset_watch_finish(const struct dataset_watch *watch);

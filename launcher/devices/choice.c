@@ -34,7 +34,7 @@ static int fail_with_list(const struct listing *listing, const char *group, stru
 	return -1;
 }
 
-/* Whether a word of --device, KIND=ID, means it. */
+/* Whether the value of --device, KIND=ID, names this device. */
 static bool device_answers_to(const struct device *device, const char *word)
 {
 	const char *id = after(word, format("%s=", device->kind));
@@ -47,7 +47,7 @@ static bool device_answers_to(const struct device *device, const char *word)
 	return strcasecmp(device->id, id) == 0 || strcasecmp(id, "all") == 0;
 }
 
-/* The hook that lists its nodes has its say too, as only that can put the variables right. */
+/* The hook's device with the same nodes is chosen too, as only the hook can set the variables. */
 static void choose_described(struct device *described, struct devices *devices)
 {
 	described->chosen = true;
@@ -84,7 +84,7 @@ static int choose_named(const char *word, struct listing *listing, struct error 
 	return fail_with_list(listing, NULL, err);
 }
 
-/* RX 6900 XT, rx_6900_xt and rx6900xt are one. */
+/* RX 6900 XT, rx_6900_xt and rx6900xt compare equal. */
 static bool same_letters(const char *left, const char *right)
 {
 	for (;; left++, right++) {
@@ -103,7 +103,7 @@ static bool is_of_model(const struct device *device, const char *model)
 	return same_letters(device->model, model);
 }
 
-/* Reasons against a device, the weightiest first. Of two devices, that with less is taken. */
+/* Reasons against a device, the most important first. The device with the lowest is taken. */
 struct drawbacks {
 	size_t of[6];
 };
@@ -116,7 +116,7 @@ static bool has_less(const struct drawbacks *left, const struct drawbacks *right
 	return false;
 }
 
-/* Slurm's types are a site's own words, such as alveo_u55c. */
+/* A site chooses Slurm's GRES types freely, as in alveo_u55c. */
 static bool is_of_type(const struct device *device, const char *type)
 {
 	return is_of_model(device, type) || strcasestr(type, device->model);
@@ -132,7 +132,7 @@ static bool is_asked_for(const struct device_options *asked, const struct device
 	return model && is_of_model(device, model);
 }
 
-/* The berths of one allocation come to the same cards, or it would have more than it was given. */
+/* All berths in one allocation must pick the same cards, or it would use more than it was given. */
 static struct device *next_to_grant(const struct device_options *asked, const char *group,
 				    const char *type, struct devices *devices)
 {
@@ -204,7 +204,7 @@ struct device_spec devices_share_of_step(const char *group, const struct device_
 	return share;
 }
 
-/* One with a problem comes last, for its hook to explain. A step's ranks stay together. */
+/* A device with a problem comes last, and its hook explains it. Ranks of a step share devices. */
 static struct device *next_to_choose(const char *group, const char *model, struct devices *devices)
 {
 	struct device *best = NULL;
@@ -260,7 +260,8 @@ static bool is_taken_fpga(const struct device *device)
 	return device_is_in(device, "fpga") && holders_count(device, OTHER_JOB);
 }
 
-/* A site may allot its FPGAs to every job, and one that has not asked for any need not fail. */
+/* A site may allot its FPGAs to every job, so a busy card must not fail a job that asked for
+ * none. */
 static void choose_unasked(struct device *device, bool scheduled)
 {
 	if (!(device->hook->by_default ? !device->problem : scheduled))
@@ -317,7 +318,7 @@ int devices_check_sharing(bool scheduled, const struct devices *devices, struct 
 				"%s; two jobs cannot share an FPGA, so wait for that to end, or "
 				"use another card or node; berth device list shows which are free",
 				uses_of(devices, "fpga"));
-		/* A scheduler that names one GPU to two jobs means them to share it. */
+		/* A scheduler that assigns one GPU to two jobs means them to share it. */
 		shares_gpu |= device_is_in(device, "gpu") && (!scheduled || device->on_request);
 	}
 	if (shares_gpu)

@@ -1,23 +1,20 @@
-/* Which of the devices that the hooks listed a job gets. It knows no vendor. */
+/* Chooses a job's devices among those that the hooks listed, without knowing any vendor. */
 #pragma once
 
 #include "launcher/devices/device.h"
 
-/*
- * For a scheduler that says how many of a class the job has, and not which: as many become the
- * job's, and the rest are no longer allotted. is_counted says that it hands out the node's, even if
- * this job has none.
- */
+/* For a scheduler that says how many devices of a class the job has, but not which. Marks that many
+ * as granted, and the rest as not allotted. is_counted says that the scheduler manages this class
+ * on the node, even if this job has none. */
 void devices_grant(const struct device_options *asked, const char *group,
 		   const struct device_specs *counts, bool is_counted, struct devices *devices);
-/* What a step's own request amounts to, where it is for fewer than were granted; else no text. */
+/* Returns the step's request if it is for fewer devices than were granted. Otherwise the result's
+ * text is NULL. */
 struct device_spec devices_share_of_step(const char *group, const struct device_specs *counts,
 					 const struct devices *devices);
-/*
- * Sets chosen, for free devices before those in use. Without a flag for its kind, a device is
- * chosen if a scheduler allotted it.
- */
+/* Sets chosen, preferring free devices. If no option mentions a device's kind, the device is chosen
+ * if a scheduler allotted it. */
 int devices_choose(const struct device_options *asked, bool scheduled, struct listing *listing,
 		   struct error *err);
-/* Refuses an FPGA of this job's that another job has, and tells of such a GPU. */
+/* Fails if another job uses one of this job's FPGAs, and warns if it uses one of its GPUs. */
 int devices_check_sharing(bool scheduled, const struct devices *devices, struct error *err);

@@ -45,12 +45,12 @@ static int add_new(struct mount mount, struct editor *editor, struct error *err)
 	return 0;
 }
 
-/* A user cannot make a node, so the host's is bound: its numbers, owner and mode come with it. */
+/* A user cannot create a device node, so the host's is bound, with its numbers, owner and mode. */
 static int add_node(const json_t *item, struct editor *editor, struct error *err)
 {
 	const char *path = json_text_at(item, "path"), *host_path = json_text_at(item, "hostPath");
 
-	/* Vendors' hooks make links beside it. */
+	/* The parents are writable because vendors' hooks create links next to the node. */
 	return add_host_path((struct mount){ MOUNT_DEVICE, host_path ? host_path : path, path,
 					     .writable_parents = true },
 			     editor, err);
@@ -138,7 +138,7 @@ static int pass_over_interface(const json_t *item, struct editor *editor, struct
 	return 0;
 }
 
-/* additionalGids and intelRdt are passed over: a user can have neither, and keeps their groups. */
+/* additionalGids and intelRdt are ignored: a user cannot set either, and keeps their own groups. */
 static const struct {
 	const char *key;
 	int (*apply)(const json_t *item, struct editor *, struct error *);
@@ -186,7 +186,7 @@ void edits_finish(const struct editor *editor)
 		if (!words_contain(&directories, path_parent(*path)))
 			list_add(&directories, path_parent(*path));
 
-	/* For a job that runs ldconfig. */
+	/* This file keeps the libraries in the cache if the job runs ldconfig. */
 	const char *list = format("%s\n", text_join(&directories, "\n"));
 	const struct origin origin = { ORIGIN_FEATURE, "the devices' libraries" };
 

@@ -1,4 +1,4 @@
-/* CDI's containerEdits, applied to the plan. Every device gets into a job through here. */
+/* Applies CDI's containerEdits to the plan. Every device gets into a job this way. */
 #pragma once
 
 #include "runtime/base/json.h"
@@ -7,9 +7,9 @@
 struct editor {
 	struct plan *plan;
 	struct origin origin;
-	struct words libraries; /* so far, for edits_finish */
+	struct words libraries; /* collected for edits_finish */
 };
 
 int edits_apply(const json_t *edits, struct editor *editor, struct error *err);
-/* Puts the libraries in the loader's cache. */
+/* Adds the collected libraries to the loader's cache. */
 void edits_finish(const struct editor *editor);

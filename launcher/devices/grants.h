@@ -1,12 +1,11 @@
-/* For devices that a scheduler hands out by number, and not by name: which of them are the job's.
- */
+/* Decides which devices are the job's when the scheduler gives only a count. */
 #pragma once
 
 #include "launcher/devices/device.h"
 #include "launcher/request/context.h"
 #include "launcher/schedulers/allocation.h"
 
-/* This may ask the scheduler, so it is empty unless a hook could not tell whose a device is. */
+/* This may query the scheduler, so the result is empty unless some device is on_request. */
 struct resources grants_ask(const struct allocation *allocation, const struct devices *devices);
 /*
  * Reads the leases, and marks the devices that the job has been granted. Returns the options with

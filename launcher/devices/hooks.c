@@ -14,7 +14,7 @@
 
 enum { PROTOCOL_VERSION = 1 };
 
-/* In any letter case. */
+/* The class may be written in any letter case. */
 static const char *class_of(const json_t *descriptor)
 {
 	const char *name = json_text_at(descriptor, "class");
@@ -25,7 +25,7 @@ static const char *class_of(const json_t *descriptor)
 					   : NULL;
 }
 
-/* The hook still works without such a key, and jobs that do not need it should not fail. */
+/* A bad optional key is only noted: the hook works without it, and other jobs should not fail. */
 static const char *mistake_in(const char *path, const json_t *descriptor)
 {
 	const json_t *verbs = json_object_get(descriptor, "verbs"),
@@ -104,7 +104,7 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 		list_add(&directories, *directory);
 	*hooks = (struct hooks){ 0 };
 	*oci = (struct oci_hook_files){ 0 };
-	/* First, so that a hook for the same device has the last word. */
+	/* The CDI hook comes first, so that a device hook for the same device overrides it. */
 	list_add(hooks, { .program = path_installed("libexec/berth/hooks/cdi"),
 			  .seconds = DEFAULT_SECONDS,
 			  .lists = true });
@@ -172,7 +172,8 @@ static int fail_to_start(const struct hook *hook, struct error *err)
 	return fail_within(err, "the hook for %s", hook->kind ? hook->kind : "CDI files");
 }
 
-/* Also anew after one kind's request has hung or crashed it, so that the others still answer. */
+/* This also restarts a server that one kind's request hung or crashed, so other kinds still
+ * work. */
 static int start_server(const struct hook *hook, struct error *err)
 {
 	struct hook_server *server = hook->server;
@@ -183,7 +184,7 @@ static int start_server(const struct hook *hook, struct error *err)
 	return 0;
 }
 
-/* If that fails, so will its first request. */
+/* A failure is ignored here, as the first request will report it. */
 void hook_prepare(struct hook *hook)
 {
 	struct error ignored;
@@ -249,7 +250,7 @@ json_t *hook_finish(struct hook *hook, struct error *err)
 	hook->is_asked = false;
 	if ((hook->server ? hear_server(hook, err) : spawn_finish(&hook->running, err)) == 0) {
 		answer = json_parse(&process->answer, err);
-		/* A refusal is about the device, and not about the program. */
+		/* The error is about the device, so the message does not name the program. */
 		if (json_text_at(answer, "error")) {
 			error_set(err, "%s: %s", hook->kind ? hook->kind : "CDI",
 				  json_text_at(answer, "error"));

@@ -7,7 +7,7 @@
 #define DIRECTORY "image-facts"
 #define FACTS_MAX (256 * KIB)
 
-/* Images take turns at a fixed number of files, so that none has to be removed. */
+/* Images are hashed onto a fixed number of files, so that no file ever has to be removed. */
 enum { SLOTS = 256 };
 
 static const char *key_for(int image, const struct hook *hook)
@@ -24,7 +24,7 @@ static const char *slot_for(const char *key)
 	return format(DIRECTORY "/%u", (unsigned)(text_hash(key, 0) % SLOTS));
 }
 
-/* The hash also finds a file that two jobs wrote at once. */
+/* The hash also detects a file that two jobs wrote at once. */
 static const char *heading_for(const char *key, const char *text)
 {
 	return format("%s %jx\n", key, (uintmax_t)text_hash(text, 0));

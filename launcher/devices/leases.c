@@ -13,7 +13,7 @@
 enum { FIELD_DEVICE, FIELD_UID, FIELD_JOB, FIELD_STEP, FIELD_SCHEDULER_JOB, FIELD_COUNT };
 enum { HOLDERS_NAMED_MAX = 4 };
 
-/* A socket's name holds only 107 bytes. */
+/* Fields are hashed because a socket's name holds only 107 bytes. */
 static const char *digest_of(const char *text)
 {
 	return text ? format("%016jx", (uintmax_t)text_hash(text, 0)) : "";
@@ -105,7 +105,7 @@ const char *holder_user(const struct holder *holder)
 	return account ? text_copy(account->pw_name) : format("uid %u", holder->uid);
 }
 
-/* By the scheduler's id if there is one, which is the same for all its ranks. */
+/* Prefers the scheduler's job id, which is the same for all the job's ranks. */
 static const char *describe(const struct holder *holder)
 {
 	return format("%s job %s",

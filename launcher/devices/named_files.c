@@ -9,7 +9,7 @@ static json_t *describe(const struct plan *plan, const char *name, bool required
 	const char *path = path_normal(plan->directory, name),
 		   *on_host = view_on_host(&plan->mounts, path);
 
-	/* A flag may well name it as the host has it. */
+	/* The user may have given --xclbin the file's path on the host. */
 	if (required && file_exists(AT_FDCWD, name) && !(on_host && file_exists(AT_FDCWD, on_host)))
 		on_host = path_absolute(name);
 	return json_pack("{so so so sb}", "name", json_from_text(name), "path",
@@ -21,10 +21,10 @@ static json_t *describe(const struct plan *plan, const char *name, bool required
 /* A file that the command is about to write says nothing of what it needs. */
 #define OUTPUT_OPTIONS "-o --output"
 
-/* Each is a request to the file server. */
+/* Each file costs a request to the file server. */
 enum { SCRIPT_FILES_MAX = 32 };
 
-/* Also in --binary=PATH, and among the words of sh -c. */
+/* Files are also found in --binary=PATH, and among the words of sh -c. */
 static void add_words(json_t *files, const struct plan *plan, const char *text, const char *pattern)
 {
 	const char *previous = "";

@@ -1,4 +1,4 @@
-/* What the files that a job names ask for, as hooks answer the verb needs. */
+/* Asks the hooks, with the verb needs, which devices a job's files require. */
 #pragma once
 
 #include "launcher/devices/hooks.h"
@@ -13,10 +13,10 @@ struct need {
 
 struct needs {
 	struct LIST_OF(struct need) files;
-	const char *model; /* the request's, in a hook's own spelling; NULL if none knows it */
+	const char *model; /* the request's model as a hook spells it; NULL if no hook knows it */
 };
 
-/* Asks those that know the verb, also where they have no device. request may hold a model. */
+/* Asks the hooks that support the verb, even without a device here. request may hold a model. */
 int needs_ask(struct hooks *hooks, json_t *request, struct needs *needs, struct error *err);
 /* Whether there are files for this hook, or for any if it is NULL, and none needs a device. */
 bool needs_only_emulator(const struct needs *needs, const struct hook *hook);

@@ -33,7 +33,7 @@ int oci_hook_add(const json_t *hook, const char *stage, struct origin origin, st
 	return 0;
 }
 
-/* These give 1 or 0, or fail. */
+/* This and the next three functions return 1 for a match, 0 for none, and -1 on failure. */
 static int matches(const char *text, const char *pattern, struct error *err)
 {
 	regex_t compiled;

@@ -4,7 +4,7 @@
 
 #include "runtime/base/text.h"
 
-/* Whether resource is name, perhaps with a type after it, as Slurm's are. */
+/* Whether resource is name, or name:TYPE as Slurm writes it. */
 static bool is_called(const char *resource, const char *name, const char **type)
 {
 	*type = after(resource, format("%s:", name));
@@ -24,7 +24,7 @@ static bool is_of_class(const char *resource, const struct words *device_names, 
 			continue;
 		if (*model && equal(name, resource))
 			return true;
-		/* PBS's may have more before it, as in gpu_model=a100:ngpus. */
+		/* For PBS the configured name may have a prefix, as in gpu_model=a100:ngpus. */
 		is_named |= ends_with(name, format(":%s", resource));
 	}
 	return (general && is_called(resource, general, model)) ||

@@ -8,20 +8,20 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* A job that is over sooner pays for none of this. */
+/* Sampling starts after this delay, so that it costs a short job nothing. */
 #define FIRST_SECONDS 0.5
 #define FIRST_ANSWER_SECONDS 0.1
 #define INTERVAL_SECONDS 1.0
-/* For a hook that answers once and exits, or that a signal to the whole job has ended. */
+/* The delay before restarting a hook that answered once and exited, or that a signal ended. */
 #define RESTART_SECONDS 15
 
-/* All of this goes on for days, so it takes no lasting memory. */
+/* Sampling goes on for days, so it must not allocate permanent memory for each sample. */
 struct sampler {
 	const struct hook *hook;
 	const char *request;
 	pid_t pid;
-	size_t helper; /* its place among those */
-	int output;    /* -1 unless it runs */
+	size_t helper; /* its index in sampling.helpers */
+	int output;    /* -1 unless the hook is running */
 	double start_at;
 	size_t size;
 	char unread[16 * KIB];
@@ -45,7 +45,7 @@ static void start(struct sampler *sampler)
 	sampler->pid = child.pid;
 }
 
-/* The job's supervisor reaps it, and may have done so already. */
+/* The job's supervisor reaps the hook's process, and may have done so already. */
 static void stop(struct sampler *sampler)
 {
 	siginfo_t info;
@@ -68,7 +68,8 @@ static void record(const struct sampling *self, const struct hook *hook, const j
 				usage_record(device->usage, sample, clock_now() - self->started_at);
 }
 
-/* An object that is not whole yet stays. Nonsense fills the buffer, and so ends the hook. */
+/* An incomplete object stays in the buffer. Invalid output fills the buffer, which stops the
+ * hook. */
 static void take_answers(const struct sampling *self, struct sampler *sampler)
 {
 	for (;;) {

@@ -1,4 +1,4 @@
-/* Runs the hooks' verb usage beside a job, and records what they answer in the devices' usage. */
+/* Runs the hooks' verb usage while a job runs, and records the answers in each device's usage. */
 #pragma once
 
 #include "launcher/devices/device.h"
@@ -11,14 +11,12 @@ struct sampler;
 struct sampling {
 	const struct devices *devices;
 	struct LIST_OF(struct sampler *) samplers; /* one for each hook */
-	struct processes helpers;		   /* their processes; the caller may add others */
+	struct processes helpers; /* the samplers' processes; the caller may add others */
 	double started_at;
 };
 
-/*
- * Starts nothing: the task does that once the job is under way. Its run is NULL if there is nothing
- * to sample. Unless for_each_rank, a device is left to the rank of the step that had it first.
- */
+/* Returns a task that starts the hooks once the job is running. Its run is NULL if there is nothing
+ * to sample. Unless for_each_rank is set, only the step's first rank on a device samples it. */
 struct periodic_task sampling_prepare(struct sampling *self, struct devices *devices,
 				      json_t *request, bool for_each_rank, int job_state);
 void sampling_finish(struct sampling *self);

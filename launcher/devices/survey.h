@@ -10,6 +10,6 @@ struct device_survey {
 	struct listing listing;
 };
 
-/* A hook that fails is noted in the listing, and does not hide the devices of the other hooks. */
+/* A hook that fails is noted in the inventory, and does not hide the other hooks' devices. */
 int devices_survey(const struct device_options *asked, const struct context *context,
 		   const char *workdir, struct device_survey *survey, struct error *err);

@@ -10,7 +10,7 @@
 
 /* The number is the version of struct device_usage, as berths of two releases may meet. */
 #define FACT "usage_1"
-/* A hook whose samples are costly takes few. */
+/* The last sample may be well before the end, as a hook whose samples are costly takes few. */
 #define LAST_SAMPLE_SHARE 0.75
 #define LAST_SAMPLE_SLACK_SECONDS 2
 
@@ -43,7 +43,7 @@ void usage_record(struct device_usage *usage, const json_t *sample, double age_s
 		     *memory = json_object_get(sample, "memory_bytes");
 	double percent = json_is_number(load) ? json_number_value(load) : -1;
 
-	/* Rounded up, so that no load counts as none. */
+	/* The load is rounded up, so that a small load is not taken for an idle device. */
 	usage->load_percent = percent < 0 ? -1 : (int32_t)(MIN(percent, 100) + 0.999);
 	usage->memory_bytes = json_is_integer(memory) ? json_integer_value(memory) : -1;
 	usage->peak_load_percent = MAX(usage->peak_load_percent, usage->load_percent);

@@ -47,7 +47,7 @@ static struct words foreign_nodes(const struct device *device, const struct devi
 	return nodes;
 }
 
-/* A hook need not know the verb. */
+/* Adds the steps that the hook describes. A hook need not support the verb test. */
 static void add_hooks_steps(const struct device_test *test, const struct device *device,
 			    struct device_test_steps *steps)
 {
@@ -154,11 +154,12 @@ static int run_step(const struct words *argv, struct device_test_step *step, str
 				      strsignal(status - STATUS_SIGNAL),
 				      *line ? " after saying: " : "", line);
 	else if (status == STATUS_FAILED)
-		step->remedy = NULL; /* berth's message has its own */
+		step->remedy = NULL; /* berth's message includes a remedy */
 	return 0;
 }
 
-/* No container starts with such a device, so the host says which of the first steps fails. */
+/* No container starts with a device that has a problem, so the failing step is found on the
+ * host. */
 static void blame_problem(const struct device *device, struct device_test_steps *steps)
 {
 	struct device_test_step *blamed = &steps->items[1];

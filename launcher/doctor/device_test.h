@@ -1,4 +1,4 @@
-/* Tries one device, each step in a container of its own that berth run starts. */
+/* Tests one device. Each step runs in its own container, which berth run starts. */
 #pragma once
 
 #include "launcher/devices/device.h"
@@ -22,8 +22,7 @@ struct device_test {
 	const char *image; /* for the steps that need one, or NULL */
 	const struct context *context;
 	const char *workdir;
-	const struct devices
-		*all; /* the node's, so that a step can check that the others are hidden */
+	const struct devices *all; /* the node's devices, to check that the others are hidden */
 };
 
 int device_test_run(const struct device_test *test, const struct device *device,

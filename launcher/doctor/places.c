@@ -17,7 +17,7 @@
 #include "runtime/base/units.h"
 #include "runtime/host/mount_table.h"
 
-/* Less holds no image of the usual size. */
+/* An image of the usual size does not fit in less. */
 #define ROOM_MIN (2 * GIB)
 #define TEST_WRITE_BYTES (64 * KIB)
 

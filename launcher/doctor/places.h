@@ -1,5 +1,4 @@
-/* Examines the file system, room and owner of the cache, scratch, the libraries and the datasets.
- */
+/* Examines the storage of the cache, the scratch, the libraries and the datasets. */
 #pragma once
 
 #include "launcher/doctor/findings.h"
@@ -7,8 +6,8 @@
 #include "launcher/request/context.h"
 #include "launcher/request/user.h"
 
-/* Returns false if the home does not answer. The config is there, so nothing else can be examined.
- */
+/* Returns false if the home does not answer. It holds the config, so nothing else can be
+ * examined. */
 bool examine_home(const struct user *user, struct findings *findings);
 /* Returns the directory for the jobs' scratch, or NULL if there is none. */
 const char *examine_places(const struct context *context, struct findings *findings);

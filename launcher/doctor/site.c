@@ -13,7 +13,8 @@
 
 #define PATIENCE_SECONDS 10
 
-/* Started without arguments, each says who starts it; so its libraries have loaded. */
+/* Run without arguments, each helper prints a known message, which shows that its libraries
+ * load. */
 static struct finding examine_helpers(void)
 {
 	static const char *const helpers[] = { IMAGE_HELPER, MOUNT_HELPER };
@@ -80,7 +81,7 @@ static struct finding examine_allocation(const struct allocation *allocation)
 	};
 }
 
-/* A question that reaches the controller, and changes nothing. */
+/* Runs a query that reaches the scheduler's controller and changes nothing. */
 static struct finding examine_client(const struct config *config)
 {
 	const char *without = "berth submit cannot queue a job; berth run works", *client;

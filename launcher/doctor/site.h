@@ -4,6 +4,6 @@
 #include "launcher/doctor/findings.h"
 #include "launcher/request/context.h"
 
-/* The context comes with its user, and gets as much of its config and allocation as can be read. */
+/* context must have its user. As much of its config and allocation as can be read is filled in. */
 void examine_site(struct context *context, struct findings *findings);
 void examine_devices(const struct context *context, struct findings *findings);

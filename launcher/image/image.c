@@ -6,7 +6,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
 
-/* Another process may evict the image between berth-image's end and our lock. */
+/* Another process may evict the image after berth-image exits and before berth locks it. */
 enum { IMPORTS_MAX = 3 };
 
 bool fuse_is_available(void)

@@ -26,9 +26,10 @@ int image_describe(const char *path, const struct config *config, struct image_r
 
 /* Replaces this process with berth-image. Returns only on failure. */
 int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
-/* Runs berth-image to its end. If it fails, it has printed why, and the result is above 0. */
+/* Runs berth-image and waits for it. A result above 0 means that it failed and printed why. */
 int image_helper_run(const char *verb, const struct image_request *wanted, struct bytes *answer,
 		     struct error *err);
-/* Likewise, for a verb that gives the reason for a failure as its answer. */
+/* Like image_helper_run, for a verb that answers with the reason for a failure. That goes to
+ * err. */
 int image_helper_ask(const char *verb, const struct image_request *wanted, struct bytes *answer,
 		     struct error *err);

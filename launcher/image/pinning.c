@@ -26,7 +26,8 @@ static int ask_for_digest(const char *verb, struct image_request wanted, const c
 		       : fail(err, "nothing was queued or written, as the image could not be had");
 }
 
-/* NULL unless a library has a SIF under this name. A file's name says nothing of its contents. */
+/* Returns NULL unless a library has a SIF under this name. A local file is never looked up, because
+ * its name says nothing about its contents. */
 static const char *digest_in_library(const struct image_request *wanted,
 				     const struct image_name *name)
 {

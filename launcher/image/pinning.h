@@ -1,11 +1,9 @@
-/* Fixes which image a queued job will get, whatever happens to the image's name meanwhile. */
+/* Pins the image of a queued job, so that a later change of its tag or name has no effect. */
 #pragma once
 
 #include "images/index/request.h"
 
-/*
- * Pulls the image to the library, and gives the word by which berth run finds it there. If direct
- * is set, nothing is pulled, and the word is the reference for a pod.
- */
+/* Pulls the image into the library, and returns the reference by which berth run finds it there. If
+ * direct is set, nothing is pulled, and the reference is for a pod. */
 int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err);

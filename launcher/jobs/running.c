@@ -12,7 +12,7 @@
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
-/* Beyond the grace time, for a job's guests and files. */
+/* The time beyond the grace time that a job gets to end its exec sessions and keep its files. */
 #define CLEAN_UP_SECONDS 60
 
 static bool has(const struct job_state *job, const char *key, const char *value)
@@ -83,7 +83,7 @@ struct job_state *jobs_find_one(const char *word, struct error *err)
 	return found.items;
 }
 
-/* The end of a PID namespace kills a guest a moment before the job's berth can tell. */
+/* The end of a PID namespace kills an exec session just before the job's berth records the end. */
 static bool ended_with_job(struct job_state *job, int status)
 {
 	double deadline = clock_now() + (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
@@ -107,7 +107,7 @@ void jobs_join(struct job_state *job, const char *word, const struct exec_sessio
 	}
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
 		die_of_signal(SIGINT);
-	/* Without exit handlers: a process that one of them started would be born in the job. */
+	/* No exit handlers may run, as any process that they started would be inside the job. */
 	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-/* A colon in a path is written \: . In a lone path that exists, it needs no backslash. */
+/* A colon in a path is written \:, except in a single path that exists as it was typed. */
 static struct words split_bind(const char *spec)
 {
 	struct words pieces = text_split(spec, ':'), parts = { 0 };
@@ -55,7 +55,7 @@ static int parse_bind(const char *spec, struct origin origin, struct mount *moun
 		       : 0;
 }
 
-/* Returns 1 if it only repeats the working directory, or an earlier --bind. */
+/* Returns 1 if the bind only repeats the working directory or an earlier --bind. */
 static int check_clash(const struct mounts *mounts, const struct mount *bind, struct error *err)
 {
 	const struct mount *other = view_holder(mounts, bind->target);

@@ -5,18 +5,19 @@
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
 
-/* A host's binary would miss its libraries, so only text is brought in. */
+/* Only scripts are mounted, because a binary from the host would lack its libraries. */
 static bool is_script(const char *path)
 {
 	struct text_head head;
 	struct stat status;
 
-	/* To open a FIFO and close it again would end its writer. */
+	/* The type is checked first: opening a FIFO and closing it again would end its writer. */
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
 	       user_text_read_head(path, 256, &head) == 0 && head.form != TEXT_BINARY;
 }
 
-/* As when the host has started a script, and its interpreter is a wrapper from berth module. */
+/* Whether the script's #! line names program. That happens when the host starts a script whose
+ * interpreter is a wrapper from berth module. */
 static bool is_run_by(struct servers *servers, const char *path, const char *program)
 {
 	char head[256];
@@ -26,7 +27,7 @@ static bool is_run_by(struct servers *servers, const char *path, const char *pro
 	       ends_with(text_trimmed(text_before(head, "\n")), path_name(program));
 }
 
-/* Returns the name to run it by. */
+/* Mounts the script if the job would not see it. Returns the name to run it by. */
 static const char *bring_script_in(const char *name, const char *workdir, struct plan *plan)
 {
 	const char *on_host = *name == '/' ? name : path_join(workdir, name);

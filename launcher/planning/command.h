@@ -6,8 +6,8 @@
 #include "launcher/request/job_options.h"
 #include "launcher/storage/servers.h"
 
-/* The project's command is the user's. Without one, the plan's choices of shell or the image's run.
- */
+/* Uses project->command, which the user typed. If it is empty, uses the shells in plan->choices, or
+ * else the image's command. */
 int plan_command(const struct command_options *asked, const struct project *project,
 		 const struct image_record *image, struct servers *servers, struct plan *plan,
 		 struct error *err);

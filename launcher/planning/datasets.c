@@ -16,7 +16,8 @@
 #define ORIGIN origin_of(ORIGIN_DATASETS)
 #define PACKS ".packed"
 
-/* A mount is a real directory to find, du and cp, and a link is not. But each takes its time. */
+/* find, du and cp enter a mount but not a symlink. Each mount takes time, though, so above this
+ * number the datasets are linked. */
 enum { PUBLISHED_MOUNTS_MAX = 32 };
 
 struct dataset_planning {
@@ -41,7 +42,7 @@ static const char *pack_of(const struct dataset *dataset)
 	return path_join(dataset_path(dataset), VERSION_PACK);
 }
 
-/* Where there is no FUSE, it goes to the cache as an image would. */
+/* Without FUSE, a packed dataset is unpacked into the cache like an image. */
 static int plan_unpacked(const struct dataset_planning *self, const struct dataset *dataset,
 			 const char *target, struct error *err)
 {
@@ -78,8 +79,8 @@ static int plan_packed(const struct dataset_planning *self, const struct dataset
 	return fail(err, "there is no FUSE");
 }
 
-/* Where a link made by hand leads among the other datasets; or NULL. Inside a pack, only the job
- * can follow it. */
+/* If the dataset is a symlink into another dataset, returns the target relative to the root;
+ * otherwise NULL. The target may be inside a pack, where only the job can follow the link. */
 static const char *sibling_path(const struct dataset *dataset)
 {
 	const char *link = dataset->root && dataset->type == DT_LNK
@@ -109,12 +110,12 @@ static int plan_one(const struct dataset_planning *self, const struct dataset *d
 	if (dataset->version || dataset->type != DT_DIR || self->asked->names.count)
 		return view_add_host(&self->plan->mounts, bind_of(dataset_path(dataset), target),
 				     err);
-	/* Not looked into: it may be a mount whose server is down. */
+	/* The directory is not examined, as it may be a mount whose server is down. */
 	view_add(&self->plan->mounts, bind_of(dataset_path(dataset), target));
 	return 0;
 }
 
-/* One that was not asked for, and cannot be had, is left out. */
+/* A dataset that is unavailable is left out, unless --dataset names it. */
 static int plan_each(const struct dataset_planning *self, const struct datasets *chosen,
 		     struct error *err)
 {
@@ -134,7 +135,7 @@ static bool can_be_linked(const struct dataset *dataset)
 	return dataset->version ? dataset->form != FORM_IN_PLACE : sibling_path(dataset) != NULL;
 }
 
-/* The first keeps its name, so that the host's real paths are the job's too. */
+/* The first root's catalog keeps its name, so that real paths on the host also work in the job. */
 static const char *catalog_inside(const struct site_datasets *site, const struct dataset_root *root)
 {
 	return root == site->roots.items ? CATALOG
@@ -174,7 +175,7 @@ static int fill_farm(const struct dataset_planning *self, const struct site_data
 	return 0;
 }
 
-/* Those that have to be mounted are in the plan already. */
+/* The datasets that have to be mounted are in the plan already. */
 static int plan_links(const struct dataset_planning *self, const struct site_datasets *site,
 		      const struct datasets *linked, struct error *err)
 {
@@ -244,10 +245,9 @@ static int plan_apart(const struct dataset_planning *self, const struct site_dat
 	return plan_each(self, &shown, err);
 }
 
-/*
- * Datasets that were all put in one root by hand take one bind. A link out of the root gets its
- * target bound where it points. False if that place is the image's, or is writable already.
- */
+/* Unpublished datasets that are all in one root need only one bind. For a symlink that leaves the
+ * root, the target is bound too. Returns false if a target would hide the image or meet another
+ * mount. */
 static bool plan_whole_root(struct plan *plan, const struct dataset_root *root,
 			    const struct datasets *all)
 {
@@ -278,14 +278,14 @@ static bool plan_whole_root(struct plan *plan, const struct dataset_root *root,
 	return true;
 }
 
-/* So that scripts and links which name the host's path work too. */
+/* Shows the root at its host path too, so that scripts and symlinks that name that path work. */
 static void plan_host_path(struct plan *plan, const struct dataset_root *root)
 {
 	const struct mount *holder = view_holder(&plan->mounts, root->path);
 
 	if (holder && holder->kind != MOUNT_SCRATCH)
 		return;
-	/* Through a link, a writable bind below it would land in /datasets as well. */
+	/* With a symlink here, a writable bind below the root would appear in /datasets as well. */
 	if (view_holds_mounts(&plan->mounts, root->path))
 		view_add(&plan->mounts, bind_of(root->real, root->path));
 	else
@@ -304,7 +304,8 @@ static int plan_all(const struct dataset_planning *self, const struct site_datas
 		first = !first && root->real ? root : first;
 		has_catalog |= root->has_catalog;
 	}
-	/* The host's directory has no mount point for a bind of the user's. */
+	/* One bind will not do if the user binds below /datasets: the root lacks the mount
+	 * point. */
 	if (first && complete && !has_catalog && !view_holds_mounts(&self->plan->mounts, INSIDE) &&
 	    plan_whole_root(self->plan, first, &all))
 		self->datasets->mounted = all;

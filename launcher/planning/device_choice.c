@@ -31,7 +31,7 @@ static bool names_paths(const struct device_options *asked)
 	return false;
 }
 
-/* A user at a terminal is told of the devices that the job could have had. */
+/* A user at a terminal is told about devices that the job could have had. */
 static bool is_to_offer(const struct device_request *request)
 {
 	return !asks_for_devices(request->options) && !request->context->allocation.scheduler &&
@@ -96,7 +96,7 @@ static int plan_node(const char *word, struct plan *plan, struct devices *chosen
 	}
 	if (!S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode))
 		return fail(err, "--device %s is no device node; for other files use --bind", word);
-	/* Not opened to find out: opening some devices sets them off. */
+	/* The node is not opened to test access, because opening some devices has side effects. */
 	if (access(path, R_OK) < 0 && access(path, W_OK) < 0) {
 		error_set_errno(err, "--device %s", word);
 		return fail_advice(
@@ -111,7 +111,7 @@ static int plan_node(const char *word, struct plan *plan, struct devices *chosen
 		&(struct editor){ plan, .origin = origin_of(ORIGIN_OPTION, "--device") }, err);
 }
 
-/* How to ask for what a job could have had, and was not given. */
+/* Returns advice on how to ask for the devices that the job could have had, or NULL. */
 static const char *offer(const struct devices *devices)
 {
 	struct words flags = { 0 };
@@ -154,7 +154,7 @@ static bool has_cards(const struct devices *devices)
 	return false;
 }
 
-/* A card is in use however its node came into the job. */
+/* A card counts as in use even if the job got its node through --device PATH. */
 static struct devices mark_named_by_path(const struct device_options *asked,
 					 struct devices *devices)
 {

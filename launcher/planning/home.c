@@ -15,8 +15,7 @@ static bool is_bound(const struct plan *plan, const char *path)
 	return holder && holder->kind == MOUNT_BIND;
 }
 
-/* An entry may be a file, such as .netrc, so only one that ends in a slash is created beforehand.
- */
+/* An entry may be a file, such as .netrc, so it is created only if it ends in a slash. */
 static void plan_home_path(const char *entry, const struct words *left_out, bool may_create,
 			   struct plan *plan)
 {

@@ -5,7 +5,7 @@
 #include "launcher/request/user.h"
 #include "runtime/base/error.h"
 
-/* The plan needs its other binds, as one of them may contain the home. */
+/* The plan must have its other binds, as one of them may contain the home. */
 int plan_home(const struct mount_options *asked, const struct user *user,
 	      const struct words *home_paths, bool may_create_directories, struct plan *plan,
 	      struct error *err);

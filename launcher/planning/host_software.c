@@ -10,12 +10,11 @@
 static const char tools_state[] =
 	"PATH MANPATH INFOPATH OLDPWD _ BASH_FUNC_* PROMPT_COMMAND LMOD_* __LMOD_* _ModuleTable* "
 	"MODULEPATH* MODULESHOME __MODULES_* MODULES_LM* MODULES_CMD MODULES_RUN_QUARANTINE "
-	"LOADEDMODULES* _LMFILES_* EBVERSION* "
-	"SPACK_LOADED_HASHES CONDA_PREFIX* CONDA_DEFAULT_ENV CONDA_SHLVL CONDA_PROMPT_MODIFIER "
-	"CONDA_STACKED_* CONDA_BACKUP_* _CONDA* _CE_* VIRTUAL_ENV VIRTUAL_ENV_PROMPT PYENV_VERSION "
-	"PYENV_SHELL";
+	"LOADEDMODULES* _LMFILES_* EBVERSION* SPACK_LOADED_HASHES CONDA_PREFIX* CONDA_DEFAULT_ENV "
+	"CONDA_SHLVL CONDA_PROMPT_MODIFIER CONDA_STACKED_* CONDA_BACKUP_* _CONDA* _CE_* "
+	"VIRTUAL_ENV VIRTUAL_ENV_PROMPT PYENV_VERSION PYENV_SHELL";
 
-/* Code is loaded from these, so the host's must not be found even where a bind shows it. */
+/* Code is loaded from these paths, so host entries are removed even where a bind shows them. */
 static const char code_paths[] =
 	"SHELL FPATH ENV BASH_ENV LD_* LIBRARY_PATH CPATH *_INCLUDE_PATH PKG_CONFIG_PATH "
 	"CMAKE_PREFIX_PATH GCONV_PATH LOCPATH XDG_DATA_DIRS PYTHONPATH PYTHONHOME PYTHONSTARTUP "
@@ -24,27 +23,24 @@ static const char code_paths[] =
 	"CUDA_HOME CUDA_PATH CUDA_ROOT ROCM_PATH HIP_PATH XILINX_XRT MKLROOT OPAL_PREFIX MODULES_* "
 	"EBROOT* EBDEVEL* SPACK_*";
 
-/* Even in the project, these were installed by the host's interpreters and for them. */
+/* Even inside the project, these directories hold packages for the host's interpreters. */
 static const char installed_packages[] = "*/site-packages* */dist-packages* */.venv* */venv "
 					 "*/venv/* */envs/* */*conda*/* */*-library*";
 
 /* These are of use only if the job sees their path. Without them, programs use their defaults. */
 static const char data_paths[] =
 	"TMPDIR TMP TEMP TEMPDIR SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE NODE_EXTRA_CA_CERTS "
-	"PIP_CERT "
-	"GIT_SSL_CAINFO XDG_RUNTIME_DIR XDG_*_HOME SSH_AUTH_SOCK XAUTHORITY TERMINFO TERMINFO_DIRS "
-	"TZDIR "
-	"PROJ_LIB PROJ_DATA GDAL_DATA GDAL_DRIVER_PATH GEOTIFF_CSV UDUNITS2_XML_PATH "
-	"ECCODES_*_PATH "
-	"*_PLUGIN_PATH QT_*_PATH QML*_IMPORT_PATH GTK_PATH GIO_MODULE_DIR GSETTINGS_SCHEMA_DIR "
-	"FONTCONFIG_* XML_CATALOG_FILES TCL_LIBRARY TK_LIBRARY ACLOCAL_PATH CMAKE_*_PATH "
-	"ROOTSYS GMXDATA GMXLIB BABEL_* PERLLIB RUBYLIB JUPYTER_PATH JULIA_PROJECT R_PROFILE* "
-	"R_ENVIRON* "
-	"I_MPI_ROOT I_MPI_PMI_LIBRARY FI_PROVIDER_PATH UCX_MODULE_DIR MPI_HOME MPI_ROOT "
-	"OMPI_HOME OMPI_ROOT OMPI_DIR OMPI_MCA_*_path OPAL_* PMIX_*_PREFIX PMIX_HOME PMIX_ROOT "
-	"PMIX_MCA_*_path";
+	"PIP_CERT GIT_SSL_CAINFO XDG_RUNTIME_DIR XDG_*_HOME SSH_AUTH_SOCK XAUTHORITY TERMINFO "
+	"TERMINFO_DIRS TZDIR PROJ_LIB PROJ_DATA GDAL_DATA GDAL_DRIVER_PATH GEOTIFF_CSV "
+	"UDUNITS2_XML_PATH ECCODES_*_PATH *_PLUGIN_PATH QT_*_PATH QML*_IMPORT_PATH GTK_PATH "
+	"GIO_MODULE_DIR GSETTINGS_SCHEMA_DIR FONTCONFIG_* XML_CATALOG_FILES TCL_LIBRARY TK_LIBRARY "
+	"ACLOCAL_PATH CMAKE_*_PATH ROOTSYS GMXDATA GMXLIB BABEL_* PERLLIB RUBYLIB JUPYTER_PATH "
+	"JULIA_PROJECT R_PROFILE* R_ENVIRON* I_MPI_ROOT I_MPI_PMI_LIBRARY FI_PROVIDER_PATH "
+	"UCX_MODULE_DIR MPI_HOME MPI_ROOT OMPI_HOME OMPI_ROOT OMPI_DIR OMPI_MCA_*_path OPAL_* "
+	"PMIX_*_PREFIX PMIX_HOME PMIX_ROOT PMIX_MCA_*_path";
 
-/* A job's parameters have such names too, so the value has to lie in an installation. */
+/* A job's parameters have such names too, so a value is removed only if it is in an
+ * installation. */
 static const char possible_paths[] =
 	"*HOME *ROOT *PREFIX *DIR *PATH *LIB *LIBRARY *_BIN *_EXE *_INC *INCLUDE *_DATA *_BASE";
 static const char parts_of_installation[] =
@@ -53,9 +49,9 @@ static const char parts_of_installation[] =
 static const char compiler_names[] =
 	"CC CXX CPP FC F77 F90 F95 LD AR AS NM RANLIB STRIP MPICC MPICXX MPIFC MPIF77 MPIF90 "
 	"OMPI_CC OMPI_CXX OMPI_FC OMPI_F77 MPICH_CC MPICH_CXX MPICH_FC I_MPI_CC I_MPI_CXX I_MPI_F*";
-static const char compilers[] = "/* cc CC cpp ftn f77 f9[05] *gcc* *++* *fortran* *clang* *flang* "
-				"icc icpc icx icpx ifort ifx "
-				"nvc nvcc mpi* pgcc pgf* xl[cCf]* *-linux-gnu-* ccache";
+static const char compilers[] =
+	"/* cc CC cpp ftn f77 f9[05] *gcc* *++* *fortran* *clang* *flang* icc icpc icx icpx ifort "
+	"ifx nvc nvcc mpi* pgcc pgf* xl[cCf]* *-linux-gnu-* ccache";
 static const char compiler_flags[] =
 	"CFLAGS CXXFLAGS CPPFLAGS FFLAGS FCFLAGS FORTRANFLAGS LDFLAGS CMAKE_ARGS";
 
@@ -90,7 +86,7 @@ static bool is_unseen(const struct host_software *self, const char *path)
 	return *path == '/' && view_unseen(&self->plan->mounts, path_normal("/", path));
 }
 
-/* The project's own modules and libraries are the job's. */
+/* Modules and libraries inside the project belong to the job, and are kept. */
 static bool is_hosts_code(const struct host_software *self, const char *path)
 {
 	if (*path != '/')
@@ -123,7 +119,7 @@ static bool names_installation(const struct host_software *self, const char *fla
 	return false;
 }
 
-/* An empty entry goes with the others, since it would then stand for the current directory. */
+/* Empty entries are dropped with the host's, since they would stand for the current directory. */
 static const char *without(const struct host_software *self, const char *list,
 			   bool (*is_hosts)(const struct host_software *, const char *))
 {

@@ -1,20 +1,18 @@
-/*
- * Tells which of the host's variables locate the host's software, which the job does not have. That
- * takes both the name and the value: FC=gfortran does, and FC=2 is a job's parameter.
- */
+/* Removes from the host's variables the paths of host software that the job does not have. */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
 struct host_software {
 	const struct plan *plan;
-	const char *project;   /* the working directory, unless that holds the home; or NULL */
-	struct words prefixes; /* of the installations that the host's search paths name */
+	const char *project;   /* the working directory, or NULL if that contains the home */
+	struct words prefixes; /* the installations that the host's search paths name */
 };
 
 /* workdir is on the host. The plan has to have its mounts. */
 struct host_software host_software_find(const struct plan *plan, const char *workdir);
 
-/* The value without what locates the host's software; NULL if nothing is left. */
+/* Returns the value without the host's software, or NULL if nothing is left. Both the name and the
+ * value count: FC=gfortran names a compiler, but FC=2 is a job's parameter. */
 const char *host_software_remove(const struct host_software *self, const char *name,
 				 const char *value);

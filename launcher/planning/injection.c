@@ -19,7 +19,7 @@ struct injector {
 
 struct injection {
 	struct hook *hook;
-	json_t *facts; /* of an image that is a file, from the cache; or NULL */
+	json_t *facts; /* cached facts about an image that is a file; or NULL */
 	const json_t *answer;
 };
 
@@ -35,7 +35,7 @@ static struct words chosen_of(const struct injector *self, const struct hook *ho
 	return ids;
 }
 
-/* For an emulator a hook brings its software, and no device. */
+/* For a job that needs only an emulator, a hook injects its software without a device. */
 static struct injections injections_for(const struct injector *self)
 {
 	const struct plan *plan = self->plan;
@@ -76,7 +76,8 @@ static json_t *request_for(const struct injector *self, const char *image)
 	return request;
 }
 
-/* Those that have no answer yet, side by side. One that asks for the image still has none. */
+/* Asks the hooks that have not answered yet, in parallel. A hook that replies that it needs the
+ * image is left without an answer. */
 static int ask(const struct injector *self, struct injections *injections, const char *image,
 	       struct error *err)
 {
@@ -167,10 +168,8 @@ static int open_image(const struct injector *self, struct image_preview *preview
 	return -1;
 }
 
-/*
- * The server then loads while the hooks work. A rank may never need a server, as it may join the
- * root of another rank.
- */
+/* The image's server then loads while the hooks work. It is not started for a rank, which may join
+ * the root of another rank and need no server. */
 static void start_server_early(const struct injector *self)
 {
 	struct plan *plan = self->plan;
@@ -182,7 +181,7 @@ static void start_server_early(const struct injector *self)
 		plan->started_server = server;
 }
 
-/* Mounting an image takes longer than all the hooks do, so it is done only if one has to look. */
+/* Mounting an image takes longer than all the hooks, so it is done only if a hook must read it. */
 static int inject(const struct injector *self, struct error *err)
 {
 	struct plan *plan = self->plan;

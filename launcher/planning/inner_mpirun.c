@@ -7,9 +7,9 @@
 #define NO_SCHEDULERS "^slurm,tm,pbs"
 
 static const struct {
-	const char *name, *value; /* NULL: how many ranks fit */
+	const char *name, *value; /* a NULL value stands for the number of slots */
 } defaults[] = {
-	/* Open MPI 4, and 5 */
+	/* Open MPI 4 and 5 */
 	{ "OMPI_MCA_plm", NO_SCHEDULERS },
 	{ "OMPI_MCA_ras", NO_SCHEDULERS },
 	{ "OMPI_MCA_orte_set_default_slots", NULL },
@@ -21,7 +21,7 @@ static const struct {
 	{ "HYDRA_LAUNCHER", "fork" },
 };
 
-/* One that was given the host's munge socket is meant to call srun, and can. */
+/* A job that was given the host's munge socket is meant to call srun, and is able to. */
 static bool can_reach_slurm(const struct plan *plan)
 {
 	list_each (mount, &plan->mounts)

@@ -60,7 +60,7 @@ static void plan_display(const struct user *user, bool by_default, struct plan *
 		pass_on(plan, "XAUTHORITY", cookies);
 }
 
-/* The agent, and what ssh and git need beside it; but no key. */
+/* Mounts the agent's socket and the settings of ssh and git, but no private key. */
 static void plan_agent(const struct user *user, bool is_shell, struct plan *plan)
 {
 	static const char *const settings[] = { ".ssh/known_hosts", ".ssh/config", ".gitconfig" };
@@ -74,7 +74,7 @@ static void plan_agent(const struct user *user, bool is_shell, struct plan *plan
 				   "for ssh and git");
 }
 
-/* A directory, as a shell replaces the file when it trims it. */
+/* The whole directory is mounted, because a shell replaces the history file when it trims it. */
 static const char *plan_history(const struct user *user, bool dry_run, struct plan *plan)
 {
 	const char *state = in_home(user, STATE);

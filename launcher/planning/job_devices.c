@@ -9,14 +9,16 @@ int job_devices_ask_needs(const struct device_request *request, const char *imag
 	bool wants_card = fpgas->count || fpgas->all, is_check = request->policy->checks_files_only;
 	json_t *question = hook_request(request->context, request->workdir);
 
-	/* The files of a job that gets its card here are checked against that card instead. */
+	/* If the job gets its card on this node, its files are checked against that card
+	 * instead. */
 	if (wants_card && !is_check)
 		return 0;
 	json_object_set_new(question, "image", json_from_text(image));
 	json_object_set_new(question, "model", json_from_text(fpgas->model));
 	if (needs_ask(&devices->hooks, question, &devices->needs, err) == 0)
 		return 0;
-	/* A job without a card may well be meant to look at a damaged file. */
+	/* The failure is usually ignored, as a job without a card may be meant to inspect a damaged
+	 * file. */
 	devices->needs = (struct needs){ 0 };
 	return is_check && (wants_card || !fpgas->text) ? -1 : 0;
 }
@@ -26,8 +28,8 @@ void job_devices_name_files(const struct words *xclbins, struct project *project
 {
 	list_each (hook, hooks) {
 		hook->named_files = named_files_find(xclbins, &project->command, plan, hook->files);
-		/* Reading the scripts is slow on NFS, so it is only for a hook that will be asked.
-		 */
+		/* Reading the scripts is slow on NFS, so it is done only for a hook that will be
+		 * asked. */
 		if (hook->files && hook->lists && !hook->optional &&
 		    !json_array_size(hook->named_files))
 			hook->script_files = named_files_in_scripts(

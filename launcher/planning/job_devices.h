@@ -1,4 +1,4 @@
-/* What the steps that plan a job's devices are given, and what they build up between them. */
+/* The input and the shared state of the steps that plan a job's devices. */
 #pragma once
 
 #include "launcher/devices/device.h"
@@ -30,7 +30,7 @@ struct job_devices {
 /* Asks the hooks which devices the job's files need. image is the image's root, or NULL. */
 int job_devices_ask_needs(const struct device_request *request, const char *image,
 			  struct job_devices *devices, struct error *err);
-/* Tells each hook of the files that the command, or else its scripts, name for it. */
+/* Gives each hook the files for it that the command names, or else that its scripts name. */
 void job_devices_name_files(const struct words *xclbins, struct project *project,
 			    const struct plan *plan, struct hooks *hooks);
 /* Ends the hooks' processes, and gives up the leases. */

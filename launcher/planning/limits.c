@@ -22,7 +22,7 @@ static int plan_cpus(const struct limit_options *asked, const struct allocation 
 	if (cpus->value >= usable)
 		*cpus = (struct limit){ usable, cpus->origin, BY_SCHEDULER };
 	else if (cpus->enforcer == BY_AFFINITY && step->name && !allocation->cpus_are_per_rank)
-		cpus->enforcer = BY_NOBODY; /* nothing says which of them are this rank's */
+		cpus->enforcer = BY_NOBODY; /* it is not known which CPUs are this rank's */
 	if (wanted > usable || (cpus->value > 0 && wanted > cpus->value))
 		return fail(err,
 			    "--cpus %u is more than the %.0f of %s; ask for fewer, or for a larger "
@@ -35,7 +35,8 @@ static int plan_cpus(const struct limit_options *asked, const struct allocation 
 	else if (!allocation->scheduler && cpus->value == 0 && config->default_cpus)
 		*cpus = (struct limit){ MIN(config->default_cpus, usable),
 					origin_of(ORIGIN_CONFIG_KEY, "default_cpus"), BY_AFFINITY };
-	/* Ranks get CPUs apart. Neither steps nor lone jobs all start at the first. */
+	/* The ranks of a step get disjoint CPUs. The first CPU varies, so that steps and single
+	 * jobs do not all start at CPU 0. */
 	limits->first_cpu = step->name ? (unsigned)(text_hash(step->name, 0) % usable) +
 						 step->rank * (unsigned)cpus->value
 				       : (unsigned)sched_getcpu();

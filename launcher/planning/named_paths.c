@@ -12,14 +12,14 @@
 static const char credentials[] = "*_LICENSE *_LICENSE_FILE *_LICENCE *_LICENCE_FILE KRB5_CONFIG "
 				  "X509_USER_PROXY X509_CERT_DIR X509_VOMS_DIR "
 				  "BEARER_TOKEN_FILE";
-/* Kerberos adds to its cache the tickets that it gets. */
+/* This is mounted writable, because Kerberos adds new tickets to its cache. */
 static const char tickets[] = "KRB5CCNAME";
-static const char caches[] = "HF_HOME HF_HUB_CACHE HF_DATASETS_CACHE HUGGINGFACE_HUB_CACHE "
-			     "TRANSFORMERS_CACHE TORCH_HOME "
-			     "SENTENCE_TRANSFORMERS_HOME KERAS_HOME TFHUB_CACHE_DIR TFDS_DATA_DIR "
-			     "NLTK_DATA OLLAMA_MODELS TEMPLATEFLOW_HOME";
+static const char caches[] =
+	"HF_HOME HF_HUB_CACHE HF_DATASETS_CACHE HUGGINGFACE_HUB_CACHE TRANSFORMERS_CACHE "
+	"TORCH_HOME SENTENCE_TRANSFORMERS_HOME KERAS_HOME TFHUB_CACHE_DIR TFDS_DATA_DIR NLTK_DATA "
+	"OLLAMA_MODELS TEMPLATEFLOW_HOME";
 
-/* "ro", "rw" or "no". Of the config's patterns, the last that matches counts. */
+/* Returns "ro", "rw" or "no". Of the config's patterns, the last that matches counts. */
 static const char *mode_for(const struct words *configured, const char *name)
 {
 	const char *mode = text_matches(name, credentials)			       ? "ro"
@@ -63,7 +63,7 @@ static void mount_path(const struct named_paths *self, const char *name, const c
 	}
 	if (would_hide_image(unseen) && (is_directory(AT_FDCWD, unseen) || !read_only))
 		return;
-	/* As the library would on its first download, which must not be thrown away. */
+	/* The library would create its cache at the first download, but in the throw-away root. */
 	if (text_matches(name, caches) && self->may_create_directories && !after(unseen, "/tmp/"))
 		make_directories(AT_FDCWD, unseen, 0777);
 	if (view_add_host(self->mounts, bind, &err) < 0)
@@ -86,7 +86,8 @@ void plan_named_paths(const struct words *configured, const struct words *left_o
 		if (equal(mode, "no") || strstr(variable->value, "://"))
 			continue;
 
-		/* As in FILE:/tmp/krb5cc_1000, or 27000@server:/opt/licence.dat */
+		/* A value may have other parts, as in FILE:/tmp/krb5cc_1000 or
+		 * 27000@server:/opt/licence.dat. */
 		struct words parts = text_split(variable->value, ':');
 
 		list_each (part, &parts)

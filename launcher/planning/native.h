@@ -1,4 +1,4 @@
-/* berth's own rules for what a job sees and is started with. See berth-run(1). */
+/* The personality of berth run: its mounts, environment and command. See berth-run(1). */
 #pragma once
 
 #include "launcher/planning/personality.h"

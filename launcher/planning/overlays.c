@@ -65,8 +65,8 @@ static int plan_squashfs(const struct stacking *self, const char *path, struct e
 	return 0;
 }
 
-/* An empty directory is laid out as Apptainer would. One with files of its own is itself the layer.
- */
+/* An empty directory gets upper and work in it, as in Apptainer. A directory that has files but no
+ * upper is itself the upper layer. */
 static int plan_writable(const struct stacking *self, const char *path, struct error *err)
 {
 	struct plan *plan = self->plan;

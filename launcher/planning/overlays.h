@@ -6,7 +6,7 @@
 
 int plan_overlays(const struct root_options *asked, const struct config *config, bool use_fuse,
 		  bool dry_run, struct plan *plan, struct error *err);
-/* Sends the changes to a workspace. The plan needs its system mounts. */
+/* Sends the changes to a workspace. The plan must have its system mounts. */
 void plan_workspace(const char *workspace, struct plan *plan);
 /* Fails, with advice, unless the file is a squashfs. */
 int check_squashfs(const char *path, struct error *err);

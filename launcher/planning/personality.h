@@ -11,16 +11,17 @@ struct personality_inputs {
 	const struct request *request;
 	const struct context *context;
 	bool use_fuse;
-	/* These two remember what has been read from the host, so that it is read only once. */
+	/* These two cache what has been read from the host, so that it is read only once. */
 	struct project *project;
 	struct servers *servers;
-	const void *settings; /* those of the personality */
+	const void *settings; /* from struct personality */
 };
 
 struct personality {
-	/* Before the image is fetched: the mounts between the system's and the datasets. */
+	/* Runs before the image is fetched. Adds mounts after the system's and before the
+	 * datasets. */
 	int (*plan_view)(const struct personality_inputs *, struct plan *, struct error *);
-	/* Once the image is known: the environment and the command. */
+	/* Runs once the image is known. Plans the environment and the command. */
 	int (*plan_process)(const struct personality_inputs *, const struct image *, struct plan *,
 			    struct error *);
 	/* This may be NULL. It runs once the datasets and the devices have been chosen too. */

@@ -79,7 +79,7 @@ static enum keeping keeping_for(const struct request *request, const struct conf
 	return asked->keep ? KEEP_ALL : config->keep_results ? KEEP_RESULTS : KEEP_NOTHING;
 }
 
-/* The parts of a plan that follow directly from the inputs. */
+/* Returns the parts of a plan that follow directly from the inputs. */
 static struct plan first_plan(const struct plan_inputs *inputs, const char *workdir)
 {
 	const struct request *request = inputs->request;

@@ -1,7 +1,4 @@
-/*
- * Turns a request into a plan, by calling the other modules of this folder in order. On the host,
- * planning only creates directories, restores execute bits and fills the cache.
- */
+/* Turns a request into a plan, by calling the other modules of this folder in order. */
 #pragma once
 
 #include "images/index/lookup.h"
@@ -14,7 +11,7 @@
 #include "launcher/storage/servers.h"
 #include "runtime/plan/outcome.h"
 
-/* What this host has refused at an earlier attempt, so that the next plan does without it. */
+/* What this host refused in an earlier attempt, so that the next plan does without it. */
 struct refusals {
 	bool fuse, new_proc;
 };
@@ -42,10 +39,10 @@ struct planned_job {
 	struct servers servers;
 };
 
-/* Both leave in job what they had found out before a failure, for the report. */
-
-/* Plans all that needs no image, so that a mistake is found before a long import. */
+/* Plans all that needs no image, so that a mistake is found before a long import. This and
+ * planner_finish leave their results in job even on failure, for the report. On the host, they only
+ * create directories, restore execute bits and fill the cache. */
 int planner_start(const struct plan_inputs *inputs, struct planned_job *job, struct error *err);
-/* Plans the rest. *refusal is set if a plan that does without something may work. */
+/* Plans the rest. After a failure, *refusal is set if a plan without that feature may work. */
 int planner_finish(const struct plan_inputs *inputs, const struct image *image,
 		   struct planned_job *job, enum refusal *refusal, struct error *err);

@@ -9,8 +9,8 @@
 
 enum { LABEL_MAX = 40 };
 
-/* No start-up file is read: the image's would replace the prompt, and the home's are for the host.
- */
+/* No start-up file is read: the image's would replace the prompt, and the user's are written for
+ * the host. */
 struct commands shell_choices(void)
 {
 	struct words lines =
@@ -45,8 +45,8 @@ void shell_set_variables(struct environment *environment, const char *image, con
 			 label_for(path_name(path_normal("/", text_before(image, "?")))),
 			 label_for(node)),
 		  format("HISTFILE=%s", history), "HISTSIZE=10000", "HISTFILESIZE=10000",
-		  /* After each command, so that it survives a time limit, and shells side by side
-		     keep all. */
+		  /* Appending after each command keeps the history at a time limit, and across
+		   * concurrent shells. */
 		  "PROMPT_COMMAND=history -a");
 	list_each (assignment, &assignments)
 		environment_put(environment, *assignment, FROM_BERTH,

@@ -3,7 +3,7 @@
 
 #include "runtime/plan/plan.h"
 
-/* The best first. */
+/* Returns the shells to try, in order of preference. */
 struct commands shell_choices(void);
-/* The prompt, which names the image and the node, and the file for the history. */
+/* Sets the history file, and a prompt that names the image and the node. */
 void shell_set_variables(struct environment *environment, const char *image, const char *history);

@@ -37,7 +37,7 @@ static const struct {
 	{ MOUNT_COPY, "/etc/localtime", NULL },
 };
 
-/* The job's devpts is new, so without this its terminal would have no name. */
+/* The job has a new devpts, so without /dev/console its terminal would have no name. */
 static void plan_console(struct plan *plan)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
@@ -63,7 +63,8 @@ void plan_system_mounts(bool with_terminal, struct plan *plan)
 						 row->target, origin_of(ORIGIN_BERTH),
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
-	/* apt checks that it has become its own user, so faking the call is not enough. */
+	/* apt checks that it has really switched to its sandbox user, so faking the call is not
+	 * enough. */
 	if (plan->identity.as_root)
 		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_FILE, APT_SETTING, "/etc/apt/apt.conf.d/99-berth",
@@ -77,7 +78,7 @@ void plan_system_mounts(bool with_terminal, struct plan *plan)
 		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_TMPFS, .target = "/dev/shm",
 					 .origin = origin_of(ORIGIN_OPTION, "--unshare ipc") });
-	/* mpirun gives each rank a terminal of its own, and they share one /dev. */
+	/* mpirun gives each rank its own terminal, but the ranks share one /dev. */
 	if (with_terminal && !plan->step.name)
 		plan_console(plan);
 }
@@ -89,7 +90,7 @@ void plan_mpi_directories(const struct words *directories, struct mounts *mounts
 	list_each (directory, directories) {
 		const char *path = path_normal("/", *directory);
 
-		/* Not /tmp itself, which some launchers name: the job has its own. */
+		/* Some launchers name /tmp itself, which is skipped because the job has its own. */
 		if (view_unseen(mounts, path) && !would_hide_image(path) &&
 		    !view_holds_mounts(mounts, path))
 			view_add_host(

@@ -1,9 +1,9 @@
-/* The mounts that every job has: /proc, /sys, a new /dev, and a few of the host's files in /etc. */
+/* The mounts that every job has: /proc, /sys, a new /dev, and a few host files in /etc. */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
-/* The plan needs its identity, its namespaces and its step. */
+/* The plan must have its identity, its namespaces and its step. */
 void plan_system_mounts(bool with_terminal, struct plan *plan);
 /* Mounts the directories that an MPI launcher shares with its ranks. */
 void plan_mpi_directories(const struct words *directories, struct mounts *mounts);

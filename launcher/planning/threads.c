@@ -14,7 +14,7 @@ enum { SCRIPT_HEAD_BYTES = 64 * 1024, WORDS_OPENED = 2 };
 
 static const struct {
 	const char *name;
-	bool overrides_openmp; /* which its library would otherwise follow */
+	bool overrides_openmp; /* the library follows OMP_NUM_THREADS if this is unset */
 } counts[] = {
 	{ OPENMP, false },
 	{ "MKL_NUM_THREADS", true },
@@ -37,7 +37,7 @@ static bool file_mentions_openmp(struct servers *servers, const char *path)
 	       file_read_head(AT_FDCWD, path, head, SCRIPT_HEAD_BYTES) == 0 && strstr(head, OPENMP);
 }
 
-/* A script that exports its own count expects MKL and OpenBLAS to obey it. */
+/* A script that exports its own OMP_NUM_THREADS expects MKL and OpenBLAS to obey it. */
 static bool job_chooses_openmp(const struct project *project, struct servers *servers,
 			       const struct environment *environment)
 {

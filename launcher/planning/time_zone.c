@@ -19,7 +19,7 @@ static bool is_zone(const char *name)
 	       stat(format(ZONES "%s", name), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* NULL if the host does not say. */
+/* Returns the name of the host's zone, or NULL if that is unknown. */
 static const char *hosts_zone(void)
 {
 	const char *link = path_link(AT_FDCWD, LOCAL_TIME);
@@ -31,7 +31,7 @@ static const char *hosts_zone(void)
 		return after(name, "zoneinfo/");
 	file_read_head(AT_FDCWD, ZONE_NAME, text, sizeof text);
 	name = text_trimmed(text);
-	/* In a pod, only /etc/localtime may be the node's. */
+	/* In a pod, /etc/localtime may come from the node while /etc/timezone does not. */
 	return is_zone(name) && file_read(AT_FDCWD, LOCAL_TIME, MIB, &local) == 0 &&
 			       file_read(AT_FDCWD, format(ZONES "%s", name), MIB, &named) == 0 &&
 			       local.size == named.size &&
@@ -55,7 +55,8 @@ void plan_time_zone(struct plan *plan)
 	const struct mount *copy = view_holder(&plan->mounts, LOCAL_TIME);
 	const char *chosen = environment_get(&plan->environment, "TZ");
 
-	/* An image that is being changed may install tzdata, whose files would not be saved. */
+	/* A job that changes the image may install tzdata, and files under a mount are not
+	 * saved. */
 	if (plan->root.upper)
 		return;
 	chosen = chosen && *chosen == ':' ? chosen + 1 : chosen;

@@ -3,8 +3,7 @@
 
 #include "runtime/plan/plan.h"
 
-/*
- * libc reads /etc/localtime. Java, R and tzlocal read where it links to, or /etc/timezone, and look
- * that name up. So all three name the host's zone, and the image gets the zone's file if need be.
- */
+/* libc reads /etc/localtime. Java, R and tzlocal look up the name that it links to, or the name in
+ * /etc/timezone. So all of these name the host's zone, and the image gets the zone's file if it
+ * lacks it. */
 void plan_time_zone(struct plan *plan);

@@ -27,7 +27,7 @@ static bool lacks_execute_bit(const char *path, struct stat *status)
 		 (status->st_uid == geteuid() ? S_IXUSR : S_IXUSR | S_IXGRP | S_IXOTH));
 }
 
-/* A mount on the file would be in its way. */
+/* A read-only copy mounted on the file would stop the job from converting it. */
 static bool job_converts_line_ends(const struct job_scripts *scripts)
 {
 	list_each (text, &scripts->texts)
@@ -69,8 +69,7 @@ static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
 	list_each (name, &names)
 		list_add(&plan->scripts_to_mend, path_join(plan->directory, *name));
 	say("the job sees a read-only copy without Windows line ends in place of %s; if it is to "
-	    "change or "
-	    "check such a file, convert that with dos2unix first",
+	    "change or check such a file, convert that with dos2unix first",
 	    some_of(&names));
 }
 

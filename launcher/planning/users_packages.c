@@ -9,11 +9,12 @@
 #define ORIGIN                                                                                     \
 	origin_of(ORIGIN_FEATURE, "berth, so that the home's packages do not shadow the image's")
 
-/* No variable turns these off and leaves the language's other directories alone. */
+/* These are hidden by a mount, as no variable disables them without the language's other paths. */
 static const char *const package_directories[] = { ".julia/environments", ".gem/ruby",
 						   ".local/share/gem/ruby", ".luarocks/share" };
 
-/* R reads the current directory's in place of the home's, which often names a library. */
+/* R reads these files from the current directory, or else from the home, where they often name a
+ * package library. */
 static const struct {
 	const char *file, *variable;
 } r_settings[] = { { ".Renviron", "R_ENVIRON_USER" }, { ".Rprofile", "R_PROFILE_USER" } };

@@ -9,12 +9,13 @@
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-/* These say what the job was given, so neither --clean-env nor the image overrides them. */
+/* These describe the job's allocation, so neither --clean-env nor the image overrides them. */
 static const char from_scheduler[] =
-	"SLURM_* SLURMD_* SRUN_* PBS_* NCPUS JOB_COMPLETION_INDEX "
-	"*_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK VE_NODE_NUMBER _VENODELIST";
+	"SLURM_* SLURMD_* SRUN_* PBS_* NCPUS JOB_COMPLETION_INDEX *_VISIBLE_DEVICES "
+	"GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK VE_NODE_NUMBER _VENODELIST";
 
-/* So do these, but only in a task that a launcher has started, and not those that modules set. */
+/* These are treated like from_scheduler, but only in a rank that an MPI launcher has started. The
+ * names in from_mpi_module are excepted, as environment modules set those. */
 static const char from_launcher[] =
 	"PMI_* PMIX_* OMPI_* PRTE_* HYDRA_* MPI_LOCAL* MPIR_CVAR_CH3_INTERFACE_HOSTNAME";
 static const char from_mpi_module[] = "*_HOME *_ROOT *_PREFIX OMPI_DIR PMIX_DIR OMPI_CC OMPI_CXX "
@@ -96,7 +97,7 @@ void plan_inherited_environment(const struct environment_options *asked,
 		set(plan, "BERTH_ARRAY_INDEX", allocation->array_index, FROM_SCHEDULER);
 }
 
-/* A bare name passes the host's value on, if it has one. */
+/* A name without a value passes on the host's value, if there is one. */
 static void assign(struct environment *environment, const char *assignment,
 		   enum precedence precedence, struct origin origin)
 {

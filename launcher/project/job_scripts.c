@@ -26,17 +26,16 @@ enum {
 
 static const char data_names[] =
 	"*.csv *.tsv *.txt *.log *.json *.yaml *.yml *.md *.gz *.zip *.tar *.png *.jpg *.npy *.pt "
-	"*.h5 *.nc "
-	"*.fa *.fasta *.fastq *.bam *.vcf *.c *.h *.cpp *.o *.so *.so.* *.xclbin *.sif";
+	"*.h5 *.nc *.fa *.fasta *.fastq *.bam *.vcf *.c *.h *.cpp *.o *.so *.so.* *.xclbin *.sif";
 static const char shell_names[] = "*.sh *.bash";
 
 struct search {
 	const struct plan *plan;
 	const char *workdir;
 	struct job_scripts found;
-	struct words text_directories; /* for each of found.texts, where it lies */
-	struct words directories;      /* that cd or PATH names; relative paths may start there */
-	struct words search_path;      /* of those, the ones on PATH */
+	struct words text_directories; /* the directory of each of found.texts */
+	struct words directories;      /* named by cd or PATH; relative paths may start there */
+	struct words search_path;      /* those directories that are on PATH */
 	unsigned lookups;
 	size_t text_bytes;
 	struct project_listing listing;
@@ -54,7 +53,7 @@ static void add_text(struct search *self, const char *path)
 	list_add(&self->text_directories, path_parent(path));
 }
 
-/* NULL if it is neither a program nor a script. */
+/* Returns NULL if the file is neither a program nor a script. */
 static struct project_file *file_at(struct search *self, const char *real, enum use use)
 {
 	struct project_file file = { .path = path_below(real, self->workdir) };
@@ -91,7 +90,7 @@ static void add_directory(struct words *directories, const char *path)
 		list_add(directories, path);
 }
 
-/* Returns whether the project has it. */
+/* Returns whether the path exists in the project. */
 static bool note_path(struct search *self, const char *path, enum use use)
 {
 	struct stat status;
@@ -116,7 +115,8 @@ static bool note_path(struct search *self, const char *path, enum use use)
 	return true;
 }
 
-/* Those whose paths end so, wherever they lie. What matches very many is data. */
+/* Notes the files, at any depth, whose paths end in pattern. Very many matches are taken for
+ * data. */
 static void note_matches(struct search *self, const char *pattern, enum use use)
 {
 	const char *anywhere = format("*/%s", pattern);
@@ -188,7 +188,7 @@ static void note_word(struct search *self, const struct script_word *word, const
 	}
 }
 
-/* berth itself starts a script that is the command, and leaves the file as it is. */
+/* If the command is a script, berth starts it itself, so the file needs no repair. */
 static void note_command(struct search *self, const char *name)
 {
 	const char *path =

@@ -7,7 +7,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* A directory of data must not use up what the directories after it need. */
+/* Each directory has its own limit, so that one full of data does not crowd out the others. */
 enum { DIRECTORIES_MAX = 40, ENTRIES_AT_TOP_MAX = 2000, ENTRIES_BELOW_MAX = 200 };
 
 struct project_listing project_listing_read(const char *workdir)

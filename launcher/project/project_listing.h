@@ -1,12 +1,12 @@
-/* The top of the working directory's tree, which may be a home with millions of files, on NFS. */
+/* Lists the top of the working directory's tree, which may hold millions of files on NFS. */
 #pragma once
 
 #include "runtime/base/memory.h"
 
-/* Paths below the working directory, nearest first. */
+/* The paths are relative to the working directory, in breadth-first order. */
 struct project_listing {
 	struct words files, links;
 };
 
-/* A few thousand entries at most, and nothing in a dot directory. */
+/* Reads a few thousand entries at most, and skips hidden directories. */
 struct project_listing project_listing_read(const char *workdir);

@@ -8,11 +8,10 @@
 static const char shells[] = "sh bash dash zsh ksh csh tcsh source";
 static const char interpreters[] =
 	"python python[23]* Rscript perl ruby julia node torchrun sys.executable";
-static const char readers[] = "chmod cat cp mv rm ln ls echo printf print test grep sed awk head "
-			      "tail wc diff git rsync scp tar "
-			      "zip file stat touch install md5sum sha256sum dos2unix open sbatch "
-			      "qsub less more vi vim nano "
-			      "emacs shellcheck flake8 pylint black ruff pytest";
+static const char readers[] =
+	"chmod cat cp mv rm ln ls echo printf print test grep sed awk head tail wc diff git rsync "
+	"scp tar zip file stat touch install md5sum sha256sum dos2unix open sbatch qsub less more "
+	"vi vim nano emacs shellcheck flake8 pylint black ruff pytest";
 static const char before_command[] = "exec time then do else if nohup srun";
 
 struct reading {
@@ -73,7 +72,7 @@ static void take_word(struct reading *self, const char *word, bool follows_value
 	self->previous = word;
 }
 
-/* After its -C, which says where that is. */
+/* The Makefile is noted last, because a -C in the command says where it is. */
 static void end_command(struct reading *self)
 {
 	if (self->runs_make)
@@ -103,7 +102,7 @@ static size_t word_length(const char *text)
 	return strcspn(text, SEPARATORS);
 }
 
-/* As in "./my tool.sh" */
+/* Handles a quoted name with blanks, as in "./my tool.sh". */
 static void read_quoted(struct reading *self, const char *quote)
 {
 	const char *text = text_span(quote + 1, strcspn(quote + 1, text_span(quote, 1)));

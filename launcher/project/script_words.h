@@ -1,7 +1,4 @@
-/*
- * Picks from a script the words that may name a file which it runs. It parses no language: in
- * shell, Python, R and make alike, such a name stands between blanks, quotes, brackets and commas.
- */
+/* Picks from a script the words that may name a file that the script runs. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,6 +23,8 @@ struct script_word {
 
 struct script_words LIST_OF(struct script_word);
 
+/* No language is parsed: in shell, Python, R and make alike, a file's name stands between blanks,
+ * quotes, brackets and commas. */
 struct script_words script_words_of_text(const char *text);
-/* The same for the arguments of a command. */
+/* Like script_words_of_text, for the arguments of a command. */
 struct script_words script_words_of_arguments(const struct words *command);

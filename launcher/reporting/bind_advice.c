@@ -9,15 +9,14 @@
 
 enum { OPTIONS_MAX = 3, PATHS_TRIED_MAX = 200 };
 
-/* The overlay marks a directory that it has copied up. A bind on it would hide the image's files.
- */
+/* overlayfs marks a directory that it has copied up. A bind there would hide the image's files. */
 static bool is_from_image(const char *directory, int scratch)
 {
 	return getxattr(format("%s/" SCRATCH_UPPER "%s", path_of_fd(scratch), directory),
 			"user.overlay.origin", NULL, 0) >= 0;
 }
 
-/* NULL if the file lies in one of the image's own directories. */
+/* Returns NULL if the file is directly in one of the image's own directories. */
 static const char *option_for(const char *path, const char *home, int scratch)
 {
 	const char *in_home = path_below(path, home);

@@ -54,7 +54,8 @@ struct limits ending_final_limits(const struct planned_job *job, struct allocati
 		limits.seconds = allocation->seconds;
 	if (outcome->cgroup_refused)
 		limits.memory_bytes.enforcer = BY_WATCHDOG;
-	/* The kernel's own kill came before the watchdog's, so at the wider limit. */
+	/* The kernel killed the job before the watchdog did, so the scheduler's wider limit
+	 * applied. */
 	if (outcome->oom_kills && limits.memory_bytes.enforcer == BY_WATCHDOG &&
 	    allocation->memory_bytes.enforcer == BY_SCHEDULER)
 		limits.memory_bytes = allocation->memory_bytes;
@@ -117,7 +118,7 @@ static const char *name_leftovers(const struct leftovers *leftovers)
 			      : "");
 }
 
-/* NULL where the user's own signal has ended them. */
+/* Returns NULL if there are none, or if the user's own signal ended them. */
 static const char *leftover_reason(const struct leftovers *leftovers, double grace_seconds)
 {
 	const char *names = name_leftovers(leftovers);
@@ -163,7 +164,7 @@ bool ending_was_forced(const struct outcome *outcome)
 	       outcome->nearby_oom_kills || outcome->scratch_room == SCRATCH_IS_FULL;
 }
 
-/* Why the job ended as it did, where its own output will not say. */
+/* Returns NULL unless the file server of one of the job's binds is down. */
 static const char *server_reason(const struct plan *plan)
 {
 	struct words sources = { 0 };
@@ -177,6 +178,7 @@ static const char *server_reason(const struct plan *plan)
 	return outage ? format("%s, so the job may have hung there", outage) : NULL;
 }
 
+/* Returns why the job ended as it did, where its own output will not say. */
 static struct words reasons_for(const struct planned_job *job, const struct outcome *outcome,
 				const struct error *failure)
 {
@@ -212,7 +214,7 @@ static struct words reasons_for(const struct planned_job *job, const struct outc
 	return reasons;
 }
 
-/* As in images of conda or of NVIDIA's, where the entrypoint puts the programs on PATH. */
+/* In conda's and NVIDIA's images, for example, the entrypoint puts the programs on PATH. */
 static void suggest_entrypoint(const struct planned_job *job)
 {
 	const struct words *entrypoint = &job->image.record.entrypoint;
@@ -224,7 +226,7 @@ static void suggest_entrypoint(const struct planned_job *job)
 		    text_shell_line(entrypoint));
 }
 
-/* Of the ranks that share a GPU, only the first tells. */
+/* Of the ranks that share a GPU, only the first prints the warning. */
 static void warn_of_idle_gpus(const struct planned_job *job, double wall_seconds)
 {
 	struct words idle = { 0 };
@@ -281,13 +283,11 @@ void ending_explain(const struct planned_job *job, const struct outcome *outcome
 		suggest_entrypoint(job);
 	if (failed_by_itself && !failure && outcome->exit_status == STATUS_CANNOT_RUN)
 		say("status 126 means that a file could not be executed; if the job computes a "
-		    "script's name, berth "
-		    "cannot restore its execute bit or its line ends, so run chmod u+x and "
-		    "dos2unix on it");
+		    "script's name, berth cannot restore its execute bit or its line ends, so run "
+		    "chmod u+x and dos2unix on it");
 	if (failed_by_itself && outcome->covered)
 		say("a mount covered files that the image has in %s; if the job needs them, choose "
-		    "another "
-		    "destination or working directory",
+		    "another destination or working directory",
 		    outcome->covered);
 	if (failed_by_itself)
 		unseen_suggest_binds(job);

@@ -5,8 +5,7 @@
 #include "launcher/schedulers/allocation.h"
 #include "runtime/plan/outcome.h"
 
-/* Call this before the job: in a pod an OOM kill takes berth too, so the message is written first.
- */
+/* Call this before the job: in a pod an OOM kill ends berth too, so the message must come first. */
 void ending_prepare_pod_message(const struct allocation *allocation);
 /*
  * Returns the limits that held in the end. If the scheduler's SIGTERM came at the deadline, the
@@ -17,5 +16,5 @@ struct limits ending_final_limits(const struct planned_job *job, struct allocati
 /* failure is NULL unless the job could not be started. */
 void ending_explain(const struct planned_job *job, const struct outcome *outcome,
 		    const struct error *failure);
-/* Whether berth or a limit had a part in the ending, which the job's own output does not show. */
+/* Whether berth or a limit had a part in ending the job, which its own output does not show. */
 bool ending_was_forced(const struct outcome *outcome);

@@ -3,5 +3,5 @@
 
 #include "launcher/planning/planner.h"
 
-/* The job's scripts are searched, and with in_command_too also its command. */
+/* Searches the job's scripts, and also its command if in_command_too is set. */
 void fpga_advice_print(const struct planned_job *job, bool in_command_too);

@@ -5,7 +5,7 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/thread.h"
 
-/* The report's own file server may be the dead one. */
+/* Writing the report has a timeout, as its own file server may be the one that is down. */
 enum { LAST_WORDS_SECONDS = 3 };
 
 static void *await_signal(void *argument)

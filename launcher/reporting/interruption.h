@@ -1,7 +1,4 @@
-/*
- * Lets berth write its report if TERM, INT or HUP ends it before the job has started, as during a
- * fetch. It takes a thread: with a handler, a wait for a dead file server could not be ended.
- */
+/* Lets berth write its report if TERM, INT or HUP ends it before the job has started. */
 #pragma once
 
 #include <pthread.h>
@@ -17,7 +14,8 @@ struct interruption {
 	pthread_t thread;
 };
 
-/* After on_abort, berth dies of the signal. */
+/* A thread waits for the signals, because with a handler they could not end a wait for a dead file
+ * server. After on_abort, berth dies of the signal. */
 void interruption_watch(struct interruption *self);
-/* Before any fork. */
+/* Call this before any fork. */
 void interruption_unwatch(struct interruption *self);

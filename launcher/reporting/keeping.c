@@ -9,7 +9,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* So that even in the partial directory no file that is cut short has a result's name. */
+/* A file has this name while it is copied, so that an incomplete copy never looks like a result. */
 #define FILE_IN_PROGRESS ".berth-copy-in-progress"
 
 struct gathering {
@@ -83,7 +83,8 @@ static int gather(const struct keep_request *request, int partial, struct error 
 	struct stat ours, scratch;
 	struct gathering self = { request, partial, .err = err };
 
-	/* A link costs nothing on the same disk, but would not get a project directory's group. */
+	/* A hard link is free on the same disk, but would not get the group of a project
+	 * directory. */
 	self.may_link = fstat(partial, &ours) == 0 &&
 			fstat(request->from->scratch, &scratch) == 0 &&
 			ours.st_dev == scratch.st_dev && ours.st_gid == scratch.st_gid;
@@ -100,8 +101,8 @@ static int gather(const struct keep_request *request, int partial, struct error 
 struct merging {
 	int destination, partial;
 	double replace_before;
-	struct hard_links
-		old_files; /* to replace one name of a file changes the time of the others */
+	/* These are remembered because replacing one link changes the ctime of the others. */
+	struct hard_links old_files;
 };
 
 static bool may_replace(struct merging *self, const struct stat *ours, const struct stat *present)
@@ -115,7 +116,7 @@ static bool may_replace(struct merging *self, const struct stat *ours, const str
 	return is_old || hard_links_contain(&self->old_files, present);
 }
 
-/* A link in the destination is never followed: an earlier job may have left it there. */
+/* A symlink in the destination is never followed: an earlier job may have left it there. */
 static int stop_at_obstruction(const struct visit *visit, void *context)
 {
 	struct merging *self = context;

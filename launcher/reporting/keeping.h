@@ -1,7 +1,4 @@
-/*
- * Copies files that a job wrote out of its scratch. They are gathered in a directory of their own,
- * and get their places by renames only when all are whole. The scratch is left as it is.
- */
+/* Copies the files that a job wrote out of its scratch, which is left as it is. */
 #pragma once
 
 #include <time.h>
@@ -11,19 +8,20 @@
 
 struct keep_request {
 	const struct written_places *from;
-	/* Where a file goes below the destination, without a leading slash; NULL leaves it out. */
+	/* Returns the file's path relative to the destination, or NULL to leave the file out. */
 	const char *(*choose)(const struct written_file *, const void *context);
 	const void *context;
 
-	const char *destination; /* it is made if need be */
-	const char *own_name;	 /* of a new directory in it, which no other task has */
-	/* Whether they go straight into the destination. They do not if anything is in their way.
-	 */
+	const char *destination; /* it is created if it does not exist */
+	const char *own_name;	 /* for a new directory in the destination; unique to this task */
+	/* If set, the files go straight into the destination, unless any of them conflicts. */
 	bool merge;
-	/* A file in the destination that last changed before this is not in the way, but replaced.
-	 */
+	/* A file in the destination that last changed before this time is replaced, and is no
+	 * conflict. */
 	double replace_before;
 };
 
-/* Returns the directory that has them: the destination, or the new one in it. NULL on failure. */
+/* The files are gathered in a temporary directory, and moved into place only when all are complete.
+ * Returns the directory that has them: the destination, or own_name in it. Returns NULL on
+ * failure. */
 const char *keep_files(const struct keep_request *request, struct error *err);

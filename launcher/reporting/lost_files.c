@@ -15,9 +15,9 @@
 
 enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
 
-/* Beyond this in all, caches are worth a word too: they were probably downloaded. */
+/* Lost caches are reported only above this total size, as they were then probably downloaded. */
 #define SMALL_CACHES_MAX (64 * MIB)
-/* A scheduler may kill berth before it has copied this much, so it says first where it all is. */
+/* A scheduler may kill berth before it has copied this much, so berth first says where it is. */
 #define LONG_COPY_BYTES GIB
 
 struct survey {
@@ -25,8 +25,8 @@ struct survey {
 	struct written_places places;
 	enum keeping keeping;
 	struct file_list by_kind[WRITTEN_KINDS];
-	struct words home_paths; /* those entries of the config's that the job has made */
-	const char *home_path;	 /* the one that is being copied */
+	struct words home_paths; /* the entries of home_paths that the job has created */
+	const char *home_path;	 /* the entry that is being copied */
 };
 
 int lost_files_prepare(const char *keep_pattern, const struct allocation *allocation,
@@ -148,7 +148,7 @@ static const char *own_directory_name(const struct planned_job *job)
 	return format("berth-kept-%s%s%s", job->id, index ? "." : "", index ? index : "");
 }
 
-/* What a shell has changed can be an afternoon's work, and its user is there to be asked. */
+/* A shell's changes can be hours of work, and its user is there to be asked. */
 static bool user_wants_all_kept(const struct survey *survey)
 {
 	const struct planned_job *job = survey->job;
@@ -237,7 +237,7 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 	return 0;
 }
 
-/* Only a user who has typed --no-keep knows of the loss already. */
+/* The message is an error, unless the user has accepted the loss with --no-keep. */
 static void name_losses(const struct survey *survey)
 {
 	const struct request *request = survey->job->request;
@@ -301,7 +301,7 @@ void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 		return;
 	}
 	name_losses(&survey);
-	/* A script that does not check its writes has then left files that are cut short. */
+	/* With a full scratch, a script that does not check its writes has left truncated files. */
 	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || survey.home_paths.count))
 		fail_job(outcome);
 }

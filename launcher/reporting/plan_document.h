@@ -1,4 +1,4 @@
-/* The JSON of --dry-run, which holds the whole plan. Its keys are a promise: see berth-run(1). */
+/* The JSON of --dry-run, which holds the whole plan. Its keys are stable: see berth-run(1). */
 #pragma once
 
 #include "launcher/planning/planner.h"

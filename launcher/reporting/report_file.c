@@ -21,7 +21,7 @@ static bool is_stream(const char *path)
 	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-/* NULL unless the file holds one. */
+/* Returns NULL unless the file holds a report. */
 static const json_t *read_report(const char *path)
 {
 	struct bytes contents;
@@ -37,7 +37,7 @@ static const json_t *read_report(const char *path)
 	return json_text_at(report, "ended_by") ? report : NULL;
 }
 
-/* An empty file is how mktemp leaves it. */
+/* An empty file does not count, since mktemp leaves one. */
 static bool holds_other_data(const char *path)
 {
 	struct stat status;
@@ -79,7 +79,7 @@ int report_file_check(const char *path, struct error *err)
 	return 0;
 }
 
-/* report.json becomes report.INDEX.json */
+/* report.json becomes report.INDEX.json. */
 static const char *with_index(const char *path, const char *index)
 {
 	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -121,7 +121,7 @@ void report_file_remove_old(struct report_file *file)
 		file_write(AT_FDCWD, file->path, "", 0, 0666);
 }
 
-/* The old report went at the start, so what is there now is the job's own, or another job's. */
+/* The old report was removed at the start, so this job or another has written what is there now. */
 static bool is_taken(const struct report_file *file)
 {
 	struct stat status;

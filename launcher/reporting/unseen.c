@@ -37,7 +37,7 @@ static void consider_scripts(const struct planned_job *job, struct unseen_paths 
 		}
 }
 
-/* A host has many variables that name paths, so only those count that the job was given or uses. */
+/* A host has many variables that name paths. Only those that the job was given or uses count. */
 static void consider_variables(const struct planned_job *job, struct unseen_paths *unseen)
 {
 	list_each (variable, &job->plan.environment)
@@ -57,7 +57,7 @@ static bool runs_python(const struct job_scripts *scripts)
 	return false;
 }
 
-/* NULL if the job got the host's value, or has no use for it. */
+/* Returns NULL if the job got the host's value, or has no use for it. */
 static const char *advice_on_dropped(const struct planned_job *job, const char *name)
 {
 	const char *hosts = getenv_filled(name),
@@ -73,9 +73,8 @@ static const char *advice_on_dropped(const struct planned_job *job, const char *
 		return NULL;
 	if (is_environment)
 		return format("the job went without the active environment in %s; if that was made "
-			      "with this image, "
-			      "start its bin/python, and else install its packages in the image, "
-			      "with berth build or --save",
+			      "with this image, start its bin/python, and else install its "
+			      "packages in the image, with berth build or --save",
 			      hosts);
 
 	const char *first = path_normal("/", text_before(hosts, ":"));
@@ -117,7 +116,7 @@ static void name_users_packages(const struct planned_job *job)
 
 void unseen_suggest_binds(const struct planned_job *job)
 {
-	/* -1 for a mounted one, which has gone. */
+	/* This is -1 for an image file, whose mount is gone by now. */
 	auto_close int image = open(job->image.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct unseen_paths unseen = { .plan = &job->plan, .servers = &(struct servers){ 0 } };
 	struct stat status;

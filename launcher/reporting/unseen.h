@@ -1,7 +1,7 @@
-/* After a failure: what of the host's the job may have counted on, and did not get. */
+/* After a failure, names host paths and variables that the job may have needed but did not get. */
 #pragma once
 
 #include "launcher/planning/planner.h"
 
-/* Looks at the job's variables and at links in the working directory, and gives each --bind. */
+/* Checks the job's variables, its scripts and the working directory's links, and prints advice. */
 void unseen_suggest_binds(const struct planned_job *job);

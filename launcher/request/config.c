@@ -17,15 +17,15 @@
 
 enum { CONFIG_VERSION = 1 };
 
-/* One string of a key's value. In an object, name is its member's. */
+/* One string in a key's value. If the value is an object, name is the name of the member. */
 struct item {
 	const struct user *user;
 	const char *file, *name, *text;
 	const char *source; /* the file's text */
-	const char *key;    /* where the key stands in that */
+	const char *key;    /* the position of the key in source */
 };
 
-/* jansson keeps no positions, so they are found in the text, which it has accepted. */
+/* jansson keeps no positions, so the key is searched for in the text, which is valid JSON. */
 static const char *find_key(const char *source, const char *name)
 {
 	const char *quoted = format("\"%s\"", name), *found = source;
@@ -46,7 +46,7 @@ static const char *find_key(const char *source, const char *name)
 	return found;
 }
 
-/* Of the item itself, if it is written plainly; else of its key. */
+/* Returns the line of the item, or the line of its key if the item is not found verbatim. */
 static unsigned line_of(const struct item *item)
 {
 	const char *word = item->name ? item->name : item->text;
@@ -58,7 +58,7 @@ static unsigned line_of(const struct item *item)
 	return line;
 }
 
-/* $USER and ${USER}, but not $USERNAME. */
+/* Expands $USER and ${USER}, but not $USERNAME. */
 static const char *with_users_name(const char *text, const char *name)
 {
 	struct words pieces = text_split(text, '$');
@@ -73,7 +73,7 @@ static const char *with_users_name(const char *text, const char *name)
 	return text_join(&pieces, "");
 }
 
-/* A site writes one path for all its users. */
+/* Expands ~ and $USER, so that a site can write one path for all its users. */
 static const char *expanded(const struct item *item)
 {
 	const struct identity *identity = &item->user->identity;
@@ -203,7 +203,7 @@ static int add_variable(const struct item *item, void *field, struct error *err)
 	return 0;
 }
 
-/* A later file adds to a list, or replaces it. A lone string does for a list of one. */
+/* A later file adds to a list, or replaces it. A single string counts as a list of one. */
 enum shape { ONE, LIST_ADDED, LIST_REPLACED, OBJECT };
 
 #define KEY(name, shape, parse)                                                                    \
@@ -253,7 +253,7 @@ static const struct key {
 	{ "idle_gpu_time", ONE, as_duration, offsetof(struct config, idle_gpu_seconds) },
 };
 
-/* After a failure, item is the one at fault. */
+/* After a failure, item describes the value that was refused. */
 static int apply_items(const struct key *key, json_t *value, struct item *item, void *field,
 		       struct error *err)
 {
@@ -319,7 +319,7 @@ static int refuse_key(const char *name, struct error *err)
 
 	const char *nearest = text_nearest(name, &known);
 
-	/* As in "memory" for "default_memory", or "image_aliases" for "aliases". */
+	/* This suggests "default_memory" for "memory", or "aliases" for "image_aliases". */
 	list_each (key, &known)
 		if (!nearest && *name && (strcasestr(*key, name) || strcasestr(name, *key)))
 			nearest = *key;
@@ -381,7 +381,7 @@ static void override(const char **path, const char *name)
 		*path = path_absolute(getenv_filled(name));
 }
 
-/* With colons between them, unless the whole is one directory. */
+/* The variable is a list separated by colons, unless its whole value names one directory. */
 static void override_list(struct words *paths, const char *name)
 {
 	const char *value = getenv_filled(name);

@@ -1,4 +1,4 @@
-/* The site's and the user's settings, with the variables and defaults that stand beside them. */
+/* Loads the site's and the user's config files, with their defaults and overriding variables. */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +9,7 @@
 #define CONFIG_SITE_FILE "/etc/berth/berth.json"
 #define DEFAULT_STALL_SECONDS 60
 
-/* Text, and the file that it came from. */
+/* A value from a config file, and where it was found. */
 struct setting {
 	const char *text, *file;
 	unsigned line;
@@ -27,7 +27,7 @@ struct config {
 
 	struct settings binds, env;
 	struct words path_variables;   /* PATTERN=MODE */
-	struct words extra_home_paths; /* home_paths has them too, once loaded */
+	struct words extra_home_paths; /* config_load also appends these to home_paths */
 	struct words home_paths, hook_directories, cdi_directories;
 
 	const char *default_registry, *ca_file;
@@ -42,14 +42,15 @@ struct config {
 	const char *scheduler, *queue, *account, *pod_image;
 	struct words device_names, pod_resources, pod_volumes; /* NAME=VALUE */
 
-	struct words files;	/* those that were read */
-	struct words own_files; /* the user's, of those */
+	struct words files;	/* the config files that were read */
+	struct words own_files; /* the same files, without the site's */
 };
 
-/* Returns the image itself if it is no alias. */
+/* Returns the image that an alias stands for, or image itself if it is not an alias. */
 const char *config_resolve_alias(const struct config *config, const char *image);
 
-/* Afterwards library has the site's at its end. */
+/* The site's libraries are appended to config->library. */
 int config_load(const struct user *user, struct config *config, struct error *err);
-/* Its last step, for one who goes on after it has failed. */
+/* Applies BERTH_CACHE and the other overrides. config_load does this itself, so it is only for a
+ * caller that goes on after config_load has failed. */
 void config_apply_variables(struct config *config);

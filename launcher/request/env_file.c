@@ -8,14 +8,14 @@
 bool variable_name_is_valid(const char *assignment)
 {
 	size_t length = strcspn(assignment, "=");
-	/* Only a shell minds a dot or a dash; but without a value, that is likely an image's name.
-	 */
+	/* Only a shell rejects a dot or a dash in a name. But such a word without a value is
+	 * probably the name of an image, so it is refused. */
 	const char *refused = assignment[length] ? "*[!A-Za-z0-9_.-]*" : "[0-9]* *[!A-Za-z0-9_]*";
 
 	return length && !text_matches(text_span(assignment, length), refused);
 }
 
-/* Quotes around the whole value go, and so does a comment after it. */
+/* Removes the quotes around the whole value, and any comment after it. */
 static int parse_value(const char *text, const char **value, struct error *err)
 {
 	const char *start = text_trimmed(text);

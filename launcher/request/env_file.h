@@ -6,10 +6,10 @@
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
-/* Gives NAME=VALUE, or NAME for a line that passes the host's value on. Nothing is expanded. */
+/* Returns NAME=VALUE, or NAME for a line that passes on the host's value. Nothing is expanded. */
 int env_file_read(const char *path, struct words *assignments, struct error *err);
 
-/* One line that is neither blank nor a comment. Appends to assignments. */
+/* Parses a line that is neither blank nor a comment, and appends it to assignments. */
 int env_line_parse(const char *line, struct words *assignments, struct error *err);
-/* Of the text up to any =. */
+/* Checks the text before the first =, or all of it if there is none. */
 bool variable_name_is_valid(const char *assignment);

@@ -17,7 +17,7 @@ struct image_options {
 struct mount_options {
 	const char *workdir;
 	struct words binds;
-	struct words no_mounts; /* normal paths */
+	struct words no_mounts; /* absolute and normalised */
 	bool real_home;
 };
 

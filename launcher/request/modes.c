@@ -3,7 +3,7 @@
 struct request request_for_saving(struct request request, const char *workspace)
 {
 	request.policy.workspace = workspace;
-	/* A directory such as /data may be just what the new image is to have. */
+	/* The user may want to create a directory such as /data in the new image. */
 	request.policy.view.no_placeholders = true;
 	/* What a driver or a hook put into the root would be saved with it. */
 	request.policy.devices.only_if_asked = true;

@@ -5,8 +5,7 @@
 
 /* The changes to the root go to a workspace, from which they will be saved as an image. */
 struct request request_for_saving(struct request request, const char *workspace);
-/* The job is a step or the test of a build. It runs as root, and sees nothing of the host unasked.
- */
+/* The job is a build's step or test. It runs as root, and sees only the host paths it asks for. */
 struct request request_for_build(struct request request);
 /* The job runs here and now, to find something out about a job that will later run on a node. */
 struct request request_for_probe(struct request request);

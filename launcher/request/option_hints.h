@@ -1,7 +1,7 @@
-/* What users of Apptainer and Docker type, and berth's way to say it. */
+/* Maps the options and commands of Apptainer, Docker and the schedulers to berth's. */
 #pragma once
 
-/* For an option or a command that berth does not have; NULL if it is no known habit. */
+/* Returns advice for an option or a command that berth lacks, or NULL if there is none. */
 const char *option_hint_for(const char *word);
-/* The same, but a scheduler's meaning of the word comes first. */
+/* Like option_hint_for, but prefers the meaning that the word has for a scheduler. */
 const char *option_hint_for_submit(const char *word);

@@ -11,10 +11,10 @@ enum option_flag {
 	IN_BUILD = 1,
 	IN_DEVICE_TEST = 2,
 
-	/* A job's options are written out again for the berth run in a batch script or a wrapper.
-	 */
-	NOT_QUEUED = 4,	   /* the scheduler gets it, or it has had its effect by then */
-	NOT_WRAPPED = 8,   /* it is only for the writing of the wrapper */
+	/* A job's options are written out again for the berth run in a batch script or a
+	 * wrapper. */
+	NOT_QUEUED = 4,	   /* it is passed to the scheduler, or has already taken effect */
+	NOT_WRAPPED = 8,   /* it only affects how the wrapper is written */
 	ONE_JOB_ONLY = 16, /* a wrapper refuses it */
 	NEEDS_BERTH = 32,  /* berth submit --direct refuses it, as the pod has no berth */
 

@@ -1,4 +1,4 @@
-/* The parsers of the options' values. Each stores into a field of the type that is named here. */
+/* The parsers of option values. Each stores into a field of the type that is named here. */
 #pragma once
 
 #include "runtime/base/error.h"

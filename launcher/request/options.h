@@ -32,7 +32,7 @@ int options_parse(const struct syntax *syntax, char *const *arguments, struct co
 
 /* Returns the first option that has one of these flags, or NULL. */
 const struct option *options_first_with(const struct typed_options *typed, int flags);
-/* Returns a copy whose paths on the host hold in any directory. */
+/* Returns a copy in which the paths on the host are absolute. */
 struct typed_options options_with_absolute_paths(const struct typed_options *typed);
 /* Appends one word for each option that has none of these flags. */
 void options_write(const struct typed_options *typed, int left_out_flags, struct words *words);

@@ -4,13 +4,13 @@
 #include "launcher/request/job_options.h"
 #include "runtime/base/error.h"
 
-/* What a job sees differently from a job of berth run. */
+/* How the job's file system differs from the one that berth run gives. */
 struct view_policy {
 	bool no_system_mounts, no_workdir, no_site_binds, no_home, no_placeholders;
 	bool only_named_datasets;
 	const char *home;      /* the home in the job, or NULL for the user's */
 	const char *directory; /* where the job starts, or NULL for the working directory */
-	struct mounts binds;   /* the front end's own; their paths may hold a colon */
+	struct mounts binds;   /* added by the front end; their paths may hold a colon */
 };
 
 struct device_policy {
@@ -30,14 +30,14 @@ struct job_policy {
 	const char *workspace; /* the directory that takes the changes to the root, or NULL */
 	bool keeps_nothing;    /* files written outside the binds are thrown away */
 	bool ignores_allocation_limits;
-	bool creates_no_directories; /* on the host, for home_paths and for model caches */
+	bool creates_no_directories; /* none is made on the host for home_paths or model caches */
 	bool avoids_node_cache;	     /* no dataset is unpacked or linked in this node's cache */
 	bool stops_before_exec;
 };
 
 struct request {
 	const char *image;
-	/* The job runs its command, a shell or these copies. With none, it runs the image's
+	/* The job runs a command, a shell or copy_ops. With none of them, it runs the image's
 	 * command. */
 	struct words command;
 	bool is_shell;

@@ -9,7 +9,8 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
-/* A pod's uid gets "/", and system accounts get places such as /usr/sbin. */
+/* Rejects homes that would hide the image: a pod's uid gets "/", and system accounts get places
+ * such as /usr/sbin. */
 static const char *usable_home(const char *path)
 {
 	const char *home = path && *path == '/' ? path_normal("/", path) : NULL;

@@ -1,10 +1,10 @@
-/* Who the user is, even without a passwd entry or a HOME. */
+/* Identifies the user, even without a passwd entry or a HOME. */
 #pragma once
 
 #include "runtime/plan/plan.h"
 
 struct user {
-	struct identity identity; /* its home is the job's, and always set */
+	struct identity identity; /* identity.home is the home in the job, and is always set */
 	const char *host_home;	  /* NULL if there is none */
 };
 

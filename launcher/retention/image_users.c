@@ -11,11 +11,11 @@
 #include "runtime/base/text.h"
 
 #define NOTES "users"
-/* Stored in the library. See berth-images(7). */
+/* Notes are stored in the library, so their format has a version. See berth-images(7). */
 enum { NOTE_VERSION = 1 };
 enum { HEX_LENGTH = 64, NOTES_BETWEEN_SWEEPS = 256 };
 
-/* A scheduler's answer, which is asked for once. */
+/* A scheduler's unfinished jobs, which are asked for only once. */
 struct queue {
 	const char *scheduler, *place;
 	struct words jobs;
@@ -60,7 +60,7 @@ static const char *describe_job(struct search *self, const json_t *note)
 	return words_contain(&queue->jobs, text_before(job, ".[")) ? format("job %s", job) : NULL;
 }
 
-/* Another user's file may be closed to us. */
+/* Another user's file may be unreadable, and then counts as naming the image. */
 static bool file_names_image(const char *path, const char *hex)
 {
 	struct bytes text;
@@ -70,7 +70,7 @@ static bool file_names_image(const char *path, const char *hex)
 	return strstr(text.data, hex);
 }
 
-/* NULL if what left the note has gone. */
+/* Returns NULL if the job, module or kernel that left the note is gone. */
 static const char *describe(struct search *self, const char *path, const char *hex)
 {
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -116,7 +116,8 @@ static void read_notes(struct search *self)
 	}
 }
 
-/* Those that were copied to the usual places, or written before there were notes, have none. */
+/* Finds modules and kernels without a note: those that were copied to the usual places, or written
+ * by a berth that left no notes. */
 static void read_files(struct search *self, const char *pattern)
 {
 	const char *images = path_join(self->library, "images/");
@@ -171,7 +172,7 @@ static struct image_note note_in(const char *library, const char *hex)
 
 	if (share_directories(library, directory) < 0)
 		return (struct image_note){ .fd = -1 };
-	/* Or a user who never prunes would gather a file for each job. */
+	/* Without this sweep, a user who never prunes would collect a file for each job. */
 	directory_names(AT_FDCWD, directory, &names);
 	if (names.count && names.count % NOTES_BETWEEN_SWEEPS == 0)
 		read_notes(&(struct search){ .library = library });

@@ -15,7 +15,7 @@ void detach_prepare(void)
 	descriptors_close_from(STDERR_FILENO + 1);
 }
 
-/* errors is the job's standard error, open for reading. */
+/* Waits until the command has started. errors is the job's standard error, open for reading. */
 static void await_start(const struct detached_job *detached, int job_state, int errors,
 			bool log_is_ours)
 {
@@ -36,7 +36,7 @@ static void await_start(const struct detached_job *detached, int job_state, int 
 	}
 }
 
-/* If the shell variable after --log was unset, the image has become the log file. */
+/* With --log $UNSET IMAGE, the image would be taken for the log file. */
 static bool holds_binary_data(const char *path)
 {
 	struct text_head head;

@@ -1,4 +1,4 @@
-/* --detach: a job that goes on without the terminal or the login that started it. */
+/* Implements --detach, which lets a job outlive the terminal and the login that started it. */
 #pragma once
 
 #include "launcher/planning/planner.h"

@@ -1,11 +1,10 @@
-/* A job whose image or datasets were damaged or taken away has failed, whatever its script says. */
+/* Fails a job whose image or datasets were damaged or removed while it ran. */
 #pragma once
 
 #include "images/index/lookup.h"
 #include "launcher/datasets/watch.h"
 #include "runtime/plan/outcome.h"
 
-/* After the job: completes outcome->input_errors, and turns a status of 0 into 125 if there are
- * any. */
+/* Completes outcome->input_errors after the job. If there are any, a status of 0 becomes 125. */
 void inputs_check_after_job(const struct image *image, const char *cache,
 			    const struct dataset_watch *watch, struct outcome *outcome);

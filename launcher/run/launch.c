@@ -40,7 +40,7 @@ static bool note_refusal(enum refusal refusal, const struct error *err, struct r
 	return refusal != REFUSED_NOTHING;
 }
 
-/* An image that is held already is given up only if it is a file that cannot be mounted. */
+/* An image that is already open is replaced only if it is a file that cannot be mounted. */
 static int hold_image(const struct plan_inputs *inputs, struct image *image, struct error *err)
 {
 	const struct request *request = inputs->request;
@@ -86,7 +86,7 @@ static int run_sampled(struct launch *launch, struct error *err)
 		.helpers = &sampling.helpers,
 	};
 
-	/* On a busy node, a hook that was told to end may still be there. */
+	/* On a busy node, a hook's server that was told to end may still be running. */
 	list_each (hook, &job->devices.hooks)
 		if (hook->server && hook->server->process.pid > 0)
 			processes_add(&sampling.helpers, hook->server->process.pid);
@@ -124,7 +124,7 @@ int launch_run_and_clean_up(struct launch *launch, struct error *err)
 {
 	sigset_t mask;
 
-	/* A job leaves all signals blocked, and the next job must not start so. */
+	/* Running a job leaves all signals blocked, and the next job must not inherit that mask. */
 	sigprocmask(SIG_SETMASK, NULL, &mask);
 
 	int result = launch_run(launch, err);

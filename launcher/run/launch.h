@@ -1,4 +1,4 @@
-/* Takes a request to a job that has ended. Every command that starts a job goes through here. */
+/* Plans a request and runs the job to its end. Every command that starts a job uses this. */
 #pragma once
 
 #include "images/index/lookup.h"
@@ -12,17 +12,16 @@
 
 struct launch {
 	struct plan_inputs inputs;
-	/* It is resolved once and held open. The caller may put an image here that it holds
+	/* The image is resolved once and held open. The caller may set one that it holds
 	 * already. */
 	struct image image;
 	struct planned_job job;
-	struct allocation
-		allocation; /* a copy, whose times follow the scheduler's while the job runs */
+	struct allocation allocation; /* a copy, whose times are updated during the job */
 	struct scratch scratch;
 	struct outcome outcome;
 };
 
-/* The result is permanent, as the scratch's sweeper may outlive the caller. */
+/* The result is never freed, as the thread that sweeps the scratch may outlive the caller. */
 struct launch *launch_create(const struct request *request, const struct context *context,
 			     const struct personality *personality);
 /* Makes the plan, and fetches the image if need be. */
@@ -32,5 +31,5 @@ int launch_plan(struct launch *launch, struct error *err);
  * that. After a success the caller releases the scratch.
  */
 int launch_run(struct launch *launch, struct error *err);
-/* Likewise for a job whose files are not wanted. The caller can start another job afterwards. */
+/* Like launch_run, but discards the job's files. The caller can start another job afterwards. */
 int launch_run_and_clean_up(struct launch *launch, struct error *err);

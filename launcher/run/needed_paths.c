@@ -2,7 +2,7 @@
 
 #include "runtime/base/text.h"
 
-/* Of PATH:ro, oci:PATH:TAG and the like. A part that is no path does no harm. */
+/* Adds each part of PATH:ro, oci:PATH:TAG and the like. A part that is not a path does no harm. */
 static void add_parts(struct words *paths, const struct words *specs)
 {
 	list_each (spec, specs) {

@@ -1,8 +1,8 @@
-/* The places on the host that a run cannot do without. Listing them looks at none. */
+/* Lists the host paths that a run depends on, without accessing any of them. */
 #pragma once
 
 #include "launcher/request/config.h"
 #include "launcher/request/request.h"
 
-/* As far as they are known: ask again once the config is read. */
+/* The config adds paths, so call this again once it has been read. */
 struct words needed_paths(const struct request *request, const struct config *config);

@@ -1,4 +1,4 @@
-/* Finds out on this host, before the queue, what would stop a job at its start. */
+/* Checks on this host, before a job is queued, whether the job would start. */
 #pragma once
 
 #include "launcher/devices/needs.h"
@@ -6,8 +6,7 @@
 #include "launcher/request/context.h"
 #include "launcher/request/request.h"
 
-/* Checks the files that the job will write, and plans all that needs neither the image nor the
- * node. */
+/* Checks the files that the job will write, and plans all that needs no image or compute node. */
 int preflight_plan(const struct request *request, const struct context *context,
 		   struct planned_job *job, struct error *err);
 
@@ -16,6 +15,6 @@ struct preflight {
 	struct needs needs; /* these include the needs of files in the image */
 };
 
-/* Starts the job up to the exec of its command. It fills in result also on failure. */
+/* Starts the job up to the exec of its command. result is filled in even on failure. */
 int preflight_run(const struct request *request, const struct context *context,
 		  struct preflight *result, struct error *err);

@@ -9,7 +9,7 @@
 
 enum { NAME_LENGTH_MAX = 64 };
 
-/* The ranks of one step have one name. */
+/* The ranks of one step may share a name. */
 static int check_name(const char *name, const char *step, struct error *err)
 {
 	struct job_states jobs;
@@ -54,7 +54,7 @@ int registration_begin(const struct request *request, const struct allocation *a
 
 	*job_state = job_state_create();
 
-	/* Not its pid, which another job could get later. */
+	/* The id is not simply the pid, which another job could get later. */
 	*job_id = format("%08x", (unsigned)(text_hash(pid, text_hash(started, 0)) >> 16));
 	job_state_add(*job_state, "id", *job_id);
 	job_state_add(*job_state, "name", name);

@@ -24,12 +24,12 @@
 #include "runtime/state/scratch.h"
 #include "runtime/state/scratch_layout.h"
 
-/* In units of stall_time. A server that fails over is silent for minutes. */
+/* berth waits this many times stall_time, since a server that fails over is down for minutes. */
 enum { STALL_PATIENCE = 10 };
 
 struct run {
 	struct request request;
-	struct request saving_request; /* with --save, this is the one that is planned */
+	struct request saving_request; /* with --save, this is planned instead of request */
 	struct context context;
 	struct launch *launch;
 	struct workspace workspace;
@@ -160,7 +160,7 @@ static int prepare(struct run *run, const struct front_end *front_end, struct er
 	struct launch *launch = run->launch;
 	int result = read_context(run, front_end, err);
 
-	/* A failure so far goes into the report too. */
+	/* The report is opened even after a failure, so that it records the failure. */
 	if (open_report(run, err) < 0 || result < 0)
 		return -1;
 	if (!options->dry_run)
@@ -224,7 +224,7 @@ static int conclude(struct run *run, const struct error *failure)
 
 int run_job(const struct request *request, const struct front_end *front_end)
 {
-	/* It is permanent, because the stall watch's thread is still running when this returns. */
+	/* This is never freed, because the stall watch's thread still runs after the return. */
 	struct run *run = allocate_permanent(sizeof *run);
 	struct launch *launch = launch_create(&run->request, &run->context, front_end->personality);
 	struct termios modes;

@@ -1,5 +1,4 @@
-/* Runs a user's job from the request to the report, for berth run, berth shell and Apptainer's
- * verbs. */
+/* Runs a job from the request to the report, for berth run, berth shell and Apptainer's verbs. */
 #pragma once
 
 #include "launcher/planning/personality.h"
@@ -10,7 +9,8 @@
 
 struct front_end {
 	const struct personality *personality;
-	/* This may be NULL. Its failure is written to the report like any other. */
+	/* Checks the request, and may be NULL. A failure is written to the report like any
+	 * other. */
 	int (*check)(const struct request *, struct error *);
 	/* Prints that a detached job has started, and returns the exit status. */
 	int (*announce)(const struct detached_job *, const void *settings);

@@ -24,7 +24,7 @@ int save_option_prepare(const char *output, const struct context *context,
 	return 0;
 }
 
-/* The label goes wherever the image goes, and any argument may be a password. */
+/* The arguments are hidden, since the label travels with the image and may reveal a password. */
 static const char *command_label(const struct planned_job *job)
 {
 	const struct words command = plan_whole_command(&job->plan);
@@ -60,7 +60,7 @@ static void warn_of_home(const struct plan *plan, const struct scratch *scratch,
 				  path_below(found.gl_pathv[i], home));
 }
 
-/* The root then is an ordinary job's, whose results are kept. */
+/* Moves the changes to the scratch, so that their results are kept like an ordinary job's. */
 static void give_up_saving(const char *output, const struct workspace *workspace,
 			   const struct scratch *scratch)
 {
@@ -83,8 +83,8 @@ void save_option_finish(const struct planned_job *job, struct workspace *workspa
 		return;
 	}
 	warn_of_home(&job->plan, scratch, started);
-	/* A shell's status is that of whatever was typed last, which is no reason to lose the rest.
-	 */
+	/* A shell exits with the status of the last typed command, so its changes are kept
+	 * anyway. */
 	if (outcome->exit_status) {
 		error_set(&err, "%s was not saved, as the shell ended with status %d", output,
 			  outcome->exit_status);

@@ -1,4 +1,4 @@
-/* --save, for berth run and berth shell. */
+/* Implements --save for berth run and berth shell. */
 #pragma once
 
 #include "launcher/planning/planner.h"
@@ -10,9 +10,10 @@
 /* Call this before planning. */
 int save_option_prepare(const char *output, const struct context *context,
 			struct workspace *workspace, struct error *err);
-/* Call this after planning, while the disk still has room for the record. */
+/* Writes the workspace's record. Call this after planning, before the job can fill the disk. */
 int save_option_describe(const struct planned_job *job, const struct workspace *workspace,
 			 struct error *err);
-/* Saves the changes, or says what has become of them. A failure makes a status of 0 into 125. */
+/* Saves the changes, or tells the user what became of them. On failure a status of 0 becomes
+ * 125. */
 void save_option_finish(const struct planned_job *job, struct workspace *workspace,
 			const struct scratch *scratch, struct outcome *outcome);

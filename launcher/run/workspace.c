@@ -34,7 +34,7 @@ int workspace_create(const struct context *context, struct workspace *workspace,
 
 	if (parent < 0)
 		return -1;
-	/* The upper's own mode is that of the job's root. */
+	/* The mode of the upper directory becomes the mode of the job's root. */
 	if (locked_dir_create(parent, &workspace->locked_dir) < 0 ||
 	    mkdirat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0700) < 0 ||
 	    fchmodat(workspace->locked_dir.fd, WORKSPACE_UPPER, 0755, 0) < 0 ||
@@ -46,7 +46,7 @@ int workspace_create(const struct context *context, struct workspace *workspace,
 	return 0;
 }
 
-/* A file goes by its descriptor, as it may have been replaced meanwhile. */
+/* A file is named by its descriptor, as its path may lead to another file by now. */
 static const char *base_of(const struct image *image)
 {
 	return image->is_file ? format("/proc/%d/fd/%d", getpid(), image->fd) : image->path;
@@ -68,7 +68,7 @@ int workspace_describe(const struct workspace *workspace, const struct image *ba
 	const char *reference = base->record.reference;
 	bool is_stored = base->place == PLACE_CACHE || base->place == PLACE_LIBRARY;
 
-	/* Of a path only the last part, as the rest is the host's. */
+	/* Only the last part of a path is recorded, as the rest is specific to this host. */
 	json_object_set_new(labels, "org.opencontainers.image.base.name",
 			    json_from_text(*reference == '/' ? path_name(reference) : reference));
 
@@ -99,7 +99,7 @@ int workspace_keep(struct workspace *workspace, struct error *err)
 	const char *kept =
 		format("%s/kept-%s", path_parent(workspace->path), workspace->locked_dir.name);
 
-	/* The overlay has left a directory of mode 0 there, which rm -r would trip on. */
+	/* overlayfs leaves a directory of mode 0 there, on which rm -r would fail. */
 	tree_remove(workspace->locked_dir.fd, WORKSPACE_WORK);
 	if (rename(workspace->path, kept) < 0)
 		kept = workspace->path;

@@ -12,20 +12,19 @@ struct workspace {
 	struct locked_dir locked_dir;
 };
 
-/* Call this before the work, so that the work does not end at a path that cannot be written. */
+/* Checks that output can be written. Call this before the job, so that no work is wasted. */
 int saving_check_output(const char *output, bool force, struct error *err);
 
-/* Creates it on the disk that jobs have their scratch on. */
+/* Creates the workspace on the disk that holds the jobs' scratch. */
 int workspace_create(const struct context *context, struct workspace *workspace, struct error *err);
-/* Records the base image, and the labels that the new image gets in addition to those of the base.
- */
+/* Records the base image, and the labels that the new image adds to those of the base. */
 int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
 		       struct error *err);
 /* Writes the base with the changes as a new SIF. */
 int workspace_save(const struct workspace *workspace, const struct image *base,
 		   const struct image_options *options, const struct config *config,
 		   const char *output, struct error *err);
-/* Keeps it from being swept, and adds to err how to save it later. Returns -1. */
+/* Protects the workspace from sweeping, and adds to err how to save it later. Returns -1. */
 int workspace_keep(struct workspace *workspace, struct error *err);
 void workspace_discard(struct workspace *workspace);
 

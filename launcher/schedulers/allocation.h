@@ -4,43 +4,42 @@
 #include "runtime/limits/cgroup.h"
 #include "runtime/plan/plan.h"
 
-/* On this node, each as NAME=COUNT in the scheduler's names. */
+/* The resources on this node. Each entry is NAME=COUNT, with the scheduler's name. */
 struct resources {
 	struct words of_job;
-	struct words of_step; /* those that this step of the job has asked for by name */
-	struct words of_node; /* all that the scheduler counts here, if it tells */
+	struct words of_step; /* what this step of the job has asked for by name */
+	struct words of_node; /* all that the scheduler manages here, if it reports that */
 };
 
 struct allocation {
 	const char *scheduler; /* slurm, pbs or kubernetes; NULL outside one */
 	const char *job_id;
 	const char *array_index; /* or NULL */
-	const char *array_id;	 /* the same for all its tasks; or NULL */
-	const char *temporary;	 /* its directory for the job's temporary files, or NULL */
+	const char *array_id;	 /* the same for all tasks of the array; or NULL */
+	const char *temporary;	 /* the scheduler's directory for temporary files, or NULL */
 
 	struct limit memory_bytes, cpus, seconds, deadline;
 	bool memory_may_be_per_rank, cpus_are_per_rank;
-	const char *more_memory, *more_time; /* how to ask it for more */
-	struct cgroup cgroup;		     /* of memory; read only where there is a limit */
+	const char *more_memory, *more_time; /* advice on how to ask the scheduler for more */
+	struct cgroup cgroup; /* the memory cgroup; read only where there is a limit */
 
-	const char
-		*rank; /* among all nodes' tasks; NULL unless a launcher of tasks started berth */
-	unsigned tasks_on_node; /* that a batch script may start; 0 if unknown, and in a task */
-	bool has_peers;		/* on any node */
+	const char *rank;	/* across all nodes; NULL unless srun or mpirun started berth */
+	unsigned tasks_on_node; /* how many a batch script may start; 0 if unknown or in a task */
+	bool has_peers;		/* the step has other ranks, on any node */
 	struct step step;
-	struct words mpi_directories; /* which the launcher shares with its tasks */
+	struct words mpi_directories; /* srun or mpirun shares these with its ranks */
 
-	const char *cache; /* where the scheduler's answers are remembered; NULL: it is not asked */
-	/* Updates seconds and deadline, by an answer no older than this; NULL if none can be had.
-	 */
+	const char *cache; /* for the scheduler's answers; if NULL, it is not asked */
+	/* Updates seconds and deadline from an answer no older than age_seconds. It is NULL if the
+	 * scheduler cannot be asked. */
 	void (*ask_times)(struct allocation *, double age_seconds);
 	/* NULL where the scheduler cannot be asked. */
 	struct resources (*ask_resources)(const struct allocation *);
 };
 
-/* For a struct deadline_source, whose context is the allocation. */
+/* The callback of a struct deadline_source. context is the allocation. */
 double allocation_ask_deadline(void *context);
-/* {rank} and {index} in pattern become the task's rank and the array's index, or 0. */
+/* Replaces {rank} and {index} in pattern by the task's rank and the array's index, or by 0. */
 const char *allocation_task_path(const struct allocation *allocation, const char *pattern);
-/* The directory above the first part that has one of those; or pattern, if none has. */
+/* Returns the longest leading part of the path that contains neither {rank} nor {index}. */
 const char *allocation_common_path(const char *pattern);

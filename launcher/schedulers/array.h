@@ -16,5 +16,5 @@ struct array {
 };
 
 int array_parse(const char *text, struct array *array, struct error *err);
-/* position is below the count. */
+/* position must be less than array->count. */
 unsigned array_index_at(const struct array *array, unsigned position);

@@ -9,7 +9,8 @@
 #define ALLOWANCE_MAX 2
 #define SLURM_MEMORY_FLOOR (30.0 * MIB)
 
-/* A much wider limit is not the job's: it is that of all the node's jobs together. */
+/* Takes over the cgroup's limits. A limit far above the job's request is ignored, because it is the
+ * limit of all the node's jobs together. */
 static void heed_cgroup(struct allocation *allocation)
 {
 	const struct origin origin = { ORIGIN_ALLOCATION,
@@ -54,7 +55,8 @@ int allocation_read(const char *cache, bool with_cgroup, struct allocation *allo
 			return -1;
 	if (allocation->scheduler || with_cgroup)
 		heed_cgroup(allocation);
-	/* We are still here, so the limit has been raised, or the site lets jobs overrun. */
+	/* berth is running past the deadline, so the limit was raised or the site allows
+	 * overruns. */
 	if (allocation->deadline.value > 0 && allocation->deadline.value <= clock_unix() &&
 	    allocation_ask_deadline(allocation) <= clock_unix())
 		allocation->deadline.value = allocation->seconds.value = 0;

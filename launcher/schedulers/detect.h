@@ -1,5 +1,4 @@
-/* Finds out which scheduler berth runs under, and has that scheduler's reader fill in the
- * allocation. */
+/* Detects the scheduler that berth runs under, and has its reader fill in the allocation. */
 #pragma once
 
 #include "launcher/schedulers/allocation.h"

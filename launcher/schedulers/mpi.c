@@ -1,5 +1,4 @@
-/* Ranks that mpirun has started. Its word comes before Slurm's, whose variables are then its
- * daemon's. */
+/* Reads the rank that mpirun gave berth. Slurm's variables then describe mpirun's daemon. */
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -19,7 +18,8 @@ static const char *open_mpi_step(void)
 		      or_empty("OMPI_MCA_ess_base_jobid"), or_empty("PMIX_SERVER_TMPDIR"));
 }
 
-/* No variable names it, but one proxy has made the PMI sockets of all the node's ranks. */
+/* No variable names the step. But one proxy creates the PMI sockets of all the node's ranks, so its
+ * pid identifies the step. */
 static const char *hydra_step(void)
 {
 	struct ucred proxy = { .pid = getppid() };

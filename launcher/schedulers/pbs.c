@@ -1,4 +1,4 @@
-/* OpenPBS and Torque. Neither has a variable for memory, and only Torque has one for time. */
+/* Reads an OpenPBS or Torque allocation. No variable holds its memory, or OpenPBS's time limit. */
 #include "launcher/schedulers/pbs.h"
 
 #include <stdlib.h>
@@ -57,7 +57,7 @@ static double size_in(const char *listing, const char *name)
 	return text && parse_size(text, &bytes, &ignored) == 0 ? (double)bytes : 0;
 }
 
-/* 0 if it is not known. The list of nodes is written as the job starts. */
+/* Returns 0 if the time is unknown. PBS writes the node file when the job starts. */
 static double start_of_job(const char *listing)
 {
 	const char *stime = qstat_attribute(listing, "stime"),
@@ -92,8 +92,7 @@ static void ask_times(struct allocation *allocation, double age_seconds)
 		set_times(allocation, listing, duration_in(listing, "Resource_List.walltime"));
 }
 
-/* RLIMIT_RSS holds mem, which is for the node's share of the job, or pmem, which is for one
- * process. */
+/* RLIMIT_RSS holds either mem, the job's memory on this node, or pmem, that of one process. */
 static void read_memory(struct allocation *allocation, const char *listing)
 {
 	const char *nodes = qstat_attribute(listing, "Resource_List.nodect");
@@ -119,7 +118,7 @@ static const char *short_host_name(void)
 	return text_before(host, ".");
 }
 
-/* OpenPBS's exec_vnode is as in (n1:ncpus=1:ngpus=1)+(n2[0]:ngpus=1+n2[1]:ngpus=1). */
+/* OpenPBS's exec_vnode looks like (n1:ncpus=1:ngpus=1)+(n2[0]:ngpus=1+n2[1]:ngpus=1). */
 static struct words resources_placed_here(const char *listing)
 {
 	const char *placed = qstat_attribute(listing, "exec_vnode"), *host = short_host_name();
@@ -168,7 +167,8 @@ static struct resources ask_resources(const struct allocation *allocation)
 							  : resources_of_one_chunk(listing) };
 }
 
-/* Torque's file has a line HOST-gpuINDEX for each. The hooks go by the variable. */
+/* Torque's GPU file has a line HOST-gpuINDEX for each GPU. The hooks read CUDA_VISIBLE_DEVICES, so
+ * that is set from the file. */
 static void name_gpus_for_hooks(void)
 {
 	const char *path = getenv_filled("PBS_GPUFILE");
@@ -219,8 +219,7 @@ int pbs_read(struct allocation *allocation, struct error *err)
 		cpus, origin_of(ORIGIN_ALLOCATION, is_torque ? "PBS's ppn" : "PBS's ncpus"),
 		BY_AFFINITY
 	};
-	/* NCPUS follows ompthreads, which may be fewer than the job has, so nothing is pinned by
-	 * it. */
+	/* NCPUS follows ompthreads, which may be less than the job's CPUs, so it pins nothing. */
 	if (!is_torque)
 		allocation->cpus.enforcer = BY_NOBODY;
 	set_times(allocation, listing, walltime > 0 ? walltime : seconds);

@@ -1,5 +1,5 @@
-/* What OpenPBS and Torque print. */
+/* Parses the output of the qstat of OpenPBS and Torque. */
 #pragma once
 
-/* An attribute's value in the output of qstat -f, which may be NULL. NULL if it is not there. */
+/* Returns an attribute's value in the output of qstat -f, or NULL. The output may be NULL. */
 const char *qstat_attribute(const char *listing, const char *name);

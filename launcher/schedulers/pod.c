@@ -59,7 +59,7 @@ int pod_read(struct allocation *allocation, struct error *err)
 		return -1;
 	allocation->scheduler = "kubernetes";
 	allocation->job_id = getenv_filled("HOSTNAME");
-	/* The cgroup has the figures. */
+	/* The values are read from the cgroup later. */
 	allocation->memory_bytes.origin = origin_of(ORIGIN_ALLOCATION, "the pod's limits.memory");
 	allocation->cpus.origin = origin_of(ORIGIN_ALLOCATION, "the pod's limits.cpu");
 	allocation->more_memory = "ask for more with berth submit --memory, or in the manifest";

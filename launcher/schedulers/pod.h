@@ -1,5 +1,4 @@
-/* What a manifest of berth submit tells the berth in its pod, and what that berth tells Kubernetes.
- */
+/* The variables that berth submit sets in a pod, and the pod's termination message. */
 #pragma once
 
 #define POD_SECONDS_VARIABLE "BERTH_TIME_LIMIT"

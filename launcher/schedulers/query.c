@@ -13,7 +13,7 @@
 
 #define PATIENCE_SECONDS 5
 
-/* Jobs take turns at a fixed number of files, so that none has to be removed. */
+/* Jobs are hashed onto a fixed number of files, so that no file ever has to be removed. */
 enum { SLOTS = 128 };
 
 static int open_slot(const char *cache, const char *key)

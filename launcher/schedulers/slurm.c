@@ -11,11 +11,13 @@
 #include "runtime/base/units.h"
 
 #define TIME_ORIGIN origin_of(ORIGIN_ALLOCATION, "Slurm's --time")
-/* What Slurm takes for the end of a job without a limit. */
+/* Slurm reports a job without a time limit as ending after a year. */
 #define YEAR_SECONDS (365 * 86400)
-/* The batch script and salloc's shell are no tasks. Slurm 26.05 writes them as -5 and -6. */
+/* The steps of the batch script and of salloc's shell are not tasks. Slurm 26.05 writes their ids
+ * as -5 and -6. */
 #define FIRST_SPECIAL_STEP 0xfffffff0
-/* It prints the GRES on this node. An array's first job answers for all its elements. */
+/* A shell command that prints the GRES of the job, the node and the step. For the first job of an
+ * array, scontrol prints all the elements, so the id has to be compared. */
 #define RESOURCES_QUESTION                                                                         \
 	"job=$(scontrol -d show job \"$SLURM_JOB_ID\") || exit; "                                  \
 	"printf '%s\\n' \"$job\" | while read -r first rest; do case \"$first $rest\" in "         \
@@ -27,7 +29,7 @@
 	"case $SLURM_STEP_ID in [0-9]*) scontrol show step \"$SLURM_JOB_ID.$SLURM_STEP_ID\" | "    \
 	"sed -n 's/^ *TresPerNode=/step /p' ;; esac"
 
-/* This node's entry in a list such as 2(x3),1. */
+/* Returns this node's entry in a list such as 2(x3),1. */
 static unsigned count_for_node(const char *list, unsigned node)
 {
 	for (char *rest = text_copy(list ? list : ""); *rest; rest += *rest == ',') {
@@ -42,7 +44,7 @@ static unsigned count_for_node(const char *list, unsigned node)
 	return 0;
 }
 
-/* PMIx has a directory of the step's in Slurm's TmpFS, which no variable names. */
+/* PMIx keeps a directory for the step in Slurm's TmpFS, and no variable names it. */
 static void add_pmix_directory(struct allocation *allocation, const char *step)
 {
 	const char *places[] = { getenv_filled("SLURM_PMIX_TMPDIR"), getenv_filled("TMPDIR"),
@@ -86,7 +88,8 @@ static int read_cpus(struct allocation *allocation, struct error *err)
 	    read_number("SLURM_CPUS_ON_NODE", &on_node, err) < 0 ||
 	    read_number("SLURM_NTASKS", &tasks, err) < 0)
 		return -1;
-	/* A batch script with several tasks stands for all of them, as when it calls mpirun. */
+	/* A batch script with several tasks needs the CPUs of all of them, as it may call
+	 * mpirun. */
 	if (per_task && (allocation->cpus_are_per_rank || tasks <= 1 || !on_node))
 		allocation->cpus =
 			(struct limit){ per_task,
@@ -124,7 +127,7 @@ static int read_memory(struct allocation *allocation, struct error *err)
 			option = row->option;
 		}
 	}
-	/* The variables may be missing, or stale in a step. Slurm keeps this right. */
+	/* The variables may be missing, or stale in a step, but Slurm keeps RLIMIT_RSS right. */
 	if (resident > 0 && resident != bytes) {
 		bytes = resident;
 		option = "--mem";
@@ -145,7 +148,8 @@ static void set_times(struct allocation *allocation, double seconds, double end)
 	allocation->deadline = (struct limit){ unlimited ? 0 : end, TIME_ORIGIN, BY_SCHEDULER };
 }
 
-/* An array's first job answers for all its elements, and an inherited answer is another job's. */
+/* Only a line with this job's id counts: squeue prints all the elements for the first job of an
+ * array, and an answer inherited through the environment may be about another job. */
 static bool take_times(struct allocation *allocation, const char *answer)
 {
 	struct words lines = text_split(answer ? answer : "", '\n');
@@ -159,8 +163,7 @@ static bool take_times(struct allocation *allocation, const char *answer)
 			continue;
 		if (parse_duration(fields.items[3], &seconds, &ignored) < 0)
 			seconds = YEAR_SECONDS;
-		/* The end of a cancelled job is earlier than its deadline; that of a suspended one,
-		 * later. */
+		/* A cancelled job ends before start + limit, and a suspended job after it. */
 		set_times(allocation, seconds,
 			  MAX(strtod(fields.items[1], NULL) + seconds,
 			      strtod(fields.items[2], NULL)));
@@ -210,10 +213,8 @@ struct words slurm_parse_gres(const char *list)
 	return resources;
 }
 
-/*
- * No variable tells of a resource that has no plugin, as an FPGA has none. A controller that was
- * reset uses job ids again, so an answer serves only the ranks of one launch, or one batch script.
- */
+/* No variable describes a resource without a GRES plugin, such as an FPGA. A controller that was
+ * reset reuses job ids, so an answer is shared only within one launch or one batch script. */
 static struct resources ask_resources(const struct allocation *allocation)
 {
 	const char *port = getenv_filled("SLURM_SRUN_COMM_PORT");
@@ -246,7 +247,7 @@ static int read_times(struct allocation *allocation, struct error *err)
 	const char *start = getenv_filled("SLURM_JOB_START_TIME"),
 		   *end = getenv_filled("SLURM_JOB_END_TIME");
 
-	/* Not in a shell of salloc's on the login node, which no deadline ends. */
+	/* This excludes salloc's shell on the login node, which the deadline does not end. */
 	if (getenv_filled("SLURMD_NODENAME")) {
 		allocation->ask_times = ask_times;
 		allocation->ask_resources = ask_resources;

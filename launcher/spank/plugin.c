@@ -1,7 +1,4 @@
-/*
- * A Slurm plugin that gives srun and sbatch --image=IMAGE. It puts "berth run IMAGE" before each
- * task's command, as the user, and does nothing else. Its one argument is berth=PATH.
- */
+/* A Slurm plugin that adds the option --image=IMAGE to srun and sbatch. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <slurm/spank.h>
@@ -12,9 +9,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* The plugin puts "berth run IMAGE" before each task's command, as the user, and does nothing else.
+ * Its one argument in plugstack.conf is berth=PATH. */
 SPANK_PLUGIN(berth, 1)
 
-/* Since Slurm 23.11. */
+/* Slurm has this function since 23.11. */
 spank_err_t spank_prepend_task_argv(spank_t spank, int argc, const char *argv[])
 	__attribute__((weak));
 
@@ -51,7 +50,7 @@ int slurm_spank_init(spank_t spank, int ac, char **av)
 	return 0;
 }
 
-/* As plugstack.conf says, or else that of this installation. */
+/* Returns the path from plugstack.conf, or else the berth of this installation. */
 static const char *find_berth(int ac, char **av)
 {
 	Dl_info plugin;
@@ -74,8 +73,8 @@ static int exec_task(spank_t spank, const char *const *prefix, int argc, char **
 	uint64_t mebibytes = 0;
 	char **variables;
 
-	/* Slurm would set this only after us, and without a cgroup berth has no other word of it.
-	 */
+	/* Slurm sets RLIMIT_RSS only after this plugin has run, and without a cgroup berth has no
+	 * other way to learn the memory limit. */
 	if (spank_get_item(spank, S_STEP_ALLOC_MEM, &mebibytes) == ESPANK_SUCCESS && mebibytes)
 		setrlimit(RLIMIT_RSS, &(struct rlimit){ mebibytes << 20, mebibytes << 20 });
 	if (words && spank_get_item(spank, S_JOB_ENV, &variables) == ESPANK_SUCCESS) {
@@ -101,7 +100,8 @@ int slurm_spank_task_init(spank_t spank, int ac, char **av)
 		return 0;
 	if (spank_get_item(spank, S_JOB_ARGV, &argc, &argv) != ESPANK_SUCCESS || argc < 1)
 		return -1;
-	/* A job's steps inherit the option, and one that calls berth itself means its own image. */
+	/* A job's steps inherit the option, but a step that calls berth itself names its own
+	 * image. */
 	if (strcmp(basename(argv[0]), "berth") == 0)
 		return 0;
 

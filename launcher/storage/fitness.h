@@ -1,4 +1,4 @@
-/* How fit a directory's file system is to hold what a job writes. */
+/* Rates how well a directory's file system can hold what a job writes. */
 #pragma once
 
 enum fitness { UNFIT, HOLDS_NO_OVERLAY, IN_MEMORY, LOCAL_DISK };

@@ -13,10 +13,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* Whoever has waited this long leaves the other paths to a new thread. */
+/* After this long, a new thread takes over the paths that have not been probed yet. */
 #define PATIENCE_MILLISECONDS 5
 
-/* Shared with the process that asks. */
+/* This is in memory that berth shares with the probing process. */
 struct inquiry {
 	const struct words *paths;
 	atomic_size_t next, answers;
@@ -28,7 +28,7 @@ static void *ask(void *argument)
 	struct inquiry *inquiry = argument;
 
 	for (size_t i; (i = inquiry->next++) < inquiry->paths->count;) {
-		/* Opened, since a stat may be answered from the cache. */
+		/* The path is opened, since a stat may be answered from the cache. */
 		auto_close int fd = open(format("%s/.", inquiry->paths->items[i]), O_LIST);
 
 		file_exists(fd, ".");
@@ -39,13 +39,14 @@ static void *ask(void *argument)
 	return NULL;
 }
 
-/* It holds only the pipe, whose closing says that it is done, and ends itself if it can. */
+/* The process keeps only the pipe open, whose closing tells berth that it is done. It exits by
+ * itself if it can. */
 static _Noreturn void become_inquirer(struct inquiry *inquiry, int done)
 {
 	pthread_t thread;
 
 	dup2(done, STDIN_FILENO);
-	/* First, as closing a file on a dead server hangs too. */
+	/* The thread starts first, because closing a file on a dead server hangs too. */
 	pthread_create(&thread, NULL, ask, inquiry);
 	descriptors_close_from(STDOUT_FILENO);
 	for (int waited = 0; waited < 1000 * LIVENESS_SECONDS; waited += PATIENCE_MILLISECONDS) {
@@ -77,7 +78,7 @@ struct words liveness_find_dead(const struct words *paths)
 	close(done[1]);
 	if (child < 0)
 		return dead;
-	/* No other wait is safe: not even SIGKILL frees every process that hangs. */
+	/* waitpid is safe only if every path answered: even SIGKILL may not end a hung process. */
 	if (poll(&(struct pollfd){ .fd = ours, .events = POLLIN }, 1, 1000 * LIVENESS_SECONDS) >
 		    0 &&
 	    inquiry->answers == paths->count)

@@ -5,5 +5,6 @@
 
 #define LIVENESS_SECONDS 3
 
-/* Looks into all at once, which also mounts those of an automounter. Returns the silent ones. */
+/* Probes all paths at once, which also triggers automounts. Returns the paths that do not
+ * answer. */
 struct words liveness_find_dead(const struct words *paths);

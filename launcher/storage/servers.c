@@ -25,7 +25,7 @@ static const struct mounted *mount_at(struct servers *servers, const char *point
 	return topmost;
 }
 
-/* The mount that a look at this very path would wait for, or the automounter that would make it. */
+/* Returns the mount that accessing this exact path would wait for, or else its automounter. */
 static const struct mounted *mount_entered(struct servers *servers, const char *path)
 {
 	const struct mounted *own = mount_at(servers, path);

@@ -3,16 +3,19 @@
 
 #include "runtime/host/mount_table.h"
 
-/* Each mount is asked once. Start with a zeroed one, and again whenever answers may be old. */
+/* Caches which mounts answer. Start with a zeroed struct, and zero it again to get fresh
+ * answers. */
 struct servers {
 	bool is_read;
 	struct mount_table mounts;
 	struct words alive, dead;
 };
 
-/* Asks all that the paths plainly lie on at once, so that their waits do not add up. */
+/* Probes all the mounts of these paths at once, so that the waits do not add up. Symlinks in the
+ * paths are not followed. */
 void servers_ask(struct servers *servers, const struct words *paths);
-/* NULL if the path is safe to look at. Otherwise a clause that names the mount and its server. */
+/* Returns NULL if the path is safe to access, or else a clause that names the mount and its
+ * server. */
 const char *servers_outage(struct servers *servers, const char *path);
-/* The same for the first of the paths that has such a server, by fresh answers. */
+/* Like servers_outage, for the first of the paths whose server is down. Nothing is cached. */
 const char *servers_first_outage(const struct words *paths);

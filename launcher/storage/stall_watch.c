@@ -12,7 +12,7 @@
 #include "runtime/base/units.h"
 #include "runtime/host/processes.h"
 
-/* Standard error and the report may be on the dead server too. */
+/* Reporting has a timeout, as standard error and the report may be on the dead server too. */
 enum { SPEAKING_SECONDS = 3 };
 #define SAMPLE_SECONDS 0.5
 
@@ -30,7 +30,7 @@ static double seconds_on(clockid_t clock)
 	return clock_seconds(time);
 }
 
-/* Of berth and its helpers. It stands still only if all of them wait for one thing. */
+/* Returns the CPU time of berth and its helpers. It stops growing only if all are blocked. */
 static double cpu_seconds_spent(const struct stall_watch *watch)
 {
 	scoped(processes_free) struct processes children = processes_children_of(getpid());
@@ -68,7 +68,7 @@ static void announce(struct stall_watch *watch, int status, const char *text)
 		pthread_timedjoin_np(thread, NULL, &until);
 }
 
-/* The status to give up with, or 0. */
+/* Returns the exit status with which berth should give up, or 0 to go on waiting. */
 static int status_for_stall(const struct stall_watch *watch, double since)
 {
 	static const int fatal[] = { SIGTERM, SIGINT, SIGHUP };
@@ -85,7 +85,7 @@ static int status_for_stall(const struct stall_watch *watch, double since)
 	return clock_now() > since + watch->policy.patience_seconds ? STATUS_FAILED : 0;
 }
 
-/* Returns when berth moves again. */
+/* Returns when berth uses CPU time again. */
 static void follow_stall(struct stall_watch *watch, double spent, const char *outage)
 {
 	double since = clock_now();
@@ -109,7 +109,7 @@ static void follow_stall(struct stall_watch *watch, double spent, const char *ou
 	}
 }
 
-/* The lock is free only meanwhile. Returns false if the watch has been stopped. */
+/* The lock is released only during this wait. Returns false if the watch has been stopped. */
 static bool await_next_sample(struct stall_watch *watch)
 {
 	const struct timespec until = clock_span(clock_unix() + SAMPLE_SECONDS);

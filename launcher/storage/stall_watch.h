@@ -1,7 +1,4 @@
-/*
- * Before and after the job, berth itself may hang on a file server that the job needs. A thread
- * then names the server, and ends berth at the time limit, on TERM, or when its patience is over.
- */
+/* Ends berth if it hangs on a file server before or after the job. */
 #pragma once
 
 #include <pthread.h>
@@ -12,15 +9,16 @@
 
 struct stall_policy {
 	struct words paths;
-	double deadline; /* by clock_now; or 0 */
+	double deadline; /* on the clock of clock_now; or 0 */
 	double patience_seconds;
 	bool was_told_to_end;
-	/* Called in a thread of its own, and not awaited for long. */
+	/* This is called in a thread of its own, which is waited for only briefly. */
 	void (*on_abort)(int status, const struct error *reason, void *context);
 	void *context;
 };
 
-/* It starts out zeroed, and has to last as long as its thread. */
+/* A thread names the dead server, and ends berth at the deadline, on TERM, or after
+ * timeout_seconds. The struct starts out zeroed, and must outlive the thread. */
 struct stall_watch {
 	struct stall_policy policy;
 	bool is_running;
@@ -30,7 +28,7 @@ struct stall_watch {
 	clockid_t clock; /* the CPU time of the thread that is watched */
 };
 
-/* If it is running already, this replaces its policy. */
+/* If the watch is already running, this replaces its policy. */
 void stall_watch_start(struct stall_watch *watch, const struct stall_policy *policy);
-/* Before a fork whose child goes on as berth or as the job. */
+/* Call this before a fork whose child goes on as berth or as the job. */
 void stall_watch_stop(struct stall_watch *watch);

@@ -6,7 +6,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-/* A job behind others in a strict queue gets no verdict at all. */
+/* berth waits only this long: a job behind others in a strict queue gets no verdict at all. */
 #define VERDICT_SECONDS 3
 #define POLL_SECONDS 0.1
 /* While Kueue goes through the flavors, it may for a moment name only those that are too small. */

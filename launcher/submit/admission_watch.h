@@ -1,10 +1,10 @@
-/* Follows a Job that Kueue holds back. Kueue itself accepts any Job, and tells nobody. */
+/* Follows a Job that Kueue holds back. Kueue accepts any Job, and does not tell the user why. */
 #pragma once
 
 #include "launcher/submit/submission.h"
 #include "runtime/base/json.h"
 
-/* For the Job as kubectl has just made it. If it can never start, it is deleted again. */
+/* job is the Job that kubectl has just created. If it can never start, it is deleted again. */
 int admission_watch_start(struct submission *self, const json_t *job, struct error *err);
-/* Tells what has changed. Returns as a backend's poll does. */
+/* Prints what has changed. The result means the same as that of a backend's poll. */
 int admission_watch_poll(struct submission *self, struct error *err);

@@ -14,7 +14,7 @@ const char *batch_script_word(const char *text)
 	return text_replace(text_shell_word(text), "\n", "'\"$nl\"'");
 }
 
-/* Both read directives with double quotes and backslashes, and expand nothing. */
+/* Slurm and PBS both read directives with double quotes and backslashes, and expand nothing. */
 static const char *directive_word(const char *text)
 {
 	if (equal(text, text_shell_word(text)))
@@ -41,7 +41,7 @@ const char *batch_script_time(double seconds)
 	return format("%u:%02u:%02u", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-/* A script from --dry-run finds the variable under its own name. */
+/* A script from --dry-run has no carrier, so it falls back on the variable's own name. */
 static void import_secret(struct words *body, const char *name)
 {
 	const char *carrier = batch_script_carrier(name);
@@ -60,7 +60,7 @@ const char *batch_script_carrier(const char *secret)
 	return format("BERTH_ENV_%s", text_before(secret, "="));
 }
 
-/* Into our environment, and so into that of sbatch or qsub. */
+/* The secrets go into berth's environment, which sbatch or qsub inherits. */
 static void export_secrets(const struct submission *submission)
 {
 	list_each (secret, &submission->secrets)
@@ -84,8 +84,9 @@ int batch_script_write(struct submission *submission, const struct batch_script 
 	list_add(&body, format("cd %s || exit %d", batch_script_word(submission->directory),
 			       STATUS_FAILED));
 	words_append(&body, &script->prelude);
-	/* exec, as a scheduler may signal only the process that it started. A shell that stays has
-	 * to outlive the signals, or the job would lose its grace time. */
+	/* The command is started with exec, as a scheduler may signal only the process that it
+	 * started. A shell that stays has to survive the signals, or the job would lose its grace
+	 * time. */
 	if (script->epilogue.count)
 		list_add(&body, "trap : HUP INT QUIT USR1 USR2 ALRM TERM XCPU");
 	words_add(&command, script->epilogue.count ? NULL : "exec", script->launcher);

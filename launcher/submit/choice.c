@@ -14,7 +14,7 @@
 static const struct backend *const backends[] = { &slurm_backend, &openpbs_backend, &torque_backend,
 						  &kubernetes_backend };
 
-/* The first of the programs in the first directory of PATH that has any; or NULL. */
+/* Returns the first of the programs in the first directory of PATH that has any, or NULL. */
 static const char *find_on_path(const char *programs)
 {
 	struct words directories =
@@ -32,7 +32,7 @@ static const char *find_on_path(const char *programs)
 	return NULL;
 }
 
-/* Three programs answer to qsub. Slurm's is a script, and has no --version. */
+/* OpenPBS, Torque and Slurm each have a qsub. Slurm's is a script, and has no --version. */
 static const struct backend *dialect_of(const char *qsub)
 {
 	const char *argv[] = { qsub, "--version", NULL };
@@ -53,7 +53,7 @@ static const struct backend *dialect_of(const char *qsub)
 
 static int detect(const struct backend **backend, const char **client, struct error *err)
 {
-	/* kubectl comes last wherever it is: people have it for other clusters. */
+	/* kubectl comes last wherever it is on PATH, since people have it for other clusters. */
 	if (!(*client = find_on_path("sbatch qsub")) && !(*client = find_on_path("kubectl")))
 		return fail(err, "none of sbatch, qsub and kubectl is on PATH; load the "
 				 "scheduler's module, or use berth run to run the job here");

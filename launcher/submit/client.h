@@ -1,4 +1,4 @@
-/* Runs sbatch, qsub, kubectl and their kin, and passes on what they say in their own words. */
+/* Runs a scheduler's client, such as sbatch, qsub or kubectl, and passes on its messages. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,15 +15,15 @@ struct reply {
 /* Whether the client wrote these words, to its standard error or its standard output. */
 bool reply_mentions(const struct reply *reply, const char *words);
 
-/* Fails only if it could not be run. */
+/* Fails only if the client could not be run. */
 int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err);
-/* The lines that it prints. Fails unless its status is 0. */
+/* Returns the lines that the client prints. Fails unless its status is 0. */
 int client_list(const struct words *argv, struct words *lines, struct error *err);
-/* Also fails if the job is refused. Warnings are said. */
+/* Like client_ask, but also fails if the job is refused. The client's warnings are printed. */
 int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
 		   struct error *err);
-/* The error for a reply whose status is not 0. */
+/* Sets the error for a reply whose status is not 0. */
 int client_fail(const char *what, const struct reply *reply, struct error *err);
 
-/* "-l x=y" as two words, and any other as one. */
+/* Adds a value of --native: "-l x=y" as two words, and an option without a blank as one. */
 int client_add_native(struct words *options, const char *native, struct error *err);

@@ -38,7 +38,7 @@ bool directives_have(const struct words *lines, const char *patterns)
 	return false;
 }
 
-/* The value of an option whose name has just been passed. */
+/* Returns the value of an option. text starts just after the option's name. */
 static const char *value_at(const char *text)
 {
 	text += strspn(text, "= \t");

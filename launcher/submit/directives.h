@@ -6,14 +6,15 @@
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
-/* Those before its first command, which is where the schedulers stop. A binary has none. */
+/* Reads the directives before the first command, where the schedulers stop too. A binary has
+ * none. */
 int directives_read(const char *path, struct words *lines, struct error *err);
 
 /* Whether a line matches one of the blank-separated patterns. */
 bool directives_have(const struct words *lines, const char *patterns);
 /* Whether a #PBS line gives this resource a value, as in -l select=1. */
 bool directives_ask_pbs_for(const struct words *lines, const char *resource);
-/* The working directory that they ask for, or NULL. */
+/* The working directory that the directives ask for, or NULL. */
 const char *directives_directory(const struct words *lines);
 /* The value of Slurm's --export, or NULL. */
 const char *directives_export(const struct words *lines);

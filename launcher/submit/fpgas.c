@@ -31,7 +31,7 @@ void fpgas_read_script(struct submission *submission, const struct backend *back
 		request->options.devices.fpgas = specs.items[0];
 }
 
-/* *first is NULL if no file needs a card. *board is NULL too if none says which. */
+/* *first is NULL if no file needs a card. *board is NULL if no file says which board. */
 static int board_of(const struct needs *needs, const struct need **first, const char **board,
 		    struct error *err)
 {
@@ -54,7 +54,7 @@ static int board_of(const struct needs *needs, const struct need **first, const 
 	return 0;
 }
 
-/* Slurm refuses a type that the cluster has not declared, so it is asked which it has. */
+/* Slurm refuses a type that the cluster has not declared, so sinfo is asked for the types. */
 static const char *slurm_resource(const struct submission *submission, const char *board)
 {
 	const char *queue = submission->queue->queue, *untyped = NULL;
@@ -83,7 +83,7 @@ static const char *slurm_resource(const struct submission *submission, const cha
 	return untyped ? untyped : other;
 }
 
-/* NULL where the scheduler does not count FPGAs. */
+/* Returns NULL if the scheduler does not count FPGAs. */
 static const char *resource_for(const struct submission *submission, const struct backend *backend,
 				const char *board)
 {
@@ -101,7 +101,8 @@ static const char *resource_for(const struct submission *submission, const struc
 	return general && !(found && after(found, format("%s:", general))) ? general : found;
 }
 
-/* A script may name files that it never loads, so they say which board, and never whether. */
+/* A script may name files that it never loads. They decide which board, but not whether to ask for
+ * one. */
 static const struct needs *needs_of_scripts(const struct planned_job *job)
 {
 	struct needs *needs = allocate_permanent(sizeof *needs);
@@ -122,7 +123,7 @@ static const struct needs *needs_of_scripts(const struct planned_job *job)
 	return needs;
 }
 
-/* Slurm's type for it is a site's own word, in which the letter case counts. */
+/* The site chooses Slurm's type for the model, and its letter case counts. */
 static void name_model_to_slurm(struct submission *submission, const char *model)
 {
 	const struct device_spec *spec = &submission->fpgas.asked;
@@ -156,7 +157,7 @@ static int find_deciding_file(const struct submission *submission, const struct 
 	return spec->text ? 0 : -1;
 }
 
-/* A request of berth's would replace the script's whole request for nodes. */
+/* If berth asked for nodes too, that would replace the script's whole request. */
 static bool script_asks_pbs_for_nodes(const struct submission *submission,
 				      const struct backend *backend)
 {

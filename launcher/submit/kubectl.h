@@ -1,14 +1,14 @@
-/* Calls of kubectl, with the submission's options and in its namespace. */
+/* Calls kubectl with the submission's options and in its namespace. */
 #pragma once
 
 #include "launcher/submit/submission.h"
 #include "runtime/base/json.h"
 
-/* A command line that asks for JSON, still without its verb. */
+/* Returns a command line that asks for JSON. The caller adds the verb. */
 struct words kubectl_command(const struct submission *submission);
 json_t *kubectl_parse(const char *text, struct error *err);
-/* which is a name, a selector or NULL. EAGAIN means that asking again may help. */
+/* which is a name, a selector or NULL. If err->number is EAGAIN, asking again may help. */
 json_t *kubectl_get(const struct submission *submission, const char *kind, const char *which,
 		    struct error *err);
-/* For a Job that cannot start. If that fails, the user is told. */
+/* Deletes a Job that cannot start. If that fails, the user is told. */
 void kubectl_delete_job(const struct submission *submission);

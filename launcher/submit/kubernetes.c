@@ -1,4 +1,4 @@
-/* The backend of Kubernetes. */
+/* Submits jobs to Kubernetes, and follows them. */
 #include "launcher/request/verb_options.h"
 #include "launcher/submit/admission_watch.h"
 #include "launcher/submit/client.h"
@@ -64,8 +64,8 @@ static int check_pod_security(const struct submission *self, struct error *err)
 			   self->queue->direct ? "" : "give --direct, and ");
 }
 
-/* It follows the Job, which then owns it, so that Kubernetes deletes the two together. The pod
- * waits for it. */
+/* The Secret is created after the Job, which owns it, so that Kubernetes deletes both together. The
+ * pod waits for the Secret. */
 static int create_secret(const struct submission *self, const json_t *job, struct error *err)
 {
 	json_t *values = json_permanent(json_object());
@@ -124,7 +124,7 @@ static json_t *pods_of(const struct submission *self, struct error *err)
 		"items");
 }
 
-/* Kubernetes tries for ever to start a pod whose image cannot be pulled, and tells nobody. */
+/* Kubernetes retries for ever if a pod's image cannot be pulled, and does not tell the user. */
 static void tell_why_pending(struct submission *self)
 {
 	struct error ignored;

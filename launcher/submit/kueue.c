@@ -16,8 +16,7 @@ static const char *flavor_in(const char *reason)
 	return label ? text_before(label + strlen("flavor "), " ") : "";
 }
 
-/* Kueue gives reasons for each flavor. A job that is too large for one may be waiting for another.
- */
+/* Kueue gives reasons for each flavor. A job too large for one may be waiting for another. */
 static bool fits_no_flavor(const char *message)
 {
 	const char *list = text_replace(message, ", previously ", " previously ");
@@ -87,7 +86,7 @@ static const char *message_of(const json_t *condition, const char *otherwise)
 	return after(message, "Previously: ") ? after(message, "Previously: ") : message;
 }
 
-/* Older releases keep no count. */
+/* Older releases of Kueue keep no count. */
 static unsigned count_evictions(const json_t *status, const json_t *evicted)
 {
 	const json_t *counts = json_object_get(json_object_get(status, "schedulingStats"),

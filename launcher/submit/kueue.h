@@ -1,4 +1,4 @@
-/* What Kueue's Workload says of a Job. */
+/* Interprets Kueue's Workload for a Job. */
 #pragma once
 
 #include "runtime/base/json.h"
@@ -12,14 +12,14 @@ enum admission_state {
 	ADMISSION_HELD,
 	ADMISSION_IMPOSSIBLE, /* until an administrator changes the queues */
 	ADMISSION_DEACTIVATED,
-	ADMISSION_OUT_OF_TIME, /* deactivated for that */
+	ADMISSION_OUT_OF_TIME, /* deactivated because it reached its maximum run time */
 };
 
 struct admission {
 	enum admission_state state;
 	const char *reason; /* in Kueue's words; NULL while undecided or granted */
-	const char *remedy; /* if it is impossible */
-	/* How often it has been stopped in order to start again, and why the last time. */
+	const char *remedy; /* set for ADMISSION_IMPOSSIBLE */
+	/* How often the job has been evicted and requeued, and the reason for the last eviction. */
 	unsigned evictions;
 	const char *eviction;
 };

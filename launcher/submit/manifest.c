@@ -10,12 +10,12 @@
 #include "runtime/base/text.h"
 
 #define QUEUE_LABEL "kueue.x-k8s.io/queue-name"
-/* berth counts from its own start and Kubernetes from the pod's, before the image is pulled. */
+/* berth counts from its own start, but Kubernetes from the pod's, before the image is pulled. */
 #define POD_START_SECONDS 300
-/* Kubernetes' KILL has to come after berth's, or nothing is reported. */
+/* Kubernetes must send KILL later than berth does, or no report is written. */
 #define CLEAN_UP_SECONDS 10
 
-/* A label holds 63, and a pod's name is its Job's with an index and two random parts after it. */
+/* A label holds 63 characters, and a pod's name adds an index and two random parts to the name. */
 enum { NAME_LENGTH_MAX = 40 };
 
 static const char *label_from(const char *name)
@@ -36,13 +36,12 @@ static int add_devices(const struct submission *submission, json_t *limits, cons
 	if (spec->count && !name)
 		return fail(err,
 			    "--%ss %s: berth does not know this cluster's name for that; give it "
-			    "in berth.json, as "
-			    "device_names {\"%s\": \"VENDOR/RESOURCE\"}",
+			    "in berth.json, as device_names {\"%s\": \"VENDOR/RESOURCE\"}",
 			    group, spec->text, queued_device_key(group, spec));
 	return spec->count ? json_object_set_new(limits, name, json_sprintf("%u", spec->count)) : 0;
 }
 
-/* Requests equal limits, since Kueue charges the one and the kernel enforces the other. */
+/* Requests equal limits, since Kueue charges the requests and the kernel enforces the limits. */
 static int describe_resources(const struct submission *submission, json_t *container,
 			      struct error *err)
 {
@@ -82,8 +81,7 @@ static json_t *identity_of(const struct identity *identity)
 			 "supplementalGroups", supplementary);
 }
 
-/* The runtime's default profiles forbid user namespaces and mounts, which is all that berth needs.
- */
+/* The runtime's default profiles forbid user namespaces and mounts, which berth needs. */
 static json_t *confinement_of(const struct submission *submission)
 {
 	bool direct = submission->queue->direct;
@@ -125,7 +123,7 @@ static json_t *describe_pod(struct submission *submission, struct error *err)
 		container, "volumes", volumes);
 }
 
-/* As under Slurm, no failure is tried again, and one element's failure ends no other. */
+/* As under Slurm, a failed pod is not retried, and does not end the array's other elements. */
 static json_t *describe_runs(const struct array *array)
 {
 	if (!array->text)

@@ -4,5 +4,5 @@
 #include "launcher/submit/submission.h"
 #include "runtime/base/json.h"
 
-/* Lasting; NULL on failure. */
+/* The result is never freed. Returns NULL on failure. */
 json_t *manifest_describe(struct submission *submission, struct error *err);

@@ -29,8 +29,7 @@ static int describe_nested(struct submission *submission, struct contents *conte
 				 "to one that can run berth, or give --direct");
 	queued_command_build(submission);
 	*contents = (struct contents){ .image = config->pod_image, .directory = "/" };
-	/* Not workingDir, which the runtime looks at as root: NFS keeps root out of a private home.
-	 */
+	/* The runtime would enter workingDir as root, whom NFS keeps out of a private home. */
 	words_add(&contents->command, submission->command.items[0], submission->command.items[1],
 		  format("--chdir=%s", submission->directory));
 	words_add_some(&contents->command, submission->command.items + 2,
@@ -87,7 +86,7 @@ static int direct_command(const struct submission *submission, struct words *com
 	return 0;
 }
 
-/* The user has typed it, and it is not the host's. */
+/* Whether the user typed the value with --env, and it differs from the host's. */
 static bool is_literal(const struct variable *variable)
 {
 	const char *hosts = getenv(variable->name);

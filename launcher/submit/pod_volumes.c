@@ -8,7 +8,7 @@ struct volume {
 	const char *source; /* on the host */
 	const char *target;
 	const char *storage; /* as in the config's pod_volumes; NULL: the node's own path */
-	const char *below;   /* the source, from the top of that storage */
+	const char *below;   /* the source, relative to the top of that storage */
 	bool read_only;
 };
 
@@ -35,10 +35,8 @@ static void add(struct volumes *self, const char *source, const char *target, bo
 	struct volume volume = { source, target, .read_only = read_only };
 
 	find_storage(&self->submission->context->config, &volume);
-	/*
-	 * The kubelet is root, which NFS keeps out of a private directory. So a pod in which berth
-	 * hides the rest gets the storage whole.
-	 */
+	/* The kubelet is root, whom NFS keeps out of a private directory. So the pod gets the whole
+	 * storage, and the berth in it hides the rest. */
 	if (volume.storage && !self->submission->queue->direct) {
 		volume.source = volume.target =
 			path_normal("/", text_span(source, strlen(source) - strlen(volume.below)));
@@ -53,7 +51,7 @@ static void add(struct volumes *self, const char *source, const char *target, bo
 	list_add(&self->list, volume);
 }
 
-/* For the berth in the pod, which looks for it under the name that it has here. */
+/* The berth in the pod looks for the path under the name that it has on this host. */
 static void add_same_path(struct volumes *self, const char *path, bool read_only)
 {
 	const char *named = path ? path_absolute(path) : NULL,
@@ -167,7 +165,7 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 	struct volumes self = { submission, { 0 } };
 	bool direct = submission->queue->direct;
 
-	/* A pod's own has 64 MiB, too little for MPI and for data loaders. */
+	/* A pod's default /dev/shm has 64 MiB, too little for MPI and for data loaders. */
 	attach_empty(volumes, mounts, "/dev/shm", "Memory");
 	if (!direct) {
 		attach_empty(volumes, mounts, POD_CACHE, NULL);

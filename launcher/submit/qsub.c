@@ -18,7 +18,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
-/* What every qsub takes in a name. */
+/* The characters that every qsub accepts in a name. */
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.+-"
 /* For a job that a signal ended, PBS adds this to the signal's number. */
 #define SIGNAL_OFFSET 256
@@ -68,7 +68,7 @@ static int add_common_options(struct submission *self, struct error *err)
 	    add_name(self, "-q", "--queue", queueing->queue, config->queue, err) < 0 ||
 	    add_name(self, "-A", "--account", queueing->account, config->account, err) < 0)
 		return -1;
-	/* -V, so that the job has the variables that it has under Slurm. */
+	/* With -V the job inherits the user's variables, as it does under Slurm. */
 	words_add(&self->options, "-S", "/bin/sh", "-V");
 	if (request->options.limits.time.seconds > 0)
 		words_add(&self->options, "-l",
@@ -77,7 +77,7 @@ static int add_common_options(struct submission *self, struct error *err)
 	return 0;
 }
 
-/* As in ngpus=2. A site's name may have more before it, as in gpu_model=a100:ngpus. */
+/* Adds a resource such as ngpus=2. A site's name may have a prefix, as in gpu_model=a100:ngpus. */
 static int add_devices(const struct submission *self, struct words *chunk, const char *group,
 		       const struct device_spec *spec, const char *usual, struct error *err)
 {
@@ -88,8 +88,7 @@ static int add_devices(const struct submission *self, struct words *chunk, const
 	if (!name && (spec->model || !usual))
 		return fail(err,
 			    "--%ss %s: PBS has no usual name for that; give the site's in "
-			    "berth.json, as "
-			    "device_names {\"%s\": \"RESOURCE\"}",
+			    "berth.json, as device_names {\"%s\": \"RESOURCE\"}",
 			    group, spec->text, queued_device_key(group, spec));
 	list_add(chunk, format("%s=%u", name ? name : usual, spec->count));
 	return 0;
@@ -103,7 +102,7 @@ static bool asks_for_nodes(const struct submission *self)
 	       self->fpgas.asked.count || self->queue->nodes || self->queue->tasks;
 }
 
-/* Ours would replace the script's whole, and with it what else that asks for. */
+/* berth's select or nodes would replace the script's, and all else that it asks for. */
 static int add_chunk(struct submission *self, struct words *chunk, const char *gpus,
 		     struct error *err)
 {
@@ -132,8 +131,8 @@ static const char *memory_of(const struct submission *self, unsigned nodes)
 		      (uintmax_t)howmany(self->request->options.limits.memory_bytes, MIB) * nodes);
 }
 
-/* qsub reports a kill for a limit with a status that a job can have too. Such a job leaves a file
- * to say that the status is its own. */
+/* qsub reports a kill at a limit with a status that a job can also exit with. A job that exits with
+ * it leaves a file, so that berth can tell the two apart. */
 static const char *note_own_status(struct submission *self)
 {
 	const char *directory = access(self->directory, W_OK) == 0
@@ -204,7 +203,7 @@ static int describe_for_openpbs(struct submission *self, struct error *err)
 			    err);
 }
 
-/* Torque knows no steps. */
+/* Torque's arrays have no steps. */
 static int add_torque_array(struct submission *self, const struct array *array, struct error *err)
 {
 	struct words indices = { 0 };
@@ -233,7 +232,7 @@ static int describe_for_torque(struct submission *self, struct error *err)
 	    (asks_for_nodes(self) && add_chunk(self, &chunk, "gpus", err) < 0) ||
 	    (self->queue->array.text && add_torque_array(self, &self->queue->array, err) < 0))
 		return -1;
-	/* Here it is for the whole job. */
+	/* Torque's mem is for the whole job, not for one node. */
 	if (request->options.limits.memory_bytes)
 		words_add(&self->options, "-l", memory_of(self, self->nodes));
 	return write_script(self, NULL, err);
@@ -243,7 +242,7 @@ static struct words qsub_command(const struct submission *self)
 {
 	struct words argv = { 0 };
 
-	/* Again as arguments, which come before any line of the script. */
+	/* The options are repeated as arguments, which override any line of the script. */
 	list_add(&argv, self->client);
 	words_append(&argv, &self->options);
 	return argv;

@@ -11,7 +11,7 @@
 static const char *const places[] = { "HOME", "BERTH_CONFIG", "BERTH_DATASETS", "BERTH_CACHE",
 				      "BERTH_SCRATCH" };
 
-/* That is --env NAME, or --env NAME=$NAME. */
+/* Whether the option was --env NAME, or --env NAME=$NAME. */
 static bool passes_hosts_value(const char *assignment)
 {
 	const char *name = text_before(assignment, "="), *hosts = getenv(name);
@@ -20,7 +20,7 @@ static bool passes_hosts_value(const char *assignment)
 	       (!strchr(assignment, '=') || equal(hosts, strchr(assignment, '=') + 1));
 }
 
-/* The job gets the value that a variable has here, whatever the node makes of it. */
+/* The job gets the value that a variable has on this host, whatever the node sets it to. */
 static const char *pass_variable(struct submission *submission, const char *assignment)
 {
 	const char *name = text_before(assignment, "=");
@@ -77,7 +77,8 @@ void queued_command_build(struct submission *submission)
 	if (queued_command_unbuffers_python(submission))
 		list_add(&submission->command, "--env=" UNBUFFERED "=1");
 	add_users_options(submission);
-	/* A job without them then fails at once. A GPU's model is the scheduler's word for it. */
+	/* With --gpus, a job that did not get its GPUs fails at once. The model is left out,
+	 * because it is the scheduler's word. */
 	if (request->options.devices.gpus.text)
 		list_add(&submission->command,
 			 format("--gpus=%u", request->options.devices.gpus.count));

@@ -1,4 +1,4 @@
-/* Slurm's backend. */
+/* Submits jobs to Slurm, and follows them. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -62,7 +62,7 @@ const char *slurm_own_gres(const struct words *directives, const struct queue_op
 	return given.count ? given.items[given.count - 1] : NULL;
 }
 
-/* Slurm heeds only the last --gres, so ours takes in what else the user's own asks for. */
+/* Slurm uses only the last --gres, so berth's includes the other resources of the user's --gres. */
 static const char *whole_gres(const struct submission *submission)
 {
 	const struct request *request = submission->request;
@@ -102,7 +102,7 @@ static int choose_options(struct submission *submission, struct error *err)
 			 batch_script_time(request->options.limits.time.seconds));
 	add_text(options, "--gres", gres);
 	add_text(options, "--array", queueing->array.text);
-	/* With --quiet, sbatch would not even tell the job's id. */
+	/* With --quiet, sbatch would not even print the job's id. */
 	list_each (native, &queueing->native)
 		if (!text_matches(*native, "-Q --quiet") && !(gres && gres_of_native(*native)) &&
 		    client_add_native(options, *native, err) < 0)
@@ -110,8 +110,8 @@ static int choose_options(struct submission *submission, struct error *err)
 	return 0;
 }
 
-/* By its path, with --export and with its own -c: a job may have no PATH, and srun inherits neither
- * of the others. */
+/* srun is named by its path, as a job may have no PATH. It gets --export and --cpus-per-task
+ * explicitly, as it does not inherit suitable values from sbatch. */
 static const char *srun_words(const struct submission *submission)
 {
 	const char *mpi = submission->queue->mpi;
@@ -138,7 +138,7 @@ static int describe(struct submission *submission, struct error *err)
 	add_text(&defaults, "--job-name", submission->default_name);
 	add_text(&defaults, "--partition", config->queue);
 	add_text(&defaults, "--account", config->account);
-	/* Of two lines the later wins. */
+	/* Of two lines for one option, Slurm takes the later. */
 	batch_script_direct(&script, "#SBATCH", &defaults);
 	words_append(&script.head, &submission->directives);
 	batch_script_direct(&script, "#SBATCH", &submission->options);
@@ -151,7 +151,7 @@ static int describe(struct submission *submission, struct error *err)
 	return batch_script_write(submission, &script, err);
 }
 
-/* Where the user or the site exports only some variables, the secrets are added to those. */
+/* If the user or the site exports only some variables, the secrets are added to that list. */
 static const char *export_option(const struct submission *submission)
 {
 	struct words given = { 0 }, names = { 0 };
@@ -195,7 +195,8 @@ static int make_log_directories(const struct submission *submission, struct erro
 	return 0;
 }
 
-/* Slurm says only that the request cannot be met. */
+/* Adds which partitions have which devices, since Slurm says only that the request cannot be
+ * met. */
 static int fail_with_gres(const struct submission *submission, const struct reply *reply,
 			  struct error *err)
 {
@@ -220,7 +221,8 @@ static int hand_in(struct submission *submission, struct error *err)
 	struct words argv = { 0 };
 	struct reply reply;
 
-	/* Again as arguments, since SBATCH_ variables come before a script's lines. */
+	/* The options are repeated as arguments, since SBATCH_ variables override a script's
+	 * lines. */
 	words_add(&argv, submission->client, "--parsable");
 	words_append(&argv, &submission->options);
 	words_add(&argv, export_option(submission));
@@ -229,7 +231,7 @@ static int hand_in(struct submission *submission, struct error *err)
 	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
 		return fail_with_gres(submission, &reply, err);
 
-	/* A site's filter may have its say first. The last line is ID or ID;CLUSTER. */
+	/* A site's submit filter may print first. The last line is ID or ID;CLUSTER. */
 	struct words lines = text_split(reply.output, '\n');
 	struct words parts = text_split(lines.items[--lines.count], ';');
 
@@ -247,7 +249,7 @@ static const char *field_of(const char *line, const char *label)
 	return start ? text_span(start + strlen(label), strcspn(start + strlen(label), " ")) : "";
 }
 
-/* What berth run would have exited with. -1 if the job goes on. */
+/* Returns the status that berth run would have exited with, or -1 if the job has not ended. */
 static int status_of(const char *state, const char *exit_code)
 {
 	char *rest;
@@ -265,7 +267,7 @@ static int status_of(const char *state, const char *exit_code)
 	return equal(state, "CANCELLED") ? STATUS_SIGNAL + SIGTERM : STATUS_FAILED;
 }
 
-/* Not sbatch --wait, which tells no signal and no limit from a plain failure. */
+/* sbatch --wait is not used, as it cannot tell a signal or a limit from a plain failure. */
 int slurm_poll(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
@@ -295,11 +297,10 @@ int slurm_poll(struct submission *submission, struct error *err)
 		if (status == STATUS_SIGNAL + SIGNAL_LAUNCH_FAILED &&
 		    submission->status < STATUS_FAILED) {
 			submission->status = STATUS_FAILED;
-			submission->ending =
-				format("Slurm could not start it, most likely because the node "
-				       "cannot write "
-				       "its log, %s; check that the directory exists there",
-				       field_of(fields, " StdOut="));
+			submission->ending = format(
+				"Slurm could not start it, most likely because the node cannot "
+				"write its log, %s; check that the directory exists there",
+				field_of(fields, " StdOut="));
 		} else if (status > submission->status &&
 			   status != STATUS_SIGNAL + SIGNAL_LAUNCH_FAILED) {
 			submission->status = status;
@@ -319,7 +320,7 @@ int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error 
 
 	array_each (name, filters)
 		unsetenv(*name);
-	/* %F is an array's own id. */
+	/* For an array, %F is the id of the whole array. */
 	words_add(&argv, "squeue", cluster ? format("--clusters=%s", cluster) : NULL, "--noheader",
 		  "--all", "--format=%F");
 	return client_list(&argv, jobs, err);

@@ -1,4 +1,4 @@
-/* A job on its way to a scheduler, and what each scheduler's backend does with it. */
+/* A job that is being submitted, and the interface of each scheduler's backend. */
 #pragma once
 
 #include "launcher/planning/planner.h"
@@ -8,11 +8,11 @@
 #include "launcher/request/verb_options.h"
 
 struct queued_fpgas {
-	struct device_spec asked; /* of the scheduler */
-	const char *resource;	  /* its name for those; NULL: as for any wish */
+	struct device_spec asked; /* what the scheduler is asked for */
+	const char *resource;	  /* the scheduler's name for them; NULL means the usual lookup */
 	const char *on_node;	  /* for berth run --fpgas; or NULL */
-	const char *reason;	  /* NULL unless a file of the job's decided */
-	bool are_scripted;	  /* the user's own --gres has some */
+	const char *reason;	  /* for messages; NULL unless one of the job's files decided */
+	bool are_scripted;	  /* the user's own --gres asks for FPGAs */
 };
 
 struct admission_watch {
@@ -33,50 +33,52 @@ struct submission {
 	struct words directives; /* the #SBATCH and #PBS lines of the user's script */
 	struct queued_fpgas fpgas;
 
-	const char *image;	/* pinned, once it has been pulled */
-	struct words command;	/* berth run, and all that follows */
-	struct words variables; /* NAME=VALUE, which that command needs */
-	struct words secrets;	/* likewise, but their values stay out of the document */
+	const char *image;	/* pinned once it has been pulled */
+	struct words command;	/* berth run and its arguments */
+	struct words variables; /* NAME=VALUE for each variable that the command needs */
+	struct words secrets;	/* variables whose values must stay out of the document */
 
-	/* The backend's: */
+	/* The remaining fields belong to the backend. */
 	bool needs_own_timer; /* the scheduler cannot be told the time limit exactly */
 	const char *client;   /* sbatch, qsub or kubectl */
-	struct words options; /* for it */
+	struct words options; /* the client's options */
 	const char *document; /* the batch script or manifest */
 	const char *job_id;
-	const char *own_status_file; /* OpenPBS: made by a job whose status looks like a kill's */
-	const char *secret_name;     /* Kubernetes: of the Secret that holds those */
-	const char *place;	     /* its cluster or namespace, or NULL */
-	int status;		     /* so far the highest of the job's elements */
-	const char *ending;	     /* what the scheduler says of that one, or NULL */
+	/* OpenPBS: the job creates it if its status looks like a kill. */
+	const char *own_status_file;
+	const char *secret_name; /* Kubernetes: the Secret that holds the secrets */
+	const char *place;	 /* the job's cluster or namespace, or NULL */
+	int status;		 /* the highest so far among the job's elements */
+	const char *ending;	 /* the scheduler's explanation of that status, or NULL */
 	bool told_why_pending;
 	struct admission_watch admission;
 };
 
 struct backend {
 	const char *name, *client;
-	const char *directives; /* patterns for the lines of a script that it reads */
-	/* Fills in command, variables, options and document, or refuses. Asks nobody. */
+	const char *directives; /* patterns for the script lines that this scheduler reads */
+	/* Fills in command, variables, options and document, or fails. It runs no client. */
 	int (*describe)(struct submission *, struct error *);
-	/* Fills in job_id. */
+	/* Queues the job, and fills in job_id. */
 	int (*hand_in)(struct submission *, struct error *);
-	/* Updates status. Returns 1 once the job has ended. EAGAIN means that asking failed. */
+	/* Updates status. Returns 1 once the job has ended, and 0 before. After a failure, an
+	 * err->number of EAGAIN means that polling again may help. */
 	int (*poll)(struct submission *, struct error *);
-	/* The jobs that wait or run in place, which may be NULL. PBS's ids lack the server's name.
-	 */
+	/* Lists the queued and running jobs in place, which may be NULL. The ids of PBS jobs lack
+	 * the server's name. */
 	int (*list_unfinished)(const char *place, struct words *jobs, struct error *);
 };
 
 extern const struct backend slurm_backend, openpbs_backend, torque_backend, slurm_qsub_backend,
 	kubernetes_backend;
 
-/* By --scheduler, the config, or the client on PATH. *client may be a bare name, if none is there.
- */
+/* Chooses the backend by name or, if that is NULL, by the client on PATH. If the named scheduler's
+ * client is not on PATH, *client is its bare name. */
 int backend_choose(const char *name, const struct backend **backend, const char **client,
 		   struct error *err);
 
 /* The value of Slurm's --gres that the user's script, variables or --native give; or NULL. */
 const char *slurm_own_gres(const struct words *directives, const struct queue_options *queueing);
-/* Slurm's, which its qsub needs too. */
+/* Slurm's qsub backend shares these two with the sbatch backend. */
 int slurm_poll(struct submission *submission, struct error *err);
 int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);

@@ -75,7 +75,7 @@ int users_script_check_seen(const struct submission *submission, struct error *e
 	if (on_host && !file_exists(AT_FDCWD, on_host))
 		return fail(err, "%s: no such file in the job's directories; check its name",
 			    *word);
-	/* One that the host lacks is the image's. */
+	/* A script that the host lacks may be in the image. */
 	if (!on_host && !is_system_path(path) && is_file(path))
 		return fail(err, "the job would not see %s; leave out the %s before it, or give %s",
 			    path, command->items[0], view_bind_option(path_parent(path), NULL));

@@ -5,7 +5,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
-/* A pattern may have given the command thousands of files, which then lie in a few places. */
+/* A glob may have given the command thousands of files, which then lie in a few directories. */
 enum { HINTS_MAX = 4, ARGUMENTS_MAX = 200 };
 
 bool unseen_paths_host_has(struct unseen_paths *self, const char *path)
@@ -34,7 +34,7 @@ void unseen_paths_consider(struct unseen_paths *self, const char *path, const ch
 						mention, view_bind_option(bind, NULL)) });
 }
 
-/* Also in --input=PATH, and among the words of sh -c. */
+/* Paths are also found in --input=PATH, and among the words of sh -c. */
 static void consider_argument(struct unseen_paths *self, const char *argument)
 {
 	if (*argument == '/' && strpbrk(argument, " =,;") &&

@@ -94,8 +94,7 @@ bool view_holds_mounts(const struct mounts *mounts, const char *path)
 	return false;
 }
 
-/* Where the first link below the bind leads, with the rest of path after it; NULL if there is none.
- */
+/* Returns path with the first symlink below the bind resolved, or NULL if it has no symlink. */
 static const char *follow_first_link(const struct mount *bind, const char *path)
 {
 	const char *rest = path_below(path, bind->target);

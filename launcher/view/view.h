@@ -1,35 +1,34 @@
-/* The plan's mounts: adding to them, and asking what a job will see of the host. */
+/* Adds to the plan's mounts, and answers questions about what a job will see of the host. */
 #pragma once
 
 #include "runtime/base/error.h"
 #include "runtime/plan/plan.h"
 
-/* It replaces one with the same target. */
+/* Replaces any mount that has the same target. */
 void view_add(struct mounts *mounts, struct mount mount);
-/* With all that is below it. */
+/* Also removes the mounts below target. */
 void view_remove(struct mounts *mounts, const char *target);
-/* For a host path: follows its links, which also triggers an automount, and sets is_file. */
+/* Adds a host path. This resolves its links, triggers any automount, and sets is_file. */
 int view_add_host(struct mounts *mounts, struct mount mount, struct error *err);
 
-/* Of mount it takes the target, the origin, and the source: a directory in the squashfs. */
+/* Only mount's target, origin and source are used. The source is a directory in the squashfs. */
 void view_add_pack(struct plan *plan, struct pack pack, struct mount mount);
 
-/* The innermost mount or link that holds a path of the job's; NULL if only the image does. */
+/* Returns the innermost mount or link that contains a path in the job, or NULL if there is none. */
 const struct mount *view_holder(const struct mounts *mounts, const char *path);
 /* Whether anything is mounted on path or below it. */
 bool view_holds_mounts(const struct mounts *mounts, const char *path);
-/* Where a path of the job's is on the host; NULL unless a bind shows it. */
+/* Translates a path in the job to the host. Returns NULL unless a bind provides the path. */
 const char *view_on_host(const struct mounts *mounts, const char *path);
-/* Follows path as the job would. Returns where it leaves the host's directories, or NULL if it
- * never does. */
+/* Resolves path as the job would. Returns the path at which that leaves the host's directories, or
+ * NULL if it never does. */
 const char *view_unseen(const struct mounts *mounts, const char *path);
 
-/* The option that shows source at target, as it is typed in a shell. target may be NULL. */
+/* Returns the --bind option for source and target, quoted for a shell. target may be NULL. */
 const char *view_bind_option(const char *source, const char *target);
 
-/* A directory whose contents are the image's own software or the kernel's, or one inside it. */
+/* Whether path is, or is inside, a directory of the image's software or of the kernel. */
 bool is_system_path(const char *path);
 bool would_hide_image(const char *directory);
-/* Returns where the job has its working directory: at the host's path, unless that hides the image.
- */
+/* Returns the working directory in the job: the host's path, unless that would hide the image. */
 const char *view_workdir_target(const char *workdir);

@@ -1,4 +1,4 @@
-/* A berth run that is written down, for another program to start from any directory and node. */
+/* Prepares a berth run for a module or a kernel, which may start in any directory on any node. */
 #pragma once
 
 #include "launcher/request/context.h"
@@ -15,14 +15,16 @@ struct wrapping {
 
 /* The operands are a name, the image, and what follows the image. */
 int wrapping_prepare(const struct command_line *line, struct wrapping *wrapping, struct error *err);
-/* Fails unless a job would find the program. err->number is ENOENT if only that is wrong. */
+/* Fails unless a job would find the program. err->number is ENOENT if the program is missing. */
 int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err);
-/* Runs a short command in the image, without devices. Returns 125 if this host cannot. */
+/* Runs a short command in the image, without devices. Returns its status, or 125 if this host
+ * cannot run it. */
 int wrapping_status_of(const struct wrapping *wrapping, const struct words *command);
 
 /* Modules and kernels go to these directories unless -o names another. */
 const char *wrapping_modules_directory(const struct user *user);
 const char *wrapping_kernels_directory(const struct user *user);
-/* Writes a file below place, whole or not at all. A file without mark is not berth's, and stays. */
+/* Writes a file below place atomically. Fails if an existing file lacks mark, as berth did not
+ * write it. */
 int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
 		   mode_t mode, struct error *err);
