@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 	/* The first process of a pod gets only the signals that it handles. */
 	if (getpid() == 1)
 		signal(SIGTERM, exit_as_if_killed);
-	if (argc && apptainer_is_meant(argv[0]))
+	if (argc && apptainer_is_program_name(argv[0]))
 		return apptainer_main(argv);
 	if (argc < 2)
 		return print_overview(stderr, STATUS_FAILED);

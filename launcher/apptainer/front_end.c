@@ -47,7 +47,7 @@ static const struct apptainer_verb {
 	{ "version", "", 0, 0, ON_TOP, verb_version },
 };
 
-bool apptainer_is_meant(const char *program)
+bool apptainer_is_program_name(const char *program)
 {
 	return text_matches(path_name(program), "apptainer singularity run-singularity");
 }

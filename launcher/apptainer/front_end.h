@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-bool apptainer_is_meant(const char *program);
+bool apptainer_is_program_name(const char *program);
 /* Returns the exit status. */
 int apptainer_main(char **argv);

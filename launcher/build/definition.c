@@ -11,14 +11,14 @@
 #define POST_ENVIRONMENT SCRIPTS "env/91-environment.sh"
 #define SECTIONS "arguments files post environment runscript startscript labels help test"
 
-struct reading {
+struct parser {
 	const char *path;
 	struct recipe *recipe;
 	struct build_stage stage;
 	const struct sections *sections;
 };
 
-static const char *at_line(const struct reading *self, unsigned number)
+static const char *at_line(const struct parser *self, unsigned number)
 {
 	return format("%s, line %u", self->path, number);
 }
@@ -100,7 +100,7 @@ static int find_base(const struct header *header, const char **base, struct erro
 }
 
 /* An unsupported Bootstrap is reported first, as it explains why the other headers are unknown. */
-static int read_header(struct reading *self, const struct section *section, struct error *err)
+static int read_header(struct parser *self, const struct section *section, struct error *err)
 {
 	struct header header = { 0 };
 	int result = 0;
@@ -146,7 +146,7 @@ static int check_section(const struct section *section, struct error *err)
 			    : "in a script, no line may start with %");
 }
 
-static int find_stage(const struct reading *self, const struct section *section, size_t *number,
+static int find_stage(const struct parser *self, const struct section *section, size_t *number,
 		      struct error *err)
 {
 	const struct words *options = &section->options;
@@ -167,7 +167,7 @@ static int find_stage(const struct reading *self, const struct section *section,
 		    options->items[1]);
 }
 
-static int read_files(struct reading *self, const struct section *section, struct error *err)
+static int read_files(struct parser *self, const struct section *section, struct error *err)
 {
 	struct words words;
 	size_t stage;
@@ -191,7 +191,7 @@ static int read_files(struct reading *self, const struct section *section, struc
 }
 
 /* Joins the sections of one name. The result's number is 0 if they are missing or blank. */
-static struct section joined(const struct reading *self, const char *name)
+static struct section joined(const struct parser *self, const char *name)
 {
 	struct section whole = { .name = name };
 
@@ -216,7 +216,7 @@ static struct words chosen_interpreter(const struct section *section)
 	return words;
 }
 
-static void add_post(struct reading *self)
+static void add_post(struct parser *self)
 {
 	struct section post = joined(self, "post");
 	struct words interpreter = chosen_interpreter(&post);
@@ -231,7 +231,7 @@ static void add_post(struct reading *self)
 				       .text = section_text(&post), .interpreter = interpreter });
 }
 
-static bool add_script(struct reading *self, const char *name, const char *destination)
+static bool add_script(struct parser *self, const char *name, const char *destination)
 {
 	struct section section = joined(self, name);
 	struct words interpreter = chosen_interpreter(&section);
@@ -249,7 +249,7 @@ static bool add_script(struct reading *self, const char *name, const char *desti
 	return section.number;
 }
 
-static void add_metadata(struct reading *self)
+static void add_metadata(struct parser *self)
 {
 	struct section environment = joined(self, "environment"), help = joined(self, "help"),
 		       labels = joined(self, "labels");
@@ -271,7 +271,7 @@ static void add_metadata(struct reading *self)
 	recipe_add_labels(stage->labels, section_text(&labels));
 }
 
-static int read_stage(struct reading *self, struct error *err)
+static int read_stage(struct parser *self, struct error *err)
 {
 	struct build_stage *stage = &self->stage;
 
@@ -298,7 +298,7 @@ static int read_stage(struct reading *self, struct error *err)
 int definition_parse(const char *path, const char *text, const struct words *arguments,
 		     struct recipe *recipe, struct error *err)
 {
-	struct reading self = { .path = path, .recipe = recipe };
+	struct parser self = { .path = path, .recipe = recipe };
 	struct written_stages written;
 
 	*recipe = (struct recipe){ 0 };

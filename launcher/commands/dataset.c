@@ -24,7 +24,7 @@ struct site {
 };
 
 /* A dataset, all its versions, and the selected version, which is NULL if there is none. */
-struct subject {
+struct selection {
 	struct dataset dataset;
 	struct dataset_versions versions;
 	const struct dataset_version *version;
@@ -40,13 +40,14 @@ static int read_site(struct site *site, struct error *err)
 	return 0;
 }
 
-static int read_subject(const struct dataset *dataset, struct subject *subject, struct error *err)
+static int read_selection(const struct dataset *dataset, struct selection *selection,
+			  struct error *err)
 {
-	*subject = (struct subject){ .dataset = *dataset };
+	*selection = (struct selection){ .dataset = *dataset };
 	if (dataset->version &&
-	    catalog_versions(dataset->root->real, dataset->name, &subject->versions, err) < 0)
+	    catalog_versions(dataset->root->real, dataset->name, &selection->versions, err) < 0)
 		return -1;
-	subject->version = catalog_newest(&subject->versions);
+	selection->version = catalog_newest(&selection->versions);
 	return 0;
 }
 
@@ -65,8 +66,8 @@ static bool find_unlisted(const struct site_datasets *site, const char *name,
 	return false;
 }
 
-static int find_subject(const struct site_datasets *site, const char *word, struct subject *subject,
-			struct error *err)
+static int find_selection(const struct site_datasets *site, const char *word,
+			  struct selection *selection, struct error *err)
 {
 	/* The name of an unpublished dataset may itself contain an @. */
 	const char *wanted = site_datasets_find(site, word, err) ? NULL : strchr(word, '@');
@@ -76,67 +77,70 @@ static int find_subject(const struct site_datasets *site, const char *word, stru
 	bool is_unlisted = (!listed || !listed->version) && find_unlisted(site, name, &unlisted);
 
 	if ((!listed && !is_unlisted) ||
-	    read_subject(is_unlisted ? &unlisted : listed, subject, err) < 0 ||
-	    (wanted && !(subject->version = catalog_find(&subject->versions, wanted + 1, err))))
+	    read_selection(is_unlisted ? &unlisted : listed, selection, err) < 0 ||
+	    (wanted && !(selection->version = catalog_find(&selection->versions, wanted + 1, err))))
 		return fail_within(err, "dataset %s", word);
 	return 0;
 }
 
-static const char *state_of(const struct dataset_version *version, const struct subject *subject)
+static const char *state_of(const struct dataset_version *version,
+			    const struct selection *selection)
 {
-	return version->deleted				       ? "deleted"
-	       : version->retired			       ? "retired"
-	       : version == catalog_newest(&subject->versions) ? "newest"
-							       : "older";
+	return version->deleted					 ? "deleted"
+	       : version->retired				 ? "retired"
+	       : version == catalog_newest(&selection->versions) ? "newest"
+								 : "older";
 }
 
-static const char *host_path(const struct subject *subject)
+static const char *host_path(const struct selection *selection)
 {
-	const struct dataset_version *version = subject->version;
+	const struct dataset_version *version = selection->version;
 
-	if (version && version != catalog_newest(&subject->versions))
+	if (version && version != catalog_newest(&selection->versions))
 		return version->deleted ? NULL
 					: path_join(version->root,
 						    catalog_data(version->name, version->version,
 								 version->form));
-	if (subject->versions.count && !version)
+	if (selection->versions.count && !version)
 		return NULL;
-	return subject->dataset.root ? path_join(subject->dataset.root->path, subject->dataset.name)
-				     : subject->dataset.extra_path;
+	return selection->dataset.root
+		       ? path_join(selection->dataset.root->path, selection->dataset.name)
+		       : selection->dataset.extra_path;
 }
 
-static json_t *version_to_json(const struct dataset_version *version, const struct subject *subject)
+static json_t *version_to_json(const struct dataset_version *version,
+			       const struct selection *selection)
 {
 	json_t *object = catalog_record(version);
 
 	json_object_del(object, "format");
-	json_object_set_new(object, "state", json_string(state_of(version, subject)));
+	json_object_set_new(object, "state", json_string(state_of(version, selection)));
 	return object;
 }
 
-static json_t *subject_to_json(const struct subject *subject)
+static json_t *selection_to_json(const struct selection *selection)
 {
-	json_t *object = subject->version
-				 ? version_to_json(subject->version, subject)
+	json_t *object = selection->version
+				 ? version_to_json(selection->version, selection)
 				 : json_pack("{so sn sn sn sn}", "name",
-					     json_from_text(subject->dataset.name), "version",
+					     json_from_text(selection->dataset.name), "version",
 					     "description", "files", "size_bytes");
 	json_t *versions = json_array();
 
-	list_each (version, &subject->versions)
-		json_array_append_new(versions, version_to_json(version, subject));
-	json_object_set_new(object, "path", json_from_text(host_path(subject)));
+	list_each (version, &selection->versions)
+		json_array_append_new(versions, version_to_json(version, selection));
+	json_object_set_new(object, "path", json_from_text(host_path(selection)));
 	json_object_set_new(object, "versions", versions);
 	return object;
 }
 
-static void add_row(struct table *table, const struct subject *subject)
+static void add_row(struct table *table, const struct selection *selection)
 {
-	const struct dataset_version *version = subject->version;
+	const struct dataset_version *version = selection->version;
 
 	if (!version)
-		table_add(table, subject->dataset.name, NULL, NULL, NULL,
-			  subject->versions.count ? "retired" : "by hand", NULL);
+		table_add(table, selection->dataset.name, NULL, NULL, NULL,
+			  selection->versions.count ? "retired" : "by hand", NULL);
 	else
 		table_add(table, version->name, version->version,
 			  format("%ju", (uintmax_t)version->files), human_size(version->bytes).text,
@@ -150,7 +154,7 @@ int command_dataset_list(const struct command_line *line, struct error *err)
 {
 	json_t *array = json_permanent(json_array());
 	struct table table = { 0 };
-	struct subject subject;
+	struct selection selection;
 	struct site site;
 	int status = 0;
 
@@ -158,13 +162,13 @@ int command_dataset_list(const struct command_line *line, struct error *err)
 		return -1;
 	table_add(&table, "NAME", "VERSION", "FILES", "SIZE", "KIND", "DESCRIPTION");
 	list_each (dataset, &site.offered.datasets) {
-		if (read_subject(dataset, &subject, err) < 0) {
+		if (read_selection(dataset, &selection, err) < 0) {
 			say_error("dataset %s: %s", dataset->name, err->text);
 			status = STATUS_FAILED;
 			continue;
 		}
-		json_array_append_new(array, subject_to_json(&subject));
-		add_row(&table, &subject);
+		json_array_append_new(array, selection_to_json(&selection));
+		add_row(&table, &selection);
 	}
 	list_each (root, &site.offered.roots)
 		if (!root->real)
@@ -176,13 +180,13 @@ int command_dataset_list(const struct command_line *line, struct error *err)
 	return status;
 }
 
-static void print_subject(const struct subject *subject)
+static void print_selection(const struct selection *selection)
 {
-	const struct dataset_version *version = subject->version;
+	const struct dataset_version *version = selection->version;
 	struct table table = { 0 };
 
-	table_print_field("dataset", subject->dataset.name);
-	table_print_field("path", host_path(subject));
+	table_print_field("dataset", selection->dataset.name);
+	table_print_field("path", host_path(selection));
 	if (version) {
 		table_print_field("version", version->version);
 		table_print_field("description", version->description);
@@ -194,13 +198,13 @@ static void print_subject(const struct subject *subject)
 					 version->form == FORM_PACKED ? ", packed" : ""));
 		table_print_field("source", version->source);
 	}
-	if (!subject->versions.count) {
+	if (!selection->versions.count) {
 		table_print_field("kind", "put there by hand, so berth has no record of it");
 		return;
 	}
 	table_add(&table, "VERSION", "STATE", "FILES", "SIZE", "PUBLISHED", "BY");
-	list_each (each, &subject->versions)
-		table_add(&table, each->version, state_of(each, subject),
+	list_each (each, &selection->versions)
+		table_add(&table, each->version, state_of(each, selection),
 			  format("%ju", (uintmax_t)each->files), human_size(each->bytes).text,
 			  each->published, each->publisher);
 	putchar('\n');
@@ -209,21 +213,21 @@ static void print_subject(const struct subject *subject)
 
 int command_dataset_show(const struct command_line *line, struct error *err)
 {
-	struct subject subject;
+	struct selection selection;
 	struct site site;
 
 	if (read_site(&site, err) < 0 ||
-	    find_subject(&site.offered, line->operands.items[0], &subject, err) < 0)
+	    find_selection(&site.offered, line->operands.items[0], &selection, err) < 0)
 		return -1;
 	if (line->options.common.json)
-		json_print(json_permanent(subject_to_json(&subject)));
+		json_print(json_permanent(selection_to_json(&selection)));
 	else
-		print_subject(&subject);
+		print_selection(&selection);
 	return 0;
 }
 
-static int hand_over(const char *verb, const struct command_line *line, const struct site *site,
-		     struct words operands, struct error *err)
+static int exec_helper(const char *verb, const struct command_line *line, const struct site *site,
+		       struct words operands, struct error *err)
 {
 	const struct dataset_options *given = &line->options.dataset;
 	struct image_request wanted =
@@ -263,7 +267,7 @@ int command_dataset_publish(const struct command_line *line, struct error *err)
 	words_add(&words,
 		  path_join(present ? present->root->path : site.config.datasets.items[0], name),
 		  line->operands.items[1]);
-	return hand_over("publish", line, &site, words, err);
+	return exec_helper("publish", line, &site, words, err);
 }
 
 static const char *word_for_helper(const struct dataset_version *version)
@@ -271,18 +275,18 @@ static const char *word_for_helper(const struct dataset_version *version)
 	return format("%s/%s@%s", version->root, version->name, version->version);
 }
 
-static int refuse_unpublished(const struct subject *subject, struct error *err)
+static int refuse_unpublished(const struct selection *selection, struct error *err)
 {
 	return fail(err,
 		    "dataset %s was put there by hand, so it has no manifest and no versions; "
 		    "adopt it with berth dataset publish %s %s",
-		    subject->dataset.name, subject->dataset.name, host_path(subject));
+		    selection->dataset.name, selection->dataset.name, host_path(selection));
 }
 
 int command_dataset_verify(const struct command_line *line, struct error *err)
 {
 	struct words words = { 0 };
-	struct subject subject;
+	struct selection selection;
 	struct site site;
 
 	if (read_site(&site, err) < 0)
@@ -292,38 +296,38 @@ int command_dataset_verify(const struct command_line *line, struct error *err)
 			list_add(&words, format("%s/%s@%s", dataset->root->real, dataset->name,
 						dataset->version));
 	list_each (word, &line->operands) {
-		if (find_subject(&site.offered, *word, &subject, err) < 0)
+		if (find_selection(&site.offered, *word, &selection, err) < 0)
 			return -1;
-		if (!subject.versions.count)
-			return refuse_unpublished(&subject, err);
-		if (!subject.version)
+		if (!selection.versions.count)
+			return refuse_unpublished(&selection, err);
+		if (!selection.version)
 			return fail(err,
 				    "dataset %s: all its versions are retired; name one, as "
 				    "NAME@VERSION",
 				    *word);
-		list_add(&words, word_for_helper(subject.version));
+		list_add(&words, word_for_helper(selection.version));
 	}
 	if (!words.count)
 		say("no dataset has been published, so there is nothing to verify");
-	return hand_over("verify-datasets", line, &site, words, err);
+	return exec_helper("verify-datasets", line, &site, words, err);
 }
 
 int command_dataset_retire(const struct command_line *line, struct error *err)
 {
 	const char *word = line->operands.items[0];
 	struct words words = { 0 };
-	struct subject subject;
+	struct selection selection;
 	struct site site;
 
 	if (line->options.dataset.delete_data && line->options.dataset.restore)
 		return fail(err, "--delete and --restore exclude each other");
-	if (read_site(&site, err) < 0 || find_subject(&site.offered, word, &subject, err) < 0)
+	if (read_site(&site, err) < 0 || find_selection(&site.offered, word, &selection, err) < 0)
 		return -1;
-	if (!subject.versions.count)
-		return refuse_unpublished(&subject, err);
+	if (!selection.versions.count)
+		return refuse_unpublished(&selection, err);
 	if (!strchr(word, '@'))
 		return fail(err, "dataset %s: name the version, as in %s@%s", word, word,
-			    subject.versions.items[0].version);
-	list_add(&words, word_for_helper(subject.version));
-	return hand_over("retire", line, &site, words, err);
+			    selection.versions.items[0].version);
+	list_add(&words, word_for_helper(selection.version));
+	return exec_helper("retire", line, &site, words, err);
 }

@@ -6,9 +6,9 @@
 #include "launcher/commands/commands.h"
 #include "launcher/devices/choice.h"
 #include "launcher/devices/device.h"
+#include "launcher/devices/discovery.h"
 #include "launcher/devices/hooks.h"
 #include "launcher/devices/leases.h"
-#include "launcher/devices/survey.h"
 #include "launcher/doctor/device_test.h"
 #include "launcher/image/image.h"
 #include "launcher/project/project.h"
@@ -27,17 +27,17 @@ enum { STATUS_STEP_FAILED = 1, STATUS_INCOMPLETE = 2 };
 struct node {
 	struct context context;
 	const char *workdir;
-	struct device_survey survey;
+	struct device_discovery discovery;
 };
 
-static int survey(const struct device_options *asked, struct node *node, struct error *err)
+static int discover_node(const struct device_options *asked, struct node *node, struct error *err)
 {
 	if (context_load(NULL, &node->context, err) < 0 ||
 	    context_read_allocation(NULL, &node->context, err) < 0 ||
 	    !(node->workdir = project_find_workdir(NULL, err)) ||
-	    devices_survey(asked, &node->context, node->workdir, &node->survey, err) < 0)
+	    devices_discover(asked, &node->context, node->workdir, &node->discovery, err) < 0)
 		return -1;
-	list_each (broken, &node->survey.listing.broken)
+	list_each (broken, &node->discovery.inventory.broken)
 		say_error("%s", broken->error);
 	return 0;
 }
@@ -101,17 +101,17 @@ int command_device_list(const struct command_line *line, struct error *err)
 {
 	json_t *array = json_permanent(json_array());
 	struct node node;
-	const struct listing *listing = &node.survey.listing;
+	const struct device_inventory *inventory = &node.discovery.inventory;
 
-	if (survey(&(struct device_options){ 0 }, &node, err) < 0)
+	if (discover_node(&(struct device_options){ 0 }, &node, err) < 0)
 		return -1;
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		json_array_append_new(array, device_to_json(device));
 	if (line->options.common.json)
 		json_print(array);
 	else
-		print_devices(&listing->devices);
-	return listing->broken.count ? STATUS_FAILED : 0;
+		print_devices(&inventory->devices);
+	return inventory->broken.count ? STATUS_FAILED : 0;
 }
 
 static bool has_hook_for(const struct hooks *hooks, const char *kind)
@@ -134,7 +134,7 @@ static bool lacks_a_node(const struct device *device)
  * job. */
 static int choose_for_test(const struct device_options *asked, struct node *node, struct error *err)
 {
-	struct listing *listing = &node->survey.listing;
+	struct device_inventory *inventory = &node->discovery.inventory;
 
 	list_each (word, &asked->devices)
 		if (!device_is_named_by_kind(*word))
@@ -143,17 +143,17 @@ static int choose_for_test(const struct device_options *asked, struct node *node
 				"--device %s: only KIND=ID can be tested; see berth device list",
 				*word);
 	if (asked->devices.count || asked->gpus.text || asked->fpgas.text || asked->xclbins.count) {
-		if (devices_choose(asked, false, listing, err) < 0)
+		if (devices_choose(asked, false, inventory, err) < 0)
 			return -1;
-		list_each (device, &listing->devices)
+		list_each (device, &inventory->devices)
 			device->chosen &= device->decided;
 		return 0;
 	}
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		device->chosen = (device->allotted || (!node->context.allocation.scheduler &&
 						       device->problem && lacks_a_node(device))) &&
 				 !(device_is_from_cdi(device) &&
-				   has_hook_for(&node->survey.hooks, device->kind));
+				   has_hook_for(&node->discovery.hooks, device->kind));
 	return 0;
 }
 
@@ -237,23 +237,23 @@ int command_device_test(const struct command_line *line, struct error *err)
 	bool json = line->options.common.json;
 	struct node node;
 
-	if (survey(&options->devices, &node, err) < 0 ||
+	if (discover_node(&options->devices, &node, err) < 0 ||
 	    choose_for_test(&options->devices, &node, err) < 0)
 		return -1;
 
-	const struct listing *listing = &node.survey.listing;
+	const struct device_inventory *inventory = &node.discovery.inventory;
 	const struct device_test test = { options,
 					  line->operands.count ? line->operands.items[0] : NULL,
-					  &node.context, node.workdir, &listing->devices };
+					  &node.context, node.workdir, &inventory->devices };
 
 	if (test.image && fetch_image(&test, err) < 0)
 		return -1;
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		if (device->chosen && try_device(&test, device, json, &score, err) < 0)
 			return -1;
 	if (!json_array_size(score.devices))
 		say_error("there is no device here that this job may use; see berth device list");
-	if (listing->broken.count || !json_array_size(score.devices))
+	if (inventory->broken.count || !json_array_size(score.devices))
 		score.worst = score.worst_asked = RESULT_FAILED;
 	if (json)
 		json_print(json_permanent(json_pack("{ss sO}", "result", verdicts[score.worst],

@@ -6,8 +6,8 @@
 #include "launcher/commands/commands.h"
 #include "launcher/doctor/findings.h"
 #include "launcher/doctor/kernel.h"
-#include "launcher/doctor/places.h"
 #include "launcher/doctor/site.h"
+#include "launcher/doctor/storage.h"
 #include "launcher/request/context.h"
 #include "launcher/request/options.h"
 #include "launcher/request/user.h"
@@ -98,7 +98,7 @@ int command_doctor(const struct command_line *line, struct error *err)
 		return print_profile(err);
 	if (examine_home(&context.user, &findings)) {
 		examine_site(&context, &findings);
-		examine_kernel(&context, examine_places(&context, &findings), &findings);
+		examine_kernel(&context, examine_storage(&context, &findings), &findings);
 		examine_datasets(&context.config, &findings);
 		examine_devices(&context, &findings);
 	}

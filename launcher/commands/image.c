@@ -72,8 +72,8 @@ static int prepare(const struct command_line *line, struct context *context,
 
 /* With spares_used set, berth-image is told which images a queued job, a module or a kernel
  * needs. */
-static int hand_over(const char *verb, const struct command_line *line, bool spares_used,
-		     struct error *err)
+static int exec_helper(const char *verb, const struct command_line *line, bool spares_used,
+		       struct error *err)
 {
 	struct image_request wanted;
 	struct context context;
@@ -99,30 +99,30 @@ int command_pull(const struct command_line *line, struct error *err)
 
 int command_push(const struct command_line *line, struct error *err)
 {
-	return hand_over("push", line, false, err);
+	return exec_helper("push", line, false, err);
 }
 
 int command_image_list(const struct command_line *line, struct error *err)
 {
-	return hand_over("list", line, false, err);
+	return exec_helper("list", line, false, err);
 }
 
 int command_image_inspect(const struct command_line *line, struct error *err)
 {
-	return hand_over("inspect", line, false, err);
+	return exec_helper("inspect", line, false, err);
 }
 
 int command_image_verify(const struct command_line *line, struct error *err)
 {
-	return hand_over("verify", line, false, err);
+	return exec_helper("verify", line, false, err);
 }
 
 int command_image_remove(const struct command_line *line, struct error *err)
 {
-	return hand_over("remove", line, true, err);
+	return exec_helper("remove", line, true, err);
 }
 
 int command_image_prune(const struct command_line *line, struct error *err)
 {
-	return hand_over("prune", line, line->options.store.all, err);
+	return exec_helper("prune", line, line->options.store.all, err);
 }

@@ -9,7 +9,7 @@
 #include "launcher/request/options.h"
 #include "launcher/request/request.h"
 #include "launcher/retention/image_users.h"
-#include "launcher/wrapping/wrapping.h"
+#include "launcher/wrapping/wrapper.h"
 #include "runtime/base/directory.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
@@ -30,13 +30,13 @@ static const char *lua_string(const char *text)
 	return quoted;
 }
 
-static int find_programs(const struct wrapping *wrapping, struct words *programs, struct error *err)
+static int find_programs(const struct wrapper *wrapper, struct words *programs, struct error *err)
 {
-	const struct words *named = &wrapping->request.command;
+	const struct words *named = &wrapper->request.command;
 	struct words candidates = named->count ? *named : text_split(USUAL_PROGRAMS, ' ');
 
 	list_each (program, &candidates) {
-		if (wrapping_check_program(wrapping, *program, err) == 0)
+		if (wrapper_check_program(wrapper, *program, err) == 0)
 			list_add(programs, *program);
 		else if (named->count || err->number != ENOENT)
 			return -1;
@@ -47,7 +47,7 @@ static int find_programs(const struct wrapping *wrapping, struct words *programs
 }
 
 /* Also removes wrappers that an earlier berth module wrote and that are no longer wanted. */
-static int write_wrappers(const struct wrapping *wrapping, const struct words *programs,
+static int write_wrappers(const struct wrapper *wrapper, const struct words *programs,
 			  const char *top, const char *directory, struct error *err)
 {
 	struct words written = { 0 }, present;
@@ -55,12 +55,12 @@ static int write_wrappers(const struct wrapping *wrapping, const struct words *p
 	list_each (program, programs) {
 		const char *text =
 			format("#!/bin/sh\n# " MARK "\nexec %s %s %s \"$@\"\n",
-			       text_shell_line(&wrapping->options),
-			       text_shell_word(wrapping->image), text_shell_word(*program));
+			       text_shell_line(&wrapper->options), text_shell_word(wrapper->image),
+			       text_shell_word(*program));
 
 		list_add(&written, path_name(*program));
-		if (wrapping_write(top, path_join(directory, path_name(*program)), text, MARK, 0777,
-				   err) < 0)
+		if (wrapper_write(top, path_join(directory, path_name(*program)), text, MARK, 0777,
+				  err) < 0)
 			return -1;
 	}
 	directory_names(AT_FDCWD, directory, &present);
@@ -70,16 +70,16 @@ static int write_wrappers(const struct wrapping *wrapping, const struct words *p
 	return 0;
 }
 
-static const char *modulefile(const struct wrapping *wrapping, const struct words *programs,
+static const char *modulefile(const struct wrapper *wrapper, const struct words *programs,
 			      const char *wrappers)
 {
 	const char *summary =
 		lua_string(format("%s, run by berth in the image %s", text_join(programs, ", "),
-				  request_image_for_display(&wrapping->request)));
+				  request_image_for_display(&wrapper->request)));
 
 	return format("-- " MARK
 		      "\nlocal image = %s\nwhatis(%s)\nhelp(%s)\nprepend_path(\"PATH\", %s)\n",
-		      lua_string(wrapping->image), summary, summary, lua_string(wrappers));
+		      lua_string(wrapper->image), summary, summary, lua_string(wrappers));
 }
 
 int command_module(const struct command_line *line, struct error *err)
@@ -88,16 +88,15 @@ int command_module(const struct command_line *line, struct error *err)
 	const char *version = strchr(word, '/') ? strchr(word, '/') + 1 : "latest";
 	struct words programs = { 0 };
 	const char *output = line->options.wrapper.output;
-	struct wrapping wrapping;
+	struct wrapper wrapper;
 
 	if (catalog_check_name("module", name, err) < 0 ||
 	    catalog_check_name("version", version, err) < 0 ||
-	    wrapping_prepare(line, &wrapping, err) < 0 ||
-	    find_programs(&wrapping, &programs, err) < 0)
+	    wrapper_prepare(line, &wrapper, err) < 0 || find_programs(&wrapper, &programs, err) < 0)
 		return -1;
 
 	const char *top =
-		output ? path_absolute(output) : wrapping_modules_directory(&wrapping.context.user);
+		output ? path_absolute(output) : wrapper_modules_directory(&wrapper.context.user);
 	const char *path = format("%s/%s/%s.lua", top, name, version),
 		   *wrappers = format("%s/%s/.berth-%s", top, name, version);
 
@@ -106,15 +105,15 @@ int command_module(const struct command_line *line, struct error *err)
 			err,
 			"%s has a colon, which PATH cannot hold; choose another directory with -o",
 			top);
-	if (wrapping_write(top, path, modulefile(&wrapping, &programs, wrappers), MARK, 0666, err) <
+	if (wrapper_write(top, path, modulefile(&wrapper, &programs, wrappers), MARK, 0666, err) <
 		    0 ||
-	    write_wrappers(&wrapping, &programs, top, wrappers, err) < 0)
+	    write_wrappers(&wrapper, &programs, top, wrappers, err) < 0)
 		return -1;
-	image_users_add_file(&wrapping.context.config, wrapping.image,
+	image_users_add_file(&wrapper.context.config, wrapper.image,
 			     format("the module %s/%s", name, version), path);
 	if (line->options.common.json)
 		json_print(json_permanent(json_pack("{so so so}", "path", json_from_text(path),
-						    "image", json_from_text(wrapping.image),
+						    "image", json_from_text(wrapper.image),
 						    "programs", json_from_words(&programs))));
 	say("wrote %s, with %s; to use it: module use %s && module load %s", path,
 	    text_join(&programs, ", "), text_shell_word(top), name);

@@ -21,7 +21,7 @@
 #include "launcher/submit/directives.h"
 #include "launcher/submit/fpgas.h"
 #include "launcher/submit/submission.h"
-#include "launcher/submit/users_script.h"
+#include "launcher/submit/user_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/json.h"
@@ -33,15 +33,15 @@
 #define POLL_SECONDS_MIN 0.5
 #define POLL_SECONDS_MAX 15.0
 /* A controller that is being restarted answers again within this time. */
-#define SILENCE_SECONDS_MAX 600
+#define UNREACHABLE_SECONDS_MAX 600
 
-static int check_request(const struct request *request, const struct queue_options *queueing,
+static int check_request(const struct request *request, const struct queue_options *queue_options,
 			 const struct backend *backend, struct error *err)
 {
 	const char *names[] = { request->options.name,
-				queueing->queue,
-				queueing->account,
-				queueing->mpi,
+				queue_options->queue,
+				queue_options->account,
+				queue_options->mpi,
 				request->options.devices.gpus.model,
 				request->options.devices.fpgas.model };
 
@@ -54,12 +54,12 @@ static int check_request(const struct request *request, const struct queue_optio
 	if (request->options.devices.gpus.all || request->options.devices.fpgas.all)
 		return fail(err, "a scheduler has to be told how many GPUs or FPGAs; write COUNT "
 				 "or MODEL:COUNT for all");
-	if (queueing->tasks && queueing->tasks < queueing->nodes)
+	if (queue_options->tasks && queue_options->tasks < queue_options->nodes)
 		return fail(err,
 			    "--tasks %u is fewer than --nodes %u; it counts the tasks of all nodes "
 			    "together",
-			    queueing->tasks, queueing->nodes);
-	if (queueing->direct && backend != &kubernetes_backend)
+			    queue_options->tasks, queue_options->nodes);
+	if (queue_options->direct && backend != &kubernetes_backend)
 		return fail(err,
 			    "--direct is for Kubernetes, and the scheduler is %s; leave it out",
 			    backend->name);
@@ -108,7 +108,7 @@ static int complete_request(struct submission *self, struct request *request,
 		return fail_errno(err, "the current directory");
 	if (backend_choose(scheduler, backend, &self->client, err) < 0 ||
 	    check_request(request, self->queue, *backend, err) < 0 ||
-	    users_script_read(self, request, err) < 0)
+	    user_script_read(self, request, err) < 0)
 		return -1;
 	fpgas_read_script(self, *backend, request);
 	return 0;
@@ -132,7 +132,7 @@ static int plan_for_direct(const struct job_options *options, struct planned_job
 static int plan(const struct submission *self, struct planned_job *job, struct error *err)
 {
 	if (preflight_plan(self->request, self->context, job, err) < 0 ||
-	    users_script_check_seen(self, err) < 0 ||
+	    user_script_check_visible(self, err) < 0 ||
 	    (self->queue->direct && plan_for_direct(&self->request->options, job, err) < 0))
 		return -1;
 	project_read_scripts(&job->project, &job->plan);
@@ -170,13 +170,13 @@ static int write_document(struct submission *self, const struct backend *backend
 	return describe(self, backend, err);
 }
 
-static int hand_in(struct submission *self, const struct backend *backend, struct error *err)
+static int submit(struct submission *self, const struct backend *backend, struct error *err)
 {
 	struct image_note note = self->queue->direct
 					 ? (struct image_note){ .fd = -1 }
 					 : image_note_start(&self->context->config, self->image);
 
-	if (backend->hand_in(self, err) < 0) {
+	if (backend->submit(self, err) < 0) {
 		image_note_discard(&note);
 		return self->fpgas.reason ? fail_advice(err, "%s", self->fpgas.reason) : -1;
 	}
@@ -186,13 +186,14 @@ static int hand_in(struct submission *self, const struct backend *backend, struc
 
 static int await(struct submission *self, const struct backend *backend, struct error *err)
 {
-	double pause = POLL_SECONDS_MIN, heard = clock_now();
+	double pause = POLL_SECONDS_MIN, answered_at = clock_now();
 
 	for (int ended; (ended = backend->poll(self, err)) <= 0;
 	     pause = MIN(1.2 * pause, POLL_SECONDS_MAX)) {
 		if (ended == 0)
-			heard = clock_now();
-		else if (err->number != EAGAIN || clock_now() > heard + SILENCE_SECONDS_MAX)
+			answered_at = clock_now();
+		else if (err->number != EAGAIN ||
+			 clock_now() > answered_at + UNREACHABLE_SECONDS_MAX)
 			return fail_within(err, "wait for job %s", self->job_id);
 		clock_sleep(pause);
 	}
@@ -209,7 +210,8 @@ static int print(const char *text, struct error *err)
 		       : 0;
 }
 
-static const char *receipt(const struct submission *self, const struct backend *backend, bool json)
+static const char *result_text(const struct submission *self, const struct backend *backend,
+			       bool json)
 {
 	if (!json)
 		return self->job_id ? format("%s\n", text_printable(self->job_id)) : self->document;
@@ -241,8 +243,8 @@ int command_submit(const struct command_line *line, struct error *err)
 	    context_load(options->job.start_directory, &context, err) < 0 ||
 	    complete_request(&self, &request, &backend, err) < 0 || plan(&self, &job, err) < 0 ||
 	    write_document(&self, backend, err) < 0 ||
-	    (!dry_run && hand_in(&self, backend, err) < 0) ||
-	    print(receipt(&self, backend, line->options.common.json), err) < 0)
+	    (!dry_run && submit(&self, backend, err) < 0) ||
+	    print(result_text(&self, backend, line->options.common.json), err) < 0)
 		return -1;
 	return options->queue.wait && !dry_run ? await(&self, backend, err) : 0;
 }

@@ -58,7 +58,7 @@ void site_datasets_read(const struct config *config, struct site_datasets *site)
 	}
 	list_each (path, &config->datasets)
 		list_add(&site->roots, { .path = *path });
-	servers_ask(&servers, &config->datasets);
+	servers_probe(&servers, &config->datasets);
 	list_each (root, &site->roots)
 		if (!(root->failure = servers_outage(&servers, root->path)))
 			read_root(root, all);

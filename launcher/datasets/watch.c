@@ -9,7 +9,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-#define PATIENCE_SECONDS 3
+#define TIMEOUT_SECONDS 3
 /* Many datasets are checked only if the job ran for at least this long for each of them. */
 #define SECONDS_PER_DATASET 0.001
 enum { ALWAYS_CHECKED_MAX = 32 };
@@ -175,7 +175,7 @@ struct words dataset_watch_finish(const struct dataset_watch *watch)
 		return errors;
 
 	struct check *check = allocate_permanent(sizeof *check + count * sizeof *check->changes);
-	struct timespec deadline = clock_span(clock_unix() + PATIENCE_SECONDS);
+	struct timespec deadline = clock_span(clock_unix() + TIMEOUT_SECONDS);
 
 	check->watch = *watch;
 	if (pthread_create(&thread, NULL, check_all, check) != 0)

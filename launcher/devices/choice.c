@@ -7,12 +7,13 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-static int fail_with_list(const struct listing *listing, const char *group, struct error *err)
+static int fail_with_list(const struct device_inventory *inventory, const char *device_class,
+			  struct error *err)
 {
 	struct words lines = { 0 };
 
-	list_each (device, &listing->devices)
-		if (device_is_in(device, group))
+	list_each (device, &inventory->devices)
+		if (device_is_in(device, device_class))
 			list_add(&lines,
 				 format("%s %s%s",
 					device_is_from_cdi(device) ? "CDI's" : device->model,
@@ -23,13 +24,13 @@ static int fail_with_list(const struct listing *listing, const char *group, stru
 				  "list, or ask the scheduler for a node that has one");
 	else
 		error_append(err, "this node has %s", text_join(&lines, ", "));
-	list_each (device, &listing->devices)
-		if (device_is_in(device, group) && device->is_withheld) {
+	list_each (device, &inventory->devices)
+		if (device_is_in(device, device_class) && device->is_withheld) {
 			error_append(err, "%s", device->problem);
 			break;
 		}
-	list_each (broken, &listing->broken)
-		if (!group && !broken->kind)
+	list_each (broken, &inventory->broken)
+		if (!device_class && !broken->kind)
 			error_append(err, "this may be why: %s", broken->error);
 	return -1;
 }
@@ -56,32 +57,32 @@ static void choose_described(struct device *described, struct devices *devices)
 			device->chosen = true;
 }
 
-static int choose_named(const char *word, struct listing *listing, struct error *err)
+static int choose_named(const char *word, struct device_inventory *inventory, struct error *err)
 {
 	const char *id = strchr(word, '=') + 1, *kind = text_span(word, (size_t)(id - word - 1));
 	struct device *described = NULL;
 	bool found = strcasecmp(id, "none") == 0;
 
-	list_each (device, &listing->devices) {
+	list_each (device, &inventory->devices) {
 		device->decided |= equal(device->kind, kind);
 		if (device_is_from_cdi(device) && equal(device_name(device), word))
 			described = device;
 	}
-	list_each (broken, &listing->broken)
+	list_each (broken, &inventory->broken)
 		if (!found && !described && broken->kind && equal(broken->kind, kind))
 			return fail(err, "--device %s: %s", word, broken->error);
 	if (described && described->allotted) {
-		choose_described(described, &listing->devices);
+		choose_described(described, &inventory->devices);
 		return 0;
 	}
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		if (!described && device->allotted && device_answers_to(device, word))
 			found = device->chosen = true;
 	if (found)
 		return 0;
 	error_set(err, "--device %s: %s", word,
 		  described ? described->problem : "this job has no such device");
-	return fail_with_list(listing, NULL, err);
+	return fail_with_list(inventory, NULL, err);
 }
 
 /* RX 6900 XT, rx_6900_xt and rx6900xt compare equal. */
@@ -104,11 +105,11 @@ static bool is_of_model(const struct device *device, const char *model)
 }
 
 /* Reasons against a device, the most important first. The device with the lowest is taken. */
-struct drawbacks {
+struct penalties {
 	size_t of[6];
 };
 
-static bool has_less(const struct drawbacks *left, const struct drawbacks *right)
+static bool is_lower(const struct penalties *left, const struct penalties *right)
 {
 	for (size_t i = 0; i < COUNT(left->of); i++)
 		if (left->of[i] != right->of[i])
@@ -133,44 +134,45 @@ static bool is_asked_for(const struct device_options *asked, const struct device
 }
 
 /* All berths in one allocation must pick the same cards, or it would use more than it was given. */
-static struct device *next_to_grant(const struct device_options *asked, const char *group,
+static struct device *next_to_grant(const struct device_options *asked, const char *device_class,
 				    const char *type, struct devices *devices)
 {
 	struct device *best = NULL;
-	struct drawbacks least = { 0 };
+	struct penalties least = { 0 };
 
 	list_each (device, devices) {
 		size_t others = holders_count(device, OTHER_JOB);
-		const struct drawbacks drawbacks = {
+		const struct penalties penalties = {
 			{ type && !is_of_type(device, type), device->problem != NULL,
 			  !is_asked_for(asked, device), device->unsuitable,
 			  others == device->holders.count, others }
 		};
 
-		if (device_is_in(device, group) && device->allotted && device->on_request &&
-		    !device->granted && (!best || has_less(&drawbacks, &least))) {
+		if (device_is_in(device, device_class) && device->allotted && device->on_request &&
+		    !device->granted && (!best || is_lower(&penalties, &least))) {
 			best = device;
-			least = drawbacks;
+			least = penalties;
 		}
 	}
 	return best;
 }
 
-void devices_grant(const struct device_options *asked, const char *group,
+void devices_grant(const struct device_options *asked, const char *device_class,
 		   const struct device_specs *counts, bool is_counted, struct devices *devices)
 {
 	struct words given = { 0 };
 	struct device *next;
 
 	list_each (count, counts) {
-		for (unsigned i = 0; i < count->count &&
-				     (next = next_to_grant(asked, group, count->model, devices));
+		for (unsigned i = 0;
+		     i < count->count &&
+		     (next = next_to_grant(asked, device_class, count->model, devices));
 		     i++)
 			next->granted = true;
 		list_add(&given, count->text);
 	}
 	list_each (device, devices) {
-		if (!(given.count || is_counted) || !device_is_in(device, group) ||
+		if (!(given.count || is_counted) || !device_is_in(device, device_class) ||
 		    !device->allotted || !device->on_request || device->granted)
 			continue;
 		device->allotted = false;
@@ -180,18 +182,19 @@ void devices_grant(const struct device_options *asked, const char *group,
 					     text_join(&given, ","))
 				    : format("the scheduler gave the job none; ask it for one, as "
 					     "with berth submit --%ss 1",
-					     group);
+					     device_class);
 	}
 }
 
-struct device_spec devices_share_of_step(const char *group, const struct device_specs *counts,
+struct device_spec devices_share_of_step(const char *device_class,
+					 const struct device_specs *counts,
 					 const struct devices *devices)
 {
 	struct device_spec share = { 0 };
 	unsigned granted = 0;
 
 	list_each (device, devices) {
-		if (counts->count != 1 || !device_is_in(device, group) || !device->granted)
+		if (counts->count != 1 || !device_is_in(device, device_class) || !device->granted)
 			continue;
 		granted++;
 		if (counts->items[0].model && is_of_type(device, counts->items[0].model))
@@ -205,52 +208,53 @@ struct device_spec devices_share_of_step(const char *group, const struct device_
 }
 
 /* A device with a problem comes last, and its hook explains it. Ranks of a step share devices. */
-static struct device *next_to_choose(const char *group, const char *model, struct devices *devices)
+static struct device *next_to_choose(const char *device_class, const char *model,
+				     struct devices *devices)
 {
 	struct device *best = NULL;
-	struct drawbacks least = { 0 };
+	struct penalties least = { 0 };
 
 	list_each (device, devices) {
-		const struct drawbacks drawbacks = {
+		const struct penalties penalties = {
 			{ !device->chosen, device->problem != NULL, device->unsuitable,
 			  !holders_count(device, SAME_STEP), holders_count(device, OTHER_JOB),
 			  holders_count(device, SAME_ALLOCATION) }
 		};
 
-		if (device_is_in(device, group) && device->allotted && !device->counted &&
+		if (device_is_in(device, device_class) && device->allotted && !device->counted &&
 		    (!model || is_of_model(device, model)) &&
-		    (!best || has_less(&drawbacks, &least))) {
+		    (!best || is_lower(&penalties, &least))) {
 			best = device;
-			least = drawbacks;
+			least = penalties;
 		}
 	}
 	return best;
 }
 
-static int choose_by_spec(const struct device_spec *spec, const char *group,
-			  struct listing *listing, struct error *err)
+static int choose_by_spec(const struct device_spec *spec, const char *device_class,
+			  struct device_inventory *inventory, struct error *err)
 {
 	unsigned count = 0;
 	struct device *next;
 
 	if (!spec->text)
 		return 0;
-	list_each (device, &listing->devices)
-		device->decided |= device_is_in(device, group);
+	list_each (device, &inventory->devices)
+		device->decided |= device_is_in(device, device_class);
 	for (; (spec->all || count < spec->count) &&
-	       (next = next_to_choose(group, spec->model, &listing->devices));
+	       (next = next_to_choose(device_class, spec->model, &inventory->devices));
 	     count++)
 		next->chosen = next->counted = true;
 	if (spec->all ? count > 0 : count == spec->count)
 		return 0;
-	error_set(err, "--%ss %s: this job may use %u of those", group, spec->text, count);
-	return fail_with_list(listing, group, err);
+	error_set(err, "--%ss %s: this job may use %u of those", device_class, spec->text, count);
+	return fail_with_list(inventory, device_class, err);
 }
 
-static bool has_chosen(const struct listing *listing, const char *group)
+static bool has_chosen(const struct device_inventory *inventory, const char *device_class)
 {
-	list_each (device, &listing->devices)
-		if (device->chosen && device_is_in(device, group))
+	list_each (device, &inventory->devices)
+		if (device->chosen && device_is_in(device, device_class))
 			return true;
 	return false;
 }
@@ -274,31 +278,31 @@ static void choose_unasked(struct device *device, bool scheduled)
 		device->chosen = true;
 }
 
-int devices_choose(const struct device_options *asked, bool scheduled, struct listing *listing,
-		   struct error *err)
+int devices_choose(const struct device_options *asked, bool scheduled,
+		   struct device_inventory *inventory, struct error *err)
 {
 	list_each (word, &asked->devices)
-		if (device_is_named_by_kind(*word) && choose_named(*word, listing, err) < 0)
+		if (device_is_named_by_kind(*word) && choose_named(*word, inventory, err) < 0)
 			return -1;
-	if (choose_by_spec(&asked->gpus, "gpu", listing, err) < 0 ||
-	    choose_by_spec(&asked->fpgas, "fpga", listing, err) < 0)
+	if (choose_by_spec(&asked->gpus, "gpu", inventory, err) < 0 ||
+	    choose_by_spec(&asked->fpgas, "fpga", inventory, err) < 0)
 		return -1;
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		if (device->allotted && !device->decided &&
 		    (!device->on_request || device->granted) && !device_is_from_cdi(device))
 			choose_unasked(device, scheduled);
-	if (asked->xclbins.count && !has_chosen(listing, "fpga") && !asked->fpgas.text &&
-	    choose_by_spec(&(struct device_spec){ "1", .count = 1 }, "fpga", listing, err) < 0)
+	if (asked->xclbins.count && !has_chosen(inventory, "fpga") && !asked->fpgas.text &&
+	    choose_by_spec(&(struct device_spec){ "1", .count = 1 }, "fpga", inventory, err) < 0)
 		return fail_within(err, "--xclbin needs a card");
 	return 0;
 }
 
-static const char *uses_of(const struct devices *devices, const char *group)
+static const char *uses_of(const struct devices *devices, const char *device_class)
 {
 	struct words uses = { 0 };
 
 	list_each (device, devices)
-		if (device_is_in(device, group) && holders_count(device, OTHER_JOB))
+		if (device_is_in(device, device_class) && holders_count(device, OTHER_JOB))
 			list_add(&uses, format("the %s %s is in use by %s", device->model,
 					       device->id, holders_describe(device, OTHER_JOB)));
 	return text_join(&uses, ", and ");

@@ -7,9 +7,9 @@ const char *device_name(const struct device *device)
 	return format("%s=%s", device->kind, device->id);
 }
 
-bool device_is_in(const struct device *device, const char *group)
+bool device_is_in(const struct device *device, const char *device_class)
 {
-	return !group || (device->hook && hook_is_in(device->hook, group));
+	return !device_class || (device->hook && hook_is_in(device->hook, device_class));
 }
 
 bool device_is_from_cdi(const struct device *device)
@@ -45,7 +45,7 @@ static struct device device_from_json(const struct hook *hook, const json_t *ent
 	};
 }
 
-static int take_answer(struct hook *hook, struct listing *listing, struct error *err)
+static int take_answer(struct hook *hook, struct device_inventory *inventory, struct error *err)
 {
 	const json_t *answer = hook_finish(hook, err), *listed = json_object_get(answer, "devices"),
 		     *entry;
@@ -66,10 +66,10 @@ static int take_answer(struct hook *hook, struct listing *listing, struct error 
 				err,
 				"the hook %s lists a device without an \"id\"; see berth-hooks(7)",
 				hook->program);
-		list_add(&listing->devices, device);
+		list_add(&inventory->devices, device);
 	}
 	json_array_foreach (hook->kind ? NULL : json_object_get(answer, "broken"), index, entry)
-		list_add(&listing->broken,
+		list_add(&inventory->broken,
 			 { json_text_at(entry, "kind"), json_text_at(entry, "error") });
 	return 0;
 }
@@ -95,21 +95,22 @@ bool device_covers(const struct device *whole, const struct device *part)
 	return part->nodes.count;
 }
 
-int devices_list(struct hooks *hooks, json_t *request, struct listing *listing, struct error *err)
+int devices_list(struct hooks *hooks, json_t *request, struct device_inventory *inventory,
+		 struct error *err)
 {
-	*listing = (struct listing){ 0 };
+	*inventory = (struct device_inventory){ 0 };
 	list_each (hook, hooks)
 		if (hook->lists && hook_start(hook, "list", request, err) < 0 && !hook->optional)
 			return -1;
 	list_each (hook, hooks) {
-		if (hook->is_asked && take_answer(hook, listing, err) < 0) {
+		if (hook->is_asked && take_answer(hook, inventory, err) < 0) {
 			if (!hook->optional)
 				return -1;
-			list_add(&listing->broken, { hook->kind, text_copy(err->text) });
+			list_add(&inventory->broken, { hook->kind, text_copy(err->text) });
 		}
 	}
-	list_each (device, &listing->devices)
+	list_each (device, &inventory->devices)
 		if (device_is_from_cdi(device))
-			inherit_allotment(device, &listing->devices);
+			inherit_allotment(device, &inventory->devices);
 	return 0;
 }

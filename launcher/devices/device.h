@@ -57,18 +57,19 @@ struct broken_file {
 	const char *error;
 };
 
-struct listing {
+struct device_inventory {
 	struct devices devices;
 	struct LIST_OF(struct broken_file) broken;
 };
 
 /* Runs the verb list of all hooks that have lists set, in parallel. */
-int devices_list(struct hooks *hooks, json_t *request, struct listing *listing, struct error *err);
+int devices_list(struct hooks *hooks, json_t *request, struct device_inventory *inventory,
+		 struct error *err);
 
 /* Returns KIND=ID. */
 const char *device_name(const struct device *device);
 /* A NULL device_class matches every device. */
-bool device_is_in(const struct device *device, const char *group);
+bool device_is_in(const struct device *device, const char *device_class);
 bool device_is_from_cdi(const struct device *device);
 /* Whether whole has all the nodes of part. */
 bool device_covers(const struct device *whole, const struct device *part);

@@ -10,12 +10,11 @@
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-static int add_variable(const json_t *item, struct editor *editor, struct error *err)
+static int add_variable(const json_t *item, struct edit_context *self, struct error *err)
 {
 	if (!json_is_string(item))
 		return fail(err, "each must be a string, NAME=VALUE");
-	environment_put(&editor->plan->environment, json_string_value(item), FROM_HOOK,
-			editor->origin);
+	environment_put(&self->plan->environment, json_string_value(item), FROM_HOOK, self->origin);
 	return 0;
 }
 
@@ -26,37 +25,37 @@ static int check_path(const char **path, struct error *err)
 	return 0;
 }
 
-static int add_host_path(struct mount mount, struct editor *editor, struct error *err)
+static int add_host_path(struct mount mount, struct edit_context *self, struct error *err)
 {
 	const char *source = mount.source;
 
 	if (check_path(&source, err) < 0 || check_path(&mount.target, err) < 0)
 		return -1;
-	mount.origin = editor->origin;
-	return view_add_host(&editor->plan->mounts, mount, err);
+	mount.origin = self->origin;
+	return view_add_host(&self->plan->mounts, mount, err);
 }
 
-static int add_new(struct mount mount, struct editor *editor, struct error *err)
+static int add_new(struct mount mount, struct edit_context *self, struct error *err)
 {
 	if (check_path(&mount.target, err) < 0)
 		return -1;
-	mount.origin = editor->origin;
-	view_add(&editor->plan->mounts, mount);
+	mount.origin = self->origin;
+	view_add(&self->plan->mounts, mount);
 	return 0;
 }
 
 /* A user cannot create a device node, so the host's is bound, with its numbers, owner and mode. */
-static int add_node(const json_t *item, struct editor *editor, struct error *err)
+static int add_node(const json_t *item, struct edit_context *self, struct error *err)
 {
 	const char *path = json_text_at(item, "path"), *host_path = json_text_at(item, "hostPath");
 
 	/* The parents are writable because vendors' hooks create links next to the node. */
 	return add_host_path((struct mount){ MOUNT_DEVICE, host_path ? host_path : path, path,
 					     .writable_parents = true },
-			     editor, err);
+			     self, err);
 }
 
-static int add_mount(const json_t *item, struct editor *editor, struct error *err)
+static int add_mount(const json_t *item, struct edit_context *self, struct error *err)
 {
 	const char *type = json_text_at(item, "type");
 	struct words flags = json_words_at(item, "options");
@@ -67,25 +66,25 @@ static int add_mount(const json_t *item, struct editor *editor, struct error *er
 		type = NULL;
 	if (type && equal(type, "tmpfs")) {
 		mount.kind = MOUNT_TMPFS;
-		return add_new(mount, editor, err);
+		return add_new(mount, self, err);
 	}
 	if (type && !text_matches(type, "bind rbind none"))
 		return fail(err, "berth makes bind and tmpfs mounts only, not %s", type);
 	mount.source = json_text_at(item, "hostPath");
-	return add_host_path(mount, editor, err);
+	return add_host_path(mount, self, err);
 }
 
-static int add_link(const json_t *item, struct editor *editor, struct error *err)
+static int add_link(const json_t *item, struct edit_context *self, struct error *err)
 {
 	const char *target = json_text_at(item, "target");
 
 	if (!target)
 		return fail(err, "each needs a \"path\" and a \"target\"");
 	return add_new((struct mount){ MOUNT_LINK, target, .target = json_text_at(item, "path") },
-		       editor, err);
+		       self, err);
 }
 
-static int add_file(const json_t *item, struct editor *editor, struct error *err)
+static int add_file(const json_t *item, struct edit_context *self, struct error *err)
 {
 	const char *text = json_text_at(item, "text");
 
@@ -93,7 +92,7 @@ static int add_file(const json_t *item, struct editor *editor, struct error *err
 		return fail(err, "each needs a \"path\" and a \"text\"");
 	return add_new((struct mount){ MOUNT_FILE, text, json_text_at(item, "path"),
 				       .size = strlen(text) },
-		       editor, err);
+		       self, err);
 }
 
 static int add_path_to(struct words *paths, const json_t *item, struct error *err)
@@ -106,55 +105,54 @@ static int add_path_to(struct words *paths, const json_t *item, struct error *er
 	return 0;
 }
 
-static int add_library(const json_t *item, struct editor *editor, struct error *err)
+static int add_library(const json_t *item, struct edit_context *self, struct error *err)
 {
-	return add_path_to(&editor->libraries, item, err);
+	return add_path_to(&self->libraries, item, err);
 }
 
-static int add_programs(const json_t *item, struct editor *editor, struct error *err)
+static int add_programs(const json_t *item, struct edit_context *self, struct error *err)
 {
-	return add_path_to(&editor->plan->more_path, item, err);
+	return add_path_to(&self->plan->more_path, item, err);
 }
 
-static int add_hook(const json_t *item, struct editor *editor, struct error *err)
+static int add_hook(const json_t *item, struct edit_context *self, struct error *err)
 {
-	return oci_hook_add(item, json_text_at(item, "hookName"), editor->origin, editor->plan,
-			    err);
+	return oci_hook_add(item, json_text_at(item, "hookName"), self->origin, self->plan, err);
 }
 
-static int pass_over_interface(const json_t *item, struct editor *editor, struct error *err)
+static int ignore_interface(const json_t *item, struct edit_context *self, struct error *err)
 {
 	const char *name = json_text_at(item, "hostInterfaceName");
 
 	if (!name)
 		return fail(err, "each needs a \"hostInterfaceName\"");
-	if (editor->plan->namespaces & CLONE_NEWNET)
+	if (self->plan->namespaces & CLONE_NEWNET)
 		return fail(
 			err,
 			"only root can move the interface %s into a job; leave out --unshare net",
 			name);
 	say_detail("%s: the job shares the host's network, so the interface %s keeps its name",
-		   origin_text(editor->origin), name);
+		   origin_text(self->origin), name);
 	return 0;
 }
 
 /* additionalGids and intelRdt are ignored: a user cannot set either, and keeps their own groups. */
 static const struct {
 	const char *key;
-	int (*apply)(const json_t *item, struct editor *, struct error *);
+	int (*apply)(const json_t *item, struct edit_context *, struct error *);
 } kinds[] = {
 	{ "env", add_variable },
 	{ "deviceNodes", add_node },
 	{ "mounts", add_mount },
 	{ "hooks", add_hook },
-	{ "netDevices", pass_over_interface },
+	{ "netDevices", ignore_interface },
 	{ "links", add_link },
 	{ "files", add_file },
 	{ "libraries", add_library },
 	{ "programDirectories", add_programs },
 };
 
-int edits_apply(const json_t *edits, struct editor *editor, struct error *err)
+int edits_apply(const json_t *edits, struct edit_context *self, struct error *err)
 {
 	const json_t *item;
 	size_t index;
@@ -170,19 +168,19 @@ int edits_apply(const json_t *edits, struct editor *editor, struct error *err)
 			return fail(err, "%s has more than the limit of %d items", kind->key,
 				    LIST_ITEMS_MAX);
 		json_array_foreach (items, index, item)
-			if (kind->apply(item, editor, err) < 0)
+			if (kind->apply(item, self, err) < 0)
 				return fail_within(err, "%s", kind->key);
 	}
 	return 0;
 }
 
-void edits_finish(const struct editor *editor)
+void edits_finish(const struct edit_context *self)
 {
 	struct words directories = { 0 };
 
-	if (!editor->libraries.count)
+	if (!self->libraries.count)
 		return;
-	list_each (path, &editor->libraries)
+	list_each (path, &self->libraries)
 		if (!words_contain(&directories, path_parent(*path)))
 			list_add(&directories, path_parent(*path));
 
@@ -190,10 +188,10 @@ void edits_finish(const struct editor *editor)
 	const char *list = format("%s\n", text_join(&directories, "\n"));
 	const struct origin origin = { ORIGIN_FEATURE, "the devices' libraries" };
 
-	view_add(&editor->plan->mounts,
-		 (struct mount){ MOUNT_FILE, view_on_host(&editor->plan->mounts, LOADER_CACHE),
-				 LOADER_CACHE, origin, .libraries = editor->libraries });
-	view_add(&editor->plan->mounts,
+	view_add(&self->plan->mounts,
+		 (struct mount){ MOUNT_FILE, view_on_host(&self->plan->mounts, LOADER_CACHE),
+				 LOADER_CACHE, origin, .libraries = self->libraries });
+	view_add(&self->plan->mounts,
 		 (struct mount){ MOUNT_FILE, list, "/etc/ld.so.conf.d/00-berth.conf", origin,
 				 .size = strlen(list) });
 }

@@ -4,12 +4,12 @@
 #include "runtime/base/json.h"
 #include "runtime/plan/plan.h"
 
-struct editor {
+struct edit_context {
 	struct plan *plan;
 	struct origin origin;
 	struct words libraries; /* collected for edits_finish */
 };
 
-int edits_apply(const json_t *edits, struct editor *editor, struct error *err);
+int edits_apply(const json_t *edits, struct edit_context *self, struct error *err);
 /* Adds the collected libraries to the loader's cache. */
-void edits_finish(const struct editor *editor);
+void edits_finish(const struct edit_context *self);

@@ -47,7 +47,7 @@ static int read_descriptor(const char *path, const json_t *descriptor, struct ho
 		   *needed = json_text_at(descriptor, "if_exists");
 	double seconds = json_number_value(json_object_get(descriptor, "timeout_seconds"));
 	struct hook hook = { .kind = json_text_at(descriptor, "kind"),
-			     .group = class_of(descriptor),
+			     .device_class = class_of(descriptor),
 			     .mistake = mistake_in(path, descriptor),
 			     .files = json_text_at(descriptor, "files"),
 			     .verbs = json_words_at(descriptor, "verbs"),
@@ -121,9 +121,9 @@ int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook
 	return 0;
 }
 
-bool hook_is_in(const struct hook *hook, const char *group)
+bool hook_is_in(const struct hook *hook, const char *device_class)
 {
-	return hook->group && equal(hook->group, group);
+	return hook->device_class && equal(hook->device_class, device_class);
 }
 
 bool hook_knows(const struct hook *hook, const char *verb)
@@ -193,7 +193,7 @@ void hook_prepare(struct hook *hook)
 		start_server(hook, &ignored);
 }
 
-void hooks_dismiss(struct hooks *hooks)
+void hooks_stop(struct hooks *hooks)
 {
 	list_each (hook, hooks) {
 		if (!hook->server || !hook->server->is_up)
@@ -227,7 +227,7 @@ int hook_start(struct hook *hook, const char *verb, json_t *request, struct erro
 	return hook->is_asked ? 0 : fail_to_start(hook, err);
 }
 
-static int hear_server(struct hook *hook, struct error *err)
+static int receive_from_server(struct hook *hook, struct error *err)
 {
 	struct hook_server *server = hook->server;
 
@@ -248,7 +248,8 @@ json_t *hook_finish(struct hook *hook, struct error *err)
 	json_t *answer = NULL;
 
 	hook->is_asked = false;
-	if ((hook->server ? hear_server(hook, err) : spawn_finish(&hook->running, err)) == 0) {
+	if ((hook->server ? receive_from_server(hook, err) : spawn_finish(&hook->running, err)) ==
+	    0) {
 		answer = json_parse(&process->answer, err);
 		/* The error is about the device, so the message does not name the program. */
 		if (json_text_at(answer, "error")) {

@@ -13,8 +13,8 @@ struct hook_server {
 };
 
 struct hook {
-	const char *kind;  /* as in amd.com/gpu; NULL for the CDI hook, which serves any kind */
-	const char *group; /* gpu or fpga, for --gpus and --fpgas; or NULL */
+	const char *kind; /* as in amd.com/gpu; NULL for the CDI hook, which serves any kind */
+	const char *device_class; /* gpu or fpga, for --gpus and --fpgas; or NULL */
 	const char *program;
 	const char *files;  /* a pattern for the job's files that the hook checks; or NULL */
 	struct words verbs; /* the optional verbs that it supports */
@@ -46,7 +46,7 @@ struct oci_hook_files LIST_OF(struct oci_hook_file);
 int hooks_find(const struct config *config, struct hooks *hooks, struct oci_hook_files *oci,
 	       struct error *err);
 
-bool hook_is_in(const struct hook *hook, const char *group);
+bool hook_is_in(const struct hook *hook, const char *device_class);
 bool hook_knows(const struct hook *hook, const char *verb);
 /* Returns a new request with the keys that every hook gets, whatever the verb. */
 json_t *hook_request(const struct context *context, const char *workdir);
@@ -55,7 +55,7 @@ const char *hook_request_text(const struct hook *hook, const char *verb, json_t 
 /* Starts the hook's server, if it has one, so that it loads before the first request. */
 void hook_prepare(struct hook *hook);
 /* Ends the hooks' servers. They remain berth's children until the job's supervisor reaps them. */
-void hooks_dismiss(struct hooks *hooks);
+void hooks_stop(struct hooks *hooks);
 /* A call has two steps, so that hooks run in parallel. Finish them in the order of their start. */
 int hook_start(struct hook *hook, const char *verb, json_t *request, struct error *err);
 json_t *hook_finish(struct hook *hook, struct error *err);

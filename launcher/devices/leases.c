@@ -68,7 +68,7 @@ int leases_take(const struct allocation *allocation, const char *job_id,
 {
 	job_id = job_id ? job_id : format("%d", getpid());
 	list_each (device, devices) {
-		if (!device->hook || !device->hook->group)
+		if (!device->hook || !device->hook->device_class)
 			continue;
 
 		int fd = socket_name_take(format(

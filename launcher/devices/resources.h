@@ -7,4 +7,4 @@
  * device_names comes from the config. A model is the scheduler's word, which the hooks may not
  * know. */
 struct device_specs resources_of_class(const struct words *resources,
-				       const struct words *device_names, const char *group);
+				       const struct words *device_names, const char *device_class);

@@ -29,14 +29,14 @@ struct sampler {
 
 static void start(struct sampler *sampler)
 {
-	auto_close int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	auto_close int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	struct spawned child;
 	struct error ignored;
 
 	sampler->start_at = clock_now() + RESTART_SECONDS;
 	if (spawn_start((struct spawn){ (const char *[]){ sampler->hook->program, "usage", NULL },
 					.input = sampler->request, .own_group = true,
-					.errors = nowhere },
+					.errors = null_fd },
 			&child, &ignored) < 0)
 		return;
 	fcntl(child.output, F_SETFL, O_NONBLOCK);
@@ -99,7 +99,7 @@ static void collect(const struct sampling *self, struct sampler *sampler)
 	}
 }
 
-static double tend(void *context)
+static double poll_samplers(void *context)
 {
 	const struct sampling *self = context;
 	double rest = INTERVAL_SECONDS;
@@ -157,7 +157,7 @@ struct periodic_task sampling_prepare(struct sampling *self, struct devices *dev
 		usage_share(devices, job_state);
 	if (!self->samplers.count || !devices->items[0].usage)
 		return (struct periodic_task){ 0 };
-	return (struct periodic_task){ tend, self, self->started_at + FIRST_SECONDS };
+	return (struct periodic_task){ poll_samplers, self, self->started_at + FIRST_SECONDS };
 }
 
 void sampling_finish(struct sampling *self)

@@ -34,10 +34,10 @@ static struct words foreign_nodes(const struct device *device, const struct devi
 	struct words nodes = { 0 };
 
 	list_each (other, all) {
-		bool is_rival = other->hook->group || other->hook == device->hook;
+		bool must_be_hidden = other->hook->device_class || other->hook == device->hook;
 
 		list_each (node, &other->nodes)
-			if (is_rival && !device_is_from_cdi(other) &&
+			if (must_be_hidden && !device_is_from_cdi(other) &&
 			    !words_contain(&device->nodes, *node) && !words_contain(&nodes, *node))
 				list_add(&nodes, *node);
 		list_each (node, &other->management_nodes)

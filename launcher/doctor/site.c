@@ -2,7 +2,7 @@
 
 #include "images/index/request.h"
 #include "launcher/devices/device.h"
-#include "launcher/devices/survey.h"
+#include "launcher/devices/discovery.h"
 #include "launcher/planning/binds.h"
 #include "launcher/submit/submission.h"
 #include "runtime/base/path.h"
@@ -11,7 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
-#define PATIENCE_SECONDS 10
+#define TIMEOUT_SECONDS 10
 
 /* Run without arguments, each helper prints a known message, which shows that its libraries
  * load. */
@@ -27,7 +27,7 @@ static struct finding examine_helpers(void)
 
 	array_each (helper, helpers) {
 		const char *argv[] = { path_installed(*helper), NULL };
-		bool ran = spawn_run((struct spawn){ argv, .seconds = PATIENCE_SECONDS,
+		bool ran = spawn_run((struct spawn){ argv, .seconds = TIMEOUT_SECONDS,
 						     .with_errors = true },
 				     &child, &err) == 0;
 
@@ -99,7 +99,7 @@ static struct finding examine_client(const struct config *config)
 	else
 		words_add(&argv, "qstat", "-B");
 
-	bool ran = spawn_run((struct spawn){ argv.items, .seconds = PATIENCE_SECONDS,
+	bool ran = spawn_run((struct spawn){ argv.items, .seconds = TIMEOUT_SECONDS,
 					     .with_errors = true },
 			     &child, &err) == 0;
 
@@ -141,18 +141,18 @@ static struct finding examine_problem(const char *subject, const char *problem, 
 void examine_devices(const struct context *context, struct findings *findings)
 {
 	struct words usable = { 0 };
-	struct device_survey survey;
+	struct device_discovery discovery;
 	struct error err;
 
-	if (devices_survey(&(struct device_options){ 0 }, context, "/", &survey, &err) < 0) {
+	if (devices_discover(&(struct device_options){ 0 }, context, "/", &discovery, &err) < 0) {
 		list_add(findings,
 			 finding_from_error("devices", GRADE_BROKEN, &err, "no job can start"));
 		return;
 	}
-	list_each (broken, &survey.listing.broken)
+	list_each (broken, &discovery.inventory.broken)
 		list_add(findings, examine_problem("devices", broken->error,
 						   "a job that asks for such a device fails"));
-	list_each (device, &survey.listing.devices) {
+	list_each (device, &discovery.inventory.devices) {
 		if (device->allotted && !device->problem)
 			list_add(&usable, device_name(device));
 		else if (device->problem && (device->allotted || !context->allocation.scheduler))

@@ -124,7 +124,7 @@ int plan_configured_binds(const struct settings *binds, const struct words *left
 		list_add(&wanted, parsed);
 		list_add(&sources, parsed.source);
 	}
-	servers_ask(servers, &sources);
+	servers_probe(servers, &sources);
 	list_each (bind, &wanted) {
 		const char *outage = servers_outage(servers, bind->source);
 

@@ -28,7 +28,7 @@ static bool is_run_by(struct servers *servers, const char *path, const char *pro
 }
 
 /* Mounts the script if the job would not see it. Returns the name to run it by. */
-static const char *bring_script_in(const char *name, const char *workdir, struct plan *plan)
+static const char *mount_script(const char *name, const char *workdir, struct plan *plan)
 {
 	const char *on_host = *name == '/' ? name : path_join(workdir, name);
 	struct error ignored;
@@ -57,7 +57,7 @@ static void plan_typed_command(const struct project *project, struct servers *se
 		list_add(&plan->command,
 			 word == typed->items || (word == typed->items + 1 &&
 						  is_run_by(servers, *word, word[-1]))
-				 ? bring_script_in(*word, project->workdir, plan)
+				 ? mount_script(*word, project->workdir, plan)
 				 : *word);
 }
 

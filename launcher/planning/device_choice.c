@@ -78,7 +78,7 @@ int plan_device_hooks(const struct device_request *request, struct job_devices *
 		hook->optional = !is_needed(request, hook);
 		hook->lists &= !request->policy->checks_files_only &&
 			       (!hook->optional || (to_offer && hook->kind) ||
-				(hook->group && names_paths(request->options)));
+				(hook->device_class && names_paths(request->options)));
 		if (hook->lists)
 			hook_prepare(hook);
 	}
@@ -108,7 +108,8 @@ static int plan_node(const char *word, struct plan *plan, struct devices *chosen
 	list_add(chosen, { .kind = "path", .id = path });
 	return edits_apply(
 		json_permanent(json_pack("{s[{so}]}", "deviceNodes", "path", json_from_text(path))),
-		&(struct editor){ plan, .origin = origin_of(ORIGIN_OPTION, "--device") }, err);
+		&(struct edit_context){ plan, .origin = origin_of(ORIGIN_OPTION, "--device") },
+		err);
 }
 
 /* Returns advice on how to ask for the devices that the job could have had, or NULL. */
@@ -117,8 +118,9 @@ static const char *offer(const struct devices *devices)
 	struct words flags = { 0 };
 
 	list_each (device, devices) {
-		const char *flag = device->hook->group ? format("--%ss all", device->hook->group)
-						       : format("--device %s=all", device->kind);
+		const char *flag = device->hook->device_class
+					   ? format("--%ss all", device->hook->device_class)
+					   : format("--device %s=all", device->kind);
 
 		if (device->allotted && !device->chosen && !device->decided && !device->problem &&
 		    !words_contain(&flags, flag))
@@ -149,7 +151,8 @@ static void add_chosen(const struct devices *listed, const char *kinds, struct d
 static bool has_cards(const struct devices *devices)
 {
 	list_each (device, devices)
-		if (device->hook->group && (!device->hook->optional || device->is_named_by_path))
+		if (device->hook->device_class &&
+		    (!device->hook->optional || device->is_named_by_path))
 			return true;
 	return false;
 }
@@ -166,7 +169,7 @@ static struct devices mark_named_by_path(const struct device_options *asked,
 	list_each (device, devices) {
 		list_each (node, &device->nodes)
 			device->is_named_by_path |=
-				device->hook->group && words_contain(&paths, *node);
+				device->hook->device_class && words_contain(&paths, *node);
 		if (device->is_named_by_path)
 			list_add(&marked, *device);
 	}
@@ -174,24 +177,25 @@ static struct devices mark_named_by_path(const struct device_options *asked,
 }
 
 static int choose(const struct device_request *request, struct device_options asked,
-		  struct listing *listing, struct job_devices *devices, struct error *err)
+		  struct device_inventory *inventory, struct job_devices *devices,
+		  struct error *err)
 {
 	const struct allocation *allocation = &request->context->allocation;
-	const struct resources resources = grants_ask(allocation, &listing->devices);
-	struct devices held = mark_named_by_path(&asked, &listing->devices);
+	const struct resources resources = grants_ask(allocation, &inventory->devices);
+	struct devices held = mark_named_by_path(&asked, &inventory->devices);
 	bool scheduled = is_scheduled(request);
-	auto_close int lock = has_cards(&listing->devices) ? leases_lock() : -1;
+	auto_close int lock = has_cards(&inventory->devices) ? leases_lock() : -1;
 
-	if (has_cards(&listing->devices)) {
+	if (has_cards(&inventory->devices)) {
 		const struct device_options with_share =
-			grants_apply(&resources, &asked, request->context, &listing->devices);
+			grants_apply(&resources, &asked, request->context, &inventory->devices);
 
 		asked = scheduled ? with_share : asked;
 	}
-	if (devices_choose(&asked, scheduled, listing, err) < 0 ||
-	    devices_check_sharing(scheduled, &listing->devices, err) < 0)
+	if (devices_choose(&asked, scheduled, inventory, err) < 0 ||
+	    devices_check_sharing(scheduled, &inventory->devices, err) < 0)
 		return -1;
-	add_chosen(&listing->devices, request->policy->kinds, &devices->chosen);
+	add_chosen(&inventory->devices, request->policy->kinds, &devices->chosen);
 	list_each (device, &devices->chosen)
 		if (!device->is_named_by_path)
 			list_add(&held, *device);
@@ -204,7 +208,7 @@ int plan_device_choice(const struct device_request *request, struct project *pro
 		       struct plan *plan, struct job_devices *devices, struct error *err)
 {
 	struct device_options asked = *request->options;
-	struct listing listing;
+	struct device_inventory inventory;
 
 	job_devices_name_files(&asked.xclbins, project, plan, &devices->hooks);
 	if (job_devices_ask_needs(request, NULL, devices, err) < 0)
@@ -218,10 +222,10 @@ int plan_device_choice(const struct device_request *request, struct project *pro
 		    plan_node(*word, plan, &devices->chosen, err) < 0)
 			return -1;
 	if (devices_list(&devices->hooks, hook_request(request->context, request->workdir),
-			 &listing, err) < 0 ||
-	    choose(request, asked, &listing, devices, err) < 0)
+			 &inventory, err) < 0 ||
+	    choose(request, asked, &inventory, devices, err) < 0)
 		return -1;
-	devices->offer = asks_for_devices(request->options) ? NULL : offer(&listing.devices);
+	devices->offer = asks_for_devices(request->options) ? NULL : offer(&inventory.devices);
 	if (devices->offer && is_to_offer(request))
 		say("%s", devices->offer);
 	return 0;

@@ -111,7 +111,8 @@ static int ask(const struct injector *self, struct injections *injections, const
 	return 0;
 }
 
-static int take_edits(const struct injection *injection, struct editor *editor, struct error *err)
+static int take_edits(const struct injection *injection, struct edit_context *edits,
+		      struct error *err)
 {
 	const struct hook *hook = injection->hook;
 	struct words warnings = json_words_at(injection->answer, "warnings"),
@@ -121,8 +122,8 @@ static int take_edits(const struct injection *injection, struct editor *editor, 
 		say("%s", *warning);
 	list_each (note, &notes)
 		say_detail("%s", *note);
-	editor->origin = origin_of(hook->kind ? ORIGIN_DEVICE_HOOK : ORIGIN_CDI_FILE, hook->kind);
-	if (edits_apply(json_object_get(injection->answer, "containerEdits"), editor, err) == 0)
+	edits->origin = origin_of(hook->kind ? ORIGIN_DEVICE_HOOK : ORIGIN_CDI_FILE, hook->kind);
+	if (edits_apply(json_object_get(injection->answer, "containerEdits"), edits, err) == 0)
 		return 0;
 	if (hook->kind)
 		return fail_within(err, "the hook %s", hook->program);
@@ -188,7 +189,7 @@ static int inject(const struct injector *self, struct error *err)
 	scoped(image_preview_close) struct image_preview preview = {
 		plan->root.is_file ? NULL : plan->root.path, -1, .server.socket = -1
 	};
-	struct editor editor = { .plan = plan };
+	struct edit_context edits = { .plan = plan };
 
 	if (may_name_file_in_image(self) &&
 	    (open_image(self, &preview, err) < 0 ||
@@ -206,9 +207,9 @@ static int inject(const struct injector *self, struct error *err)
 	    (open_image(self, &preview, err) < 0 || ask(self, &injections, preview.path, err) < 0))
 		return -1;
 	list_each (each, &injections)
-		if (take_edits(each, &editor, err) < 0)
+		if (take_edits(each, &edits, err) < 0)
 			return -1;
-	edits_finish(&editor);
+	edits_finish(&edits);
 	return 0;
 }
 
@@ -218,7 +219,7 @@ int plan_injection(const struct device_request *request, bool starts_here, struc
 	int result =
 		inject(&(struct injector){ request, starts_here, plan, devices, refusal }, err);
 
-	hooks_dismiss(&devices->hooks);
+	hooks_stop(&devices->hooks);
 	if (result < 0 && plan->started_server)
 		image_server_stop(plan->started_server);
 	return result;

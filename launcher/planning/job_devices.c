@@ -39,6 +39,6 @@ void job_devices_name_files(const struct words *xclbins, struct project *project
 
 void job_devices_release(struct job_devices *devices)
 {
-	hooks_dismiss(&devices->hooks);
+	hooks_stop(&devices->hooks);
 	leases_release(&devices->leases);
 }

@@ -3,13 +3,13 @@
 #include "launcher/planning/binds.h"
 #include "launcher/planning/command.h"
 #include "launcher/planning/home.h"
+#include "launcher/planning/home_packages.h"
 #include "launcher/planning/inner_mpirun.h"
 #include "launcher/planning/interactive.h"
 #include "launcher/planning/named_paths.h"
 #include "launcher/planning/threads.h"
 #include "launcher/planning/time_zone.h"
 #include "launcher/planning/uploaded_project.h"
-#include "launcher/planning/users_packages.h"
 #include "launcher/planning/variables.h"
 #include "launcher/view/unseen_paths.h"
 #include "launcher/view/view.h"
@@ -79,7 +79,7 @@ static void plan_environment(const struct personality_inputs *in, const struct i
 	plan_inherited_environment(&options->environment, &image->env, allocation,
 				   in->project->workdir, plan);
 	if (home && home->kind == MOUNT_BIND && !options->mounts.real_home)
-		plan_without_users_packages(plan);
+		plan_without_home_packages(plan);
 	if (cpus->value > 0)
 		plan_thread_counts(threads_per_rank(cpus, allocation), cpus->origin, in->project,
 				   in->servers, &plan->environment);

@@ -14,7 +14,7 @@
 
 enum { EXT_MAGIC_OFFSET = 1080, LAUNCH_LINE_LENGTH = 31, OVERLAYS_MAX = 100 };
 
-struct stacking {
+struct overlay_planning {
 	const struct config *config;
 	bool use_fuse, dry_run;
 	struct plan *plan;
@@ -46,7 +46,7 @@ int check_squashfs(const char *path, struct error *err)
 		    "it is neither a directory nor a squashfs; make one with mksquashfs DIR FILE");
 }
 
-static int plan_squashfs(const struct stacking *self, const char *path, struct error *err)
+static int plan_squashfs(const struct overlay_planning *self, const char *path, struct error *err)
 {
 	struct plan *plan = self->plan;
 	struct image_record record;
@@ -67,7 +67,7 @@ static int plan_squashfs(const struct stacking *self, const char *path, struct e
 
 /* An empty directory gets upper and work in it, as in Apptainer. A directory that has files but no
  * upper is itself the upper layer. */
-static int plan_writable(const struct stacking *self, const char *path, struct error *err)
+static int plan_writable(const struct overlay_planning *self, const char *path, struct error *err)
 {
 	struct plan *plan = self->plan;
 	struct words names;
@@ -96,7 +96,7 @@ static int plan_writable(const struct stacking *self, const char *path, struct e
 	return 0;
 }
 
-static int plan_overlay(const struct stacking *self, const char *word, struct error *err)
+static int plan_overlay(const struct overlay_planning *self, const char *word, struct error *err)
 {
 	bool has_mode = text_matches(word, "*:[rR][oOwW]"),
 	     read_only = text_matches(word, "*:[rR][oO]");
@@ -122,7 +122,7 @@ static int plan_overlay(const struct stacking *self, const char *word, struct er
 int plan_overlays(const struct root_options *asked, const struct config *config, bool use_fuse,
 		  bool dry_run, struct plan *plan, struct error *err)
 {
-	const struct stacking self = { config, use_fuse, dry_run, plan };
+	const struct overlay_planning self = { config, use_fuse, dry_run, plan };
 
 	if (asked->overlays.count > OVERLAYS_MAX)
 		return fail(

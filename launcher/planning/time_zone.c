@@ -40,7 +40,7 @@ static const char *hosts_zone(void)
 		       : NULL;
 }
 
-static void supply(struct plan *plan, const char *zone)
+static void add_zone_file(struct plan *plan, const char *zone)
 {
 	const char *path = format(ZONES "%s", zone);
 
@@ -61,7 +61,7 @@ void plan_time_zone(struct plan *plan)
 		return;
 	chosen = chosen && *chosen == ':' ? chosen + 1 : chosen;
 	if (is_zone(chosen))
-		supply(plan, chosen);
+		add_zone_file(plan, chosen);
 	if (!copy || copy->kind != MOUNT_COPY)
 		return;
 
@@ -72,7 +72,7 @@ void plan_time_zone(struct plan *plan)
 							.size = strlen(line) });
 	if (!*line)
 		return;
-	supply(plan, zone);
+	add_zone_file(plan, zone);
 	view_add(&plan->mounts, (struct mount){ MOUNT_LINK, format(ZONES "%s", zone), LOCAL_TIME,
 						.origin = ORIGIN });
 }

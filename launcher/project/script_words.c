@@ -14,7 +14,7 @@ static const char readers[] =
 	"vi vim nano emacs shellcheck flake8 pylint black ruff pytest";
 static const char before_command[] = "exec time then do else if nohup srun";
 
-struct reading {
+struct parser {
 	struct script_words found;
 	enum use use; /* of the next word */
 	const char *previous;
@@ -42,7 +42,7 @@ static enum use use_after(const char *word, enum use use)
 								: USE_ARGUMENT;
 }
 
-static void take_module(struct reading *self, const char *name)
+static void take_module(struct parser *self, const char *name)
 {
 	const char *path = text_replace(name + strspn(name, "."), ".", "/");
 
@@ -54,7 +54,7 @@ static void take_module(struct reading *self, const char *name)
 			 { format("%s/%s.py", self->package, path), USE_INTERPRETER, false });
 }
 
-static void take_word(struct reading *self, const char *word, bool follows_value)
+static void take_word(struct parser *self, const char *word, bool follows_value)
 {
 	const char *fallback = strstr(word, ":-");
 
@@ -73,14 +73,14 @@ static void take_word(struct reading *self, const char *word, bool follows_value
 }
 
 /* The Makefile is noted last, because a -C in the command says where it is. */
-static void end_command(struct reading *self)
+static void end_command(struct parser *self)
 {
 	if (self->runs_make)
 		list_add(&self->found, { "Makefile", USE_INTERPRETER, false });
-	*self = (struct reading){ self->found, .use = USE_COMMAND };
+	*self = (struct parser){ self->found, .use = USE_COMMAND };
 }
 
-static void read_search_path(struct reading *self, const char *line)
+static void read_search_path(struct parser *self, const char *line)
 {
 	struct words entries = text_split(text_replace(strchr(line, '=') + 1, "\"", ""), ':');
 
@@ -103,7 +103,7 @@ static size_t word_length(const char *text)
 }
 
 /* Handles a quoted name with blanks, as in "./my tool.sh". */
-static void read_quoted(struct reading *self, const char *quote)
+static void read_quoted(struct parser *self, const char *quote)
 {
 	const char *text = text_span(quote + 1, strcspn(quote + 1, text_span(quote, 1)));
 
@@ -111,7 +111,7 @@ static void read_quoted(struct reading *self, const char *quote)
 		list_add(&self->found, { text, self->use, false });
 }
 
-static void read_line(struct reading *self, const char *line)
+static void read_line(struct parser *self, const char *line)
 {
 	bool is_redirected = false;
 
@@ -138,7 +138,7 @@ static void read_line(struct reading *self, const char *line)
 struct script_words script_words_of_text(const char *text)
 {
 	struct words lines = text_split(text, '\n');
-	struct reading self = { .use = USE_COMMAND };
+	struct parser self = { .use = USE_COMMAND };
 
 	list_each (line, &lines)
 		read_line(&self, text_trimmed(*line));
@@ -147,7 +147,7 @@ struct script_words script_words_of_text(const char *text)
 
 struct script_words script_words_of_arguments(const struct words *command)
 {
-	struct reading self = { .use = USE_COMMAND };
+	struct parser self = { .use = USE_COMMAND };
 
 	list_each (word, command) {
 		if (word > command->items && equal(word[-1], "-c")) {

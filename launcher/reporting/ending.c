@@ -4,7 +4,7 @@
 
 #include "launcher/devices/usage.h"
 #include "launcher/reporting/fpga_advice.h"
-#include "launcher/reporting/unseen.h"
+#include "launcher/reporting/unseen_advice.h"
 #include "launcher/schedulers/pod.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
@@ -290,5 +290,5 @@ void ending_explain(const struct planned_job *job, const struct outcome *outcome
 		    "another destination or working directory",
 		    outcome->covered);
 	if (failed_by_itself)
-		unseen_suggest_binds(job);
+		unseen_advice_print(job);
 }

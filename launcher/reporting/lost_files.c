@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "launcher/reporting/bind_advice.h"
-#include "launcher/reporting/keeping.h"
+#include "launcher/reporting/keep_files.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -13,14 +13,14 @@
 #include "runtime/host/terminal.h"
 #include "runtime/state/written_files.h"
 
-enum { PATIENCE_SECONDS = 10, NAMED_MAX = 8 };
+enum { TIMEOUT_SECONDS = 10, NAMED_MAX = 8 };
 
 /* Lost caches are reported only above this total size, as they were then probably downloaded. */
 #define SMALL_CACHES_MAX (64 * MIB)
 /* A scheduler may kill berth before it has copied this much, so berth first says where it is. */
 #define LONG_COPY_BYTES GIB
 
-struct survey {
+struct scan {
 	const struct planned_job *job;
 	struct written_places places;
 	enum keeping keeping;
@@ -67,15 +67,15 @@ static const char *home_path_holding(const struct planned_job *job, const char *
 
 static int note_file(const struct written_file *file, void *context)
 {
-	struct survey *survey = context;
-	const char *entry = home_path_holding(survey->job, file->path);
-	struct file_list *list = &survey->by_kind[file->kind];
+	struct scan *scan = context;
+	const char *entry = home_path_holding(scan->job, file->path);
+	struct file_list *list = &scan->by_kind[file->kind];
 
-	if (is_mount_point(&survey->job->plan, file->path))
+	if (is_mount_point(&scan->job->plan, file->path))
 		return 0;
 	if (entry) {
-		if (!words_contain(&survey->home_paths, entry))
-			list_add(&survey->home_paths, entry);
+		if (!words_contain(&scan->home_paths, entry))
+			list_add(&scan->home_paths, entry);
 		return 0;
 	}
 	if (list->count++ < FILE_LIST_MAX)
@@ -86,21 +86,21 @@ static int note_file(const struct written_file *file, void *context)
 
 static const char *choose_to_keep(const struct written_file *file, const void *context)
 {
-	const struct survey *survey = context;
+	const struct scan *scan = context;
 
-	return keeping_takes(survey->keeping, file->kind) &&
-			       !is_mount_point(&survey->job->plan, file->path) &&
-			       !home_path_holding(survey->job, file->path)
+	return keeping_takes(scan->keeping, file->kind) &&
+			       !is_mount_point(&scan->job->plan, file->path) &&
+			       !home_path_holding(scan->job, file->path)
 		       ? file->path + 1
 		       : NULL;
 }
 
 static const char *choose_for_home(const struct written_file *file, const void *context)
 {
-	const struct survey *survey = context;
-	const char *entry = home_path_holding(survey->job, file->path);
+	const struct scan *scan = context;
+	const char *entry = home_path_holding(scan->job, file->path);
 
-	if (!entry || entry != survey->home_path || is_mount_point(&survey->job->plan, file->path))
+	if (!entry || entry != scan->home_path || is_mount_point(&scan->job->plan, file->path))
 		return NULL;
 	return file->path + (strrchr(entry, '/') - entry) + 1;
 }
@@ -114,15 +114,14 @@ static void add_list(struct file_list *sum, const struct file_list *more)
 	sum->bytes += more->bytes;
 }
 
-static struct file_list files_that_are(const struct survey *survey, bool kept)
+static struct file_list files_that_are(const struct scan *scan, bool kept)
 {
 	struct file_list list = { 0 };
 
 	for (enum written_kind kind = 0; kind < WRITTEN_KINDS; kind++)
-		if (keeping_takes(survey->keeping, kind) == kept &&
-		    (kept || kind != WRITTEN_CACHE ||
-		     survey->by_kind[kind].bytes > SMALL_CACHES_MAX))
-			add_list(&list, &survey->by_kind[kind]);
+		if (keeping_takes(scan->keeping, kind) == kept &&
+		    (kept || kind != WRITTEN_CACHE || scan->by_kind[kind].bytes > SMALL_CACHES_MAX))
+			add_list(&list, &scan->by_kind[kind]);
 	return list;
 }
 
@@ -149,12 +148,12 @@ static const char *own_directory_name(const struct planned_job *job)
 }
 
 /* A shell's changes can be hours of work, and its user is there to be asked. */
-static bool user_wants_all_kept(const struct survey *survey)
+static bool user_wants_all_kept(const struct scan *scan)
 {
-	const struct planned_job *job = survey->job;
-	struct file_list lost = files_that_are(survey, false);
+	const struct planned_job *job = scan->job;
+	struct file_list lost = files_that_are(scan, false);
 
-	if (!job->request->is_shell || survey->keeping != KEEP_RESULTS || !lost.count ||
+	if (!job->request->is_shell || scan->keeping != KEEP_RESULTS || !lost.count ||
 	    verbosity == QUIET)
 		return false;
 
@@ -162,24 +161,24 @@ static bool user_wants_all_kept(const struct survey *survey)
 		format("you are about to lose %s: %s", amount_of(&lost), names_in(&lost)),
 		format("press k within %d seconds to keep them in %s, or another key to let them "
 		       "go",
-		       PATIENCE_SECONDS, path_join(job->project.workdir, own_directory_name(job))),
-		PATIENCE_SECONDS);
+		       TIMEOUT_SECONDS, path_join(job->project.workdir, own_directory_name(job))),
+		TIMEOUT_SECONDS);
 
 	return key == 'k' || key == 'K';
 }
 
-static int copy_to_home(struct survey *survey, struct error *err)
+static int copy_to_home(struct scan *scan, struct error *err)
 {
-	list_each (entry, &survey->home_paths) {
-		const struct keep_request request = { &survey->places,
+	list_each (entry, &scan->home_paths) {
+		const struct keep_request request = { &scan->places,
 						      choose_for_home,
-						      survey,
+						      scan,
 						      path_parent(*entry),
-						      own_directory_name(survey->job),
+						      own_directory_name(scan->job),
 						      .merge = true,
 						      .replace_before = HUGE_VAL };
 
-		survey->home_path = *entry;
+		scan->home_path = *entry;
 
 		const char *place = keep_files(&request, err);
 
@@ -193,20 +192,20 @@ static int copy_to_home(struct survey *survey, struct error *err)
 	return 0;
 }
 
-static int keep(const struct survey *survey, const struct scratch *scratch, struct lost_files *lost,
+static int keep(const struct scan *scan, const struct scratch *scratch, struct lost_files *lost,
 		struct error *err)
 {
-	const struct planned_job *job = survey->job;
-	const struct file_list kept = files_that_are(survey, true);
+	const struct planned_job *job = scan->job;
+	const struct file_list kept = files_that_are(scan, true);
 	/* The tasks of an array or a step write the same names, and need not overlap in time. */
 	bool has_siblings =
 		job->context->allocation.array_index || job->context->allocation.has_peers;
 	bool is_own = lost->keep_directory &&
 		      !equal(lost->keep_directory, job->request->options.results.keep);
 	const struct keep_request request = {
-		&survey->places,
+		&scan->places,
 		choose_to_keep,
-		survey,
+		scan,
 		lost->keep_directory ? lost->keep_directory : job->project.workdir,
 		own_directory_name(job),
 		.merge = lost->keep_directory,
@@ -227,7 +226,7 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 
 	if (!lost->keep_directory)
 		say_error("%s; %s", text,
-			  bind_advice(&kept.paths, survey->places.home, scratch->locked_dir.fd));
+			  bind_advice(&kept.paths, scan->places.home, scratch->locked_dir.fd));
 	else if (!equal(lost->kept_in, lost->keep_directory))
 		say_error("%s; files of another task were in their way in %s, so give each task a "
 			  "--keep of its own, as with {index} or {rank}",
@@ -238,11 +237,11 @@ static int keep(const struct survey *survey, const struct scratch *scratch, stru
 }
 
 /* The message is an error, unless the user has accepted the loss with --no-keep. */
-static void name_losses(const struct survey *survey)
+static void name_losses(const struct scan *scan)
 {
-	const struct request *request = survey->job->request;
-	const struct file_list lost = files_that_are(survey, false);
-	bool changed_image = survey->by_kind[WRITTEN_SYSTEM].count;
+	const struct request *request = scan->job->request;
+	const struct file_list lost = files_that_are(scan, false);
+	bool changed_image = scan->by_kind[WRITTEN_SYSTEM].count;
 
 	if (!lost.count)
 		return;
@@ -252,7 +251,7 @@ static void name_losses(const struct survey *survey)
 		changed_image && !request->options.root.save
 			? "save changes to the image with --save FILE; for other files, "
 			: "",
-		survey->by_kind[WRITTEN_SETTING].count ? " or below home_paths" : "");
+		scan->by_kind[WRITTEN_SETTING].count ? " or below home_paths" : "");
 }
 
 static void fail_job(struct outcome *outcome)
@@ -264,31 +263,30 @@ static void fail_job(struct outcome *outcome)
 void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 		       struct lost_files *lost, struct outcome *outcome)
 {
-	struct survey survey = { .job = job,
-				 .places = { scratch->locked_dir.fd, scratch->dev,
-					     job->plan.identity.home, job->plan.start.directory },
-				 .keeping = job->plan.keeping };
+	struct scan scan = { .job = job,
+			     .places = { scratch->locked_dir.fd, scratch->dev,
+					 job->plan.identity.home, job->plan.start.directory },
+			     .keeping = job->plan.keeping };
 	struct error err, home_err;
 	int result = 0;
 
 	/* Another rank is still in this root. */
 	if (scratch->locked_dir.fd < 0)
 		return;
-	if (written_files_walk(&survey.places, note_file, &survey) < 0 &&
-	    survey.keeping != KEEP_NOTHING)
+	if (written_files_walk(&scan.places, note_file, &scan) < 0 && scan.keeping != KEEP_NOTHING)
 		result =
 			fail_errno(&err, "list the files that the job wrote outside its directory");
-	if (result == 0 && user_wants_all_kept(&survey))
-		survey.keeping = KEEP_ALL;
+	if (result == 0 && user_wants_all_kept(&scan))
+		scan.keeping = KEEP_ALL;
 
-	const struct file_list kept = files_that_are(&survey, true),
-			       not_kept = files_that_are(&survey, false);
+	const struct file_list kept = files_that_are(&scan, true),
+			       not_kept = files_that_are(&scan, false);
 
 	add_list(&lost->all, &kept);
 	add_list(&lost->all, &not_kept);
 	if (result == 0)
-		result = keep(&survey, scratch, lost, &err);
-	if (copy_to_home(&survey, &home_err) < 0 && result == 0) {
+		result = keep(&scan, scratch, lost, &err);
+	if (copy_to_home(&scan, &home_err) < 0 && result == 0) {
 		err = home_err;
 		result = -1;
 	}
@@ -300,8 +298,8 @@ void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 		fail_job(outcome);
 		return;
 	}
-	name_losses(&survey);
+	name_losses(&scan);
 	/* With a full scratch, a script that does not check its writes has left truncated files. */
-	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || survey.home_paths.count))
+	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || scan.home_paths.count))
 		fail_job(outcome);
 }

@@ -25,38 +25,38 @@ int option_as_text(const char *text, void *field, struct error *err)
 	return 0;
 }
 
-int option_as_another(const char *text, void *field, struct error *err)
+int option_append(const char *text, void *field, struct error *err)
 {
 	(void)err;
 	list_add((struct words *)field, text);
 	return 0;
 }
 
-int option_as_another_path(const char *text, void *field, struct error *err)
+int option_append_path(const char *text, void *field, struct error *err)
 {
 	if (*text != '/')
 		return fail(err, "'%s' is no absolute path; name it as the job would see it", text);
-	return option_as_another(path_normal("/", text), field, err);
+	return option_append(path_normal("/", text), field, err);
 }
 
-int option_as_name_pattern(const char *text, void *field, struct error *err)
+int option_append_name_pattern(const char *text, void *field, struct error *err)
 {
 	if (!*text || strpbrk(text, "=, "))
 		return fail(err,
 			    "'%s' is no name or pattern; give each an --unset-env of its own, "
 			    "without a value",
 			    text);
-	return option_as_another(text, field, err);
+	return option_append(text, field, err);
 }
 
-int option_as_variable(const char *text, void *field, struct error *err)
+int option_append_variable(const char *text, void *field, struct error *err)
 {
 	if (!variable_name_is_valid(text))
 		return fail(err,
 			    "'%.*s' is no variable's name; write NAME=VALUE, or --clean-env if you "
 			    "mean Apptainer's -e",
 			    (int)strcspn(text, "="), text);
-	return option_as_another(text, field, err);
+	return option_append(text, field, err);
 }
 
 int option_as_annotation(const char *text, void *field, struct error *err)
@@ -151,7 +151,7 @@ int option_as_namespaces(const char *text, void *field, struct error *err)
 	return 0;
 }
 
-int option_as_policy(const char *text, void *field, struct error *err)
+int option_as_pull_policy(const char *text, void *field, struct error *err)
 {
 	static const struct keyword policies[] = { { "missing", PULL_MISSING },
 						   { "always", PULL_ALWAYS },

@@ -14,9 +14,9 @@ option_function option_as_platform;    /* const char * */
 option_function option_as_array;       /* struct array */
 option_function option_as_device_spec; /* struct device_spec */
 option_function option_as_namespaces;  /* int */
-option_function option_as_policy;      /* enum pull_policy */
+option_function option_as_pull_policy; /* enum pull_policy */
 option_function option_as_annotation;  /* struct annotations */
 
 /* These append to a struct words, so their options can be repeated. */
-option_function option_as_another, option_as_another_path, option_as_name_pattern,
-	option_as_variable;
+option_function option_append, option_append_path, option_append_name_pattern,
+	option_append_variable;

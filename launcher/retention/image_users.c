@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <sys/file.h>
 
-#include "launcher/wrapping/wrapping.h"
+#include "launcher/wrapping/wrapper.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -149,8 +149,8 @@ struct words image_users_find(const struct config *config, const struct user *us
 	if (!search.library)
 		return search.users;
 	read_notes(&search);
-	read_files(&search, path_join(wrapping_kernels_directory(user), "*/kernel.json"));
-	list_add(&modules, wrapping_modules_directory(user));
+	read_files(&search, path_join(wrapper_kernels_directory(user), "*/kernel.json"));
+	list_add(&modules, wrapper_modules_directory(user));
 	list_each (directory, &modules)
 		if (**directory)
 			read_files(&search, path_join(*directory, "*/.berth-*/*"));

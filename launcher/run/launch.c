@@ -5,7 +5,7 @@
 #include "launcher/datasets/watch.h"
 #include "launcher/devices/sampling.h"
 #include "launcher/image/image.h"
-#include "launcher/run/inputs.h"
+#include "launcher/run/input_check.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/host/processes.h"
@@ -115,8 +115,8 @@ int launch_run(struct launch *launch, struct error *err)
 			return -1;
 	}
 	if (!job->plan.preflight)
-		inputs_check_after_job(&launch->image, job->context->config.cache, &watch,
-				       &launch->outcome);
+		input_check_after_job(&launch->image, job->context->config.cache, &watch,
+				      &launch->outcome);
 	return 0;
 }
 

@@ -6,11 +6,11 @@
 #include <termios.h>
 
 #include "launcher/reporting/ending.h"
-#include "launcher/reporting/interruption.h"
 #include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/plan_document.h"
 #include "launcher/reporting/report_document.h"
 #include "launcher/reporting/report_file.h"
+#include "launcher/reporting/signal_watch.h"
 #include "launcher/request/modes.h"
 #include "launcher/run/launch.h"
 #include "launcher/run/needed_paths.h"
@@ -25,7 +25,7 @@
 #include "runtime/state/scratch_layout.h"
 
 /* berth waits this many times stall_time, since a server that fails over is down for minutes. */
-enum { STALL_PATIENCE = 10 };
+enum { STALL_TIMEOUT_FACTOR = 10 };
 
 struct run {
 	struct request request;
@@ -35,7 +35,7 @@ struct run {
 	struct workspace workspace;
 	struct lost_files lost;
 	struct report_file report;
-	struct interruption interruption;
+	struct signal_watch signal_watch;
 	struct stall_watch stall;
 	double started_at; /* when berth started, and later when the job did */
 };
@@ -74,9 +74,9 @@ static int open_report(struct run *run, struct error *err)
 	struct early_report *early = allocate_permanent(sizeof *early);
 
 	*early = (struct early_report){ run->launch->job, run->report };
-	run->interruption =
-		(struct interruption){ .on_abort = report_interruption, .context = early };
-	interruption_watch(&run->interruption);
+	run->signal_watch =
+		(struct signal_watch){ .on_abort = report_interruption, .context = early };
+	signal_watch_start(&run->signal_watch);
 	return 0;
 }
 
@@ -119,7 +119,7 @@ static void watch_for_stall(struct run *run)
 	const struct stall_policy policy = {
 		.paths = needed_paths(&run->request, config),
 		.deadline = seconds > 0 ? run->started_at + seconds : 0,
-		.patience_seconds = STALL_PATIENCE * stall_seconds,
+		.timeout_seconds = STALL_TIMEOUT_FACTOR * stall_seconds,
 		.was_told_to_end = run->launch->outcome.was_told_to_end,
 		.on_abort = report_stall,
 		.context = run,
@@ -242,7 +242,7 @@ int run_job(const struct request *request, const struct front_end *front_end)
 		workspace_discard(&run->workspace);
 		return 0;
 	}
-	interruption_unwatch(&run->interruption);
+	signal_watch_stop(&run->signal_watch);
 	stall_watch_stop(&run->stall);
 
 	const struct error *failure = is_planned && start(run, front_end, &err) == 0 ? NULL : &err;

@@ -11,7 +11,7 @@
 
 /* Takes over the cgroup's limits. A limit far above the job's request is ignored, because it is the
  * limit of all the node's jobs together. */
-static void heed_cgroup(struct allocation *allocation)
+static void apply_cgroup_limits(struct allocation *allocation)
 {
 	const struct origin origin = { ORIGIN_ALLOCATION,
 				       allocation->scheduler ? "the scheduler's cgroup"
@@ -54,7 +54,7 @@ int allocation_read(const char *cache, bool with_cgroup, struct allocation *allo
 		if (!allocation->scheduler && (*reader)(allocation, err) < 0)
 			return -1;
 	if (allocation->scheduler || with_cgroup)
-		heed_cgroup(allocation);
+		apply_cgroup_limits(allocation);
 	/* berth is running past the deadline, so the limit was raised or the site allows
 	 * overruns. */
 	if (allocation->deadline.value > 0 && allocation->deadline.value <= clock_unix() &&

@@ -18,10 +18,10 @@
 /* How far the server's figure for the time used may lag behind. */
 #define ACCOUNTING_LAG_SECONDS 300
 
-const char *qstat_attribute(const char *listing, const char *name)
+const char *qstat_attribute(const char *qstat_output, const char *name)
 {
 	const char *label = format(" %s = ", name),
-		   *line = listing ? strcasestr(listing, label) : NULL;
+		   *line = qstat_output ? strcasestr(qstat_output, label) : NULL;
 
 	return line ? text_trimmed(
 			      text_span(line + strlen(label), strcspn(line + strlen(label), "\n")))
@@ -39,18 +39,18 @@ static const char *ask_qstat(const struct allocation *allocation, double age_sec
 			       age_seconds);
 }
 
-static double duration_in(const char *listing, const char *name)
+static double duration_in(const char *qstat_output, const char *name)
 {
-	const char *text = qstat_attribute(listing, name);
+	const char *text = qstat_attribute(qstat_output, name);
 	struct error ignored;
 	double seconds;
 
 	return text && parse_duration(text, &seconds, &ignored) == 0 ? seconds : 0;
 }
 
-static double size_in(const char *listing, const char *name)
+static double size_in(const char *qstat_output, const char *name)
 {
-	const char *text = qstat_attribute(listing, name);
+	const char *text = qstat_attribute(qstat_output, name);
 	struct error ignored;
 	uint64_t bytes;
 
@@ -58,11 +58,11 @@ static double size_in(const char *listing, const char *name)
 }
 
 /* Returns 0 if the time is unknown. PBS writes the node file when the job starts. */
-static double start_of_job(const char *listing)
+static double start_of_job(const char *qstat_output)
 {
-	const char *stime = qstat_attribute(listing, "stime"),
+	const char *stime = qstat_attribute(qstat_output, "stime"),
 		   *nodes = getenv_filled("PBS_NODEFILE");
-	const char *text = stime ? stime : qstat_attribute(listing, "start_time");
+	const char *text = stime ? stime : qstat_attribute(qstat_output, "start_time");
 	struct tm local = { .tm_isdst = -1 };
 	struct stat status;
 
@@ -71,10 +71,10 @@ static double start_of_job(const char *listing)
 	return nodes && stat(nodes, &status) == 0 ? (double)status.st_mtime : 0;
 }
 
-static void set_times(struct allocation *allocation, const char *listing, double seconds)
+static void set_times(struct allocation *allocation, const char *qstat_output, double seconds)
 {
-	double start = start_of_job(listing),
-	       used = duration_in(listing, "resources_used.walltime");
+	double start = start_of_job(qstat_output),
+	       used = duration_in(qstat_output, "resources_used.walltime");
 
 	/* The time that a job spent suspended does not count. */
 	if (used > 0)
@@ -86,18 +86,19 @@ static void set_times(struct allocation *allocation, const char *listing, double
 
 static void ask_times(struct allocation *allocation, double age_seconds)
 {
-	const char *listing = ask_qstat(allocation, age_seconds);
+	const char *qstat_output = ask_qstat(allocation, age_seconds);
 
-	if (listing)
-		set_times(allocation, listing, duration_in(listing, "Resource_List.walltime"));
+	if (qstat_output)
+		set_times(allocation, qstat_output,
+			  duration_in(qstat_output, "Resource_List.walltime"));
 }
 
 /* RLIMIT_RSS holds either mem, the job's memory on this node, or pmem, that of one process. */
-static void read_memory(struct allocation *allocation, const char *listing)
+static void read_memory(struct allocation *allocation, const char *qstat_output)
 {
-	const char *nodes = qstat_attribute(listing, "Resource_List.nodect");
-	double total = size_in(listing, "Resource_List.mem"),
-	       each = size_in(listing, "Resource_List.pmem");
+	const char *nodes = qstat_attribute(qstat_output, "Resource_List.nodect");
+	double total = size_in(qstat_output, "Resource_List.mem"),
+	       each = size_in(qstat_output, "Resource_List.pmem");
 	struct limit *memory = &allocation->memory_bytes;
 
 	*memory = (struct limit){ read_resident_limit(), origin_of(ORIGIN_ALLOCATION, "PBS's mem"),
@@ -119,9 +120,9 @@ static const char *short_host_name(void)
 }
 
 /* OpenPBS's exec_vnode looks like (n1:ncpus=1:ngpus=1)+(n2[0]:ngpus=1+n2[1]:ngpus=1). */
-static struct words resources_placed_here(const char *listing)
+static struct words resources_placed_here(const char *qstat_output)
 {
-	const char *placed = qstat_attribute(listing, "exec_vnode"), *host = short_host_name();
+	const char *placed = qstat_attribute(qstat_output, "exec_vnode"), *host = short_host_name();
 	struct words vnodes = text_split(placed ? text_replace(placed, "(", "") : "", '+');
 	struct words resources = { 0 };
 
@@ -138,11 +139,11 @@ static struct words resources_placed_here(const char *listing)
 }
 
 /* The job's totals, divided among its chunks. */
-static struct words resources_of_one_chunk(const char *listing)
+static struct words resources_of_one_chunk(const char *qstat_output)
 {
-	const char *nodes = qstat_attribute(listing, "Resource_List.nodect");
+	const char *nodes = qstat_attribute(qstat_output, "Resource_List.nodect");
 	unsigned long chunks = MAX(nodes ? strtoul(nodes, NULL, 10) : 1, 1);
-	struct words lines = text_split(listing, '\n'), resources = { 0 };
+	struct words lines = text_split(qstat_output, '\n'), resources = { 0 };
 
 	list_each (line, &lines) {
 		const char *name = after(text_trimmed(*line), "Resource_List.");
@@ -159,12 +160,12 @@ static struct resources ask_resources(const struct allocation *allocation)
 {
 	const char *answer = ask_qstat(allocation, AGE_AT_START_SECONDS);
 	/* qstat folds long lines. */
-	const char *listing = text_replace(answer ? answer : "", "\n\t", "");
-	struct words placed = resources_placed_here(listing);
+	const char *qstat_output = text_replace(answer ? answer : "", "\n\t", "");
+	struct words placed = resources_placed_here(qstat_output);
 
 	/* A vnode need not be named after its host. */
 	return (struct resources){ .of_job = placed.count ? placed
-							  : resources_of_one_chunk(listing) };
+							  : resources_of_one_chunk(qstat_output) };
 }
 
 /* Torque's GPU file has a line HOST-gpuINDEX for each GPU. The hooks read CUDA_VISIBLE_DEVICES, so
@@ -211,9 +212,9 @@ int pbs_read(struct allocation *allocation, struct error *err)
 	allocation->ask_times = ask_times;
 	allocation->ask_resources = ask_resources;
 
-	const char *listing =
+	const char *qstat_output =
 		allocation->has_peers ? NULL : ask_qstat(allocation, AGE_AT_START_SECONDS);
-	double walltime = duration_in(listing, "Resource_List.walltime");
+	double walltime = duration_in(qstat_output, "Resource_List.walltime");
 
 	allocation->cpus = (struct limit){
 		cpus, origin_of(ORIGIN_ALLOCATION, is_torque ? "PBS's ppn" : "PBS's ncpus"),
@@ -222,8 +223,8 @@ int pbs_read(struct allocation *allocation, struct error *err)
 	/* NCPUS follows ompthreads, which may be less than the job's CPUs, so it pins nothing. */
 	if (!is_torque)
 		allocation->cpus.enforcer = BY_NOBODY;
-	set_times(allocation, listing, walltime > 0 ? walltime : seconds);
-	read_memory(allocation, listing);
+	set_times(allocation, qstat_output, walltime > 0 ? walltime : seconds);
+	read_memory(allocation, qstat_output);
 	name_gpus_for_hooks();
 	return 0;
 }

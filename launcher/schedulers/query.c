@@ -11,7 +11,7 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
-#define PATIENCE_SECONDS 5
+#define TIMEOUT_SECONDS 5
 
 /* Jobs are hashed onto a fixed number of files, so that no file ever has to be removed. */
 enum { SLOTS = 128 };
@@ -26,7 +26,7 @@ static int open_slot(const char *cache, const char *key)
 		      O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
-static const char *recall(int slot, const char *heading, double age_seconds)
+static const char *read_cached(int slot, const char *heading, double age_seconds)
 {
 	struct bytes contents;
 	struct stat status;
@@ -43,7 +43,7 @@ static const char *ask(const struct words *command)
 	struct spawned child;
 	struct error err;
 
-	if (spawn_run((struct spawn){ command->items, .seconds = PATIENCE_SECONDS,
+	if (spawn_run((struct spawn){ command->items, .seconds = TIMEOUT_SECONDS,
 				      .with_errors = true },
 		      &child, &err) == 0) {
 		if (!child.status)
@@ -63,7 +63,8 @@ const char *scheduler_query(const char *cache, const char *key, const struct wor
 
 	auto_close int slot = open_slot(cache, key);
 	const char *heading = format("%s\n", key);
-	const char *answer = flock(slot, LOCK_EX) == 0 ? recall(slot, heading, age_seconds) : NULL;
+	const char *answer =
+		flock(slot, LOCK_EX) == 0 ? read_cached(slot, heading, age_seconds) : NULL;
 
 	if (!answer) {
 		answer = ask(command);

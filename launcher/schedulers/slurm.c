@@ -18,7 +18,7 @@
 #define FIRST_SPECIAL_STEP 0xfffffff0
 /* A shell command that prints the GRES of the job, the node and the step. For the first job of an
  * array, scontrol prints all the elements, so the id has to be compared. */
-#define RESOURCES_QUESTION                                                                         \
+#define RESOURCES_QUERY                                                                            \
 	"job=$(scontrol -d show job \"$SLURM_JOB_ID\") || exit; "                                  \
 	"printf '%s\\n' \"$job\" | while read -r first rest; do case \"$first $rest\" in "         \
 	"JobId=*) id=${first#*=} ;; "                                                              \
@@ -172,21 +172,21 @@ static bool take_times(struct allocation *allocation, const char *answer)
 	return false;
 }
 
-static const char *ask(const struct allocation *allocation, const char *subject,
-		       const char *question, double age_seconds)
+static const char *ask(const struct allocation *allocation, const char *topic, const char *query,
+		       double age_seconds)
 {
 	const char *restarts = getenv_filled("SLURM_RESTART_COUNT");
 	const char *key =
-		format("slurm %s %s %s", subject, allocation->job_id, restarts ? restarts : "0");
+		format("slurm %s %s %s", topic, allocation->job_id, restarts ? restarts : "0");
 	struct words command = { 0 };
 
-	words_add(&command, "/bin/sh", "-c", question);
+	words_add(&command, "/bin/sh", "-c", query);
 	return scheduler_query(allocation->cache, key, &command, age_seconds);
 }
 
 static void ask_times(struct allocation *allocation, double age_seconds)
 {
-	take_times(allocation, ask(allocation, "times", SLURM_TIMES_QUESTION, age_seconds));
+	take_times(allocation, ask(allocation, "times", SLURM_TIMES_QUERY, age_seconds));
 }
 
 struct words slurm_parse_gres(const char *list)
@@ -221,7 +221,7 @@ static struct resources ask_resources(const struct allocation *allocation)
 	const char *launch = allocation->step.name
 				     ? format("%s %s", allocation->step.name, port ? port : "")
 				     : format("%d", getsid(0));
-	const char *answer = ask(allocation, format("resources %s", launch), RESOURCES_QUESTION,
+	const char *answer = ask(allocation, format("resources %s", launch), RESOURCES_QUERY,
 				 AGE_AT_START_SECONDS);
 	struct words lines = text_split(answer ? answer : "", '\n');
 	struct resources resources = { 0 };

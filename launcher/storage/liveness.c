@@ -14,26 +14,26 @@
 #include "runtime/base/text.h"
 
 /* After this long, a new thread takes over the paths that have not been probed yet. */
-#define PATIENCE_MILLISECONDS 5
+#define NEW_THREAD_MILLISECONDS 5
 
 /* This is in memory that berth shares with the probing process. */
-struct inquiry {
+struct probe {
 	const struct words *paths;
 	atomic_size_t next, answers;
 	atomic_bool answered[];
 };
 
-static void *ask(void *argument)
+static void *probe_paths(void *argument)
 {
-	struct inquiry *inquiry = argument;
+	struct probe *probe = argument;
 
-	for (size_t i; (i = inquiry->next++) < inquiry->paths->count;) {
+	for (size_t i; (i = probe->next++) < probe->paths->count;) {
 		/* The path is opened, since a stat may be answered from the cache. */
-		auto_close int fd = open(format("%s/.", inquiry->paths->items[i]), O_LIST);
+		auto_close int fd = open(format("%s/.", probe->paths->items[i]), O_LIST);
 
 		file_exists(fd, ".");
-		inquiry->answered[i] = true;
-		if (++inquiry->answers == inquiry->paths->count)
+		probe->answered[i] = true;
+		if (++probe->answers == probe->paths->count)
 			_exit(0);
 	}
 	return NULL;
@@ -41,25 +41,25 @@ static void *ask(void *argument)
 
 /* The process keeps only the pipe open, whose closing tells berth that it is done. It exits by
  * itself if it can. */
-static _Noreturn void become_inquirer(struct inquiry *inquiry, int done)
+static _Noreturn void run_probe_process(struct probe *probe, int done)
 {
 	pthread_t thread;
 
 	dup2(done, STDIN_FILENO);
 	/* The thread starts first, because closing a file on a dead server hangs too. */
-	pthread_create(&thread, NULL, ask, inquiry);
+	pthread_create(&thread, NULL, probe_paths, probe);
 	descriptors_close_from(STDOUT_FILENO);
-	for (int waited = 0; waited < 1000 * LIVENESS_SECONDS; waited += PATIENCE_MILLISECONDS) {
-		poll(NULL, 0, PATIENCE_MILLISECONDS);
-		if (inquiry->next < inquiry->paths->count)
-			pthread_create(&thread, NULL, ask, inquiry);
+	for (int waited = 0; waited < 1000 * LIVENESS_SECONDS; waited += NEW_THREAD_MILLISECONDS) {
+		poll(NULL, 0, NEW_THREAD_MILLISECONDS);
+		if (probe->next < probe->paths->count)
+			pthread_create(&thread, NULL, probe_paths, probe);
 	}
 	_exit(0);
 }
 
 struct words liveness_find_dead(const struct words *paths)
 {
-	size_t size = sizeof(struct inquiry) + paths->count * sizeof(atomic_bool);
+	size_t size = sizeof(struct probe) + paths->count * sizeof(atomic_bool);
 	struct words dead = { 0 };
 	int done[2];
 
@@ -67,13 +67,13 @@ struct words liveness_find_dead(const struct words *paths)
 		return dead;
 
 	auto_close int ours = done[0];
-	struct inquiry *inquiry =
+	struct probe *probe =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	pid_t child = inquiry == MAP_FAILED ? -1 : fork();
+	pid_t child = probe == MAP_FAILED ? -1 : fork();
 
 	if (child == 0) {
-		inquiry->paths = paths;
-		become_inquirer(inquiry, done[1]);
+		probe->paths = paths;
+		run_probe_process(probe, done[1]);
 	}
 	close(done[1]);
 	if (child < 0)
@@ -81,11 +81,11 @@ struct words liveness_find_dead(const struct words *paths)
 	/* waitpid is safe only if every path answered: even SIGKILL may not end a hung process. */
 	if (poll(&(struct pollfd){ .fd = ours, .events = POLLIN }, 1, 1000 * LIVENESS_SECONDS) >
 		    0 &&
-	    inquiry->answers == paths->count)
+	    probe->answers == paths->count)
 		waitpid(child, NULL, 0);
-	for (size_t i = 0; i < paths->count && i < inquiry->next; i++)
-		if (!inquiry->answered[i])
+	for (size_t i = 0; i < paths->count && i < probe->next; i++)
+		if (!probe->answered[i])
 			list_add(&dead, paths->items[i]);
-	munmap(inquiry, size);
+	munmap(probe, size);
 	return dead;
 }

@@ -39,7 +39,7 @@ static bool is_known(const struct servers *servers, const char *point)
 	return words_contain(&servers->alive, point) || words_contain(&servers->dead, point);
 }
 
-static void ask(struct servers *servers, const struct words *points)
+static void probe(struct servers *servers, const struct words *points)
 {
 	struct words dead = liveness_find_dead(points);
 
@@ -47,7 +47,7 @@ static void ask(struct servers *servers, const struct words *points)
 		words_add(words_contain(&dead, *point) ? &servers->dead : &servers->alive, *point);
 }
 
-void servers_ask(struct servers *servers, const struct words *paths)
+void servers_probe(struct servers *servers, const struct words *paths)
 {
 	struct words points = { 0 };
 
@@ -57,7 +57,7 @@ void servers_ask(struct servers *servers, const struct words *paths)
 			if (mount_entered(servers, part) && !is_known(servers, part) &&
 			    !words_contain(&points, part))
 				list_add(&points, part);
-	ask(servers, &points);
+	probe(servers, &points);
 }
 
 /* Links are followed by hand, a step at a time, so that no step enters a dead mount. */
@@ -74,7 +74,7 @@ const char *servers_outage(struct servers *servers, const char *path)
 		if (mount && !is_known(servers, next)) {
 			const struct words point = words_of(next);
 
-			ask(servers, &point);
+			probe(servers, &point);
 		}
 		if (words_contain(&servers->dead, next))
 			return format("the file server of %s (%s, from %s) has not answered within "
@@ -95,7 +95,7 @@ const char *servers_first_outage(const struct words *paths)
 	struct servers servers = { 0 };
 	const char *outage = NULL;
 
-	servers_ask(&servers, paths);
+	servers_probe(&servers, paths);
 	list_each (path, paths)
 		outage = outage ? outage : servers_outage(&servers, *path);
 	return outage;

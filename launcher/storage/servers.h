@@ -13,7 +13,7 @@ struct servers {
 
 /* Probes all the mounts of these paths at once, so that the waits do not add up. Symlinks in the
  * paths are not followed. */
-void servers_ask(struct servers *servers, const struct words *paths);
+void servers_probe(struct servers *servers, const struct words *paths);
 /* Returns NULL if the path is safe to access, or else a clause that names the mount and its
  * server. */
 const char *servers_outage(struct servers *servers, const char *path);

@@ -13,10 +13,10 @@
 #include "runtime/host/processes.h"
 
 /* Reporting has a timeout, as standard error and the report may be on the dead server too. */
-enum { SPEAKING_SECONDS = 3 };
+enum { REPORT_TIMEOUT_SECONDS = 3 };
 #define SAMPLE_SECONDS 0.5
 
-struct verdict {
+struct stall_report {
 	struct stall_watch *watch;
 	int status; /* 0 while berth goes on waiting */
 	struct error reason;
@@ -45,26 +45,26 @@ static double cpu_seconds_spent(const struct stall_watch *watch)
 	return seconds;
 }
 
-static void *speak(void *argument)
+static void *report_stall(void *argument)
 {
-	const struct verdict *verdict = argument;
+	const struct stall_report *stall_report = argument;
 
-	say_error("%s", verdict->reason.text);
-	if (verdict->status)
-		verdict->watch->policy.on_abort(verdict->status, &verdict->reason,
-						verdict->watch->policy.context);
+	say_error("%s", stall_report->reason.text);
+	if (stall_report->status)
+		stall_report->watch->policy.on_abort(stall_report->status, &stall_report->reason,
+						     stall_report->watch->policy.context);
 	return NULL;
 }
 
-static void announce(struct stall_watch *watch, int status, const char *text)
+static void report_with_timeout(struct stall_watch *watch, int status, const char *text)
 {
-	struct verdict *verdict = allocate_permanent(sizeof *verdict);
-	struct timespec until = clock_span(clock_unix() + SPEAKING_SECONDS);
+	struct stall_report *stall_report = allocate_permanent(sizeof *stall_report);
+	struct timespec until = clock_span(clock_unix() + REPORT_TIMEOUT_SECONDS);
 	pthread_t thread;
 
-	*verdict = (struct verdict){ .watch = watch, .status = status };
-	error_set(&verdict->reason, "%s", text);
-	if (pthread_create(&thread, NULL, speak, verdict) == 0)
+	*stall_report = (struct stall_report){ .watch = watch, .status = status };
+	error_set(&stall_report->reason, "%s", text);
+	if (pthread_create(&thread, NULL, report_stall, stall_report) == 0)
 		pthread_timedjoin_np(thread, NULL, &until);
 }
 
@@ -82,7 +82,7 @@ static int status_for_stall(const struct stall_watch *watch, double since)
 		return STATUS_SIGNAL + SIGTERM;
 	if (watch->policy.deadline > 0 && clock_now() > watch->policy.deadline)
 		return STATUS_TIME_LIMIT;
-	return clock_now() > since + watch->policy.patience_seconds ? STATUS_FAILED : 0;
+	return clock_now() > since + watch->policy.timeout_seconds ? STATUS_FAILED : 0;
 }
 
 /* Returns when berth uses CPU time again. */
@@ -94,7 +94,7 @@ static void follow_stall(struct stall_watch *watch, double spent, const char *ou
 		int status = status_for_stall(watch, since);
 
 		if (status) {
-			announce(
+			report_with_timeout(
 				watch, status,
 				format("berth gives up, as %s; tell the site's administrators, and "
 				       "try again when it is back",
@@ -102,9 +102,10 @@ static void follow_stall(struct stall_watch *watch, double spent, const char *ou
 			_exit(status);
 		}
 		if (!is_named)
-			announce(watch, 0,
-				 format("%s; berth needs it, and waits for up to %s", outage,
-					human_duration(watch->policy.patience_seconds).text));
+			report_with_timeout(
+				watch, 0,
+				format("%s; berth needs it, and waits for up to %s", outage,
+				       human_duration(watch->policy.timeout_seconds).text));
 		clock_sleep(SAMPLE_SECONDS / 5);
 	}
 }
@@ -120,7 +121,7 @@ static bool await_next_sample(struct stall_watch *watch)
 	return watch->is_running;
 }
 
-static void *keep_watch(void *argument)
+static void *watch_thread(void *argument)
 {
 	struct stall_watch *watch = argument;
 
@@ -151,7 +152,7 @@ void stall_watch_start(struct stall_watch *watch, const struct stall_policy *pol
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .stopped = PTHREAD_COND_INITIALIZER };
 	pthread_getcpuclockid(pthread_self(), &watch->clock);
-	if (!thread_start(&watch->thread, keep_watch, watch))
+	if (!thread_start(&watch->thread, watch_thread, watch))
 		watch->is_running = false;
 }
 

@@ -10,7 +10,7 @@
 struct stall_policy {
 	struct words paths;
 	double deadline; /* on the clock of clock_now; or 0 */
-	double patience_seconds;
+	double timeout_seconds;
 	bool was_told_to_end;
 	/* This is called in a thread of its own, which is waited for only briefly. */
 	void (*on_abort)(int status, const struct error *reason, void *context);

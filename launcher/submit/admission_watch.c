@@ -12,7 +12,7 @@
 /* While Kueue goes through the flavors, it may for a moment name only those that are too small. */
 #define CONFIRM_SECONDS 1
 
-static struct admission look_once(struct submission *self)
+static struct admission query_once(struct submission *self)
 {
 	struct admission_watch *watch = &self->admission;
 	struct error err;
@@ -31,35 +31,35 @@ static struct admission look_once(struct submission *self)
 	return kueue_admission(json_array_get(json_object_get(listing, "items"), 0));
 }
 
-static struct admission look(struct submission *self)
+static struct admission query(struct submission *self)
 {
-	struct admission admission = look_once(self);
+	struct admission admission = query_once(self);
 
 	if (admission.state != ADMISSION_IMPOSSIBLE)
 		return admission;
 	clock_sleep(CONFIRM_SECONDS);
-	return look_once(self);
+	return query_once(self);
 }
 
-static void tell_changes(struct submission *self, const struct admission *admission)
+static void print_changes(struct submission *self, const struct admission *admission)
 {
 	struct admission_watch *watch = &self->admission;
 
-	if (admission->evictions > watch->evictions_told) {
+	if (admission->evictions > watch->printed_evictions) {
 		say_error(
 			"job %s was stopped, and starts again from its beginning once Kueue admits "
 			"it anew; Kueue says: %s",
 			self->job_id, admission->eviction);
-		watch->evictions_told = admission->evictions;
+		watch->printed_evictions = admission->evictions;
 	}
 	if (admission->state == ADMISSION_HELD &&
-	    !(watch->reason_told && equal(watch->reason_told, admission->reason))) {
+	    !(watch->printed_reason && equal(watch->printed_reason, admission->reason))) {
 		say("job %s waits; Kueue says: %s", self->job_id, admission->reason);
-		watch->reason_told = admission->reason;
+		watch->printed_reason = admission->reason;
 	}
-	if (admission->state == ADMISSION_GRANTED && watch->reason_told) {
+	if (admission->state == ADMISSION_GRANTED && watch->printed_reason) {
 		say("job %s is admitted", self->job_id);
-		watch->reason_told = NULL;
+		watch->printed_reason = NULL;
 	}
 }
 
@@ -71,11 +71,11 @@ int admission_watch_start(struct submission *self, const json_t *job, struct err
 	/* Kueue's webhook suspends each Job that it manages. */
 	if (json_is_true(json_object_get(json_object_get(job, "spec"), "suspend")))
 		self->admission.job_uid = json_text_at(json_object_get(job, "metadata"), "uid");
-	while (self->admission.job_uid && (admission = look(self)).state == ADMISSION_UNDECIDED &&
+	while (self->admission.job_uid && (admission = query(self)).state == ADMISSION_UNDECIDED &&
 	       clock_now() < deadline)
 		clock_sleep(POLL_SECONDS);
 	if (admission.state != ADMISSION_IMPOSSIBLE) {
-		tell_changes(self, &admission);
+		print_changes(self, &admission);
 		return 0;
 	}
 	kubectl_delete_job(self);
@@ -85,7 +85,7 @@ int admission_watch_start(struct submission *self, const json_t *job, struct err
 
 int admission_watch_poll(struct submission *self, struct error *err)
 {
-	struct admission admission = self->admission.job_uid ? look(self) : kueue_admission(NULL);
+	struct admission admission = self->admission.job_uid ? query(self) : kueue_admission(NULL);
 	const char *clean_up = "the Job stays suspended until kubectl delete job removes it";
 
 	switch (admission.state) {
@@ -100,7 +100,7 @@ int admission_watch_poll(struct submission *self, struct error *err)
 		self->ending = format("Kueue says: %s; %s", admission.reason, clean_up);
 		return 1;
 	default:
-		tell_changes(self, &admission);
+		print_changes(self, &admission);
 		return 0;
 	}
 }

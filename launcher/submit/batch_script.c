@@ -22,8 +22,8 @@ static const char *directive_word(const char *text)
 	return format("\"%s\"", text_replace(text_replace(text, "\\", "\\\\"), "\"", "\\\""));
 }
 
-void batch_script_direct(struct batch_script *script, const char *prefix,
-			 const struct words *options)
+void batch_script_add_directives(struct batch_script *script, const char *prefix,
+				 const struct words *options)
 {
 	list_each (option, options) {
 		const char *line = format("%s %s", prefix, directive_word(*option));

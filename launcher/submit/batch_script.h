@@ -17,8 +17,8 @@ int batch_script_write(struct submission *submission, const struct batch_script 
 		       struct error *err);
 
 /* Adds options as lines of directives, each option with its value. */
-void batch_script_direct(struct batch_script *script, const char *prefix,
-			 const struct words *options);
+void batch_script_add_directives(struct batch_script *script, const char *prefix,
+				 const struct words *options);
 /* Formats the time as H:MM:SS, rounded up. */
 const char *batch_script_time(double seconds);
 /* Quotes text as one word for a line of shell. */

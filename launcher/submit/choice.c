@@ -9,7 +9,7 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
-#define PATIENCE_SECONDS 20
+#define TIMEOUT_SECONDS 20
 
 static const struct backend *const backends[] = { &slurm_backend, &openpbs_backend, &torque_backend,
 						  &kubernetes_backend };
@@ -44,7 +44,7 @@ static const struct backend *dialect_of(const char *qsub)
 		return &openpbs_backend;
 	if (strstr(head, "This file is part of Slurm"))
 		return &slurm_qsub_backend;
-	if (spawn_run((struct spawn){ argv, .seconds = PATIENCE_SECONDS, .with_errors = true },
+	if (spawn_run((struct spawn){ argv, .seconds = TIMEOUT_SECONDS, .with_errors = true },
 		      &child, &ignored) == 0 &&
 	    strstr(child.answer.data, "Version: "))
 		return &torque_backend;

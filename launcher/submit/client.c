@@ -18,16 +18,16 @@ static const char *on_one_line(const char *text)
 
 bool reply_mentions(const struct reply *reply, const char *words)
 {
-	return strstr(reply->complaint, words) || strstr(reply->output, words);
+	return strstr(reply->error_text, words) || strstr(reply->output, words);
 }
 
-int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err)
+int client_run(const struct words *argv, const char *input, struct reply *reply, struct error *err)
 {
 	auto_close int errors = memfd_create("errors", MFD_CLOEXEC);
-	struct bytes complaint = { "", 0 };
+	struct bytes error_text = { "", 0 };
 	struct spawned child;
 
-	*reply = (struct reply){ .output = "", .complaint = "" };
+	*reply = (struct reply){ .output = "", .error_text = "" };
 	if (errors < 0)
 		return fail_errno(err, "start %s", argv->items[0]);
 	say_detail("%s", text_shell_line(argv));
@@ -38,15 +38,15 @@ int client_ask(const struct words *argv, const char *input, struct reply *reply,
 	if (spawn_finish(&child, err) < 0)
 		return fail_within(err, "%s", argv->items[0]);
 	if (lseek(errors, 0, SEEK_SET) == 0)
-		read_to_end(errors, MIB, &complaint);
+		read_to_end(errors, MIB, &error_text);
 	*reply = (struct reply){ WEXITSTATUS(child.status), text_trimmed(child.answer.data),
-				 on_one_line(complaint.data) };
+				 on_one_line(error_text.data) };
 	return 0;
 }
 
 int client_fail(const char *what, const struct reply *reply, struct error *err)
 {
-	const char *words = *reply->complaint ? reply->complaint : on_one_line(reply->output);
+	const char *words = *reply->error_text ? reply->error_text : on_one_line(reply->output);
 
 	return *words ? fail(err, "%s: %s", what, words)
 		      : fail(err, "%s, with status %d and not a word", what, reply->status);
@@ -56,22 +56,22 @@ int client_list(const struct words *argv, struct words *lines, struct error *err
 {
 	struct reply reply;
 
-	if (client_ask(argv, NULL, &reply, err) < 0)
+	if (client_run(argv, NULL, &reply, err) < 0)
 		return fail(err, "%s cannot be run here", argv->items[0]);
 	*lines = text_split(reply.output, '\n');
 	return reply.status ? client_fail(format("%s failed", argv->items[0]), &reply, err) : 0;
 }
 
-int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
-		   struct error *err)
+int client_submit(const struct words *argv, const char *document, struct reply *reply,
+		  struct error *err)
 {
-	if (client_ask(argv, document, reply, err) < 0)
+	if (client_run(argv, document, reply, err) < 0)
 		return -1;
 	if (reply->status || !*reply->output)
 		return client_fail(format("%s refused the job", path_name(argv->items[0])), reply,
 				   err);
-	if (*reply->complaint)
-		say("%s", reply->complaint);
+	if (*reply->error_text)
+		say("%s", reply->error_text);
 	return 0;
 }
 

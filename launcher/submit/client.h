@@ -9,19 +9,19 @@
 struct reply {
 	int status;
 	const char *output;
-	const char *complaint; /* its standard error, on one line */
+	const char *error_text; /* its standard error, on one line */
 };
 
 /* Whether the client wrote these words, to its standard error or its standard output. */
 bool reply_mentions(const struct reply *reply, const char *words);
 
 /* Fails only if the client could not be run. */
-int client_ask(const struct words *argv, const char *input, struct reply *reply, struct error *err);
+int client_run(const struct words *argv, const char *input, struct reply *reply, struct error *err);
 /* Returns the lines that the client prints. Fails unless its status is 0. */
 int client_list(const struct words *argv, struct words *lines, struct error *err);
-/* Like client_ask, but also fails if the job is refused. The client's warnings are printed. */
-int client_hand_in(const struct words *argv, const char *document, struct reply *reply,
-		   struct error *err);
+/* Like client_run, but also fails if the job is refused. The client's warnings are printed. */
+int client_submit(const struct words *argv, const char *document, struct reply *reply,
+		  struct error *err);
 /* Sets the error for a reply whose status is not 0. */
 int client_fail(const char *what, const struct reply *reply, struct error *err);
 

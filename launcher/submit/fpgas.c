@@ -119,7 +119,7 @@ static const struct needs *needs_of_scripts(const struct planned_job *job)
 	if (needs_ask(&hooks, hook_request(job->context, job->project.workdir), needs, &ignored) <
 	    0)
 		*needs = (struct needs){ 0 };
-	hooks_dismiss(&hooks);
+	hooks_stop(&hooks);
 	return needs;
 }
 

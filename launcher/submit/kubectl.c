@@ -35,15 +35,15 @@ json_t *kubectl_get(const struct submission *submission, const char *kind, const
 	struct reply reply;
 
 	words_add(&argv, "get", kind, which);
-	if (client_ask(&argv, NULL, &reply, err) < 0)
+	if (client_run(&argv, NULL, &reply, err) < 0)
 		return NULL;
 	if (!reply.status)
 		return kubectl_parse(reply.output, err);
 	client_fail("kubectl failed", &reply, err);
-	err->number = strstr(reply.complaint, "NotFound") ? 0 : EAGAIN;
-	if (strstr(reply.complaint, "(Forbidden)"))
+	err->number = strstr(reply.error_text, "NotFound") ? 0 : EAGAIN;
+	if (strstr(reply.error_text, "(Forbidden)"))
 		err->kind = ERROR_FORBIDDEN;
-	else if (strstr(reply.complaint, "doesn't have a resource type"))
+	else if (strstr(reply.error_text, "doesn't have a resource type"))
 		err->kind = ERROR_UNSUPPORTED;
 	return NULL;
 }
@@ -55,7 +55,7 @@ void kubectl_delete_job(const struct submission *submission)
 	struct error ignored;
 
 	words_add(&argv, "delete", "job", submission->job_id);
-	if (client_ask(&argv, NULL, &reply, &ignored) < 0 || reply.status)
+	if (client_run(&argv, NULL, &reply, &ignored) < 0 || reply.status)
 		say_error("job %s cannot start; end it with kubectl delete job",
 			  submission->job_id);
 }

@@ -26,9 +26,9 @@ static int apply_native(struct submission *self, json_t *job, const char *native
 
 static int describe(struct submission *self, struct error *err)
 {
-	const struct queue_options *queueing = self->queue;
+	const struct queue_options *queue_options = self->queue;
 
-	if (self->tasks > 1 || queueing->mpi)
+	if (self->tasks > 1 || queue_options->mpi)
 		return fail(err, "a Kubernetes Job is one pod, with no launcher of ranks; give "
 				 "--cpus, and call mpirun in the script");
 
@@ -36,7 +36,7 @@ static int describe(struct submission *self, struct error *err)
 
 	if (!job)
 		return -1;
-	list_each (native, &queueing->native)
+	list_each (native, &queue_options->native)
 		if (apply_native(self, job, *native, err) < 0)
 			return -1;
 	self->document = json_format(job);
@@ -55,9 +55,9 @@ static int check_pod_security(const struct submission *self, struct error *err)
 	struct reply reply;
 
 	words_add(&argv, "create", "--dry-run=server", "--filename=-");
-	if (client_ask(&argv, json_format(pod), &reply, err) < 0)
+	if (client_run(&argv, json_format(pod), &reply, err) < 0)
 		return -1;
-	if (!reply.status || !strstr(reply.complaint, "violates PodSecurity"))
+	if (!reply.status || !strstr(reply.error_text, "violates PodSecurity"))
 		return 0;
 	client_fail("Kubernetes would refuse the job's pod", &reply, err);
 	return fail_advice(err, "%sname claims in pod_volumes of berth.json",
@@ -83,21 +83,21 @@ static int create_secret(const struct submission *self, const json_t *job, struc
 			  at(job, "metadata", "uid"), "stringData", values));
 
 	words_add(&argv, "create", "--filename=-");
-	if (client_hand_in(&argv, json_format(secret), &reply, err) == 0)
+	if (client_submit(&argv, json_format(secret), &reply, err) == 0)
 		return 0;
 	kubectl_delete_job(self);
 	error_prepend(err, "make a Secret of the job's variables");
 	return fail_advice(err, "--show-secrets puts them in the Job, for all who may read that");
 }
 
-static int hand_in(struct submission *self, struct error *err)
+static int submit(struct submission *self, struct error *err)
 {
 	struct words argv = kubectl_command(self);
 	struct reply reply;
 
 	words_add(&argv, "create", "--filename=-");
 	if (check_pod_security(self, err) < 0 ||
-	    client_hand_in(&argv, self->document, &reply, err) < 0)
+	    client_submit(&argv, self->document, &reply, err) < 0)
 		return -1;
 
 	const json_t *job = kubectl_parse(reply.output, err);
@@ -125,7 +125,7 @@ static json_t *pods_of(const struct submission *self, struct error *err)
 }
 
 /* Kubernetes retries for ever if a pod's image cannot be pulled, and does not tell the user. */
-static void tell_why_pending(struct submission *self)
+static void print_why_pending(struct submission *self)
 {
 	struct error ignored;
 	const json_t *pods = pods_of(self, &ignored), *pod;
@@ -136,15 +136,15 @@ static void tell_why_pending(struct submission *self)
 		const char *reason = json_text_at(waiting, "reason"),
 			   *message = json_text_at(waiting, "message");
 
-		if (reason && message && !self->told_why_pending) {
+		if (reason && message && !self->printed_why_pending) {
 			say("job %s is held up by %s: %s; kubectl delete job ends it", self->job_id,
 			    reason, message);
-			self->told_why_pending = true;
+			self->printed_why_pending = true;
 		}
 	}
 }
 
-static void judge_pod(struct submission *self, const json_t *status)
+static void read_pod_status(struct submission *self, const json_t *status)
 {
 	const json_t *ending = state_of(status, "terminated");
 	const char *reason = json_text_at(status, "reason"),
@@ -161,7 +161,7 @@ static void judge_pod(struct submission *self, const json_t *status)
 	}
 }
 
-static int judge_failure(struct submission *self, const json_t *condition, struct error *err)
+static int read_failure(struct submission *self, const json_t *condition, struct error *err)
 {
 	const json_t *pods = pods_of(self, err), *pod;
 	size_t index;
@@ -169,7 +169,7 @@ static int judge_failure(struct submission *self, const json_t *condition, struc
 	if (!pods)
 		return -1;
 	json_array_foreach (pods, index, pod)
-		judge_pod(self, json_object_get(pod, "status"));
+		read_pod_status(self, json_object_get(pod, "status"));
 	if (!self->status) {
 		self->status = STATUS_FAILED;
 		self->ending = json_text_at(condition, "message");
@@ -202,11 +202,11 @@ static int poll_job(struct submission *self, struct error *err)
 	if (ending)
 		return equal(json_text_at(ending, "type"), "Complete")
 			       ? 1
-			       : judge_failure(self, ending, err);
-	if (!self->told_why_pending &&
+			       : read_failure(self, ending, err);
+	if (!self->printed_why_pending &&
 	    json_count_at(json_object_get(job, "status"), "active") >
 		    json_count_at(json_object_get(job, "status"), "ready"))
-		tell_why_pending(self);
+		print_why_pending(self);
 	return admission_watch_poll(self, err);
 }
 
@@ -222,5 +222,5 @@ static int list_unfinished(const char *place, struct words *jobs, struct error *
 	return listing ? 0 : -1;
 }
 
-const struct backend kubernetes_backend = { "kubernetes", "kubectl",	  "", describe, hand_in,
+const struct backend kubernetes_backend = { "kubernetes", "kubectl",	  "", describe, submit,
 					    poll_job,	  list_unfinished };

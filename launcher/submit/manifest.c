@@ -28,16 +28,16 @@ static const char *label_from(const char *name)
 	return *label ? label : "job";
 }
 
-static int add_devices(const struct submission *submission, json_t *limits, const char *group,
-		       const struct device_spec *spec, struct error *err)
+static int add_devices(const struct submission *submission, json_t *limits,
+		       const char *device_class, const struct device_spec *spec, struct error *err)
 {
-	const char *name = queued_device_name(submission, group, spec);
+	const char *name = queued_device_name(submission, device_class, spec);
 
 	if (spec->count && !name)
 		return fail(err,
 			    "--%ss %s: berth does not know this cluster's name for that; give it "
 			    "in berth.json, as device_names {\"%s\": \"VENDOR/RESOURCE\"}",
-			    group, spec->text, queued_device_key(group, spec));
+			    device_class, spec->text, queued_device_key(device_class, spec));
 	return spec->count ? json_object_set_new(limits, name, json_sprintf("%u", spec->count)) : 0;
 }
 
@@ -136,16 +136,16 @@ static json_t *describe_runs(const struct array *array)
 
 json_t *manifest_describe(struct submission *submission, struct error *err)
 {
-	const struct queue_options *queueing = submission->queue;
+	const struct queue_options *queue_options = submission->queue;
 	const struct config *config = &submission->context->config;
-	const char *queue = queueing->queue ? queueing->queue : config->queue;
-	const char *account = queueing->account ? queueing->account : config->account;
+	const char *queue = queue_options->queue ? queue_options->queue : config->queue;
+	const char *account = queue_options->account ? queue_options->account : config->account;
 	json_t *pod = describe_pod(submission, err);
 
 	if (!pod)
 		return NULL;
 
-	json_t *spec = describe_runs(&queueing->array);
+	json_t *spec = describe_runs(&queue_options->array);
 	json_t *metadata =
 		json_pack("{ss so* s{ss so*}}", "generateName",
 			  format("%s-", label_from(submission->request->options.name

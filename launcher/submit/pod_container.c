@@ -165,13 +165,13 @@ static json_t *secret_reference(struct submission *submission, const char *name)
 
 int pod_container_describe(struct submission *submission, json_t *container, struct error *err)
 {
-	const struct queue_options *queueing = submission->queue;
+	const struct queue_options *queue_options = submission->queue;
 	json_t *variables = json_permanent(json_array());
 	const char *refused = NULL;
 	struct contents contents;
 
-	if ((queueing->direct ? describe_direct(submission, &contents, err)
-			      : describe_nested(submission, &contents, err)) < 0)
+	if ((queue_options->direct ? describe_direct(submission, &contents, err)
+				   : describe_nested(submission, &contents, err)) < 0)
 		return -1;
 	list_each (variable, &contents.variables)
 		json_array_append_new(
@@ -185,7 +185,7 @@ int pod_container_describe(struct submission *submission, json_t *container, str
 			refused = format("the value of %s", name);
 		json_array_append_new(variables, secret_reference(submission, name));
 	}
-	if (queueing->direct && queueing->array.text)
+	if (queue_options->direct && queue_options->array.text)
 		json_array_append_new(variables,
 				      json_pack("{ss s{s{ss}}}", "name", "BERTH_ARRAY_INDEX",
 						"valueFrom", "fieldRef", "fieldPath", INDEX_FIELD));

@@ -53,10 +53,10 @@ static int add_name(struct submission *self, const char *option, const char *fla
 static int add_common_options(struct submission *self, struct error *err)
 {
 	const struct request *request = self->request;
-	const struct queue_options *queueing = self->queue;
+	const struct queue_options *queue_options = self->queue;
 	const struct config *config = &self->context->config;
 
-	if (queueing->mpi)
+	if (queue_options->mpi)
 		return fail(err, "--mpi is for Slurm's srun; under PBS the ranks are started by "
 				 "mpirun, so leave it out");
 	if (self->tasks % self->nodes)
@@ -65,8 +65,8 @@ static int add_common_options(struct submission *self, struct error *err)
 			    "change either",
 			    self->tasks, self->nodes);
 	if (add_name(self, "-N", "--name", request->options.name, self->default_name, err) < 0 ||
-	    add_name(self, "-q", "--queue", queueing->queue, config->queue, err) < 0 ||
-	    add_name(self, "-A", "--account", queueing->account, config->account, err) < 0)
+	    add_name(self, "-q", "--queue", queue_options->queue, config->queue, err) < 0 ||
+	    add_name(self, "-A", "--account", queue_options->account, config->account, err) < 0)
 		return -1;
 	/* With -V the job inherits the user's variables, as it does under Slurm. */
 	words_add(&self->options, "-S", "/bin/sh", "-V");
@@ -78,10 +78,10 @@ static int add_common_options(struct submission *self, struct error *err)
 }
 
 /* Adds a resource such as ngpus=2. A site's name may have a prefix, as in gpu_model=a100:ngpus. */
-static int add_devices(const struct submission *self, struct words *chunk, const char *group,
+static int add_devices(const struct submission *self, struct words *chunk, const char *device_class,
 		       const struct device_spec *spec, const char *usual, struct error *err)
 {
-	const char *name = queued_device_name(self, group, spec);
+	const char *name = queued_device_name(self, device_class, spec);
 
 	if (!spec->count)
 		return 0;
@@ -89,7 +89,7 @@ static int add_devices(const struct submission *self, struct words *chunk, const
 		return fail(err,
 			    "--%ss %s: PBS has no usual name for that; give the site's in "
 			    "berth.json, as device_names {\"%s\": \"RESOURCE\"}",
-			    group, spec->text, queued_device_key(group, spec));
+			    device_class, spec->text, queued_device_key(device_class, spec));
 	list_add(chunk, format("%s=%u", name ? name : usual, spec->count));
 	return 0;
 }
@@ -169,7 +169,7 @@ static int write_script(struct submission *self, const char *epilogue, struct er
 		if (client_add_native(&self->options, *native, err) < 0)
 			return -1;
 	/* Of two lines for one resource the earlier wins. */
-	batch_script_direct(&script, "#PBS", &self->options);
+	batch_script_add_directives(&script, "#PBS", &self->options);
 	words_append(&script.head, &self->directives);
 	return batch_script_write(self, &script, err);
 }
@@ -248,48 +248,48 @@ static struct words qsub_command(const struct submission *self)
 	return argv;
 }
 
-static int hand_in_with(struct submission *self, const struct words *argv, struct error *err)
+static int submit_with(struct submission *self, const struct words *argv, struct error *err)
 {
 	struct reply reply;
 
-	if (client_hand_in(argv, self->document, &reply, err) < 0)
+	if (client_submit(argv, self->document, &reply, err) < 0)
 		return -1;
 	self->job_id = strrchr(reply.output, '\n') ? strrchr(reply.output, '\n') + 1 : reply.output;
 	return 0;
 }
 
-static int hand_in(struct submission *self, struct error *err)
+static int submit(struct submission *self, struct error *err)
 {
 	struct words argv = qsub_command(self);
 
-	return hand_in_with(self, &argv, err);
+	return submit_with(self, &argv, err);
 }
 
 /* Slurm's qsub reads no standard input, and sbatch behind it reads the script's #PBS lines. */
-static int hand_in_to_wrapper(struct submission *self, struct error *err)
+static int submit_to_slurm_qsub(struct submission *self, struct error *err)
 {
 	struct words argv = { 0 };
 
 	words_add(&argv, self->client, "/dev/stdin");
-	return hand_in_with(self, &argv, err);
+	return submit_with(self, &argv, err);
 }
 
 /* OpenPBS forgets a job as it ends, unless the site keeps a history; so qsub itself has to wait. */
-static int hand_in_to_openpbs(struct submission *self, struct error *err)
+static int submit_to_openpbs(struct submission *self, struct error *err)
 {
 	struct words argv = qsub_command(self);
 	struct reply reply;
 
 	if (!self->queue->wait)
-		return hand_in(self, err);
+		return submit(self, err);
 	words_add(&argv, "-W", "block=true");
-	if (client_ask(&argv, self->document, &reply, err) < 0)
+	if (client_run(&argv, self->document, &reply, err) < 0)
 		return -1;
 	if (!*reply.output)
 		return client_fail("qsub refused the job", &reply, err);
 	self->job_id = text_before(reply.output, "\n");
 	self->status = status_from_openpbs(self, reply.status);
-	self->ending = *reply.complaint ? reply.complaint : NULL;
+	self->ending = *reply.error_text ? reply.error_text : NULL;
 	return 0;
 }
 
@@ -318,7 +318,7 @@ static int poll_torque(struct submission *self, struct error *err)
 	bool ended = true;
 
 	words_add(&argv, "qstat", "-f", "-t", self->job_id);
-	if (client_ask(&argv, NULL, &reply, err) < 0)
+	if (client_run(&argv, NULL, &reply, err) < 0)
 		return -1;
 	if (reply.status) {
 		client_fail("qstat failed", &reply, err);
@@ -330,13 +330,12 @@ static int poll_torque(struct submission *self, struct error *err)
 	}
 	for (const char *job = reply.output; (job = strstr(job, "Job Id:")); job++) {
 		const char *next = strstr(job + 1, "\nJob Id:");
-		const char *listing = next ? text_span(job, (size_t)(next - job)) : job;
-		const char *state = qstat_attribute(listing, "job_state");
+		const char *qstat_output = next ? text_span(job, (size_t)(next - job)) : job;
+		const char *state = qstat_attribute(qstat_output, "job_state");
 
 		if (state && equal(state, "C"))
-			self->status =
-				MAX(self->status,
-				    status_from_torque(qstat_attribute(listing, "exit_status")));
+			self->status = MAX(self->status, status_from_torque(qstat_attribute(
+								 qstat_output, "exit_status")));
 		else
 			ended = false;
 	}
@@ -362,16 +361,16 @@ static int list_unfinished(const char *place, struct words *jobs, struct error *
 	return 0;
 }
 
-const struct backend openpbs_backend = {
-	"openpbs",	     "qsub",	     "#PBS*", describe_for_openpbs, hand_in_to_openpbs,
-	has_been_waited_for, list_unfinished
-};
+const struct backend openpbs_backend = { "openpbs",	    "qsub",
+					 "#PBS*",	    describe_for_openpbs,
+					 submit_to_openpbs, has_been_waited_for,
+					 list_unfinished };
 const struct backend torque_backend = { "torque", "qsub",      "#PBS*",	       describe_for_torque,
-					hand_in,  poll_torque, list_unfinished };
+					submit,	  poll_torque, list_unfinished };
 const struct backend slurm_qsub_backend = { "slurm",
 					    "qsub",
 					    "#SBATCH* #PBS*",
 					    describe_for_torque,
-					    hand_in_to_wrapper,
+					    submit_to_slurm_qsub,
 					    slurm_poll,
 					    slurm_list_unfinished };

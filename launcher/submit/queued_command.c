@@ -94,16 +94,16 @@ void queued_command_build(struct submission *submission)
 	words_append(&submission->command, &request->command);
 }
 
-const char *queued_device_key(const char *group, const struct device_spec *spec)
+const char *queued_device_key(const char *device_class, const struct device_spec *spec)
 {
-	return spec->model ? format("%s:%s", group, spec->model) : group;
+	return spec->model ? format("%s:%s", device_class, spec->model) : device_class;
 }
 
-const char *queued_device_name(const struct submission *submission, const char *group,
+const char *queued_device_name(const struct submission *submission, const char *device_class,
 			       const struct device_spec *spec)
 {
-	if (equal(group, "fpga") && submission->fpgas.resource)
+	if (equal(device_class, "fpga") && submission->fpgas.resource)
 		return submission->fpgas.resource;
 	return words_value(&submission->context->config.device_names,
-			   queued_device_key(group, spec));
+			   queued_device_key(device_class, spec));
 }

@@ -7,9 +7,9 @@
 void queued_command_build(struct submission *submission);
 
 /* Returns the site's name for the devices, by the key "gpu" or "gpu:MODEL"; or NULL. */
-const char *queued_device_name(const struct submission *submission, const char *group,
+const char *queued_device_name(const struct submission *submission, const char *device_class,
 			       const struct device_spec *spec);
-const char *queued_device_key(const char *group, const struct device_spec *spec);
+const char *queued_device_key(const char *device_class, const struct device_spec *spec);
 
 #define UNBUFFERED "PYTHONUNBUFFERED"
 /* Python buffers what it prints to a file, and loses that at a time limit. So berth sets

@@ -35,14 +35,14 @@ static void add_count(struct words *options, const char *option, unsigned count)
 	add_text(options, option, count ? format("%u", count) : NULL);
 }
 
-static const char *gres_for(const struct submission *submission, const char *group,
+static const char *gres_for(const struct submission *submission, const char *device_class,
 			    const struct device_spec *spec)
 {
-	const char *name = queued_device_name(submission, group, spec);
+	const char *name = queued_device_name(submission, device_class, spec);
 
-	return spec->count
-		       ? format("%s:%u", name ? name : queued_device_key(group, spec), spec->count)
-		       : NULL;
+	return spec->count ? format("%s:%u", name ? name : queued_device_key(device_class, spec),
+				    spec->count)
+			   : NULL;
 }
 
 static const char *gres_of_native(const char *native)
@@ -52,12 +52,13 @@ static const char *gres_of_native(const char *native)
 		       : NULL;
 }
 
-const char *slurm_own_gres(const struct words *directives, const struct queue_options *queueing)
+const char *slurm_own_gres(const struct words *directives,
+			   const struct queue_options *queue_options)
 {
 	struct words given = { 0 };
 
 	words_add(&given, directives_gres(directives), getenv_filled("SBATCH_GRES"));
-	list_each (native, &queueing->native)
+	list_each (native, &queue_options->native)
 		words_add(&given, gres_of_native(*native));
 	return given.count ? given.items[given.count - 1] : NULL;
 }
@@ -83,15 +84,16 @@ static const char *whole_gres(const struct submission *submission)
 static int choose_options(struct submission *submission, struct error *err)
 {
 	const struct request *request = submission->request;
-	const struct queue_options *queueing = submission->queue;
+	const struct queue_options *queue_options = submission->queue;
 	struct words *options = &submission->options;
 	const char *gres = whole_gres(submission);
 
 	add_text(options, "--job-name", request->options.name);
-	add_text(options, "--partition", queueing->queue);
-	add_text(options, "--account", queueing->account);
-	add_count(options, "--nodes", queueing->nodes);
-	add_count(options, "--ntasks", queueing->nodes || queueing->tasks ? submission->tasks : 0);
+	add_text(options, "--partition", queue_options->queue);
+	add_text(options, "--account", queue_options->account);
+	add_count(options, "--nodes", queue_options->nodes);
+	add_count(options, "--ntasks",
+		  queue_options->nodes || queue_options->tasks ? submission->tasks : 0);
 	add_count(options, "--cpus-per-task", request->options.limits.cpus);
 	if (request->options.limits.memory_bytes)
 		add_text(options, "--mem",
@@ -101,9 +103,9 @@ static int choose_options(struct submission *submission, struct error *err)
 		add_text(options, "--time",
 			 batch_script_time(request->options.limits.time.seconds));
 	add_text(options, "--gres", gres);
-	add_text(options, "--array", queueing->array.text);
+	add_text(options, "--array", queue_options->array.text);
 	/* With --quiet, sbatch would not even print the job's id. */
-	list_each (native, &queueing->native)
+	list_each (native, &queue_options->native)
 		if (!text_matches(*native, "-Q --quiet") && !(gres && gres_of_native(*native)) &&
 		    client_add_native(options, *native, err) < 0)
 			return -1;
@@ -139,14 +141,14 @@ static int describe(struct submission *submission, struct error *err)
 	add_text(&defaults, "--partition", config->queue);
 	add_text(&defaults, "--account", config->account);
 	/* Of two lines for one option, Slurm takes the later. */
-	batch_script_direct(&script, "#SBATCH", &defaults);
+	batch_script_add_directives(&script, "#SBATCH", &defaults);
 	words_append(&script.head, &submission->directives);
-	batch_script_direct(&script, "#SBATCH", &submission->options);
+	batch_script_add_directives(&script, "#SBATCH", &submission->options);
 	if (submission->tasks > 1 || submission->queue->mpi) {
 		script.launcher = srun_words(submission);
 		list_add(&script.prelude,
 			 "[ \"$SLURM_JOB_END_TIME\" ] || export " SLURM_TIMES_VARIABLE
-			 "=\"$(" SLURM_TIMES_QUESTION ")\"");
+			 "=\"$(" SLURM_TIMES_QUERY ")\"");
 	}
 	return batch_script_write(submission, &script, err);
 }
@@ -216,7 +218,7 @@ static int fail_with_gres(const struct submission *submission, const struct repl
 			    : fail_advice(err, "sinfo lists no partition with GPUs or FPGAs");
 }
 
-static int hand_in(struct submission *submission, struct error *err)
+static int submit(struct submission *submission, struct error *err)
 {
 	struct words argv = { 0 };
 	struct reply reply;
@@ -228,7 +230,7 @@ static int hand_in(struct submission *submission, struct error *err)
 	words_add(&argv, export_option(submission));
 	if (make_log_directories(submission, err) < 0)
 		return -1;
-	if (client_hand_in(&argv, submission->document, &reply, err) < 0)
+	if (client_submit(&argv, submission->document, &reply, err) < 0)
 		return fail_with_gres(submission, &reply, err);
 
 	/* A site's submit filter may print first. The last line is ID or ID;CLUSTER. */
@@ -277,7 +279,7 @@ int slurm_poll(struct submission *submission, struct error *err)
 	words_add(&argv, "scontrol",
 		  submission->place ? format("--clusters=%s", submission->place) : NULL,
 		  "--oneliner", "show", "job", submission->job_id);
-	if (client_ask(&argv, NULL, &reply, err) < 0)
+	if (client_run(&argv, NULL, &reply, err) < 0)
 		return -1;
 	if (reply.status) {
 		client_fail("scontrol failed", &reply, err);
@@ -327,4 +329,4 @@ int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error 
 }
 
 const struct backend slurm_backend = { "slurm", "sbatch",   "#SBATCH* #PBS*",	  describe,
-				       hand_in, slurm_poll, slurm_list_unfinished };
+				       submit,	slurm_poll, slurm_list_unfinished };

@@ -17,8 +17,8 @@ struct queued_fpgas {
 
 struct admission_watch {
 	const char *job_uid; /* NULL unless Kueue manages the Job, and may be asked */
-	const char *reason_told;
-	unsigned evictions_told;
+	const char *printed_reason;
+	unsigned printed_evictions;
 };
 
 struct submission {
@@ -50,7 +50,7 @@ struct submission {
 	const char *place;	 /* the job's cluster or namespace, or NULL */
 	int status;		 /* the highest so far among the job's elements */
 	const char *ending;	 /* the scheduler's explanation of that status, or NULL */
-	bool told_why_pending;
+	bool printed_why_pending;
 	struct admission_watch admission;
 };
 
@@ -60,7 +60,7 @@ struct backend {
 	/* Fills in command, variables, options and document, or fails. It runs no client. */
 	int (*describe)(struct submission *, struct error *);
 	/* Queues the job, and fills in job_id. */
-	int (*hand_in)(struct submission *, struct error *);
+	int (*submit)(struct submission *, struct error *);
 	/* Updates status. Returns 1 once the job has ended, and 0 before. After a failure, an
 	 * err->number of EAGAIN means that polling again may help. */
 	int (*poll)(struct submission *, struct error *);
@@ -78,7 +78,8 @@ int backend_choose(const char *name, const struct backend **backend, const char 
 		   struct error *err);
 
 /* The value of Slurm's --gres that the user's script, variables or --native give; or NULL. */
-const char *slurm_own_gres(const struct words *directives, const struct queue_options *queueing);
+const char *slurm_own_gres(const struct words *directives,
+			   const struct queue_options *queue_options);
 /* Slurm's qsub backend shares these two with the sbatch backend. */
 int slurm_poll(struct submission *submission, struct error *err);
 int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);

@@ -9,12 +9,12 @@ void fuzz(struct bytes input)
 	struct words here = words_of(".");
 	struct registry registry = registry_read(&here);
 	struct plan plan = { 0 };
-	struct editor editor = { &plan, .origin = origin_of(ORIGIN_CDI_FILE) };
+	struct edit_context edit_context = { &plan, .origin = origin_of(ORIGIN_CDI_FILE) };
 	struct error err;
 
 	list_each (device, &registry.devices)
-		edits_apply(device->edits, &editor, &err);
-	edits_finish(&editor);
+		edits_apply(device->edits, &edit_context, &err);
+	edits_finish(&edit_context);
 	list_each (mount, &plan.mounts)
 		assert(*mount->target == '/' && !text_matches(mount->target, "*/.. */../*"));
 	unlink(name);

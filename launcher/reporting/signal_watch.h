@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-struct interruption {
+struct signal_watch {
 	void (*on_abort)(int signal, const void *context);
 	const void *context;
 
@@ -16,6 +16,6 @@ struct interruption {
 
 /* A thread waits for the signals, because with a handler they could not end a wait for a dead file
  * server. After on_abort, berth dies of the signal. */
-void interruption_watch(struct interruption *self);
+void signal_watch_start(struct signal_watch *self);
 /* Call this before any fork. */
-void interruption_unwatch(struct interruption *self);
+void signal_watch_stop(struct signal_watch *self);

@@ -1,4 +1,4 @@
-#include "launcher/reporting/interruption.h"
+#include "launcher/reporting/signal_watch.h"
 
 #include <unistd.h>
 
@@ -6,25 +6,25 @@
 #include "runtime/base/thread.h"
 
 /* Writing the report has a timeout, as its own file server may be the one that is down. */
-enum { LAST_WORDS_SECONDS = 3 };
+enum { REPORT_TIMEOUT_SECONDS = 3 };
 
 static void *await_signal(void *argument)
 {
-	const struct interruption *self = argument;
+	const struct signal_watch *self = argument;
 	siginfo_t info;
 
 	while (sigwaitinfo(&self->signals, &info) < 0)
 		continue;
 	if (info.si_signo == SIGRTMIN)
 		return NULL;
-	alarm(LAST_WORDS_SECONDS);
+	alarm(REPORT_TIMEOUT_SECONDS);
 	self->on_abort(info.si_signo, self->context);
 	die_of_signal(info.si_signo);
 	/* The first process of a pod does not die of its own signal. */
 	_exit(STATUS_SIGNAL + info.si_signo);
 }
 
-void interruption_watch(struct interruption *self)
+void signal_watch_start(struct signal_watch *self)
 {
 	static const int fatal[] = { SIGTERM, SIGINT, SIGHUP };
 	struct sigaction action;
@@ -40,7 +40,7 @@ void interruption_watch(struct interruption *self)
 		pthread_sigmask(SIG_SETMASK, &self->earlier_mask, NULL);
 }
 
-void interruption_unwatch(struct interruption *self)
+void signal_watch_stop(struct signal_watch *self)
 {
 	if (!self->is_watched)
 		return;

@@ -1,4 +1,4 @@
-#include "launcher/reporting/unseen.h"
+#include "launcher/reporting/unseen_advice.h"
 
 #include "launcher/project/project_listing.h"
 #include "launcher/view/unseen_paths.h"
@@ -102,7 +102,7 @@ static void name_dropped_variables(const struct planned_job *job)
 	}
 }
 
-static void name_users_packages(const struct planned_job *job)
+static void name_home_packages(const struct planned_job *job)
 {
 	const char *home = job->context->user.host_home;
 	const struct variable *guard = environment_find(&job->plan.environment, "PYTHONNOUSERSITE");
@@ -114,7 +114,7 @@ static void name_users_packages(const struct planned_job *job)
 		    "--home");
 }
 
-void unseen_suggest_binds(const struct planned_job *job)
+void unseen_advice_print(const struct planned_job *job)
 {
 	/* This is -1 for an image file, whose mount is gone by now. */
 	auto_close int image = open(job->image.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -128,5 +128,5 @@ void unseen_suggest_binds(const struct planned_job *job)
 		if (root_stat(image, hint->path, &status) < 0)
 			say("%s", hint->text);
 	name_dropped_variables(job);
-	name_users_packages(job);
+	name_home_packages(job);
 }

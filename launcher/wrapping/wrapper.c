@@ -1,4 +1,4 @@
-#include "launcher/wrapping/wrapping.h"
+#include "launcher/wrapping/wrapper.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 
-static int find_image(struct wrapping *self, struct error *err)
+static int find_image(struct wrapper *self, struct error *err)
 {
 	const struct image_request wanted = image_request_for(
 		self->request.image, &self->request.options.image, &self->context.config);
@@ -46,7 +46,7 @@ static int find_image(struct wrapping *self, struct error *err)
 	return 0;
 }
 
-int wrapping_prepare(const struct command_line *line, struct wrapping *wrapping, struct error *err)
+int wrapper_prepare(const struct command_line *line, struct wrapper *wrapper, struct error *err)
 {
 	const struct job_options *options = &line->options.wrapper.job;
 	const struct option *refused = options_first_with(&line->typed, ONE_JOB_ONLY);
@@ -56,39 +56,39 @@ int wrapping_prepare(const struct command_line *line, struct wrapping *wrapping,
 
 	if (refused)
 		return fail(err, "--%s is for a single job; leave it out", refused->name);
-	*wrapping = (struct wrapping){ .request = request_from_operands(options, &operands) };
-	words_add(&wrapping->options, path_installed("bin/berth"), "run");
-	options_write(&absolute, NOT_WRAPPED, &wrapping->options);
-	if (request_check_operands(&wrapping->request, err) < 0 ||
-	    context_load(NULL, &wrapping->context, err) < 0 || find_image(wrapping, err) < 0)
+	*wrapper = (struct wrapper){ .request = request_from_operands(options, &operands) };
+	words_add(&wrapper->options, path_installed("bin/berth"), "run");
+	options_write(&absolute, NOT_WRAPPED, &wrapper->options);
+	if (request_check_operands(&wrapper->request, err) < 0 ||
+	    context_load(NULL, &wrapper->context, err) < 0 || find_image(wrapper, err) < 0)
 		return -1;
-	return preflight_plan(&wrapping->request, &wrapping->context, &job, err);
+	return preflight_plan(&wrapper->request, &wrapper->context, &job, err);
 }
 
-static struct request request_to_run(const struct wrapping *wrapping, struct words command)
+static struct request request_to_run(const struct wrapper *wrapper, struct words command)
 {
-	struct request request = wrapping->request;
+	struct request request = wrapper->request;
 
-	request.image = wrapping->image;
+	request.image = wrapper->image;
 	request.command = command;
 	return request;
 }
 
-int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err)
+int wrapper_check_program(const struct wrapper *wrapper, const char *program, struct error *err)
 {
-	const struct request request = request_to_run(wrapping, words_of(program));
+	const struct request request = request_to_run(wrapper, words_of(program));
 	struct preflight result;
 
-	if (preflight_run(&request, &wrapping->context, &result, err) == 0)
+	if (preflight_run(&request, &wrapper->context, &result, err) == 0)
 		return 0;
 	err->number = result.status == STATUS_NOT_FOUND ? ENOENT : 0;
 	return -1;
 }
 
-int wrapping_status_of(const struct wrapping *wrapping, const struct words *command)
+int wrapper_status_of(const struct wrapper *wrapper, const struct words *command)
 {
-	const struct request request = request_for_probe(request_to_run(wrapping, *command));
-	struct launch *launch = launch_create(&request, &wrapping->context, &native_personality);
+	const struct request request = request_for_probe(request_to_run(wrapper, *command));
+	struct launch *launch = launch_create(&request, &wrapper->context, &native_personality);
 	struct error ignored;
 
 	if (launch_plan(launch, &ignored) == 0)
@@ -96,12 +96,12 @@ int wrapping_status_of(const struct wrapping *wrapping, const struct words *comm
 	return launch->outcome.exit_status;
 }
 
-const char *wrapping_modules_directory(const struct user *user)
+const char *wrapper_modules_directory(const struct user *user)
 {
 	return path_join(user->identity.home, "modulefiles");
 }
 
-const char *wrapping_kernels_directory(const struct user *user)
+const char *wrapper_kernels_directory(const struct user *user)
 {
 	if (getenv_filled("JUPYTER_DATA_DIR"))
 		return path_join(path_absolute(getenv_filled("JUPYTER_DATA_DIR")), "kernels");
@@ -110,8 +110,8 @@ const char *wrapping_kernels_directory(const struct user *user)
 	return path_join(user->identity.home, ".local/share/jupyter/kernels");
 }
 
-int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
-		   mode_t mode, struct error *err)
+int wrapper_write(const char *place, const char *path, const char *text, const char *mark,
+		  mode_t mode, struct error *err)
 {
 	const char *draft = format("%s/.berth-%d", path_parent(path), getpid());
 	struct bytes present;

@@ -6,7 +6,7 @@
 
 /* Fills in default_name and directives. A directory that they name becomes the request's
  * workdir. */
-int users_script_read(struct submission *submission, struct request *request, struct error *err);
+int user_script_read(struct submission *submission, struct request *request, struct error *err);
 /* Fails if the job would not see the script. berth mounts a script that is the command, but not one
  * that is an interpreter's argument. */
-int users_script_check_seen(const struct submission *submission, struct error *err);
+int user_script_check_visible(const struct submission *submission, struct error *err);

@@ -1,4 +1,4 @@
-#include "launcher/reporting/keeping.h"
+#include "launcher/reporting/keep_files.h"
 
 #include <limits.h>
 
@@ -117,7 +117,7 @@ static bool may_replace(struct merging *self, const struct stat *ours, const str
 }
 
 /* A symlink in the destination is never followed: an earlier job may have left it there. */
-static int stop_at_obstruction(const struct visit *visit, void *context)
+static int stop_at_conflict(const struct visit *visit, void *context)
 {
 	struct merging *self = context;
 	struct stat present;
@@ -142,7 +142,7 @@ static int move_entry(const struct visit *visit, void *context)
 	if (S_ISDIR(visit->status.st_mode))
 		return mkdirat(self->destination, path, 0777) < 0 && errno != EEXIST
 			       ? -1
-			       : stop_at_obstruction(visit, context);
+			       : stop_at_conflict(visit, context);
 	if (linkat(visit->directory, visit->name, self->destination, path, 0) == 0)
 		return 0;
 	if (fstatat(self->destination, path, &present, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -159,7 +159,7 @@ static int move_entry(const struct visit *visit, void *context)
 static bool merge_all(const struct keep_request *request, int destination, int partial)
 {
 	struct merging self = { destination, partial, .replace_before = request->replace_before };
-	bool merged = tree_walk(partial, ".", stop_at_obstruction, &self) == 0 &&
+	bool merged = tree_walk(partial, ".", stop_at_conflict, &self) == 0 &&
 		      tree_walk(partial, ".", move_entry, &self) == 0;
 
 	hard_links_free(&self.old_files);

@@ -1,4 +1,4 @@
-#include "launcher/doctor/places.h"
+#include "launcher/doctor/storage.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -29,8 +29,8 @@ static bool answers(const char *path)
 	return !liveness_find_dead(&paths).count;
 }
 
-static struct finding silent(const char *subject, const char *path, enum grade grade,
-			     const char *without)
+static struct finding no_answer(const char *subject, const char *path, enum grade grade,
+				const char *without)
 {
 	return (struct finding){
 		subject, grade,
@@ -94,7 +94,7 @@ static struct finding examine_local(const char *subject, const char *path, const
 	struct error err;
 
 	if (!answers(path))
-		return silent(subject, path, GRADE_BROKEN, "a start waits for it");
+		return no_answer(subject, path, GRADE_BROKEN, "a start waits for it");
 
 	auto_close int fd = private_directory_open(path, &err);
 
@@ -129,8 +129,8 @@ static struct finding examine_library(const char *path, bool is_own)
 	struct error err;
 
 	if (!answers(path))
-		return silent("library", path, GRADE_BROKEN,
-			      "a start from an image's name waits for it");
+		return no_answer("library", path, GRADE_BROKEN,
+				 "a start from an image's name waits for it");
 	while (is_own && !file_exists(AT_FDCWD, existing) && errno == ENOENT)
 		existing = path_parent(existing);
 	if (is_own ? try_writing(existing, &err) < 0
@@ -154,7 +154,7 @@ bool examine_home(const struct user *user, struct findings *findings)
 
 	if (!home || answers(home))
 		return true;
-	list_add(findings, silent("home", home, GRADE_BROKEN, "a start waits for it"));
+	list_add(findings, no_answer("home", home, GRADE_BROKEN, "a start waits for it"));
 	return false;
 }
 
@@ -168,10 +168,10 @@ static void examine_binds(const struct config *config, struct findings *findings
 	struct words dead = liveness_find_dead(&sources);
 
 	list_each (path, &dead)
-		list_add(findings, silent("binds", *path, GRADE_LIMITED, "jobs go without it"));
+		list_add(findings, no_answer("binds", *path, GRADE_LIMITED, "jobs go without it"));
 }
 
-const char *examine_places(const struct context *context, struct findings *findings)
+const char *examine_storage(const struct context *context, struct findings *findings)
 {
 	const struct words *libraries = &context->config.library;
 	struct finding cache = examine_local("cache", context->config.cache, "BERTH_CACHE");
@@ -224,8 +224,8 @@ void examine_datasets(const struct config *config, struct findings *findings)
 	struct site_datasets site;
 
 	list_each (path, &dead)
-		list_add(findings,
-			 silent("datasets", *path, GRADE_BROKEN, "jobs go without its datasets"));
+		list_add(findings, no_answer("datasets", *path, GRADE_BROKEN,
+					     "jobs go without its datasets"));
 	if (dead.count)
 		return;
 	site_datasets_read(config, &site);
@@ -237,8 +237,10 @@ void examine_datasets(const struct config *config, struct findings *findings)
 	dead = liveness_find_dead(&paths);
 	list_each (path, &paths) {
 		if (words_contain(&dead, *path))
-			list_add(findings,
-				 silent("datasets", *path, GRADE_LIMITED,
+			list_add(
+				findings,
+				no_answer(
+					"datasets", *path, GRADE_LIMITED,
 					"a job that uses it hangs or goes without it; others run"));
 		else if (!file_exists(AT_FDCWD, *path) && errno != EACCES)
 			list_add(findings,

@@ -6,5 +6,5 @@
 #include "runtime/plan/outcome.h"
 
 /* Completes outcome->input_errors after the job. If there are any, a status of 0 becomes 125. */
-void inputs_check_after_job(const struct image *image, const char *cache,
-			    const struct dataset_watch *watch, struct outcome *outcome);
+void input_check_after_job(const struct image *image, const char *cache,
+			   const struct dataset_watch *watch, struct outcome *outcome);

@@ -1,9 +1,9 @@
-#include "launcher/run/inputs.h"
+#include "launcher/run/input_check.h"
 
 #include "runtime/base/text.h"
 
-void inputs_check_after_job(const struct image *image, const char *cache,
-			    const struct dataset_watch *watch, struct outcome *outcome)
+void input_check_after_job(const struct image *image, const char *cache,
+			   const struct dataset_watch *watch, struct outcome *outcome)
 {
 	struct words of_datasets = dataset_watch_finish(watch);
 

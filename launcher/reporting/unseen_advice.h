@@ -4,4 +4,4 @@
 #include "launcher/planning/planner.h"
 
 /* Checks the job's variables, its scripts and the working directory's links, and prints advice. */
-void unseen_suggest_binds(const struct planned_job *job);
+void unseen_advice_print(const struct planned_job *job);

@@ -6,7 +6,7 @@
 #include "launcher/request/request.h"
 #include "launcher/request/user.h"
 
-struct wrapping {
+struct wrapper {
 	struct context context;
 	struct request request;
 	struct words options; /* berth's path, "run", and the typed options with absolute paths */
@@ -14,17 +14,17 @@ struct wrapping {
 };
 
 /* The operands are a name, the image, and what follows the image. */
-int wrapping_prepare(const struct command_line *line, struct wrapping *wrapping, struct error *err);
+int wrapper_prepare(const struct command_line *line, struct wrapper *wrapper, struct error *err);
 /* Fails unless a job would find the program. err->number is ENOENT if the program is missing. */
-int wrapping_check_program(const struct wrapping *wrapping, const char *program, struct error *err);
+int wrapper_check_program(const struct wrapper *wrapper, const char *program, struct error *err);
 /* Runs a short command in the image, without devices. Returns its status, or 125 if this host
  * cannot run it. */
-int wrapping_status_of(const struct wrapping *wrapping, const struct words *command);
+int wrapper_status_of(const struct wrapper *wrapper, const struct words *command);
 
 /* Modules and kernels go to these directories unless -o names another. */
-const char *wrapping_modules_directory(const struct user *user);
-const char *wrapping_kernels_directory(const struct user *user);
+const char *wrapper_modules_directory(const struct user *user);
+const char *wrapper_kernels_directory(const struct user *user);
 /* Writes a file below place atomically. Fails if an existing file lacks mark, as berth did not
  * write it. */
-int wrapping_write(const char *place, const char *path, const char *text, const char *mark,
-		   mode_t mode, struct error *err);
+int wrapper_write(const char *place, const char *path, const char *text, const char *mark,
+		  mode_t mode, struct error *err);

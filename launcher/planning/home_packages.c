@@ -1,4 +1,4 @@
-#include "launcher/planning/users_packages.h"
+#include "launcher/planning/home_packages.h"
 
 #include "launcher/view/view.h"
 #include "runtime/base/file.h"
@@ -26,7 +26,7 @@ static bool job_has(const struct plan *plan, const char *directory, const char *
 	return path && file_exists(AT_FDCWD, path);
 }
 
-void plan_without_users_packages(struct plan *plan)
+void plan_without_home_packages(struct plan *plan)
 {
 	struct environment *environment = &plan->environment;
 	const char *home = plan->identity.home;

@@ -4,4 +4,4 @@
 #include "runtime/plan/plan.h"
 
 /* For a job that sees the real home only because its working directory or a bind contains it. */
-void plan_without_users_packages(struct plan *plan);
+void plan_without_home_packages(struct plan *plan);

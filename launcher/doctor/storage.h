@@ -10,5 +10,5 @@
  * examined. */
 bool examine_home(const struct user *user, struct findings *findings);
 /* Returns the directory for the jobs' scratch, or NULL if there is none. */
-const char *examine_places(const struct context *context, struct findings *findings);
+const char *examine_storage(const struct context *context, struct findings *findings);
 void examine_datasets(const struct config *config, struct findings *findings);

@@ -1,4 +1,4 @@
-#include "launcher/submit/users_script.h"
+#include "launcher/submit/user_script.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -36,7 +36,7 @@ static const char *plain_name(const char *path)
 	return *name ? name : "berth";
 }
 
-int users_script_read(struct submission *submission, struct request *request, struct error *err)
+int user_script_read(struct submission *submission, struct request *request, struct error *err)
 {
 	const char **word = script_word(&request->command);
 
@@ -60,7 +60,7 @@ int users_script_read(struct submission *submission, struct request *request, st
 	return 0;
 }
 
-int users_script_check_seen(const struct submission *submission, struct error *err)
+int user_script_check_visible(const struct submission *submission, struct error *err)
 {
 	const struct words *command = &submission->request->command;
 	const struct plan *plan = &submission->job->plan;

@@ -5,11 +5,11 @@
 #include "launcher/devices/hooks.h"
 #include "launcher/request/context.h"
 
-struct device_survey {
+struct device_discovery {
 	struct hooks hooks;
-	struct listing listing;
+	struct device_inventory inventory;
 };
 
 /* A hook that fails is noted in the inventory, and does not hide the other hooks' devices. */
-int devices_survey(const struct device_options *asked, const struct context *context,
-		   const char *workdir, struct device_survey *survey, struct error *err);
+int devices_discover(const struct device_options *asked, const struct context *context,
+		     const char *workdir, struct device_discovery *discovery, struct error *err);
