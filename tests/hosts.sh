@@ -9,8 +9,8 @@ not_in_rhel_8=mount_setattr,pidfd_open,pidfd_getfd
 not_in_linux_4_15=$not_in_rhel_8,open_tree,move_mount,fsopen,fsconfig,fsmount,fspick,openat2,pidfd_send_signal,close_range
 refuse=$1/tests/refuse
 
-# A pod's filter says EPERM, but for these two, which glibc does without only on ENOSYS. It has no FUSE,
-# and masks parts of /proc.
+# A pod's seccomp filter returns EPERM, except for these two calls: glibc falls back only on ENOSYS.
+# A pod has no FUSE, and masks parts of /proc.
 glibcs=clone3,faccessat2
 
 run_as() { # HOST BUILD

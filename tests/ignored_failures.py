@@ -34,7 +34,7 @@ def in_list(statements, is_used, source):
 
 
 def in_statement(statement, is_used, source):
-    """Yields each position and form. is_used says whether anything heeds the statement's status."""
+    """Yields each position and form. is_used says whether the statement's status is checked."""
     command = statement.get("Cmd", {})
     joint = operator(command, source)
     if not is_used and statement.get("Negated"):

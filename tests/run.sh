@@ -57,7 +57,7 @@ run_and_print() { # BUILD NAME
 	flock "$WORK" cat "$log"
 }
 
-# More files at once than there are CPUs, as the tests also wait.
+# More files run at once than there are CPUs, as the tests spend time waiting.
 run_builds() { # BUILD...
 	local build file name at_once=$(($(nproc) + 1))
 	((at_once <= 8)) || at_once=8
@@ -72,7 +72,7 @@ run_builds() { # BUILD...
 		done
 	done
 	wait
-	# The line left out is the leak checker's, when berth kills a berth-mount that is already exiting.
+	# The leak checker prints the excluded line when berth kills a berth-mount that is already exiting.
 	if grep -hsv 'Unable to get registers from thread' "$WORK"/sanitizer/log*; then
 		echo "not ok - the sanitizers reported the above"
 	fi

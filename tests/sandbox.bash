@@ -3,7 +3,7 @@
 
 TESTER_ID=4244
 
-# Makes $WORK, which goes when the script ends. It is on a local disk, and any user can reach it.
+# Makes $WORK, which is removed when the script ends. It is on a local disk, and any user can reach it.
 make_work_directory() {
 	WORK=$(mktemp -d /var/tmp/berth-test.XXXXXX)
 	trap remove_work_directory EXIT
@@ -41,7 +41,7 @@ as_tester() {
 		exec "$@"' - "$WORK" setpriv --reuid $TESTER_ID --regid $TESTER_ID --clear-groups "$@"
 }
 
-# A copy that the tester can read, wherever the checkout is. It also shows that berth can be moved.
+# Makes a copy that the tester can read, wherever the checkout is. It also shows that berth can be moved.
 copy_build() { # BUILD DESTINATION
 	mkdir -p "$2"
 	cp -r "$1"/{bin,libexec,share} "$2"
@@ -92,7 +92,7 @@ find_reference_image() {
 	echo "$place/oci"
 }
 
-# Prints the count of a file of TAP, and fails unless all passed.
+# Prints the totals of a TAP file, and fails unless all tests passed.
 summarise() { # FILE
 	local passed failed skipped
 	skipped=$(grep -c '^ok .* # skip' "$1" || true)
@@ -102,7 +102,7 @@ summarise() { # FILE
 	((failed == 0 && passed > 0))
 }
 
-# Prints a directory with these packages of Debian's, and all that they need, unpacked. That takes root.
+# Prints a directory in which these Debian packages and their dependencies are unpacked. That takes root.
 find_debian_packages() { # NAME RELEASE ARCHITECTURE PACKAGE...
 	local place=/var/tmp/berth-test-$1
 	if [[ ! -e $place ]]; then

@@ -160,7 +160,7 @@ def devices():
 
 
 def ranks():
-    """Each has the variables that srun would give it."""
+    """Each rank gets the variables that srun would give it."""
     def step(turn):
         return [{"SLURM_JOB_ID": "1", "SLURM_STEP_ID": str(turn), "SLURM_LOCALID": str(rank),
                  "SLURM_STEP_TASKS_PER_NODE": "64"} for rank in range(64)]
@@ -233,7 +233,7 @@ def memory():
 
 
 def workflow():
-    """The same commands, with either directory first on PATH."""
+    """Times the same commands with Apptainer's directory, and then berth's, first on PATH."""
     if not HAS_APPTAINER:
         return
     image = os.path.abspath(have("apptainer.sif", apptainer_pull()))
@@ -253,7 +253,7 @@ def workflow():
 
 
 def build():
-    """From the registry, with nothing cached. The memory is that of the largest process."""
+    """Builds from the registry, with nothing cached. The memory is that of the largest process."""
     shell(f"{os.path.dirname(__file__)}/../fixtures/apt-repository.sh repository 1")
     with open("one.def", "w") as file:
         file.write(f"Bootstrap: docker\nFrom: {registry()}\n%files\nrepository /opt\n%post\n"
@@ -278,7 +278,7 @@ def make_files(top, count, size):
 
 
 def publish():
-    """Only berth's time includes the wait until all is on the disk."""
+    """Only berth's time includes waiting for the data to reach the disk."""
     os.makedirs("published")
     command = "BERTH_DATASETS=published berth dataset publish -q"
     for title, count, size in (("100,000 files of 4 kB", 100_000, 4000),

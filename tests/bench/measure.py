@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import time
 
-MEDIANS = {}  # of every table so far, by its title and the contender
+MEDIANS = {}  # the medians of every table so far, by its title and the contender
 
 
 def shell(command):
@@ -17,7 +17,7 @@ def shell(command):
 
 
 def starts(commands, count, batch):
-    """Seconds from start to exit of each of count runs, for each command."""
+    """Runs each command count times, and returns the seconds from start to exit."""
     times = {name: [] for name in commands}
     for turn in range(1 + count // batch):
         for name, command in commands.items():
@@ -29,13 +29,13 @@ def starts(commands, count, batch):
                 child = os.posix_spawn(program, words, os.environ, file_actions=quiet)
                 if os.waitpid(child, 0)[1]:
                     raise RuntimeError(f"{command} failed")
-                if turn:  # the first warms the caches
+                if turn:  # the first turn only warms the caches
                     times[name].append(time.perf_counter() - start)
     return times
 
 
 def crowds(commands, variables_of_turn, count):
-    """Seconds until all have exited, of one process for each set of variables, started at once."""
+    """Starts one process for each set of variables at once, and times how long all take to exit."""
     times = {name: [] for name in commands}
     for turn in range(1 + count):
         environments = [{**os.environ, **variables} for variables in variables_of_turn(turn)]
@@ -57,7 +57,7 @@ def cpu_seconds(pid):
 
 
 def once(command, warm=""):
-    """Seconds, and the peak memory of the largest process in MB. No writing is pending before."""
+    """Returns the seconds, and the peak memory of the largest process in MB. It syncs first."""
     shell(f"sync; find {warm or os.devnull} -type f -exec cat {{}} + >/dev/null")
     start = time.perf_counter()
     shell(f"/usr/bin/time -f %M -o peak sh -c {shlex.quote(command)}")

@@ -15,7 +15,7 @@ for name in names:
     open("source/" + name, "wb").write(os.urandom(4000))
 random.Random(1).shuffle(names)
 open("order", "w").write("\n".join(names))'
-# On the server's own disk, so that the client has seen none of it.
+# The files are written on the server's own disk, so that the client has cached none of them.
 mkdir export/tester/datasets
 BERTH_DATASETS=export/tester/datasets berth dataset publish -q plain source
 BERTH_DATASETS=export/tester/datasets berth dataset publish -q --pack packed source

@@ -4,7 +4,8 @@ import math
 from measure import MEDIANS
 
 FIRST_USE = "First use of the reference image"
-# The task and the peer for people; the table's title, and its rows for the peer and for berth.
+# Each row has the task and the peer as displayed, the title of the table that has the figures,
+# and that table's rows for the peer and for berth.
 PAIRS = [
     ("registry to SIF", "Apptainer", FIRST_USE, "Apptainer, registry to SIF",
      "berth, registry to SIF"),
@@ -36,7 +37,7 @@ def for_people(seconds):
 
 
 def chart(rows):
-    """Bars from 1x, by logarithms, so that slower reaches as far left as faster does right."""
+    """Bars start at 1x on a log scale, so that slower reaches as far left as faster does right."""
     axis, per_tenfold, pitch, top = 400, 220, 24, 44
     bottom = top + pitch * len(rows)
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="860" height="{bottom + 12}" '

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# As root, to be several users of one NFS export with root_squash. See guest.sh.
+# These tests run as root, to act as several users of one NFS export with root_squash. See guest.sh.
 source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 ADMINS=5000 MEMBERS=5001 BASE=$FIXTURES/root.squashfs
@@ -56,7 +56,7 @@ prepare() { # NAME
 	as 6001 6001 berth stop trainer
 }
 
-# Last, as it stops the server.
+# This test comes last, as it stops the server.
 @test "a job starts though the server of a linked dataset is down" {
 	prepare dead
 	mkdir -p /mnt/scratch/local/{plain,mounted}

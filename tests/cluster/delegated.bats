@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Where no scheduler limits a job, and the user may make cgroups. See delegate.sh.
+# Tests for a host where no scheduler limits a job, and the user may make cgroups. See delegate.sh.
 # shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
 source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
@@ -39,14 +39,14 @@ jobs_cgroups() {
 	echo 100M >$PARENT/shared/memory.max
 	run -137 "${inside[@]}" berth run -q "$BASE" sh -c "$spike; true"
 	says 'its script went on'
-	# The neighbour is there from the start, and gone before the end.
+	# Another process is in the cgroup from the job's start, and is gone before its end.
 	echo 'sleep 1; touch ready; until [ -e killed ]; do sleep 0.1; done' >job.sh
 	"${inside[@]}" sh -c "touch inside; until [ -e ready ]; do sleep 0.1; done; $spike; touch killed" 3>&- &
 	await test -e inside
 	run -0 "${inside[@]}" berth run -q --report report "$BASE" sh job.sh
 	says 'in a cgroup that the job shares'
 	prints 1 jq .nearby_oom_kills report
-	# Now the script that started berth starts it, and it lives for a moment only.
+	# Now the script that started berth starts the other process, which lives only for a moment.
 	rm ready killed
 	run -0 "${inside[@]}" sh -c "berth run -q --report report '$BASE' sh job.sh &
 		until [ -e ready ]; do :; done; $spike; : >killed; wait \$!"

@@ -1,7 +1,8 @@
 #!/bin/bash
 # guest.sh DIR v1|v2 COMMAND...: runs COMMAND as root on Debian's own kernel, with that version of
 # cgroups, in a throw-away QEMU guest with software emulation and no network. It needs root.
-# GUEST_KERNEL may name a directory in which another is unpacked, and GUEST_MODULE_OPTION one for overlayfs.
+# GUEST_KERNEL may name a directory with another unpacked kernel, and GUEST_MODULE_OPTION
+# an option for overlayfs.
 #
 # The guest's / is the host's, read-only, under an overlay. /mnt/scratch is an empty ext4 disk.
 # /mnt/nfs4 and /mnt/nfs3 are one export with root_squash, over loopback, and /mnt/auto is its

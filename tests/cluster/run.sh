@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh BUILD [SUITE...]: the tests that need a guest, each suite in one of its own. It needs root.
+# run.sh BUILD [SUITE...]: runs the tests that need a QEMU guest, each suite in its own. It needs root.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/sandbox.bash
@@ -19,7 +19,7 @@ in_guest() { # CGROUP_VERSION BATS_FILES WRAPPER...
 		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "${files[@]}"
 }
 
-# A user has no overlayfs there. With Debian's switch they have one as on Ubuntu 18.04: without userxattr.
+# Linux 5.10 gives a user no overlayfs. Debian's module option does, without userxattr, as on Ubuntu 18.04.
 on_oldest_kernel() {
 	local -x GUEST_KERNEL
 	GUEST_KERNEL=$(find_debian_packages linux-5.10 bullseye amd64 linux-image-amd64) &&

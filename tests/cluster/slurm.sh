@@ -108,7 +108,7 @@ munged -F -f --key-file=munge.key --seed-file=/run/munge/seed --pid-file=/run/mu
 await 'munge -n'
 slurmctld -D -c &>slurmctld.log &
 await 'scontrol ping | grep UP'
-# A shell has what it starts in the background ignore INT and QUIT, and Slurm 26.05 passes that on to jobs.
+# A shell makes its background commands ignore INT and QUIT, and Slurm 26.05 passes that on to jobs.
 slurmd=(env --default-signal slurmd -D -N)
 "${slurmd[@]}" n1 &>n1.log &
 "${slurmd[@]}" n2 &>n2.log &

@@ -42,7 +42,7 @@ start() {
 	STARTED+=("$PID")
 }
 
-# Sets $status to that of $PID.
+# Waits for $PID, and sets $status to its exit status.
 finish() {
 	status=0
 	wait "$PID" || status=$?
@@ -77,7 +77,7 @@ never_says() {
 	[[ $output != *"$1"* ]] || { echo "'$1' is in: $output" >&2 && return 1; }
 }
 
-prints() { # TEXT COMMAND...: it succeeds, and all its output is this
+prints() { # TEXT COMMAND...: COMMAND succeeds, and prints exactly TEXT
 	run -0 "${@:2}"
 	equal "$output" "$1"
 }
@@ -112,13 +112,13 @@ on_host() { # SCRIPT COMMAND...
 		exec unshare --user --map-user '"$(id -u) --map-group $(id -g)"' "$@"' - "${@:2}"
 }
 
-# The same with a network that has only a loopback interface.
+# Like on_host, with a network that has only a loopback interface.
 on_own_network() { # SCRIPT COMMAND...
 	unshare --user --map-root-user --mount --net bash -ec "ip link set lo up; $1"'
 		exec unshare --user --map-user '"$(id -u) --map-group $(id -g)"' "$@"' - "${@:2}"
 }
 
-# In CI what is missing is a failure.
+# Skips the test unless COMMAND succeeds. In CI the test fails instead.
 need() { # REASON COMMAND...
 	"${@:2}" && return
 	[[ -z $CI ]] || { echo "CI lacks $1" >&2 && return 1; }
@@ -137,12 +137,12 @@ need_slurm() {
 	need 'root, to start Slurm' test "$(hostname)" = head
 }
 
-# What a job runs to take memory, and then to wait.
+# Prints a command that allocates memory and then waits.
 hog() { # MEBIBYTES [SECONDS]
 	echo "python3 -c 'import time; x = b\"x\" * ($1 << 20); time.sleep(${2:-600})'"
 }
 
-# Arguments that every layer between the user and the job has a meaning for.
+# Arguments that are special to one of the layers between the user and the job.
 # shellcheck disable=SC2016
 AWKWARD=('two words' "it's" '"q"' '$(touch pwned)' '`id`' '$HOME' '$$' '%j %%' $'line\n#SBATCH -p no\n#PBS -q no'
 	$'cr\r\n' 'back\slash' '' '*' '#x' '--' 'é')
@@ -156,7 +156,7 @@ apptainer() {
 	PATH=$APPTAINER_BIN:$PATH command apptainer --silent "$@"
 }
 
-# Sets $REGISTRY. Its requests go to $T/requests.
+# Starts the stand-in registry, and sets $REGISTRY. Its requests are logged in $T/requests.
 start_stand_in() { # [LAYOUT]
 	start python3 "$HERE/stand_in_registry.py" "${1:-$FIXTURES/oci}" "$T/port" "$T/requests"
 	SERVER=$PID
@@ -168,7 +168,7 @@ free_port() {
 	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
 }
 
-# Debian's real registry, with the image app in it. With an argument it has TLS and a password.
+# Starts Debian's real registry, with the image app in it. With an argument it has TLS and a password.
 start_registry() {
 	local scheme=http login=()
 	REGISTRY=127.0.0.1:$(free_port)
@@ -210,12 +210,12 @@ shows() { # REGULAR_EXPRESSION
 	await screen_has "$1" || { tmux -S "$T/tmux" capture-pane -p -J >&2 && return 1; }
 }
 
-# Types a line, and waits until the screen has this.
+# Types a line, and waits until the screen matches.
 answers() { # LINE REGULAR_EXPRESSION
 	keys -l "$1" && keys Enter && shows "$2"
 }
 
-# A detached job that ends with the test.
+# Starts a detached job that ends with the test.
 detach() { # RUN_ARGUMENT...: sets $ID
 	local job
 	job=$(berth run --detach --json "$@")
@@ -227,13 +227,13 @@ listed() { # ID_OR_NAME JQ_FILTER
 	berth ps --json | jq -er --arg job "$1" "first(.[] | select(.id == \$job or .name == \$job)) | $2"
 }
 
-# As on a node whose scratch can hold no overlay.
+# Runs a command as on a node whose scratch can hold no overlay.
 without_overlayfs() {
 	mkdir -p "$T"/{lower,upper,work,scratch}
 	BERTH_SCRATCH=$T/scratch on_host "mount -t overlay -o userxattr,lowerdir=$T/lower,upperdir=$T/upper,workdir=$T/work overlay $T/scratch" "$@"
 }
 
-# Each path in a SIF of berth's, with its mode and any link's target.
+# Prints each path in a SIF that berth wrote, with its mode and any link's target.
 contents_of() { # SIF
 	unsquashfs -o 32768 -d '' -lln "$1" | awk '{ $2 = $3 = $4 = $5 = ""; $0 = $0; $1 = $1; if ($2) print }'
 }

@@ -1,16 +1,17 @@
-# For tests on the simulated nodes. $NODE is the one in use.
+# Helpers for tests on the simulated nodes. $NODE is the node in use.
 # shellcheck disable=SC2034,SC2153 # the tests use them, and run.sh sets NODES
 source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 NODE=$NODES/main
-# The release of the host's XRT, and where below its prefix that looks for its modules.
+# The release of the host's XRT, and the directory below its prefix in which it looks for its modules.
 XRT=$(cut -d . -f 1,2 "$NODE/sys/module/xocl/version")
 XRT_LIB=lib
 [[ $XRT == 2.1? ]] || XRT_LIB=lib/$(cc -print-multiarch)
 GLIBC=$FIXTURES/glibc VENDORS=$FIXTURES/vendors
 
-# CHANGE is a script that alters the node first, and AS_UID makes the user another.
-# Jobs see each other's cards through the network namespace, so each call has its own, until share_node.
+# CHANGE is a script that alters the node first, and AS_UID runs the command as another user.
+# Jobs see each other's leases through the network namespace, so each call gets a new one unless
+# share_node was called.
 on_node() {
 	local enter=(unshare --user --map-root-user --net)
 	[[ -z ${WITH_HOSTS_NETWORK:-} ]] || unset 'enter[-1]'
@@ -26,7 +27,7 @@ share_node() {
 	await test -e "$T/shared"
 }
 
-# Starts a job that stays, and sets $ID and $PID.
+# Starts a job that keeps running, and sets $ID and $PID.
 hold() { # [VARIABLE=VALUE...] -- RUN_OPTION...
 	local variables=() job
 	while [[ $1 != -- ]]; do variables+=("$1"); shift; done
@@ -41,7 +42,7 @@ sorted() {
 	words=$("$@") && xargs -n 1 <<<"$words" | sort | xargs
 }
 
-# berth on the node, with the drivers' stand-in in its jobs.
+# Runs berth on the node, with the stand-in for the drivers in its jobs.
 node_berth() { # [VARIABLE=VALUE...] COMMAND [VERB] ARGUMENT...
 	local variables=() command
 	while [[ $1 == *=* ]]; do variables+=("$1"); shift; done
@@ -51,7 +52,7 @@ node_berth() { # [VARIABLE=VALUE...] COMMAND [VERB] ARGUMENT...
 	on_node env "${variables[@]}" berth "${command[@]}" -b "$NODE" -e LD_PRELOAD="$NODE/shim.so" "$@"
 }
 
-# For CHANGE: a node that the user may not open, and one that is gone.
+# For CHANGE: forbid makes a device node that the user may not open, and remove deletes one.
 forbid() { # NODE
 	touch "$T/forbidden"
 	chmod 000 "$T/forbidden"

@@ -7,7 +7,7 @@
 
 #include "runtime/base/say.h"
 
-/* Lasting memory is never freed, so a process gives way to a fresh one when it has this much. */
+/* Permanent memory is never freed, so a fresh process takes over once this much is held. */
 #define HELD_MAX (512 * MIB)
 
 static struct words pretences;

@@ -1,6 +1,6 @@
 #!/bin/bash
 # run.sh BUILD SECONDS [TARGET...]: each fuzzer for that much CPU time, as an ordinary user.
-# Its corpus lasts in BUILD/fuzz/corpus, and an input that it fails on goes to BUILD/fuzz/findings.
+# Its corpus is kept in BUILD/fuzz/corpus, and an input that it fails on goes to BUILD/fuzz/findings.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/sandbox.bash
@@ -24,7 +24,7 @@ cpu_seconds_of_children() { # PID
 	awk -v hertz="$(getconf CLK_TCK)" '{ print int(($16 + $17) / hertz) }' "/proc/$1/stat"
 }
 
-# On the simulated node, without a network, in a directory in memory.
+# Runs a fuzzer on the simulated node, without a network, in a directory in memory.
 one_round() { # TARGET SECONDS
 	# shellcheck disable=SC2016 # the inner shell expands them
 	as_tester env -i "${settings[@]}" unshare --map-root-user --mount --net sh -ec '

@@ -30,14 +30,14 @@ def shell(command):
 
 
 def from_tests():
-    """The command lines, here-documents and quoted texts of the tests, by what they look like."""
+    """Sorts the tests' command lines, here-documents and quoted texts by what they look like."""
     text = "".join(read(path).decode() for path in glob.glob(f"{TESTS}/*/*.bats"))
     for line in [*re.findall(r"\bberth (\w.*)", text),
                  *read(f"{TESTS}/fixtures/apptainer-lines.txt").decode().splitlines()]:
         try:
             seed("options", *shlex.split(line))
         except ValueError:
-            pass  # it goes on in the next line
+            pass  # the command continues on the next line
     documents = [re.sub("(?m)^\t+", "", body)
                  for body in re.findall(r"(?s)<<-?'?END'?[^\n]*\n(.*?)\t*END\n", text)]
     documents += [quoted.replace("\\n", "\n").replace("\\r", "\r")

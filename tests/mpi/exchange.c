@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 	char *message = malloc((size_t)size);
 	double times[BATCHES] = { 0 };
 
-	/* Written, or all its pages would be the one page of zeros. */
+	/* The buffer is written to, or all its pages would be the shared zero page. */
 	for (int i = 0; i < size; i++)
 		message[i] = (char)i;
 	MPI_Init(&argc, &argv);

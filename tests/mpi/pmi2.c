@@ -1,4 +1,4 @@
-/* Each rank publishes a word through PMI2, and prints that of the next. */
+/* Each rank publishes a word through PMI2, and prints the next rank's word. */
 #include <slurm/pmi2.h>
 #include <stdio.h>
 

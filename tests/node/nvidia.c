@@ -45,7 +45,7 @@ static struct gpu gpus[] = {
 
 enum { GPU_COUNT = sizeof gpus / sizeof *gpus, FIRST_SLICE = 3 };
 
-/* Those whose nodes are there, if the variable names them by UUID or by index among those. */
+/* Finds the GPUs whose nodes exist and that the variable names, by UUID or by index among them. */
 static int visible(struct gpu **found)
 {
 	const char *names = getenv("CUDA_VISIBLE_DEVICES");

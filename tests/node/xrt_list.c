@@ -19,7 +19,7 @@ int main(void)
 
 	if (!output || !open_by_index(0))
 		return puts("no card can be opened");
-	/* XRT complains of each card that it does not find. */
+	/* XRT prints a complaint for each card that it does not find. */
 	dup2(nowhere, STDOUT_FILENO);
 	dup2(nowhere, STDERR_FILENO);
 	for (size_t i = 0; i < sizeof addresses / sizeof *addresses; i++)

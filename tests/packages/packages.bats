@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What make deb and make dist have written, and a clone: each is installed elsewhere, and runs the main job.
+# Installs the outputs of make deb and make dist, and a clone, each in another place, and runs the main job.
 # shellcheck disable=SC2016 # what is in single quotes is for another shell
 source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
@@ -7,7 +7,8 @@ MADE=$BATS_TEST_DIRNAME/../../made
 VERSION=$(berth --version)
 LICENCE=/usr/share/common-licenses/Apache-2.0
 
-# Pulled from a registry, run from its SIF, on a dataset. Any words before berth are how it is started.
+# The job pulls an image, runs its SIF, and reads a dataset.
+# Any words before BERTH are a command that starts it.
 main_job_runs() { # [WORD...] BERTH
 	[[ -n $REGISTRY ]] || start_stand_in
 	mkdir -p "$BERTH_DATASETS/weather"
@@ -71,7 +72,7 @@ unpack_tarball() {
 	done
 }
 
-# A host of nothing but glibc 2.28 and busybox. Its NSS alone knows the user's home, and the registry's name.
+# A host with only glibc 2.28 and busybox. Only its NSS knows the user's home and the registry's name.
 on_old_glibc() {
 	local root=$T/host
 	if [[ ! -e $root ]]; then

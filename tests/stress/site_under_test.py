@@ -14,7 +14,7 @@ TOP = os.getcwd()
 HANG_SECONDS = 120
 SUM = "cat /data/*/* | md5sum"
 PR_SET_CHILD_SUBREAPER = 36
-# So that whatever a berth leaves running becomes our child, and is seen.
+# As a subreaper, this process adopts and so notices whatever a berth leaves running.
 ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
 
 
@@ -55,7 +55,7 @@ def reap(but=()):
 
 
 class Site:
-    """Empty at first. The places that are named in small lie on the disk that can be filled."""
+    """A site that starts empty. The places named in small are on the disk that can be filled."""
 
     def __init__(self, name, small=()):
         self.roots = [f"{TOP}/{name}", f"{TOP}/small/{name}"]
@@ -90,7 +90,7 @@ class Site:
         return output
 
     def check_tidy(self):
-        """Of what is made in passing, only some empty directories may wait for a sweep."""
+        """No temporary file may be left; only some empty directories may wait for a sweep."""
         roots = " ".join(self.places.values())
         left = shell(f"find {roots} ! -type d \\( -path '*/tmp-*' -o -path '*/lock-*' -o -name "
                      "'.berth-partial*' -o -path '*/.draft-*' -o -path '*/berth-scratch-*' \\) "
@@ -99,7 +99,7 @@ class Site:
 
 
 class Deed:
-    """A command line, and a job that sees its result: the old one before, and the new one after."""
+    """A command line, and a job that sees the old result before it and the new result after it."""
 
     def __init__(self, name, line, places, view=f"out.sif sh -c '{SUM}'", before=None):
         self.name, self.line, self.places, self.view, self.before = name, line, places, view, before

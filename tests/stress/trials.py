@@ -65,7 +65,7 @@ def at_once(_):
 
 
 def recover(deed, site):
-    """After a fault the old result or the new is there, and the same command then succeeds."""
+    """After a fault the old or the new result is there, and the same command then succeeds."""
     reap(but=[SERVER.pid])
     assert deed.result(site) in SUMS.values(), "neither the old result nor the new"
     site.berth(deed.line)
@@ -76,7 +76,7 @@ def recover(deed, site):
 
 
 def kills(rolls):
-    """berth alone, or its whole process group. A moment at which it has ended does not count."""
+    """Kills berth alone, or its process group. A kill after berth has ended does not count."""
     counts = collections.Counter()
     for deed in deeds(REGISTRY):
         site, start = deed.prepare(), time.monotonic()
@@ -104,7 +104,7 @@ def fill_disk(unit, left):
 
 
 def full_disks(rolls):
-    """Each place that a command writes to, with ever more room, until that is enough."""
+    """Fills each place that a command writes to, leaving ever more room until that is enough."""
     counts = collections.Counter()
     for deed in deeds(REGISTRY):
         for place, (unit, step) in itertools.product(deed.places, (("bytes", 4096), ("inodes", 1))):
@@ -144,7 +144,7 @@ def bad_registries(rolls):
 
 
 def disturb(rolls, image, command, complaint=None):
-    """While a job reads its image. It reads it right, or, given a complaint, fails with that."""
+    """Runs command while a job reads its image. The job reads it right or fails with complaint."""
     counts = collections.Counter()
     for _ in range(10):
         site = Site("site")
@@ -159,7 +159,7 @@ def disturb(rolls, image, command, complaint=None):
         else:
             assert output == SUMS["new"], "it succeeded with a wrong result"
         counts["failed" if job.returncode else "right"] += 1
-        site.berth("image list")  # which sweeps up a tree that was removed while a job held it
+        site.berth("image list")  # this sweeps up a tree that was removed while a job held it
         settle(site)
     return tally(counts)
 
@@ -185,7 +185,7 @@ def cache_pruned(rolls):
 
 
 def cache_deleted(rolls):
-    """berth can tell only if rm has come to the tree's marker by the time that the job ends."""
+    """berth can tell only if rm has removed the tree's marker by the time that the job ends."""
     return disturb(rolls, IMAGES[0], "rm -rf ../cache/*", "deleted under the job|No such file")
 
 

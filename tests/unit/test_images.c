@@ -1,3 +1,4 @@
+/* Unit tests for image names, the choice of plain HTTP, SIF scripts and LZO. */
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

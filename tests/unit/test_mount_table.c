@@ -1,3 +1,4 @@
+/* Unit tests for reading the mount table. */
 #include <sys/mount.h>
 
 #include "tests/unit/unit.h"

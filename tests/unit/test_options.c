@@ -1,3 +1,4 @@
+/* Unit tests for the parser of berth's options. */
 #include "tests/unit/unit.h"
 
 #include <unistd.h>

@@ -249,7 +249,7 @@ static struct request as_saved(struct request request)
 	return request_for_saving(request, "/workspace");
 }
 
-/* Names what the kinds of job differ in. */
+/* Describes the parts of a plan in which the kinds of job differ. */
 static const char *describe_plan(const struct plan *plan, const char *home)
 {
 	struct words facts = { 0 };

@@ -1,3 +1,4 @@
+/* Unit tests for the helpers for text, paths, quoting and units. */
 #include "tests/unit/unit.h"
 
 #include "runtime/base/path.h"

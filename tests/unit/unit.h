@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-/* berth has a fail of its own. */
+/* cmocka's fail would clash with berth's. */
 #undef fail
 
 #define TEST(name) static void name(void **state __attribute__((unused)))

@@ -26,7 +26,7 @@ make_root() { # RELEASE ROOT
 	mv "$2.partial" "$2"
 }
 
-# Not chroot, below which the kernel allows no user namespace.
+# This avoids chroot, below which the kernel allows no user namespace.
 enter() { # ROOT COMMAND...
 	local place
 	mount --bind "$1" "$1"

@@ -1,4 +1,4 @@
-/* Tars, one after another, into the cache or into a SIF. What is written has to read back. */
+/* Tar layers, unpacked into the cache or into a SIF. What is written must be readable again. */
 #include <stdio.h>
 
 #include "images/io/anonymous_file.h"
@@ -14,7 +14,7 @@
 
 enum { BLOCK = 512, SUM_AT = 148, SUM_SIZE = 8, MAGIC_AT = 257 };
 
-/* Else hardly any changed header would get past libarchive. */
+/* Without a valid checksum, libarchive would reject nearly every mutated header. */
 static void mend_checksum(char *header)
 {
 	unsigned sum = 0;
@@ -31,7 +31,7 @@ static int read_layer(const struct layer *layer, struct entry_sink *sink, struct
 			      sink, err);
 }
 
-/* A block of zeros ends each. */
+/* A block of zeros ends each layer. */
 static struct layers layers_in(struct bytes input)
 {
 	static const char zeros[BLOCK];

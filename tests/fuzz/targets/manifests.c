@@ -1,5 +1,4 @@
-/* A layout's index.json, Docker's manifest.json, and then blobs, whose digests are 1, 2 and so on.
- */
+/* A layout's index.json, Docker's manifest.json, and blobs whose digests are 1, 2 and so on. */
 #include "images/sources/saved.h"
 #include "tests/fuzz/harness.h"
 

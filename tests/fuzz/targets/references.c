@@ -9,7 +9,7 @@
 __typeof__(download_open) __wrap_download_open;
 __typeof__(spawn_start) __wrap_spawn_start;
 
-/* No address that the input names is asked, and no program run. */
+/* These stubs ensure that no address from the input is contacted, and no program is run. */
 struct stream *__wrap_download_open(const struct http_request *request,
 				    struct authorizer *authorizer, uint64_t size,
 				    struct http_response *response, struct error *err)

@@ -23,7 +23,7 @@ void fuzz(struct bytes input)
 	struct error err;
 
 	input_pretend(&words);
-	/* They would name any file of this host. */
+	/* These variables could name any file on this host. */
 	unsetenv("PBS_GPUFILE");
 	unsetenv("PBS_NODEFILE");
 	if (allocation_read(".", false, &allocation, &err) == 0) {

@@ -3,7 +3,7 @@
 #include "images/squashfs/lzo.h"
 #include "tests/fuzz/harness.h"
 
-/* So that the time goes on many inputs, and not on the holes and loops of a few. */
+/* These limits spend the time on many inputs, and not on the holes and loops of a few. */
 enum { ENTRIES_READ = 200, CHUNKS_READ = 20 };
 
 struct reading {
