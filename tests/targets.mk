@@ -9,8 +9,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
 
 $(BUILD)/tests/test_%: $(BUILD)/obj/tests/unit/test_%.o $(BUILD)/obj/launcher.a \
-		$(BUILD)/obj/images.a $(BASE)
-	$(call link,cmocka $(BERTH_LIBRARIES) $(IMAGE_LIBRARIES))
+		$(BUILD)/obj/images.a $(BUILD)/obj/hooks.a $(BASE)
+	$(call link,cmocka $(LIBRARIES))
 
 # These run inside jobs, in images without a C library.
 $(BUILD)/tests/%: tests/tools/%.c

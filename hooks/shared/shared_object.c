@@ -168,6 +168,19 @@ static void read_version_needs(struct elf_file *file, struct shared_object *obje
 	}
 }
 
+/*
+ * With ELF's extended numbering, a sparse file can declare millions of sections or segments, and
+ * libelf would allocate memory for each. No real library has more than the header can count.
+ */
+static bool has_plain_counts(int fd)
+{
+	Elf64_Ehdr header;
+
+	return read_all_at(fd, &header, sizeof header, 0) == 0 &&
+	       header.e_ident[EI_CLASS] == ELFCLASS64 && (header.e_shnum || !header.e_shoff) &&
+	       header.e_phnum != PN_XNUM;
+}
+
 /* Returns false unless the file is a library for this machine. Close the file either way. */
 static bool open_library(int root, const char *path, struct elf_file *file)
 {
@@ -181,11 +194,12 @@ static bool open_library(int root, const char *path, struct elf_file *file)
 	file->size = (uint64_t)status.st_size;
 	/* Only a few pages are needed, and in a mounted image read-ahead would decompress more. */
 	posix_fadvise(file->fd, 0, 0, POSIX_FADV_RANDOM);
+	if (!has_plain_counts(file->fd))
+		return false;
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_machine != OUR_MACHINE ||
-	    !find_segment(file->elf, PT_DYNAMIC, 0, &dynamic))
+	if (!gelf_getehdr(file->elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+	    header.e_machine != OUR_MACHINE || !find_segment(file->elf, PT_DYNAMIC, 0, &dynamic))
 		return false;
 	file->dynamic =
 		read_chunk(file, dynamic.p_offset,

@@ -14,6 +14,10 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	test_options
 }
 
+@test "unit: the libraries of an image, as hooks read them" {
+	test_hooks
+}
+
 @test "unit: planning" {
 	test_planning
 }
