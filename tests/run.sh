@@ -3,6 +3,7 @@
 #
 #   run.sh [--reference | --packages | --vendors] BUILD...     ONLY='signals home' narrows it to those files
 #
+# FILTER is a regular expression for the names of the tests to run.
 # If TWICE is set, the files that it does not name are run against the last build only.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -39,7 +40,7 @@ as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixture
 
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
 run_file() { # PREFIX FILE
-	local command=(timeout "$seconds_per_file" env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure "$2")
+	local command=(timeout "$seconds_per_file" env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure --filter "${FILTER:-.}" "$2")
 	if [[ $2 != */slurm*.bats ]] || ((EUID != 0)); then
 		(cd "$WORK/tmp" && as_tester "${command[@]}")
 	else

@@ -21,6 +21,7 @@ FROM_OUTSIDE = {
     "images": ("runtime/base/",),
     "hooks": ("runtime/base/",),
 }
+MAP = "man/berth-internals.7.md"
 PLAN = "runtime/plan/plan.h"
 PLAN_PRINTER = "launcher/reporting/plan_document.c"
 # These are descriptors or processes, or are printed by way of the image or of a function.
@@ -77,10 +78,18 @@ def check_plan_is_printed(sources):
                 yield f"{PLAN_PRINTER} does not print the plan's {member}"
 
 
+def check_paths_in_manual():
+    text = pathlib.Path(MAP).read_text()
+    for path in re.findall(r"`((?:runtime|launcher|images|hooks|tests)/[a-z0-9_/.]+)`", text):
+        if not pathlib.Path(path).exists():
+            yield f"{MAP} names {path}, which does not exist"
+
+
 def main():
     sources = {str(path): path.read_text()
                for top in LAYERS for path in sorted(pathlib.Path(top).rglob("*.[ch]"))}
-    problems = [*check_includes(sources), *check_comments(sources), *check_plan_is_printed(sources)]
+    problems = [*check_includes(sources), *check_comments(sources), *check_plan_is_printed(sources),
+                *check_paths_in_manual()]
     sys.exit("\n".join(problems) or 0)
 
 

@@ -18,6 +18,7 @@
 #include "launcher/request/verb_options.h"
 #include "launcher/retention/image_users.h"
 #include "launcher/run/preflight.h"
+#include "launcher/submit/choice.h"
 #include "launcher/submit/directives.h"
 #include "launcher/submit/fpgas.h"
 #include "launcher/submit/submission.h"

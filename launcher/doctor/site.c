@@ -4,6 +4,7 @@
 #include "launcher/devices/device.h"
 #include "launcher/devices/discovery.h"
 #include "launcher/planning/binds.h"
+#include "launcher/submit/choice.h"
 #include "launcher/submit/submission.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"

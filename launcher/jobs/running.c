@@ -127,9 +127,9 @@ int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error 
 		for (; job_state_process_lives(job); clock_sleep(0.005))
 			if (clock_now() > deadline)
 				return fail(err,
-					    "job %s has not ended, not even by KILL; a process of "
-					    "its may hang in a driver or on NFS, so see ps below "
-					    "process %d",
+					    "job %s has not ended, not even by KILL; one of its "
+					    "processes may hang in a driver or on NFS, so see ps "
+					    "below process %d",
 					    job_state_get(job, "id"), job->pid);
 	return 0;
 }

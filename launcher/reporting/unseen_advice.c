@@ -33,7 +33,7 @@ static void consider_scripts(const struct planned_job *job, struct unseen_paths 
 
 			if (text_matches(word, "/?*/?*") && ++count &&
 			    unseen_paths_host_has(unseen, word))
-				unseen_paths_consider(unseen, word, "a script of its names");
+				unseen_paths_consider(unseen, word, "one of its scripts names");
 		}
 }
 

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <sys/file.h>
 
+#include "launcher/submit/choice.h"
 #include "launcher/wrapping/wrapper.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"

@@ -1,12 +1,10 @@
-/* Finds the cluster's scheduler. */
+#include "launcher/submit/choice.h"
+
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "launcher/submit/submission.h"
-#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
 #define TIMEOUT_SECONDS 20

@@ -72,11 +72,6 @@ struct backend {
 extern const struct backend slurm_backend, openpbs_backend, torque_backend, slurm_qsub_backend,
 	kubernetes_backend;
 
-/* Chooses the backend by name or, if that is NULL, by the client on PATH. If the named scheduler's
- * client is not on PATH, *client is its bare name. */
-int backend_choose(const char *name, const struct backend **backend, const char **client,
-		   struct error *err);
-
 /* The value of Slurm's --gres that the user's script, variables or --native give; or NULL. */
 const char *slurm_own_gres(const struct words *directives,
 			   const struct queue_options *queue_options);

@@ -225,8 +225,7 @@ struct plan {
 		unset_variables; /* patterns, which also apply to what the image's scripts set */
 	/* A locale of the host that the image lacks is replaced by one that the image has. */
 	bool adapts_locale;
-	/* A shell runs this after the image's scripts, and the job gets the variables it exports.
-	 */
+	/* A shell runs this after the image's scripts; the job gets what it exports. */
 	const char *late_script;
 	struct words more_path; /* appended to PATH after the image's scripts have run */
 
@@ -248,8 +247,7 @@ struct plan {
 	struct words other_directories; /* these are tried if the directory does not exist */
 
 	const char *hostname; /* for a UTS namespace, or NULL */
-	/* The name of the first process of a PID namespace. If NULL, the command is that process.
-	 */
+	/* The name of the init of a PID namespace. If NULL, the command is the first process. */
 	const char *init_name;
 	struct identity identity;
 	int namespaces; /* CLONE_NEW*, besides the user and mount namespaces */
