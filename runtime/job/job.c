@@ -283,7 +283,7 @@ static void take_over_from_killed_berth(struct job *job)
 static void reap_guard(struct job *job)
 {
 	if (job->watch.guard > 0)
-		waitpid(job->watch.guard, NULL, 0);
+		orphan_guard_reap(job->watch.guard);
 	job->watch.guard = 0;
 }
 

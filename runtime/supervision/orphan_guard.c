@@ -2,6 +2,8 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/clock.h"
@@ -61,7 +63,12 @@ static size_t kill_orphans(ino_t user_namespace, bool is_shared, pid_t dead)
 
 pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared)
 {
-	pid_t parent = getpid(), guard = fork();
+	pid_t parent = getpid();
+	/*
+	 * A child without an exit signal is invisible to a plain wait. So when the command has
+	 * ended, ECHILD shows that nothing is left, and the supervisor need not search /proc.
+	 */
+	pid_t guard = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
 
 	if (guard != 0)
 		return guard;
@@ -78,5 +85,13 @@ pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared)
 	 */
 	for (int empty = 0; empty < 2 && clock_now() < give_up_at; clock_sleep(POLL_SECONDS))
 		empty = kill_orphans(user_namespace, is_shared, parent) ? 0 : empty + 1;
+	/* After a raw clone glibc has berth's thread id on record, which a real fork corrects. */
+	if (fork() > 0)
+		_exit(0);
 	return 0;
+}
+
+void orphan_guard_reap(pid_t guard)
+{
+	waitpid(guard, NULL, __WALL);
 }

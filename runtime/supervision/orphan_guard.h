@@ -12,3 +12,5 @@
  * this with all signals blocked, and with a descriptor of the namespace open.
  */
 pid_t orphan_guard_fork(ino_t user_namespace, bool is_shared);
+/* Waits for the end of a guard that has been killed. A plain waitpid does not see the guard. */
+void orphan_guard_reap(pid_t guard);

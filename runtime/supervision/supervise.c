@@ -143,8 +143,6 @@ static void reap_one(struct supervisor *self, pid_t pid)
 	} else if (pid == watch->server) {
 		watch->server_died = status != 0;
 		watch->server = 0;
-	} else if (pid == watch->guard) {
-		watch->guard = 0;
 	}
 }
 

@@ -30,7 +30,7 @@ struct periodic_task {
 
 struct supervision {
 	struct job_scope job;
-	/* Children that are not part of the job. Each is set to 0 once it is reaped. */
+	/* Children that are not part of the job. server is set to 0 once it is reaped. */
 	pid_t server, guard;
 	bool hangs_up; /* send SIGHUP instead of SIGTERM, which an interactive shell ignores */
 	double seconds, grace_seconds;
