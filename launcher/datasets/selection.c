@@ -101,7 +101,7 @@ static void add_automounts(const struct dataset_root *root, struct words *paths)
 	list_each (mount, &mounts) {
 		/* A direct map is mounted on its own mount point. An indirect map has an entry for
 		 * each mount. */
-		if (strstr(mount->options, "indirect") &&
+		if (mount_has_option(mount, "indirect") &&
 		    directory_names(AT_FDCWD, mount->point, &entries) == 0)
 			list_each (entry, &entries)
 				list_add(paths, path_join(mount->point, *entry));

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 
 #include "launcher/storage/liveness.h"
+#include "runtime/base/new_calls.h"
 #include "runtime/base/path.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define SERVED_TYPES                                                                               \
@@ -11,6 +13,22 @@
 	"fuse.* autofs"
 
 enum { LINKS_MAX = 40 };
+
+/*
+ * Loading libmount costs a tenth of a start, so the table is not read for a path that never leaves
+ * the root file system. This lookup uses only the kernel's cache and enters no mount, so it cannot
+ * hang. It needs Linux 5.12; any failure but ENOENT leaves the question to the table.
+ */
+static bool stays_on_root_mount(const char *path)
+{
+	struct how_to_open how = { .flags = O_PATH | O_CLOEXEC,
+				   .resolve = OPEN_ON_ONE_MOUNT | OPEN_FROM_CACHE };
+	const char *absolute = path_absolute(path);
+	auto_close int fd =
+		absolute ? (int)syscall(CALL_OPENAT2, AT_FDCWD, absolute, &how, sizeof how) : -1;
+
+	return absolute && (fd >= 0 || errno == ENOENT);
+}
 
 static const struct mounted *mount_at(struct servers *servers, const char *point)
 {
@@ -52,8 +70,8 @@ void servers_probe(struct servers *servers, const struct words *paths)
 	struct words points = { 0 };
 
 	list_each (path, paths)
-		for (const char *part = path_absolute(*path); part && !equal(part, "/");
-		     part = path_parent(part))
+		for (const char *part = stays_on_root_mount(*path) ? NULL : path_absolute(*path);
+		     part && !equal(part, "/"); part = path_parent(part))
 			if (mount_entered(servers, part) && !is_known(servers, part) &&
 			    !words_contain(&points, part))
 				list_add(&points, part);
@@ -65,6 +83,8 @@ const char *servers_outage(struct servers *servers, const char *path)
 {
 	const char *here = "/", *rest = path_absolute(path);
 
+	if (stays_on_root_mount(path))
+		return NULL;
 	for (int links = 0; rest && *rest && links < LINKS_MAX;) {
 		const char *name = text_before(rest += strspn(rest, "/"), "/");
 		const char *next = path_normal(here, name);

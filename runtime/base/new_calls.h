@@ -19,7 +19,8 @@ struct how_to_open {
 	uint64_t flags, mode, resolve;
 };
 
-enum { OPEN_IN_ROOT = 0x10 };
+/* RESOLVE_NO_XDEV, RESOLVE_IN_ROOT and RESOLVE_CACHED */
+enum { OPEN_ON_ONE_MOUNT = 0x01, OPEN_IN_ROOT = 0x10, OPEN_FROM_CACHE = 0x20 };
 
 /* struct mount_attr, MOUNT_ATTR_RDONLY and AT_RECURSIVE */
 struct mount_attributes {

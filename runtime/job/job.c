@@ -345,6 +345,8 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		list_add(&job.watch.tasks, services->task);
 	/* Each open directory takes 32 KiB, so the default makes the heap shrink and regrow. */
 	mallopt(M_TRIM_THRESHOLD, MIB);
+	/* The sweeper would otherwise map an arena of its own while the container starts. */
+	mallopt(M_ARENA_MAX, 1);
 	ranks_join(plan, &job.container.ranks);
 	job.container.signal_mask = supervise_block_signals();
 

@@ -166,12 +166,26 @@ static void wait_briefly_for_sweeper(struct scratch *scratch)
 }
 
 /* Also makes directories accessible, because rm -r fails on the overlay's directories of mode 0. */
+/*
+ * A volatile overlay leaves this file, below three directories of mode 0. Going straight to it is
+ * quicker than a walk. Returns false if the kernel has left something else.
+ */
+static bool remove_overlay_marker(int scratch)
+{
+	return fchmodat(scratch, SCRATCH_WORK "/work", S_IRWXU, 0) == 0 &&
+	       fchmodat(scratch, SCRATCH_WORK "/work/incompat", S_IRWXU, 0) == 0 &&
+	       fchmodat(scratch, SCRATCH_WORK "/work/incompat/volatile", S_IRWXU, 0) == 0 &&
+	       unlinkat(scratch, SCRATCH_WORK "/work/incompat/volatile/dirty", 0) == 0;
+}
+
 static int remove_file(const struct visit *visit, void *context)
 {
 	unsigned *directories = context;
 
 	if (!S_ISDIR(visit->status.st_mode))
 		return unlinkat(visit->directory, visit->name, 0);
+	if (equal(visit->path, "/" SCRATCH_WORK) && remove_overlay_marker(visit->directory))
+		return WALK_SKIP;
 	if (++*directories > DIRECTORIES_LEFT_MAX)
 		return -1;
 	if ((visit->status.st_mode & S_IRWXU) != S_IRWXU)
