@@ -11,6 +11,9 @@ BuildRequires:  pkgconfig(libarchive) pkgconfig(libcurl) pkgconfig(libcrypto) pk
 BuildRequires:  pkgconfig(libdeflate) pkgconfig(libzstd) pkgconfig(yaml-0.1) pkgconfig(libelf)
 BuildRequires:  pkgconfig(libsquashfs1) >= 1.2 pkgconfig(fuse3) >= 3.3
 
+# berth loads it with dlopen, which the dependency generator does not see.
+Requires:       libmount.so.1()(64bit)
+
 # The RPATH is meant: it keeps a module's LD_LIBRARY_PATH from replacing berth's libraries.
 %global __brp_check_rpaths %{nil}
 # The probe runs in images, on their libraries.

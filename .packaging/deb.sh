@@ -24,13 +24,14 @@ printf 'berth (%s) stable; urgency=medium\n\n  * See berth(1).\n\n -- %s  %s\n' 
 printf 'Source: berth\n\nPackage: berth\nArchitecture: any\n' >"$stage/debian/control"
 mkdir DEBIAN
 depends=$(cd "$stage" && find "$root"/usr/{bin,libexec} -type f ! -name berth-probe -exec dpkg-shlibdeps -O {} +)
+# berth loads libmount with dlopen, which dpkg-shlibdeps does not see.
 cat >DEBIAN/control <<END
 Package: berth
 Version: $version
 Architecture: $architecture
 Maintainer: ${MAINTAINER:-$maintainer}
 Installed-Size: $(du -sk --apparent-size usr | cut -f 1)
-Depends: ${depends#*=}
+Depends: ${depends#*=}, libmount1
 Recommends: ca-certificates
 Section: admin
 Priority: optional

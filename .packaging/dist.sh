@@ -13,7 +13,7 @@ old_glibc=(--sysroot="$sysroot" -B"$sysroot/usr/lib64" -L"$sysroot/usr/lib64" -L
 fetch() {
 	command -v micromamba >/dev/null || { echo 'make dist needs micromamba on PATH; install it first' >&2 && exit 1; }
 	rm -rf "$libraries" "$work/glibc"
-	# They look for settings and plugins under their prefix, which must be no place that a stranger could make.
+	# They look for settings and plugins under their prefix, which must be no place that another user could create.
 	CONDA_OVERRIDE_GLIBC=2.27 micromamba create -q -y -p "$libraries" --relocate-prefix /usr -c conda-forge \
 		jansson libseccomp libcap 'libarchive=*=lgpl*' libcurl openssl isa-l libdeflate zstd libfuse3 \
 		yaml libfdt util-linux elfutils zlib liblzma-devel lz4-c
@@ -65,15 +65,17 @@ note_licence() { # LIBRARY
 	jq -r --arg library "$1" '[$library, .license, .name, "conda-forge'\''s \(.name) \(.version) \(.build)"] | @tsv' "$record"
 }
 
-# Those that FILE names, and theirs in turn. What is not among ours is glibc's.
-carry_libraries() { # FILE
+# Also carries the libraries that it needs in turn. A library that is not among ours is glibc's.
+carry_library() { # NAME
+	[[ -e $libraries/lib/$1 && ! -e $top/lib/berth/$1 ]] || return 0
+	install -D -m 644 "$libraries/lib/$1" "$top/lib/berth/$1"
+	note_licence "$1" >>"$top/share/licenses/libraries.tsv"
+	carry_libraries_of "$top/lib/berth/$1"
+}
+
+carry_libraries_of() { # FILE
 	local name
-	for name in $(objdump -p "$1" | awk '$1 == "NEEDED" { print $2 }'); do
-		[[ -e $libraries/lib/$name && ! -e $top/lib/berth/$name ]] || continue
-		install -D -m 644 "$libraries/lib/$name" "$top/lib/berth/$name"
-		note_licence "$name" >>"$top/share/licenses/libraries.tsv"
-		carry_libraries "$top/lib/berth/$name"
-	done
+	for name in $(objdump -p "$1" | awk '$1 == "NEEDED" { print $2 }'); do carry_library "$name"; done
 }
 
 [[ $work/fetched -nt $0 ]] || fetch
@@ -82,8 +84,10 @@ install -D -m 644 -t "$top/share/licenses/berth" LICENSE "$here/copyright"
 printf 'library\tlicence\tnotices\tsource\n' >"$top/share/licenses/libraries.tsv"
 while read -r program; do
 	strip "$program"
-	carry_libraries "$program"
+	carry_libraries_of "$program"
 done < <(find "$top"/{bin,libexec} -type f)
+# berth loads it with dlopen.
+carry_library libmount.so.1
 strip --strip-debug "$top"/lib/berth/lib{stdc++,gcc_s}.*
 cp README.md LICENSE "$top"
 archive=$1/berth-$version-$machine.tar.gz

@@ -203,7 +203,7 @@ int action_plan_view(const struct personality_inputs *in, struct plan *plan, str
 					   flag_is_on(action->invocation, "compat"))
 				  ? "appinit"
 				  : NULL;
-	plan->lingers = is_instance;
+	plan->outlives_command = is_instance;
 	/* Ranks share a root only if no rank could notice the sharing. */
 	if (action->contain || !plan->root.read_only || flag_value(action->invocation, "scratch"))
 		plan->step.name = NULL;

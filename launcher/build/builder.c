@@ -63,7 +63,7 @@ static int run_build_job(const struct request *request, const struct context *co
 		return what ? fail_within(err, "%s", what) : -1;
 	if (outcome->ended_by != ENDED_BY_EXIT || ending_was_forced(outcome))
 		ending_explain(&launch->job, outcome, NULL);
-	if (outcome->exit_status || outcome->was_told_to_end)
+	if (outcome->exit_status || outcome->was_terminated)
 		return fail(err,
 			    "%s ended with status %d, so nothing was built; its output is above",
 			    what ? what : "a copy", outcome->exit_status);

@@ -61,7 +61,7 @@ static struct finding examine_cgroups(const struct config *config)
 					     "scheduler's job, its own cgroup does this";
 	} else if (delegation_enter(memory.path, GIB)) {
 		finding.detail = "v2; one was made with a memory limit";
-		delegation_step_out(memory.path);
+		delegation_leave(memory.path);
 	} else {
 		finding.grade = GRADE_LIMITED;
 		finding.detail = format("make one beside %s: %s", memory.path, strerror(errno));

@@ -50,7 +50,7 @@ static void restore_execute_bits(const struct job_scripts *scripts, const char *
 		if (dry_run || chmod(path, (status.st_mode & ALLPERMS) | S_IXUSR) == 0)
 			list_add(&restored, file->path);
 		else
-			list_add(&plan->scripts_to_mend, path_join(plan->directory, file->path));
+			list_add(&plan->scripts_to_repair, path_join(plan->directory, file->path));
 	}
 	if (restored.count)
 		say("%s the execute bit to %s, which the job calls",
@@ -67,7 +67,7 @@ static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
 	if (!names.count || job_converts_line_ends(scripts))
 		return;
 	list_each (name, &names)
-		list_add(&plan->scripts_to_mend, path_join(plan->directory, *name));
+		list_add(&plan->scripts_to_repair, path_join(plan->directory, *name));
 	say("the job sees a read-only copy without Windows line ends in place of %s; if it is to "
 	    "change or check such a file, convert that with dos2unix first",
 	    some_of(&names));

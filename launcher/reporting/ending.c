@@ -41,7 +41,7 @@ struct limits ending_final_limits(const struct planned_job *job, struct allocati
 	double now = clock_unix() + CLOCK_SKEW_SECONDS;
 	bool by_limit = outcome->ended_by == ENDED_BY_TIME || outcome->ended_by == ENDED_BY_MEMORY;
 
-	if (outcome->was_told_to_end && !by_limit && allocation->deadline.value <= now &&
+	if (outcome->was_terminated && !by_limit && allocation->deadline.value <= now &&
 	    allocation_ask_deadline(allocation) > 0 && allocation->deadline.value <= now) {
 		outcome->ended_by = ENDED_BY_TIME;
 		outcome->exit_status = STATUS_TIME_LIMIT;

@@ -112,7 +112,7 @@ static json_t *command_to_json(const struct plan *plan, bool show_secrets)
 			 words_to_json(entrypoint->words, show_secrets), "directory",
 			 json_from_text(entrypoint->directory), "takes_job_script",
 			 entrypoint->takes_job_script, "choices", choices, "is_shell",
-			 plan->is_shell, "lingers", plan->lingers);
+			 plan->is_shell, "outlives_command", plan->outlives_command);
 }
 
 static json_t *hooks_to_json(const struct oci_hooks *hooks, bool show_secrets)
@@ -276,7 +276,7 @@ const char *plan_document(const struct planned_job *job)
 	put(document, "packs", packs_to_json(&plan->packs));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
 	put(document, "copies", copies_to_json(&plan->copy_ops));
-	put(document, "scripts_to_mend", json_from_words(&plan->scripts_to_mend));
+	put(document, "scripts_to_repair", json_from_words(&plan->scripts_to_repair));
 	put(document, "environment", environment_to_json(&plan->environment, show_secrets));
 	put(document, "unset_variables", json_from_words(&plan->unset_variables));
 	put(document, "adapts_locale", json_boolean(plan->adapts_locale));

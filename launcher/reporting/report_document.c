@@ -40,7 +40,7 @@ const char *report_document(const struct planned_job *job, const struct outcome 
 	json_object_set_new(report, "lost_file_count", json_integer((json_int_t)lost->all.count));
 	json_object_set_new(report, "signal",
 			    outcome->signal ? json_integer(outcome->signal) : json_null());
-	json_object_set_new(report, "was_told_to_end", json_boolean(outcome->was_told_to_end));
+	json_object_set_new(report, "was_told_to_end", json_boolean(outcome->was_terminated));
 	json_object_set_new(report, "error", json_from_text(failure ? failure->text : NULL));
 	json_object_set_new(report, "cpus_used",
 			    json_real(outcome->wall_seconds > 0

@@ -120,7 +120,7 @@ static void watch_for_stall(struct run *run)
 		.paths = needed_paths(&run->request, config),
 		.deadline = seconds > 0 ? run->started_at + seconds : 0,
 		.timeout_seconds = STALL_TIMEOUT_FACTOR * stall_seconds,
-		.was_told_to_end = run->launch->outcome.was_told_to_end,
+		.was_terminated = run->launch->outcome.was_terminated,
 		.on_abort = report_stall,
 		.context = run,
 	};

@@ -78,7 +78,7 @@ static int status_for_stall(const struct stall_watch *watch, double since)
 	array_each (signal, fatal)
 		if (sigismember(&pending, *signal))
 			return STATUS_SIGNAL + *signal;
-	if (watch->policy.was_told_to_end)
+	if (watch->policy.was_terminated)
 		return STATUS_SIGNAL + SIGTERM;
 	if (watch->policy.deadline > 0 && clock_now() > watch->policy.deadline)
 		return STATUS_TIME_LIMIT;

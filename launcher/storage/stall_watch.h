@@ -11,7 +11,7 @@ struct stall_policy {
 	struct words paths;
 	double deadline; /* on the clock of clock_now; or 0 */
 	double timeout_seconds;
-	bool was_told_to_end;
+	bool was_terminated;
 	/* This is called in a thread of its own, which is waited for only briefly. */
 	void (*on_abort)(int status, const struct error *reason, void *context);
 	void *context;

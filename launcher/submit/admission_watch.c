@@ -65,7 +65,7 @@ static void print_changes(struct submission *self, const struct admission *admis
 
 int admission_watch_start(struct submission *self, const json_t *job, struct error *err)
 {
-	struct admission admission = { ADMISSION_UNDECIDED };
+	struct admission admission = { .state = ADMISSION_UNDECIDED };
 	double deadline = clock_now() + VERDICT_SECONDS;
 
 	/* Kueue's webhook suspends each Job that it manages. */

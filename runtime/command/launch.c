@@ -68,7 +68,7 @@ static int prepare(struct launch *launch, struct command *command, struct error 
 
 	struct words words = *chosen;
 
-	repair_scripts(&plan->scripts_to_mend);
+	repair_scripts(&plan->scripts_to_repair);
 	if (!launch->omits_hints)
 		print_hints(&plan->hints);
 	if (start_directory_enter(plan, environment, &words, err) < 0 ||

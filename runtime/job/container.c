@@ -132,7 +132,7 @@ static int before_exec(const struct launch *launch, struct error *err)
 	if ((plan->namespaces & CLONE_NEWPID) && plan->init_name &&
 	    fork_from_init(container, err) < 0)
 		return -1;
-	return plan->lingers ? linger(container, &launch->environment, err) : 0;
+	return plan->outlives_command ? linger(container, &launch->environment, err) : 0;
 }
 
 /* Returns only after a failure or if there is nothing to run, with the status to exit with. */

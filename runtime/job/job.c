@@ -69,7 +69,7 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 		.covered = *report->root.covered ? text_copy(report->root.covered) : NULL,
 		.leftovers = report->init_saw_end ? report->leftovers : watch->leftovers,
 		.berth_was_killed = job->in_guard,
-		.was_told_to_end = watch->was_told_to_end,
+		.was_terminated = watch->was_terminated,
 		.warning_seconds = watch->warning_seconds,
 		.cgroup_refused = job->cgroup_refused,
 		.cpu_seconds =
@@ -159,7 +159,7 @@ static int fork_container(struct job *job, struct error *err)
 	if (job->first_process == 0)
 		container_main(container);
 	if (own_cgroup)
-		delegation_step_out(limits->cgroup);
+		delegation_leave(limits->cgroup);
 	close_fd(&container->server.socket);
 	close_fd(&container->to_supervisor);
 	close_fd(&container->to_monitor);

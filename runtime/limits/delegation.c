@@ -47,7 +47,7 @@ const char *delegation_enter(const char *own, uint64_t memory_bytes)
 	return set(job, "cgroup.procs", "0") < 0 ? NULL : job;
 }
 
-void delegation_step_out(const char *own)
+void delegation_leave(const char *own)
 {
 	set(own, "cgroup.procs", "0");
 }

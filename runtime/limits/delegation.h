@@ -16,6 +16,6 @@ bool delegation_is_offered(const struct cgroup *own);
  */
 const char *delegation_enter(const char *own, uint64_t memory_bytes);
 /* Moves berth back to its own cgroup, so that an OOM kill of the job spares berth. */
-void delegation_step_out(const char *own);
+void delegation_leave(const char *own);
 /* Removes this job's cgroup, and any that killed berth processes have left behind. */
 void delegation_sweep(const char *own);

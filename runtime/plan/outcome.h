@@ -51,7 +51,7 @@ struct outcome {
 	bool berth_was_killed;
 	enum scratch_room scratch_room;
 	/* berth received a SIGTERM from outside. */
-	bool was_told_to_end;
+	bool was_terminated;
 	/* How long before the deadline berth sent SIGTERM. It is negative if berth sent none. */
 	double warning_seconds;
 	/* berth could not create a cgroup, so the watchdog enforced the memory limit. */

@@ -233,14 +233,14 @@ struct plan {
 	struct annotations annotations; /* for the OCI hooks */
 	struct copy_ops copy_ops;	/* these run before the command, which may then be empty */
 	/* Each is covered by a copy that has an execute bit and no CRLF. */
-	struct words scripts_to_mend;
+	struct words scripts_to_repair;
 	struct path_hints hints;
 
 	struct entrypoint entrypoint;
 	struct words command;
 	struct commands choices; /* if there are any, the first that the image has is the command */
 	bool is_shell;		 /* an interactive shell ignores SIGTERM, so it gets SIGHUP */
-	bool lingers;		 /* the job goes on after the command, until it is told to end */
+	bool outlives_command;	 /* the job goes on after the command, until it is told to end */
 	struct origin command_origin;
 	const char *directory;
 	struct start start;

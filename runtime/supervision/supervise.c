@@ -404,7 +404,7 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 
 	if (signal == SIGCHLD)
 		return;
-	self->watch->was_told_to_end |= signal == SIGTERM;
+	self->watch->was_terminated |= signal == SIGTERM;
 	sigaddset(&self->received, signal_for_job(self, signal));
 	if (!job_has_it && self->phase == COMMAND_RUNS)
 		kill(self->watch->job.command, signal_for_job(self, signal));

@@ -45,8 +45,8 @@ struct supervision {
 	struct leftovers leftovers;
 	/* How long before the deadline SIGTERM was sent. It is negative if none was sent. */
 	double warning_seconds;
-	bool was_told_to_end; /* a SIGTERM came from outside */
-	struct rusage usage;  /* times and blocks are sums, and ru_maxrss is the largest */
+	bool was_terminated; /* a SIGTERM came from outside */
+	struct rusage usage; /* times and blocks are sums, and ru_maxrss is the largest */
 };
 
 /* Call this before forking the command. Returns the signal mask that the command should get. */

@@ -78,11 +78,11 @@ time.sleep(600)' >port
 	equal "$(jq '.exit_status, .was_told_to_end' same same.* | xargs)" '3 false 0 true'
 }
 
-@test "--dry-run prints what is kept, mended, unset and annotated, and hides what may be secret" {
+@test "--dry-run prints what is kept, repaired, unset and annotated, and hides what may be secret" {
 	printf '#!/bin/sh\r\ntrue\r\n' >step.sh
 	echo ./step.sh >job.sh
 	berth run -q --dry-run --keep out --unset-env 'A_*' --annotation token=hunter2 --root "$BASE" job.sh >plan
-	prints "all $PWD/step.sh A_* token (hidden)" jq -r '[.keeping.files, .scripts_to_mend[], .unset_variables[], .annotations[][]] | join(" ")' plan
+	prints "all $PWD/step.sh A_* token (hidden)" jq -r '[.keeping.files, .scripts_to_repair[], .unset_variables[], .annotations[][]] | join(" ")' plan
 	prints only-if-parent-in-image jq -r '.mounts[] | select(.origin == "--root") | .flags[]' plan
 	run -1 grep hunter2 plan
 	prints hunter2 planned '.annotations[0].value' --show-secrets --annotation token=hunter2 "$BASE" true
