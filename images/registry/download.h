@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "images/registry/transfer.h"
+#include "images/registry/http.h"
 
 /* Supplies the Authorization header for one host. The header is never sent to another host. */
 struct authorizer {

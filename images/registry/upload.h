@@ -2,8 +2,8 @@
 #pragma once
 
 #include "images/index/name.h"
+#include "images/registry/http.h"
 #include "images/registry/login.h"
-#include "images/registry/transfer.h"
 
 struct uploader {
 	struct login login;

@@ -10,7 +10,8 @@
 
 #define OPENMP "OMP_NUM_THREADS"
 
-enum { SCRIPT_HEAD_BYTES = 64 * 1024, WORDS_OPENED = 2 };
+/* The script is one of the command's first two words, as in job.sh or bash job.sh. */
+enum { SCRIPT_HEAD_BYTES = 64 * 1024, SCRIPT_WORDS_MAX = 2 };
 
 static const struct {
 	const char *name;
@@ -45,7 +46,7 @@ static bool job_chooses_openmp(const struct project *project, struct servers *se
 
 	list_each (word, command)
 		if (strstr(*word, OPENMP "=") ||
-		    (word < command->items + WORDS_OPENED &&
+		    (word < command->items + SCRIPT_WORDS_MAX &&
 		     file_mentions_openmp(servers, path_normal(project->workdir, *word))))
 			return true;
 	return environment_get(environment, OPENMP);

@@ -26,6 +26,7 @@ const char *report_document(const struct planned_job *job, const struct outcome 
 					       [ENDED_BY_MEMORY] = "memory-limit" };
 	json_t *report = json_permanent(json_object());
 
+	/* New keys go last, so that the lines of the older ones stay in their places. */
 	json_object_set_new(report, "exit_status", json_integer(outcome->exit_status));
 	json_object_set_new(report, "ended_by", json_string(endings[outcome->ended_by]));
 	json_object_set_new(report, "wall_seconds", json_real(outcome->wall_seconds));

@@ -8,9 +8,9 @@
 
 /* clang-format off */
 static const struct option job_options[] = {
-	{ "workdir", 'w', "DIR", option_as_text, JOB(mounts.workdir), NOT_QUEUED | PATH_VALUE,
+	{ "workdir", 'w', "DIR", option_as_text, JOB(mounts.workdir), DROP_IN_QUEUE | PATH_VALUE,
 	  "the job's directory; default: the current one" },
-	{ "chdir", 0, "DIR", option_as_text, JOB(start_directory), NOT_QUEUED | ONE_JOB_ONLY,
+	{ "chdir", 0, "DIR", option_as_text, JOB(start_directory), DROP_IN_QUEUE | ONE_JOB_ONLY,
 	  "act as if berth had been started there" },
 	{ "pwd", 0, "DIR", option_as_text, JOB(command.pwd), 0,
 	  "start the command in this directory of the job's" },
@@ -32,20 +32,20 @@ static const struct option job_options[] = {
 	{ "clean-env", 0, NULL, option_as_switch, JOB(environment.clean_env), 0,
 	  "leave out the host's variables" },
 	{ "gpus", 0, "WHICH", option_as_device_spec, JOB(devices.gpus),
-	  IN_BUILD | IN_DEVICE_TEST | NOT_QUEUED, "all, none, COUNT or MODEL:COUNT" },
+	  IN_BUILD | IN_DEVICE_TEST | DROP_IN_QUEUE, "all, none, COUNT or MODEL:COUNT" },
 	{ "fpgas", 0, "WHICH", option_as_device_spec, JOB(devices.fpgas),
-	  IN_DEVICE_TEST | NOT_QUEUED, "likewise" },
+	  IN_DEVICE_TEST | DROP_IN_QUEUE, "likewise" },
 	{ "device", 0, "KIND=ID|PATH", option_append, JOB(devices.devices),
 	  IN_BUILD | IN_DEVICE_TEST | NEEDS_BERTH, "a particular device" },
 	{ "xclbin", 0, "FILE", option_append, JOB(devices.xclbins),
 	  IN_DEVICE_TEST | NEEDS_BERTH | PATH_VALUE, "refuse to start unless it fits the FPGA" },
 	{ "annotation", 0, "KEY=VALUE", option_as_annotation, JOB(devices.annotations), NEEDS_BERTH,
 	  "for the site's OCI hooks" },
-	{ "memory", 0, "SIZE", option_as_size, JOB(limits.memory_bytes), IN_BUILD | NOT_QUEUED,
+	{ "memory", 0, "SIZE", option_as_size, JOB(limits.memory_bytes), IN_BUILD | DROP_IN_QUEUE,
 	  "kill the job above this, as in 4G" },
-	{ "cpus", 0, "N", option_as_count, JOB(limits.cpus), IN_BUILD | NOT_QUEUED,
+	{ "cpus", 0, "N", option_as_count, JOB(limits.cpus), IN_BUILD | DROP_IN_QUEUE,
 	  "hold it to this many CPUs" },
-	{ "time", 0, "TIME", option_as_duration, JOB(limits.time), IN_DEVICE_TEST | NOT_QUEUED,
+	{ "time", 0, "TIME", option_as_duration, JOB(limits.time), IN_DEVICE_TEST | DROP_IN_QUEUE,
 	  "send TERM after this, as in 90s, 2h, 1:30:00" },
 	{ "grace", 0, "TIME", option_as_duration, JOB(limits.grace), 0,
 	  "from TERM to KILL; default: 30s" },
@@ -67,13 +67,14 @@ static const struct option job_options[] = {
 	  "hand the words after IMAGE to its entrypoint" },
 	{ "unpack", 0, NULL, option_as_switch, JOB(image.unpack), NEEDS_BERTH,
 	  "unpack a SIF instead of mounting it" },
-	{ "pull", 0, "WHEN", option_as_pull_policy, JOB(image.pull), IN_BUILD | NOT_QUEUED | NOT_WRAPPED,
+	{ "pull", 0, "WHEN", option_as_pull_policy, JOB(image.pull),
+	  IN_BUILD | DROP_IN_QUEUE | DROP_IN_WRAPPER,
 	  "ask the registry: missing, always or never" },
 	{ "report", 0, "FILE", option_as_text, JOB(results.report), NEEDS_BERTH | PATH_VALUE,
 	  "write what happened, as JSON" },
-	{ "dry-run", 0, NULL, option_as_switch, JOB(dry_run), NOT_QUEUED | ONE_JOB_ONLY,
+	{ "dry-run", 0, NULL, option_as_switch, JOB(dry_run), DROP_IN_QUEUE | ONE_JOB_ONLY,
 	  "print what would be done, and start nothing" },
-	{ "show-secrets", 0, NULL, option_as_switch, JOB(show_secrets), NOT_QUEUED,
+	{ "show-secrets", 0, NULL, option_as_switch, JOB(show_secrets), DROP_IN_QUEUE,
 	  "put values that may be secret in plans, labels and scripts" },
 	{ 0 },
 };
@@ -87,7 +88,7 @@ static const struct option image_options[] = {
 };
 
 static const struct option name_options[] = {
-	{ "name", 0, "NAME", option_as_text, JOB(name), NOT_QUEUED,
+	{ "name", 0, "NAME", option_as_text, JOB(name), DROP_IN_QUEUE,
 	  "the job's name" },
 	{ 0 },
 };
@@ -125,7 +126,7 @@ static const struct option queue_options[] = {
 };
 
 static const struct option wrapper_options[] = {
-	{ "output", 'o', "DIR", option_as_text, AT(wrapper.output), NOT_WRAPPED,
+	{ "output", 'o', "DIR", option_as_text, AT(wrapper.output), DROP_IN_WRAPPER,
 	  "write it below this directory" },
 	{ 0 },
 };
@@ -217,11 +218,11 @@ static const struct option doctor_options[] = {
 };
 
 const struct option common_options[] = {
-	{ "json", 0, NULL, option_as_switch, AT(common.json), NOT_QUEUED | NOT_WRAPPED,
+	{ "json", 0, NULL, option_as_switch, AT(common.json), DROP_IN_QUEUE | DROP_IN_WRAPPER,
 	  "print any result as JSON" },
-	{ "quiet", 'q', NULL, option_as_switch, AT(common.quiet), NOT_WRAPPED,
+	{ "quiet", 'q', NULL, option_as_switch, AT(common.quiet), DROP_IN_WRAPPER,
 	  "say only why something failed" },
-	{ "verbose", 'v', NULL, option_as_switch, AT(common.verbose), NOT_WRAPPED,
+	{ "verbose", 'v', NULL, option_as_switch, AT(common.verbose), DROP_IN_WRAPPER,
 	  "say more" },
 	{ "help", 'h', NULL, option_as_switch, AT(common.help), 0,
 	  "print this" },
@@ -240,7 +241,7 @@ const struct syntax shell_syntax = {
 	.last_operand = 1 };
 const struct syntax submit_syntax = {
 	{ JOB_AT(submit.job, 0), { name_options, .offset = AT(submit.job) },
-	  { queue_options, .added_flags = NOT_QUEUED } },
+	  { queue_options, .added_flags = DROP_IN_QUEUE } },
 	.last_operand = 1, .hints_at_schedulers = true };
 const struct syntax wrapper_syntax = {
 	{ JOB_AT(wrapper.job, 0), { .table = wrapper_options } },

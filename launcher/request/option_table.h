@@ -13,15 +13,15 @@ enum option_flag {
 
 	/* A job's options are written out again for the berth run in a batch script or a
 	 * wrapper. */
-	NOT_QUEUED = 4,	   /* it is passed to the scheduler, or has already taken effect */
-	NOT_WRAPPED = 8,   /* it only affects how the wrapper is written */
-	ONE_JOB_ONLY = 16, /* a wrapper refuses it */
-	NEEDS_BERTH = 32,  /* berth submit --direct refuses it, as the pod has no berth */
+	DROP_IN_QUEUE = 4,   /* it is passed to the scheduler, or has already taken effect */
+	DROP_IN_WRAPPER = 8, /* it only affects how the wrapper is written */
+	ONE_JOB_ONLY = 16,   /* a wrapper refuses it */
+	NEEDS_BERTH = 32,    /* berth submit --direct refuses it, as the pod has no berth */
 
 	/* The value is a path on the host, which a wrapper has to make absolute. */
 	PATH_VALUE = 64,
-	PATH_BEFORE_COLON = 128,
-	COLON_IS_ESCAPED = 256,
+	PATH_BEFORE_COLON = 128, /* only the part before the first colon is the path */
+	COLON_IS_ESCAPED = 256,	 /* a colon within the path is written \: */
 };
 
 struct option {

@@ -11,6 +11,7 @@ struct resources {
 	struct words of_node; /* all that the scheduler manages here, if it reports that */
 };
 
+/* A reader must set scheduler, more_memory and more_time. It leaves zero what it cannot know. */
 struct allocation {
 	const char *scheduler; /* slurm, pbs or kubernetes; NULL outside one */
 	const char *job_id;
@@ -19,6 +20,7 @@ struct allocation {
 	const char *temporary;	 /* the scheduler's directory for temporary files, or NULL */
 
 	struct limit memory_bytes, cpus, seconds, deadline;
+	/* Without these flags, a limit is for all the step's ranks on this node together. */
 	bool memory_may_be_per_rank, cpus_are_per_rank;
 	const char *more_memory, *more_time; /* advice on how to ask the scheduler for more */
 	struct cgroup cgroup; /* the memory cgroup; read only where there is a limit */

@@ -6,7 +6,7 @@
 #include "runtime/base/clock.h"
 
 /* A site may allow a job more than it asked for, and Slurm never sets less than this. */
-#define ALLOWANCE_MAX 2
+#define ALLOWANCE_FACTOR_MAX 2
 #define SLURM_MEMORY_FLOOR (30.0 * MIB)
 
 /* Takes over the cgroup's limits. A limit far above the job's request is ignored, because it is the
@@ -24,8 +24,8 @@ static void apply_cgroup_limits(struct allocation *allocation)
 	double bytes = cgroup_memory_bytes(&allocation->cgroup), quota = cgroup_cpu_quota(&cpu);
 	unsigned whole_cpus = (unsigned)(quota + 0.999);
 
-	if (bytes > 0 &&
-	    (memory->value == 0 || bytes <= MAX(ALLOWANCE_MAX * memory->value, SLURM_MEMORY_FLOOR)))
+	if (bytes > 0 && (memory->value == 0 ||
+			  bytes <= MAX(ALLOWANCE_FACTOR_MAX * memory->value, SLURM_MEMORY_FLOOR)))
 		*memory = (struct limit){ bytes, memory->origin.kind ? memory->origin : origin,
 					  BY_SCHEDULER };
 	if (whole_cpus && allocation->scheduler && (cpus->value == 0 || whole_cpus <= cpus->value))

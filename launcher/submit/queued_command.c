@@ -46,7 +46,7 @@ static void add_users_options(struct submission *submission)
 			value = report_file_for_each_task(value);
 		list_add(&for_node, { typed->option, value });
 	}
-	options_write(&for_node, NOT_QUEUED, &submission->command);
+	options_write(&for_node, DROP_IN_QUEUE, &submission->command);
 }
 
 bool queued_command_unbuffers_python(const struct submission *submission)

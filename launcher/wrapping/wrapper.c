@@ -58,7 +58,7 @@ int wrapper_prepare(const struct command_line *line, struct wrapper *wrapper, st
 		return fail(err, "--%s is for a single job; leave it out", refused->name);
 	*wrapper = (struct wrapper){ .request = request_from_operands(options, &operands) };
 	words_add(&wrapper->options, path_installed("bin/berth"), "run");
-	options_write(&absolute, NOT_WRAPPED, &wrapper->options);
+	options_write(&absolute, DROP_IN_WRAPPER, &wrapper->options);
 	if (request_check_operands(&wrapper->request, err) < 0 ||
 	    context_load(NULL, &wrapper->context, err) < 0 || find_image(wrapper, err) < 0)
 		return -1;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "images/index/reference.h"
-#include "images/registry/transfer.h"
+#include "images/registry/http.h"
 #include "images/sif/shell.h"
 #include "images/squashfs/lzo.h"
 #include "runtime/base/text.h"

@@ -69,12 +69,12 @@ TEST(options_are_written_out_again_for_a_queue_or_a_wrapper)
 		int left_out;
 		const char *typed, *written;
 	} rows[] = {
-		{ &submit_syntax, NOT_QUEUED,
+		{ &submit_syntax, DROP_IN_QUEUE,
 		  "-qb /a --memory 4G --queue q --grace 5s --wait --json i",
 		  "--quiet --bind=/a --grace=5s" },
-		{ &submit_syntax, NOT_QUEUED, "--name n --platform arm64 --home i",
+		{ &submit_syntax, DROP_IN_QUEUE, "--name n --platform arm64 --home i",
 		  "--platform=arm64 --home" },
-		{ &wrapper_syntax, NOT_WRAPPED, "-q -o dir --pull never --memory 4G n i",
+		{ &wrapper_syntax, DROP_IN_WRAPPER, "-q -o dir --pull never --memory 4G n i",
 		  "--memory=4G" },
 	};
 	struct command_line line;
@@ -102,7 +102,7 @@ TEST(a_wrapper_gets_absolute_paths)
 
 	const struct typed_options absolute = options_with_absolute_paths(&line.typed);
 
-	options_write(&absolute, NOT_WRAPPED, &written);
+	options_write(&absolute, DROP_IN_WRAPPER, &written);
 	assert_string_equal(text_join(&written, " "),
 			    "--bind=/usr/a:/b:ro --overlay=/usr/c:ro --keep=/usr/d:e --pwd=f");
 }

@@ -1,4 +1,4 @@
-#include "images/registry/transfer.h"
+#include "images/registry/http.h"
 
 #include <curl/curl.h>
 #include <pthread.h>
@@ -332,6 +332,7 @@ static void configure(struct transfer *self, const struct http_request *request)
 	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	/* Each layer has a connection of its own, so HTTP/2 would only add work. */
 	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+	/* A tenth less than the stall time, so that libcurl's more exact error comes first. */
 	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)(connect_seconds * 900));
 	curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_SIZE);
 	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
