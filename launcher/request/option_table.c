@@ -230,11 +230,13 @@ const struct option common_options[] = {
 };
 
 #define JOB_AT(job, flag) \
-	{ job_options, AT(job), .required_flag = (flag) }, { image_options, .offset = AT(job.image) }
+	{ job_options, AT(job), .required_flag = (flag) }, \
+	{ image_options, .offset = AT(job.image) }
 
 const struct syntax plain_syntax = { 0 };
 const struct syntax run_syntax = {
-	{ JOB_AT(run.job, 0), { name_options, .offset = AT(run.job) }, { .table = detach_options } },
+	{ JOB_AT(run.job, 0), { name_options, .offset = AT(run.job) },
+	  { .table = detach_options } },
 	.last_operand = 1 };
 const struct syntax shell_syntax = {
 	{ JOB_AT(run.job, 0), { name_options, .offset = AT(run.job) } },

@@ -122,6 +122,7 @@ def start():
         "bubblewrap, overlay root": f"{bubblewrap()} true",
         "Charliecloud, read-only root": "ch-run root -- true",
         "berth": f"berth run -q {IMAGE} true",
+        "berth, with a memory limit": f"berth run -q --memory 4G {IMAGE} true",
         "berth exec, in a running job": "berth exec benchmark true",
     }, 1000, 20), "bubblewrap, overlay root", "ms")
     shell("berth stop benchmark")
