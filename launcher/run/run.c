@@ -243,7 +243,7 @@ int run_job(const struct request *request, const struct front_end *front_end)
 		return 0;
 	}
 	signal_watch_stop(&run->signal_watch);
-	stall_watch_pause(&run->stall);
+	stall_watch_stop(&run->stall);
 
 	const struct error *failure = is_planned && start(run, front_end, &err) == 0 ? NULL : &err;
 

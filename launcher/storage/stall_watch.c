@@ -110,14 +110,15 @@ static void follow_stall(struct stall_watch *watch, double spent, const char *ou
 	}
 }
 
-/* The lock is released only during this wait. */
-static void await_next_sample(struct stall_watch *watch)
+/* The lock is released only during this wait. Returns false if the watch has been stopped. */
+static bool await_next_sample(struct stall_watch *watch)
 {
-	pthread_mutex_unlock(&watch->lock);
-	clock_sleep(SAMPLE_SECONDS);
-	pthread_mutex_lock(&watch->lock);
-	while (watch->is_paused)
-		pthread_cond_wait(&watch->resumed, &watch->lock);
+	const struct timespec until = clock_span(clock_unix() + SAMPLE_SECONDS);
+
+	while (watch->is_running &&
+	       pthread_cond_timedwait(&watch->stopped, &watch->lock, &until) == 0)
+		continue;
+	return watch->is_running;
 }
 
 static void *watch_thread(void *argument)
@@ -125,9 +126,7 @@ static void *watch_thread(void *argument)
 	struct stall_watch *watch = argument;
 
 	pthread_mutex_lock(&watch->lock);
-	for (double before = -1;;) {
-		await_next_sample(watch);
-
+	for (double before = -1; await_next_sample(watch);) {
 		double spent = cpu_seconds_spent(watch);
 		const char *outage =
 			spent == before ? servers_first_outage(&watch->policy.paths) : NULL;
@@ -136,34 +135,34 @@ static void *watch_thread(void *argument)
 			follow_stall(watch, spent, outage);
 		before = spent;
 	}
+	pthread_mutex_unlock(&watch->lock);
 	return NULL;
 }
 
 void stall_watch_start(struct stall_watch *watch, const struct stall_policy *policy)
 {
-	pthread_t thread;
-
-	if (watch->process == getpid()) {
+	if (watch->is_running) {
 		pthread_mutex_lock(&watch->lock);
 		watch->policy = *policy;
-		watch->is_paused = false;
 		pthread_mutex_unlock(&watch->lock);
-		pthread_cond_signal(&watch->resumed);
 		return;
 	}
 	*watch = (struct stall_watch){ .policy = *policy,
+				       .is_running = true,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .resumed = PTHREAD_COND_INITIALIZER };
+				       .stopped = PTHREAD_COND_INITIALIZER };
 	pthread_getcpuclockid(pthread_self(), &watch->clock);
-	if (thread_start(&thread, watch_thread, watch))
-		watch->process = getpid();
+	if (!thread_start(&watch->thread, watch_thread, watch))
+		watch->is_running = false;
 }
 
-void stall_watch_pause(struct stall_watch *watch)
+void stall_watch_stop(struct stall_watch *watch)
 {
-	if (watch->process != getpid())
+	if (!watch->is_running)
 		return;
 	pthread_mutex_lock(&watch->lock);
-	watch->is_paused = true;
+	watch->is_running = false;
 	pthread_mutex_unlock(&watch->lock);
+	pthread_cond_signal(&watch->stopped);
+	pthread_join(watch->thread, NULL);
 }

@@ -17,23 +17,18 @@ struct stall_policy {
 	void *context;
 };
 
-/*
- * A thread names the dead server, and ends berth at the deadline, on TERM, or after
- * timeout_seconds. The struct starts out zeroed, and must outlive the thread.
- */
+/* A thread names the dead server, and ends berth at the deadline, on TERM, or after
+ * timeout_seconds. The struct starts out zeroed, and must outlive the thread. */
 struct stall_watch {
 	struct stall_policy policy;
-	pid_t process; /* the process that has the thread, or 0; the child of a fork has none */
-	bool is_paused;
+	bool is_running;
+	pthread_t thread;
 	pthread_mutex_t lock;
-	pthread_cond_t resumed;
+	pthread_cond_t stopped;
 	clockid_t clock; /* the CPU time of the thread that is watched */
 };
 
-/* Starts or resumes the watch, or replaces its policy. */
+/* If the watch is already running, this replaces its policy. */
 void stall_watch_start(struct stall_watch *watch, const struct stall_policy *policy);
-/*
- * Call this before a fork whose child goes on as berth or as the job. A paused thread holds none
- * of glibc's locks. It is kept, because ending it and starting another would delay every job.
- */
-void stall_watch_pause(struct stall_watch *watch);
+/* Call this before a fork whose child goes on as berth or as the job. */
+void stall_watch_stop(struct stall_watch *watch);
