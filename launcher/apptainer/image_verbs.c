@@ -39,7 +39,7 @@ static int run_helper(const struct invocation *invocation, struct transfer trans
 	if (context_load(NULL, &context, err) < 0)
 		return -1;
 
-	struct image_request wanted = image_request_for(NULL, &options, &context.config);
+	struct image_request wanted = image_request_base(&options, &context.config);
 
 	list_each (image, &transfer.images)
 		list_add(&wanted.images, config_resolve_alias(&context.config, *image));

@@ -231,7 +231,7 @@ static int exec_helper(const char *verb, const struct command_line *line, const 
 {
 	const struct dataset_options *given = &line->options.dataset;
 	struct image_request wanted =
-		image_request_for(NULL, &(struct image_options){ 0 }, &site->config);
+		image_request_base(&(struct image_options){ 0 }, &site->config);
 
 	wanted.images = operands;
 	wanted.version = given->version;

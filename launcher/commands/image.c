@@ -59,7 +59,7 @@ static int prepare(const struct command_line *line, struct context *context,
 
 	if (context_load(NULL, context, err) < 0)
 		return -1;
-	*wanted = image_request_for(NULL, &options->image, &context->config);
+	*wanted = image_request_base(&options->image, &context->config);
 	list_each (operand, &line->operands)
 		list_add(&wanted->images, config_resolve_alias(&context->config, *operand));
 	wanted->output = options->output;

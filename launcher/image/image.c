@@ -14,16 +14,10 @@ bool fuse_is_available(void)
 	return access("/dev/fuse", R_OK | W_OK) == 0;
 }
 
-struct image_request image_request_for(const char *image, const struct image_options *options,
-				       const struct config *config)
+struct image_request image_request_base(const struct image_options *options,
+					const struct config *config)
 {
-	struct words images = { 0 };
-
-	if (image)
-		list_add(&images, lookup_complete_digest(&config->library, config->cache,
-							 config_resolve_alias(config, image)));
 	return (struct image_request){
-		.images = images,
 		.platform = options->platform,
 		.cache = config->cache,
 		.library = config->library,
@@ -39,6 +33,16 @@ struct image_request image_request_for(const char *image, const struct image_opt
 		.quiet = verbosity == QUIET,
 		.verbose = verbosity == VERBOSE,
 	};
+}
+
+struct image_request image_request_for(const char *image, const struct image_options *options,
+				       const struct config *config)
+{
+	struct image_request wanted = image_request_base(options, config);
+
+	wanted.images = words_of(lookup_complete_digest(&config->library, config->cache,
+							config_resolve_alias(config, image)));
+	return wanted;
 }
 
 int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err)

@@ -10,7 +10,10 @@
 
 bool fuse_is_available(void);
 
-/* image is a word as the user typed it, or NULL. The caller may add to the result. */
+/* Returns a request with the settings and no image. The caller may add to it. */
+struct image_request image_request_base(const struct image_options *options,
+					const struct config *config);
+/* Likewise with one image, which is a word as the user typed it. */
 struct image_request image_request_for(const char *image, const struct image_options *options,
 				       const struct config *config);
 

@@ -86,7 +86,7 @@ int workspace_save(const struct workspace *workspace, const struct image *base,
 		   const struct image_options *options, const struct config *config,
 		   const char *output, struct error *err)
 {
-	struct image_request wanted = image_request_for(NULL, options, config);
+	struct image_request wanted = image_request_base(options, config);
 	struct bytes answer;
 
 	words_add(&wanted.images, workspace->path, base_of(base));
