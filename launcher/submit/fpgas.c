@@ -223,8 +223,8 @@ void fpgas_warn_if_missing(const struct submission *submission, const struct nee
 		size_t count = json_array_size(hook->named_files);
 
 		if (count && hook_is_in(hook, "fpga") && hook_knows(hook, "needs"))
-			say("%s does not exist, so the job asks for no FPGA; correct the name, or "
-			    "give --fpgas",
+			say("the job cannot see %s, so it asks for no FPGA; correct the name, bind "
+			    "its directory, or give --fpgas",
 			    json_text_at(json_array_get(hook->named_files, count - 1), "name"));
 	}
 	fpga_advice_print(job, false);

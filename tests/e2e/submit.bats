@@ -270,7 +270,7 @@ sinfo_that_says() { # LINE...
 	run -0 berth submit --dry-run "$BASE" plain.sh
 	says 'names vck.xclbin, and has no FPGA; if it loads that, add --xclbin vck.xclbin'
 	run -0 berth submit --dry-run "$BASE" true vkc.xclbin
-	says 'vkc.xclbin does not exist, so the job asks for no FPGA'
+	says 'cannot see vkc.xclbin, so it asks for no FPGA'
 	run -0 berth submit --dry-run --fpgas none "$BASE" plain.sh
 	never_says 'no FPGA'
 }
