@@ -5,7 +5,7 @@ BUILD ?= build
 
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wundef -Wvla $(WERROR)
+	-Wmissing-prototypes -Wundef -Wvla -Werror=implicit-function-declaration $(WERROR)
 
 # pkg-config's names. berth and berth-mount link little, since loading is most of a start.
 BASE_LIBRARIES := jansson

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "launcher/apptainer/images.h"
 #include "runtime/base/cpus.h"

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "launcher/apptainer/action.h"
 #include "launcher/apptainer/flags.h"

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "launcher/reporting/bind_advice.h"
 #include "launcher/reporting/keep_files.h"

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <termios.h>
+#include <unistd.h>
 
 #include "launcher/reporting/ending.h"
 #include "launcher/reporting/lost_files.h"

@@ -99,6 +99,8 @@ on_old_glibc() {
 	mksquashfs "$FIXTURES/root" root.sqsh -quiet -no-progress -comp xz
 	on_old_glibc "$TOP/bin/berth" run root.tar.xz true
 	on_old_glibc "$TOP/bin/berth" run root.sqsh true
+	# A memory limit makes berth load libmount, and it would say so if that failed.
+	prints '' on_old_glibc "$TOP/bin/berth" run -q --memory 1G root.sqsh true
 }
 
 @test "the tarball trusts the host's certificates, and no others" {
