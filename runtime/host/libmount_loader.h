@@ -30,5 +30,8 @@ struct libmount {
 #undef DECLARE
 };
 
-/* If the library is missing, this prints an error once, and returns NULL with errno set. */
+/*
+ * If the library is missing, berth ends with an error, as it does without a linked library. A job
+ * that ran on would not know its cgroup's limits.
+ */
 const struct libmount *libmount_load(void);

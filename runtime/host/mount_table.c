@@ -72,7 +72,7 @@ int mount_table_parse(const char *text, const char *top, const char *types,
 	/* The libmount of util-linux 2.31 skips a mount whose source is the empty string. */
 	const char *table = text_replace(text, "  ", " none ");
 	const struct libmount *mnt = libmount_load();
-	auto_fclose FILE *stream = mnt ? fmemopen((char *)table, strlen(table), "r") : NULL;
+	auto_fclose FILE *stream = fmemopen((char *)table, strlen(table), "r");
 
 	return stream ? parse_stream(mnt, stream, top, types, mounts) : -1;
 }
@@ -88,9 +88,7 @@ int mount_table_read(const char *top, const char *types, struct mount_table *mou
 
 bool mount_has_option(const struct mounted *mount, const char *name)
 {
-	const struct libmount *mnt = libmount_load();
-
-	return mnt && mnt->optstr_get_option((char *)mount->options, name, NULL, NULL) == 0;
+	return libmount_load()->optstr_get_option((char *)mount->options, name, NULL, NULL) == 0;
 }
 
 bool mount_is_autofs(const char *path)

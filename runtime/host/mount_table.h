@@ -16,7 +16,7 @@ struct mount_table LIST_OF(struct mounted);
 
 /*
  * Adds the mounts at or below top whose type matches one of the blank-separated shell patterns.
- * Failures are reported in errno. If libmount is missing, this also prints an error.
+ * Failures are reported in errno.
  */
 int mount_table_read(const char *top, const char *types, struct mount_table *mounts);
 /* Does the same for text in the format of /proc/self/mountinfo. */

@@ -53,7 +53,7 @@ make_image() {
 	mkdir -p root/{bin,tmp}
 	cp /bin/busybox root/bin
 	ln root/bin/busybox root/bin/sleep
-	ldd "$prefix/bin/berth" "$prefix/libexec/berth/berth-image" | grep -oP '^\s.*?\K/\S+' | sort -u |
+	LD_PRELOAD=libmount.so.1 ldd "$prefix/bin/berth" "$prefix/libexec/berth/berth-image" | grep -oP '^\s.*?\K/\S+' | sort -u |
 		xargs cp --parents -Lt root
 	tar -C root -cf layer.tar .
 	printf '{"architecture": "amd64", "os": "linux", "config": {"Cmd": ["/bin/sleep", "999999"]},

@@ -89,3 +89,10 @@ all_holds() {
 		berth run -q -b "$T/bound:/in:ro" "$BASE" sh -c 'cd /in/* && touch file'
 	says Read-only
 }
+
+@test "without libmount, no job starts whose limits berth could not read" {
+	need 'a mounted cgroup file system' grep -q ' - cgroup' /proc/self/mountinfo
+	SLURM_JOB_ID=1 refused 'install libmount' \
+		on_host "mount --bind /dev/null $(ldd /bin/mount | grep -o '/.*libmount.so.1')" berth run -q "$BASE" touch ran
+	[[ ! -e ran ]]
+}
