@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "images/commands/copy_to_node.h"
 #include "images/commands/prepare.h"
 #include "images/commands/publish.h"
 #include "images/commands/pull.h"
@@ -20,13 +21,24 @@ static const struct verb {
 	const char *name;
 	int (*run)(const struct image_request *, struct store *, struct error *);
 	bool uses_store;
+	bool answers_with_error; /* berth prints it, with what it knows besides */
 } verbs[] = {
-	{ "provide", command_provide, true }, { "pull", command_pull, true },
-	{ "push", command_push, true },	      { "save", command_save, true },
-	{ "list", command_list, true },	      { "inspect", command_inspect, true },
-	{ "verify", command_verify, true },   { "remove", command_remove, true },
-	{ "prune", command_prune, true },     { "publish", command_publish, false },
-	{ "retire", command_retire, false },  { "verify-datasets", command_verify_datasets, false },
+	{ "provide", command_provide, true, .answers_with_error = true },
+	{ "pull", command_pull, .uses_store = true },
+	{ "push", command_push, .uses_store = true },
+	{ "save", command_save, true, .answers_with_error = true },
+	{ "list", command_list, .uses_store = true },
+	{ "inspect", command_inspect, .uses_store = true },
+	{ "verify", command_verify, .uses_store = true },
+	{ "remove", command_remove, .uses_store = true },
+	{ "prune", command_prune, .uses_store = true },
+	{ "publish", command_publish, .uses_store = false },
+	{ "retire", command_retire, .uses_store = false },
+	{ "verify-datasets", command_verify_datasets, .uses_store = false },
+	{ "keep-hot", command_keep_hot, .uses_store = false },
+	{ "reserve", command_reserve, .uses_store = true },
+	{ "stage", command_stage, true, .answers_with_error = true },
+	{ "warm", command_warm, true, .answers_with_error = true },
 };
 
 /* An image of many layers takes a few descriptors for each. */
@@ -69,7 +81,7 @@ int main(int argc, char **argv)
 			return 0;
 		progress_stop();
 		fflush(stdout);
-		if (verb->run == command_provide || verb->run == command_save)
+		if (verb->answers_with_error)
 			fputs(err.text, stdout);
 		else
 			say_error("%s", err.text);

@@ -25,7 +25,11 @@ $(BUILD)/tests/pmi2-exchange: tests/mpi/pmi2.c
 	@mkdir -p $(@D)
 	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -o $@ $< -lpmi2
 
-test-programs: all spank $(UNIT_TESTS) $(TOOLS) $(BUILD)/tests/mpi-exchange $(BUILD)/tests/pmi2-exchange
+$(BUILD)/tests/slow-server: $(BUILD)/obj/tests/bench/slow_server.o $(BASE)
+	$(call link,fuse3)
+
+test-programs: all spank $(UNIT_TESTS) $(TOOLS) $(BUILD)/tests/slow-server \
+	$(BUILD)/tests/mpi-exchange $(BUILD)/tests/pmi2-exchange
 
 # A fuzzer gets the __wrap_ functions that it and the harness define in place of berth's own.
 FUZZ_SECONDS ?= 300
@@ -95,7 +99,7 @@ stress:
 
 bench:
 	@tests/prerequisites.sh --install build bench cluster
-	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange
+	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange $(BUILD)/tests/slow-server
 	@tests/bench/run.sh $(BUILD) $(ONLY)
 
 C_SOURCES = $(call sources,runtime launcher images hooks tests)

@@ -24,7 +24,8 @@ static int unpack(const struct preparation *self, struct source *source, struct 
 {
 	if (store_import(self->store, source, err) < 0)
 		return -1;
-	eviction_run(self->store, eviction_limit(self->store, self->request->cache_limit));
+	eviction_run(self->store,
+		     eviction_limit(self->store->cache.fd, self->request->cache_limit));
 	return 0;
 }
 

@@ -6,12 +6,6 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-static const char *manifest_of(const struct dataset_version *version)
-{
-	return format("%s/%s/" VERSION_MANIFEST, version->root,
-		      catalog_directory(version->name, version->version));
-}
-
 static void record(void *recorded, const struct sums_line *line)
 {
 	struct path_info entry = path_key(line->path, 0);
@@ -24,11 +18,11 @@ static void record(void *recorded, const struct sums_line *line)
 int last_version_read(const struct dataset_version *version, struct path_table *recorded,
 		      struct error *err)
 {
-	if (sums_read(manifest_of(version), record, recorded, err) < 0)
+	if (sums_read(catalog_manifest(version), record, recorded, err) < 0)
 		return -1;
 	if (recorded->count != version->files)
 		return fail(err, "%s names %zu files and should name %ju; restore it from a backup",
-			    manifest_of(version), recorded->count, (uintmax_t)version->files);
+			    catalog_manifest(version), recorded->count, (uintmax_t)version->files);
 	return 0;
 }
 
@@ -36,9 +30,7 @@ int last_version_scan(const struct dataset_version *version, const struct item_h
 		      struct error *err)
 {
 	bool is_packed = version->form == FORM_PACKED;
-	const char *path = format("%s/%s%s", version->root,
-				  catalog_data(version->name, version->version, version->form),
-				  is_packed ? "/" VERSION_PACK : "");
+	const char *path = catalog_contents(version);
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
@@ -100,7 +92,7 @@ int last_version_check_kept(const struct dataset_version *version, const struct 
 	struct error ignored;
 
 	/* A missing or unreadable manifest must not block a good new version. */
-	int result = sums_read(manifest_of(version), compare, &comparison, &ignored);
+	int result = sums_read(catalog_manifest(version), compare, &comparison, &ignored);
 
 	path_table_free(&comparison.contents);
 	return result < 0 ? 0 : check_lost(version, comparison.lost, err);

@@ -44,6 +44,19 @@ const char *catalog_data(const char *name, const char *version, enum dataset_for
 	return form == FORM_IN_PLACE ? name : format(CATALOG "/%s/%s/" VERSION_DATA, name, version);
 }
 
+const char *catalog_manifest(const struct dataset_version *version)
+{
+	return format("%s/%s/" VERSION_MANIFEST, version->root,
+		      catalog_directory(version->name, version->version));
+}
+
+const char *catalog_contents(const struct dataset_version *version)
+{
+	return format("%s/%s%s", version->root,
+		      catalog_data(version->name, version->version, version->form),
+		      version->form == FORM_PACKED ? "/" VERSION_PACK : "");
+}
+
 json_t *catalog_record(const struct dataset_version *version)
 {
 	return json_pack(

@@ -58,6 +58,9 @@ const struct dataset_version *catalog_find(const struct dataset_versions *versio
 /* These return a version's directory and its data directory, relative to the datasets root. */
 const char *catalog_directory(const char *name, const char *version);
 const char *catalog_data(const char *name, const char *version, enum dataset_form form);
+/* These return the full paths of a version's manifest, and of its tree or its pack. */
+const char *catalog_manifest(const struct dataset_version *version);
+const char *catalog_contents(const struct dataset_version *version);
 json_t *catalog_record(const struct dataset_version *version);
 
 /*

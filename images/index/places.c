@@ -40,6 +40,23 @@ const char *tree_boot_stamp(void)
 	return format("boot-%s", text_trimmed(id));
 }
 
+int tree_make_marker(int tree)
+{
+	if (mknodat(tree, TREE_MARKER, S_IFREG | 0600, 0) < 0)
+		return -1;
+	return utimensat(tree, TREE_MARKER, (struct timespec[2]){ 0 }, 0);
+}
+
+int tree_stamp(int tree)
+{
+	return file_write(tree, tree_boot_stamp(), "", 0, 0600);
+}
+
+bool tree_is_current(int tree)
+{
+	return file_exists(tree, TREE_MARKER) && file_exists(tree, tree_boot_stamp());
+}
+
 const char *library_sif_path(const char *library, const char *digest)
 {
 	return path_join(library, format("images/%s.sif", digest_hex(digest)));

@@ -1,6 +1,8 @@
 /* The paths inside the cache and inside a library. berth-images(7) describes both layouts. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "runtime/base/error.h"
 
 enum { CACHE_VERSION = 2 };
@@ -12,6 +14,7 @@ struct cache {
 };
 
 #define CACHE_MANIFESTS "manifests"
+#define CACHE_STAGINGS "stagings"
 
 /* The files in a tree's directory. */
 #define TREE_ROOT "root"
@@ -28,6 +31,12 @@ int cache_open(const char *path, struct cache *cache, struct error *err);
 const char *cache_tree_path(const char *digest);
 /* Returns the name of the file in a tree's directory that marks it as checked since this boot. */
 const char *tree_boot_stamp(void);
+/* The marker is dated 1970 and made first, so a cleaner that goes by age removes it first. */
+int tree_make_marker(int tree);
+/* Writes the boot stamp. This and the marker report failure in errno. */
+int tree_stamp(int tree);
+/* Returns whether a tree has both, so that neither a cleaner nor a crash can have damaged it. */
+bool tree_is_current(int tree);
 
 const char *library_sif_path(const char *library, const char *digest);
 const char *library_record_path(const char *library, const char *digest);

@@ -23,6 +23,14 @@ static const struct field {
 	FIELD(TEXT, cache),
 	FIELD(WORDS, library),
 	FIELD(NUMBER, cache_limit),
+	FIELD(TEXT, shared_cache),
+	FIELD(TEXT, identity),
+	FIELD(WORDS, hot_layers),
+	FIELD(NUMBER, offset),
+	FIELD(NUMBER, size),
+	FIELD(NUMBER, cpus),
+	FIELD(NUMBER, first_cpu),
+	FIELD(FLAG, for_all),
 	FIELD(TEXT, default_registry),
 	FIELD(WORDS, mirrors),
 	FIELD(WORDS, plain_http_hosts),
@@ -50,25 +58,32 @@ static const struct field {
 	FIELD(FLAG, verbose),
 };
 
-struct words image_request_encode(const char *verb, const struct image_request *request)
+struct words image_request_arguments(const struct image_request *request)
 {
 	struct words argv = { 0 };
 
-	list_add(&argv, path_installed(IMAGE_HELPER));
-	list_add(&argv, verb);
 	array_each (field, fields) {
 		const void *value = (const char *)request + field->offset;
 
 		if (field->type == TEXT && *(const char *const *)value)
 			list_add(&argv, format("%s%s", field->prefix, *(const char *const *)value));
-		else if (field->type == NUMBER)
-			list_add(&argv, format("%s%f", field->prefix, *(const double *)value));
+		else if (field->type == NUMBER && *(const double *)value != 0)
+			list_add(&argv, format("%s%.17g", field->prefix, *(const double *)value));
 		else if (field->type == FLAG && *(const bool *)value)
 			list_add(&argv, field->prefix);
 		else if (field->type == WORDS)
 			list_each (word, (const struct words *)value)
 				list_add(&argv, format("%s%s", field->prefix, *word));
 	}
+	return argv;
+}
+
+struct words image_request_encode(const char *verb, const struct image_request *request)
+{
+	struct words argv = { 0 }, arguments = image_request_arguments(request);
+
+	words_add(&argv, path_installed(IMAGE_HELPER), verb);
+	words_append(&argv, &arguments);
 	return argv;
 }
 

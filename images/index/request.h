@@ -15,7 +15,15 @@ struct image_request {
 
 	const char *cache;
 	struct words library;
-	double cache_limit; /* bytes; 0: the default */
+	double cache_limit;	  /* bytes; 0: the default */
+	const char *shared_cache; /* where an administrator's copies for all users are */
+
+	/* For the copies of images/index/copies.h. berth-mount gets a request too. */
+	const char *identity;	 /* of the image's file, if its hot files are to be kept */
+	struct words hot_layers; /* the layers of hot files that the job has mounted */
+	double offset, size;	 /* where the squashfs starts; how large the file is */
+	double cpus, first_cpu;	 /* as in the job's limits, if berth holds the job to CPUs */
+	bool for_all;
 
 	const char *default_registry;
 	struct words mirrors;	       /* REGISTRY=URL */
@@ -33,6 +41,7 @@ struct image_request {
 	bool force, dry_run, all, json, quiet, verbose;
 };
 
+struct words image_request_arguments(const struct image_request *request);
 /* Returns the command line that starts berth-image with this request. */
 struct words image_request_encode(const char *verb, const struct image_request *request);
 int image_request_decode(char *const *arguments, struct image_request *request, struct error *err);

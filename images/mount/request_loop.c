@@ -55,7 +55,12 @@ static void wait_as_first(struct request_loop *loop)
 
 static void wait_as_helper(struct request_loop *loop)
 {
-	if (clock_now() < loop->slow_until && poll_request(loop, SLOW_PERIOD_MILLISECONDS))
+	/* A request wakes every thread that polls, so one helper is enough. */
+	bool has_request = loop->polling++ == 0 && clock_now() < loop->slow_until &&
+			   poll_request(loop, SLOW_PERIOD_MILLISECONDS);
+
+	loop->polling--;
+	if (has_request)
 		return;
 	loop->sleeping++;
 	sem_wait(&loop->wakeups);
@@ -74,7 +79,7 @@ static void handle_request(struct request_loop *loop, const struct fuse_buf *req
 {
 	double start = clock_now();
 
-	if (start < loop->slow_until || poll_request(loop, 0))
+	if (!loop->polling && (start < loop->slow_until || poll_request(loop, 0)))
 		wake_helper(loop);
 	fuse_session_process_buf(loop->session, request);
 	if (clock_now() > start + SLOW_SECONDS)

@@ -16,7 +16,7 @@ struct request_loop {
 	bool have_spare_cpu;
 	double no_spin_until; /* used only by the first thread */
 	sem_t wakeups;
-	atomic_int sleeping;
+	atomic_int sleeping, polling; /* how many helpers do each */
 	_Atomic double slow_until;
 };
 

@@ -9,7 +9,9 @@
 #include "images/io/workers.h"
 #include "images/layers/layer.h"
 #include "images/mount/failures.h"
+#include "images/mount/learning.h"
 #include "images/mount/request_loop.h"
+#include "images/mount/streaming.h"
 #include "images/mount/warm_up.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
@@ -18,7 +20,8 @@
 #define FOREVER 1e9
 #define READ_MAX MIB
 
-enum { THREADS_MIN = 3, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
+/* A data loader has more readers than CPUs, and each waits for the pack's server. */
+enum { THREADS_MIN = 3, THREADS_MIN_WITH_PACKS = 8, THREADS_MAX = 32, SMALLEST_BLOCK = 4096 };
 
 /*
  * A reference takes 48 bits. No inode has the highest value, so that value stands for the root of a
@@ -89,7 +92,10 @@ static int get_status(fuse_ino_t node, struct stat *status, char *target)
 	status->st_ino = number_in(node, status->st_ino);
 	status->st_uid = served.uid;
 	status->st_gid = served.gid;
-	status->st_mode |= S_ISDIR(status->st_mode) ? S_IRWXU : S_IRUSR;
+	status->st_mode = shown_mode(status->st_mode);
+	/* An overlay shows 1 for a directory that has hot files, so all of the image's do. */
+	if (S_ISDIR(status->st_mode) && volume_of(node) == 0)
+		status->st_nlink = 1;
 	return 0;
 }
 
@@ -140,6 +146,8 @@ static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 		fuse_reply_entry(request, &entry);
 	else
 		reply_errno(request, parent);
+	if (volume_of(parent) == 0)
+		learning_note_lookup();
 }
 
 static void on_getattr(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
@@ -243,33 +251,48 @@ static void on_readdirplus(fuse_req_t request, fuse_ino_t node, size_t room, off
 	reply_listing(request, node, room, start, true);
 }
 
+static void note_read(fuse_ino_t node, const struct squashfs_piece *pieces, int count, size_t bytes)
+{
+	if (volume_of(node) != 0) {
+		streaming_note_read(served.volumes->request,
+				    &served.volumes->items[volume_of(node)], bytes);
+		return;
+	}
+	for (int i = 0; i < count; i++)
+		if (pieces[i].data)
+			learning_note_read(node & VOLUME_ROOT, pieces[i].stored);
+}
+
 static void on_read(fuse_req_t request, fuse_ino_t node, size_t size, off_t offset,
 		    struct fuse_file_info *file)
 {
 	static char zeros[READ_MAX];
 	/* Two extra pieces: a direct read may start within a block, and EOF takes a piece. */
-	const struct block *held[READ_MAX / SMALLEST_BLOCK + 2];
-	struct iovec parts[COUNT(held)] = { 0 };
-	struct squashfs_piece piece = { .size = 1 };
+	struct squashfs_piece pieces[READ_MAX / SMALLEST_BLOCK + 2];
+	struct iovec parts[COUNT(pieces)];
+	size_t asked = size;
 	uint64_t inode;
 	struct squashfs_reader *reader = locate(node, &inode);
 	int count = 0, result = !reader ? -1 : size > READ_MAX ? (errno = EINVAL, -1) : 0;
 
 	(void)file;
-	while (result == 0 && size && piece.size) {
-		result = squashfs_read(reader, inode, (uint64_t)offset, &piece);
-		held[count] = piece.block;
-		parts[count] = (struct iovec){ piece.data ? (char *)piece.data : zeros,
-					       MIN(piece.size, size) };
+	while (result == 0 && size && (!count || pieces[count - 1].size)) {
+		struct squashfs_piece *piece = &pieces[count];
+
+		result = squashfs_read(reader, inode, (uint64_t)offset, piece);
+		parts[count] = (struct iovec){ piece->data ? (char *)piece->data : zeros,
+					       MIN(piece->size, size) };
 		offset += (off_t)parts[count].iov_len;
 		size -= parts[count++].iov_len;
 	}
-	if (result < 0)
+	if (result < 0) {
 		reply_errno(request, node);
-	else
+	} else {
 		fuse_reply_iov(request, parts, count);
+		note_read(node, pieces, count, asked - size);
+	}
 	while (count)
-		release_block(&held[--count]);
+		release_block(&pieces[--count].block);
 }
 
 static void on_statfs(fuse_req_t request, fuse_ino_t node)
@@ -311,7 +334,8 @@ static const struct fuse_lowlevel_ops operations = {
 static int serve_requests(void *unused, size_t thread, struct error *err)
 {
 	(void)unused;
-	if (thread == 1 && served.loop.have_spare_cpu && served.volumes->items[0].image)
+	if (thread == 1 && served.loop.have_spare_cpu && served.volumes->items[0].image &&
+	    !served.volumes->request->hot_layers.count)
 		squashfs_warm_up(volumes_reader(served.volumes, 0));
 
 	int result = request_loop_run(&served.loop, thread == 0) < 0
@@ -326,7 +350,9 @@ int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int 
 		   struct error *err)
 {
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, ((char *[]){ "berth-mount", NULL }));
-	size_t threads = MIN(MAX(cpus_count(), THREADS_MIN), THREADS_MAX);
+	size_t threads =
+		MIN(MAX(cpus_count(), volumes->count > 1 ? THREADS_MIN_WITH_PACKS : THREADS_MIN),
+		    THREADS_MAX);
 
 	served.volumes = volumes;
 	served.uid = owner;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "images/caching/file_copies.h"
 #include "images/squashfs/reader.h"
 #include "runtime/base/memory.h"
 
@@ -14,9 +15,23 @@ struct volume {
 	_Atomic(struct backing_file *) file;
 	atomic_int open_failure; /* the errno, if file is NULL */
 	bool reported;
+	const char *identity;  /* NULL if the volume can have no copy on this node */
+	struct file_copy copy; /* the copy that it had when it was opened */
+	_Atomic(struct pack_stream *) stream;
+	atomic_uint_fast64_t bytes_served;
 };
 
-struct volumes LIST_OF(struct volume);
+struct volumes {
+	struct volume *items;
+	size_t count;
+	const struct image_request *request; /* says where this node's copies are */
+};
+
+/* Opens a volume on a descriptor, which it borrows. */
+int volume_open(struct volume *volume, int fd, const struct image_request *request,
+		struct error *err);
+/* Each copy keeps descriptors open, so their number is limited. This counts one more. */
+bool volumes_may_have_another_copy(void);
 
 /* Returns this thread's reader for a volume, or NULL with EIO if the volume cannot be opened. */
 struct squashfs_reader *volumes_reader(const struct volumes *volumes, size_t index);

@@ -9,6 +9,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/text.h"
 
 enum { OPEN_FILES_MAX = 256 };
 
@@ -26,6 +27,8 @@ struct backing_file {
 	struct stat opened;
 	struct fingerprint fingerprint;
 	atomic_int failure;
+	_Atomic(struct local_copy *) copy;
+	atomic_uint_fast64_t bytes_not_in_copy, last_position;
 
 	/* If path is set, the pool's lock guards these fields. */
 	int fd;
@@ -40,13 +43,20 @@ static struct {
 	TAILQ_HEAD(, backing_file) idle;
 } pool = { PTHREAD_MUTEX_INITIALIZER, 0, TAILQ_HEAD_INITIALIZER(pool.idle) };
 
-static struct fingerprint fingerprint_of(const struct backing_file *file, int fd)
+static void read_either(int fd, struct local_copy *copy, uint64_t where, void *data, size_t size)
+{
+	if (!copy || local_copy_read(copy, where, data, size) < 0)
+		read_all_at(fd, data, size, where);
+}
+
+static struct fingerprint fingerprint_of(const struct backing_file *file, int fd,
+					 struct local_copy *copy)
 {
 	struct fingerprint print = { 0 };
 
-	read_all_at(fd, print.header, sizeof print.header, file->offset);
-	read_all_at(fd, print.end, sizeof print.end,
-		    (uint64_t)file->opened.st_size - sizeof print.end);
+	read_either(fd, copy, file->offset, print.header, sizeof print.header);
+	read_either(fd, copy, (uint64_t)file->opened.st_size - sizeof print.end, print.end,
+		    sizeof print.end);
 	return print;
 }
 
@@ -61,33 +71,48 @@ static bool has_changed(const struct backing_file *file, int fd)
 	if (memcmp(&now.st_mtim, &file->opened.st_mtim, sizeof now.st_mtim) == 0)
 		return false;
 
-	struct fingerprint print = fingerprint_of(file, fd);
+	struct fingerprint print = fingerprint_of(file, fd, NULL);
 
 	return memcmp(&print, &file->fingerprint, sizeof print) != 0;
 }
 
-struct backing_file *backing_file_from_fd(int fd, uint64_t offset)
+struct backing_file *backing_file_new(int fd, uint64_t offset, struct local_copy *copy)
 {
 	struct backing_file *file = allocate_permanent(sizeof *file);
 
 	file->fd = fd;
 	file->offset = offset;
+	file->copy = copy;
 	if (fstat(fd, &file->opened) < 0)
 		return NULL;
-	file->fingerprint = fingerprint_of(file, fd);
+	file->fingerprint = fingerprint_of(file, fd, copy);
 	return file;
 }
 
-struct backing_file *backing_file_from_path(const char *path, uint64_t offset)
+void backing_file_reopen_by_path(struct backing_file *file, const char *path)
 {
-	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct backing_file *file = fd < 0 ? NULL : backing_file_from_fd(fd, offset);
+	file->path = path;
+	file->fd = -1;
+}
 
-	if (file) {
-		file->path = path;
-		file->fd = -1;
-	}
-	return file;
+bool backing_file_has_copy(const struct backing_file *file)
+{
+	return file->copy != NULL;
+}
+
+void backing_file_set_copy(struct backing_file *file, struct local_copy *copy)
+{
+	file->copy = copy;
+}
+
+uint64_t backing_file_hash(const struct backing_file *file)
+{
+	return bytes_hash(file->fingerprint.header, sizeof file->fingerprint.header, 0);
+}
+
+struct read_counts backing_file_counts(const struct backing_file *file)
+{
+	return (struct read_counts){ file->bytes_not_in_copy, file->last_position };
 }
 
 /* Call with the lock held. Returns an idle file's descriptor for the caller to close, or -1. */
@@ -143,6 +168,12 @@ uint64_t backing_file_size(const struct backing_file *file)
 
 int backing_file_read(struct backing_file *file, uint64_t where, void *data, size_t size)
 {
+	struct local_copy *copy = file->copy;
+
+	file->last_position = file->offset + where;
+	if (copy && local_copy_read(copy, file->offset + where, data, size) == 0)
+		return 0;
+	file->bytes_not_in_copy += size;
 	if (file->path && acquire(file) < 0) {
 		file->failure = errno;
 		return -1;

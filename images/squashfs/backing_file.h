@@ -4,15 +4,29 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "images/io/local_copy.h"
+
 struct backing_file; /* permanent, and shared by threads */
 
 /*
- * Both return NULL with errno on failure. offset is where the squashfs starts.
- * backing_file_from_fd() borrows fd. A file that is opened by path keeps a descriptor only while it
- * is among the most recently read.
+ * Borrows fd, and returns NULL with errno on failure. offset is where the squashfs starts. Reads go
+ * to the file only for what the copy lacks. The copy may be NULL.
  */
-struct backing_file *backing_file_from_fd(int fd, uint64_t offset);
-struct backing_file *backing_file_from_path(const char *path, uint64_t offset);
+struct backing_file *backing_file_new(int fd, uint64_t offset, struct local_copy *copy);
+/* Gives the borrowed descriptor back. The file is then open only while it is read often. */
+void backing_file_reopen_by_path(struct backing_file *file, const char *path);
+bool backing_file_has_copy(const struct backing_file *file);
+void backing_file_set_copy(struct backing_file *file, struct local_copy *copy);
+
+/* Returns a hash that tells one squashfs from another wherever it is stored. It is not secure. */
+uint64_t backing_file_hash(const struct backing_file *file);
+
+struct read_counts {
+	uint64_t bytes_not_in_copy;
+	uint64_t last_position; /* in the whole file */
+};
+
+struct read_counts backing_file_counts(const struct backing_file *file);
 
 /* Returns the size from the start of the squashfs to the end of the file. */
 uint64_t backing_file_size(const struct backing_file *file);

@@ -11,7 +11,7 @@ enum { TABLE_BITS = 12 };
 struct slot {
 	struct block block;
 	struct block_cache *cache;
-	uint64_t key;
+	struct block_key key;
 	unsigned users;
 	bool loading;
 	int failure;
@@ -38,11 +38,11 @@ struct block_cache *block_cache_new(size_t budget)
 	return cache;
 }
 
-static struct slot **link_to(struct block_cache *cache, uint64_t key)
+static struct slot **link_to(struct block_cache *cache, struct block_key key)
 {
-	struct slot **link = &cache->table[key * 0x9e3779b97f4a7c15 >> (64 - TABLE_BITS)];
+	struct slot **link = &cache->table[key.where * 0x9e3779b97f4a7c15 >> (64 - TABLE_BITS)];
 
-	while (*link && (*link)->key != key)
+	while (*link && ((*link)->key.where != key.where || (*link)->key.variant != key.variant))
 		link = &(*link)->collision;
 	return link;
 }
@@ -76,7 +76,7 @@ void block_release(const struct block *block)
 	pthread_mutex_unlock(&cache->lock);
 }
 
-const struct block *block_get(struct block_cache *cache, uint64_t key,
+const struct block *block_get(struct block_cache *cache, struct block_key key,
 			      int (*load)(void *context, struct block *), void *context)
 {
 	pthread_mutex_lock(&cache->lock);

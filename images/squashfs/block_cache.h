@@ -13,6 +13,12 @@ struct block {
 
 struct block_cache;
 
+/* A key holds all that the block is loaded from, so that a false request spoils no true one. */
+struct block_key {
+	uint64_t where;
+	uint32_t variant;
+};
+
 struct block_cache *block_cache_new(size_t budget);
 
 /*
@@ -20,7 +26,7 @@ struct block_cache *block_cache_new(size_t budget);
  * want the same key wait for that load. The result is valid until block_release(). Returns NULL
  * with errno on failure.
  */
-const struct block *block_get(struct block_cache *cache, uint64_t key,
+const struct block *block_get(struct block_cache *cache, struct block_key key,
 			      int (*load)(void *context, struct block *), void *context);
 void block_release(const struct block *block);
 

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <sqfs/compressor.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zstd.h>
 
 #include "images/squashfs/lzo.h"
@@ -64,4 +65,25 @@ ssize_t codec_decode(struct codec *codec, const void *input, size_t size, void *
 		codec->other->do_block(codec->other, input, (sqfs_u32)size, output, (sqfs_u32)room);
 
 	return result > 0 ? result : -1;
+}
+
+/* The layout is that of RFC 8878, section 3.1.1. */
+size_t codec_find_raw_data(const struct codec *codec, const uint8_t head[CODEC_HEAD_BYTES],
+			   size_t size, size_t *data_size)
+{
+	enum { SINGLE_SEGMENT = 0x20, HAS_CHECKSUM = 0x04, HAS_DICTIONARY = 0x03 };
+	enum { LAST_AND_RAW = 1, BLOCK_HEADER = 3, CHECKSUM = 4 };
+	uint32_t magic, block = 0;
+	uint8_t flags = head[sizeof magic];
+	size_t size_field = flags >> 6 ? 1U << (flags >> 6) : (flags & SINGLE_SEGMENT) != 0;
+	size_t header = sizeof magic + 1 + !(flags & SINGLE_SEGMENT) + size_field;
+
+	memcpy(&magic, head, sizeof magic);
+	memcpy(&block, head + header, BLOCK_HEADER);
+	*data_size = block >> 3;
+	if (!codec->zstd || magic != ZSTD_MAGICNUMBER || (flags & HAS_DICTIONARY) ||
+	    (block & 7) != LAST_AND_RAW ||
+	    header + BLOCK_HEADER + *data_size + (flags & HAS_CHECKSUM ? CHECKSUM : 0) != size)
+		return 0;
+	return header + BLOCK_HEADER;
 }

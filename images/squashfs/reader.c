@@ -23,16 +23,15 @@
 #define FILE_BLOCKS_MAX (LAYER_BYTES_MAX / (128 * KIB))
 #define NO_FRAGMENT UINT32_MAX
 
-/* Tags for the keys of the table cache. References and offsets leave the top bits free. */
-#define KEY_METADATA (1ULL << 62)
-#define KEY_LISTING (2ULL << 62)
-#define KEY_FILE_MAP (3ULL << 62)
+/* The variants of the keys in the table cache. */
+enum { KEY_METADATA, KEY_LISTING, KEY_FILE_MAP };
 
 struct squashfs {
 	struct stored stored;
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
 	struct block_cache *data, *tables;
+	struct block_cache *parts; /* of blocks; it keeps none, as the kernel does that */
 };
 
 /* The reader is libsquashfs's file and compressor, which lets it add the offset and a cache. */
@@ -93,7 +92,8 @@ static sqfs_s32 decode_metadata(sqfs_compressor_t *compressor, const sqfs_u8 *pa
 		(void *)((char *)compressor - offsetof(struct squashfs_reader, compressor));
 	struct load_request request = { .reader = reader, .size = size, .packed = packed };
 	auto_block const struct block *block = block_get(
-		reader->image->tables, KEY_METADATA | reader->last_read, load_metadata, &request);
+		reader->image->tables, (struct block_key){ reader->last_read, KEY_METADATA },
+		load_metadata, &request);
 
 	if (!block || block->size > room)
 		return SQFS_ERROR_CORRUPTED;
@@ -175,6 +175,7 @@ struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err
 	*image = (struct squashfs){ .stored.file = file,
 				    .fragments = sqfs_frag_table_create(0),
 				    .data = block_cache_new(DATA_CACHE_BYTES),
+				    .parts = block_cache_new(0),
 				    .tables = block_cache_new(TABLE_CACHE_BYTES) };
 	if (read_super(image, err) < 0)
 		return NULL;
@@ -196,7 +197,7 @@ struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err
 
 struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
 {
-	struct backing_file *file = backing_file_from_fd(fd, offset);
+	struct backing_file *file = backing_file_new(fd, offset, NULL);
 
 	return file ? squashfs_open_file(file, err) : (error_set_errno(err, "read it"), NULL);
 }
@@ -214,6 +215,18 @@ uint64_t squashfs_root(const struct squashfs *image)
 uint64_t squashfs_size(const struct squashfs *image)
 {
 	return image->super.bytes_used;
+}
+
+uint32_t squashfs_block_size(const struct squashfs *image)
+{
+	return image->super.block_size;
+}
+
+struct extent squashfs_tables_extent(const struct squashfs *image)
+{
+	uint64_t start = MIN(image->super.inode_table_start, image->super.bytes_used);
+
+	return (struct extent){ start, stored_end(&image->stored) - start };
 }
 
 uint32_t squashfs_inode_count(const struct squashfs *image)
@@ -383,7 +396,8 @@ const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t direc
 {
 	struct load_request request = { .reader = reader, .where = directory };
 
-	return block_get(reader->image->tables, KEY_LISTING | directory, load_listing, &request);
+	return block_get(reader->image->tables, (struct block_key){ directory, KEY_LISTING },
+			 load_listing, &request);
 }
 
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
@@ -428,10 +442,7 @@ struct file_map {
 	uint64_t size;
 	uint32_t fragment, fragment_offset;
 	size_t count;
-	struct stored_block {
-		uint64_t where;
-		uint32_t size_and_flag;
-	} blocks[];
+	struct stored_block blocks[];
 };
 
 static int load_file_map(void *context, struct block *block)
@@ -481,13 +492,32 @@ static int load_data(void *context, struct block *block)
 	return decode(request, image->super.block_size, block);
 }
 
-int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
-		  struct squashfs_piece *piece)
+static const struct block *get_block(struct squashfs_reader *reader, struct block_cache *cache,
+				     struct stored_block stored)
+{
+	struct load_request request = { reader, stored.where, stored.size_and_flag, NULL };
+
+	return block_get(cache, (struct block_key){ stored.where, stored.size_and_flag }, load_data,
+			 &request);
+}
+
+const struct block *squashfs_get_block(struct squashfs_reader *reader, struct stored_block stored)
+{
+	return get_block(reader, reader->image->data, stored);
+}
+
+struct extent squashfs_block_extent(struct stored_block stored)
+{
+	return (struct extent){ stored.where, SQFS_ON_DISK_BLOCK_SIZE(stored.size_and_flag) };
+}
+
+int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+		    struct squashfs_piece *piece)
 {
 	const struct squashfs *image = reader->image;
 	struct load_request request = { .reader = reader, .where = file };
-	auto_block const struct block *held =
-		block_get(image->tables, KEY_FILE_MAP | file, load_file_map, &request);
+	auto_block const struct block *held = block_get(
+		image->tables, (struct block_key){ file, KEY_FILE_MAP }, load_file_map, &request);
 	const struct file_map *map = held ? held->data : NULL;
 	uint64_t index = offset / image->super.block_size,
 		 within = offset % image->super.block_size;
@@ -498,25 +528,72 @@ int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset
 		return map ? 0 : -1;
 	piece->size = MIN(image->super.block_size - within, map->size - offset);
 	if (index < map->count) {
-		request = (struct load_request){ reader, map->blocks[index].where,
-						 map->blocks[index].size_and_flag, NULL };
-		if (SQFS_IS_SPARSE_BLOCK(request.size))
-			return 0;
+		piece->stored = map->blocks[index];
 	} else if (index == map->count &&
-		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0) {
-		request =
-			(struct load_request){ reader, fragment.start_offset, fragment.size, NULL };
+		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0 &&
+		   !SQFS_IS_SPARSE_BLOCK(fragment.size)) {
+		piece->stored = (struct stored_block){ fragment.start_offset, fragment.size };
 		within += map->fragment_offset;
 	} else {
 		return corrupt();
 	}
-	if (!SQFS_IS_BLOCK_COMPRESSED(request.size))
-		within += stored_margin(&image->stored, request.where);
+	piece->within = within;
+	return 0;
+}
 
-	const struct block *block = block_get(image->data, request.where, load_data, &request);
+static struct stored_block part_at(uint64_t where, size_t size)
+{
+	return (struct stored_block){ where, (uint32_t)size | STORED_AS_IS };
+}
+
+/*
+ * Returns where the piece's own bytes are stored, or 0 if its whole block should be read. That is
+ * so if the block is compressed, and on a file server, where it saves the requests for other files.
+ */
+static uint64_t position_of_piece(struct squashfs_reader *reader,
+				  const struct squashfs_piece *piece)
+{
+	const struct stored *stored = &reader->image->stored;
+	struct extent block = squashfs_block_extent(piece->stored);
+	size_t offset = 0, size = block.size;
+
+	if (size > reader->image->super.block_size || piece->within + piece->size > size ||
+	    piece->size > size / 2 || !backing_file_has_copy(stored->file))
+		return 0;
+	if (SQFS_IS_BLOCK_COMPRESSED(piece->stored.size_and_flag)) {
+		/* Without the frame's checksum, only the pages' checksums cover the piece. */
+		auto_block const struct block *head =
+			stored->table
+				? squashfs_get_block(reader, part_at(block.start, CODEC_HEAD_BYTES))
+				: NULL;
+
+		if (!head ||
+		    !(offset = codec_find_raw_data(reader->codec,
+						   (const uint8_t *)head->data +
+							   stored_margin(stored, block.start),
+						   block.size, &size)))
+			return 0;
+	}
+	return piece->within + piece->size > size ? 0 : block.start + offset + piece->within;
+}
+
+int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+		  struct squashfs_piece *piece)
+{
+	if (squashfs_locate(reader, file, offset, piece) < 0)
+		return -1;
+	if (SQFS_IS_SPARSE_BLOCK(piece->stored.size_and_flag))
+		return 0;
+
+	uint64_t part = position_of_piece(reader, piece), within = part ? 0 : piece->within;
+	const struct block *block =
+		part ? get_block(reader, reader->image->parts, part_at(part, piece->size))
+		     : squashfs_get_block(reader, piece->stored);
 
 	if (!block)
 		return -1;
+	if (part || !SQFS_IS_BLOCK_COMPRESSED(piece->stored.size_and_flag))
+		within += stored_margin(&reader->image->stored, part ? part : piece->stored.where);
 	if (within + piece->size > block->size) {
 		block_release(block);
 		return corrupt();

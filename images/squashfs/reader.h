@@ -23,6 +23,15 @@ bool squashfs_has_checksums(const struct squashfs *image);
 uint64_t squashfs_root(const struct squashfs *image);
 uint64_t squashfs_size(const struct squashfs *image);
 uint32_t squashfs_inode_count(const struct squashfs *image);
+uint32_t squashfs_block_size(const struct squashfs *image);
+
+/* A range of the stored bytes, counted from the start of the squashfs. */
+struct extent {
+	uint64_t start, size;
+};
+
+/* Returns the range that holds all but the files' contents. */
+struct extent squashfs_tables_extent(const struct squashfs *image);
 
 struct squashfs_reader *squashfs_reader_new(struct squashfs *image);
 void squashfs_reader_free(struct squashfs_reader *reader);
@@ -32,6 +41,12 @@ DEFINE_CLEANUP(release_reader, struct squashfs_reader, squashfs_reader_free)
 /* target is NULL, or a buffer of PATH_MAX bytes for a link's target. The owner is not filled in. */
 int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
 		  char *target);
+
+/* Returns the mode that a job sees. It owns every file, as in an unpacked image. */
+static inline mode_t shown_mode(mode_t stored)
+{
+	return stored | (S_ISDIR(stored) ? S_IRWXU : S_IRUSR);
+}
 
 struct squashfs_listing {
 	size_t count;
@@ -57,13 +72,28 @@ int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char
 /* Looks path up from the root, without following links. */
 int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_t *inode);
 
+/* A data block or a fragment block, as an inode or the fragment table describes it. */
+struct stored_block {
+	uint64_t where;
+	uint32_t size_and_flag; /* 0 for a hole */
+};
+
+struct extent squashfs_block_extent(struct stored_block stored);
+/* Reads and decompresses a block through the cache. stored need not describe a real block. */
+const struct block *squashfs_get_block(struct squashfs_reader *reader, struct stored_block stored);
+
 /* Part of a file, valid until block is released. For a hole, both pointers are NULL. */
 struct squashfs_piece {
 	const struct block *block;
 	const char *data;
 	size_t size; /* 0 at the end */
+	struct stored_block stored;
+	uint64_t within; /* where the piece starts in its block */
 };
 
+/* Works like squashfs_read, but leaves the pointers NULL and reads no data. */
+int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+		    struct squashfs_piece *piece);
 /* Reads from offset to the end of the block that holds offset. */
 int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		  struct squashfs_piece *piece);

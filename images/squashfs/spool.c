@@ -5,10 +5,9 @@
 #include <stdatomic.h>
 #include <zstd.h>
 
+#include "images/squashfs/codec.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
-
-#define STORED_AS_IS (1U << 24)
 
 enum { ZSTD_LEVEL = 2, QUEUE_PER_HELPER = 4 };
 

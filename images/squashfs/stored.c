@@ -36,6 +36,11 @@ static uint64_t table_size(const struct stored *stored)
 	return stored->table / CHECKSUM_PAGE * sizeof(uint32_t);
 }
 
+uint64_t stored_end(const struct stored *stored)
+{
+	return stored->table ? stored->table + table_size(stored) : stored->size;
+}
+
 static int read_pages(const struct stored *stored, uint64_t start, void *data, size_t size)
 {
 	size_t count = size / CHECKSUM_PAGE;
@@ -70,7 +75,8 @@ static int read_through_cache(const struct stored *stored, enum part part, uint6
 		size_t within = where % PIECE_SIZE, taken = MIN(size, PIECE_SIZE - within);
 		struct wanted_piece wanted = { stored, part, where - within };
 		auto_block const struct block *piece =
-			block_get(stored->pieces, wanted.start | part, load_piece, &wanted);
+			block_get(stored->pieces, (struct block_key){ wanted.start, part },
+				  load_piece, &wanted);
 
 		if (!piece)
 			return damaged();
@@ -95,7 +101,7 @@ int stored_find_checksums(struct stored *stored, struct error *err)
 				 "upgrade this berth");
 	stored->table = roundup(stored->size, CHECKSUM_PAGE);
 	stored->pieces = block_cache_new(PIECE_CACHE_BYTES);
-	if (stored->table + table_size(stored) > backing_file_size(stored->file))
+	if (stored_end(stored) > backing_file_size(stored->file))
 		return fail(err, "it is truncated; copy or pull it again");
 	if (read_pages(stored, 0, first_page, sizeof first_page) < 0)
 		return fail(err, "its squashfs header is corrupt; copy or pull it again");

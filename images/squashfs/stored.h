@@ -24,4 +24,6 @@ int stored_read_small(const struct stored *stored, uint64_t where, void *data, s
 /* Reads a data block into newly allocated block->data, where it starts at stored_margin(). */
 int stored_read_block(const struct stored *stored, uint64_t where, size_t size,
 		      struct block *block);
+/* Returns where the checksums end, or else the squashfs. */
+uint64_t stored_end(const struct stored *stored);
 size_t stored_margin(const struct stored *stored, uint64_t where);

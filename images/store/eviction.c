@@ -1,14 +1,20 @@
 #include "images/store/eviction.h"
 
+#include <math.h>
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
 
+#include "images/index/copies.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/base/units.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
+/* Staging leaves a tenth of the free space to jobs, up to this much. */
+#define KEPT_FREE_MAX (10 * GIB)
 
 struct cached_layer {
 	const char *id;
@@ -16,21 +22,28 @@ struct cached_layer {
 	size_t users;
 };
 
+struct cached_copy {
+	const char *path; /* NULL once it is evicted */
+	uint64_t size;
+	double last_used;
+};
+
 struct usage {
 	const struct store *store;
 	struct inventory images;
 	struct LIST_OF(struct cached_layer) layers;
+	struct LIST_OF(struct cached_copy) copies; /* least recently used first */
 	uint64_t bytes;
 	bool dry_run;
 };
 
-uint64_t eviction_limit(const struct store *store, double configured)
+uint64_t eviction_limit(int directory, double configured)
 {
 	struct statvfs disk;
 
 	if (configured > 0)
 		return (uint64_t)configured;
-	if (fstatvfs(store->cache.fd, &disk) < 0 || !disk.f_blocks)
+	if (fstatvfs(directory, &disk) < 0 || !disk.f_blocks)
 		return DEFAULT_LIMIT_MAX;
 	return MIN((uint64_t)disk.f_blocks * disk.f_frsize / 4, DEFAULT_LIMIT_MAX);
 }
@@ -65,6 +78,35 @@ static void count_users(struct usage *usage, const struct stored_image *image, i
 			layer->users += (size_t)change;
 }
 
+static int older_first(const void *a, const void *b)
+{
+	double left = ((const struct cached_copy *)a)->last_used;
+	double right = ((const struct cached_copy *)b)->last_used;
+
+	return (left > right) - (left < right);
+}
+
+static void measure_copies(struct usage *usage)
+{
+	int cache = usage->store->cache.fd;
+	struct words names;
+	struct stat status;
+
+	directory_names(cache, CACHE_COPIES, &names);
+	list_each (name, &names) {
+		const char *path = path_join(CACHE_COPIES, *name);
+		uint64_t size = copy_read_number(cache, path_join(path, COPY_SIZE));
+
+		if (fstatat(cache, path, &status, 0) < 0)
+			continue;
+		list_add(&usage->copies, { path, size, clock_seconds(status.st_mtim) });
+		usage->bytes += size;
+	}
+	if (usage->copies.count)
+		qsort(usage->copies.items, usage->copies.count, sizeof *usage->copies.items,
+		      older_first);
+}
+
 static struct usage measure_usage(const struct store *store)
 {
 	struct usage usage = { .store = store };
@@ -81,6 +123,7 @@ static struct usage measure_usage(const struct store *store)
 		count_users(&usage, image, 1);
 		usage.bytes += image->unshared_size;
 	}
+	measure_copies(&usage);
 	return usage;
 }
 
@@ -90,12 +133,26 @@ static void remove_names(const struct stored_image *image)
 		unlink(name->path);
 }
 
+static void evict_copies(struct usage *usage, uint64_t limit, double last_used_before)
+{
+	list_each (copy, &usage->copies) {
+		if ((limit && usage->bytes <= limit) || copy->last_used >= last_used_before)
+			break;
+		if (!copy->path || !discard_if_idle(usage, copy->path))
+			continue;
+		usage->bytes -= copy->size;
+		copy->path = NULL;
+	}
+}
+
+/* Returns the bytes freed. A limit of 0 evicts all that is idle. */
 static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *removed)
 {
 	uint64_t before = usage.bytes;
 
 	drop_unused_layers(&usage);
 	list_each (image, &usage.images) {
+		evict_copies(&usage, limit, (double)image->last_used);
 		if (limit && usage.bytes <= limit)
 			break;
 		if (!discard_if_idle(&usage, cache_tree_path(image->record.digest)))
@@ -107,6 +164,7 @@ static uint64_t evict(struct usage usage, uint64_t limit, struct inventory *remo
 		count_users(&usage, image, -1);
 		drop_unused_layers(&usage);
 	}
+	evict_copies(&usage, limit, INFINITY);
 	if (!usage.dry_run)
 		locked_dir_sweep(usage.store->cache.fd);
 	return before - usage.bytes;
@@ -126,10 +184,43 @@ static void empty_older_formats(const struct store *store)
 	}
 }
 
-void eviction_run(const struct store *store, uint64_t limit)
+uint64_t eviction_run(const struct store *store, uint64_t limit)
 {
 	empty_older_formats(store);
-	evict(measure_usage(store), limit, &(struct inventory){ 0 });
+
+	struct usage usage = measure_usage(store);
+
+	return usage.bytes - evict(usage, limit, &(struct inventory){ 0 });
+}
+
+int eviction_find_room(const struct store *store, uint64_t bytes, const struct room_policy *policy,
+		       uint64_t *allowed, struct error *err)
+{
+	uint64_t limit = eviction_limit(store->cache.fd, policy->configured_limit);
+	struct usage usage = measure_usage(store);
+	struct statvfs disk = { 0 };
+
+	fstatvfs(store->cache.fd, &disk);
+
+	uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
+	uint64_t kept_free =
+		policy->is_speculative ? available / 2 : MIN(available / 10, KEPT_FREE_MAX);
+
+	*allowed = MIN(limit, usage.bytes + available - kept_free);
+	if (usage.bytes + bytes <= *allowed)
+		return 0;
+	usage.dry_run = true;
+
+	uint64_t in_use = usage.bytes - evict(usage, 0, &(struct inventory){ 0 });
+
+	if (in_use + bytes <= *allowed)
+		return 0;
+	error_set(err, "it needs %s, and the cache %s has room for %s; %s", human_size(bytes).text,
+		  path_parent(store->cache.path), human_size(*allowed - MIN(in_use, *allowed)).text,
+		  *allowed == limit ? "raise cache_limit in berth.json"
+				    : "set BERTH_CACHE to a directory on a larger local disk");
+	err->number = ENOSPC;
+	return -1;
 }
 
 uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventory *removed)
@@ -140,8 +231,21 @@ uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventor
 	if (!dry_run) {
 		empty_older_formats(store);
 		tree_remove(store->cache.fd, CACHE_MANIFESTS);
+		tree_remove(store->cache.fd, CACHE_STAGINGS);
 	}
 	return evict(usage, 0, removed);
+}
+
+void eviction_drop_copies(const struct store *store, const char *prefix, const char *kept)
+{
+	struct words names;
+
+	directory_names(store->cache.fd, CACHE_COPIES, &names);
+	list_each (name, &names)
+		if (after(*name, prefix) && !equal(*name, kept))
+			discard_if_idle(&(struct usage){ .store = store },
+					path_join(CACHE_COPIES, *name));
+	locked_dir_sweep(store->cache.fd);
 }
 
 void eviction_remove(const struct store *store, const struct stored_image *image)

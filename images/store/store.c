@@ -129,11 +129,6 @@ static int merge_layers(const struct import *self, struct merge *merge, struct e
 	return 0;
 }
 
-static int stamp(int tree)
-{
-	return file_write(tree, tree_boot_stamp(), "", 0, 0600);
-}
-
 static int build_tree(const struct import *self, int tree, struct error *err)
 {
 	struct image_record *record = &self->source->record;
@@ -150,7 +145,7 @@ static int build_tree(const struct import *self, int tree, struct error *err)
 
 	const char *text = json_format(record_to_json(record));
 
-	if (file_write(tree, TREE_RECORD, text, strlen(text), 0600) < 0 || stamp(tree) < 0)
+	if (file_write(tree, TREE_RECORD, text, strlen(text), 0600) < 0 || tree_stamp(tree) < 0)
 		return fail_errno(err, "finish the tree");
 	return 0;
 }
@@ -219,7 +214,7 @@ bool store_recover(struct store *store, const struct image_record *record)
 	/* An import does not sync, so files may be empty after a crash. */
 	if (tree >= 0 && file_exists(tree, TREE_MARKER) &&
 	    tree_store_check(tree, false, &ignored) == 0)
-		return stamp(tree) == 0;
+		return tree_stamp(tree) == 0;
 	close_fd(&tree);
 	list_each (id, &record->layers)
 		list_add(&source.layers, { .id = *id });

@@ -102,17 +102,9 @@ static int fill_directory(void *context, size_t index, struct error *err)
 	return 0;
 }
 
-/* The marker is dated 1970 and made first, so a cleaner that goes by age removes it first. */
-static int make_marker(int tree)
-{
-	if (mknodat(tree, TREE_MARKER, S_IFREG | 0600, 0) < 0)
-		return -1;
-	return utimensat(tree, TREE_MARKER, (struct timespec[2]){ 0 }, 0);
-}
-
 int tree_store_write(const struct merge *merge, const int *layers, int tree, struct error *err)
 {
-	if (make_marker(tree) < 0 || mkdirat(tree, TREE_ROOT, 0755) < 0)
+	if (tree_make_marker(tree) < 0 || mkdirat(tree, TREE_ROOT, 0755) < 0)
 		return fail_errno(err, "start the tree");
 
 	auto_close int root = openat(tree, TREE_ROOT, O_PATH | O_CLOEXEC);

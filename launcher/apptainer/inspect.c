@@ -15,6 +15,7 @@
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
+#include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
 #include "runtime/root/image_preview.h"
 

@@ -21,6 +21,8 @@ const struct verb verbs[] = {
 	  "write a Jupyter kernel that runs in an image" },
 	{ "pull", "IMAGE", 1, 1, &pull_syntax, command_pull,
 	  "store an image as one SIF, for offline nodes" },
+	{ "warm", "[IMAGE]", 0, 1, &warm_syntax, command_warm,
+	  "copy an image or datasets to this node, ahead of their jobs" },
 	{ "build", "FILE RECIPE", 2, 2, &build_syntax, command_build,
 	  "make a SIF from an Apptainer definition file" },
 	{ "push", "FILE oras://REFERENCE", 2, 2, &push_syntax, command_push,

@@ -8,6 +8,7 @@
 #include "launcher/submit/submission.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
+#include "runtime/base/server_status.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"

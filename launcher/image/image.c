@@ -20,6 +20,7 @@ struct image_request image_request_base(const struct image_options *options,
 	return (struct image_request){
 		.platform = options->platform,
 		.cache = config->cache,
+		.shared_cache = config->shared_cache,
 		.library = config->library,
 		.cache_limit = (double)config->cache_limit,
 		.default_registry = config->default_registry,

@@ -94,6 +94,29 @@ static const char *sibling_path(const struct dataset *dataset)
 	return rest && *rest && *rest != '.' ? rest : NULL;
 }
 
+/* Sets *copy to what is bound in place of the dataset, if it is staged and not packed. */
+static int stage(const struct dataset_planning *self, const struct dataset *dataset,
+		 const char **copy, struct error *err)
+{
+	const struct dataset_request *asked = self->asked;
+	struct staged_dataset staged;
+
+	/* Without FUSE a pack is unpacked on the node anyway. */
+	if (!asked->stage || !asked->use_cache || asked->dry_run ||
+	    (dataset->form == FORM_PACKED && !asked->use_fuse))
+		return 0;
+	if (dataset_stage(dataset, self->config, false, &staged, err) < 0)
+		return -1;
+	if (staged.declined) {
+		say("the job reads the dataset %s from its server, as it cannot be staged: %s",
+		    dataset->name, staged.declined);
+		return 0;
+	}
+	list_add(&self->datasets->staged, staged);
+	*copy = staged.tree;
+	return 0;
+}
+
 static int plan_one(const struct dataset_planning *self, const struct dataset *dataset,
 		    struct error *err)
 {
@@ -105,6 +128,12 @@ static int plan_one(const struct dataset_planning *self, const struct dataset *d
 			 (struct mount){ MOUNT_LINK, sibling, target, .origin = ORIGIN });
 		return 0;
 	}
+	const char *copy = NULL;
+
+	if (stage(self, dataset, &copy, err) < 0)
+		return -1;
+	if (copy)
+		return view_add_host(&self->plan->mounts, bind_of(copy, target), err);
 	if (dataset->form == FORM_PACKED)
 		return plan_packed(self, dataset, target, err);
 	if (dataset->version || dataset->type != DT_DIR || self->asked->names.count)
@@ -324,6 +353,9 @@ int plan_datasets(const struct dataset_request *asked, const struct config *conf
 	struct site_datasets site;
 
 	*datasets = (struct job_datasets){ 0 };
+	if (asked->stage && !names->count)
+		return fail(err,
+			    "--stage copies only the datasets that are named; add --dataset NAME");
 	if (asked->only_named && !names->count)
 		return 0;
 	if (words_contain(asked->left_out, INSIDE))

@@ -11,6 +11,7 @@
 #include "launcher/planning/system_mounts.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
+#include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
@@ -54,6 +55,8 @@ static struct dataset_request for_datasets(const struct plan_inputs *inputs)
 		.names = request->options.datasets,
 		.left_out = &request->options.mounts.no_mounts,
 		.only_named = request->policy.view.only_named_datasets,
+		.stage = request->options.stage,
+		.dry_run = request->options.dry_run,
 		.use_fuse = uses_fuse(inputs),
 		.use_cache = !request->policy.avoids_node_cache,
 	};
@@ -179,6 +182,8 @@ int planner_finish(const struct plan_inputs *inputs, const struct image *image,
 
 	job->image = *image;
 	plan_image(image, plan);
+	if (!request->policy.avoids_node_cache)
+		plan_caching(image, &inputs->context->config, plan, &job->hot_files);
 	if (!(plan->scratch = scratch_directory_choose(inputs->context, err)) ||
 	    personality->plan_process(&in, image, plan, err) < 0 ||
 	    plan_injection(&devices, starts_here, plan, &job->devices, refusal, err) < 0 ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "images/index/lookup.h"
+#include "launcher/planning/caching.h"
 #include "launcher/planning/datasets.h"
 #include "launcher/planning/job_devices.h"
 #include "launcher/planning/personality.h"
@@ -34,6 +35,7 @@ struct planned_job {
 	struct image image;
 	struct plan plan;
 	struct project project;
+	struct held_hot_files hot_files;
 	struct job_datasets datasets;
 	struct job_devices devices;
 	struct servers servers;

@@ -219,6 +219,7 @@ static const struct key {
 } keys[] = {
 	KEY(cache, ONE, as_path),
 	KEY(cache_limit, ONE, as_size),
+	KEY(shared_cache, ONE, as_path),
 	KEY(library, LIST_REPLACED, add_path),
 	KEY(site_library, LIST_ADDED, add_path),
 	KEY(scratch, ONE, as_path),
@@ -421,6 +422,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 
 	*config =
 		(struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
+				 .shared_cache = "/var/cache/berth",
 				 .datasets = words_of("/nfs/datasets"),
 				 .home_paths = text_split(".cache/huggingface/ .cache/torch/", ' '),
 				 .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),

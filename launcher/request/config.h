@@ -18,7 +18,7 @@ struct setting {
 struct settings LIST_OF(struct setting);
 
 struct config {
-	const char *cache;
+	const char *cache, *shared_cache;
 	struct words datasets;
 	struct words extra_datasets, aliases; /* NAME=VALUE */
 	const char *scratch;		      /* NULL: berth chooses */

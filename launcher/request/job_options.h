@@ -76,6 +76,7 @@ struct job_options {
 	struct image_options image;
 	struct mount_options mounts;
 	struct words datasets;
+	bool stage;
 	struct root_options root;
 	struct environment_options environment;
 	struct command_options command;

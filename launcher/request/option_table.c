@@ -23,6 +23,8 @@ static const struct option job_options[] = {
 	  "show the real home" },
 	{ "dataset", 0, "NAME[@VERSION]", option_append, JOB(datasets), IN_BUILD,
 	  "show only the named datasets" },
+	{ "stage", 0, NULL, option_as_switch, JOB(stage), NEEDS_BERTH,
+	  "copy those to this node first" },
 	{ "env", 'e', "NAME[=VALUE]", option_append_variable, JOB(environment.env),
 	  IN_BUILD | IN_DEVICE_TEST, "set a variable, or pass the host's on" },
 	{ "env-file", 0, "FILE", option_append, JOB(environment.env_files), PATH_VALUE,
@@ -161,6 +163,14 @@ static const struct option pull_options[] = {
 	{ 0 },
 };
 
+static const struct option warm_options[] = {
+	{ "dataset", 0, "NAME[@VERSION]", option_append, AT(warm.datasets), 0,
+	  "a dataset to copy" },
+	{ "for-all", 0, NULL, option_as_switch, AT(warm.for_all), 0,
+	  "make the copies for all users of this node" },
+	{ 0 },
+};
+
 static const struct option push_options[] = {
 	{ "plain-http", 0, NULL, option_as_switch, AT(store.image.plain_http), 0,
 	  "allow a registry that has no TLS" },
@@ -256,6 +266,8 @@ const struct syntax exec_syntax = { { { .table = exec_options } }, .last_operand
 const struct syntax stop_syntax = { .sets = { { .table = stop_options } } };
 const struct syntax pull_syntax = {
 	.sets = { { .table = pull_options }, { image_options, .offset = AT(store.image) } } };
+const struct syntax warm_syntax = {
+	.sets = { { .table = warm_options }, { image_options, .offset = AT(warm.image) } } };
 const struct syntax push_syntax = { .sets = { { .table = push_options } } };
 const struct syntax image_syntax = { .sets = { { image_options, .offset = AT(store.image) } } };
 const struct syntax remove_syntax = {

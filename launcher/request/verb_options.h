@@ -50,6 +50,12 @@ struct store_options {
 	bool all, force, dry_run;
 };
 
+struct warm_options {
+	struct image_options image;
+	struct words datasets;
+	bool for_all;
+};
+
 struct dataset_options {
 	const char *version, *description, *license, *group;
 	bool pack, add, delete_data, restore, force;
@@ -76,6 +82,7 @@ struct verb_options {
 		struct exec_options exec;
 		struct stop_options stop;
 		struct store_options store;
+		struct warm_options warm;
 		struct dataset_options dataset;
 		struct doctor_options doctor;
 	};

@@ -65,6 +65,7 @@ int launch_plan(struct launch *launch, struct error *err)
 	do {
 		refusal = REFUSED_NOTHING;
 		job_devices_release(&launch->job.devices);
+		hot_files_release(&launch->job.hot_files);
 		if (planner_start(&launch->inputs, &launch->job, err) == 0 &&
 		    hold_image(&launch->inputs, &launch->image, err) == 0 &&
 		    planner_finish(&launch->inputs, &launch->image, &launch->job, &refusal, err) ==
@@ -115,8 +116,8 @@ int launch_run(struct launch *launch, struct error *err)
 			return -1;
 	}
 	if (!job->plan.preflight)
-		input_check_after_job(&launch->image, job->context->config.cache, &watch,
-				      &launch->outcome);
+		input_check_after_job(job, &watch, &launch->outcome);
+	hot_files_release(&launch->job.hot_files);
 	return 0;
 }
 

@@ -21,3 +21,20 @@ static inline unsigned cpus_count(void)
 
 	return cpus_allowed(&cpus);
 }
+
+/* Keeps only the wanted number of the allowed CPUs, from the one with this index on. */
+static inline int cpus_restrict(unsigned wanted, unsigned first)
+{
+	struct cpus cpus;
+	unsigned have = cpus_allowed(&cpus), seen = 0;
+
+	if (wanted >= have)
+		return 0;
+	for (size_t cpu = 0; seen < have; cpu++) {
+		if (!CPU_ISSET_S(cpu, sizeof cpus, cpus.sets))
+			continue;
+		if ((seen++ + have - first % have) % have >= wanted)
+			CPU_CLR_S(cpu, sizeof cpus, cpus.sets);
+	}
+	return sched_setaffinity(0, sizeof cpus, cpus.sets);
+}

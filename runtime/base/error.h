@@ -15,6 +15,7 @@ enum error_kind {
 	ERROR_OTHER,
 	ERROR_USAGE,	   /* the command line is wrong */
 	ERROR_NOT_ON_PATH, /* the job's command was not found by its name */
+	ERROR_DAMAGED,	   /* a dataset differs from its manifest */
 	ERROR_FORBIDDEN,   /* a scheduler does not let this user ask */
 	ERROR_UNSUPPORTED, /* a scheduler does not know what it was asked for */
 };

@@ -45,8 +45,10 @@ struct cached_status {
 	uint64_t rest[16];
 };
 
-/* AT_STATX_DONT_SYNC, STATX_BTIME, and STATX_BTIME | STATX_BASIC_STATS */
-enum { STATUS_DONT_SYNC = 0x4000, STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
+/* AT_STATX_FORCE_SYNC and AT_STATX_DONT_SYNC */
+enum { STATUS_FORCE_SYNC = 0x2000, STATUS_DONT_SYNC = 0x4000 };
+/* STATX_BTIME, and STATX_BTIME | STATX_BASIC_STATS */
+enum { STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
 
 /* Returns the file's status from this node's cache, so a dead file server cannot block the call. */
 static inline int stat_cached(int directory, const char *path, int flags,

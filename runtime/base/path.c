@@ -90,7 +90,10 @@ const char *path_installed(const char *relative)
 	if (!prefix) {
 		const char *program = path_link(-1, "/proc/self/exe");
 
-		prefix = path_parent(path_parent(program ? program : "/usr/local/bin/berth"));
+		const char *directory = path_parent(program ? program : "/usr/local/bin/berth");
+
+		prefix = path_parent(ends_with(directory, "/libexec/berth") ? path_parent(directory)
+									    : directory);
 	}
 	return path_join(prefix, relative);
 }

@@ -123,11 +123,16 @@ bool text_matches(const char *text, const char *patterns)
 	return false;
 }
 
-uint64_t text_hash(const char *text, uint64_t seed)
+uint64_t bytes_hash(const void *data, size_t size, uint64_t seed)
 {
 	uint64_t hash = seed ^ 0xcbf29ce484222325;
 
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
 	return hash;
+}
+
+uint64_t text_hash(const char *text, uint64_t seed)
+{
+	return bytes_hash(text, strlen(text), seed);
 }

@@ -42,3 +42,4 @@ const char *text_join(const struct words *words, const char *separator);
 bool text_matches(const char *text, const char *patterns);
 /* FNV-1a. It suits hash tables and file names, but it is not secure. */
 uint64_t text_hash(const char *text, uint64_t seed);
+uint64_t bytes_hash(const void *data, size_t size, uint64_t seed);

@@ -310,6 +310,7 @@ static void clean_up(struct job *job, struct scratch *scratch)
 	close_fd(&mounts);
 	if (job->first_process > 0)
 		run_outside_hooks(job, STAGE_POSTSTOP);
+	image_server_await_profile(&job->container.server, scratch->locked_dir.fd);
 	image_server_stop(&job->container.server);
 }
 

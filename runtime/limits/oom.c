@@ -60,7 +60,8 @@ static bool is_neighbour(const struct search *search, pid_t pid)
 
 	return !processes_contain(&search->ancestors, pid) &&
 	       !processes_contain(search->helpers, pid) && !job_scope_has_child(search->job, pid) &&
-	       !reads_our_output(pid) && process_read_stat(pid, &stat);
+	       !reads_our_output(pid) && process_read_stat(pid, &stat) &&
+	       !processes_contain(search->helpers, stat.parent);
 }
 
 static bool holds_neighbour(struct search *search, int directory, const char *name)

@@ -191,17 +191,17 @@ struct start {
 /* Which of the files that a job writes outside its binds are kept afterwards. */
 enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
 
-#define MOUNT_HELPER "libexec/berth/berth-mount"
-
 struct plan_root {
 	const char *path; /* a directory, or a file that holds a squashfs */
 	bool is_file;
-	int file;		  /* the file is held open, so that replacing it changes nothing */
-	uint64_t offset;	  /* where the squashfs starts in the file */
-	bool read_only;		  /* there is no throw-away overlay */
-	bool adds_scripts;	  /* an overlay or a bind brings scripts to /.singularity.d */
-	bool run_env_scripts;	  /* the scripts in /.singularity.d/env need a shell */
-	const char *user, *home;  /* the image's own user, as far as its config says */
+	int file;		 /* the file is held open, so that replacing it changes nothing */
+	uint64_t offset;	 /* where the squashfs starts in the file */
+	bool read_only;		 /* there is no throw-away overlay */
+	bool adds_scripts;	 /* an overlay or a bind brings scripts to /.singularity.d */
+	bool run_env_scripts;	 /* the scripts in /.singularity.d/env need a shell */
+	const char *user, *home; /* the image's own user, as far as its config says */
+	/* Directories that repeat files of the image. They lie on it, and any may be left out. */
+	struct words hot_layers;
 	struct overlays overlays; /* the lowest comes first */
 	const char *upper, *work; /* where changes persist; if NULL, they go to scratch */
 	const char *workspace;	  /* set if the changes are to be saved; see workspace.h */
@@ -213,6 +213,7 @@ struct plan {
 	struct packs packs;
 	/* The program that serves the packs, and a root that is a file, through FUSE. */
 	const char *server;
+	struct words server_settings; /* its arguments for the node's cache and the profiles */
 	struct image_server *started_server; /* if it is set, the job takes this server over */
 	const char *scratch;		     /* where the job's own scratch directory is made */
 	enum keeping keeping;

@@ -26,12 +26,14 @@ static _Noreturn void mount_and_send(const struct plan *plan, struct image_serve
 
 int image_preview_open(const struct plan *plan, struct image_preview *preview, struct error *err)
 {
+	struct plan learns_nothing = *plan;
 	int pair[2];
 
+	learns_nothing.server_settings = (struct words){ 0 };
 	*preview = (struct image_preview){ plan->root.path, .root = -1, .server.socket = -1 };
 	if (!plan->root.is_file)
 		return 0;
-	if (image_server_start(plan, &preview->server, err) < 0)
+	if (image_server_start(&learns_nothing, &preview->server, err) < 0)
 		return -1;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0) {
 		pid_t child = fork();

@@ -6,19 +6,26 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
+
+#define POLL_SECONDS 0.001
+/* A helper that fills the cache has a low priority, so on a busy node it may be slow to die. */
+#define HELPER_EXIT_SECONDS 0.02
 
 static const char *const *server_arguments(const struct plan *plan)
 {
 	struct words argv = { 0 };
 
 	words_add(&argv, plan->server, format("%u", inner_uid(&plan->identity)),
-		  format("%u", inner_gid(&plan->identity)),
-		  plan->root.is_file ? plan->root.path : "",
+		  format("%u", inner_gid(&plan->identity)));
+	words_append(&argv, &plan->server_settings);
+	words_add(&argv, "--", plan->root.is_file ? plan->root.path : "",
 		  format("%ju", (uintmax_t)plan->root.offset));
 	list_each (pack, &plan->packs)
 		words_add(&argv, pack->path,
@@ -71,13 +78,16 @@ int image_server_mount(const struct plan *plan, struct image_server *server, int
 		       const char *target, struct error *err)
 {
 	auto_close int status = scratch < 0 ? memfd_create(SERVER_STATUS_NAME, MFD_CLOEXEC)
-					    : openat(scratch, SERVER_STATUS_NAME, O_FRESH, 0600);
+					    : openat(scratch, SERVER_STATUS_NAME,
+						     O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	/* In a PID namespace, only the host's /proc tells this process's id on the host. */
+	const char *pid = path_link(AT_FDCWD, "/proc/self");
+	const struct server_status first = { .container = pid ? (pid_t)strtol(pid, NULL, 10) : 0 };
 
 	/*
 	 * Write the whole file now, so that a failure can be recorded even after the disk fills up.
 	 */
-	if (status < 0 ||
-	    write_all(status, &(struct server_status){ 0 }, sizeof(struct server_status)) < 0)
+	if (status < 0 || write_all(status, &first, sizeof first) < 0)
 		return fail_errno(err, "write to the job's scratch in %s", plan->scratch);
 
 	auto_close int fuse = image_server_attach(&plan->identity, target);
@@ -113,12 +123,39 @@ const char *image_server_failure(int scratch, bool was_reaped)
 	return NULL;
 }
 
+void image_server_note_no_overlay(int scratch)
+{
+	auto_close int fd = openat(scratch, SERVER_STATUS_NAME, O_WRONLY | O_CLOEXEC);
+
+	write_all_at(fd, &(char){ 1 }, 1, offsetof(struct server_status, has_no_overlay));
+}
+
+void image_server_await_profile(const struct image_server *server, int scratch)
+{
+	auto_close int fd =
+		server->pid > 0 ? openat(scratch, SERVER_STATUS_NAME, O_RDONLY | O_CLOEXEC) : -1;
+	double deadline = clock_now() + PROFILE_SAVING_SECONDS;
+	char is_unsaved;
+
+	while (fd >= 0 &&
+	       read_all_at(fd, &is_unsaved, 1,
+			   offsetof(struct server_status, has_profile_to_save)) == 0 &&
+	       is_unsaved && clock_now() < deadline)
+		clock_sleep(POLL_SECONDS);
+}
+
 void image_server_stop(struct image_server *server)
 {
 	close_fd(&server->socket);
 	if (server->pid <= 0)
 		return;
 	/* The server ends with the mount, but a process outside the job may keep the mount open. */
+	kill(-server->pid, SIGKILL);
 	kill(server->pid, SIGKILL);
 	waitpid(server->pid, NULL, 0);
+
+	double deadline = clock_now() + HELPER_EXIT_SECONDS;
+
+	while (waitpid(-server->pid, NULL, WNOHANG) == 0 && clock_now() < deadline)
+		clock_sleep(POLL_SECONDS);
 }

@@ -33,4 +33,9 @@ int image_server_attach(const struct identity *identity, const char *target);
  * dead.
  */
 const char *image_server_failure(int scratch, bool was_reaped);
+/* Tells the server that the root is not an overlay. */
+void image_server_note_no_overlay(int scratch);
+/* Call this once the mount has ended. It waits briefly if the server has a profile to save. */
+void image_server_await_profile(const struct image_server *server, int scratch);
+/* Kills the server, and its helpers too. */
 void image_server_stop(struct image_server *server);

@@ -59,10 +59,16 @@ int layers_mount_temporary(const char *lower, const char *upper, const char *wor
 			     ",volatile", true);
 }
 
-const char *layers_of_image(const struct plan *plan, int image, const char *served,
-			    struct error *err)
+const char *layers_of_image(const struct plan *plan, int image, const struct words *hot_layers,
+			    const char *served, struct error *err)
 {
 	const char *lower = path_of_fd(image);
+
+	list_each (layer, hot_layers) {
+		const char *name = layer_name(*layer);
+
+		lower = name ? format("%s:%s", name, lower) : lower;
+	}
 
 	list_each (overlay, &plan->root.overlays) {
 		const char *top =

@@ -16,11 +16,11 @@ int layers_mount_temporary(const char *lower, const char *upper, const char *wor
 			   const char *target);
 
 /*
- * Returns the lowerdir value for the plan's overlays and the image, or NULL on failure. served is
- * the directory that holds the packs.
+ * Returns the lowerdir value for the plan's overlays, the hot layers and the image, or NULL on
+ * failure. served is the directory that holds the packs.
  */
-const char *layers_of_image(const struct plan *plan, int image, const char *served,
-			    struct error *err);
+const char *layers_of_image(const struct plan *plan, int image, const struct words *hot_layers,
+			    const char *served, struct error *err);
 /* Mounts the lower layers and the changes so far read-only on target, and returns a descriptor. */
 int layers_open_view(const struct plan *plan, const char *lower, const char *target);
 

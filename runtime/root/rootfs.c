@@ -11,6 +11,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 #include "runtime/command/oci_hooks.h"
 #include "runtime/host/privileges.h"
 #include "runtime/host/userns_diagnosis.h"
@@ -20,6 +21,7 @@
 #include "runtime/root/mounts.h"
 #include "runtime/root/skeleton.h"
 #include "runtime/root/workspace.h"
+#include "runtime/state/scratch_layout.h"
 #include "runtime/state/written_files.h"
 
 struct stage {
@@ -111,6 +113,27 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 		       : 0;
 }
 
+/* The hot layers only save time, so a host that refuses them gets a second attempt. */
+static int mount_overlay_root(const struct builder *self, int skeleton, int image,
+			      const char *lower)
+{
+	const struct plan *plan = self->plan;
+	const struct stage *stage = &self->stage;
+	struct error ignored;
+	const char *with_hot = plan->root.hot_layers.count
+				       ? layers_of_image(plan, image, &plan->root.hot_layers,
+							 stage->served, &ignored)
+				       : NULL;
+
+	if (with_hot) {
+		if (layers_mount(plan, format("%s:%s", path_of_fd(skeleton), with_hot),
+				 stage->root) == 0)
+			return 0;
+		tree_remove(AT_FDCWD, SCRATCH_WORK "/work");
+	}
+	return layers_mount(plan, format("%s:%s", path_of_fd(skeleton), lower), stage->root);
+}
+
 static int mount_root(const struct builder *self, int image, const char *lower, struct error *err)
 {
 	const struct plan *plan = self->plan;
@@ -118,8 +141,9 @@ static int mount_root(const struct builder *self, int image, const char *lower, 
 	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
 
 	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
-	    layers_mount(plan, format("%s:%s", path_of_fd(skeleton), lower), stage->root) == 0)
+	    mount_overlay_root(self, skeleton, image, lower) == 0)
 		return 0;
+	image_server_note_no_overlay(self->scratch);
 	if (plan->root.workspace)
 		return workspace_mount_copy(plan, image, skeleton, stage->root, err);
 	if (plan->root.overlays.count || plan->root.upper) {
@@ -136,7 +160,9 @@ static int build_root(const struct builder *self, struct error *err)
 	const struct plan *plan = self->plan;
 	const struct stage *stage = &self->stage;
 	auto_close int image = open_image(self, err);
-	const char *lower = image < 0 ? NULL : layers_of_image(plan, image, stage->served, err);
+	const char *lower =
+		image < 0 ? NULL
+			  : layers_of_image(plan, image, &(struct words){ 0 }, stage->served, err);
 	struct placements placements;
 
 	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
