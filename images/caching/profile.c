@@ -32,7 +32,7 @@ struct header {
 #define PROFILE_BYTES_MAX                                                                          \
 	(sizeof(struct header) + sizeof(struct block_read) * PROFILE_TRACES_MAX * PROFILE_READS_MAX)
 
-const char *profile_path(const char *library, uint64_t hash)
+static const char *profile_path(const char *library, uint64_t hash)
 {
 	return format("%s/" PROFILES "/%016jx.v1", library, (uintmax_t)hash);
 }
@@ -102,6 +102,15 @@ void profile_free(struct profile *profile)
 {
 	free(profile->data);
 	*profile = (struct profile){ 0 };
+}
+
+void profile_remove(const char *library, const char *file, uint64_t offset)
+{
+	auto_close int fd = open(file, O_RDONLY | O_CLOEXEC);
+	const struct backing_file *image = fd < 0 ? NULL : backing_file_new(fd, offset, NULL);
+
+	if (image)
+		unlink(profile_path(library, backing_file_hash(image)));
 }
 
 bool profile_lacks_much(size_t unforeseen, size_t reads)

@@ -16,12 +16,15 @@ struct profile {
 	void *data;
 };
 
-/* hash is the image's, from backing_file_hash(). */
-const char *profile_path(const char *library, uint64_t hash);
-
-/* Reads the newest profile in the libraries. It has no trace if there is no valid one. */
+/*
+ * Reads the newest profile in the libraries. It has no trace if there is no valid one. hash is the
+ * image's, from backing_file_hash().
+ */
 struct profile profile_read(const struct words *libraries, uint64_t hash);
 void profile_free(struct profile *profile);
+
+/* Removes the profile of the squashfs at this offset in a file, if the library has one. */
+void profile_remove(const char *library, const char *file, uint64_t offset);
 
 /* Returns whether a profile that did not foresee this many of a job's reads should get them. */
 bool profile_lacks_much(size_t unforeseen, size_t reads);

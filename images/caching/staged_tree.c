@@ -50,7 +50,7 @@ static int copy_tree(const struct staging *self, const char *label, struct tree_
 		     struct error *err)
 {
 	copying.to = path_join(self->copy->path, COPY_DATA);
-	progress_start(format("staging %s", label), self->copy->bytes, false);
+	progress_start(format("staging %s", label), self->copy->bytes, true);
 
 	int result = tree_copy_listed(&copying, err);
 

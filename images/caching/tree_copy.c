@@ -73,12 +73,15 @@ static bool is_finished(const char *path, const struct stat *original)
 
 static int copy_contents(const struct paths *paths, int from, uint64_t size, struct error *err)
 {
-	auto_close int to =
-		unlink(paths->to) < 0 && errno != ENOENT ? -1 : open(paths->to, O_FRESH, 0600);
+	auto_close int to = open(paths->to, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	/* A copy that was cut off is continued. */
+	off_t end = to < 0 ? 0 : lseek(to, 0, SEEK_END);
+	uint64_t done = (uint64_t)MAX(end, 0);
 	auto_free char *buffer = reallocate(NULL, MIN(size, BUFFER_BYTES));
 	uint64_t advised = 0;
 
-	for (uint64_t at = 0; to >= 0 && at < size; at += BUFFER_BYTES) {
+	progress_add(done);
+	for (uint64_t at = done; to >= 0 && at < size; at += BUFFER_BYTES) {
 		size_t part = MIN(size - at, BUFFER_BYTES);
 
 		if (size > BUFFER_BYTES)

@@ -12,7 +12,7 @@ struct tree_copying {
 };
 
 /*
- * The copy has the same names, bytes, modes, times and links. The files that an earlier call has
- * finished are not read from the server again.
+ * The copy has the same names, bytes, modes, times and links. What an earlier call has copied is
+ * not read from the server again.
  */
 int tree_copy_listed(const struct tree_copying *copying, struct error *err);

@@ -64,7 +64,7 @@ static int fill(const struct original *original, int fd, struct error *err)
 		return fail_errno(err, "copy it");
 	progress_start(version ? format("staging %s@%s", version->name, version->version)
 			       : format("copying %s", original->path),
-		       original->size, false);
+		       original->size, true);
 
 	int result = workers_run(local_copy_chunks(pages), READS_AT_ONCE, fetch_chunk, pages, err);
 

@@ -2,6 +2,7 @@
 
 #include "images/commands/selection.h"
 
+#include "images/caching/profile.h"
 #include "images/store/atomic_file.h"
 #include "images/store/eviction.h"
 #include "runtime/base/path.h"
@@ -22,6 +23,7 @@ static int remove_from_library(const struct stored_image *image, struct error *e
 			return -1;
 	if (remove_file(library_record_path(image->library, image->record.digest), err) < 0)
 		return -1;
+	profile_remove(image->library, image->path, image->record.squashfs_offset);
 	return remove_file(image->path, err);
 }
 

@@ -276,6 +276,7 @@ const char *plan_document(const struct planned_job *job)
 	put(document, "supervision", supervision_to_json(plan));
 	put(document, "devices", devices_to_json(&job->devices.chosen, false));
 	put(document, "datasets", datasets_to_json(&job->datasets.mounted));
+	put(document, "stages_datasets", json_boolean(job->request->options.stage));
 	put(document, "packs", packs_to_json(&plan->packs));
 	put(document, "mounts", mounts_to_json(&plan->mounts));
 	put(document, "copies", copies_to_json(&plan->copy_ops));

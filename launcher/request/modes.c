@@ -40,6 +40,7 @@ struct request request_for_probe(struct request request)
 {
 	struct device_options *devices = &request.options.devices;
 
+	request.options.stage = false;
 	devices->gpus = devices->fpgas = (struct device_spec){ .text = "none" };
 	devices->devices = devices->xclbins = (struct words){ 0 };
 	return on_this_host(request);

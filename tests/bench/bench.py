@@ -12,6 +12,7 @@ import time
 
 import layouts
 import peers
+import storage
 from measure import cpu_seconds, crowds, once, shell, starts, table
 
 LAYOUT = sys.argv[1]
@@ -37,7 +38,7 @@ def registry():
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     with open("registry.yml", "w") as file:
         json.dump({"version": 0.1, "http": {"addr": address},
-                   "storage": {"filesystem": {"rootdirectory": os.path.abspath("served")}}}, file)
+                   "storage": {"filesystem": {"rootdirectory": os.path.abspath("registry")}}}, file)
     server = subprocess.Popen(["docker-registry", "serve", "registry.yml"],
                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     atexit.register(server.kill)
@@ -98,7 +99,7 @@ def fetch():
     for turn, group in enumerate([contenders] * 3 + [slow]):
         for index, (name, command) in enumerate(group.items()):
             words = command(f"fetched{turn}.{index}")
-            seconds, peak = once(words, "served" if registry() in words else LAYOUT)
+            seconds, peak = once(words, "registry" if registry() in words else LAYOUT)
             times.setdefault(name, []).append(seconds)
             peaks[name] = max(peaks.get(name, 0), peak)
     notes = {name: f"{peak:.0f} MB of memory" for name, peak in peaks.items()}
@@ -127,6 +128,9 @@ def start():
     }, 1000, 20), "bubblewrap, overlay root", "ms")
     shell("berth stop benchmark")
     commands = on_sifs("true")
+    # A job that lasts a moment leaves its files on the node.
+    shell(f"cp {berth_sif()} used.sif; berth run used.sif sh -c '/bin/true; sleep 2'")
+    commands["berth, its own SIF, with hot files"] = "berth run used.sif true"
     table("true from a SIF", starts(commands, 200, 10), next(iter(commands)), "ms")
 
 
@@ -209,13 +213,10 @@ def watchdog():
 
 
 def read():
-    for title, command, count in (
-            ("Python's imports", IMPORT, 7), ("find /usr", "find /usr", 7),
-            ("16 of those imports at once",
-             f"sh -c \"for i in $(seq 16); do {IMPORT} & done; wait\"", 2)):
-        commands = {"a plain directory": f"berth run -q {directory()} {command}",
-                    **on_sifs(command)}
-        table(title, starts(commands, count, 1), "a plain directory")
+    """find reads no file, so hot files do not help it."""
+    commands = {"a plain directory": f"berth run -q {directory()} find /usr",
+                **on_sifs("find /usr")}
+    table("find /usr", starts(commands, 7, 1), "a plain directory")
 
 
 def memory():
@@ -264,7 +265,7 @@ def build():
     if HAS_APPTAINER:
         commands = {"Apptainer": "apptainer build --force --no-https --ignore-subuid "
                     "apptainer-built.sif one.def", **commands}
-    results = {name: once(command, "served") for name, command in commands.items()}
+    results = {name: once(command, "registry") for name, command in commands.items()}
     table("Building the reference image with one more package",
           {name: [seconds] for name, (seconds, _) in results.items()}, next(iter(results)),
           notes={name: f"{peak:.0f} MB of memory" for name, (_, peak) in results.items()})
@@ -320,6 +321,16 @@ def datasets():
     table("A warm start of true, through env", starts(commands, 500, 20), "no dataset", "ms")
 
 
+def cold_images():
+    storage.images(directory(), berth_sif(),
+                   have("apptainer.sif", apptainer_pull()) if HAS_APPTAINER else None, IMPORT)
+
+
+def cold_datasets():
+    make_files("samples", 10_000, 30_000)
+    storage.datasets(directory(), "samples", HAS_APPTAINER)
+
+
 def growth():
     times, notes = {}, {}
     for files, layers in ((50_000, 5), (500_000, 5), (50_000, 50)):
@@ -340,7 +351,7 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish, workflow, build):
+                    publish, workflow, build, cold_images, cold_datasets):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()
     peers.summarise("peers.svg")

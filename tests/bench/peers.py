@@ -4,6 +4,7 @@ import math
 from measure import MEDIANS
 
 FIRST_USE = "First use of the reference image"
+IMPORTS = "Python's imports, busy server"
 # Each row has the task and the peer as displayed, the title of the table that has the figures,
 # and that table's rows for the peer and for berth.
 PAIRS = [
@@ -16,8 +17,10 @@ PAIRS = [
     ("apptainer exec, same SIF", "Apptainer", "apptainer exec IMAGE.sif true", "Apptainer",
      "berth"),
     ("Snakemake, 100 tasks", "Apptainer", "Snakemake, 100 short tasks", "Apptainer", "berth"),
-    ("Python imports from a SIF", "Apptainer", "Python's imports", "Apptainer, its own SIF",
-     "berth, its own SIF"),
+    ("imports, cold node", "Apptainer", IMPORTS, "Apptainer", "berth, cold node"),
+    ("imports, next job on it", "Apptainer", IMPORTS, "Apptainer", "berth, node with hot files"),
+    ("first epoch of a pack", "Apptainer", "One epoch of a pack, busy server", "Apptainer, packed",
+     "packed, first epoch"),
     ("registry to unpacked image", "podman", FIRST_USE, "podman pull",
      "berth, registry to running job"),
     ("layout to unpacked image", "tar", FIRST_USE, "tar -xzf of each layer",

@@ -19,12 +19,20 @@ as_tester env -i HOME="$WORK/home" USER="$(as_tester id -un)" PYTHONPATH="$WORK/
 	python3 -B "$WORK/tests/bench/bench.py" "$reference" "${@:2}"
 [[ ! -e peers.svg ]] || cp peers.svg "$chart"
 
-[[ $# == 1 || " ${*:2} " == *' nfs '* ]] || exit 0
-if ((EUID != 0)); then
-	echo 'The NFS calls are not counted, as the guest takes root.'
-	exit
-fi
-"$WORK/tests/fixtures/busybox-root.sh" "$WORK/busybox"
-chmod -R a+rX "$WORK/busybox"
-"$WORK/tests/cluster/guest.sh" "$WORK/guest" v2 env -i PATH="$WORK/build/bin:/usr/sbin:/usr/bin:/sbin:/bin" \
-	"$WORK/tests/cluster/delegate.sh" "$WORK/tests/bench/nfs-calls.sh" "$WORK/busybox"
+sections=" ${*:2} "
+
+in_guest() { # SECTION SETUP
+	[[ $sections == '  ' || $sections == *" $1 "* ]] || return 0
+	if ((EUID != 0)); then
+		echo "The section $1 is left out, as the guest takes root."
+		return
+	fi
+	[[ -e $WORK/busybox ]] || "$WORK/tests/fixtures/busybox-root.sh" "$WORK/busybox"
+	chmod -R a+rX "$WORK/busybox"
+	"$WORK/tests/cluster/guest.sh" "$WORK/guest" v2 env -i PATH="$WORK/build/bin:/usr/sbin:/usr/bin:/sbin:/bin" \
+		sh -ec "$2; exec \"\$@\"" - "$WORK/tests/cluster/delegate.sh" "$WORK/tests/bench/$1.sh" "$WORK/busybox"
+}
+
+in_guest nfs-calls true
+# Emulation slows the CPU down by far more than tenfold, so the server is slowed down too.
+in_guest nfs-cold 'modprobe sch_netem; tc qdisc add dev lo root netem delay 10ms'

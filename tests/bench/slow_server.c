@@ -3,7 +3,7 @@
  *
  * Runs COMMAND while DIRECTORY appears read-only at MOUNTPOINT, as a file server would show it to a
  * node that has not seen it. Every request waits MICROSECONDS, and all reads share one link. COUNTS
- * then gets the number of requests, the bytes that were read, and the seconds that COMMAND took.
+ * holds the number of requests, the bytes that were read, and the seconds that COMMAND has taken.
  * The mount is in a namespace of its own, in which COMMAND runs as the same user.
  */
 #define FUSE_USE_VERSION 312
@@ -22,10 +22,21 @@ enum { REQUESTS_AT_ONCE = 32, ATTRIBUTE_SECONDS = 60 };
 
 static struct {
 	pthread_mutex_t lock;
-	int top;
+	int top, counts;
+	double start;
 	double latency, bytes_per_second, link_free_at;
 	size_t requests, bytes;
 } server = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* The width is fixed, so that a job can read the file at any time. Call this with the lock held. */
+static void write_counts(void)
+{
+	char text[64];
+	int length = snprintf(text, sizeof text, "%12zu %15zu %15f\n", server.requests,
+			      server.bytes, clock_now() - server.start);
+
+	write_all_at(server.counts, text, (size_t)length, 0);
+}
 
 static void wait_for_reply(size_t bytes)
 {
@@ -36,6 +47,7 @@ static void wait_for_reply(size_t bytes)
 		MAX(arrival, server.link_free_at) + (double)bytes / server.bytes_per_second;
 	server.requests++;
 	server.bytes += bytes;
+	write_counts();
 
 	struct timespec done = clock_span(server.link_free_at);
 
@@ -145,9 +157,10 @@ static int enter_namespaces(void)
 	return file_write_control(AT_FDCWD, "/proc/self/gid_map", groups);
 }
 
-static int run(char **command, const char *counts)
+static int run(char **command)
 {
-	double start = clock_now();
+	server.start = clock_now();
+
 	pid_t child = fork();
 	int status;
 
@@ -158,13 +171,8 @@ static int run(char **command, const char *counts)
 	if (child < 0 || waitpid(child, &status, 0) < 0)
 		return STATUS_FAILED;
 	pthread_mutex_lock(&server.lock);
-
-	const char *text =
-		format("%zu %zu %f\n", server.requests, server.bytes, clock_now() - start);
-
+	write_counts();
 	pthread_mutex_unlock(&server.lock);
-	if (file_write(AT_FDCWD, counts, text, strlen(text), 0666) < 0)
-		return STATUS_FAILED;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL + WTERMSIG(status);
 }
 
@@ -175,7 +183,9 @@ int main(int argc, char **argv)
 	struct fuse *fuse = NULL;
 	pthread_t thread;
 
-	if (argc < 7 || (server.top = open(argv[1], O_LIST)) < 0 || enter_namespaces() < 0 ||
+	if (argc < 7 || (server.top = open(argv[1], O_LIST)) < 0 ||
+	    (server.counts = open(argv[5], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) < 0 ||
+	    enter_namespaces() < 0 ||
 	    !(fuse = fuse_new(&options, &operations, sizeof operations, NULL)) ||
 	    fuse_mount(fuse, argv[2]) != 0) {
 		perror("slow-server DIRECTORY MOUNTPOINT MICROSECONDS MB_PER_SECOND COUNTS "
@@ -184,6 +194,5 @@ int main(int argc, char **argv)
 	}
 	server.latency = strtod(argv[3], NULL) / 1e6;
 	server.bytes_per_second = strtod(argv[4], NULL) * 1e6;
-	_exit(pthread_create(&thread, NULL, serve, fuse) == 0 ? run(argv + 6, argv[5])
-							      : STATUS_FAILED);
+	_exit(pthread_create(&thread, NULL, serve, fuse) == 0 ? run(argv + 6) : STATUS_FAILED);
 }

@@ -46,6 +46,22 @@ prepare() { # NAME
 	done
 }
 
+@test "a copy for all serves other users, but only those who may read its dataset" {
+	prepare warmed
+	export BERTH_CONFIG=/mnt/scratch/warmed.json
+	local copy
+	echo '{"shared_cache": "/mnt/scratch/local-disk/shared"}' >"$BERTH_CONFIG"
+	install -d -m 755 -o 6001 /mnt/scratch/local-disk
+	as 6001 $ADMINS berth dataset publish --pack open source
+	as 6001 $ADMINS,$MEMBERS berth dataset publish --group $MEMBERS --pack closed source
+	copy=$(as 6001 6001 berth warm --for-all --json --dataset open | jq -r '.[0].path')
+	prints "$copy" as 6004 6004 sh -c 'berth warm -q --json --dataset open | jq -r ".[0].path"'
+	prints secret as 6004 6004 berth run --dataset open "$BASE" cat /datasets/open/text
+	copy=$(as 6001 $MEMBERS berth warm --for-all --json --dataset closed | jq -r '.[0].path')
+	prints "640 $MEMBERS" stat -c '%a %g' "$copy"
+	refused 'cannot be written to' as 6004 6004 berth warm --for-all --dataset open
+}
+
 @test "another user's job is neither listed, joined nor stopped, and does not take the name" {
 	prepare jobs
 	as 6001 6001 berth run --detach --name trainer "$BASE" sleep 600 3>&-

@@ -117,3 +117,26 @@ publishing_works() { # DIRECTORY
 	berth run -q --root --save saved.sif "$APP" sh -c 'rm -r /opt/app; mkdir /opt/app; echo new >/opt/app/only'
 	prints only berth run saved.sif ls /opt/app
 }
+
+@test "on NFS a profile is written, and later jobs read the image and the datasets from the node" {
+	local name
+	export BERTH_LIBRARY=/mnt/nfs4/tester/learning BERTH_DATASETS=/mnt/nfs3/tester/staged
+	local image=/mnt/nfs4/tester/learning.sif
+	local describe=(sh -c 'for name in /data /datasets/*; do ./describe-tree.sh $name; done')
+	mkdir "$BERTH_DATASETS"
+	cp -a "$FIXTURES/root" "$HERE/describe-tree.sh" .
+	python3 "$HERE/varied_tree.py" root/data 1
+	berth pull -q -o $image ./root
+	berth dataset publish -q --pack packed root/data/d1
+	cp -a root/data/d2 "$BERTH_DATASETS/by-hand"
+	berth run $image "${describe[@]}" >cold
+	equal "$(files_in "$BERTH_LIBRARY/profiles")" 1
+	berth warm -q --dataset packed $image
+	run -0 berth run -v $image true
+	says 'of hot files'
+	berth run -q --stage --dataset packed --dataset by-hand $image "${describe[@]}" | diff cold -
+	# The change is made behind the client's back, as from another node.
+	for name in /mnt/scratch/export/tester/staged/by-hand/f*; do [[ ! -w $name ]] || break; done
+	echo changed >"$name"
+	prints changed berth run -q --stage --dataset by-hand $image cat "/datasets/by-hand/${name##*/}"
+}
