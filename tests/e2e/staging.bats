@@ -39,6 +39,14 @@ stream_pack() {
 	equal "$status" 0
 }
 
+cache_kilobytes() {
+	du -sk "$BERTH_CACHE" 2>/dev/null | awk '{ size = $1 } END { print size + 0 }'
+}
+
+cache_exceeds() { # KILOBYTES
+	(($(cache_kilobytes) > $1))
+}
+
 copy_is_whole() {
 	(($(du -k "$(copies 'file-*/data')" 2>/dev/null | cut -f 1) + 0 >= $(du -k "$STORE/packed/packed.squashfs" | cut -f 1) - 8))
 }
@@ -203,14 +211,14 @@ copy_is_whole() {
 
 @test "staging that is killed at any moment goes on where it was, and a crash is not trusted" {
 	prepare plain by-hand packed
-	local name whole
+	local name whole before
 	for name in plain by-hand packed; do
 		BERTH_CACHE=$T/other served berth warm -q --dataset $name
 		whole=$(kilobytes_served)
 		for _ in 1 2; do
-			echo 0 0 >counts
+			before=$(cache_kilobytes)
 			BANDWIDTH=20 start served sh -c 'echo $$ >pid; exec berth run -q --stage --dataset "$@" true' - $name "$BASE"
-			await awk '$2 > 7000000 { enough = 1 } END { exit !enough }' counts
+			await cache_exceeds $((before + 6000))
 			sleep_up_to 100
 			kill -KILL "$(<pid)"
 			finish
