@@ -85,7 +85,8 @@ def images(directory, ours, theirs, job):
                            "berth, cold node, Apptainer's SIF": cold(of_theirs),
                            "Apptainer": apptainer})
     for server in SERVERS:
-        medians = compare(f"Python's imports, {server}", server, contenders, 5, ["a local directory"])
+        medians = compare(f"Python's imports, {server}", server, contenders, 5,
+                          ["a local directory"])
     print("\n1,000 nodes that start together ask one server for")
     for name, (_, requests, size) in medians.items():
         if requests:
@@ -107,7 +108,7 @@ def images(directory, ours, theirs, job):
 
 def print_peak(task, contender):
     peaks = [int(line.split()[1]) for line in served("busy server", contender())[0].splitlines()]
-    print(f"\nberth-mount's peak memory for {task} on a cold node: {sum(peaks) * 1024 / 1e6:.0f} MB")
+    print(f"\nberth-mount's peak memory for {task}, cold node: {sum(peaks) * 1024 / 1e6:.0f} MB")
 
 
 def datasets(directory, source, has_apptainer):

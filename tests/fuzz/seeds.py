@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import struct
 import subprocess
 import sys
 
@@ -103,6 +104,11 @@ def manifests():
         seed("manifests", read(path))
 
 
+def profiles():
+    reads = [struct.pack("<QQI4x", number // 3, 96 + number * 500, 500) for number in range(60)]
+    seed("profiles", b"berthRP1" + struct.pack("<8x2I24x", 60, 30) + b"".join(reads + reads[::2]))
+
+
 def devices():
     shell(f"python3 {TESTS}/node/xclbin.py tree u55c tree={'ab' * 16};"
           f"python3 {TESTS}/node/xclbin.py header u55c minor=15 header={'cd' * 16}")
@@ -140,5 +146,5 @@ def texts():
             seed("config", read(f"{directory}/{name}"))
 
 
-for make in (from_tests, images, manifests, devices, texts):
+for make in (from_tests, images, manifests, profiles, devices, texts):
     make()
