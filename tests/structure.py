@@ -10,7 +10,7 @@ import sys
 LAYERS = {
     "runtime": "base plan host state limits supervision command namespaces root job",
     "launcher": "schedulers storage view request image project datasets devices planning "
-                "reporting jobs run build submit wrapping retention doctor commands apptainer "
+                "reporting jobs run recipes build submit wrapping retention doctor commands apptainer "
                 "main.c,spank",
     "images": "index io layers squashfs sif registry sources store datasets caching mount commands "
               "main.c",
