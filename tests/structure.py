@@ -8,7 +8,7 @@ import sys
 # In each program's folder, a layer may include only the layers before it. Folders that share a
 # layer may not include each other.
 LAYERS = {
-    "runtime": "base plan host state limits supervision command namespaces root job",
+    "runtime": "base plan host emulation state limits supervision command namespaces root job",
     "launcher": "schedulers storage view request image project datasets devices planning "
                 "reporting jobs run recipes build submit wrapping retention doctor commands apptainer "
                 "main.c,spank",

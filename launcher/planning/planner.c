@@ -68,8 +68,10 @@ static struct identity identity_for(const struct request *request, const struct 
 
 	identity.home = request->policy.view.home ? request->policy.view.home : identity.home;
 	identity.as_root = request->options.root.as_root;
-	if (identity.as_root)
+	if (identity.as_root) {
 		identity.user = identity.group = "root";
+		identity.image_user = request->policy.image_user;
+	}
 	return identity;
 }
 

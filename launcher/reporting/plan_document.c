@@ -201,12 +201,13 @@ static json_t *namespaces_to_json(int flags)
 
 static json_t *identity_to_json(const struct identity *identity)
 {
-	return json_pack("{sI sI so so so so so}", "uid", (json_int_t)inner_uid(identity), "gid",
+	return json_pack("{sI sI so so so so so so}", "uid", (json_int_t)inner_uid(identity), "gid",
 			 (json_int_t)inner_gid(identity), "user", json_from_text(identity->user),
 			 "group", json_from_text(identity->group), "home",
 			 json_from_text(identity->home), "full_name",
 			 json_from_text(identity->full_name), "shell",
-			 json_from_text(identity->shell));
+			 json_from_text(identity->shell), "image_user",
+			 json_from_text(identity->image_user));
 }
 
 static json_t *root_to_json(const struct plan *plan)

@@ -2,6 +2,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/command/command.h"
 #include "runtime/command/entrypoint.h"
@@ -9,9 +10,29 @@
 #include "runtime/command/locale.h"
 #include "runtime/command/script.h"
 #include "runtime/command/start_directory.h"
+#include "runtime/emulation/image_user.h"
 #include "runtime/host/privileges.h"
 #include "runtime/plan/environment.h"
 #include "runtime/state/job_state.h"
+
+static int find_user(struct launch *launch, struct image_user *user, struct error *err)
+{
+	const char *name = launch->plan->identity.image_user;
+
+	*user = (struct image_user){ 0 };
+	if (!name)
+		return 0;
+
+	auto_close int root = open("/", O_PATH | O_CLOEXEC);
+
+	if (image_user_find(root, name, user, err) < 0)
+		return -1;
+	if (!environment_get(&launch->environment, "HOME"))
+		environment_set(&launch->environment,
+				(struct variable){ "HOME", user->home, FROM_FLAG,
+						   origin_of(ORIGIN_IMAGE) });
+	return 0;
+}
 
 static void extend_path(const struct plan *plan, struct environment *environment)
 {
@@ -80,9 +101,11 @@ static int prepare(struct launch *launch, struct command *command, struct error 
 int launch_command(struct launch *launch, struct error *err)
 {
 	const struct plan *plan = launch->plan;
+	struct image_user user;
 	struct command command;
 
-	if (finish_environment(plan, &launch->environment, err) < 0)
+	if (find_user(launch, &user, err) < 0 ||
+	    finish_environment(plan, &launch->environment, err) < 0)
 		return STATUS_FAILED;
 
 	int status = prepare(launch, &command, err);

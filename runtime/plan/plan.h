@@ -74,6 +74,8 @@ struct identity {
 	const char *home;
 	const char *full_name, *shell; /* from the host's account; or NULL */
 	bool as_root;		       /* the job sees itself as uid and gid 0 */
+	/* With as_root, the command starts as this USER[:GROUP] of the image. It may be NULL. */
+	const char *image_user;
 };
 
 static inline uid_t inner_uid(const struct identity *identity)
