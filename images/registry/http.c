@@ -8,6 +8,7 @@
 #include "images/io/progress.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/host_files.h"
 #include "runtime/base/text.h"
 
 #define RECEIVE_BUFFER_SIZE (256 * KIB)
@@ -300,22 +301,10 @@ static void add_header(struct transfer *self, const char *name, const char *valu
 			format("%s: %.*s", name, (int)strcspn(value, "\r\n"), value));
 }
 
-/* The libcurl in the make dist tarball knows no CA bundle, so try Debian's, RHEL's and SUSE's. */
-static const char *host_ca_file(void)
-{
-	static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",
-					       "/etc/pki/tls/certs/ca-bundle.crt",
-					       "/etc/ssl/ca-bundle.pem" };
-
-	array_each (bundle, bundles)
-		if (file_exists(AT_FDCWD, *bundle))
-			return *bundle;
-	return NULL;
-}
-
 static void configure(struct transfer *self, const struct http_request *request)
 {
 	CURL *easy = self->easy;
+	/* The libcurl in the make dist tarball knows no CA bundle. */
 	const char *ca_file =
 		request->settings->ca_file ? request->settings->ca_file : host_ca_file();
 	double connect_seconds = self->stall_seconds < CONNECT_SECONDS_MAX ? self->stall_seconds

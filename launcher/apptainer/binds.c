@@ -1,6 +1,6 @@
 #include "launcher/apptainer/binds.h"
 
-#include "launcher/apptainer/csv.h"
+#include "runtime/base/csv.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "launcher/apptainer/csv.h"
 #include "launcher/apptainer/flag_table.h"
+#include "runtime/base/csv.h"
 #include "runtime/base/text.h"
 
 static bool is_true(const char *value)

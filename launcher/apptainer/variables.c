@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launcher/apptainer/csv.h"
+#include "runtime/base/csv.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/say.h"

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "runtime/base/host_files.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -11,24 +12,6 @@
 
 static const struct backend *const backends[] = { &slurm_backend, &openpbs_backend, &torque_backend,
 						  &kubernetes_backend };
-
-/* Returns the first of the programs in the first directory of PATH that has any, or NULL. */
-static const char *find_on_path(const char *programs)
-{
-	struct words directories =
-		text_split(getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin", ':');
-	struct words names = text_split(programs, ' ');
-
-	list_each (directory, &directories) {
-		list_each (name, &names) {
-			const char *path = path_join(path_absolute(*directory), *name);
-
-			if (access(path, X_OK) == 0 && !is_directory(AT_FDCWD, path))
-				return path;
-		}
-	}
-	return NULL;
-}
 
 /* OpenPBS, Torque and Slurm each have a qsub. Slurm's is a script, and has no --version. */
 static const struct backend *dialect_of(const char *qsub)

@@ -1,6 +1,5 @@
 #include "runtime/base/user_text.h"
 
-#include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
@@ -48,6 +47,45 @@ static enum text_form form_of(const char *bytes, size_t size)
 		return TEXT_OLD_MAC;
 	return user_text_bom_length(bytes, size) || has_windows_line_ends(bytes) ? TEXT_WINDOWS
 										 : TEXT_UNIX;
+}
+
+static char *put_utf8(char *end, uint32_t code)
+{
+	static const unsigned char first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };
+	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+	*end++ = (char)(first_bits[more] | code >> 6 * more);
+	while (more--)
+		*end++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+	return end;
+}
+
+/* iconv would need glibc's modules, which small hosts lack. */
+int user_text_from_utf16(struct bytes *contents)
+{
+	if (form_of(contents->data, contents->size) != TEXT_UTF16)
+		return 0;
+
+	const unsigned char *bytes = (const unsigned char *)contents->data;
+	size_t high = bytes[0] == 0xff;
+	char *text = allocate_permanent(2 * contents->size), *end = text;
+	uint32_t lead = 0;
+
+	for (size_t at = 2; at + 1 < contents->size; at += 2) {
+		uint32_t unit = (uint32_t)bytes[at + high] << 8 | bytes[at + 1 - high];
+		bool is_lead = (unit & 0xfc00) == 0xd800, is_trail = (unit & 0xfc00) == 0xdc00;
+
+		if (is_trail != (lead != 0))
+			return -1;
+		if (!is_lead)
+			end = put_utf8(end, lead ? 0x10000 + ((lead & 0x3ff) << 10) + (unit & 0x3ff)
+						 : unit);
+		lead = is_lead ? unit : 0;
+	}
+	if (lead || contents->size % 2)
+		return -1;
+	*contents = (struct bytes){ text, (size_t)(end - text) };
+	return 0;
 }
 
 int user_text_read(const char *path, size_t limit, char **text, struct error *err)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/base/error.h"
+#include "runtime/base/file.h"
 
 enum text_form {
 	TEXT_UNIX,
@@ -26,5 +26,7 @@ int user_text_read(const char *path, size_t limit, char **text, struct error *er
 int user_text_read_head(const char *path, size_t limit, struct text_head *head);
 /* Drops a BOM and the CR of each CRLF, in place. Returns the new size. */
 size_t user_text_decode(char *bytes, size_t size);
+/* Converts bytes that start with the BOM of UTF-16 to UTF-8. Fails if they are malformed. */
+int user_text_from_utf16(struct bytes *contents);
 /* Returns 0 if the bytes do not start with a BOM. */
 size_t user_text_bom_length(const char *bytes, size_t size);

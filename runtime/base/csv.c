@@ -1,4 +1,4 @@
-#include "launcher/apptainer/csv.h"
+#include "runtime/base/csv.h"
 
 #include <stdbool.h>
 #include <string.h>

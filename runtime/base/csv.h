@@ -1,4 +1,4 @@
-/* Parses CSV as Go does, for the Apptainer flags that take lists. */
+/* Parses CSV as Go does, for the flags of Apptainer and of Dockerfiles that take lists. */
 #pragma once
 
 #include "runtime/base/memory.h"
