@@ -22,6 +22,18 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	test_planning
 }
 
+@test "unit: Dockerfiles" {
+	test_dockerfile
+}
+
+@test "unit: .dockerignore" {
+	test_ignore
+}
+
+@test "unit: requirements.txt and environment.yml" {
+	test_packages
+}
+
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
 	for command in run shell submit exec stop module kernel pull warm build push 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do

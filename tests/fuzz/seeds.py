@@ -146,5 +146,22 @@ def texts():
             seed("config", read(f"{directory}/{name}"))
 
 
-for make in (from_tests, images, manifests, profiles, devices, texts):
+def recipes():
+    def examples(name):
+        """Yields the first string of each row in the tables of a unit test."""
+        for text in re.findall(rb'\{ "((?:\\.|[^"\\])+)"', read(f"{TESTS}/unit/test_{name}.c")):
+            yield text.decode("unicode_escape").encode("latin-1", "replace")
+
+    config = json.dumps({"Env": ["A=b"], "User": "u", "WorkingDir": "w", "Shell": ["sh"],
+                         "Cmd": ["c"], "Labels": {"a": "b"}, "OnBuild": ["ARG B", "RUN a"]})
+    for text in examples("dockerfile"):
+        seed("dockerfiles", text if b"FROM " in text else b"FROM base\n" + text, config, "B=c")
+    for text in examples("ignore"):
+        seed("ignore", text, "a/b", "d/e/keep", "d/a.log")
+    for text in examples("packages"):
+        seed("packages", text)
+        seed("packages", text.decode("latin-1").encode("utf-16"))
+
+
+for make in (from_tests, images, manifests, profiles, devices, texts, recipes):
     make()
