@@ -63,3 +63,13 @@ struct file_copy file_copy_find(const struct image_request *request, int fd, con
 					     : local_copy_new(found, (uint64_t)status.st_size),
 				   found >= 0 && shared < 0 };
 }
+
+static struct local_copy *find_pages(const void *request, int fd)
+{
+	return file_copy_find(request, fd, file_identity(fd)).pages;
+}
+
+struct copy_finder file_copy_finder(const struct image_request *request)
+{
+	return (struct copy_finder){ find_pages, request };
+}

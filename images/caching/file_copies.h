@@ -3,6 +3,7 @@
 
 #include "images/index/request.h"
 #include "images/io/local_copy.h"
+#include "images/squashfs/parts.h"
 
 /* Returns whether only an administrator can have put files in the directory. */
 bool shared_cache_is_trusted(int directory);
@@ -17,3 +18,5 @@ struct file_copy {
 };
 
 struct file_copy file_copy_find(const struct image_request *request, int fd, const char *identity);
+/* Returns a finder of the copies of an image's lower parts. */
+struct copy_finder file_copy_finder(const struct image_request *request);

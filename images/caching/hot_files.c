@@ -102,9 +102,9 @@ static size_t layers_left_alone(const struct filling *self)
 static struct inode_set new_files(const struct filling *self)
 {
 	const struct hot_request *request = self->request;
-	auto_reader struct squashfs_reader *reader = squashfs_reader_new(request->source.image);
+	auto_reader struct squashfs_reader *reader = squashfs_reader_new(request->image);
 	uint64_t bytes_per_read =
-		(uint64_t)squashfs_block_size(request->source.image) * SPARSEST_USE;
+		(uint64_t)squashfs_block_size(request->image) * SPARSEST_USE;
 	struct inode_set kept = { 0 }, read = { 0 }, wanted = { 0 };
 	struct stat status;
 
@@ -175,7 +175,7 @@ static int add_layer(const struct filling *self, struct inode_set files, struct 
 		inode_set_add_layer(&files, self->copy, self->layers.items[i].name);
 	inode_set_sort(&files);
 
-	const struct hot_tree tree = hot_tree_find(request->source.image, &files);
+	const struct hot_tree tree = hot_tree_find(request->image, &files);
 	auto_close int root = openat(draft, TREE_ROOT, O_PATH | O_CLOEXEC);
 
 	if (copy_store_reserve(self->store, self->copy, self->bytes + tree.bytes, &request->room,
@@ -185,7 +185,7 @@ static int add_layer(const struct filling *self, struct inode_set files, struct 
 		return fail_errno(err, "write to %s", self->store->cache.path);
 	progress_start("copying the files that its jobs read", tree.bytes, false);
 
-	int result = hot_tree_write(&tree, &request->source, root, request->threads, err);
+	int result = hot_tree_write(&tree, request->image, root, request->threads, err);
 
 	progress_stop();
 	return result < 0 ? -1 : publish(self, draft, &tree, err);

@@ -9,7 +9,7 @@
 #include "images/store/copy_store.h"
 
 struct hot_request {
-	struct hot_source source;
+	struct squashfs *image;
 	int file;	      /* the image's file, which must keep its identity */
 	const char *identity; /* see images/index/copies.h */
 	const struct trace *traces;

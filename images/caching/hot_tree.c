@@ -105,7 +105,7 @@ struct hot_tree hot_tree_find(struct squashfs *image, const struct inode_set *in
 
 struct writing {
 	const struct hot_tree *tree;
-	const struct hot_source *source;
+	struct squashfs *image;
 	int root;
 	atomic_size_t next_file;
 };
@@ -130,34 +130,44 @@ static int set_attributes(int root, const char *path, const struct stat *wanted)
 	return has_attributes(root, path, wanted) ? 0 : (errno = ERANGE, -1);
 }
 
-/* Returns where the last of the file's own blocks ends in the image's file. */
-static uint64_t end_of_blocks(const struct hot_source *source, struct squashfs_reader *reader,
+/* Returns the position at which the last of the file's own blocks ends, or 0. */
+static uint64_t end_of_blocks(struct squashfs *image, struct squashfs_reader *reader,
 			      uint64_t inode, uint64_t size)
 {
-	uint64_t whole = size - size % squashfs_block_size(source->image);
+	uint64_t whole = size - size % squashfs_block_size(image);
 	struct squashfs_piece piece;
 
-	if (!whole || source->fd < 0 || squashfs_locate(reader, inode, whole - 1, &piece) < 0)
+	if (!whole ||  squashfs_locate(reader, inode, whole - 1, &piece) < 0)
 		return 0;
 
 	struct extent last = squashfs_block_extent(piece.stored);
 
-	return source->offset + last.start + last.size;
+	return last.start + last.size;
+}
+
+static void read_ahead(const struct squashfs *image, uint64_t position, uint64_t end,
+		       uint64_t *advised)
+{
+	const struct backing_file *file = squashfs_file(squashfs_part(image, position >> PART_SHIFT));
+	uint64_t offset = backing_file_offset(file);
+
+	if (end && backing_file_descriptor(file) >= 0)
+		advise_ahead(backing_file_descriptor(file), offset + WITHIN_PART(position),
+			     offset + WITHIN_PART(end), advised);
 }
 
 /* Returns 1 if the image cannot be read, and -1 with errno if the copy cannot be written. */
-static int append_contents(const struct hot_source *source, struct squashfs_reader *reader,
+static int append_contents(struct squashfs *image, struct squashfs_reader *reader,
 			   uint64_t inode, uint64_t size, int fd)
 {
-	uint64_t end = end_of_blocks(source, reader, inode, size), advised = 0, unflushed = 0;
+	uint64_t end = end_of_blocks(image, reader, inode, size), advised = 0, unflushed = 0;
 	off_t written = lseek(fd, 0, SEEK_END);
 	struct squashfs_piece piece;
 
 	for (uint64_t at = (uint64_t)MAX(written, 0); at < size; at += piece.size) {
 		pacing_yield();
 		if (squashfs_locate(reader, inode, at, &piece) == 0 && at + piece.size < size)
-			advise_ahead(source->fd, source->offset + piece.stored.where, end,
-				     &advised);
+			read_ahead(image, piece.stored.where, end, &advised);
 		if (squashfs_read(reader, inode, at, &piece) < 0 || !piece.size)
 			return 1;
 
@@ -200,7 +210,7 @@ static int write_files(void *context, size_t thread, struct error *err)
 {
 	struct writing *self = context;
 	const struct hot_entries *files = &self->tree->files;
-	auto_reader struct squashfs_reader *reader = squashfs_reader_new(self->source->image);
+	auto_reader struct squashfs_reader *reader = squashfs_reader_new(self->image);
 
 	(void)thread;
 	for (size_t i; !workers_cancelled() && (i = self->next_file++) < files->count;)
@@ -224,10 +234,10 @@ static int finish_directory(struct squashfs_reader *reader, int root, const stru
 		       : set_attributes(root, entry->path, &wanted);
 }
 
-int hot_tree_write(const struct hot_tree *tree, const struct hot_source *source, int root,
+int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root,
 		   size_t threads, struct error *err)
 {
-	auto_reader struct squashfs_reader *reader = squashfs_reader_new(source->image);
+	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
 	struct writing self = { tree, source, .root = root };
 
 	for (size_t i = tree->directories.count; i--; pacing_yield())

@@ -7,11 +7,7 @@
 #include "images/caching/inode_set.h"
 #include "images/squashfs/reader.h"
 
-struct hot_source {
-	struct squashfs *image;
-	int fd; /* for advice only; -1 if the image is read from a copy */
-	uint64_t offset;
-};
+
 
 struct hot_entry {
 	const char *path;
@@ -30,5 +26,5 @@ struct hot_tree {
 /* Finds all names of the files. An item of the set that is no file of the image is ignored. */
 struct hot_tree hot_tree_find(struct squashfs *image, const struct inode_set *inodes);
 /* A file that cannot be read from the image is left out. */
-int hot_tree_write(const struct hot_tree *tree, const struct hot_source *source, int root,
+int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root,
 		   size_t threads, struct error *err);

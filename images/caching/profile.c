@@ -10,6 +10,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
+#include "images/squashfs/parts.h"
 
 #define MAGIC "berthRP1"
 #define PROFILES "profiles"

@@ -18,7 +18,7 @@ struct profile {
 
 /*
  * Reads the newest profile in the libraries. It has no trace if there is no valid one. hash is the
- * image's, from backing_file_hash().
+ * image's, from squashfs_profile_key().
  */
 struct profile profile_read(const struct words *libraries, uint64_t hash);
 void profile_free(struct profile *profile);

@@ -7,6 +7,7 @@
 #include "images/store/copy_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "images/squashfs/parts.h"
 
 enum { READS_AT_ONCE = 16 };
 
@@ -43,7 +44,7 @@ static int check_pack(const struct original *original, struct local_copy *pages,
 	progress_start(format("checking %s@%s", version->name, version->version), version->bytes,
 		       false);
 
-	struct squashfs *pack = squashfs_open_file(file, err);
+	struct squashfs *pack = squashfs_open_parts(file, original->fd, (struct copy_finder){ 0 }, err);
 	int result = pack ? verification_read_pack(&verification, pack, err) : -1;
 
 	progress_stop();

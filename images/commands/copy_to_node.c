@@ -28,15 +28,17 @@ static int open_image(const struct image_request *request, int fd, struct hot_re
 
 	if (!file)
 		return fail_errno(err, "read it");
-	*hash = backing_file_hash(file);
+	
 	*hot = (struct hot_request){
-		.source = { squashfs_open_file(file, err), copy ? -1 : fd,
-			    (uint64_t)request->offset },
+		.image = squashfs_open_parts(file, fd, file_copy_finder(request), err),
 		.file = fd,
 		.identity = identity,
 		.room.configured_limit = request->cache_limit,
 	};
-	return hot->source.image ? 0 : -1;
+	if (!hot->image)
+		return -1;
+	*hash = squashfs_profile_key(hot->image);
+	return 0;
 }
 
 int command_keep_hot(const struct image_request *request, struct store *store, struct error *err)

@@ -86,7 +86,7 @@ static int fill(struct pull *self, int fd, struct error *err)
 		source->record = stored;
 		return copy_file(path, fd, err);
 	}
-	if (!source->open_download && !source->sif.is_sif)
+	if (!source->open_download && (!source->sif.is_sif || source->sif.is_delta))
 		return convert_to_sif(source, self->store, fd, err);
 	if ((source->open_download ? source_download(self->request, source, fd, err)
 				   : copy_file(self->name.path, fd, err)) < 0)

@@ -7,6 +7,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "images/squashfs/parts.h"
 
 static int read_data(struct verification *self, const struct dataset_version *version,
 		     struct error *err)

@@ -9,6 +9,7 @@
 #include "images/sources/slices.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "images/squashfs/parts.h"
 
 enum { TAR_MAGIC_OFFSET = 257 };
 

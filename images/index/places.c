@@ -66,3 +66,8 @@ const char *library_record_path(const char *library, const char *digest)
 {
 	return path_join(library, format("images/%s.json", digest_hex(digest)));
 }
+
+const char *library_part_path(const char *library, const char *name)
+{
+	return format("%s/" LIBRARY_PARTS "/%s.sif", library, name);
+}

@@ -5,7 +5,7 @@
 
 #include "runtime/base/error.h"
 
-enum { CACHE_VERSION = 2 };
+enum { CACHE_VERSION = 3 };
 
 struct cache {
 	/* The cache's subdirectory for this CACHE_VERSION and the user's primary group. */
@@ -40,3 +40,6 @@ bool tree_is_current(int tree);
 
 const char *library_sif_path(const char *library, const char *digest);
 const char *library_record_path(const char *library, const char *digest);
+/* The parts of derived images are in this directory of a library. */
+#define LIBRARY_PARTS "parts"
+const char *library_part_path(const char *library, const char *name);

@@ -24,13 +24,17 @@ const char *record_variable(const struct image_record *record, const char *name)
 	return value;
 }
 
+bool record_has_runscript(const struct image_record *record)
+{
+	return record->entrypoint.count && equal(record->entrypoint.items[0], RUNSCRIPT);
+}
+
 /* A runscript from a definition file was written for the caller's directory. */
 const char *record_working_directory(const struct image_record *record)
 {
 	const char *directory = json_text_at(record->config, "WorkingDir");
 
-	if (!directory ||
-	    (record->entrypoint.count && equal(record->entrypoint.items[0], RUNSCRIPT)))
+	if (!directory || record_has_runscript(record))
 		return NULL;
 	directory = path_normal("/", directory);
 	/* Authors leave WorkingDir at / or /tmp when an image needs no particular directory. */
@@ -40,7 +44,7 @@ const char *record_working_directory(const struct image_record *record)
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_permanent(json_pack(
-		"{si so so so so so so so sb sb sO* sO* so sI sI so}", "version", RECORD_VERSION,
+		"{si so so so so so so so sb sb sO* sO* so sI sI so sO*}", "version", record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION,
 		"key", json_from_text(record->key ? text_printable(record->key) : NULL),
 		"reference", json_from_text(record->reference), "digest",
 		json_from_text(record->digest), "platform", json_from_text(record->platform), "env",
@@ -50,7 +54,7 @@ json_t *record_to_json(const struct image_record *record)
 		"config", record->config, "layers", json_from_words(&record->layers), "file_size",
 		(json_int_t)record->file_size, "squashfs_offset",
 		(json_int_t)record->squashfs_offset, "file_digest",
-		json_from_text(record->file_digest)));
+		json_from_text(record->file_digest), "build", record->build));
 }
 
 int record_from_json(const json_t *object, struct image_record *record, struct error *err)
@@ -71,8 +75,9 @@ int record_from_json(const json_t *object, struct image_record *record, struct e
 		.file_size = json_count_at(object, "file_size"),
 		.squashfs_offset = json_count_at(object, "squashfs_offset"),
 		.file_digest = json_text_at(object, "file_digest"),
+.build = json_object_get(object, "build"),
 	};
-	if (json_count_at(object, "version") != RECORD_VERSION || !record->reference ||
+	if (json_count_at(object, "version") != (record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION) || !record->reference ||
 	    (record->digest && !digest_hex(record->digest)))
 		return fail(err, "not a record of an image, of version %d", RECORD_VERSION);
 	return 0;

@@ -4,13 +4,16 @@
 #include "runtime/base/json.h"
 
 /* Records stay in libraries, so every later release must read this version. See berth-images(7). */
-enum { RECORD_VERSION = 1 };
+enum { RECORD_VERSION = 1, DERIVED_RECORD_VERSION = 2 };
 
 /* The PATH for an image that sets none. */
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* The entrypoint of an Apptainer image, unless this script only starts an OCI config's command. */
 #define RUNSCRIPT "/.singularity.d/runscript"
+
+/* An image that a Dockerfile builds on such an image has the script here instead. */
+#define KEPT_RUNSCRIPT "/.runscript"
 
 struct image_record {
 	/* The key of the image name under which the record is stored. */
@@ -31,10 +34,14 @@ struct image_record {
 	/* These are set for an image that is a single file. */
 	uint64_t file_size, squashfs_offset;
 	const char *file_digest;
+	/* For a derived image in a library: its parts, its base and its history. Otherwise NULL. */
+	json_t *build;
 };
 
 /* If true, the environment and commands come from an OCI config, not from /.singularity.d. */
 bool record_is_of_oci_layers(const struct image_record *record);
+
+bool record_has_runscript(const struct image_record *record);
 
 /* Returns the value of a variable in record->env, or NULL. */
 const char *record_variable(const struct image_record *record, const char *name);

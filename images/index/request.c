@@ -31,6 +31,7 @@ static const struct field {
 	FIELD(NUMBER, cpus),
 	FIELD(NUMBER, first_cpu),
 	FIELD(FLAG, for_all),
+	FIELD(FLAG, shows_owners),
 	FIELD(TEXT, default_registry),
 	FIELD(WORDS, mirrors),
 	FIELD(WORDS, plain_http_hosts),
@@ -49,7 +50,23 @@ static const struct field {
 	FIELD(FLAG, add),
 	FIELD(FLAG, delete_data),
 	FIELD(FLAG, restore),
-	FIELD(WORDS, in_use),
+	FIELD(TEXT, step.lower),
+FIELD(TEXT, step.workspace),
+FIELD(TEXT, step.stage),
+FIELD(TEXT, step.context),
+FIELD(TEXT, step.ignore_file),
+FIELD(TEXT, step.from_part),
+FIELD(TEXT, step.destination),
+FIELD(TEXT, step.owner),
+FIELD(TEXT, step.mode),
+FIELD(TEXT, step.checksum),
+FIELD(WORDS, step.sources),
+FIELD(WORDS, step.files),
+FIELD(FLAG, step.is_add),
+FIELD(FLAG, step.keeps_scripts),
+FIELD(FLAG, step.no_cache),
+FIELD(FLAG, step.has_grown),
+FIELD(WORDS, in_use),
 	FIELD(FLAG, force),
 	FIELD(FLAG, dry_run),
 	FIELD(FLAG, all),
@@ -57,6 +74,11 @@ static const struct field {
 	FIELD(FLAG, quiet),
 	FIELD(FLAG, verbose),
 };
+
+bool step_source_is_url(const char *source)
+{
+	return after(source, "http://") || after(source, "https://");
+}
 
 struct words image_request_arguments(const struct image_request *request)
 {

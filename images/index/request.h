@@ -8,6 +8,29 @@
 
 #define IMAGE_HELPER "libexec/berth/berth-image"
 
+/*
+ * What the verbs of a build step need. A stage is passed as a JSON object: the member "build" of a
+ * record, with the base's "record", and at the end the image's "config" or "labels".
+ */
+struct step_request {
+	const char *lower; /* the part that the step is applied to */
+	const char *workspace;
+	const char *stage; /* a file that holds the stage */
+
+	const char *context, *ignore_file;
+	const char *from_part; /* the sources are in this part, and not in the context */
+	struct words sources;
+	struct words files; /* further sources, by their paths on the host */
+	const char *destination, *owner, *mode, *checksum;
+	bool is_add;
+
+	bool keeps_scripts; /* the base is for a definition file */
+	bool no_cache;
+	bool has_grown; /* the build has added to the cache */
+};
+
+bool step_source_is_url(const char *source);
+
 struct image_request {
 	struct words images; /* as typed; for a dataset, ROOT/NAME[@VERSION] and any source */
 	const char *platform;
@@ -24,6 +47,7 @@ struct image_request {
 	double offset, size;	 /* where the squashfs starts; how large the file is */
 	double cpus, first_cpu;	 /* as in the job's limits, if berth holds the job to CPUs */
 	bool for_all;
+	bool shows_owners; /* the job is root, and gets the attributes of runtime/base/owner.h */
 
 	const char *default_registry;
 	struct words mirrors;	       /* REGISTRY=URL */
@@ -37,6 +61,7 @@ struct image_request {
 	bool only_pins; /* the pull is for berth submit, so a stored SIF is not read in full */
 	const char *version, *description, *license, *group; /* of a dataset */
 	bool pack, add, delete_data, restore;
+	struct step_request step;
 	struct words in_use; /* DIGEST=USER, for the library's images that must stay */
 	bool force, dry_run, all, json, quiet, verbose;
 };

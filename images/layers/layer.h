@@ -21,14 +21,28 @@ enum entry_kind {
 
 /* This struct is stored in the cache byte for byte. */
 struct attributes {
-	uint64_t size;
+	union {
+		uint64_t size;
+		uint64_t lower_inode; /* for a node that is in the image below a merge */
+	};
 	int64_t seconds;
 	uint32_t nanoseconds;
-	uint32_t number; /* a file's index within its layer */
-	uint32_t crc;	 /* a cached file's CRC-32; 0 if it has holes */
+	union {
+		uint32_t number; /* a file's index within its layer, or a lower inode's number */
+		uint32_t device;
+	};
+	union {
+		uint32_t crc; /* a cached file's CRC-32; 0 if it has holes */
+		uint32_t device_type; /* S_IFCHR, S_IFBLK, or 0 for a socket */
+	};
+	/* Jobs own every file. The owner matters to root emulation, and to an export. */
+	uint32_t uid, gid;
 	uint16_t mode;	 /* permissions only */
 	uint16_t kind;
 };
+
+/* With this uid, a directory keeps the owner that it has in the layers below. */
+#define OWNER_AS_BELOW UINT32_MAX
 
 struct layer_entry {
 	const char *path; /* relative and normalised; "" is the root */

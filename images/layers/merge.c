@@ -8,7 +8,7 @@
 #define TABLE_SIZE ((size_t)1 << 18)
 #define BLOCK_SIZE (256 * KIB)
 /* This holds about 1.5 million entries, and keeps an import under 200 MB. */
-#define MEMORY_MAX (160 * MIB)
+#define MEMORY_MAX (176 * MIB)
 
 enum { LINKS_MAX = 40 };
 
@@ -92,6 +92,43 @@ static void touch(const struct merge *merge, struct node *node)
 		node->touched = merge->layer;
 }
 
+static const char *keep_text(struct merge *merge, const char *text)
+{
+	return memcpy(arena_allocate(merge, strlen(text) + 1), text, strlen(text) + 1);
+}
+
+int merge_add_lower(struct merge *merge, struct node *directory, const struct layer_entry *entry,
+		    struct error *err)
+{
+	struct node *node = add_node(merge, directory, entry->path, err);
+
+	if (!node)
+		return -1;
+	node->attributes = entry->attributes;
+	node->target = entry->target ? keep_text(merge, entry->target) : NULL;
+	node->is_lower = true;
+	node->is_unread = entry->attributes.kind == ENTRY_DIRECTORY;
+	return 0;
+}
+
+static int read_lower(struct merge *merge, struct node *node, struct error *err)
+{
+	if (!node || !node->is_unread)
+		return 0;
+	node->is_unread = false;
+	return merge->read_lower(merge, node, err);
+}
+
+bool node_is_unchanged(const struct node *node)
+{
+	if (!node->is_lower || node->touched || node->removed)
+		return false;
+	for (const struct node *child = node->first_child; child; child = child->next_sibling)
+		if (!node_is_unchanged(child))
+			return false;
+	return true;
+}
+
 struct descent {
 	struct merge *merge;
 	/* Create the directories that have no entry of their own. */
@@ -121,7 +158,11 @@ static int descend(struct descent *descent, struct node **at, const char *path, 
 			continue;
 		}
 
+		if (read_lower(descent->merge, *at, err) < 0)
+			return -1;
+
 		struct node *next = *slot_of(descent->merge, *at, name);
+
 
 		if (!next && descent->create && !(next = add_node(descent->merge, *at, name, err)))
 			return -1;
@@ -139,7 +180,7 @@ static int descend(struct descent *descent, struct node **at, const char *path, 
 			*at = NULL;
 		}
 	}
-	return 0;
+	return read_lower(descent->merge, *at, err);
 }
 
 static int find_parent(struct merge *merge, const char *path, bool create, struct node **parent,
@@ -159,6 +200,8 @@ static void hide_lower_below(struct merge *merge, struct node *directory)
 	if (directory->pruned == merge->layer)
 		return;
 	directory->pruned = merge->layer;
+	directory->is_lower &= !directory->is_unread;
+	directory->is_unread = false;
 	node_each_child (child, directory) {
 		if (child->touched == merge->layer)
 			hide_lower_below(merge, child);
@@ -222,13 +265,22 @@ static int apply_entry(struct merge *merge, const struct layer_entry *entry, str
 	if ((!node || node->attributes.kind != ENTRY_DIRECTORY || kind != ENTRY_DIRECTORY) &&
 	    !(node = add_node(merge, parent, name, err)))
 		return -1;
+	if (read_lower(merge, node, err) < 0)
+		return -1;
+	
+	const struct attributes below = node->attributes;
+
+	node->is_lower = linked && linked->is_lower;
 	node->attributes = linked ? linked->attributes : entry->attributes;
+	if (node->attributes.uid == OWNER_AS_BELOW) {
+		node->attributes.uid = below.uid;
+		node->attributes.gid = below.gid;
+	}
 	node->layer = linked ? linked->layer : merge->layer;
 	if (linked)
 		node->target = linked->target;
 	else if (kind == ENTRY_SYMLINK)
-		node->target = memcpy(arena_allocate(merge, strlen(entry->target) + 1),
-				      entry->target, strlen(entry->target) + 1);
+		node->target = keep_text(merge, entry->target);
 	touch(merge, node);
 	return 0;
 }
@@ -259,6 +311,13 @@ void merge_drop_aufs_records(struct merge *merge)
 	node_each_child (child, merge->root)
 		if (after(child->name, ".wh..wh."))
 			remove_node(merge, child);
+}
+
+int merge_read_path(struct merge *merge, const char *path, struct error *err)
+{
+	struct node *node = merge->root;
+
+	return descend(&(struct descent){ merge, false, 0 }, &node, path, strlen(path), err);
 }
 
 struct node *merge_find(const struct merge *merge, const char *path)

@@ -20,6 +20,8 @@ struct node {
 	/* The last layer that hid the lower layers' entries below this node. */
 	uint16_t pruned;
 	bool removed;
+	/* The node is an inode of the lower image. A directory's entries are read when needed. */
+	bool is_lower, is_unread;
 	char name[];
 };
 
@@ -32,9 +34,18 @@ struct merge {
 	/* The block from which nodes are allocated. */
 	char *arena;
 	size_t arena_left, memory_used, memory_max;
+	/* Calls merge_add_lower() for each entry of a directory of the lower image. */
+	int (*read_lower)(struct merge *self, struct node *directory, struct error *err);
 };
 
 void merge_start(struct merge *merge);
+/* Adds an entry of the lower image, which counts as layer 0. entry->path is only its name. */
+int merge_add_lower(struct merge *merge, struct node *directory, const struct layer_entry *entry,
+		    struct error *err);
+/* Reads the lower image's directories along path, so that merge_find() sees their entries. */
+int merge_read_path(struct merge *merge, const char *path, struct error *err);
+/* Returns whether the node, and all below it, is still as in the lower image. */
+bool node_is_unchanged(const struct node *node);
 /*
  * Removes AUFS's .wh..wh.* entries. Call this after the last layer, because layers from old Docker
  * have hard links into /.wh..wh.plnk.

@@ -162,6 +162,14 @@ static int emit_entry(struct reading *reading, struct archive_entry *header, str
 	};
 	struct member_stream member = { .stream.read = read_member, .tar = reading->tar };
 
+	if (reading->kind != TAR_DATASET) {
+		entry.attributes.uid = (uint32_t)archive_entry_uid(header);
+		entry.attributes.gid = (uint32_t)archive_entry_gid(header);
+	}
+	if (S_ISCHR(archive_entry_filetype(header)) || S_ISBLK(archive_entry_filetype(header))) {
+		entry.attributes.device_type = archive_entry_filetype(header);
+		entry.attributes.device = (uint32_t)archive_entry_rdev(header);
+	}
 	if (normal_path(reading, archive_entry_pathname(header), path, err) < 0 ||
 	    (is_layer(reading->kind) && recognise_whiteout(path, &entry.attributes, err) < 0))
 		return -1;

@@ -10,6 +10,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/server_status.h"
 #include "runtime/base/spawn.h"
+#include "images/squashfs/parts.h"
 
 /* A job that makes fewer requests than these is over before reading ahead could help it. */
 enum { READS_BEFORE_PROFILE = 48, LOOKUPS_BEFORE_TABLES = 200 };
@@ -77,7 +78,7 @@ static void *save_profile(void *unused)
 	pthread_mutex_lock(&self.saving);
 	if (self.has_news) {
 		self.unforeseen_when_saved = self.unforeseen;
-		profile_add(&self.request->library, backing_file_hash(self.image->file),
+		profile_add(&self.request->library, squashfs_profile_key(self.image->image),
 			    trace_of(recorder_log()), hot_files());
 		set_has_news(false);
 		follow_job();
@@ -89,7 +90,7 @@ static void *save_profile(void *unused)
 static void *keep_profile(void *unused)
 {
 	struct profile profile =
-		profile_read(&self.request->library, backing_file_hash(self.image->file));
+		profile_read(&self.request->library, squashfs_profile_key(self.image->image));
 
 	prefetch_follow(&profile, hot_files(), read_status().container);
 	profile_free(&profile);
@@ -169,7 +170,7 @@ void learning_start(const struct image_request *request, const struct volume *im
 	self.image = image;
 	self.fd = fd;
 	self.status = status;
-	prefetch_init(image, image->copy.pages ? -1 : fd);
+	prefetch_init(image);
 	if (request->identity)
 		start_thread(keep_hot_files);
 }

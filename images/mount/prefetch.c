@@ -31,7 +31,7 @@ static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t can_fetch, can_inflate;
 	const struct volume *image;
-	int fd;
+	int fds[PARTS_MAX]; /* -1 for a part that is read from a copy */
 	pid_t container;
 	bool has_fetchers, has_inflater, has_tables, is_preloading;
 
@@ -41,16 +41,15 @@ static struct {
 	bool is_following;
 	size_t reads_seen, unforeseen;
 
-	struct extent tables;	     /* what is left to fetch of them */
+	struct extent tables; /* what is left to fetch of one part's tables */
+	size_t parts_with_tables_left;
 	struct extent ranges[BATCH]; /* the batch that is being fetched */
 	size_t next_range, range_count;
-} self = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
-	   .fd = -1 };
+} self = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER };
 
-void prefetch_init(const struct volume *image, int fd)
+void prefetch_init(const struct volume *image)
 {
 	self.image = image;
-	self.fd = fd;
 }
 
 /* Returns the index of the leader's first read that needs the step, or else limit. */
@@ -95,6 +94,15 @@ static int by_start(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+static const struct backing_file *file_at(uint64_t position)
+{
+	size_t part = position >> PART_SHIFT;
+
+	return part < squashfs_part_count(self.image->image)
+		       ? squashfs_file(squashfs_part(self.image->image, part))
+		       : NULL;
+}
+
 static void plan_batch(void)
 {
 	const struct follower *leader = &self.followers[self.leader];
@@ -105,7 +113,7 @@ static void plan_batch(void)
 	for (size_t i = leader->next; i < horizon && count < BATCH; i++) {
 		struct extent block = squashfs_block_extent(block_of(&leader->reads[i]));
 
-		if (!(progress[i] & FETCHED) && block.start < squashfs_size(self.image->image) &&
+		if (!(progress[i] & FETCHED) && file_at(block.start) && WITHIN_PART(block.start) < backing_file_size(file_at(block.start)) &&
 		    block.size <= squashfs_block_size(self.image->image))
 			blocks[count++] = block;
 		progress[i] |= FETCHED;
@@ -124,12 +132,20 @@ static void plan_batch(void)
 	}
 }
 
+static bool has_tables_left(void)
+{
+	while (!self.tables.size && self.parts_with_tables_left)
+		self.tables = squashfs_tables_extent(
+			squashfs_part(self.image->image, --self.parts_with_tables_left));
+	return self.tables.size;
+}
+
 static struct extent wait_for_range(void)
 {
 	struct extent range;
 
 	pthread_mutex_lock(&self.lock);
-	while (!self.tables.size && self.next_range == self.range_count) {
+	while (!has_tables_left() && self.next_range == self.range_count) {
 		if (has_batch())
 			plan_batch();
 		else
@@ -142,7 +158,7 @@ static struct extent wait_for_range(void)
 	} else {
 		range = self.ranges[self.next_range++];
 	}
-	if (self.tables.size || self.next_range < self.range_count || has_batch())
+	if (has_tables_left() || self.next_range < self.range_count || has_batch())
 		pthread_cond_signal(&self.can_fetch);
 	pthread_mutex_unlock(&self.lock);
 	return range;
@@ -156,7 +172,8 @@ static void *fetch(void *unused)
 	for (;;) {
 		struct extent range = wait_for_range();
 
-		read_all_at(self.fd, buffer, range.size, self.image->offset + range.start);
+		read_all_at(self.fds[range.start >> PART_SHIFT], buffer, range.size,
+			    backing_file_offset(file_at(range.start)) + WITHIN_PART(range.start));
 	}
 	return unused;
 }
@@ -213,18 +230,29 @@ static void *inflate(void *unused)
 	return unused;
 }
 
+/* Advice belongs to the open file. The first doubles the largest request. */
+static int open_for_fetching(const struct backing_file *file)
+{
+	int shared = backing_file_descriptor(file);
+	int fd = shared < 0 ? -1 : open(path_of_fd(shared), O_RDONLY | O_CLOEXEC);
+
+	posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+	return fd;
+}
+
 /* Call this with the lock held. */
 static void wake_fetchers(void)
 {
 	pthread_t thread;
 
-	if (self.fd >= 0 && !self.has_fetchers) {
+	if (!self.has_fetchers) {
+		bool has_work = false;
+
 		self.has_fetchers = true;
-		/* Advice belongs to the open file. The first doubles the largest request. */
-		self.fd = open(path_of_fd(self.fd), O_RDONLY | O_CLOEXEC);
-		posix_fadvise(self.fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-		posix_fadvise(self.fd, 0, 0, POSIX_FADV_RANDOM);
-		for (int i = 0; self.fd >= 0 && i < FETCHERS; i++)
+		for (uint64_t i = 0; i < squashfs_part_count(self.image->image); i++)
+			has_work |= (self.fds[i] = open_for_fetching(file_at(i << PART_SHIFT))) >= 0;
+		for (int i = 0; has_work && i < FETCHERS; i++)
 			pthread_create(&thread, NULL, fetch, NULL);
 	}
 	pthread_cond_signal(&self.can_fetch);
@@ -232,12 +260,14 @@ static void wake_fetchers(void)
 
 void prefetch_tables(void)
 {
-	struct extent tables = squashfs_tables_extent(self.image->image);
+	uint64_t size = 0;
 
+	for (size_t i = 0; i < squashfs_part_count(self.image->image); i++)
+		size += squashfs_tables_extent(squashfs_part(self.image->image, i)).size;
 	pthread_mutex_lock(&self.lock);
-	if (tables.size <= TABLES_MAX && !self.has_tables) {
+	if (size <= TABLES_MAX && !self.has_tables) {
 		self.has_tables = true;
-		self.tables = tables;
+		self.parts_with_tables_left = squashfs_part_count(self.image->image);
 		wake_fetchers();
 	}
 	pthread_mutex_unlock(&self.lock);

@@ -4,8 +4,7 @@
 #include "images/caching/profile.h"
 #include "images/mount/volumes.h"
 
-/* fd is the image's file, or -1 if it is read from a copy and need not be fetched. */
-void prefetch_init(const struct volume *image, int fd);
+void prefetch_init(const struct volume *image);
 /* Fetches the image's directories and inodes, unless they are large. */
 void prefetch_tables(void);
 /* Starts to follow the profile's traces. */

@@ -76,6 +76,17 @@ static ino_t number_in(fuse_ino_t node, ino_t number)
 	return node == FUSE_ROOT_ID ? number : volume_of(node) << 32 | number;
 }
 
+static bool shows_owner(fuse_ino_t node)
+{
+	return served.volumes->request->shows_owners && volume_of(node) == 0;
+}
+
+/* Root needs no extra permissions, and sees a device as an empty file with an attribute. */
+static mode_t mode_for_root(mode_t mode)
+{
+	return S_ISCHR(mode) || S_ISBLK(mode) ? S_IFREG | (mode & ALLPERMS) : mode;
+}
+
 /* The user owns every file, as in an unpacked image. An overlay can copy up only mapped owners. */
 static int get_status(fuse_ino_t node, struct stat *status, char *target)
 {
@@ -92,7 +103,8 @@ static int get_status(fuse_ino_t node, struct stat *status, char *target)
 	status->st_ino = number_in(node, status->st_ino);
 	status->st_uid = served.uid;
 	status->st_gid = served.gid;
-	status->st_mode = shown_mode(status->st_mode);
+	status->st_mode = shows_owner(node) ? mode_for_root(status->st_mode) : shown_mode(status->st_mode);
+	status->st_rdev = 0;
 	/* An overlay shows 1 for a directory that has hot files, so all of the image's do. */
 	if (S_ISDIR(status->st_mode) && volume_of(node) == 0)
 		status->st_nlink = 1;
@@ -207,7 +219,7 @@ static size_t add_entry(fuse_req_t request, fuse_ino_t directory,
 		const struct squashfs_child *child = &listing->children[position - 2];
 
 		name = squashfs_name(listing, position - 2);
-		entry.attr = (struct stat){ .st_mode = child->type,
+		entry.attr = (struct stat){ .st_mode = shows_owner(directory) ? mode_for_root(child->type) : child->type,
 					    .st_ino = number_in(directory, child->number) };
 		if (plus && describe(node_for(volume_of(directory), child->inode & VOLUME_ROOT),
 				     &entry) < 0)
@@ -307,6 +319,46 @@ static void on_statfs(fuse_req_t request, fuse_ino_t node)
 	fuse_reply_statfs(request, &status);
 }
 
+/* Returns whether the node has the attribute, which a file of root's does not need. */
+static bool find_owner(fuse_ino_t node, struct owner *owner)
+{
+	uint64_t inode;
+	struct squashfs_reader *reader = shows_owner(node) ? locate(node, &inode) : NULL;
+	struct stat status;
+
+	if (!reader || squashfs_stat(reader, inode, &status, NULL) < 0 ||
+	    !(S_ISREG(mode_for_root(status.st_mode)) || S_ISDIR(status.st_mode)))
+		return false;
+	*owner = squashfs_owner(&status);
+	return owner->uid || owner->gid || owner->device_type;
+}
+
+static void reply_attribute(fuse_req_t request, const void *value, size_t size, size_t room)
+{
+	if (!room)
+		fuse_reply_xattr(request, size);
+	else if (room < size)
+		fuse_reply_err(request, ERANGE);
+	else
+		fuse_reply_buf(request, value, size);
+}
+
+static void on_getxattr(fuse_req_t request, fuse_ino_t node, const char *name, size_t room)
+{
+	struct owner owner;
+
+	if (equal(name, OWNER_ATTRIBUTE) && find_owner(node, &owner))
+		reply_attribute(request, &owner, sizeof owner, room);
+	else
+		fuse_reply_err(request, ENODATA);
+}
+
+static void on_listxattr(fuse_req_t request, fuse_ino_t node, size_t room)
+{
+	reply_attribute(request, OWNER_ATTRIBUTE,
+			find_owner(node, &(struct owner){ 0 }) ? sizeof OWNER_ATTRIBUTE : 0, room);
+}
+
 /* A copy-up reads the file's flags, and in some kernels from 5.15 on it fails on ENOSYS. */
 static void on_ioctl(fuse_req_t request, fuse_ino_t node, int command, void *argument,
 		     struct fuse_file_info *file, unsigned flags, const void *input,
@@ -358,8 +410,16 @@ int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int 
 	served.uid = owner;
 	served.gid = group;
 
+	struct fuse_lowlevel_ops offered = operations;
+
+	/* Without these, the kernel asks for an attribute only once. */
+	if (volumes->request->shows_owners) {
+		offered.getxattr = on_getxattr;
+		offered.listxattr = on_listxattr;
+	}
+
 	struct fuse_session *session =
-		fuse_session_new(&arguments, &operations, sizeof operations, NULL);
+		fuse_session_new(&arguments, &offered, sizeof offered, NULL);
 
 	fuse_opt_free_args(&arguments);
 	if (!session || fuse_session_mount(session, format("/dev/fd/%d", fuse)) != 0)

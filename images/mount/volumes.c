@@ -38,7 +38,7 @@ int volume_open(struct volume *volume, int fd, const struct image_request *reque
 	if (fd != STDIN_FILENO)
 		backing_file_reopen_by_path(file, volume->path);
 	volume->file = file;
-	volume->image = squashfs_open_file(file, err);
+	volume->image = squashfs_open_parts(file, fd, file_copy_finder(request), err);
 	return volume->image != NULL ? 0 : -1;
 }
 

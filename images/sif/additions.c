@@ -152,6 +152,19 @@ struct layer additions_layer(const struct merge *merge, const struct image_recor
 	return (struct layer){ .id = "additions", .read = read_additions, .context = additions };
 }
 
+int additions_prepare(struct merge *merge, struct error *err)
+{
+	static const char *const directories[] = { "etc", "var", SCRIPTS };
+
+	array_each (path, directories) {
+		const struct node *node = merge_find(merge, *path);
+
+		if (node && node->is_unread && merge_read_path(merge, *path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int read_labels(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	return add(sink,

@@ -10,5 +10,7 @@
  */
 struct layer additions_layer(const struct merge *merge, const struct image_record *record,
 			     bool from_config);
+/* Call this first if the merge is on a lower image, to read the directories that matter. */
+int additions_prepare(struct merge *merge, struct error *err);
 /* Returns a layer that replaces the image's labels. */
 struct layer labels_layer(const json_t *labels);

@@ -15,7 +15,7 @@
 #define SIF_CONFIG_NAME "oci-config.json"
 
 enum { SIF_PARTITION = 0x4004, SIF_JSON = 0x4006, SIF_GENERIC = 0x4007, SIF_OCI_BLOB = 0x400b };
-enum { SIF_SQUASHFS = 1, SIF_EXT3 = 2, SIF_ENCRYPTED = 5, SIF_GOCRYPTFS = 6 };
+enum { SIF_SQUASHFS = 1, SIF_EXT3 = 2, SIF_RAW = 4, SIF_ENCRYPTED = 5, SIF_GOCRYPTFS = 6 };
 enum { SIF_PRIMARY = 2, SIF_OVERLAY = 4 };
 
 struct __attribute__((packed)) sif_header {

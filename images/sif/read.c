@@ -23,7 +23,8 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 		return fail(err,
 			    "it is encrypted, and berth cannot decrypt; build it again without "
 			    "--encrypt");
-	if (root->file_system != SIF_SQUASHFS)
+	sif->is_delta = root->file_system == SIF_RAW && sif->checksum_offset;
+	if (root->file_system != SIF_SQUASHFS && !sif->is_delta)
 		return fail(err, "its root file system is %s; convert it with apptainer build",
 			    root->file_system == SIF_EXT3 ? "ext3" : "not squashfs");
 	sif->squashfs_offset = root->offset;

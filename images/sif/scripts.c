@@ -205,18 +205,10 @@ static int note_failure(struct files *self, const char *path)
 static int list_squashfs(struct files *self, const char *path, struct words *names)
 {
 	uint64_t inode;
-	auto_block const struct block *block = squashfs_find_path(self->reader, path, &inode) < 0
-						       ? NULL
-						       : squashfs_list(self->reader, inode);
-
-	if (!block)
+	
+	if (squashfs_find_path(self->reader, path, &inode) < 0 ||
+	    squashfs_names(self->reader, inode, names) < 0)
 		return note_failure(self, path);
-
-	const struct squashfs_listing *listing = block->data;
-
-	*names = (struct words){ 0 };
-	for (size_t i = 0; i < listing->count; i++)
-		list_add(names, text_copy(squashfs_name(listing, i)));
 	return 0;
 }
 

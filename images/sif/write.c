@@ -86,7 +86,7 @@ static void fill_head(char *head, const struct image_record *record,
 {
 	struct sif_header *header = (struct sif_header *)head;
 	const char *origin = json_format(json_permanent(
-		json_pack("{si ss?}", "version", SQUASHFS_FORMAT, "digest", record->digest)));
+		json_pack("{si ss?}", "version", squashfs->base ? (int)DELTA_FORMAT : SQUASHFS_FORMAT, "digest", record->digest)));
 
 	*header = (struct sif_header){ .launch = SIF_LAUNCH_LINE,
 				       .magic = SIF_MAGIC,
@@ -106,7 +106,8 @@ static void fill_head(char *head, const struct image_record *record,
 	struct sif_descriptor *root =
 		add_object(head, SIF_PARTITION, "", SQUASHFS_OFFSET, squashfs->size);
 
-	root->file_system = SIF_SQUASHFS;
+	/* Apptainer must not take a delta for a root file system. */
+	root->file_system = squashfs->base ? SIF_RAW : SIF_SQUASHFS;
 	root->role = SIF_PRIMARY;
 	set_architecture(root->architecture, record->platform);
 	add_object(head, SIF_GENERIC, SIF_CHECKSUM_NAME, SQUASHFS_OFFSET + squashfs->size,
@@ -114,15 +115,14 @@ static void fill_head(char *head, const struct image_record *record,
 	memcpy(head + SQUASHFS_OFFSET, squashfs->superblock, SUPERBLOCK_SIZE);
 }
 
-int sif_write(int fd, const struct image_record *record, const struct merge *merge,
-	      struct packed_layer *layers, size_t layer_count, struct error *err)
+int sif_write(int fd, const struct image_record *record, const struct sif_contents *contents, struct error *err)
 {
 	auto_hasher EVP_MD_CTX *hasher = digest_start();
 	auto_free char *buffer = allocate(BUFFER_SIZE);
 	auto_free char *head = allocate(HEAD_SIZE);
-	struct body body = { { .append = append }, fd, hasher, HEAD_SIZE, buffer, 0 };
+	struct body body = { { .append = append, .base = contents->base }, fd, hasher, HEAD_SIZE, buffer, 0 };
 
-	if (squashfs_write(merge, layers, layer_count, &body.output, err) < 0 ||
+	if (squashfs_write(contents->merge, contents->layers, contents->layer_count, &body.output, err) < 0 ||
 	    flush(&body, err) < 0)
 		return -1;
 	fill_head(head, record, &body.output);
@@ -165,6 +165,15 @@ int sif_check(int fd, const struct sif *sif, struct error *err)
 	}
 	return fail(err,
 		    "it is corrupt, or was changed after berth wrote it: its checksum differs");
+}
+
+const char *sif_recorded_checksum(int fd, const struct sif *sif)
+{
+	char recorded[CHECKSUM_SIZE + 1] = "";
+
+	if (!sif->checksum_offset || read_all_at(fd, recorded, CHECKSUM_SIZE, sif->checksum_offset) < 0)
+		return NULL;
+	return digest_hex(format("sha256:%s", recorded));
 }
 
 int sif_check_file(const char *path, const char *digest, struct error *err)

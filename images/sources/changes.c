@@ -86,17 +86,34 @@ static int open_ignoring_mode(int directory, const char *name, const struct stat
 static int emit_entry(void *context, int directory, const char *name, unsigned depth,
 		      struct error *err);
 
+static bool is_opaque(int directory)
+{
+	char opaque = 0;
+
+	return fgetxattr(directory, "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y';
+}
+
+/* Neither an unpacked image nor the mount points tell a directory's owner to the job. */
+static void add_owner(struct layer_entry *entry, int directory, const char *name,
+		      const struct stat *status, int fd)
+{
+	struct owner owner;
+
+	if (!owner_read(directory, name, status, &owner) && S_ISDIR(status->st_mode) && !is_opaque(fd))
+		owner.uid = OWNER_AS_BELOW;
+	entry_set_owner(entry, owner);
+}
+
 /* A directory that exists only for a mount is kept only if the job put something in it. */
 static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
 			  struct error *err)
 {
 	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
 	size_t length = strlen(walk->path), before = walk->entries;
-	char opaque = 0;
-
+	
 	if (!is_for_mounts && emit(walk, entry, NULL, err) < 0)
 		return -1;
-	if (fgetxattr(fd, "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y' &&
+	if (is_opaque(fd) &&
 	    emit(walk, &(struct layer_entry){ walk->path, .attributes.kind = ENTRY_OPAQUE }, NULL,
 		 err) < 0)
 		return -1;
@@ -129,17 +146,23 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		entry.attributes.kind = ENTRY_WHITEOUT;
 	if (S_ISREG(status.st_mode))
 		entry = entry_from_status(&walk->links, walk->path, &status);
-	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE)
+	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE) {
+		if (entry.attributes.kind != ENTRY_HARD_LINK)
+			add_owner(&entry, directory, name, &status, -1);
 		return emit(walk, &entry, NULL, err);
+	}
 
 	auto_close int fd = open_ignoring_mode(directory, name, &status);
+
+	if (fd >= 0)
+		add_owner(&entry, directory, name, &status, fd);
+
 	auto_stream struct stream *contents =
-		fd >= 0 && S_ISREG(status.st_mode)
+		fd >= 0 && entry.attributes.kind == ENTRY_FILE
 			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
 			: NULL;
 	int result = fd < 0	? fail_errno(err, "read /%s", walk->path)
-		     : contents ? emit(walk, &entry, contents, err)
-				: emit_directory(walk, &entry, fd, depth, err);
+		     : S_ISDIR(status.st_mode) ? emit_directory(walk, &entry, fd, depth, err) : emit(walk, &entry, contents, err);
 
 	if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
 		fchmod(fd, status.st_mode);

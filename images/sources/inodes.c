@@ -27,6 +27,21 @@ struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 	return entry;
 }
 
+void entry_set_owner(struct layer_entry *entry, struct owner owner)
+{
+	struct attributes *attributes = &entry->attributes;
+
+	attributes->uid = owner.uid;
+	attributes->gid = owner.gid;
+	if (!owner.device_type)
+		return;
+	entry->target = NULL;
+	attributes->kind = ENTRY_DEVICE;
+	attributes->size = 0;
+	attributes->device_type = owner.device_type;
+	attributes->device = owner.device;
+}
+
 int path_step_down(const char *path, char *end, const char *name, unsigned depth, struct error *err)
 {
 	if (depth >= PATH_DEPTH_MAX || (size_t)(end - path) + strlen(name) + 2 > PATH_MAX)

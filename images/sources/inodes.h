@@ -3,10 +3,14 @@
 
 #include "images/layers/layer.h"
 #include "runtime/base/hard_links.h"
+#include "runtime/base/owner.h"
 
 /* Returns a hard link if links, which may be NULL, has seen the file. The entry borrows path. */
 struct layer_entry entry_from_status(struct hard_links *links, const char *path,
 				     const struct stat *status);
+
+/* The entry becomes a device if the owner says so. */
+void entry_set_owner(struct layer_entry *entry, struct owner owner);
 
 /* Appends name at end, in a buffer of PATH_MAX bytes. Fails if the path is too long or deep. */
 int path_step_down(const char *path, char *end, const char *name, unsigned depth,

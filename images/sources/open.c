@@ -12,6 +12,7 @@
 #include "images/sources/saved.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "images/squashfs/parts.h"
 
 static int open_squashfs(struct source *source, struct error *err)
 {

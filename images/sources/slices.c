@@ -1,9 +1,6 @@
 #include "images/sources/slices.h"
 
-#include <limits.h>
-
-#include "images/io/progress.h"
-#include "images/sources/inodes.h"
+#include "images/sources/squashfs_walk.h"
 #include "images/squashfs/contents.h"
 #include "runtime/base/text.h"
 
@@ -20,35 +17,8 @@ struct slice {
 	bool is_whole;
 };
 
-struct walk {
-	const struct slice *slice;
-	struct squashfs_reader *reader;
-	struct entry_sink *sink;
-	struct hard_links links;
-	size_t entries_seen;
-	char path[PATH_MAX], target[PATH_MAX];
-};
-
-static int emit_entry(struct walk *walk, uint64_t inode, struct error *err)
-{
-	struct stat status;
-
-	if (squashfs_stat(walk->reader, inode, &status, walk->target) < 0)
-		return squashfs_fail(walk->path, err);
-
-	struct layer_entry entry =
-		entry_from_status(walk->slice->is_whole ? NULL : &walk->links, walk->path, &status);
-	auto_stream struct stream *contents =
-		entry.attributes.kind == ENTRY_FILE
-			? stream_with_progress(squashfs_contents(walk->reader, inode, walk->path))
-			: NULL;
-
-	if (S_ISLNK(status.st_mode))
-		entry.target = walk->target;
-	return walk->sink->take(walk->sink, &entry, contents, err);
-}
-
-static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth, struct error *err)
+static int walk_directory(const struct slice *slice, struct squashfs_walk *walk, uint64_t directory,
+			  unsigned depth, struct error *err)
 {
 	auto_block const struct block *block = squashfs_list(walk->reader, directory);
 	const struct squashfs_listing *listing = block ? block->data : NULL;
@@ -58,22 +28,14 @@ static int walk_directory(struct walk *walk, uint64_t directory, unsigned depth,
 		return squashfs_fail(walk->path, err);
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct squashfs_child *child = &listing->children[i];
-		const char *name = squashfs_name(listing, i);
 
-		/* These limits also stop a directory that contains itself. */
-		if (depth >= PATH_DEPTH_MAX ||
-		    (size_t)(end - walk->path) + strlen(name) + 2 > PATH_MAX ||
-		    ++walk->entries_seen > LAYER_ENTRIES_MAX)
-			return fail(err,
-				    "it is past the limit of %d entries, %d levels or %d bytes in "
-				    "a path",
-				    LAYER_ENTRIES_MAX, PATH_DEPTH_MAX, PATH_MAX - 2);
-		stpcpy(stpcpy(end, depth ? "/" : ""), name);
-		if ((walk->slice->is_whole ||
-		     child->number / RUN_LENGTH % SLICES == walk->slice->index) &&
-		    emit_entry(walk, child->inode, err) < 0)
+		if (squashfs_walk_step(walk, end, squashfs_name(listing, i), depth, err) < 0)
 			return -1;
-		if (S_ISDIR(child->type) && walk_directory(walk, child->inode, depth + 1, err) < 0)
+		if ((slice->is_whole || child->number / RUN_LENGTH % SLICES == slice->index) &&
+		    squashfs_walk_emit(walk, child->inode, err) < 0)
+			return -1;
+		if (S_ISDIR(child->type) &&
+		    walk_directory(slice, walk, child->inode, depth + 1, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -83,11 +45,10 @@ static int read_slice(const struct layer *layer, struct entry_sink *sink, struct
 {
 	const struct slice *slice = layer->context;
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(slice->image);
-	struct walk walk = { .slice = slice, .reader = reader, .sink = sink };
-	int result = walk_directory(&walk, squashfs_root(slice->image), 0, err);
+	scoped(hard_links_free) struct hard_links links = { 0 };
+	struct squashfs_walk walk = { reader, sink, .links = slice->is_whole ? NULL : &links };
 
-	hard_links_free(&walk.links);
-	return result;
+	return walk_directory(slice, &walk, squashfs_root(slice->image), 0, err);
 }
 
 struct layers squashfs_slices(struct squashfs *image, const char *id)

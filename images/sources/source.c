@@ -6,7 +6,7 @@
 #include "images/io/progress.h"
 #include "images/io/workers.h"
 #include "images/sif/write.h"
-#include "images/sources/slices.h"
+#include "images/sources/deltas.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
 
@@ -35,7 +35,7 @@ int source_identify(struct source *source, struct error *err)
 			return -1;
 		record->digest = record->file_digest;
 	}
-	source->layers = squashfs_slices(source->squashfs, digest_hex(record->digest));
+	source->layers = parts_as_layers(source->squashfs, digest_hex(record->digest));
 	record->layers = (struct words){ 0 };
 	list_each (layer, &source->layers)
 		list_add(&record->layers, layer->id);

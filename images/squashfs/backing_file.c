@@ -110,6 +110,26 @@ uint64_t backing_file_hash(const struct backing_file *file)
 	return bytes_hash(file->fingerprint.header, sizeof file->fingerprint.header, 0);
 }
 
+uint64_t backing_file_fingerprint(const struct backing_file *file)
+{
+	return bytes_hash(&file->fingerprint, sizeof file->fingerprint, 0);
+}
+
+int backing_file_descriptor(const struct backing_file *file)
+{
+	return file->copy || file->path ? -1 : file->fd;
+}
+
+ino_t backing_file_inode(const struct backing_file *file)
+{
+	return file->opened.st_ino;
+}
+
+uint64_t backing_file_offset(const struct backing_file *file)
+{
+	return file->offset;
+}
+
 struct read_counts backing_file_counts(const struct backing_file *file)
 {
 	return (struct read_counts){ file->bytes_not_in_copy, file->last_position };

@@ -21,6 +21,14 @@ void backing_file_set_copy(struct backing_file *file, struct local_copy *copy);
 /* Returns a hash that tells one squashfs from another wherever it is stored. It is not secure. */
 uint64_t backing_file_hash(const struct backing_file *file);
 
+/* This hash also covers the file's end, where a SIF of berth's has its checksum. */
+uint64_t backing_file_fingerprint(const struct backing_file *file);
+
+/* Returns the descriptor for reading ahead, or -1 if reads go to a copy or the file is by path. */
+int backing_file_descriptor(const struct backing_file *file);
+ino_t backing_file_inode(const struct backing_file *file);
+uint64_t backing_file_offset(const struct backing_file *file);
+
 struct read_counts {
 	uint64_t bytes_not_in_copy;
 	uint64_t last_position; /* in the whole file */

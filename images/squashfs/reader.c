@@ -10,6 +10,7 @@
 #include <sqfs/io.h>
 #include <sqfs/meta_reader.h>
 #include <sys/param.h>
+#include <sqfs/id_table.h>
 
 #include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
@@ -30,8 +31,12 @@ struct squashfs {
 	struct stored stored;
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
-	struct block_cache *data, *tables;
-	struct block_cache *parts; /* of blocks; it keeps none, as the kernel does that */
+	sqfs_id_table_t *ids;
+	/* An image's parts share these. The cache of pieces keeps none, as the kernel does that. */
+	struct block_cache *data, *tables, *pieces;
+	struct squashfs **parts; /* the lowest comes first, and this one last */
+	size_t index;
+	uint64_t first_reference, first_position;
 };
 
 /* The reader is libsquashfs's file and compressor, which lets it add the offset and a cache. */
@@ -44,6 +49,7 @@ struct squashfs_reader {
 	/* The position of the block that libsquashfs is decompressing. */
 	uint64_t last_read;
 	uint8_t *packed; /* a buffer for one compressed block */
+	struct squashfs_reader **lower; /* for each lower part, once it has been needed */
 };
 
 /* The argument of the cache's load functions. */
@@ -63,7 +69,7 @@ static int file_read_at(sqfs_file_t *file, sqfs_u64 where, void *data, size_t si
 {
 	struct squashfs_reader *reader = (struct squashfs_reader *)file;
 
-	reader->last_read = where;
+	reader->last_read = reader->image->first_position + where;
 	return stored_read_small(&reader->image->stored, where, data, size) < 0 ? SQFS_ERROR_IO : 0;
 }
 
@@ -137,12 +143,35 @@ struct squashfs_reader *squashfs_reader_new(struct squashfs *image)
 
 void squashfs_reader_free(struct squashfs_reader *reader)
 {
+	for (size_t i = 0; reader->lower && i < reader->image->index; i++)
+		release_reader(&reader->lower[i]);
+	free(reader->lower);
 	if (reader->codec)
 		codec_free(reader->codec);
 	sqfs_destroy(reader->inodes);
 	sqfs_destroy(reader->directories);
 	free(reader->packed);
 	free(reader);
+}
+
+static struct squashfs_reader *reader_of_part(struct squashfs_reader *top, size_t index)
+{
+	if (index >= top->image->index)
+		return top;
+	if (!top->lower)
+		top->lower = allocate(top->image->index * sizeof(struct squashfs_reader *));
+	if (!top->lower[index])
+		top->lower[index] = squashfs_reader_new(top->image->parts[index]);
+	return top->lower[index];
+}
+
+static struct squashfs_reader *reader_of_inode(struct squashfs_reader *top, uint64_t reference)
+{
+	size_t index = top->image->index;
+
+	while (reference < top->image->parts[index]->first_reference)
+		index--;
+	return reader_of_part(top, index);
 }
 
 static int read_super(struct squashfs *image, struct error *err)
@@ -167,39 +196,78 @@ static int read_super(struct squashfs *image, struct error *err)
 	return stored_find_checksums(&image->stored, err);
 }
 
-struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err)
+struct squashfs *squashfs_open_part(struct backing_file *file, const struct squashfs *upper,
+				    struct error *err)
 {
 	struct squashfs *image = allocate_permanent(sizeof *image);
+
+	*image = (struct squashfs){
+		.stored.file = file,
+		.fragments = sqfs_frag_table_create(0),
+		.ids = sqfs_id_table_create(0),
+		.data = upper ? upper->data : block_cache_new(DATA_CACHE_BYTES),
+		.pieces = upper ? upper->pieces : block_cache_new(0),
+		.tables = upper ? upper->tables : block_cache_new(TABLE_CACHE_BYTES),
+	};
+	return read_super(image, err) < 0 ? NULL : image;
+}
+
+struct delta_base squashfs_as_base(const struct squashfs *image)
+{
+	const sqfs_super_t *super = &image->super;
+
+	return (struct delta_base){
+		.header = { .lower_offset = backing_file_offset(image->stored.file),
+			    .lower_fingerprint = backing_file_fingerprint(image->stored.file) },
+		.first_reference = image->first_reference +
+				   ((super->directory_table_start - super->inode_table_start) << 16),
+		.inode_count = super->inode_count,
+	};
+}
+
+int squashfs_read_tables(struct squashfs *image, struct squashfs *lower, struct error *err)
+{
 	struct stat root;
 
-	*image = (struct squashfs){ .stored.file = file,
-				    .fragments = sqfs_frag_table_create(0),
-				    .data = block_cache_new(DATA_CACHE_BYTES),
-				    .parts = block_cache_new(0),
-				    .tables = block_cache_new(TABLE_CACHE_BYTES) };
-	if (read_super(image, err) < 0)
-		return NULL;
+	image->index = lower ? lower->index + 1 : 0;
+	image->first_reference = lower ? squashfs_as_base(lower).first_reference : 0;
+	image->first_position = (uint64_t)image->index << PART_SHIFT;
+	image->parts = allocate_permanent((image->index + 1) * sizeof(struct squashfs *));
+	for (size_t i = 0; i <= image->index; i++)
+		image->parts[i] = lower && i < image->index ? lower->parts[i] : image;
 
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
 
 	if (!reader->codec)
-		error_set(err, "it is compressed with %s, which this libsquashfs was built without",
-			  sqfs_compressor_name_from_id(image->super.compression_id));
-	else if (sqfs_frag_table_read(image->fragments, &reader->file, &image->super,
-				      &reader->compressor) != 0 ||
-		 squashfs_stat(reader, squashfs_root(image), &root, NULL) < 0 ||
-		 !S_ISDIR(root.st_mode))
-		error_set(err, "its squashfs tables are corrupt; copy or pull it again");
-	else
-		return image;
-	return NULL;
+		return fail(err, "it is compressed with %s, which this libsquashfs was built without",
+			    sqfs_compressor_name_from_id(image->super.compression_id));
+	/* Without the ids, every file belongs to root. */
+	sqfs_id_table_read(image->ids, &reader->file, &image->super, &reader->compressor);
+	if (sqfs_frag_table_read(image->fragments, &reader->file, &image->super,
+				 &reader->compressor) != 0 ||
+	    squashfs_stat(reader, squashfs_root(image), &root, NULL) < 0 || !S_ISDIR(root.st_mode))
+		return fail(err, "its squashfs tables are corrupt; copy or pull it again");
+	return 0;
 }
 
-struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err)
+const struct delta_header *squashfs_delta_header(const struct squashfs *image)
 {
-	struct backing_file *file = backing_file_new(fd, offset, NULL);
+	return image->stored.is_delta ? &image->stored.delta : NULL;
+}
 
-	return file ? squashfs_open_file(file, err) : (error_set_errno(err, "read it"), NULL);
+size_t squashfs_part_count(const struct squashfs *image)
+{
+	return image->index + 1;
+}
+
+struct squashfs *squashfs_part(const struct squashfs *image, size_t index)
+{
+	return image->parts[index];
+}
+
+struct backing_file *squashfs_file(const struct squashfs *image)
+{
+	return image->stored.file;
 }
 
 bool squashfs_has_checksums(const struct squashfs *image)
@@ -214,19 +282,23 @@ uint64_t squashfs_root(const struct squashfs *image)
 
 uint64_t squashfs_size(const struct squashfs *image)
 {
-	return image->super.bytes_used;
+	uint64_t size = 0;
+
+	for (size_t i = 0; i <= image->index; i++)
+		size += image->parts[i]->super.bytes_used;
+	return size;
 }
 
 uint32_t squashfs_block_size(const struct squashfs *image)
 {
-	return image->super.block_size;
+	return MAX(image->super.block_size, image->parts[0]->super.block_size);
 }
 
 struct extent squashfs_tables_extent(const struct squashfs *image)
 {
 	uint64_t start = MIN(image->super.inode_table_start, image->super.bytes_used);
 
-	return (struct extent){ start, stored_end(&image->stored) - start };
+	return (struct extent){ image->first_position + start, stored_end(&image->stored) - start };
 }
 
 uint32_t squashfs_inode_count(const struct squashfs *image)
@@ -274,7 +346,8 @@ static int read_inode(struct squashfs_reader *reader, uint64_t reference,
 
 	if (reference >> 48 ||
 	    sqfs_meta_reader_seek(reader->inodes,
-				  reader->image->super.inode_table_start + (reference >> 16),
+				  reader->image->super.inode_table_start +
+					  ((reference - reader->image->first_reference) >> 16),
 				  reference & 0xffff) != 0)
 		return reset_table_readers(reader), corrupt();
 	if (read_inode_bytes(reader, base, sizeof *base) < 0 || !base->type ||
@@ -303,7 +376,9 @@ int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct sta
 {
 	sqfs_inode_generic_t inode;
 	sqfs_u64 size = 0;
+	sqfs_u32 uid = 0, gid = 0;
 
+	reader = reader_of_inode(reader, reference);
 	if (read_inode(reader, reference, &inode) < 0)
 		return -1;
 
@@ -320,11 +395,15 @@ int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct sta
 		target[is_link ? size : 0] = 0;
 
 	struct timespec time = { .tv_sec = inode.base.mod_time };
+	bool is_device = S_ISCHR(inode.base.mode) || S_ISBLK(inode.base.mode);
+
+	sqfs_id_table_index_to_id(reader->image->ids, inode.base.uid_idx, &uid);
+	sqfs_id_table_index_to_id(reader->image->ids, inode.base.gid_idx, &gid);
 
 	*status = (struct stat){ .st_ino = inode.base.inode_number,
 				 .st_mode = inode.base.mode,
 				 .st_nlink = MAX(link_count(&inode), 1),
-				 .st_size = (off_t)size,
+				 .st_uid = uid, .st_gid = gid, .st_rdev = is_device ? inode.data.dev.devno : 0, .st_size = (off_t)size,
 				 .st_blocks = (blkcnt_t)howmany(size, 512),
 				 .st_blksize = (blksize_t)reader->image->super.block_size,
 				 .st_atim = time,
@@ -394,10 +473,21 @@ static int load_listing(void *context, struct block *block)
 
 const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory)
 {
-	struct load_request request = { .reader = reader, .where = directory };
+	struct load_request request = { .reader = reader_of_inode(reader, directory), .where = directory };
 
 	return block_get(reader->image->tables, (struct block_key){ directory, KEY_LISTING },
 			 load_listing, &request);
+}
+
+int squashfs_names(struct squashfs_reader *reader, uint64_t directory, struct words *names)
+{
+	auto_block const struct block *block = squashfs_list(reader, directory);
+	const struct squashfs_listing *listing = block ? block->data : NULL;
+
+	*names = (struct words){ 0 };
+	for (size_t i = 0; listing && i < listing->count; i++)
+		list_add(names, text_copy(squashfs_name(listing, i)));
+	return listing ? 0 : -1;
 }
 
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
@@ -428,12 +518,15 @@ int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char
 
 int squashfs_find_path(struct squashfs_reader *reader, const char *path, uint64_t *inode)
 {
-	struct words names = text_split(path + (*path == '/'), '/');
-
 	*inode = squashfs_root(reader->image);
-	list_each (name, &names)
-		if (squashfs_find(reader, *inode, *name, inode) < 0)
+	for (size_t length; *(path += strspn(path, "/")); path += length) {
+		char name[NAME_MAX + 1] = "";
+
+		if ((length = strcspn(path, "/")) > NAME_MAX)
+			return errno = ENAMETOOLONG, -1;
+		if (squashfs_find(reader, *inode, memcpy(name, path, length), inode) < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -468,7 +561,7 @@ static int load_file_map(void *context, struct block *block)
 	for (size_t i = 0; i < head.count; i++, where += SQFS_ON_DISK_BLOCK_SIZE(stored)) {
 		if (read_inode_bytes(request->reader, &stored, sizeof stored) < 0)
 			return -1;
-		map->blocks[i] = (struct stored_block){ where, stored };
+		map->blocks[i] = (struct stored_block){ request->reader->image->first_position + WITHIN_PART(where), stored };
 	}
 	return 0;
 }
@@ -480,6 +573,7 @@ static int load_data(void *context, struct block *block)
 	bool compressed = SQFS_IS_BLOCK_COMPRESSED(request->size);
 
 	request->size = SQFS_ON_DISK_BLOCK_SIZE(request->size);
+	request->where -= image->first_position;
 	request->packed = request->reader->packed;
 	if (request->size > image->super.block_size)
 		return corrupt();
@@ -495,7 +589,7 @@ static int load_data(void *context, struct block *block)
 static const struct block *get_block(struct squashfs_reader *reader, struct block_cache *cache,
 				     struct stored_block stored)
 {
-	struct load_request request = { reader, stored.where, stored.size_and_flag, NULL };
+	struct load_request request = { reader_of_part(reader, stored.where >> PART_SHIFT), stored.where, stored.size_and_flag, NULL };
 
 	return block_get(cache, (struct block_key){ stored.where, stored.size_and_flag }, load_data,
 			 &request);
@@ -514,8 +608,8 @@ struct extent squashfs_block_extent(struct stored_block stored)
 int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		    struct squashfs_piece *piece)
 {
-	const struct squashfs *image = reader->image;
-	struct load_request request = { .reader = reader, .where = file };
+	struct load_request request = { .reader = reader_of_inode(reader, file), .where = file };
+	const struct squashfs *image = request.reader->image;
 	auto_block const struct block *held = block_get(
 		image->tables, (struct block_key){ file, KEY_FILE_MAP }, load_file_map, &request);
 	const struct file_map *map = held ? held->data : NULL;
@@ -532,7 +626,7 @@ int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offs
 	} else if (index == map->count &&
 		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0 &&
 		   !SQFS_IS_SPARSE_BLOCK(fragment.size)) {
-		piece->stored = (struct stored_block){ fragment.start_offset, fragment.size };
+		piece->stored = (struct stored_block){ image->first_position + WITHIN_PART(fragment.start_offset), fragment.size };
 		within += map->fragment_offset;
 	} else {
 		return corrupt();
@@ -580,6 +674,7 @@ static uint64_t position_of_piece(struct squashfs_reader *reader,
 int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		  struct squashfs_piece *piece)
 {
+	reader = reader_of_inode(reader, file);
 	if (squashfs_locate(reader, file, offset, piece) < 0)
 		return -1;
 	if (SQFS_IS_SPARSE_BLOCK(piece->stored.size_and_flag))
@@ -587,7 +682,7 @@ int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset
 
 	uint64_t part = position_of_piece(reader, piece), within = part ? 0 : piece->within;
 	const struct block *block =
-		part ? get_block(reader, reader->image->parts, part_at(part, piece->size))
+		part ? get_block(reader, reader->image->pieces, part_at(part, piece->size))
 		     : squashfs_get_block(reader, piece->stored);
 
 	if (!block)

@@ -11,13 +11,30 @@
 #include "images/squashfs/backing_file.h"
 #include "images/squashfs/block_cache.h"
 #include "runtime/base/error.h"
+#include "runtime/base/owner.h"
+#include "images/squashfs/delta_header.h"
 
 struct squashfs;	/* permanent, and shared by threads */
 struct squashfs_reader; /* one for each thread */
 
-/* Borrows fd. */
-struct squashfs *squashfs_open(int fd, uint64_t offset, struct error *err);
-struct squashfs *squashfs_open_file(struct backing_file *file, struct error *err);
+/*
+ * These are the two steps in which parts.h opens each part. A part shares the caches of upper, and
+ * lower must have had both steps. Either may be NULL.
+ */
+struct squashfs *squashfs_open_part(struct backing_file *file, const struct squashfs *upper,
+				    struct error *err);
+int squashfs_read_tables(struct squashfs *image, struct squashfs *lower, struct error *err);
+
+/* Returns NULL unless the image is a delta. */
+const struct delta_header *squashfs_delta_header(const struct squashfs *image);
+/* Returns what the writer of a delta on this image needs, except for the image's name. */
+struct delta_base squashfs_as_base(const struct squashfs *image);
+size_t squashfs_part_count(const struct squashfs *image);
+/* Returns the image as it was when the part with this index was its top. The lowest part is 0. */
+struct squashfs *squashfs_part(const struct squashfs *image, size_t index);
+/* Returns the file of the top part. */
+struct backing_file *squashfs_file(const struct squashfs *image);
+
 /* If true, reads are checksummed, so any read that succeeds returns what berth wrote. */
 bool squashfs_has_checksums(const struct squashfs *image);
 uint64_t squashfs_root(const struct squashfs *image);
@@ -25,12 +42,16 @@ uint64_t squashfs_size(const struct squashfs *image);
 uint32_t squashfs_inode_count(const struct squashfs *image);
 uint32_t squashfs_block_size(const struct squashfs *image);
 
-/* A range of the stored bytes, counted from the start of the squashfs. */
+/* A position holds a part's index in its high bits, and below that counts from its squashfs. */
+#define PART_SHIFT 48
+#define WITHIN_PART(position) ((position) & ((1ULL << PART_SHIFT) - 1))
+
+/* A range of the stored bytes. */
 struct extent {
 	uint64_t start, size;
 };
 
-/* Returns the range that holds all but the files' contents. */
+/* Returns the range of the top part that holds all but the files' contents. */
 struct extent squashfs_tables_extent(const struct squashfs *image);
 
 struct squashfs_reader *squashfs_reader_new(struct squashfs *image);
@@ -38,9 +59,17 @@ void squashfs_reader_free(struct squashfs_reader *reader);
 DEFINE_CLEANUP(release_reader, struct squashfs_reader, squashfs_reader_free)
 #define auto_reader scoped(release_reader)
 
-/* target is NULL, or a buffer of PATH_MAX bytes for a link's target. The owner is not filled in. */
+/* target is NULL, or a buffer of PATH_MAX bytes for a link's target. */
 int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct stat *status,
 		  char *target);
+
+static inline struct owner squashfs_owner(const struct stat *status)
+{
+	bool is_device = S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode);
+
+	return (struct owner){ status->st_uid, status->st_gid,
+			       is_device ? status->st_mode & S_IFMT : 0, (uint32_t)status->st_rdev };
+}
 
 /* Returns the mode that a job sees. It owns every file, as in an unpacked image. */
 static inline mode_t shown_mode(mode_t stored)
@@ -66,6 +95,7 @@ static inline const char *squashfs_name(const struct squashfs_listing *listing, 
 
 /* The block's data is a struct squashfs_listing. No name is ".", ".." or holds a slash. */
 const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory);
+int squashfs_names(struct squashfs_reader *reader, uint64_t directory, struct words *names);
 int squashfs_find(struct squashfs_reader *reader, uint64_t directory, const char *name,
 		  uint64_t *inode);
 

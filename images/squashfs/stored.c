@@ -96,7 +96,8 @@ int stored_find_checksums(struct stored *stored, struct error *err)
 		return fail(err, "its squashfs header is corrupt; copy or pull it again");
 	if (!checksum_marker_is_present(&marker))
 		return 0;
-	if (marker.format != SQUASHFS_FORMAT)
+	stored->is_delta = marker.format == DELTA_FORMAT;
+	if (marker.format != SQUASHFS_FORMAT && !stored->is_delta)
 		return fail(err, "it is corrupt, or a newer berth wrote it; copy it again, or "
 				 "upgrade this berth");
 	stored->table = roundup(stored->size, CHECKSUM_PAGE);
@@ -105,6 +106,8 @@ int stored_find_checksums(struct stored *stored, struct error *err)
 		return fail(err, "it is truncated; copy or pull it again");
 	if (read_pages(stored, 0, first_page, sizeof first_page) < 0)
 		return fail(err, "its squashfs header is corrupt; copy or pull it again");
+	memcpy(&stored->delta, first_page + sizeof(sqfs_super_t) + sizeof marker,
+	       sizeof stored->delta);
 	return 0;
 }
 

@@ -6,12 +6,15 @@
 #include "images/squashfs/backing_file.h"
 #include "images/squashfs/block_cache.h"
 #include "runtime/base/error.h"
+#include "images/squashfs/delta_header.h"
 
 struct stored {
 	struct backing_file *file;
 	uint64_t size;	/* the bytes that the squashfs uses */
 	uint64_t table; /* where the checksums start; 0 if there are none */
 	struct block_cache *pieces;
+	bool is_delta;
+	struct delta_header delta;
 };
 
 /* Locates the checksums and verifies the first page. Fill in file and size first. */

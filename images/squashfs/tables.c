@@ -12,11 +12,16 @@
 
 #define NONE UINT32_MAX
 
+/* libsquashfs searches the ids one by one, so an image's further ids become root. */
+enum { IDS_MAX = 1000 };
+
 struct tables {
-	struct packed_layer *layers;
+	const struct tree_to_write *tree;
 	sqfs_meta_writer_t *inodes;
 	sqfs_dir_writer_t *listings;
 	uint32_t numbered;
+	uint32_t ids[IDS_MAX];
+	sqfs_u16 id_count;
 };
 
 /* A node whose inode has been written to the table. */
@@ -25,6 +30,18 @@ struct written {
 	uint64_t reference;
 	uint32_t number;
 };
+
+static sqfs_u16 index_of_id(struct tables *self, uint32_t id)
+{
+	sqfs_u16 index = 0;
+
+	while (index < self->id_count && self->ids[index] != id)
+		index++;
+	if (index == self->id_count && index < IDS_MAX &&
+	    sqfs_id_table_id_to_index(self->tree->ids, id, &index) == 0)
+		self->ids[self->id_count++] = id;
+	return index < self->id_count ? index : 0;
+}
 
 /* Frees inode. */
 static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct written *written)
@@ -36,8 +53,11 @@ static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct 
 	inode->base.mode = attributes->mode;
 	inode->base.mod_time = (sqfs_u32)MIN(MAX(attributes->seconds, 0), UINT32_MAX);
 	inode->base.inode_number = written->number;
+	inode->base.uid_idx = index_of_id(self, attributes->uid);
+	inode->base.gid_idx = index_of_id(self, attributes->gid);
 	sqfs_meta_writer_get_position(self->inodes, &block, &offset);
-	written->reference = block << 16 | offset;
+	written->reference =
+		(self->tree->base ? self->tree->base->first_reference : 0) + (block << 16 | offset);
 
 	int result = sqfs_meta_writer_write_inode(self->inodes, inode);
 
@@ -79,7 +99,7 @@ static sqfs_inode_generic_t *file_inode(const struct packed_file *file)
 static int write_file(struct tables *self, struct written *written)
 {
 	const struct node *node = written->node;
-	struct packed_file *file = &self->layers[node->layer].files[node->attributes.number];
+	struct packed_file *file = &self->tree->layers[node->layer].files[node->attributes.number];
 	int result = 0;
 
 	if (!file->inode_number) {
@@ -108,13 +128,31 @@ static int write_special(struct tables *self, struct written *written)
 	return write_inode(self, inode, written);
 }
 
+static int write_device(struct tables *self, struct written *written)
+{
+	const struct attributes *attributes = &written->node->attributes;
+	sqfs_inode_generic_t *inode = new_inode(
+		attributes->device_type == S_IFBLK ? SQFS_INODE_BDEV : SQFS_INODE_CDEV, 0);
+
+	inode->data.dev = (sqfs_inode_dev_t){ 1, attributes->device };
+	written->number = ++self->numbered;
+	return write_inode(self, inode, written);
+}
+
+static mode_t type_of(const struct node *node)
+{
+	return node->attributes.kind == ENTRY_DEVICE ? node->attributes.device_type
+						     : entry_file_type(&node->attributes);
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(((const struct written *)a)->node->name,
 		      ((const struct written *)b)->node->name);
 }
 
-static struct written *sorted_children(const struct node *directory, size_t *count)
+/* Only a delta keeps devices, for the later steps of its build and for an export. */
+static struct written *sorted_children(const struct node *directory, bool is_delta, size_t *count)
 {
 	*count = 0;
 	node_each_child (child, directory)
@@ -124,7 +162,7 @@ static struct written *sorted_children(const struct node *directory, size_t *cou
 
 	*count = 0;
 	node_each_child (child, directory)
-		if (child->attributes.kind != ENTRY_DEVICE)
+		if (child->attributes.kind != ENTRY_DEVICE || (is_delta && type_of(child)))
 			children[(*count)++].node = child;
 	qsort(children, *count, sizeof *children, compare_names);
 	return children;
@@ -140,7 +178,7 @@ static int write_listing(struct tables *self, struct written *directory, uint32_
 		links += child->node->attributes.kind == ENTRY_DIRECTORY;
 		result = sqfs_dir_writer_add_entry(
 			self->listings, child->node->name, child->number, child->reference,
-			(sqfs_u16)entry_file_type(&child->node->attributes));
+			(sqfs_u16)type_of(child->node));
 	}
 	if (result || (result = sqfs_dir_writer_end(self->listings)))
 		return result;
@@ -155,22 +193,37 @@ static int write_listing(struct tables *self, struct written *directory, uint32_
 	return write_inode(self, inode, directory);
 }
 
+static bool is_only_referred_to(const struct node *node)
+{
+	return node->attributes.kind == ENTRY_DIRECTORY ? node_is_unchanged(node) : node->is_lower;
+}
+
+static int write_other(struct tables *self, struct written *written)
+{
+	enum entry_kind kind = written->node->attributes.kind;
+
+	return kind == ENTRY_FILE     ? write_file(self, written)
+	       : kind == ENTRY_DEVICE ? write_device(self, written)
+				      : write_special(self, written);
+}
+
 /* Subdirectories are written first, so that the inodes of one directory's files are adjacent. */
 static int write_directory(struct tables *self, struct written *directory, uint32_t parent)
 {
 	size_t count;
-	auto_free struct written *children = sorted_children(directory->node, &count);
+	auto_free struct written *children = sorted_children(directory->node, self->tree->base, &count);
 	int result = 0;
 
 	directory->number = ++self->numbered;
 	for (struct written *child = children; !result && child < children + count; child++)
-		if (child->node->attributes.kind == ENTRY_DIRECTORY)
+		if (is_only_referred_to(child->node))
+			*child = (struct written){ child->node, child->node->attributes.lower_inode,
+						   child->node->attributes.number };
+		else if (child->node->attributes.kind == ENTRY_DIRECTORY)
 			result = write_directory(self, child, directory->number);
 	for (struct written *child = children; !result && child < children + count; child++)
-		if (child->node->attributes.kind == ENTRY_FILE)
-			result = write_file(self, child);
-		else if (child->node->attributes.kind != ENTRY_DIRECTORY)
-			result = write_special(self, child);
+		if (child->node->attributes.kind != ENTRY_DIRECTORY && !child->node->is_lower)
+			result = write_other(self, child);
 	progress_add(0);
 	/* By convention, the root's parent is one past the last inode number. */
 	return result ? result
@@ -178,19 +231,20 @@ static int write_directory(struct tables *self, struct written *directory, uint3
 				      children, count);
 }
 
-int tables_write_tree(const struct node *root, struct packed_layer *layers, sqfs_file_t *file,
+int tables_write_tree(const struct tree_to_write *tree, sqfs_file_t *file,
 		      sqfs_compressor_t *compressor, sqfs_super_t *super)
 {
 	auto_sqfs sqfs_meta_writer_t *inodes = sqfs_meta_writer_create(file, compressor, 0);
 	auto_sqfs sqfs_meta_writer_t *directories =
 		sqfs_meta_writer_create(file, compressor, SQFS_META_WRITER_KEEP_IN_MEMORY);
 	auto_sqfs sqfs_dir_writer_t *listings = sqfs_dir_writer_create(directories, 0);
-	struct tables self = { layers, inodes, listings, 0 };
-	struct written top = { .node = root };
+	struct tables self = { tree, inodes, listings, .numbered = tree->base ? tree->base->inode_count : 0 };
+	struct written top = { .node = tree->root };
 	int result;
 
 	if (!inodes || !directories || !listings)
 		return SQFS_ERROR_ALLOC;
+	index_of_id(&self, 0);
 	super->inode_table_start = file->get_size(file);
 	if ((result = write_directory(&self, &top, 0)) ||
 	    (result = sqfs_meta_writer_flush(inodes)) ||

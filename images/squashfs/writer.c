@@ -68,7 +68,7 @@ static void count_links(const struct node *directory, struct packed_layer *layer
 	node_each_child (child, directory) {
 		if (child->attributes.kind == ENTRY_DIRECTORY)
 			count_links(child, layers);
-		if (child->attributes.kind != ENTRY_FILE)
+		if (child->attributes.kind != ENTRY_FILE || child->is_lower)
 			continue;
 
 		struct packed_file *file = &layers[child->layer].files[child->attributes.number];
@@ -154,12 +154,12 @@ static int write_tables(struct writer *self, const struct merge *merge, struct p
 	sqfs_compressor_t compressor = { .do_block = compress_table };
 	auto_sqfs sqfs_id_table_t *owners = sqfs_id_table_create(0);
 	sqfs_super_t super;
-	sqfs_u16 root;
+	const struct tree_to_write tree = { merge->root, layers, self->output->base, owners };
 
 	if (!owners || sqfs_super_init(&super, PACK_BLOCK_SIZE, 0, SQFS_COMP_ZSTD) ||
-	    tables_write_tree(merge->root, layers, &self->file, &compressor, &super) ||
+	    tables_write_tree(&tree, &self->file, &compressor, &super) ||
 	    sqfs_frag_table_write(self->fragments, &self->file, &super, &compressor) ||
-	    sqfs_id_table_id_to_index(owners, 0, &root) ||
+	    
 	    sqfs_id_table_write(owners, &self->file, &super, &compressor))
 		return self->output_failed
 			       ? -1
@@ -185,6 +185,17 @@ static int write_checksums(struct writer *self)
 	return 0;
 }
 
+static int write_marker(struct writer *self)
+{
+	const struct delta_base *base = self->output->base;
+	struct checksum_marker marker = CHECKSUM_MARKER;
+
+	marker.format = base ? DELTA_FORMAT : marker.format;
+	if (append(self, &marker, sizeof marker) < 0)
+		return -1;
+	return base ? append(self, &base->header, sizeof base->header) : 0;
+}
+
 int squashfs_write(const struct merge *merge, struct packed_layer *layers, size_t layer_count,
 		   struct squashfs_output *output, struct error *err)
 {
@@ -199,7 +210,7 @@ int squashfs_write(const struct merge *merge, struct packed_layer *layers, size_
 	checksum_table_add(&self->checksums, output->superblock, SUPERBLOCK_SIZE);
 	count_links(merge->root, layers);
 
-	int result = append(self, &CHECKSUM_MARKER, sizeof CHECKSUM_MARKER);
+	int result = write_marker(self);
 
 	for (size_t i = 0; result == 0 && i < layer_count; i++)
 		result = place_files(self, &layers[i]);

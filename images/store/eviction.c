@@ -11,6 +11,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/base/units.h"
+#include "images/index/steps.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
 /* Staging leaves a tenth of the free space to jobs, up to this much. */
@@ -22,6 +23,7 @@ struct cached_layer {
 	size_t users;
 };
 
+/* A copy, or a file of the step cache. */
 struct cached_copy {
 	const char *path; /* NULL once it is evicted */
 	uint64_t size;
@@ -51,11 +53,14 @@ uint64_t eviction_limit(int directory, double configured)
 /* Renames under the lock, so that a process that waited for the lock no longer finds the name. */
 static bool discard_if_idle(const struct usage *usage, const char *path)
 {
-	auto_close int fd = openat(usage->store->cache.fd, path, O_LIST);
+	int cache = usage->store->cache.fd;
+	auto_close int fd = openat(cache, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
+	/* A link in the step cache takes no room, and a build may be using it. */
+	if (fd < 0 ? errno != ELOOP || faccessat(cache, path, F_OK, 0) == 0
+		   : flock(fd, LOCK_EX | LOCK_NB) < 0)
 		return false;
-	if (!usage->dry_run)
+	if (!usage->dry_run && unlinkat(cache, path, 0) < 0)
 		store_discard(usage->store, path);
 	return true;
 }
@@ -86,19 +91,22 @@ static int older_first(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-static void measure_copies(struct usage *usage)
+static void measure_copies(struct usage *usage, const char *directory)
 {
 	int cache = usage->store->cache.fd;
 	struct words names;
 	struct stat status;
 
-	directory_names(cache, CACHE_COPIES, &names);
+	directory_names(cache, directory, &names);
 	list_each (name, &names) {
-		const char *path = path_join(CACHE_COPIES, *name);
-		uint64_t size = copy_read_number(cache, path_join(path, COPY_SIZE));
+		const char *path = path_join(directory, *name);
 
-		if (fstatat(cache, path, &status, 0) < 0)
+		if (fstatat(cache, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
+
+		uint64_t size = S_ISDIR(status.st_mode) ? copy_read_number(cache, path_join(path, COPY_SIZE))
+				: S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+
 		list_add(&usage->copies, { path, size, clock_seconds(status.st_mtim) });
 		usage->bytes += size;
 	}
@@ -123,7 +131,9 @@ static struct usage measure_usage(const struct store *store)
 		count_users(&usage, image, 1);
 		usage.bytes += image->unshared_size;
 	}
-	measure_copies(&usage);
+	measure_copies(&usage, CACHE_COPIES);
+	measure_copies(&usage, CACHE_STEPS "/" LIBRARY_PARTS);
+	measure_copies(&usage, CACHE_STEPS "/" STEP_KEYS);
 	return usage;
 }
 

@@ -2,8 +2,11 @@
 
 #include <isa-l/crc.h>
 #include <sys/param.h>
+#include <sys/file.h>
 
 #include "images/layers/entry_list.h"
+#include "runtime/base/path.h"
+#include "images/io/progress.h"
 
 #define DISK_BLOCK (4 * KIB)
 
@@ -89,6 +92,21 @@ int layer_store_unpack(const struct layer *layer, int directory, struct error *e
 	return result;
 }
 
+bool layer_file_is_intact(int fd, const struct attributes *attributes)
+{
+	auto_stream struct stream *stream =
+		stream_with_progress(stream_from_file(fd, 0, attributes->size));
+	struct error ignored;
+	uint32_t crc = 0;
+
+	for (struct chunk chunk; attributes->crc && stream->read(stream, &chunk, &ignored) == 0;) {
+		if (!chunk.size)
+			return crc == attributes->crc;
+		crc = crc32_gzip_refl(crc, chunk.data, chunk.size);
+	}
+	return !attributes->crc;
+}
+
 struct scan {
 	struct entry_sink sink;
 	int directory; /* -1 to read only the list */
@@ -131,4 +149,48 @@ uint64_t layer_store_size(int directory)
 	struct scan sum = { { scan_entry }, -1, DISK_BLOCK };
 
 	return scan_layer(directory, &sum) ? sum.bytes : 0;
+}
+
+struct rereading {
+	struct entry_sink sink;
+	struct entry_sink *next;
+	int directory;
+};
+
+static int take_with_contents(struct entry_sink *sink, struct layer_entry *entry,
+			      struct stream *unused, struct error *err)
+{
+	const struct rereading *self = (const struct rereading *)sink;
+	bool is_file = entry->attributes.kind == ENTRY_FILE;
+	auto_close int fd =
+		is_file ? openat(self->directory, layer_file_name(entry->attributes.number).text,
+				 O_RDONLY | O_CLOEXEC)
+			: -1;
+
+	if (is_file && (fd < 0 || !layer_file_is_intact(fd, &entry->attributes)))
+		return fail(err, "/%s is damaged in the cache; clear that with berth image prune",
+			    entry->path);
+
+	auto_stream struct stream *contents =
+		is_file ? stream_from_file(fd, 0, entry->attributes.size) : NULL;
+
+	(void)unused;
+	return self->next->take(self->next, entry, contents, err);
+}
+
+static int read_stored(const struct layer *layer, struct entry_sink *sink, struct error *err)
+{
+	struct rereading self = { { take_with_contents }, sink, *(const int *)layer->context };
+	auto_close int list = openat(self.directory, LAYER_LIST, O_RDONLY | O_CLOEXEC);
+
+	return entry_list_read(list, &self.sink, err);
+}
+
+bool layer_store_open(int cache, const char *id, struct layer *layer)
+{
+	int *directory = allocate_permanent(sizeof *directory);
+
+	*directory = openat(cache, path_join("layers", path_name(id)), O_LIST);
+	*layer = (struct layer){ id, 0, read_stored, directory };
+	return *directory >= 0 && flock(*directory, LOCK_SH) == 0 && layer_store_is_intact(*directory);
 }

@@ -17,6 +17,11 @@ struct number_name layer_file_name(uint32_t number);
 /* Unpacks layer into directory, which is empty. */
 int layer_store_unpack(const struct layer *layer, int directory, struct error *err);
 
+/* Opens a layer of the cache for reading, and holds it. Returns false unless it is whole. */
+bool layer_store_open(int cache, const char *id, struct layer *layer);
+
+/* Compares a file with its CRC-32, if it has one. */
+bool layer_file_is_intact(int fd, const struct attributes *attributes);
 /* Checks that every file exists with its size. A /tmp cleaner or a crash may have damaged some. */
 bool layer_store_is_intact(int directory);
 /* Returns the layer's approximate disk usage, or 0 if it is damaged. */

@@ -1,6 +1,5 @@
 #include "images/store/tree_store.h"
 
-#include <isa-l/crc.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -135,17 +134,8 @@ struct checking {
 static bool has_crc(int root, const struct layer_entry *entry)
 {
 	auto_close int fd = openat(root, entry->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	auto_stream struct stream *stream =
-		stream_with_progress(stream_from_file(fd, 0, entry->attributes.size));
-	struct error ignored;
-	uint32_t crc = 0;
 
-	for (struct chunk chunk; stream->read(stream, &chunk, &ignored) == 0;) {
-		if (!chunk.size)
-			return crc == entry->attributes.crc;
-		crc = crc32_gzip_refl(crc, chunk.data, chunk.size);
-	}
-	return false;
+	return layer_file_is_intact(fd, &entry->attributes);
 }
 
 static int check_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *unused,

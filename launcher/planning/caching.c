@@ -56,7 +56,7 @@ void plan_caching(const struct image *image, const struct config *config, struct
 		return;
 
 	const struct limits *limits = &plan->limits;
-	struct image_request settings = { .shared_cache = config->shared_cache };
+	struct image_request settings = { .shared_cache = config->shared_cache, .shows_owners = plan->identity.as_root };
 
 	/* On a diskless node, copies would take the memory that jobs need. */
 	if (storage_fitness(config->cache) == LOCAL_DISK) {
@@ -69,8 +69,8 @@ void plan_caching(const struct image *image, const struct config *config, struct
 	}
 	if (image->is_file)
 		settings.library = libraries_for_profile(image, config);
-	/* A root that is to be saved is made from the image alone. */
-	if (image->is_file && settings.cache && !plan->root.workspace)
+	/* A root that is to be saved is made from the image alone, and hot files have no owners. */
+	if (image->is_file && settings.cache && !plan->root.workspace && !plan->identity.as_root)
 		settings.identity = file_identity(image->fd);
 	if (settings.identity)
 		settings.hot_layers = hold_hot_files(config->cache, settings.identity, held);

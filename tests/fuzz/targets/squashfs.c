@@ -2,6 +2,7 @@
 #include "images/sources/slices.h"
 #include "images/squashfs/lzo.h"
 #include "tests/fuzz/harness.h"
+#include "images/squashfs/parts.h"
 
 /* These limits spend the time on many inputs, and not on the holes and loops of a few. */
 enum { ENTRIES_READ = 200, CHUNKS_READ = 20 };

@@ -1,0 +1,87 @@
+/* A directory on the host as a file_tree, without the files that its .dockerignore excludes. */
+#include <limits.h>
+
+#include "images/build/file_tree.h"
+#include "images/build/ignore.h"
+#include "runtime/base/root.h"
+#include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
+
+#define IGNORE_FILE_MAX MIB
+
+struct directory_tree {
+	struct file_tree tree;
+	int top;
+	struct ignore_rules rules;
+};
+
+static int list(struct file_tree *tree, const char *path, struct words *names)
+{
+	auto_close int fd = root_open(((struct directory_tree *)tree)->top, *path ? path : "/",
+				      O_PATH | O_DIRECTORY | O_NOFOLLOW);
+
+	return fd < 0 ? -1 : directory_names(fd, ".", names);
+}
+
+/* An excluded directory stays if a later rule brings back something in it. */
+static bool has_included_entry(struct directory_tree *self, const char *directory)
+{
+	char path[PATH_MAX], target[PATH_MAX];
+	struct words names;
+	struct stat status;
+
+	if (!ignore_may_include_below(&self->rules, directory) ||
+	    list(&self->tree, directory, &names) < 0)
+		return false;
+	list_each (name, &names)
+		if (snprintf(path, sizeof path, "%s/%s", directory, *name) < PATH_MAX &&
+		    self->tree.stat(&self->tree, path, &status, target) == 0)
+			return true;
+	return false;
+}
+
+static int get_status(struct file_tree *tree, const char *path, struct stat *status, char *target)
+{
+	struct directory_tree *self = (struct directory_tree *)tree;
+
+	if (*path && ignore_excludes(&self->rules, path) && !has_included_entry(self, path))
+		return errno = ENOENT, -1;
+
+	auto_close int fd = root_open(self->top, *path ? path : "/", O_PATH | O_NOFOLLOW);
+
+	if (fd < 0 || fstat(fd, status) < 0)
+		return -1;
+	status->st_uid = status->st_gid = 0;
+
+	ssize_t length = S_ISLNK(status->st_mode) ? readlinkat(fd, "", target, PATH_MAX - 1) : 0;
+
+	if (length < 0)
+		return -1;
+	target[length] = 0;
+	return 0;
+}
+
+static struct stream *open_file(struct file_tree *tree, const char *path, uint64_t size)
+{
+	auto_close int fd = root_open(((struct directory_tree *)tree)->top, path,
+				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+
+	return fd < 0 ? NULL : stream_from_file(fd, 0, size);
+}
+
+struct file_tree *file_tree_of_directory(const char *path, const char *ignore_file,
+					 struct error *err)
+{
+	struct directory_tree *self = allocate_permanent(sizeof *self);
+	char *text = "";
+
+	*self = (struct directory_tree){ { get_status, list, open_file, path },
+					 .top = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) };
+	if (self->top < 0)
+		return error_set_errno(err, "open %s", path), NULL;
+	if (ignore_file && user_text_read(ignore_file, IGNORE_FILE_MAX, &text, err) < 0)
+		return NULL;
+	if (ignore_parse(text, &self->rules, err) < 0)
+		return error_set(err, "%s, %s", ignore_file, text_copy(err->text)), NULL;
+	return &self->tree;
+}
