@@ -18,7 +18,7 @@ struct directory_tree {
 static int list(struct file_tree *tree, const char *path, struct words *names)
 {
 	auto_close int fd = root_open(((struct directory_tree *)tree)->top, *path ? path : "/",
-				      O_PATH | O_DIRECTORY | O_NOFOLLOW);
+				      O_PATH | O_DIRECTORY);
 
 	return fd < 0 ? -1 : directory_names(fd, ".", names);
 }
@@ -47,13 +47,16 @@ static int get_status(struct file_tree *tree, const char *path, struct stat *sta
 	if (*path && ignore_excludes(&self->rules, path) && !has_included_entry(self, path))
 		return errno = ENOENT, -1;
 
-	auto_close int fd = root_open(self->top, *path ? path : "/", O_PATH | O_NOFOLLOW);
+	
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : *path ? path : ".";
+	auto_free char *parent = strndup(path, slash ? (size_t)(slash - path) : 0);
+	auto_close int fd = root_open(self->top, parent && *parent ? parent : "/", O_PATH | O_DIRECTORY);
 
-	if (fd < 0 || fstat(fd, status) < 0)
+	if (fd < 0 || fstatat(fd, name, status, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
 	status->st_uid = status->st_gid = 0;
 
-	ssize_t length = S_ISLNK(status->st_mode) ? readlinkat(fd, "", target, PATH_MAX - 1) : 0;
+	ssize_t length = S_ISLNK(status->st_mode) ? readlinkat(fd, name, target, PATH_MAX - 1) : 0;
 
 	if (length < 0)
 		return -1;
@@ -64,7 +67,7 @@ static int get_status(struct file_tree *tree, const char *path, struct stat *sta
 static struct stream *open_file(struct file_tree *tree, const char *path, uint64_t size)
 {
 	auto_close int fd = root_open(((struct directory_tree *)tree)->top, path,
-				      O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+				      O_RDONLY | O_NONBLOCK);
 
 	return fd < 0 ? NULL : stream_from_file(fd, 0, size);
 }

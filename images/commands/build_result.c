@@ -159,6 +159,10 @@ static int store_in_library(const struct image_request *request, const char *pla
 	if (digest_of_file(source->file, &record->file_digest, err) < 0)
 		return -1;
 	record->digest = record->file_digest;
+	/* The scripts say the same, but in another order. */
+	if (json_object_get(stage, "config") && manifest_apply_config(stage, source, err) < 0)
+		return -1;
+	record->platform = source->sif.platform;
 	if (add_to_library(request, place, stage, *record, err) == 0)
 		return 0;
 

@@ -6,6 +6,9 @@
 /* Records stay in libraries, so every later release must read this version. See berth-images(7). */
 enum { RECORD_VERSION = 1, DERIVED_RECORD_VERSION = 2 };
 
+/* Where the squashfs starts in a SIF that berth has written. */
+enum { OWN_SQUASHFS_OFFSET = 32768 };
+
 /* The PATH for an image that sets none. */
 #define STANDARD_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

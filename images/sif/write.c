@@ -9,7 +9,7 @@
 #include "runtime/base/text.h"
 
 /* This is Apptainer's layout, which leaves room for Apptainer to add signatures. */
-enum { TABLE_OFFSET = 4096, TABLE_SLOTS = 48, SQUASHFS_OFFSET = 32768, CHECKSUM_SIZE = 64 };
+enum { TABLE_OFFSET = 4096, TABLE_SLOTS = 48, SQUASHFS_OFFSET = OWN_SQUASHFS_OFFSET, CHECKSUM_SIZE = 64 };
 enum { OWN_OBJECTS = 3 };
 #define DATA_OFFSET (TABLE_OFFSET + TABLE_SLOTS * sizeof(struct sif_descriptor))
 /* The head is known last, so the checksum covers the body first and then the head. */

@@ -27,3 +27,16 @@ int build_check_operands(const char *output, const char *recipe, bool force, str
 			    output);
 	return saving_check_output(output, force, err);
 }
+
+int build_check_distinct(const char *output, const char *recipe, struct error *err)
+{
+	struct stat source, target;
+
+	if (stat(recipe, &source) == 0 && stat(output, &target) == 0 &&
+	    source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+		return fail(err,
+			    "%s would be replaced by its own image; the form is berth build FILE "
+			    "RECIPE",
+			    recipe);
+	return 0;
+}

@@ -1,16 +1,23 @@
-/* berth build makes a SIF from a recipe or an image. */
+/* berth build makes an image from a recipe, or a SIF from an image. */
 #include "launcher/build/build.h"
 #include "launcher/commands/commands.h"
 #include "launcher/request/options.h"
 
 int command_build(const struct command_line *line, struct error *err)
 {
+	const struct build_options *options = &line->options.build;
+	bool names_file = line->operands.count == 2;
 	const struct build_request asked = {
-		.output = line->operands.items[0],
-		.source = line->operands.items[1],
-		.options = &line->options.build,
+		.output = names_file ? line->operands.items[0] : options->output,
+		.source = line->operands.items[names_file],
+		.options = options,
+		.source_may_be_image = names_file && !options->file && !options->tags.count,
 		.json = line->options.common.json,
 	};
 
+	if (names_file && options->output)
+		return fail(err, "both -o and the first operand name the SIF; leave one out");
+	if (!asked.output && !options->tags.count && !options->check)
+		return fail(err, "the image has no place to go; give -t NAME for the library, or -o FILE for a SIF");
 	return build_image(&asked, err);
 }

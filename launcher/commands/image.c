@@ -39,19 +39,6 @@ static struct words summarise(struct words users)
 	return summary;
 }
 
-/* All users must be able to read the site's library, and new entries inherit its modes. */
-static void make_site_library(const struct config *config)
-{
-	if (!config->library.count ||
-	    !words_contain(&config->site_library, config->library.items[0]))
-		return;
-
-	mode_t users_umask = umask(022);
-
-	make_directories(AT_FDCWD, config->library.items[0], 0777);
-	umask(users_umask);
-}
-
 static int prepare(const struct command_line *line, struct context *context,
 		   struct image_request *wanted, struct error *err)
 {
@@ -93,7 +80,7 @@ int command_pull(const struct command_line *line, struct error *err)
 	if (prepare(line, &context, &wanted, err) < 0)
 		return -1;
 	if (!wanted.output)
-		make_site_library(&context.config);
+		image_make_site_library(&context.config);
 	return image_helper_exec("pull", &wanted, err);
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/spawn.h"
+#include "runtime/base/text.h"
 
 /* Another process may evict the image after berth-image exits and before berth locks it. */
 enum { IMPORTS_MAX = 3 };
@@ -44,6 +45,19 @@ struct image_request image_request_for(const char *image, const struct image_opt
 	wanted.images = words_of(lookup_complete_digest(&config->library, config->cache,
 							config_resolve_alias(config, image)));
 	return wanted;
+}
+
+/* All users must be able to read the site's library, and new entries inherit its modes. */
+void image_make_site_library(const struct config *config)
+{
+	if (!config->library.count ||
+	    !words_contain(&config->site_library, config->library.items[0]))
+		return;
+
+	mode_t users_umask = umask(022);
+
+	make_directories(AT_FDCWD, config->library.items[0], 0777);
+	umask(users_umask);
 }
 
 int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err)

@@ -27,6 +27,9 @@ const char *image_unpack(const char *path, const struct config *config, struct e
 int image_describe(const char *path, const struct config *config, struct image_record *record,
 		   struct error *err);
 
+/* Creates the library that is written to, if it is the site's. */
+void image_make_site_library(const struct config *config);
+
 /* Replaces this process with berth-image. Returns only on failure. */
 int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
 /* Runs berth-image and waits for it. A result above 0 means that it failed and printed why. */

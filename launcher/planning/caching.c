@@ -67,7 +67,8 @@ void plan_caching(const struct image *image, const struct config *config, struct
 		settings.cpus = limits->cpus.value;
 		settings.first_cpu = limits->first_cpu;
 	}
-	if (image->is_file)
+	/* What a build reads says little about the jobs that follow. */
+	if (image->is_file && !plan->root.workspace)
 		settings.library = libraries_for_profile(image, config);
 	/* A root that is to be saved is made from the image alone, and hot files have no owners. */
 	if (image->is_file && settings.cache && !plan->root.workspace && !plan->identity.as_root)

@@ -24,7 +24,8 @@ static int plan_mounts(const struct personality_inputs *in, struct plan *plan, s
 	const char *workdir = in->project->workdir;
 	struct mounts *mounts = &plan->mounts;
 
-	view_add(mounts, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
+	if (!policy->no_tmp)
+view_add(mounts, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
 					 origin_of(ORIGIN_FEATURE, "berth, thrown away"),
 					 .keeps_image = true });
 	if (!policy->no_site_binds &&

@@ -39,6 +39,7 @@ struct step_mount {
 	const char *variable; /* that holds a secret, or NULL */
 	mode_t mode;	      /* of a secret's file */
 	bool is_writable, is_required;
+	bool is_exclusive; /* a cache that no other step may use at the same time */
 };
 
 enum action_kind {

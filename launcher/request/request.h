@@ -6,7 +6,7 @@
 
 /* How the job's file system differs from the one that berth run gives. */
 struct view_policy {
-	bool no_system_mounts, no_workdir, no_site_binds, no_home, no_placeholders;
+	bool no_system_mounts, no_workdir, no_site_binds, no_home, no_tmp, no_placeholders;
 	bool only_named_datasets;
 	const char *home;      /* the home in the job, or NULL for the user's */
 	const char *directory; /* where the job starts, or NULL for the working directory */

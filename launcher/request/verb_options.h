@@ -31,7 +31,9 @@ struct wrapper_options {
 struct build_options {
 	struct job_options job;
 	struct words arguments, argument_files;
-	bool no_test;
+	struct words tags, secrets;
+	const char *output, *file, *target, *from, *ssh;
+	bool no_test, no_cache, check, shell;
 };
 
 struct exec_options {

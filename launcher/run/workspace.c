@@ -62,15 +62,22 @@ static const char *stamp_of(const struct image *image)
 		       : format("%jd %jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
 }
 
-int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
-		       struct error *err)
+void labels_name_base(json_t *labels, const char *reference, const char *digest)
 {
-	const char *reference = base->record.reference;
-	bool is_stored = base->place == PLACE_CACHE || base->place == PLACE_LIBRARY;
-
 	/* Only the last part of a path is recorded, as the rest is specific to this host. */
 	json_object_set_new(labels, "org.opencontainers.image.base.name",
 			    json_from_text(*reference == '/' ? path_name(reference) : reference));
+	json_object_del(labels, "org.opencontainers.image.base.digest");
+	if (digest)
+		json_object_set_new(labels, "org.opencontainers.image.base.digest", json_string(digest));
+}
+
+int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
+		       struct error *err)
+{
+	bool is_stored = base->place == PLACE_CACHE || base->place == PLACE_LIBRARY;
+
+	labels_name_base(labels, base->record.reference, NULL);
 
 	const char *text = json_format(json_permanent(
 		json_pack("{si so ss? ss sO}", "format", RECORD_FORMAT, "image",

@@ -17,6 +17,8 @@ int saving_check_output(const char *output, bool force, struct error *err);
 
 /* Creates the workspace on the disk that holds the jobs' scratch. */
 int workspace_create(const struct context *context, struct workspace *workspace, struct error *err);
+/* Sets the labels that name an image's base. digest may be NULL. */
+void labels_name_base(json_t *labels, const char *reference, const char *digest);
 /* Records the base image, and the labels that the new image adds to those of the base. */
 int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
 		       struct error *err);

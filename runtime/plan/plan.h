@@ -32,6 +32,7 @@ struct mount {
 	const char *target; /* absolute and normal; the image's links are followed */
 	struct origin origin;
 	size_t size;
+	mode_t mode; /* of a MOUNT_FILE; 0 stands for 0644 */
 	/*
 	 * If there are libraries, the MOUNT_FILE is an ld.so.cache that lists them first. The rest
 	 * comes from the image's cache, or from the host's file at source if that is set.

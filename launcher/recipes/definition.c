@@ -6,6 +6,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
+#include "launcher/recipes/labels.h"
 
 #define SCRIPTS "/.singularity.d/"
 #define POST_ENVIRONMENT SCRIPTS "env/91-environment.sh"
@@ -15,6 +16,7 @@ struct parser {
 	const char *path;
 	struct recipe *recipe;
 	struct build_stage stage;
+	struct build_step step; /* the one that is being read */
 	const struct sections *sections;
 };
 
@@ -45,8 +47,7 @@ static int read_header_line(const struct line *line, struct header *header, stru
 	if (strncasecmp(text, "FROM ", strlen("FROM ")) == 0 ||
 	    strncasecmp(text, "ARG ", strlen("ARG ")) == 0)
 		return fail(err,
-			    "line %u: this is a Dockerfile, which berth does not read; write a "
-			    "definition file with Bootstrap: docker, From: and %%post",
+			    "line %u: this is a Dockerfile; build it with berth build -o FILE DIRECTORY",
 			    line->number);
 	if (!strchr(text, ':'))
 		return fail(err, "line %u: expected KEY: VALUE, or a %%section before it",
@@ -183,8 +184,8 @@ static int read_files(struct parser *self, const struct section *section, struct
 				    "blanks in quotes",
 				    line->number);
 		if (words.count)
-			list_add(&self->stage.steps,
-				 { STEP_COPY, at_line(self, line->number), words.items[0],
+			list_add(&self->step.actions,
+				 { ACTION_COPY, at_line(self, line->number), words.items[0],
 				   words.items[1], .from_stage = stage });
 	}
 	return 0;
@@ -227,7 +228,7 @@ static void add_post(struct parser *self)
 		words_add(&interpreter, "/bin/sh", "-ex");
 		words_append(&interpreter, &post.options);
 	}
-	list_add(&self->stage.steps, { STEP_RUN, format("%s: %%post", at_line(self, post.number)),
+	list_add(&self->step.actions, { ACTION_RUN, format("%s: %%post", at_line(self, post.number)),
 				       .text = section_text(&post), .interpreter = interpreter });
 }
 
@@ -238,8 +239,8 @@ static bool add_script(struct parser *self, const char *name, const char *destin
 	const char *text = section_text(&section), *own = after(text + strspn(text, " \t\n"), "#!");
 
 	if (section.number)
-		list_add(&self->stage.steps,
-			 { STEP_WRITE, at_line(self, section.number), .destination = destination,
+		list_add(&self->step.actions,
+			 { ACTION_WRITE, at_line(self, section.number), .destination = destination,
 			   .mode = 0755,
 			   .text = own ? format("#!%s", own)
 				       : format("#!%s\n\n%s",
@@ -256,12 +257,12 @@ static void add_metadata(struct parser *self)
 	struct build_stage *stage = &self->stage;
 
 	if (environment.number)
-		list_add(&stage->steps,
-			 { STEP_APPEND, at_line(self, environment.number),
+		list_add(&self->step.actions,
+			 { ACTION_APPEND, at_line(self, environment.number),
 			   .destination = SCRIPTS "env/90-environment.sh",
 			   .text = format("\n%s", section_text(&environment)), .mode = 0755 });
 	if (help.number)
-		list_add(&stage->steps, { STEP_WRITE, at_line(self, help.number),
+		list_add(&self->step.actions, { ACTION_WRITE, at_line(self, help.number),
 					  .destination = SCRIPTS "runscript.help",
 					  .text = section_text(&help), .mode = 0644 });
 	add_script(self, "runscript", SCRIPTS "runscript");
@@ -271,48 +272,68 @@ static void add_metadata(struct parser *self)
 	recipe_add_labels(stage->labels, section_text(&labels));
 }
 
+static void end_step(struct parser *self, const char *text)
+{
+	self->step.kind = STEP_SECTIONS;
+	self->step.origin = self->stage.origin;
+	self->step.text = text;
+	if (self->step.actions.count)
+		list_add(&self->stage.steps, self->step);
+	self->step = (struct build_step){ 0 };
+}
+
+/* The scripts are a step of their own, so that changing one does not run %post again. */
 static int read_stage(struct parser *self, struct error *err)
 {
 	struct build_stage *stage = &self->stage;
+	const struct section post = joined(self, "post");
 
 	*stage = (struct build_stage){ .labels = json_permanent(json_object()) };
 	if (read_header(self, &self->sections->items[0], err) < 0)
 		return -1;
 	/* This creates the file that APPTAINER_ENVIRONMENT names, so that %post can append to
 	 * it. */
-	list_add(&stage->steps, { STEP_APPEND, stage->origin, .destination = POST_ENVIRONMENT,
+	list_add(&self->step.actions, { ACTION_APPEND, stage->origin, .destination = POST_ENVIRONMENT,
 				  .text = "", .mode = 0755 });
 	for (const struct section *section = self->sections->items + 1;
 	     section < self->sections->items + self->sections->count; section++)
 		if (check_section(section, err) < 0 ||
 		    (equal(section->name, "files") && read_files(self, section, err) < 0))
 			return -1;
-	words_add(&stage->variables, "APPTAINER_ENVIRONMENT=" POST_ENVIRONMENT,
+	words_add(&self->step.variables, "APPTAINER_ENVIRONMENT=" POST_ENVIRONMENT,
 		  "SINGULARITY_ENVIRONMENT=" POST_ENVIRONMENT, "APPTAINER_LABELS=" RECIPE_LABELS,
 		  "SINGULARITY_LABELS=" RECIPE_LABELS);
 	add_post(self);
+	end_step(self, format("%%files and %%post\n%s", section_text(&post)));
 	add_metadata(self);
 	return 0;
 }
 
-int definition_parse(const char *path, const char *text, const struct words *arguments,
-		     struct recipe *recipe, struct error *err)
+int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, struct error *err)
 {
+	const char *path = inputs->path, *text = inputs->text;
 	struct parser self = { .path = path, .recipe = recipe };
 	struct written_stages written;
 
 	*recipe = (struct recipe){ 0 };
-	if (sections_parse(path, text, arguments, &written, err) < 0)
+	if (sections_parse(path, text, &inputs->arguments, &written, err) < 0)
 		return -1;
 	list_each (sections, &written) {
 		self.sections = sections;
 		if (read_stage(&self, err) < 0)
 			return fail(err, "%s, %s", path, err->text);
-		if (sections == written.items + written.count - 1)
+		
+		bool is_last = inputs->target ? self.stage.name && equal(self.stage.name, inputs->target)
+					      : sections == written.items + written.count - 1;
+
+		if (is_last)
 			list_add(&self.stage.steps,
-				 { STEP_WRITE, path, .destination = SCRIPTS "Singularity",
+				 { ACTION_WRITE, path, .destination = SCRIPTS "Singularity",
 				   .text = text, .mode = 0644 });
+		end_step(&self, "%environment, %runscript and the other scripts");
 		list_add(recipe, self.stage);
+		if (is_last)
+			return 0;
 	}
-	return 0;
+	return fail(err, "%s has no stage %s; check --target against its Stage: lines", path, inputs->target);
 }

@@ -1,0 +1,156 @@
+#include "launcher/build/bases.h"
+
+#include "images/index/lookup.h"
+#include "images/index/steps.h"
+#include "launcher/build/step_job.h"
+#include "launcher/build/step_personality.h"
+#include "launcher/image/image.h"
+#include "launcher/request/modes.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+/* A directory in the context that is called ubuntu must not change what FROM ubuntu means. */
+const char *bases_image_word(const struct bases *self, const char *word)
+{
+	const struct build *build = self->build;
+	const char *alias = config_resolve_alias(&build->context->config, word);
+
+	if (self->are_for_definition || !equal(alias, word) ||
+	    (build->options->from && equal(word, build->options->from)) ||
+	    text_matches(word, "/* ./* ../* *.sif *://* sha256:* oci:* oci-archive:* docker-archive:*"))
+		return alias;
+	return format("docker://%s", word);
+}
+
+/* Returns NULL if the image has to be read again, as a directory always has. */
+static const char *key_of(const struct bases *self, const struct image_request *wanted,
+			  const struct image_name *name)
+{
+	struct image_record record = { 0 };
+	struct stat status = { 0 };
+
+	if (name->kind == IMAGE_DIRECTORY)
+		return NULL;
+	if (!name->path && lookup_record(wanted, &self->build->cache, name, &record) && record.digest) {
+		const char *library = lookup_library(wanted, record.digest, &record);
+
+		if (library)
+			stat(library_sif_path(library, record.digest), &status);
+	}
+	return format("base %d %s %s %s", self->are_for_definition, name->key,
+		      record.digest ? record.digest : "", file_stamp(&status));
+}
+
+/* Runs an Apptainer image's scripts, whose variables a Dockerfile needs as plain values. */
+static int read_environment(const struct build *build, const char *image, json_t *record,
+			    struct error *err)
+{
+	const char *path = path_join(build->temporary, "environment");
+	struct step_settings settings = { words_of("PATH=" STANDARD_PATH), .runs_env_scripts = true };
+	const struct personality personality = step_personality(&settings);
+	struct words known = json_words_at(record, "env"), found = { 0 };
+	struct request request = request_for_build(*build->base);
+	struct bytes text;
+
+	request.image = image;
+	words_append(&settings.variables, &known);
+	words_add(&request.command, "/bin/sh", "-c", "cat /proc/self/environ >/dev/environment");
+	list_add(&settings.mounts, { MOUNT_BIND, path, "/dev/environment",
+				     .origin = origin_of(ORIGIN_FEATURE, "the build") });
+	if (file_write(AT_FDCWD, path, "", 0, 0600) < 0)
+		return fail_errno(err, "write %s", path);
+	if (step_job_run(&(struct step_job){ build, NULL, &request, &personality,
+					     .what = "reading the image's variables" },
+			 err) < 0)
+		return -1;
+	if (file_read(AT_FDCWD, path, 16 * MIB, &text) < 0)
+		return fail_errno(err, "read %s", path);
+	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+		if (!text_matches(text.data + at, "PWD=* OLDPWD=* SHLVL=* _=* PS1=*"))
+			list_add(&found, text.data + at);
+	json_object_set_new(record, "env", json_from_words(&found));
+	return 0;
+}
+
+static json_t *prepare(struct bases *self, const struct image_request *wanted, struct error *err)
+{
+	json_t *stage = step_ask(self->build, "step-base", wanted, err),
+	       *record = json_object_get(stage, "record");
+
+	self->have_grown = true;
+	if (!self->are_for_definition && json_is_true(json_object_get(record, "env_needs_shell")) &&
+	    read_environment(self->build, wanted->images.items[0], record, err) < 0)
+		return NULL;
+	return stage;
+}
+
+static json_t *find_or_prepare(struct bases *self, const char *word, struct error *err)
+{
+	const struct build *build = self->build;
+	const struct image_options *options = &build->base->options.image;
+	struct image_request wanted =
+		word ? image_request_for(bases_image_word(self, word), options, &build->context->config)
+		     : image_request_base(options, &build->context->config);
+	struct image_name name = { IMAGE_FILE, .key = "scratch", .path = "" };
+
+	wanted.step.keeps_scripts = self->are_for_definition;
+	if (word && image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
+				     &name, err) < 0)
+		return NULL;
+
+	const char *key = key_of(self, &wanted, &name);
+	json_t *stage =
+		key && !(wanted.refresh && image_is_remote(&name)) ? steps_find(build->steps, key) : NULL;
+
+	if (!stage && (stage = prepare(self, &wanted, err)) && key)
+		steps_add(build->steps, key, stage);
+	return stage;
+}
+
+const json_t *bases_obtain(struct bases *self, const char *word, struct error *err)
+{
+	list_each (base, &self->known)
+		if (equal(base->word, word ? word : ""))
+			return base->stage;
+
+	json_t *stage = find_or_prepare(self, word, err);
+
+	if (stage)
+		list_add(&self->known, { word ? word : "", stage });
+	return stage;
+}
+
+static void set_words(json_t *config, const char *key, struct words words)
+{
+	if (words.count)
+		json_object_set_new(config, key, json_from_words(&words));
+	else
+		json_object_del(config, key);
+}
+
+/* The record overrides the config, since an image's scripts may have changed what that says. */
+static int read_config(struct base_reader *reader, const char *word, const json_t **result,
+		       struct error *err)
+{
+	const json_t *stage = bases_obtain((struct bases *)reader, word, err);
+	struct image_record record;
+
+	if (!stage || record_from_json(json_object_get(stage, "record"), &record, err) < 0)
+		return -1;
+
+	json_t *config = json_permanent(record.config ? json_deep_copy(record.config) : json_object());
+
+	set_words(config, "Env", record.env);
+	set_words(config, "Cmd", record.cmd);
+	set_words(config, "Entrypoint",
+		  record_has_runscript(&record) ? words_of(KEPT_RUNSCRIPT) : record.entrypoint);
+	if (json_object_size(record.labels))
+		json_object_set(config, "Labels", record.labels);
+	*result = config;
+	return 0;
+}
+
+struct bases bases_new(const struct build *build, bool are_for_definition)
+{
+	return (struct bases){ { read_config }, build, .are_for_definition = are_for_definition };
+}

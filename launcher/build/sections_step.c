@@ -1,0 +1,244 @@
+#include "launcher/build/sections_step.h"
+
+#include "launcher/build/step_job.h"
+#include "launcher/planning/native.h"
+#include "launcher/recipes/labels.h"
+#include "launcher/request/modes.h"
+#include "runtime/base/copy.h"
+#include "runtime/base/path.h"
+#include "runtime/base/say.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/command/copy_ops.h"
+
+/* A directory in the workspace, for files that are being copied into or out of the root. */
+#define STAGING "/.berth-build"
+
+struct sections_run {
+	const struct step_inputs *in;
+	struct workspace workspace;
+	struct copy_ops copy_ops; /* pending until the next job */
+};
+
+static const char *in_workspace(const struct sections_run *self, const char *path)
+{
+	return format("%s%s", self->workspace.path, path);
+}
+
+static const char *slot_of(const struct sections_run *self, const struct build_action *action)
+{
+	return format(STAGING "/step-%td", action - self->in->step->actions.items + 1);
+}
+
+/* The last stage's /tmp is not saved. An earlier stage's is, as a later stage may copy from it. */
+static struct request request_on(const struct sections_run *self, const json_t *stage,
+				 bool writes_staging)
+{
+	const struct origin origin = origin_of(ORIGIN_FEATURE, "the build");
+	struct request request = step_job_request(self->in->build, stage);
+	struct view_policy *view = &request.policy.view;
+
+	view->binds = (struct mounts){ 0 };
+	view->no_tmp = true;
+	list_add(&view->binds, { MOUNT_BIND, in_workspace(self, STAGING), STAGING, origin,
+				 .read_only = !writes_staging });
+	if (stage == self->in->stage && self->in->is_in_last_stage)
+		list_add(&view->binds, { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp", .origin = origin });
+	return stage == self->in->stage ? request_for_saving(request, self->workspace.path) : request;
+}
+
+/* This job sees nothing of the host, so that it reads and writes only the image's files. */
+static int run_copy_ops(const struct sections_run *self, const json_t *stage, struct copy_ops copy_ops,
+			struct error *err)
+{
+	struct request request = request_on(self, stage, true);
+
+	request.copy_ops = copy_ops;
+	request.options.mounts.binds = request.options.datasets = (struct words){ 0 };
+	request.options.devices = (struct device_options){ 0 };
+	request.policy.devices = (struct device_policy){ .only_if_asked = true, .keeps_root_clean = true };
+	request.policy.view.no_system_mounts = true;
+	return copy_ops.count ? step_job_run(&(struct step_job){ self->in->build, stage, &request,
+								 .personality = &native_personality },
+					     err)
+			      : 0;
+}
+
+static int flush_copy_ops(struct sections_run *self, struct error *err)
+{
+	struct copy_ops copy_ops = self->copy_ops;
+
+	self->copy_ops = (struct copy_ops){ 0 };
+	return run_copy_ops(self, self->in->stage, copy_ops, err);
+}
+
+static const char *destination_of(const struct build_action *action)
+{
+	bool is_contents = text_matches(format("%s/", action->source),
+					"// ./ .// ../ ..// */./ */.// */../ */..//");
+
+	if (!action->destination)
+		return "/";
+	return format("%s%s", path_normal("/", action->destination),
+		      is_contents || ends_with(action->destination, "/") ? "/" : "");
+}
+
+/* Files go through the staging directory, so that links are followed in the right root. */
+static struct copy_op copy_to_staging(const struct build_action *action, const char *slot)
+{
+	return (struct copy_op){ action->source, format("%s/", slot), .keeps_paths = !action->destination,
+				 .origin = origin_of(ORIGIN_RECIPE, action->origin) };
+}
+
+static int copy_from_stage(const struct sections_run *self, const struct build_action *action,
+			   struct error *err)
+{
+	const char *slot = slot_of(self, action);
+	struct copy_ops outward = { 0 };
+
+	list_add(&outward, copy_to_staging(action, slot));
+	if (run_copy_ops(self, self->in->earlier[action->from_stage], outward, err) < 0)
+		return -1;
+	/* A copy of the whole root contains the staging directory. */
+	tree_remove(AT_FDCWD, in_workspace(self, format("%s" STAGING, slot)));
+	return 0;
+}
+
+static int run_script(struct sections_run *self, const struct build_action *action, struct error *err)
+{
+	const struct build *build = self->in->build;
+	struct request request = request_on(self, self->in->stage, false);
+	struct words variables = { 0 };
+
+	words_append(&variables, &self->in->step->variables);
+	words_append(&variables, &request.options.environment.env);
+	request.options.environment.env = variables;
+	words_append(&request.command, &action->interpreter);
+	list_add(&request.command, slot_of(self, action));
+	list_each (bind, &build->base->policy.view.binds)
+		list_add(&request.policy.view.binds, *bind);
+	if (flush_copy_ops(self, err) < 0)
+		return -1;
+	return step_job_run(&(struct step_job){ build, self->in->stage, &request, &native_personality,
+						action->origin, .offers_shell = true },
+			    err);
+}
+
+static int perform(struct sections_run *self, const struct build_action *action, struct error *err)
+{
+	const char *slot = slot_of(self, action), *on_host = in_workspace(self, slot);
+	const struct origin origin = origin_of(ORIGIN_RECIPE, action->origin);
+
+	if (action->kind == ACTION_COPY) {
+		list_add(&self->copy_ops, { slot, destination_of(action), .whole = true, .origin = origin });
+		return action->from_stage ? copy_from_stage(self, action, err) : 0;
+	}
+	if (file_write(AT_FDCWD, on_host, action->text, strlen(action->text), 0600) < 0 ||
+	    chmod(on_host, action->mode | S_IRUSR) < 0)
+		return fail_errno(err, "write to %s", self->workspace.path);
+	if (action->kind == ACTION_RUN)
+		return run_script(self, action, err);
+	list_add(&self->copy_ops, { slot, action->destination, .append = action->kind == ACTION_APPEND,
+				    .origin = origin });
+	return 0;
+}
+
+/* The host's files are staged first, so that the key is of the very bytes that the step gets. */
+static int stage_host_files(const struct sections_run *self, struct words *key, struct error *err)
+{
+	struct image_request wanted = step_request(self->in, 0);
+	bool has_files = false;
+
+	list_each (action, &self->in->step->actions) {
+		if (action->kind != ACTION_COPY || action->from_stage)
+			continue;
+
+		const struct copy_op copy =
+			copy_to_staging(action, in_workspace(self, slot_of(self, action)));
+
+		if (copy_op_run(&copy, COPY_TARGETS, err) < 0)
+			return fail_within(err, "%s", action->origin);
+		has_files = true;
+	}
+	if (!has_files || !key->count)
+		return 0;
+	wanted.step = (struct step_request){ .context = in_workspace(self, STAGING),
+					     .sources = words_of("/"),
+					     .destination = "/" };
+
+	const char *digest = json_text_at(step_ask(self->in->build, "step-bind", &wanted, err), "digest");
+
+	words_add(key, digest);
+	return digest ? 0 : fail_within(err, "%s", self->in->step->origin);
+}
+
+static struct words key_of_actions(const struct step_inputs *in)
+{
+	struct words key = step_key(in, in->is_in_last_stage ? "last sections" : "sections");
+	bool runs = false;
+
+	list_each (action, &in->step->actions) {
+		words_add(&key, format("action=%d %o", action->kind, action->mode), action->source,
+			  action->destination, action->text,
+			  action->from_stage ? stage_top(in->earlier[action->from_stage]) : NULL);
+		words_append(&key, &action->interpreter);
+		runs |= action->kind == ACTION_RUN;
+	}
+	if (runs)
+		step_job_extend_key(in->build, &key);
+	return key;
+}
+
+static int create_workspace(struct sections_run *self, struct error *err)
+{
+	if (workspace_create(self->in->build->context, &self->workspace, err) < 0)
+		return -1;
+	if (mkdir(in_workspace(self, STAGING), 0700) < 0 || mkdir(in_workspace(self, "/tmp"), 0700) < 0 ||
+	    chmod(in_workspace(self, "/tmp"), 01777) < 0)
+		return fail_errno(err, "write to %s", self->workspace.path);
+	return 0;
+}
+
+static json_t *perform_all(struct sections_run *self, struct error *err)
+{
+	json_t *labels = json_permanent(json_object()), *result;
+	struct bytes lines;
+
+	list_each (action, &self->in->step->actions)
+		if (perform(self, action, err) < 0)
+			return NULL;
+	if (flush_copy_ops(self, err) < 0 || !(result = step_job_commit(self->in, &self->workspace, err)))
+		return NULL;
+	if (file_read(AT_FDCWD, in_workspace(self, RECIPE_LABELS), MIB, &lines) == 0)
+		recipe_add_labels(labels, lines.data);
+	json_object_set(result, "labels", labels);
+	return result;
+}
+
+static json_t *find_or_perform(struct sections_run *self, struct error *err)
+{
+	const struct step_inputs *in = self->in;
+	struct words key = key_of_actions(in);
+
+	if (create_workspace(self, err) < 0 || stage_host_files(self, &key, err) < 0)
+		return NULL;
+
+	json_t *result = step_find(in->build, &key);
+
+	list_each (action, &in->step->actions)
+		if (result && action->kind == ACTION_RUN)
+			say("%s is unchanged, and is not run again without --no-cache", action->origin);
+	if (!result && (result = perform_all(self, err)))
+		step_remember(in->build, &key, result);
+	return result;
+}
+
+json_t *sections_step_run(const struct step_inputs *in, struct error *err)
+{
+	struct sections_run self = { in, .workspace.locked_dir.fd = -1 };
+	json_t *result = find_or_perform(&self, err);
+
+	workspace_discard(&self.workspace);
+	return result;
+}
