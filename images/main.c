@@ -2,6 +2,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "images/commands/build_result.h"
+#include "images/commands/build_steps.h"
 #include "images/commands/copy_to_node.h"
 #include "images/commands/prepare.h"
 #include "images/commands/publish.h"
@@ -16,8 +18,6 @@
 #include "images/io/progress.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
-#include "images/commands/build_steps.h"
-#include "images/commands/build_result.h"
 
 static const struct verb {
 	const char *name;
@@ -30,12 +30,12 @@ static const struct verb {
 	{ "push", command_push, .uses_store = true },
 	{ "save", command_save, true, .answers_with_error = true },
 	{ "step-base", command_step_base, true, .answers_with_error = true },
-{ "step-copy", command_step_copy, true, .answers_with_error = true },
-{ "step-commit", command_step_commit, true, .answers_with_error = true },
-{ "step-bind", command_step_bind, true, .answers_with_error = true },
-{ "step-finish", command_step_finish, true, .answers_with_error = true },
-{ "step-store", command_step_store, true, .answers_with_error = true },
-{ "list", command_list, .uses_store = true },
+	{ "step-copy", command_step_copy, true, .answers_with_error = true },
+	{ "step-commit", command_step_commit, true, .answers_with_error = true },
+	{ "step-bind", command_step_bind, true, .answers_with_error = true },
+	{ "step-finish", command_step_finish, true, .answers_with_error = true },
+	{ "step-store", command_step_store, true, .answers_with_error = true },
+	{ "list", command_list, .uses_store = true },
 	{ "inspect", command_inspect, .uses_store = true },
 	{ "verify", command_verify, .uses_store = true },
 	{ "remove", command_remove, .uses_store = true },

@@ -40,8 +40,10 @@ static int name_part(int fd, const char *file_digest, const char **name, struct 
 
 static int link_part(struct base *self, const char *target, const char *name, struct error *err)
 {
-	const char *place = steps_place(&self->store->cache), *path = library_part_path(place, name);
-	const char *temporary = format("%s/%s/link", self->store->cache.path, self->store->staging.name);
+	const char *place = steps_place(&self->store->cache),
+		   *path = library_part_path(place, name);
+	const char *temporary =
+		format("%s/%s/link", self->store->cache.path, self->store->staging.name);
 
 	list_add(&self->parts, name);
 	if (make_directories(AT_FDCWD, path_parent(path), 0700) < 0 ||
@@ -98,7 +100,8 @@ static int add_part(struct base *self, struct source *source, struct error *err)
 	if (part_create(self->store, &file, err) < 0 ||
 	    (is_whole ? copy_sif(self, source, file.fd, err)
 		      : convert_to_sif(source, self->store, file.fd, err)) < 0 ||
-	    name_part(file.fd, NULL, &name, err) < 0 || part_commit(self->store, &file, name, err) < 0)
+	    name_part(file.fd, NULL, &name, err) < 0 ||
+	    part_commit(self->store, &file, name, err) < 0)
 		return -1;
 	self->record = source->record;
 	self->record.layers = (struct words){ 0 };
@@ -146,8 +149,9 @@ static int obtain(struct base *self, struct error *err)
 	if (result)
 		return result;
 	if (request->offline && image_is_remote(&self->name))
-		return fail(err, "neither the library nor the cache has it, and --pull is never; run "
-				 "berth pull first");
+		return fail(err,
+			    "neither the library nor the cache has it, and --pull is never; run "
+			    "berth pull first");
 	if (source_open(request, &self->name, self->store->staging.fd, source, err) < 0)
 		return -1;
 	result = link_to_library(self, source->record.digest, err);
@@ -168,11 +172,13 @@ static int read_removal(const struct layer *layer, struct entry_sink *sink, stru
 /* A definition file adds to the scripts in /.singularity.d. A Dockerfile's config replaces them. */
 static int adapt_scripts(struct base *self, struct error *err)
 {
-	const char *top = self->parts.count ? self->parts.items[self->parts.count - 1] : NULL, *name;
+	const char *top = self->parts.count ? self->parts.items[self->parts.count - 1] : NULL,
+		   *name;
 	struct delta_writer *delta = delta_begin(self->store, top, err);
 	struct layer changes = { .id = "scripts", .read = read_removal, .context = &self->record };
 
-	if (!delta || (self->request->step.keeps_scripts && additions_prepare(&delta->merge, err) < 0))
+	if (!delta ||
+	    (self->request->step.keeps_scripts && additions_prepare(&delta->merge, err) < 0))
 		return -1;
 	if (self->request->step.keeps_scripts)
 		changes = additions_layer(&delta->merge, &self->record, false);

@@ -20,8 +20,8 @@ struct copying {
 	char from[PATH_MAX], to[PATH_MAX];
 };
 
-int copy_add_sources(struct copy *copy, struct file_tree *tree, const char *pattern, bool may_unpack,
-		     struct error *err)
+int copy_add_sources(struct copy *copy, struct file_tree *tree, const char *pattern,
+		     bool may_unpack, struct error *err)
 {
 	bool has_wildcards = strpbrk(pattern, "*?[");
 	struct words paths = has_wildcards ? file_tree_glob(tree, pattern) : (struct words){ 0 };
@@ -69,9 +69,9 @@ static mode_t type_in_image(const struct copying *self, const char *path)
 static int make_directory(struct copying *self, const char *path, struct error *err)
 {
 	mode_t type = type_in_image(self, path);
-	struct layer_entry entry = { path, .attributes = { .kind = ENTRY_DIRECTORY,
-							   .mode = 0755,
-							   .seconds = time(NULL) } };
+	struct layer_entry entry = {
+		path, .attributes = { .kind = ENTRY_DIRECTORY, .mode = 0755, .seconds = time(NULL) }
+	};
 
 	if (type)
 		return S_ISDIR(type) ? 0
@@ -160,8 +160,8 @@ static int below_destination(const struct copying *self, const char *name, char 
 	return append_name(path, stpcpy(path, self->destination), name, 0, err);
 }
 
-static int take_archived(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
-			 struct error *err)
+static int take_archived(struct entry_sink *sink, struct layer_entry *entry,
+			 struct stream *contents, struct error *err)
 {
 	struct copying *self = (struct copying *)sink;
 	struct layer_entry moved = *entry;
@@ -188,8 +188,8 @@ static int read_archive(struct copying *self, const struct stat *status, struct 
 	return file ? tar_read_layer(file, TAR_ROOT, NULL, sink, err) : fail_to_read(self, err);
 }
 
-static int stop_at_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
-			 struct error *err)
+static int stop_at_entry(struct entry_sink *sink, struct layer_entry *entry,
+			 struct stream *contents, struct error *err)
 {
 	(void)entry, (void)contents;
 	sink->take = NULL;
@@ -210,7 +210,8 @@ static int copy_file(struct copying *self, const char *name, struct error *err)
 	const struct copy *copy = self->copy;
 
 	if (self->has_directory || copy->sources.count > 1 || ends_with(copy->destination, "/")) {
-		if (make_destination(self, err) < 0 || below_destination(self, name, self->to, err) < 0)
+		if (make_destination(self, err) < 0 ||
+		    below_destination(self, name, self->to, err) < 0)
 			return -1;
 	} else if (make_directory(self, path_parent(format("/%s", self->to)) + 1, err) < 0) {
 		return -1;
@@ -243,10 +244,13 @@ static int copy_source(struct copying *self, const struct copy_source *source, s
 static int read_copy(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	const struct copy *copy = layer->context;
-	struct copying self = { { take_archived }, copy, sink,
-				.destination = copy->image
-						       ? file_tree_resolve(copy->image, copy->destination)
-						       : path_normal("/", copy->destination) + 1 };
+	struct copying self = { { take_archived },
+				copy,
+				sink,
+				.destination =
+					copy->image
+						? file_tree_resolve(copy->image, copy->destination)
+						: path_normal("/", copy->destination) + 1 };
 	int result = 0;
 
 	if (self.destination && strlen(self.destination) >= PATH_MAX)

@@ -19,7 +19,8 @@ static const char *read_accounts(struct file_tree *image, const char *path)
 	struct bytes text;
 	struct error ignored;
 
-	return !file || stream_read_all(file, ACCOUNT_FILE_MAX, &text, &ignored) < 0 ? "" : text.data;
+	return !file || stream_read_all(file, ACCOUNT_FILE_MAX, &text, &ignored) < 0 ? ""
+										     : text.data;
 }
 
 /* Sets *group too, unless that is NULL. A number stands for itself in both. */
@@ -35,12 +36,14 @@ static int find_id(struct file_tree *image, const char *path, const char *name, 
 		struct words fields = is_found ? (struct words){ 0 } : text_split(*line, ':');
 
 		if (fields.count > GROUP_FIELD && equal(fields.items[0], name))
-			is_found = parse_index(fields.items[ID_FIELD], id, err) == 0 &&
-				   (!group || parse_index(fields.items[GROUP_FIELD], group, err) == 0);
+			is_found =
+				parse_index(fields.items[ID_FIELD], id, err) == 0 &&
+				(!group || parse_index(fields.items[GROUP_FIELD], group, err) == 0);
 	}
 	return is_found ? 0
 			: fail(err,
-			       "the image's %s has no '%s'; add it in an earlier step, or give a number",
+			       "the image's %s has no '%s'; add it in an earlier step, or give a "
+			       "number",
 			       path, name);
 }
 
@@ -52,7 +55,8 @@ static int find_owner(struct copy *copy, const char *text, struct error *err)
 	copy->owner = owner;
 	if (*user && find_id(copy->image, "/etc/passwd", user, &owner->uid, &owner->gid, err) < 0)
 		return -1;
-	return group && *group ? find_id(copy->image, "/etc/group", group, &owner->gid, NULL, err) : 0;
+	return group && *group ? find_id(copy->image, "/etc/group", group, &owner->gid, NULL, err)
+			       : 0;
 }
 
 static int add_host_file(struct copy *copy, const char *path, struct error *err)
@@ -85,7 +89,8 @@ static int download(const struct image_request *request, const char *url, int fd
 		return -1;
 	return equal(digest, request->step.checksum)
 		       ? 0
-		       : fail(err, "it has the digest %s, and not %s; check the address and --checksum",
+		       : fail(err,
+			      "it has the digest %s, and not %s; check the address and --checksum",
 			      digest, request->step.checksum);
 }
 
@@ -126,7 +131,8 @@ int copy_from_request(const struct image_request *request, const struct store *s
 
 	*copy = (struct copy){ .image = image ? file_tree_of_image(image, "the image") : NULL,
 			       .destination = step->destination,
-			       .mode = step->mode ? (int)(strtoul(step->mode, NULL, 8) & ALLPERMS) : -1 };
+			       .mode = step->mode ? (int)(strtoul(step->mode, NULL, 8) & ALLPERMS)
+						  : -1 };
 	if ((step->sources.count && !tree) ||
 	    (step->owner && copy->image && find_owner(copy, step->owner, err) < 0))
 		return -1;

@@ -1,6 +1,7 @@
 #include "images/build/delta_writer.h"
 
 #include <limits.h>
+#include <string.h>
 
 #include "images/index/steps.h"
 #include "images/io/anonymous_file.h"
@@ -17,9 +18,11 @@ int part_open(const struct store *store, const char *name, struct source *part, 
 
 	*part = (struct source){ .file = open(path, O_RDONLY | O_CLOEXEC) };
 
-	int found = part->file < 0 ? fail_errno(err, "open it") : sif_read(part->file, &part->sif, err);
+	int found =
+		part->file < 0 ? fail_errno(err, "open it") : sif_read(part->file, &part->sif, err);
 
-	if (found > 0 && (part->squashfs = squashfs_open(part->file, part->sif.squashfs_offset, err)))
+	if (found > 0 &&
+	    (part->squashfs = squashfs_open(part->file, part->sif.squashfs_offset, err)))
 		return 0;
 	if (found == 0)
 		error_set(err, "it is corrupt");
@@ -121,7 +124,8 @@ int delta_add(struct delta_writer *self, const struct layer *changes, struct err
 {
 	struct packed_layer *packed = &self->packed[++self->merge.layer];
 
-	if (pack_layer(changes, self->spool, anonymous_file(self->store->staging.fd), packed, err) < 0)
+	if (pack_layer(changes, self->spool, anonymous_file(self->store->staging.fd), packed, err) <
+	    0)
 		return -1;
 	return entry_list_read(fileno(packed->list.file), &self->merge.sink, err);
 }
@@ -145,7 +149,8 @@ int delta_finish(struct delta_writer *self, const char *platform, const char **n
 		contents.base = &base;
 	}
 	if (part_create(self->store, &file, err) < 0 ||
-	    sif_write(file.fd, &(struct image_record){ .platform = platform }, &contents, err) < 0 ||
+	    sif_write(file.fd, &(struct image_record){ .platform = platform }, &contents, err) <
+		    0 ||
 	    sif_read(file.fd, &sif, err) < 0)
 		return -1;
 	if (!(*name = sif_recorded_checksum(file.fd, &sif)))

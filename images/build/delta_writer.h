@@ -1,8 +1,8 @@
 /* Writes the changes of one step as a new part in the step cache. */
 #pragma once
 
-#include "images/squashfs/packer.h"
 #include "images/layers/merge.h"
+#include "images/squashfs/packer.h"
 #include "images/store/atomic_file.h"
 #include "images/store/store.h"
 

@@ -47,10 +47,10 @@ static int get_status(struct file_tree *tree, const char *path, struct stat *sta
 	if (*path && ignore_excludes(&self->rules, path) && !has_included_entry(self, path))
 		return errno = ENOENT, -1;
 
-	
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : *path ? path : ".";
 	auto_free char *parent = strndup(path, slash ? (size_t)(slash - path) : 0);
-	auto_close int fd = root_open(self->top, parent && *parent ? parent : "/", O_PATH | O_DIRECTORY);
+	auto_close int fd =
+		root_open(self->top, parent && *parent ? parent : "/", O_PATH | O_DIRECTORY);
 
 	if (fd < 0 || fstatat(fd, name, status, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
@@ -66,8 +66,8 @@ static int get_status(struct file_tree *tree, const char *path, struct stat *sta
 
 static struct stream *open_file(struct file_tree *tree, const char *path, uint64_t size)
 {
-	auto_close int fd = root_open(((struct directory_tree *)tree)->top, path,
-				      O_RDONLY | O_NONBLOCK);
+	auto_close int fd =
+		root_open(((struct directory_tree *)tree)->top, path, O_RDONLY | O_NONBLOCK);
 
 	return fd < 0 ? NULL : stream_from_file(fd, 0, size);
 }

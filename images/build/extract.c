@@ -59,5 +59,6 @@ int layer_extract(const struct layer *layer, const char *directory, struct error
 	auto_close int top = mkdir(directory, 0700) < 0 ? -1 : open(directory, O_LIST);
 	struct extraction self = { { take }, top };
 
-	return top < 0 ? fail_errno(err, "make %s", directory) : layer->read(layer, &self.sink, err);
+	return top < 0 ? fail_errno(err, "make %s", directory)
+		       : layer->read(layer, &self.sink, err);
 }

@@ -53,7 +53,8 @@ static void add_matches(struct file_tree *tree, const char *directory, const cha
 		return;
 	list_each (name, &names)
 		if (fnmatch(pattern, *name, 0) == 0 &&
-		    tree->stat(tree, path_normal(format("/%s", real), *name) + 1, &status, target) == 0)
+		    tree->stat(tree, path_normal(format("/%s", real), *name) + 1, &status,
+			       target) == 0)
 			list_add(found, path_join(directory, *name));
 }
 

@@ -63,7 +63,8 @@ static int read_with_digest(const struct layer *layer, struct entry_sink *sink, 
 
 struct layer layer_with_digest(struct digested_layer *digested)
 {
-	return (struct layer){ digested->inner.id, digested->inner.size, read_with_digest, digested };
+	return (struct layer){ digested->inner.id, digested->inner.size, read_with_digest,
+			       digested };
 }
 
 int layer_digest(const struct layer *layer, const char **digest, struct error *err)

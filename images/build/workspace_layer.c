@@ -1,7 +1,9 @@
-/* Without overlayfs the workspace holds a whole copy of the root, which is compared with the image. */
+/* Without overlayfs the workspace holds a whole copy of the root, which is compared with the image.
+ */
 #include "images/build/workspace_layer.h"
 
 #include <limits.h>
+#include <string.h>
 
 #include "images/sources/changes.h"
 #include "images/sources/inodes.h"
@@ -27,8 +29,8 @@ static bool is_unchanged(const struct comparison *self, const char *path)
 	return fstatat(self->copy, path, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
 	       clock_seconds(now.st_ctim) < self->copied_at &&
 	       self->image->stat(self->image, path, &before, target) == 0 &&
-	       (before.st_mode & S_IFMT) == (now.st_mode & S_IFMT) && before.st_size == now.st_size &&
-	       before.st_mtime == now.st_mtime;
+	       (before.st_mode & S_IFMT) == (now.st_mode & S_IFMT) &&
+	       before.st_size == now.st_size && before.st_mtime == now.st_mtime;
 }
 
 static int take_if_changed(struct entry_sink *sink, struct layer_entry *entry,
@@ -71,8 +73,9 @@ static int read_differences(const struct layer *layer, struct entry_sink *sink, 
 	char path[PATH_MAX] = "";
 
 	self.next = sink;
-	return emit_deletions(&self, path, 0, err) < 0 ? -1
-						       : self.whole.read(&self.whole, &self.sink, err);
+	return emit_deletions(&self, path, 0, err) < 0
+		       ? -1
+		       : self.whole.read(&self.whole, &self.sink, err);
 }
 
 int workspace_layer(const char *workspace, struct file_tree *image, struct layer *layer,
@@ -87,7 +90,10 @@ int workspace_layer(const char *workspace, struct file_tree *image, struct layer
 
 	struct comparison *self = allocate_permanent(sizeof *self);
 
-	*self = (struct comparison){ { take_if_changed }, NULL, *layer, image,
+	*self = (struct comparison){ { take_if_changed },
+				     NULL,
+				     *layer,
+				     image,
 				     open(path_join(workspace, WORKSPACE_UPPER), O_LIST),
 				     clock_seconds(marker.st_mtim) };
 	*layer = (struct layer){ layer->id, 0, read_differences, self };

@@ -103,8 +103,7 @@ static struct inode_set new_files(const struct filling *self)
 {
 	const struct hot_request *request = self->request;
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(request->image);
-	uint64_t bytes_per_read =
-		(uint64_t)squashfs_block_size(request->image) * SPARSEST_USE;
+	uint64_t bytes_per_read = (uint64_t)squashfs_block_size(request->image) * SPARSEST_USE;
 	struct inode_set kept = { 0 }, read = { 0 }, wanted = { 0 };
 	struct stat status;
 

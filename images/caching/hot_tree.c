@@ -137,7 +137,7 @@ static uint64_t end_of_blocks(struct squashfs *image, struct squashfs_reader *re
 	uint64_t whole = size - size % squashfs_block_size(image);
 	struct squashfs_piece piece;
 
-	if (!whole ||  squashfs_locate(reader, inode, whole - 1, &piece) < 0)
+	if (!whole || squashfs_locate(reader, inode, whole - 1, &piece) < 0)
 		return 0;
 
 	struct extent last = squashfs_block_extent(piece.stored);
@@ -148,7 +148,8 @@ static uint64_t end_of_blocks(struct squashfs *image, struct squashfs_reader *re
 static void read_ahead(const struct squashfs *image, uint64_t position, uint64_t end,
 		       uint64_t *advised)
 {
-	const struct backing_file *file = squashfs_file(squashfs_part(image, position >> PART_SHIFT));
+	const struct backing_file *file =
+		squashfs_file(squashfs_part(image, position >> PART_SHIFT));
 	uint64_t offset = backing_file_offset(file);
 
 	if (end && backing_file_descriptor(file) >= 0)
@@ -157,8 +158,8 @@ static void read_ahead(const struct squashfs *image, uint64_t position, uint64_t
 }
 
 /* Returns 1 if the image cannot be read, and -1 with errno if the copy cannot be written. */
-static int append_contents(struct squashfs *image, struct squashfs_reader *reader,
-			   uint64_t inode, uint64_t size, int fd)
+static int append_contents(struct squashfs *image, struct squashfs_reader *reader, uint64_t inode,
+			   uint64_t size, int fd)
 {
 	uint64_t end = end_of_blocks(image, reader, inode, size), advised = 0, unflushed = 0;
 	off_t written = lseek(fd, 0, SEEK_END);
@@ -198,7 +199,7 @@ static int write_file(const struct writing *self, struct squashfs_reader *reader
 
 	auto_close int fd = openat(self->root, file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	int result = fd < 0 ? -1
-			    : append_contents(self->source, reader, file->inode,
+			    : append_contents(self->image, reader, file->inode,
 					      (uint64_t)wanted.st_size, fd);
 
 	if (result > 0 || (result == 0 && set_attributes(self->root, file->path, &wanted) < 0))
@@ -234,11 +235,11 @@ static int finish_directory(struct squashfs_reader *reader, int root, const stru
 		       : set_attributes(root, entry->path, &wanted);
 }
 
-int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root,
-		   size_t threads, struct error *err)
+int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root, size_t threads,
+		   struct error *err)
 {
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
-	struct writing self = { tree, source, .root = root };
+	struct writing self = { tree, image, .root = root };
 
 	for (size_t i = tree->directories.count; i--; pacing_yield())
 		if (mkdirat(root, tree->directories.items[i].path, 0700) < 0 && errno != EEXIST)

@@ -7,8 +7,6 @@
 #include "images/caching/inode_set.h"
 #include "images/squashfs/reader.h"
 
-
-
 struct hot_entry {
 	const char *path;
 	uint64_t inode;
@@ -26,5 +24,5 @@ struct hot_tree {
 /* Finds all names of the files. An item of the set that is no file of the image is ignored. */
 struct hot_tree hot_tree_find(struct squashfs *image, const struct inode_set *inodes);
 /* A file that cannot be read from the image is left out. */
-int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root,
-		   size_t threads, struct error *err);
+int hot_tree_write(const struct hot_tree *tree, struct squashfs *image, int root, size_t threads,
+		   struct error *err);

@@ -6,11 +6,11 @@
 #include <time.h>
 
 #include "images/caching/follower.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
-#include "images/squashfs/parts.h"
 
 #define MAGIC "berthRP1"
 #define PROFILES "profiles"

@@ -4,10 +4,10 @@
 #include "images/caching/shared_cache.h"
 #include "images/io/progress.h"
 #include "images/io/workers.h"
+#include "images/squashfs/parts.h"
 #include "images/store/copy_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "images/squashfs/parts.h"
 
 enum { READS_AT_ONCE = 16 };
 
@@ -44,7 +44,8 @@ static int check_pack(const struct original *original, struct local_copy *pages,
 	progress_start(format("checking %s@%s", version->name, version->version), version->bytes,
 		       false);
 
-	struct squashfs *pack = squashfs_open_parts(file, original->fd, (struct copy_finder){ 0 }, err);
+	struct squashfs *pack =
+		squashfs_open_parts(file, original->fd, (struct copy_finder){ 0 }, err);
 	int result = pack ? verification_read_pack(&verification, pack, err) : -1;
 
 	progress_stop();

@@ -98,10 +98,13 @@ static void name_base(const char *library, const json_t *stage)
 
 	if (record_from_json(json_object_get(stage, "record"), &base, &ignored) < 0 || !base.key ||
 	    !base.digest ||
-	    link(library_part_path(library, parts.items[0]), library_sif_path(library, base.digest)) < 0)
+	    link(library_part_path(library, parts.items[0]),
+		 library_sif_path(library, base.digest)) < 0)
 		return;
-	if (write_if_different(library, library_record_path(library, base.digest), &base, &ignored) == 0)
-		write_if_different(library, path_join(library, record_path(base.key)), &base, &ignored);
+	if (write_if_different(library, library_record_path(library, base.digest), &base,
+			       &ignored) == 0)
+		write_if_different(library, path_join(library, record_path(base.key)), &base,
+				   &ignored);
 }
 
 static json_t *build_member(const json_t *stage)
@@ -115,8 +118,8 @@ static json_t *build_member(const json_t *stage)
 }
 
 /* The order is that of a pull, so that a reader never finds a part of an image. */
-static int add_to_library(const struct image_request *request, const char *place, const json_t *stage,
-			  struct image_record record, struct error *err)
+static int add_to_library(const struct image_request *request, const char *place,
+			  const json_t *stage, struct image_record record, struct error *err)
 {
 	const char *library = request->library.items[0],
 		   *path = library_sif_path(library, record.digest);
@@ -131,21 +134,24 @@ static int add_to_library(const struct image_request *request, const char *place
 		if (library_parts_add(library, *part, library_part_path(place, *part), err) < 0)
 			return -1;
 	if ((stat(path, &present) < 0 || (uint64_t)present.st_size != record.file_size) &&
-	    library_copy_file(library, library_part_path(place, request->step.lower), path, err) < 0)
+	    library_copy_file(library, library_part_path(place, request->step.lower), path, err) <
+		    0)
 		return -1;
 	name_base(library, stage);
 	record.build = build_member(stage);
 	list_each (tag, &request->images) {
-		if (image_name_parse(*tag, request->default_registry, request->platform, &name, err) < 0)
+		if (image_name_parse(*tag, request->default_registry, request->platform, &name,
+				     err) < 0)
 			return -1;
 		record.reference = name.text;
 		record.key = NULL;
 		if (tag == request->images.items &&
-		    write_if_different(library, library_record_path(library, record.digest), &record,
-				       err) < 0)
+		    write_if_different(library, library_record_path(library, record.digest),
+				       &record, err) < 0)
 			return -1;
 		record.key = name.key;
-		if (write_if_different(library, path_join(library, record_path(name.key)), &record, err) < 0)
+		if (write_if_different(library, path_join(library, record_path(name.key)), &record,
+				       err) < 0)
 			return -1;
 	}
 	return 0;
@@ -187,7 +193,8 @@ int command_step_store(const struct image_request *request, struct store *store,
 		return -1;
 	if (request->output && write_sif(request, store, *source, err) < 0) {
 		error_prepend(err, "save the image in %s", path_parent(request->output));
-		return fail_advice(err, "the steps are in the cache, so building again repeats none");
+		return fail_advice(err,
+				   "the steps are in the cache, so building again repeats none");
 	}
 	if (request->step.has_grown)
 		eviction_run(store, eviction_limit(store->cache.fd, request->cache_limit));

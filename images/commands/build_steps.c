@@ -20,13 +20,15 @@ int command_step_base(const struct image_request *request, struct store *store, 
 	return 0;
 }
 
-static json_t *write_part(struct delta_writer *delta, const struct layer *changes, struct error *err)
+static json_t *write_part(struct delta_writer *delta, const struct layer *changes,
+			  struct error *err)
 {
 	const char *name;
 
 	progress_start("saving the step", 0, false);
 
-	bool has_failed = delta_add(delta, changes, err) < 0 || delta_finish(delta, NULL, &name, err) < 0;
+	bool has_failed =
+		delta_add(delta, changes, err) < 0 || delta_finish(delta, NULL, &name, err) < 0;
 
 	progress_stop();
 	if (has_failed)
@@ -48,7 +50,9 @@ int command_step_copy(const struct image_request *request, struct store *store, 
 	if (!delta || copy_from_request(request, store, delta->lower, &copy, err) < 0)
 		return store_explain_failure(store, err);
 	if (!copy.sources.count && request->step.sources.count)
-		return json_print(json_permanent(json_pack("{s[s]}", "parts", request->step.lower))), 0;
+		return json_print(
+			       json_permanent(json_pack("{s[s]}", "parts", request->step.lower))),
+		       0;
 
 	struct digested_layer changes = { .inner = copy_layer(&copy) };
 	struct layer digested = layer_with_digest(&changes);
@@ -76,8 +80,9 @@ int command_step_commit(const struct image_request *request, struct store *store
 	struct delta_writer *delta = delta_begin(store, request->step.lower, err);
 	struct layer changes;
 
-	if (!delta || workspace_layer(request->step.workspace,
-				      file_tree_of_image(delta->lower, "the image"), &changes, err) < 0)
+	if (!delta ||
+	    workspace_layer(request->step.workspace, file_tree_of_image(delta->lower, "the image"),
+			    &changes, err) < 0)
 		return store_explain_failure(store, err);
 
 	const json_t *result = write_part(delta, &changes, err);

@@ -28,7 +28,7 @@ static int open_image(const struct image_request *request, int fd, struct hot_re
 
 	if (!file)
 		return fail_errno(err, "read it");
-	
+
 	*hot = (struct hot_request){
 		.image = squashfs_open_parts(file, fd, file_copy_finder(request), err),
 		.file = fd,

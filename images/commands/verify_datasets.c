@@ -2,12 +2,12 @@
 
 #include "images/datasets/verification.h"
 #include "images/io/progress.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "images/squashfs/parts.h"
 
 static int read_data(struct verification *self, const struct dataset_version *version,
 		     struct error *err)

@@ -7,9 +7,9 @@
 #include "images/layers/decompress.h"
 #include "images/layers/tar.h"
 #include "images/sources/slices.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
-#include "images/squashfs/parts.h"
 
 enum { TAR_MAGIC_OFFSET = 257 };
 

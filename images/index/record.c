@@ -44,12 +44,13 @@ const char *record_working_directory(const struct image_record *record)
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_permanent(json_pack(
-		"{si so so so so so so so sb sb sO* sO* so sI sI so sO*}", "version", record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION,
-		"key", json_from_text(record->key ? text_printable(record->key) : NULL),
-		"reference", json_from_text(record->reference), "digest",
-		json_from_text(record->digest), "platform", json_from_text(record->platform), "env",
-		json_from_words(&record->env), "entrypoint", json_from_words(&record->entrypoint),
-		"cmd", json_from_words(&record->cmd), "env_needs_shell", record->env_needs_shell,
+		"{si so so so so so so so sb sb sO* sO* so sI sI so sO*}", "version",
+		record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION, "key",
+		json_from_text(record->key ? text_printable(record->key) : NULL), "reference",
+		json_from_text(record->reference), "digest", json_from_text(record->digest),
+		"platform", json_from_text(record->platform), "env", json_from_words(&record->env),
+		"entrypoint", json_from_words(&record->entrypoint), "cmd",
+		json_from_words(&record->cmd), "env_needs_shell", record->env_needs_shell,
 		"path_is_from_config", record->path_is_from_config, "labels", record->labels,
 		"config", record->config, "layers", json_from_words(&record->layers), "file_size",
 		(json_int_t)record->file_size, "squashfs_offset",
@@ -75,10 +76,11 @@ int record_from_json(const json_t *object, struct image_record *record, struct e
 		.file_size = json_count_at(object, "file_size"),
 		.squashfs_offset = json_count_at(object, "squashfs_offset"),
 		.file_digest = json_text_at(object, "file_digest"),
-.build = json_object_get(object, "build"),
+		.build = json_object_get(object, "build"),
 	};
-	if (json_count_at(object, "version") != (record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION) || !record->reference ||
-	    (record->digest && !digest_hex(record->digest)))
+	if (json_count_at(object, "version") !=
+		    (record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION) ||
+	    !record->reference || (record->digest && !digest_hex(record->digest)))
 		return fail(err, "not a record of an image, of version %d", RECORD_VERSION);
 	return 0;
 }

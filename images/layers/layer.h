@@ -32,12 +32,12 @@ struct attributes {
 		uint32_t device;
 	};
 	union {
-		uint32_t crc; /* a cached file's CRC-32; 0 if it has holes */
+		uint32_t crc;	      /* a cached file's CRC-32; 0 if it has holes */
 		uint32_t device_type; /* S_IFCHR, S_IFBLK, or 0 for a socket */
 	};
 	/* Jobs own every file. The owner matters to root emulation, and to an export. */
 	uint32_t uid, gid;
-	uint16_t mode;	 /* permissions only */
+	uint16_t mode; /* permissions only */
 	uint16_t kind;
 };
 

@@ -163,7 +163,6 @@ static int descend(struct descent *descent, struct node **at, const char *path, 
 
 		struct node *next = *slot_of(descent->merge, *at, name);
 
-
 		if (!next && descent->create && !(next = add_node(descent->merge, *at, name, err)))
 			return -1;
 		if (next && next->attributes.kind == ENTRY_SYMLINK) {
@@ -267,7 +266,7 @@ static int apply_entry(struct merge *merge, const struct layer_entry *entry, str
 		return -1;
 	if (read_lower(merge, node, err) < 0)
 		return -1;
-	
+
 	const struct attributes below = node->attributes;
 
 	node->is_lower = linked && linked->is_lower;

@@ -7,10 +7,10 @@
 
 #include "images/mount/prefetch.h"
 #include "images/mount/recorder.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/server_status.h"
 #include "runtime/base/spawn.h"
-#include "images/squashfs/parts.h"
 
 /* A job that makes fewer requests than these is over before reading ahead could help it. */
 enum { READS_BEFORE_PROFILE = 48, LOOKUPS_BEFORE_TABLES = 200 };

@@ -45,7 +45,8 @@ static struct {
 	size_t parts_with_tables_left;
 	struct extent ranges[BATCH]; /* the batch that is being fetched */
 	size_t next_range, range_count;
-} self = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER };
+} self = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+	   .can_inflate = PTHREAD_COND_INITIALIZER };
 
 void prefetch_init(const struct volume *image)
 {
@@ -113,7 +114,8 @@ static void plan_batch(void)
 	for (size_t i = leader->next; i < horizon && count < BATCH; i++) {
 		struct extent block = squashfs_block_extent(block_of(&leader->reads[i]));
 
-		if (!(progress[i] & FETCHED) && file_at(block.start) && WITHIN_PART(block.start) < backing_file_size(file_at(block.start)) &&
+		if (!(progress[i] & FETCHED) && file_at(block.start) &&
+		    WITHIN_PART(block.start) < backing_file_size(file_at(block.start)) &&
 		    block.size <= squashfs_block_size(self.image->image))
 			blocks[count++] = block;
 		progress[i] |= FETCHED;
@@ -251,7 +253,8 @@ static void wake_fetchers(void)
 
 		self.has_fetchers = true;
 		for (uint64_t i = 0; i < squashfs_part_count(self.image->image); i++)
-			has_work |= (self.fds[i] = open_for_fetching(file_at(i << PART_SHIFT))) >= 0;
+			has_work |=
+				(self.fds[i] = open_for_fetching(file_at(i << PART_SHIFT))) >= 0;
 		for (int i = 0; has_work && i < FETCHERS; i++)
 			pthread_create(&thread, NULL, fetch, NULL);
 	}

@@ -103,7 +103,8 @@ static int get_status(fuse_ino_t node, struct stat *status, char *target)
 	status->st_ino = number_in(node, status->st_ino);
 	status->st_uid = served.uid;
 	status->st_gid = served.gid;
-	status->st_mode = shows_owner(node) ? mode_for_root(status->st_mode) : shown_mode(status->st_mode);
+	status->st_mode =
+		shows_owner(node) ? mode_for_root(status->st_mode) : shown_mode(status->st_mode);
 	status->st_rdev = 0;
 	/* An overlay shows 1 for a directory that has hot files, so all of the image's do. */
 	if (S_ISDIR(status->st_mode) && volume_of(node) == 0)
@@ -219,7 +220,9 @@ static size_t add_entry(fuse_req_t request, fuse_ino_t directory,
 		const struct squashfs_child *child = &listing->children[position - 2];
 
 		name = squashfs_name(listing, position - 2);
-		entry.attr = (struct stat){ .st_mode = shows_owner(directory) ? mode_for_root(child->type) : child->type,
+		entry.attr = (struct stat){ .st_mode = shows_owner(directory)
+							       ? mode_for_root(child->type)
+							       : child->type,
 					    .st_ino = number_in(directory, child->number) };
 		if (plus && describe(node_for(volume_of(directory), child->inode & VOLUME_ROOT),
 				     &entry) < 0)
@@ -418,8 +421,7 @@ int squashfs_serve(const struct volumes *volumes, uid_t owner, gid_t group, int 
 		offered.listxattr = on_listxattr;
 	}
 
-	struct fuse_session *session =
-		fuse_session_new(&arguments, &offered, sizeof offered, NULL);
+	struct fuse_session *session = fuse_session_new(&arguments, &offered, sizeof offered, NULL);
 
 	fuse_opt_free_args(&arguments);
 	if (!session || fuse_session_mount(session, format("/dev/fd/%d", fuse)) != 0)

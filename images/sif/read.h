@@ -7,7 +7,7 @@
 #include "runtime/base/json.h"
 
 struct sif {
-	bool is_sif; /* false for the other two formats */
+	bool is_sif;   /* false for the other two formats */
 	bool is_delta; /* it needs the parts below it, so it must not be copied by itself */
 	uint64_t squashfs_offset;
 	const char *platform;	  /* or NULL */

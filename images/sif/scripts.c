@@ -205,7 +205,7 @@ static int note_failure(struct files *self, const char *path)
 static int list_squashfs(struct files *self, const char *path, struct words *names)
 {
 	uint64_t inode;
-	
+
 	if (squashfs_find_path(self->reader, path, &inode) < 0 ||
 	    squashfs_names(self->reader, inode, names) < 0)
 		return note_failure(self, path);

@@ -9,7 +9,12 @@
 #include "runtime/base/text.h"
 
 /* This is Apptainer's layout, which leaves room for Apptainer to add signatures. */
-enum { TABLE_OFFSET = 4096, TABLE_SLOTS = 48, SQUASHFS_OFFSET = OWN_SQUASHFS_OFFSET, CHECKSUM_SIZE = 64 };
+enum {
+	TABLE_OFFSET = 4096,
+	TABLE_SLOTS = 48,
+	SQUASHFS_OFFSET = OWN_SQUASHFS_OFFSET,
+	CHECKSUM_SIZE = 64
+};
 enum { OWN_OBJECTS = 3 };
 #define DATA_OFFSET (TABLE_OFFSET + TABLE_SLOTS * sizeof(struct sif_descriptor))
 /* The head is known last, so the checksum covers the body first and then the head. */
@@ -85,8 +90,9 @@ static void fill_head(char *head, const struct image_record *record,
 		      const struct squashfs_output *squashfs)
 {
 	struct sif_header *header = (struct sif_header *)head;
-	const char *origin = json_format(json_permanent(
-		json_pack("{si ss?}", "version", squashfs->base ? (int)DELTA_FORMAT : SQUASHFS_FORMAT, "digest", record->digest)));
+	const char *origin = json_format(json_permanent(json_pack(
+		"{si ss?}", "version", squashfs->base ? (int)DELTA_FORMAT : SQUASHFS_FORMAT,
+		"digest", record->digest)));
 
 	*header = (struct sif_header){ .launch = SIF_LAUNCH_LINE,
 				       .magic = SIF_MAGIC,
@@ -115,14 +121,18 @@ static void fill_head(char *head, const struct image_record *record,
 	memcpy(head + SQUASHFS_OFFSET, squashfs->superblock, SUPERBLOCK_SIZE);
 }
 
-int sif_write(int fd, const struct image_record *record, const struct sif_contents *contents, struct error *err)
+int sif_write(int fd, const struct image_record *record, const struct sif_contents *contents,
+	      struct error *err)
 {
 	auto_hasher EVP_MD_CTX *hasher = digest_start();
 	auto_free char *buffer = allocate(BUFFER_SIZE);
 	auto_free char *head = allocate(HEAD_SIZE);
-	struct body body = { { .append = append, .base = contents->base }, fd, hasher, HEAD_SIZE, buffer, 0 };
+	struct body body = {
+		{ .append = append, .base = contents->base }, fd, hasher, HEAD_SIZE, buffer, 0
+	};
 
-	if (squashfs_write(contents->merge, contents->layers, contents->layer_count, &body.output, err) < 0 ||
+	if (squashfs_write(contents->merge, contents->layers, contents->layer_count, &body.output,
+			   err) < 0 ||
 	    flush(&body, err) < 0)
 		return -1;
 	fill_head(head, record, &body.output);
@@ -171,7 +181,8 @@ const char *sif_recorded_checksum(int fd, const struct sif *sif)
 {
 	char recorded[CHECKSUM_SIZE + 1] = "";
 
-	if (!sif->checksum_offset || read_all_at(fd, recorded, CHECKSUM_SIZE, sif->checksum_offset) < 0)
+	if (!sif->checksum_offset ||
+	    read_all_at(fd, recorded, CHECKSUM_SIZE, sif->checksum_offset) < 0)
 		return NULL;
 	return digest_hex(format("sha256:%s", recorded));
 }

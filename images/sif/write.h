@@ -13,7 +13,8 @@ struct sif_contents {
 };
 
 /* Writes to fd, which is an empty file. Only the record's digest and platform are used. */
-int sif_write(int fd, const struct image_record *record, const struct sif_contents *contents, struct error *err);
+int sif_write(int fd, const struct image_record *record, const struct sif_contents *contents,
+	      struct error *err);
 
 /* Returns the checksum that berth put in the file, in hexadecimal and unverified, or NULL. */
 const char *sif_recorded_checksum(int fd, const struct sif *sif);

@@ -99,7 +99,8 @@ static void add_owner(struct layer_entry *entry, int directory, const char *name
 {
 	struct owner owner;
 
-	if (!owner_read(directory, name, status, &owner) && S_ISDIR(status->st_mode) && !is_opaque(fd))
+	if (!owner_read(directory, name, status, &owner) && S_ISDIR(status->st_mode) &&
+	    !is_opaque(fd))
 		owner.uid = OWNER_AS_BELOW;
 	entry_set_owner(entry, owner);
 }
@@ -110,7 +111,7 @@ static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 {
 	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
 	size_t length = strlen(walk->path), before = walk->entries;
-	
+
 	if (!is_for_mounts && emit(walk, entry, NULL, err) < 0)
 		return -1;
 	if (is_opaque(fd) &&
@@ -161,8 +162,9 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		fd >= 0 && entry.attributes.kind == ENTRY_FILE
 			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
 			: NULL;
-	int result = fd < 0	? fail_errno(err, "read /%s", walk->path)
-		     : S_ISDIR(status.st_mode) ? emit_directory(walk, &entry, fd, depth, err) : emit(walk, &entry, contents, err);
+	int result = fd < 0		       ? fail_errno(err, "read /%s", walk->path)
+		     : S_ISDIR(status.st_mode) ? emit_directory(walk, &entry, fd, depth, err)
+					       : emit(walk, &entry, contents, err);
 
 	if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
 		fchmod(fd, status.st_mode);

@@ -46,9 +46,10 @@ static int compare_directories(struct squashfs_walk *walk, uint64_t now, uint64_
 				      *old = old_block ? old_block->data : &empty;
 
 	for (size_t i = 0, j = 0; i < new->count || j < old->count;) {
-		int order = i == new->count   ? 1
-			    : j == old->count ? -1
-					      : strcmp(squashfs_name(new, i), squashfs_name(old, j));
+		int order = i == new->count ? 1
+			    : j == old->count
+				    ? -1
+				    : strcmp(squashfs_name(new, i), squashfs_name(old, j));
 		const char *name = order <= 0 ? squashfs_name(new, i) : squashfs_name(old, j);
 		const struct squashfs_child *ours = order <= 0 ? &new->children[i++] : NULL,
 					    *theirs = order >= 0 ? &old->children[j++] : NULL;

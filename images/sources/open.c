@@ -10,9 +10,9 @@
 #include "images/sources/directory.h"
 #include "images/sources/manifest.h"
 #include "images/sources/saved.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "images/squashfs/parts.h"
 
 static int open_squashfs(struct source *source, struct error *err)
 {

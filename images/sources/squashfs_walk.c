@@ -10,7 +10,8 @@ int squashfs_walk_step(struct squashfs_walk *walk, char *end, const char *name, 
 {
 	if (depth >= PATH_DEPTH_MAX || (size_t)(end - walk->path) + strlen(name) + 2 > PATH_MAX ||
 	    ++walk->entries_seen > LAYER_ENTRIES_MAX)
-		return fail(err, "it is past the limit of %d entries, %d levels or %d bytes in a path",
+		return fail(err,
+			    "it is past the limit of %d entries, %d levels or %d bytes in a path",
 			    LAYER_ENTRIES_MAX, PATH_DEPTH_MAX, PATH_MAX - 2);
 	stpcpy(stpcpy(end, depth ? "/" : ""), name);
 	return 0;

@@ -6,11 +6,11 @@
 #include <sqfs/dir.h>
 #include <sqfs/error.h>
 #include <sqfs/frag_table.h>
+#include <sqfs/id_table.h>
 #include <sqfs/inode.h>
 #include <sqfs/io.h>
 #include <sqfs/meta_reader.h>
 #include <sys/param.h>
-#include <sqfs/id_table.h>
 
 #include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
@@ -48,7 +48,7 @@ struct squashfs_reader {
 	sqfs_meta_reader_t *inodes, *directories;
 	/* The position of the block that libsquashfs is decompressing. */
 	uint64_t last_read;
-	uint8_t *packed; /* a buffer for one compressed block */
+	uint8_t *packed;		/* a buffer for one compressed block */
 	struct squashfs_reader **lower; /* for each lower part, once it has been needed */
 };
 
@@ -219,8 +219,9 @@ struct delta_base squashfs_as_base(const struct squashfs *image)
 	return (struct delta_base){
 		.header = { .lower_offset = backing_file_offset(image->stored.file),
 			    .lower_fingerprint = backing_file_fingerprint(image->stored.file) },
-		.first_reference = image->first_reference +
-				   ((super->directory_table_start - super->inode_table_start) << 16),
+		.first_reference =
+			image->first_reference +
+			((super->directory_table_start - super->inode_table_start) << 16),
 		.inode_count = super->inode_count,
 	};
 }
@@ -239,7 +240,8 @@ int squashfs_read_tables(struct squashfs *image, struct squashfs *lower, struct 
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(image);
 
 	if (!reader->codec)
-		return fail(err, "it is compressed with %s, which this libsquashfs was built without",
+		return fail(err,
+			    "it is compressed with %s, which this libsquashfs was built without",
 			    sqfs_compressor_name_from_id(image->super.compression_id));
 	/* Without the ids, every file belongs to root. */
 	sqfs_id_table_read(image->ids, &reader->file, &image->super, &reader->compressor);
@@ -403,7 +405,10 @@ int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct sta
 	*status = (struct stat){ .st_ino = inode.base.inode_number,
 				 .st_mode = inode.base.mode,
 				 .st_nlink = MAX(link_count(&inode), 1),
-				 .st_uid = uid, .st_gid = gid, .st_rdev = is_device ? inode.data.dev.devno : 0, .st_size = (off_t)size,
+				 .st_uid = uid,
+				 .st_gid = gid,
+				 .st_rdev = is_device ? inode.data.dev.devno : 0,
+				 .st_size = (off_t)size,
 				 .st_blocks = (blkcnt_t)howmany(size, 512),
 				 .st_blksize = (blksize_t)reader->image->super.block_size,
 				 .st_atim = time,
@@ -473,7 +478,8 @@ static int load_listing(void *context, struct block *block)
 
 const struct block *squashfs_list(struct squashfs_reader *reader, uint64_t directory)
 {
-	struct load_request request = { .reader = reader_of_inode(reader, directory), .where = directory };
+	struct load_request request = { .reader = reader_of_inode(reader, directory),
+					.where = directory };
 
 	return block_get(reader->image->tables, (struct block_key){ directory, KEY_LISTING },
 			 load_listing, &request);
@@ -561,7 +567,9 @@ static int load_file_map(void *context, struct block *block)
 	for (size_t i = 0; i < head.count; i++, where += SQFS_ON_DISK_BLOCK_SIZE(stored)) {
 		if (read_inode_bytes(request->reader, &stored, sizeof stored) < 0)
 			return -1;
-		map->blocks[i] = (struct stored_block){ request->reader->image->first_position + WITHIN_PART(where), stored };
+		map->blocks[i] = (struct stored_block){
+			request->reader->image->first_position + WITHIN_PART(where), stored
+		};
 	}
 	return 0;
 }
@@ -589,7 +597,8 @@ static int load_data(void *context, struct block *block)
 static const struct block *get_block(struct squashfs_reader *reader, struct block_cache *cache,
 				     struct stored_block stored)
 {
-	struct load_request request = { reader_of_part(reader, stored.where >> PART_SHIFT), stored.where, stored.size_and_flag, NULL };
+	struct load_request request = { reader_of_part(reader, stored.where >> PART_SHIFT),
+					stored.where, stored.size_and_flag, NULL };
 
 	return block_get(cache, (struct block_key){ stored.where, stored.size_and_flag }, load_data,
 			 &request);
@@ -626,7 +635,9 @@ int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offs
 	} else if (index == map->count &&
 		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0 &&
 		   !SQFS_IS_SPARSE_BLOCK(fragment.size)) {
-		piece->stored = (struct stored_block){ image->first_position + WITHIN_PART(fragment.start_offset), fragment.size };
+		piece->stored = (struct stored_block){
+			image->first_position + WITHIN_PART(fragment.start_offset), fragment.size
+		};
 		within += map->fragment_offset;
 	} else {
 		return corrupt();

@@ -10,9 +10,9 @@
 
 #include "images/squashfs/backing_file.h"
 #include "images/squashfs/block_cache.h"
+#include "images/squashfs/delta_header.h"
 #include "runtime/base/error.h"
 #include "runtime/base/owner.h"
-#include "images/squashfs/delta_header.h"
 
 struct squashfs;	/* permanent, and shared by threads */
 struct squashfs_reader; /* one for each thread */
@@ -68,7 +68,8 @@ static inline struct owner squashfs_owner(const struct stat *status)
 	bool is_device = S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode);
 
 	return (struct owner){ status->st_uid, status->st_gid,
-			       is_device ? status->st_mode & S_IFMT : 0, (uint32_t)status->st_rdev };
+			       is_device ? status->st_mode & S_IFMT : 0,
+			       (uint32_t)status->st_rdev };
 }
 
 /* Returns the mode that a job sees. It owns every file, as in an unpacked image. */

@@ -5,8 +5,8 @@
 
 #include "images/squashfs/backing_file.h"
 #include "images/squashfs/block_cache.h"
-#include "runtime/base/error.h"
 #include "images/squashfs/delta_header.h"
+#include "runtime/base/error.h"
 
 struct stored {
 	struct backing_file *file;

@@ -176,9 +176,9 @@ static int write_listing(struct tables *self, struct written *directory, uint32_
 
 	for (const struct written *child = children; !result && child < children + count; child++) {
 		links += child->node->attributes.kind == ENTRY_DIRECTORY;
-		result = sqfs_dir_writer_add_entry(
-			self->listings, child->node->name, child->number, child->reference,
-			(sqfs_u16)type_of(child->node));
+		result =
+			sqfs_dir_writer_add_entry(self->listings, child->node->name, child->number,
+						  child->reference, (sqfs_u16)type_of(child->node));
 	}
 	if (result || (result = sqfs_dir_writer_end(self->listings)))
 		return result;
@@ -211,7 +211,8 @@ static int write_other(struct tables *self, struct written *written)
 static int write_directory(struct tables *self, struct written *directory, uint32_t parent)
 {
 	size_t count;
-	auto_free struct written *children = sorted_children(directory->node, self->tree->base, &count);
+	auto_free struct written *children =
+		sorted_children(directory->node, self->tree->base, &count);
 	int result = 0;
 
 	directory->number = ++self->numbered;
@@ -238,7 +239,8 @@ int tables_write_tree(const struct tree_to_write *tree, sqfs_file_t *file,
 	auto_sqfs sqfs_meta_writer_t *directories =
 		sqfs_meta_writer_create(file, compressor, SQFS_META_WRITER_KEEP_IN_MEMORY);
 	auto_sqfs sqfs_dir_writer_t *listings = sqfs_dir_writer_create(directories, 0);
-	struct tables self = { tree, inodes, listings, .numbered = tree->base ? tree->base->inode_count : 0 };
+	struct tables self = { tree, inodes, listings,
+			       .numbered = tree->base ? tree->base->inode_count : 0 };
 	struct written top = { .node = tree->root };
 	int result;
 

@@ -5,8 +5,8 @@
 #include <sqfs/super.h>
 
 #include "images/layers/merge.h"
-#include "images/squashfs/packer.h"
 #include "images/squashfs/delta_header.h"
+#include "images/squashfs/packer.h"
 
 static inline void destroy_sqfs_object(void *pointer)
 {

@@ -159,7 +159,7 @@ static int write_tables(struct writer *self, const struct merge *merge, struct p
 	if (!owners || sqfs_super_init(&super, PACK_BLOCK_SIZE, 0, SQFS_COMP_ZSTD) ||
 	    tables_write_tree(&tree, &self->file, &compressor, &super) ||
 	    sqfs_frag_table_write(self->fragments, &self->file, &super, &compressor) ||
-	    
+
 	    sqfs_id_table_write(owners, &self->file, &super, &compressor))
 		return self->output_failed
 			       ? -1

@@ -4,8 +4,8 @@
 #include <sqfs/super.h>
 
 #include "images/layers/merge.h"
-#include "images/squashfs/packer.h"
 #include "images/squashfs/delta_header.h"
+#include "images/squashfs/packer.h"
 
 #define SUPERBLOCK_SIZE sizeof(sqfs_super_t)
 

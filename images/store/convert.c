@@ -4,8 +4,8 @@
 #include "images/sif/additions.h"
 #include "images/sif/scripts.h"
 #include "images/sif/write.h"
-#include "runtime/base/cpus.h"
 #include "images/squashfs/parts.h"
+#include "runtime/base/cpus.h"
 
 struct conversion {
 	const struct source *source;
@@ -106,7 +106,8 @@ int convert_to_sif(struct source *source, const struct store *store, int fd, str
 
 	if (spool_finish(self.spool, result < 0 ? &later : err) < 0 || result < 0)
 		return store_explain_failure(store, err);
-	if (sif_write(fd, &source->record, &(struct sif_contents){ &self.merge, self.packed, count, NULL }, err) < 0)
+	if (sif_write(fd, &source->record,
+		      &(struct sif_contents){ &self.merge, self.packed, count, NULL }, err) < 0)
 		return -1;
 	return describe(source, fd, err);
 }

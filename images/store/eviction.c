@@ -6,12 +6,12 @@
 #include <sys/statvfs.h>
 
 #include "images/index/copies.h"
+#include "images/index/steps.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/base/units.h"
-#include "images/index/steps.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
 /* Staging leaves a tenth of the free space to jobs, up to this much. */
@@ -104,8 +104,10 @@ static void measure_copies(struct usage *usage, const char *directory)
 		if (fstatat(cache, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 
-		uint64_t size = S_ISDIR(status.st_mode) ? copy_read_number(cache, path_join(path, COPY_SIZE))
-				: S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+		uint64_t size = S_ISDIR(status.st_mode)
+					? copy_read_number(cache, path_join(path, COPY_SIZE))
+				: S_ISREG(status.st_mode) ? (uint64_t)status.st_size
+							  : 0;
 
 		list_add(&usage->copies, { path, size, clock_seconds(status.st_mtim) });
 		usage->bytes += size;

@@ -1,12 +1,12 @@
 #include "images/store/layer_store.h"
 
 #include <isa-l/crc.h>
-#include <sys/param.h>
 #include <sys/file.h>
+#include <sys/param.h>
 
+#include "images/io/progress.h"
 #include "images/layers/entry_list.h"
 #include "runtime/base/path.h"
-#include "images/io/progress.h"
 
 #define DISK_BLOCK (4 * KIB)
 
@@ -192,5 +192,6 @@ bool layer_store_open(int cache, const char *id, struct layer *layer)
 
 	*directory = openat(cache, path_join("layers", path_name(id)), O_LIST);
 	*layer = (struct layer){ id, 0, read_stored, directory };
-	return *directory >= 0 && flock(*directory, LOCK_SH) == 0 && layer_store_is_intact(*directory);
+	return *directory >= 0 && flock(*directory, LOCK_SH) == 0 &&
+	       layer_store_is_intact(*directory);
 }

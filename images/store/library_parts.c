@@ -64,7 +64,8 @@ int library_parts_add(const char *library, const char *name, const char *source,
 	if (linked && (link(linked, path) == 0 || errno == EEXIST))
 		return 0;
 	/* The site's images must not count against a user's quota. */
-	if (linked && own && !path_below(linked, own) && (symlink(linked, path) == 0 || errno == EEXIST))
+	if (linked && own && !path_below(linked, own) &&
+	    (symlink(linked, path) == 0 || errno == EEXIST))
 		return 0;
 	return library_copy_file(library, source, path, err);
 }

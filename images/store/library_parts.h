@@ -7,8 +7,8 @@
 #include "runtime/base/error.h"
 
 /*
- * Returns a descriptor that holds the lock, or -1 with errno. Whoever adds parts holds LOCK_SH until
- * a record names them, and whoever removes parts holds LOCK_EX.
+ * Returns a descriptor that holds the lock, or -1 with errno. Whoever adds parts holds LOCK_SH
+ * until a record names them, and whoever removes parts holds LOCK_EX.
  */
 int library_parts_lock(const char *library, int kind);
 

@@ -118,11 +118,15 @@ int verb_build(const struct invocation *invocation, struct error *err)
 		.arguments = flag_items(invocation, "build-arg"),
 		.argument_files = flag_values(invocation, "build-arg-file"),
 		.no_test = flag_is_on(invocation, "notest"),
-/* Apptainer runs every section each time. */
-.no_cache = true,
+		/* Apptainer runs every section each time. */
+		.no_cache = true,
 	};
-	struct build_request asked = { output, recipe, .options = &options,
-				       .device_kinds = apptainer_device_kinds(invocation), .source_may_be_image = true, .only_definitions = true };
+	struct build_request asked = { output,
+				       recipe,
+				       .options = &options,
+				       .device_kinds = apptainer_device_kinds(invocation),
+				       .source_may_be_image = true,
+				       .only_definitions = true };
 	struct binds binds;
 
 	if (build_check_operands(output, recipe, true, err) < 0)

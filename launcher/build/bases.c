@@ -17,7 +17,8 @@ const char *bases_image_word(const struct bases *self, const char *word)
 
 	if (self->are_for_definition || !equal(alias, word) ||
 	    (build->options->from && equal(word, build->options->from)) ||
-	    text_matches(word, "/* ./* ../* *.sif *://* sha256:* oci:* oci-archive:* docker-archive:*"))
+	    text_matches(word,
+			 "/* ./* ../* *.sif *://* sha256:* oci:* oci-archive:* docker-archive:*"))
 		return alias;
 	return format("docker://%s", word);
 }
@@ -31,7 +32,8 @@ static const char *key_of(const struct bases *self, const struct image_request *
 
 	if (name->kind == IMAGE_DIRECTORY)
 		return NULL;
-	if (!name->path && lookup_record(wanted, &self->build->cache, name, &record) && record.digest) {
+	if (!name->path && lookup_record(wanted, &self->build->cache, name, &record) &&
+	    record.digest) {
 		const char *library = lookup_library(wanted, record.digest, &record);
 
 		if (library)
@@ -46,7 +48,8 @@ static int read_environment(const struct build *build, const char *image, json_t
 			    struct error *err)
 {
 	const char *path = path_join(build->temporary, "environment");
-	struct step_settings settings = { words_of("PATH=" STANDARD_PATH), .runs_env_scripts = true };
+	struct step_settings settings = { words_of("PATH=" STANDARD_PATH),
+					  .runs_env_scripts = true };
 	const struct personality personality = step_personality(&settings);
 	struct words known = json_words_at(record, "env"), found = { 0 };
 	struct request request = request_for_build(*build->base);
@@ -88,19 +91,20 @@ static json_t *find_or_prepare(struct bases *self, const char *word, struct erro
 {
 	const struct build *build = self->build;
 	const struct image_options *options = &build->base->options.image;
-	struct image_request wanted =
-		word ? image_request_for(bases_image_word(self, word), options, &build->context->config)
-		     : image_request_base(options, &build->context->config);
+	struct image_request wanted = word ? image_request_for(bases_image_word(self, word),
+							       options, &build->context->config)
+					   : image_request_base(options, &build->context->config);
 	struct image_name name = { IMAGE_FILE, .key = "scratch", .path = "" };
 
 	wanted.step.keeps_scripts = self->are_for_definition;
-	if (word && image_name_parse(wanted.images.items[0], wanted.default_registry, wanted.platform,
-				     &name, err) < 0)
+	if (word && image_name_parse(wanted.images.items[0], wanted.default_registry,
+				     wanted.platform, &name, err) < 0)
 		return NULL;
 
 	const char *key = key_of(self, &wanted, &name);
-	json_t *stage =
-		key && !(wanted.refresh && image_is_remote(&name)) ? steps_find(build->steps, key) : NULL;
+	json_t *stage = key && !(wanted.refresh && image_is_remote(&name))
+				? steps_find(build->steps, key)
+				: NULL;
 
 	if (!stage && (stage = prepare(self, &wanted, err)) && key)
 		steps_add(build->steps, key, stage);
@@ -138,7 +142,8 @@ static int read_config(struct base_reader *reader, const char *word, const json_
 	if (!stage || record_from_json(json_object_get(stage, "record"), &record, err) < 0)
 		return -1;
 
-	json_t *config = json_permanent(record.config ? json_deep_copy(record.config) : json_object());
+	json_t *config =
+		json_permanent(record.config ? json_deep_copy(record.config) : json_object());
 
 	set_words(config, "Env", record.env);
 	set_words(config, "Cmd", record.cmd);

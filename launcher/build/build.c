@@ -19,13 +19,16 @@ static int check_names(const struct words *names, const struct config *config, s
 	struct image_name name;
 
 	if (names->count && !config->library.count)
-		return fail(err, "there is no library, as there is no home; set BERTH_LIBRARY, or use -o FILE");
+		return fail(err, "there is no library, as there is no home; set BERTH_LIBRARY, or "
+				 "use -o FILE");
 	list_each (word, names) {
-		if (image_name_parse(format("docker://%s", *word), config->default_registry, NULL, &name,
-				     err) < 0)
+		if (image_name_parse(format("docker://%s", *word), config->default_registry, NULL,
+				     &name, err) < 0)
 			return fail_within(err, "-t %s", *word);
 		if (name.digest || ends_with(*word, ".sif"))
-			return fail(err, "-t %s: give a name, as in lab/tool:1.0; a file goes after -o", *word);
+			return fail(err,
+				    "-t %s: give a name, as in lab/tool:1.0; a file goes after -o",
+				    *word);
 	}
 	if (names->count)
 		image_make_site_library(config);
@@ -35,15 +38,19 @@ static int check_names(const struct words *names, const struct config *config, s
 static int check_agent(const char *option, struct error *err)
 {
 	if (option && !equal(option, "default"))
-		return fail(err, "--ssh %s is not supported; add the key to your agent, and give --ssh default",
+		return fail(err,
+			    "--ssh %s is not supported; add the key to your agent, and give --ssh "
+			    "default",
 			    option);
 	if (option && !getenv_filled("SSH_AUTH_SOCK"))
-		return fail(err, "--ssh: SSH_AUTH_SOCK is not set; start ssh-agent, or log in with ssh -A");
+		return fail(
+			err,
+			"--ssh: SSH_AUTH_SOCK is not set; start ssh-agent, or log in with ssh -A");
 	return 0;
 }
 
-static int run_recipe(const struct build *build, const struct recipe_file *file, struct recipe recipe,
-		      struct build_result *result, struct error *err)
+static int run_recipe(const struct build *build, const struct recipe_file *file,
+		      struct recipe recipe, struct build_result *result, struct error *err)
 {
 	struct bases bases = bases_new(build, file->is_definition);
 	struct recipe_inputs inputs = file->inputs;
@@ -56,7 +63,8 @@ static int run_recipe(const struct build *build, const struct recipe_file *file,
 
 	json_t *stage = stages_run(build, &recipe, &bases, err);
 
-	return stage ? result_store(build, &recipe.items[recipe.count - 1], stage, result, err) : -1;
+	return stage ? result_store(build, &recipe.items[recipe.count - 1], stage, result, err)
+		     : -1;
 }
 
 /* With --json, standard output is kept for the result. */
@@ -88,12 +96,14 @@ static int build_from_recipe(const struct build_request *asked, struct build bui
 	    (asked->output && build_check_distinct(asked->output, file.inputs.path, err) < 0) ||
 	    file.read(&file.inputs, &recipe, err) < 0 ||
 	    check_names(&options->tags, &build.context->config, err) < 0 ||
-	    check_agent(options->ssh, err) < 0 || secrets_read(&options->secrets, &build.secrets, err) < 0 ||
+	    check_agent(options->ssh, err) < 0 ||
+	    secrets_read(&options->secrets, &build.secrets, err) < 0 ||
 	    cache_open(build.context->config.cache, &build.cache, err) < 0)
 		return -1;
 	if (locked_dir_create(build.cache.fd, &temporary) < 0)
 		return error_set_errno(err, "write to the cache %s", build.cache.path),
-		       fail_advice(err, "make room with berth image prune, or move it with BERTH_CACHE");
+		       fail_advice(err,
+				   "make room with berth image prune, or move it with BERTH_CACHE");
 	build.directory = file.directory;
 	build.ignore_file = file.ignore_file;
 	build.arguments = file.inputs.arguments;
@@ -130,7 +140,8 @@ static void print_result(const struct build_result *result, bool json)
 	json_t *document = json_permanent(json_object());
 
 	if (result->output)
-		json_object_set_new(document, "path", json_from_text(path_absolute(result->output)));
+		json_object_set_new(document, "path",
+				    json_from_text(path_absolute(result->output)));
 	if (result->digest) {
 		json_object_set_new(document, "names", json_from_words(&result->names));
 		json_object_set_new(document, "digest", json_string(result->digest));
@@ -164,7 +175,8 @@ int build_image(const struct build_request *asked, struct error *err)
 		status = convert(asked, &context.config, err);
 	else
 		status = build_from_recipe(
-			asked, (struct build){ &base, asked->options, .context = &context }, &result, err);
+			asked, (struct build){ &base, asked->options, .context = &context },
+			&result, err);
 	if (status == 0)
 		print_result(&result, asked->json);
 	return status;

@@ -7,7 +7,8 @@
 static bool reads_what_may_change(const struct build_step *step)
 {
 	list_each (source, &step->sources)
-		if (step->is_add && step_source_is_url(*source) ? !step->checksum : !step->from_stage)
+		if (step->is_add && step_source_is_url(*source) ? !step->checksum
+								: !step->from_stage)
 			return true;
 	return false;
 }
@@ -15,14 +16,14 @@ static bool reads_what_may_change(const struct build_step *step)
 static struct words key_of(const struct step_inputs *in, const struct image_request *wanted)
 {
 	struct words key = step_key(in, "copy");
-	struct words arguments = image_request_arguments(&(struct image_request){
-		.step = { .from_part = wanted->step.from_part,
-			  .destination = wanted->step.destination,
-			  .owner = wanted->step.owner,
-			  .mode = wanted->step.mode,
-			  .checksum = wanted->step.checksum,
-			  .is_add = wanted->step.is_add,
-			  .sources = wanted->step.sources } });
+	struct words arguments = image_request_arguments(
+		&(struct image_request){ .step = { .from_part = wanted->step.from_part,
+						   .destination = wanted->step.destination,
+						   .owner = wanted->step.owner,
+						   .mode = wanted->step.mode,
+						   .checksum = wanted->step.checksum,
+						   .is_add = wanted->step.is_add,
+						   .sources = wanted->step.sources } });
 
 	words_append(&key, &arguments);
 	return reads_what_may_change(in->step) ? (struct words){ 0 } : key;

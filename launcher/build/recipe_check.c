@@ -16,8 +16,9 @@ static int check_source(const struct build *build, const char *source, struct er
 	if (strpbrk(source, "*?[") || root_stat(top, path_normal("/", source), &status) == 0)
 		return 0;
 	error_set_errno(err, "%s in %s", source, build->directory);
-	return fail_advice(err, "check the path, which starts at that directory and cannot leave it, "
-				"not even through a link");
+	return fail_advice(err,
+			   "check the path, which starts at that directory and cannot leave it, "
+			   "not even through a link");
 }
 
 static int check_mount(const struct build *build, const struct step_mount *mount, struct error *err)
@@ -39,7 +40,8 @@ static int check_step(const struct build *build, const struct build_step *step, 
 
 	list_each (action, &step->actions)
 		if (action->kind == ACTION_COPY && !action->from_stage &&
-		    copy_op_sources(&(struct copy_op){ .source = action->source }, &sources, err) < 0)
+		    copy_op_sources(&(struct copy_op){ .source = action->source }, &sources, err) <
+			    0)
 			return fail_within(err, "%s", action->origin);
 	list_each (source, &step->sources)
 		if (!step->from_stage && !(step->is_add && step_source_is_url(*source)) &&
@@ -80,11 +82,12 @@ static json_t *describe(const struct recipe *recipe, const struct build_stage *s
 	json_t *steps = json_array();
 
 	list_each (step, &stage->steps)
-		json_array_append_new(steps, json_pack("{so so}", "origin", json_from_text(step->origin),
-						       "text", json_from_text(step->text)));
+		json_array_append_new(steps,
+				      json_pack("{so so}", "origin", json_from_text(step->origin),
+						"text", json_from_text(step->text)));
 	return json_pack("{so so so so}", "origin", json_from_text(stage->origin), "name",
-			 json_from_text(stage->name), "base", json_from_text(base_of(recipe, stage)),
-			 "steps", steps);
+			 json_from_text(stage->name), "base",
+			 json_from_text(base_of(recipe, stage)), "steps", steps);
 }
 
 void recipe_print(const struct recipe *recipe, bool as_json)
@@ -96,9 +99,11 @@ void recipe_print(const struct recipe *recipe, bool as_json)
 		if (as_json)
 			continue;
 		puts(text_printable(format("%s: FROM %s%s%s", stage->origin, base_of(recipe, stage),
-					   stage->name ? " AS " : "", stage->name ? stage->name : "")));
+					   stage->name ? " AS " : "",
+					   stage->name ? stage->name : "")));
 		list_each (step, &stage->steps)
-			puts(text_printable(format("%s: %s", step->origin, text_before(step->text, "\n"))));
+			puts(text_printable(
+				format("%s: %s", step->origin, text_before(step->text, "\n"))));
 	}
 	if (as_json)
 		json_print(json_permanent(json_pack("{sO}", "stages", stages)));

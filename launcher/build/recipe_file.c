@@ -15,7 +15,8 @@
 
 #define RECIPE_MAX MIB
 
-/* Returns the first of the names that the context has, in any case. A link cannot lead out of it. */
+/* Returns the first of the names that the context has, in any case. A link cannot lead out of it.
+ */
 static const char *find_in_context(const char *directory, const char *wanted)
 {
 	auto_close int top = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -24,28 +25,33 @@ static const char *find_in_context(const char *directory, const char *wanted)
 	directory_names(top, ".", &names);
 	list_each (candidate, &candidates)
 		list_each (name, &names) {
-			const char *real = strcasecmp(*name, *candidate) == 0 ? root_resolve(top, *name) : NULL;
+			const char *real = strcasecmp(*name, *candidate) == 0
+						   ? root_resolve(top, *name)
+						   : NULL;
 
 			if (real)
-				return equal(directory, ".") ? real + 1 : path_join(directory, real + 1);
+				return equal(directory, ".") ? real + 1
+							     : path_join(directory, real + 1);
 		}
 	return NULL;
 }
 
-static int find_file(const char *source, const struct build_options *options, struct recipe_file *file,
-		     struct error *err)
+static int find_file(const char *source, const struct build_options *options,
+		     struct recipe_file *file, struct error *err)
 {
 	bool is_context = is_directory(AT_FDCWD, source);
 
 	if (options->file && !is_context)
-		return fail(err, "%s is no directory; with -f, name the build's context, such as .", source);
+		return fail(err, "%s is no directory; with -f, name the build's context, such as .",
+			    source);
 	file->directory = is_context ? source : path_parent(source);
-	file->inputs.path = !is_context		       ? source
-			    : !options->file	       ? find_in_context(source, "Dockerfile Containerfile")
+	file->inputs.path = !is_context	     ? source
+			    : !options->file ? find_in_context(source, "Dockerfile Containerfile")
 			    : equal(options->file, "-") ? "/dev/stdin"
-						       : options->file;
+							: options->file;
 	if (!file->inputs.path)
-		return fail(err, "%s has no Dockerfile or Containerfile; name the recipe with -f", source);
+		return fail(err, "%s has no Dockerfile or Containerfile; name the recipe with -f",
+			    source);
 	return 0;
 }
 
@@ -67,9 +73,10 @@ static int choose_reader(struct recipe_file *file, bool only_definitions, struct
 {
 	const struct recipe_inputs *inputs = &file->inputs;
 	const char *name = path_name(inputs->path);
-	bool is_dockerfile = starts_like_dockerfile(inputs->text) ||
-			     (!strcasestr(inputs->text, "bootstrap:") &&
-			      (strcasestr(name, "dockerfile") || strcasestr(name, "containerfile")));
+	bool is_dockerfile =
+		starts_like_dockerfile(inputs->text) ||
+		(!strcasestr(inputs->text, "bootstrap:") &&
+		 (strcasestr(name, "dockerfile") || strcasestr(name, "containerfile")));
 	bool is_conda = text_matches(name, "*.[yY][mM][lL] *.[yY][aA][mM][lL]");
 	bool is_list = !is_dockerfile && !strcasestr(inputs->text, "bootstrap:") &&
 		       (inputs->from || is_conda || text_matches(name, "*.[tT][xX][tT]"));
@@ -82,7 +89,8 @@ static int choose_reader(struct recipe_file *file, bool only_definitions, struct
 	if (inputs->from && !is_list)
 		return fail(err, "%s names its own base, so leave out --from", inputs->path);
 	if (is_list && !file->is_definition && !inputs->from)
-		return fail(err, "%s is a list of packages; name the image to add them to with --from",
+		return fail(err,
+			    "%s is a list of packages; name the image to add them to with --from",
 			    inputs->path);
 	return 0;
 }
@@ -103,9 +111,11 @@ static int gather_arguments(const struct build_options *options, struct recipe_f
 		if (strchr(*argument, '='))
 			list_add(&file->inputs.arguments, *argument);
 		else if (file->is_definition)
-			return fail(err, "--build-arg %s has no value; write NAME=VALUE", *argument);
+			return fail(err, "--build-arg %s has no value; write NAME=VALUE",
+				    *argument);
 		else if (getenv(*argument))
-			list_add(&file->inputs.arguments, format("%s=%s", *argument, getenv(*argument)));
+			list_add(&file->inputs.arguments,
+				 format("%s=%s", *argument, getenv(*argument)));
 	}
 	return 0;
 }
@@ -117,7 +127,8 @@ int recipe_file_open(const char *source, const struct build_options *options, bo
 	char *text;
 
 	*file = (struct recipe_file){ .inputs = { .target = options->target,
-						  .platform = platform ? platform : platform_of_host(),
+						  .platform =
+							  platform ? platform : platform_of_host(),
 						  .from = options->from } };
 	if (find_file(source, options, file, err) < 0 ||
 	    user_text_read(file->inputs.path, RECIPE_MAX, &text, err) < 0)
@@ -128,9 +139,12 @@ int recipe_file_open(const char *source, const struct build_options *options, bo
 	/* A list of packages names the files that it needs, which nothing should hide. */
 	if (file->read == dockerfile_read) {
 		const char *path = file->inputs.path;
-		const char *own = find_in_context(path_parent(path), format("%s.dockerignore", path_name(path)));
+		const char *own = find_in_context(path_parent(path),
+						  format("%s.dockerignore", path_name(path)));
 
-		file->ignore_file = own ? own : find_in_context(file->directory, ".containerignore .dockerignore");
+		file->ignore_file =
+			own ? own
+			    : find_in_context(file->directory, ".containerignore .dockerignore");
 	}
 	return gather_arguments(options, file, err);
 }

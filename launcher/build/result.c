@@ -6,7 +6,8 @@
 #include "launcher/request/modes.h"
 #include "runtime/base/text.h"
 
-/* Those of the definition file override the base's, and those that %post has written override both. */
+/* Those of the definition file override the base's, and those that %post has written override both.
+ */
 static json_t *labels_of_definition(const struct build_stage *last, const json_t *stage)
 {
 	const json_t *record = json_object_get(stage, "record");
@@ -19,10 +20,11 @@ static json_t *labels_of_definition(const struct build_stage *last, const json_t
 	return labels;
 }
 
-static json_t *add_description(const struct build *build, const struct build_stage *last, json_t *stage,
-			       struct image_request *wanted, struct error *err)
+static json_t *add_description(const struct build *build, const struct build_stage *last,
+			       json_t *stage, struct image_request *wanted, struct error *err)
 {
-	json_t *description = last->config ? last->config : labels_of_definition(last, stage), *result;
+	json_t *description = last->config ? last->config : labels_of_definition(last, stage),
+	       *result;
 	struct words key = { 0 };
 
 	json_object_set(stage, last->config ? "config" : "labels", description);
@@ -33,7 +35,8 @@ static json_t *add_description(const struct build *build, const struct build_sta
 	wanted->step.lower = stage_top(stage);
 	words_add(&key, last->config ? "config" : "labels", wanted->step.lower, wanted->platform,
 		  json_format(description));
-	if (!(result = step_find(build, &key)) && (result = step_ask(build, "step-finish", wanted, err)))
+	if (!(result = step_find(build, &key)) &&
+	    (result = step_ask(build, "step-finish", wanted, err)))
 		step_remember(build, &key, result);
 	return result;
 }
@@ -58,8 +61,8 @@ int result_store(const struct build *build, const struct build_stage *last, json
 		image_request_base(&build->base->options.image, &build->context->config);
 	const json_t *finished = add_description(build, last, stage, &wanted, err);
 
-	if (!finished ||
-	    (last->test.count && !build->options->no_test && test(build, last, stage_top(finished), err) < 0))
+	if (!finished || (last->test.count && !build->options->no_test &&
+			  test(build, last, stage_top(finished), err) < 0))
 		return -1;
 	wanted.step.lower = stage_top(finished);
 	wanted.step.has_grown = json_object_get(stage, "has_grown");

@@ -64,10 +64,12 @@ static int run_in(const struct step_inputs *in, const char *workspace, struct wo
 	scoped(step_mounts_release) struct held_caches caches = { 0 };
 	struct step_settings settings = { 0 };
 	const struct personality personality = step_personality(&settings);
-	struct request request = request_for_saving(step_job_request(in->build, in->stage), workspace);
+	struct request request =
+		request_for_saving(step_job_request(in->build, in->stage), workspace);
 
 	words_append(&settings.variables, &step->variables);
-	request.options.environment.env = options_for_variables(in, &request.options.environment.env);
+	request.options.environment.env =
+		options_for_variables(in, &request.options.environment.env);
 	request.command = step->command;
 	request.policy.view.directory = step->directory;
 	request.policy.image_user = step->user ? step->user : "root";
@@ -95,7 +97,8 @@ json_t *run_step_run(const struct step_inputs *in, struct error *err)
 	/* A bound file may change meanwhile, so the key is made again from what the step gets. */
 	key = key_without_mounts(in);
 	if (workspace_create(in->build->context, &workspace, err) < 0 ||
-	    run_in(in, workspace.path, &key, err) < 0 || !(result = step_job_commit(in, &workspace, err)))
+	    run_in(in, workspace.path, &key, err) < 0 ||
+	    !(result = step_job_commit(in, &workspace, err)))
 		return NULL;
 	step_remember(in->build, &key, result);
 	return result;

@@ -16,14 +16,16 @@ static int read_secret(const char *option, struct secret *secret, struct error *
 
 	file = file ? file : words_value(&fields, "source");
 	list_each (field, &fields)
-		if (!id || !*id || !text_matches(*field, "id=* src=* source=* env=* type=file type=env"))
+		if (!id || !*id ||
+		    !text_matches(*field, "id=* src=* source=* env=* type=file type=env"))
 			return fail(err, "--secret is malformed; " FORM);
 	if (!variable && (type ? equal(type, "env") : !file && getenv(id)))
 		variable = file ? file : id;
 	*secret = (struct secret){ .id = id };
 	if (!variable)
 		return file_read(AT_FDCWD, file ? file : id, SECRET_MAX, &secret->value) < 0
-			       ? (error_set_errno(err, "--secret %s: read %s", id, file ? file : id),
+			       ? (error_set_errno(err, "--secret %s: read %s", id,
+						  file ? file : id),
 				  fail_advice(err, "name a file of at most 1 MiB"))
 			       : 0;
 	if (!getenv(variable))

@@ -44,25 +44,29 @@ static struct request request_on(const struct sections_run *self, const json_t *
 	list_add(&view->binds, { MOUNT_BIND, in_workspace(self, STAGING), STAGING, origin,
 				 .read_only = !writes_staging });
 	if (stage == self->in->stage && self->in->is_in_last_stage)
-		list_add(&view->binds, { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp", .origin = origin });
-	return stage == self->in->stage ? request_for_saving(request, self->workspace.path) : request;
+		list_add(&view->binds,
+			 { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp", .origin = origin });
+	return stage == self->in->stage ? request_for_saving(request, self->workspace.path)
+					: request;
 }
 
 /* This job sees nothing of the host, so that it reads and writes only the image's files. */
-static int run_copy_ops(const struct sections_run *self, const json_t *stage, struct copy_ops copy_ops,
-			struct error *err)
+static int run_copy_ops(const struct sections_run *self, const json_t *stage,
+			struct copy_ops copy_ops, struct error *err)
 {
 	struct request request = request_on(self, stage, true);
 
 	request.copy_ops = copy_ops;
 	request.options.mounts.binds = request.options.datasets = (struct words){ 0 };
 	request.options.devices = (struct device_options){ 0 };
-	request.policy.devices = (struct device_policy){ .only_if_asked = true, .keeps_root_clean = true };
+	request.policy.devices =
+		(struct device_policy){ .only_if_asked = true, .keeps_root_clean = true };
 	request.policy.view.no_system_mounts = true;
-	return copy_ops.count ? step_job_run(&(struct step_job){ self->in->build, stage, &request,
-								 .personality = &native_personality },
-					     err)
-			      : 0;
+	return copy_ops.count
+		       ? step_job_run(&(struct step_job){ self->in->build, stage, &request,
+							  .personality = &native_personality },
+				      err)
+		       : 0;
 }
 
 static int flush_copy_ops(struct sections_run *self, struct error *err)
@@ -87,7 +91,8 @@ static const char *destination_of(const struct build_action *action)
 /* Files go through the staging directory, so that links are followed in the right root. */
 static struct copy_op copy_to_staging(const struct build_action *action, const char *slot)
 {
-	return (struct copy_op){ action->source, format("%s/", slot), .keeps_paths = !action->destination,
+	return (struct copy_op){ action->source, format("%s/", slot),
+				 .keeps_paths = !action->destination,
 				 .origin = origin_of(ORIGIN_RECIPE, action->origin) };
 }
 
@@ -105,7 +110,8 @@ static int copy_from_stage(const struct sections_run *self, const struct build_a
 	return 0;
 }
 
-static int run_script(struct sections_run *self, const struct build_action *action, struct error *err)
+static int run_script(struct sections_run *self, const struct build_action *action,
+		      struct error *err)
 {
 	const struct build *build = self->in->build;
 	struct request request = request_on(self, self->in->stage, false);
@@ -120,8 +126,9 @@ static int run_script(struct sections_run *self, const struct build_action *acti
 		list_add(&request.policy.view.binds, *bind);
 	if (flush_copy_ops(self, err) < 0)
 		return -1;
-	return step_job_run(&(struct step_job){ build, self->in->stage, &request, &native_personality,
-						action->origin, .offers_shell = true },
+	return step_job_run(&(struct step_job){ build, self->in->stage, &request,
+						&native_personality, action->origin,
+						.offers_shell = true },
 			    err);
 }
 
@@ -131,7 +138,8 @@ static int perform(struct sections_run *self, const struct build_action *action,
 	const struct origin origin = origin_of(ORIGIN_RECIPE, action->origin);
 
 	if (action->kind == ACTION_COPY) {
-		list_add(&self->copy_ops, { slot, destination_of(action), .whole = true, .origin = origin });
+		list_add(&self->copy_ops,
+			 { slot, destination_of(action), .whole = true, .origin = origin });
 		return action->from_stage ? copy_from_stage(self, action, err) : 0;
 	}
 	if (file_write(AT_FDCWD, on_host, action->text, strlen(action->text), 0600) < 0 ||
@@ -139,8 +147,8 @@ static int perform(struct sections_run *self, const struct build_action *action,
 		return fail_errno(err, "write to %s", self->workspace.path);
 	if (action->kind == ACTION_RUN)
 		return run_script(self, action, err);
-	list_add(&self->copy_ops, { slot, action->destination, .append = action->kind == ACTION_APPEND,
-				    .origin = origin });
+	list_add(&self->copy_ops, { slot, action->destination,
+				    .append = action->kind == ACTION_APPEND, .origin = origin });
 	return 0;
 }
 
@@ -167,7 +175,8 @@ static int stage_host_files(const struct sections_run *self, struct words *key, 
 					     .sources = words_of("/"),
 					     .destination = "/" };
 
-	const char *digest = json_text_at(step_ask(self->in->build, "step-bind", &wanted, err), "digest");
+	const char *digest =
+		json_text_at(step_ask(self->in->build, "step-bind", &wanted, err), "digest");
 
 	words_add(key, digest);
 	return digest ? 0 : fail_within(err, "%s", self->in->step->origin);
@@ -194,7 +203,8 @@ static int create_workspace(struct sections_run *self, struct error *err)
 {
 	if (workspace_create(self->in->build->context, &self->workspace, err) < 0)
 		return -1;
-	if (mkdir(in_workspace(self, STAGING), 0700) < 0 || mkdir(in_workspace(self, "/tmp"), 0700) < 0 ||
+	if (mkdir(in_workspace(self, STAGING), 0700) < 0 ||
+	    mkdir(in_workspace(self, "/tmp"), 0700) < 0 ||
 	    chmod(in_workspace(self, "/tmp"), 01777) < 0)
 		return fail_errno(err, "write to %s", self->workspace.path);
 	return 0;
@@ -208,7 +218,8 @@ static json_t *perform_all(struct sections_run *self, struct error *err)
 	list_each (action, &self->in->step->actions)
 		if (perform(self, action, err) < 0)
 			return NULL;
-	if (flush_copy_ops(self, err) < 0 || !(result = step_job_commit(self->in, &self->workspace, err)))
+	if (flush_copy_ops(self, err) < 0 ||
+	    !(result = step_job_commit(self->in, &self->workspace, err)))
 		return NULL;
 	if (file_read(AT_FDCWD, in_workspace(self, RECIPE_LABELS), MIB, &lines) == 0)
 		recipe_add_labels(labels, lines.data);
@@ -228,7 +239,8 @@ static json_t *find_or_perform(struct sections_run *self, struct error *err)
 
 	list_each (action, &in->step->actions)
 		if (result && action->kind == ACTION_RUN)
-			say("%s is unchanged, and is not run again without --no-cache", action->origin);
+			say("%s is unchanged, and is not run again without --no-cache",
+			    action->origin);
 	if (!result && (result = perform_all(self, err)))
 		step_remember(in->build, &key, result);
 	return result;

@@ -6,7 +6,8 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-static const char *title_of(const struct recipe *recipe, size_t number, const struct build_step *step)
+static const char *title_of(const struct recipe *recipe, size_t number,
+			    const struct build_step *step)
 {
 	const struct build_stage *stage = &recipe->items[number - 1];
 	const char *line = text_before(step->text, "\n"),
@@ -14,8 +15,9 @@ static const char *title_of(const struct recipe *recipe, size_t number, const st
 			   : stage->name      ? format("%s ", stage->name)
 					      : format("stage %zu, ", number);
 
-	return format("[%s%td/%zu] %.100s%s", name, step - stage->steps.items + 1, stage->steps.count,
-		      line, strlen(line) > 100 || strlen(line) < strlen(step->text) ? "..." : "");
+	return format("[%s%td/%zu] %.100s%s", name, step - stage->steps.items + 1,
+		      stage->steps.count, line,
+		      strlen(line) > 100 || strlen(line) < strlen(step->text) ? "..." : "");
 }
 
 static json_t *run_step(const struct step_inputs *in, struct error *err)
@@ -23,7 +25,8 @@ static json_t *run_step(const struct step_inputs *in, struct error *err)
 	switch (in->step->kind) {
 	case STEP_CONFIG:
 		say("%s", in->title);
-		return json_permanent(json_pack("{s[s] sb}", "parts", stage_top(in->stage), "cached", true));
+		return json_permanent(
+			json_pack("{s[s] sb}", "parts", stage_top(in->stage), "cached", true));
 	case STEP_RUN:
 		return run_step_run(in, err);
 	case STEP_SECTIONS:
@@ -39,7 +42,8 @@ static void record_step(json_t *stage, const struct build_step *step, const json
 	       *entry = json_pack("{so}", "created_by", json_from_text(step->text));
 
 	if (!equal(stage_top(result), stage_top(stage))) {
-		json_object_set_new(entry, "part", json_integer((json_int_t)json_array_size(parts)));
+		json_object_set_new(entry, "part",
+				    json_integer((json_int_t)json_array_size(parts)));
 		json_array_append_new(parts, json_string(stage_top(result)));
 	}
 	json_array_append_new(json_object_get(stage, "history"), entry);
@@ -55,9 +59,12 @@ int stage_run(const struct build *build, const struct recipe *recipe, size_t num
 	/* The image must be readable by others, whatever the user's umask is. */
 	umask(022);
 	list_each (step, &recipe->items[number - 1].steps) {
-		const struct step_inputs in = { build, step, stages[number],
+		const struct step_inputs in = { build,
+						step,
+						stages[number],
 						(const json_t *const *)stages,
-						title_of(recipe, number, step), number == recipe->count };
+						title_of(recipe, number, step),
+						number == recipe->count };
 		const json_t *result = run_step(&in, err);
 
 		if (!result)

@@ -84,7 +84,8 @@ static void start(struct schedule *self, size_t number)
 	pid_t parent = getpid();
 
 	if (stage->base_stage)
-		self->stages[number] = json_permanent(json_deep_copy(self->stages[stage->base_stage]));
+		self->stages[number] =
+			json_permanent(json_deep_copy(self->stages[stage->base_stage]));
 	self->processes[number] = FINISHED;
 	if (!stage->steps.count)
 		return;
@@ -104,11 +105,13 @@ static void start(struct schedule *self, size_t number)
 
 static void start_what_is_ready(struct schedule *self)
 {
-	size_t most = self->build->options->shell ? 1 : MIN(MAX(cpus_count(), AT_ONCE_MIN), AT_ONCE_MAX);
+	size_t most =
+		self->build->options->shell ? 1 : MIN(MAX(cpus_count(), AT_ONCE_MIN), AT_ONCE_MAX);
 
 	for (size_t number = 1; number <= self->recipe->count; number++)
-		if (self->processes[number] == NOT_STARTED && self->running < most && !self->failed &&
-		    !self->interruption && is_ready(self, &self->recipe->items[number - 1]))
+		if (self->processes[number] == NOT_STARTED && self->running < most &&
+		    !self->failed && !self->interruption &&
+		    is_ready(self, &self->recipe->items[number - 1]))
 			start(self, number);
 }
 
@@ -119,11 +122,12 @@ static int take_result(struct schedule *self, size_t number, int status)
 	struct bytes text;
 
 	if (WIFSIGNALED(status))
-		return fail(err, "%s: the stage was ended by signal %d (%s), so nothing was built", origin,
-			    WTERMSIG(status), strsignal(WTERMSIG(status)));
+		return fail(err, "%s: the stage was ended by signal %d (%s), so nothing was built",
+			    origin, WTERMSIG(status), strsignal(WTERMSIG(status)));
 	if (status != 0)
 		return -1;
-	if (file_read(AT_FDCWD, path_join(self->build->temporary, file_of(number)), STAGE_MAX, &text) < 0 ||
+	if (file_read(AT_FDCWD, path_join(self->build->temporary, file_of(number)), STAGE_MAX,
+		      &text) < 0 ||
 	    !steps_hold_parts(self->build->steps, self->stages[number] = json_parse(&text, err)))
 		return fail(err, "%s: the stage has vanished from the cache; build again", origin);
 	self->has_grown |= json_object_get(self->stages[number], "has_grown") != NULL;
@@ -142,7 +146,8 @@ static void wait_for_event(struct schedule *self)
 			signal_all(self, event.si_signo);
 	}
 	for (size_t number = 1; number <= self->recipe->count; number++) {
-		if (self->processes[number] <= 0 || waitpid(self->processes[number], &status, WNOHANG) <= 0)
+		if (self->processes[number] <= 0 ||
+		    waitpid(self->processes[number], &status, WNOHANG) <= 0)
 			continue;
 		self->processes[number] = FINISHED;
 		self->running--;
@@ -170,7 +175,8 @@ static int obtain_bases(const struct schedule *self, struct bases *bases, struct
 {
 	for (size_t number = 1; number <= self->recipe->count; number++) {
 		const struct build_stage *stage = &self->recipe->items[number - 1];
-		const json_t *base = stage->base_stage ? NULL : bases_obtain(bases, stage->base, err);
+		const json_t *base =
+			stage->base_stage ? NULL : bases_obtain(bases, stage->base, err);
 
 		if (!base && !stage->base_stage)
 			return fail_within(err, "%s", stage->origin);

@@ -86,7 +86,8 @@ json_t *step_ask(const struct build *build, const char *verb, const struct image
 		 struct error *err)
 {
 	struct bytes text;
-	json_t *answer = image_helper_ask(verb, wanted, &text, err) < 0 ? NULL : json_parse(&text, err);
+	json_t *answer =
+		image_helper_ask(verb, wanted, &text, err) < 0 ? NULL : json_parse(&text, err);
 
 	if (json_object_get(answer, "parts") && !steps_hold_parts(build->steps, answer))
 		return error_set(err, "a step has vanished from the cache; build again, and raise "

@@ -17,7 +17,8 @@ struct build {
 	const struct request *base; /* the options and binds of every step; it has no image */
 	const struct build_options *options;
 	const struct context *context;
-	const char *directory, *ignore_file; /* the build's context, and its .dockerignore or NULL */
+	const char *directory,
+		*ignore_file; /* the build's context, and its .dockerignore or NULL */
 	struct words arguments;
 	struct secrets secrets;
 	struct cache cache;
@@ -29,9 +30,9 @@ struct build {
 struct step_inputs {
 	const struct build *build;
 	const struct build_step *step;
-	const json_t *stage;	     /* as it is before the step */
+	const json_t *stage;	      /* as it is before the step */
 	const json_t *const *earlier; /* the finished stages, by their numbers from 1 */
-	const char *title;	     /* for the log */
+	const char *title;	      /* for the log */
 	bool is_in_last_stage;
 };
 

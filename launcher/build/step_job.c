@@ -104,7 +104,8 @@ static void open_shell(struct step_job job, const struct error *failure)
 	struct error err;
 
 	request.command = (struct words){ 0 };
-	words_add(&request.command, "/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh");
+	words_add(&request.command, "/bin/sh", "-c",
+		  "command -v bash >/dev/null && exec bash; exec sh");
 	job.request = &request;
 	say_error("%s; this shell has the files as the step left them, and saves nothing",
 		  failure->text);

@@ -18,8 +18,8 @@ struct step_job {
 	const json_t *stage; /* NULL if the request's image is not a stage */
 	const struct request *request;
 	const struct personality *personality;
-	const char *what;   /* names the job in an error, or is NULL for a copy */
-	bool offers_shell;  /* after a failure, as --shell asks */
+	const char *what;  /* names the job in an error, or is NULL for a copy */
+	bool offers_shell; /* after a failure, as --shell asks */
 	bool closes_input;
 };
 

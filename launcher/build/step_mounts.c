@@ -28,15 +28,17 @@ static const char *read_bind(const struct step_inputs *in, const struct step_mou
 	return digest && mount->from_stage ? wanted.step.from_part : digest;
 }
 
-static int add_to_key(const struct step_inputs *in, const struct step_mount *mount, const char *output,
-		      struct words *key, struct error *err)
+static int add_to_key(const struct step_inputs *in, const struct step_mount *mount,
+		      const char *output, struct words *key, struct error *err)
 {
-	const char *contents = mount->kind == STEP_MOUNT_BIND ? read_bind(in, mount, output, err) : "";
+	const char *contents =
+		mount->kind == STEP_MOUNT_BIND ? read_bind(in, mount, output, err) : "";
 
 	if (!contents)
 		return fail_within(err, "%s: --mount", in->step->origin);
 	if (key->count)
-		words_add(key, format("mount=%d %d %o", mount->kind, mount->is_writable, mount->mode),
+		words_add(key,
+			  format("mount=%d %d %o", mount->kind, mount->is_writable, mount->mode),
 			  mount->target, mount->source, mount->id, mount->variable, contents);
 	return 0;
 }
@@ -81,8 +83,8 @@ static void lock_caches(const struct step_inputs *in, struct held_caches *held)
 	list_add(held, lock);
 }
 
-static void add_secret(const struct build *build, const struct step_mount *mount, struct mount planned,
-		       struct step_settings *settings)
+static void add_secret(const struct build *build, const struct step_mount *mount,
+		       struct mount planned, struct step_settings *settings)
 {
 	const struct secret *secret = secrets_find(&build->secrets, mount->id);
 
@@ -95,10 +97,12 @@ static void add_secret(const struct build *build, const struct step_mount *mount
 	if (mount->target)
 		list_add(&settings->mounts, planned);
 	if (mount->variable)
-		list_add(&settings->variables, format("%s=%s", mount->variable, secret->value.data));
+		list_add(&settings->variables,
+			 format("%s=%s", mount->variable, secret->value.data));
 }
 
-static void add_agent(const struct build *build, struct mount planned, struct step_settings *settings)
+static void add_agent(const struct build *build, struct mount planned,
+		      struct step_settings *settings)
 {
 	if (!build->options->ssh)
 		return;
@@ -113,11 +117,14 @@ int step_mounts_prepare(const struct step_inputs *in, const char *workspace, str
 {
 	lock_caches(in, held);
 	list_each (mount, &in->step->mounts) {
-		const char *files = format("%s/bind-%td", workspace, mount - in->step->mounts.items);
-		struct mount planned = { mount->kind == STEP_MOUNT_TMPFS ? MOUNT_TMPFS : MOUNT_BIND,
-					 .target = mount->target ? path_normal("/", mount->target) : NULL,
-					 .origin = origin_of(ORIGIN_RECIPE, in->step->origin),
-					 .read_only = mount->kind != STEP_MOUNT_TMPFS && !mount->is_writable };
+		const char *files =
+			format("%s/bind-%td", workspace, mount - in->step->mounts.items);
+		struct mount planned = {
+			mount->kind == STEP_MOUNT_TMPFS ? MOUNT_TMPFS : MOUNT_BIND,
+			.target = mount->target ? path_normal("/", mount->target) : NULL,
+			.origin = origin_of(ORIGIN_RECIPE, in->step->origin),
+			.read_only = mount->kind != STEP_MOUNT_TMPFS && !mount->is_writable
+		};
 
 		if (add_to_key(in, mount, files, key, err) < 0)
 			return -1;

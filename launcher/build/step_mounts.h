@@ -11,6 +11,7 @@ struct held_caches LIST_OF(int);
 int step_mounts_extend_key(const struct step_inputs *in, struct words *key, struct error *err);
 /* Makes the mounts, copying the binds' files into the workspace. It extends key in the same way. */
 int step_mounts_prepare(const struct step_inputs *in, const char *workspace, struct words *key,
-			struct step_settings *settings, struct held_caches *held, struct error *err);
+			struct step_settings *settings, struct held_caches *held,
+			struct error *err);
 /* Records the caches' sizes for eviction, and unlocks them. */
 void step_mounts_release(struct held_caches *held);

@@ -19,7 +19,8 @@ static int plan_view(const struct personality_inputs *in, struct plan *plan, str
 	if (plan_bind_options(&options->mounts.binds, &plan->mounts, err) < 0)
 		return -1;
 	list_each (assignment, &settings->variables)
-		environment_put(&plan->environment, *assignment, FROM_IMAGE, origin_of(ORIGIN_IMAGE));
+		environment_put(&plan->environment, *assignment, FROM_IMAGE,
+				origin_of(ORIGIN_IMAGE));
 	return settings->runs_env_scripts
 		       ? 0
 		       : plan_user_environment(&options->environment, &in->context->config.env,

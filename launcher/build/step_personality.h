@@ -1,4 +1,5 @@
-/* The rules for a Dockerfile's RUN. It sees the image's own /tmp and home, and no default of berth's. */
+/* The rules for a Dockerfile's RUN. It sees the image's own /tmp and home, and no default of
+ * berth's. */
 #pragma once
 
 #include "launcher/planning/personality.h"

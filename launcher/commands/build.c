@@ -18,6 +18,7 @@ int command_build(const struct command_line *line, struct error *err)
 	if (names_file && options->output)
 		return fail(err, "both -o and the first operand name the SIF; leave one out");
 	if (!asked.output && !options->tags.count && !options->check)
-		return fail(err, "the image has no place to go; give -t NAME for the library, or -o FILE for a SIF");
+		return fail(err, "the image has no place to go; give -t NAME for the library, or "
+				 "-o FILE for a SIF");
 	return build_image(&asked, err);
 }

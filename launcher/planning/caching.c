@@ -56,7 +56,8 @@ void plan_caching(const struct image *image, const struct config *config, struct
 		return;
 
 	const struct limits *limits = &plan->limits;
-	struct image_request settings = { .shared_cache = config->shared_cache, .shows_owners = plan->identity.as_root };
+	struct image_request settings = { .shared_cache = config->shared_cache,
+					  .shows_owners = plan->identity.as_root };
 
 	/* On a diskless node, copies would take the memory that jobs need. */
 	if (storage_fitness(config->cache) == LOCAL_DISK) {

@@ -25,9 +25,9 @@ static int plan_mounts(const struct personality_inputs *in, struct plan *plan, s
 	struct mounts *mounts = &plan->mounts;
 
 	if (!policy->no_tmp)
-view_add(mounts, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
-					 origin_of(ORIGIN_FEATURE, "berth, thrown away"),
-					 .keeps_image = true });
+		view_add(mounts, (struct mount){ MOUNT_SCRATCH, SCRATCH_TMP, "/tmp",
+						 origin_of(ORIGIN_FEATURE, "berth, thrown away"),
+						 .keeps_image = true });
 	if (!policy->no_site_binds &&
 	    plan_configured_binds(&config->binds, &asked->no_mounts, in->servers, mounts, err) < 0)
 		return -1;

@@ -1,12 +1,12 @@
-#include "launcher/build/definition.h"
+#include "launcher/recipes/definition.h"
 
 #include <strings.h>
 
-#include "launcher/build/sections.h"
+#include "launcher/recipes/labels.h"
+#include "launcher/recipes/sections.h"
 #include "runtime/base/path.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
-#include "launcher/recipes/labels.h"
 
 #define SCRIPTS "/.singularity.d/"
 #define POST_ENVIRONMENT SCRIPTS "env/91-environment.sh"
@@ -47,7 +47,8 @@ static int read_header_line(const struct line *line, struct header *header, stru
 	if (strncasecmp(text, "FROM ", strlen("FROM ")) == 0 ||
 	    strncasecmp(text, "ARG ", strlen("ARG ")) == 0)
 		return fail(err,
-			    "line %u: this is a Dockerfile; build it with berth build -o FILE DIRECTORY",
+			    "line %u: this is a Dockerfile; build it with berth build -o FILE "
+			    "DIRECTORY",
 			    line->number);
 	if (!strchr(text, ':'))
 		return fail(err, "line %u: expected KEY: VALUE, or a %%section before it",
@@ -228,8 +229,9 @@ static void add_post(struct parser *self)
 		words_add(&interpreter, "/bin/sh", "-ex");
 		words_append(&interpreter, &post.options);
 	}
-	list_add(&self->step.actions, { ACTION_RUN, format("%s: %%post", at_line(self, post.number)),
-				       .text = section_text(&post), .interpreter = interpreter });
+	list_add(&self->step.actions,
+		 { ACTION_RUN, format("%s: %%post", at_line(self, post.number)),
+		   .text = section_text(&post), .interpreter = interpreter });
 }
 
 static bool add_script(struct parser *self, const char *name, const char *destination)
@@ -263,8 +265,8 @@ static void add_metadata(struct parser *self)
 			   .text = format("\n%s", section_text(&environment)), .mode = 0755 });
 	if (help.number)
 		list_add(&self->step.actions, { ACTION_WRITE, at_line(self, help.number),
-					  .destination = SCRIPTS "runscript.help",
-					  .text = section_text(&help), .mode = 0644 });
+						.destination = SCRIPTS "runscript.help",
+						.text = section_text(&help), .mode = 0644 });
 	add_script(self, "runscript", SCRIPTS "runscript");
 	add_script(self, "startscript", SCRIPTS "startscript");
 	if (add_script(self, "test", SCRIPTS "test"))
@@ -293,8 +295,9 @@ static int read_stage(struct parser *self, struct error *err)
 		return -1;
 	/* This creates the file that APPTAINER_ENVIRONMENT names, so that %post can append to
 	 * it. */
-	list_add(&self->step.actions, { ACTION_APPEND, stage->origin, .destination = POST_ENVIRONMENT,
-				  .text = "", .mode = 0755 });
+	list_add(&self->step.actions,
+		 { ACTION_APPEND, stage->origin, .destination = POST_ENVIRONMENT, .text = "",
+		   .mode = 0755 });
 	for (const struct section *section = self->sections->items + 1;
 	     section < self->sections->items + self->sections->count; section++)
 		if (check_section(section, err) < 0 ||
@@ -322,12 +325,13 @@ int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, s
 		self.sections = sections;
 		if (read_stage(&self, err) < 0)
 			return fail(err, "%s, %s", path, err->text);
-		
-		bool is_last = inputs->target ? self.stage.name && equal(self.stage.name, inputs->target)
-					      : sections == written.items + written.count - 1;
+
+		bool is_last = inputs->target
+				       ? self.stage.name && equal(self.stage.name, inputs->target)
+				       : sections == written.items + written.count - 1;
 
 		if (is_last)
-			list_add(&self.stage.steps,
+			list_add(&self.step.actions,
 				 { ACTION_WRITE, path, .destination = SCRIPTS "Singularity",
 				   .text = text, .mode = 0644 });
 		end_step(&self, "%environment, %runscript and the other scripts");
@@ -335,5 +339,6 @@ int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, s
 		if (is_last)
 			return 0;
 	}
-	return fail(err, "%s has no stage %s; check --target against its Stage: lines", path, inputs->target);
+	return fail(err, "%s has no stage %s; check --target against its Stage: lines", path,
+		    inputs->target);
 }

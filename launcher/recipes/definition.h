@@ -1,6 +1,6 @@
 /* Translates an Apptainer definition file into a recipe. */
 #pragma once
 
-#include "launcher/build/recipe.h"
+#include "launcher/recipes/recipe.h"
 
 int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, struct error *err);

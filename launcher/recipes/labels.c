@@ -1,4 +1,4 @@
-#include "launcher/build/recipe.h"
+#include "launcher/recipes/labels.h"
 
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"

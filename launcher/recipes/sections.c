@@ -1,4 +1,4 @@
-#include "launcher/build/sections.h"
+#include "launcher/recipes/sections.h"
 
 #include <ctype.h>
 #include <strings.h>

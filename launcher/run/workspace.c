@@ -69,7 +69,8 @@ void labels_name_base(json_t *labels, const char *reference, const char *digest)
 			    json_from_text(*reference == '/' ? path_name(reference) : reference));
 	json_object_del(labels, "org.opencontainers.image.base.digest");
 	if (digest)
-		json_object_set_new(labels, "org.opencontainers.image.base.digest", json_string(digest));
+		json_object_set_new(labels, "org.opencontainers.image.base.digest",
+				    json_string(digest));
 }
 
 int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,

@@ -246,7 +246,9 @@ static int write_nested_file(const struct mounting *self, const struct placement
 	auto_close int file = made < 0 ? -1 : root_open(self->root, placement->path, O_WRONLY);
 	struct bytes contents = mount_contents(placement->mount, self->image);
 
-	return file < 0 ? -1 : write_all(file, contents.data, contents.size);
+	if (file < 0 || write_all(file, contents.data, contents.size) < 0)
+		return -1;
+	return placement->mount->mode ? fchmod(file, placement->mount->mode) : 0;
 }
 
 static int apply(struct mounting *self, const struct placement *placement, struct error *err)

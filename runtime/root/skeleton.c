@@ -75,7 +75,8 @@ static int create_target(const struct image_and_skeleton *layers, const struct p
 		contents = mount_contents(mount, layers->image);
 		if (make_file(layers, placement->path, &contents) < 0)
 			return -1;
-		return mount->mode ? fchmodat(layers->skeleton, placement->path + 1, mount->mode, 0) : 0;
+		return mount->mode ? fchmodat(layers->skeleton, placement->path + 1, mount->mode, 0)
+				   : 0;
 	}
 	if (mount->kind != MOUNT_COPY)
 		return make_mount_point(layers, placement);

@@ -11,10 +11,13 @@ void fuzz(struct bytes input)
 	list_each (word, &words)
 		if (word != words.items && strchr(*word, '='))
 			list_add(&arguments, *word);
-	if (definition_read(&(struct recipe_inputs){ "file", words.items[0], .arguments = arguments }, &recipe, &err) < 0)
+	if (definition_read(
+		    &(struct recipe_inputs){ "file", words.items[0], .arguments = arguments },
+		    &recipe, &err) < 0)
 		return;
 	assert(recipe.count);
 	list_each (stage, &recipe)
 		list_each (step, &stage->steps)
-			list_each (action, &step->actions) assert(action->from_stage <= (size_t)(stage - recipe.items));
+			list_each (action, &step->actions)
+				assert(action->from_stage <= (size_t)(stage - recipe.items));
 }

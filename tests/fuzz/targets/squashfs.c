@@ -1,8 +1,8 @@
 /* All of a squashfs, as unpacking and serving read it; and a block of LZO. */
 #include "images/sources/slices.h"
 #include "images/squashfs/lzo.h"
-#include "tests/fuzz/harness.h"
 #include "images/squashfs/parts.h"
+#include "tests/fuzz/harness.h"
 
 /* These limits spend the time on many inputs, and not on the holes and loops of a few. */
 enum { ENTRIES_READ = 200, CHUNKS_READ = 20 };
