@@ -124,20 +124,24 @@ int recipe_file_open(const char *source, const struct build_options *options, bo
 		     struct recipe_file *file, struct error *err)
 {
 	const char *platform = options->job.image.platform;
-	char *text;
+	char *text = "";
 
 	*file = (struct recipe_file){ .inputs = { .target = options->target,
 						  .platform =
 							  platform ? platform : platform_of_host(),
 						  .from = options->from } };
-	if (find_file(source, options, file, err) < 0 ||
-	    user_text_read(file->inputs.path, RECIPE_MAX, &text, err) < 0)
+	if (find_file(source, options, file, err) < 0)
+		return -1;
+	/* The reader of a list opens the file itself, as pip takes UTF-16 too. */
+	if (user_text_read(file->inputs.path, RECIPE_MAX, &text, err) < 0 && !options->from)
 		return -1;
 	file->inputs.text = text;
 	if (choose_reader(file, only_definitions, err) < 0)
 		return -1;
 	/* A list of packages names the files that it needs, which nothing should hide. */
-	if (file->read == dockerfile_read) {
+	if (file->read != dockerfile_read) {
+		file->directory = path_parent(file->inputs.path);
+	} else {
 		const char *path = file->inputs.path;
 		const char *own = find_in_context(path_parent(path),
 						  format("%s.dockerignore", path_name(path)));

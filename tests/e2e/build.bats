@@ -84,8 +84,8 @@ recipe() { # TEXT, after a header
 	write_recipe localimage base.sif
 	berth build -q clean.sif lab.def
 	{ printf '\xef\xbb\xbf'; sed 's/^%post/%POST/; s/^Bootstrap/BootStrap/; s/$/\r/' lab.def; } >windows.def
-	(umask 077 && berth build -q windows.sif windows.def)
-	without_overlayfs berth build -q copied.sif lab.def
+	(umask 077 && berth build -q --no-cache windows.sif windows.def)
+	without_overlayfs berth build -q --no-cache copied.sif lab.def
 	local name
 	for name in clean windows copied; do
 		unsquashfs -q -o 32768 -d $name $name.sif >/dev/null
@@ -139,7 +139,8 @@ recipe() { # TEXT, after a header
 	recipe ''
 	refused 'it has no {{ TYPO }}' berth build --build-arg TYPO=1 some.sif some.def
 	echo 'FROM debian' >Dockerfile
-	refused 'line 1: this is a Dockerfile' berth build some.sif Dockerfile
+	run -255 "$PREFIX/libexec/berth/compat/apptainer" build some.sif Dockerfile
+	says 'line 1: this is a Dockerfile'
 	refused 'some.def looks like a recipe' berth build some.def some.sif
 	[[ ! -e some.sif ]]
 }

@@ -32,6 +32,7 @@ make_what_is_named() {
 	echo true | tee job.sh train.py sweep.py solve "$T"/{scratch/faces,nfs/datasets/imagenet}/file >/dev/null
 	tar -czf weather.tar.gz job.sh
 	cp "$(grep -l ^Bootstrap "$T"/blocks/*)" lab.def
+	cp "$(grep -l ^FROM "$T"/blocks/berth-build*)" Dockerfile
 	printf '#!/bin/sh\nwhile [ "$1" != berth ] && [ "$1" != python3 ]; do shift; done\nexec "$@"\n' >"$T/bin/srun"
 	chmod +x "$T/bin/srun"
 }
