@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 
+import builds
 import layouts
 import peers
 import storage
@@ -272,6 +273,10 @@ def build():
     shell("berth run built.sif service-version; rm -rf building *built.sif")
 
 
+def dockerfile():
+    builds.run(IMAGE)
+
+
 def make_files(top, count, size):
     for number in range(count):
         os.makedirs(f"{top}/{number // 1000}", exist_ok=True)
@@ -351,7 +356,7 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish, workflow, build, cold_images, cold_datasets):
+                    publish, workflow, build, dockerfile, cold_images, cold_datasets):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()
     peers.summarise("peers.svg")
