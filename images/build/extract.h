@@ -3,6 +3,7 @@
 
 #include "images/layers/layer.h"
 
-/* The layer must name each directory before its contents, and nothing twice, as a copy_layer does.
+/*
+ * The layer must name each directory before its contents, and nothing twice, as a copy_layer does.
  */
 int layer_extract(const struct layer *layer, const char *directory, struct error *err);

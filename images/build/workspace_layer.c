@@ -1,4 +1,5 @@
-/* Without overlayfs the workspace holds a whole copy of the root, which is compared with the image.
+/*
+ * Without overlayfs the workspace holds a whole copy of the root, which is compared with the image.
  */
 #include "images/build/workspace_layer.h"
 

@@ -1,4 +1,5 @@
-/* Builds an image from a recipe, an image or a kept workspace, for berth's and Apptainer's build.
+/*
+ * Builds an image from a recipe, an image or a kept workspace, for berth's and Apptainer's build.
  */
 #pragma once
 

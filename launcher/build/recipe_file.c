@@ -15,7 +15,8 @@
 
 #define RECIPE_MAX MIB
 
-/* Returns the first of the names that the context has, in any case. A link cannot lead out of it.
+/*
+ * Returns the first of the names that the context has, in any case. A link cannot lead out of it.
  */
 static const char *find_in_context(const char *directory, const char *wanted)
 {

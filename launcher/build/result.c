@@ -6,7 +6,8 @@
 #include "launcher/request/modes.h"
 #include "runtime/base/text.h"
 
-/* Those of the definition file override the base's, and those that %post has written override both.
+/*
+ * Those of the definition file override the base's, and those that %post has written override both.
  */
 static json_t *labels_of_definition(const struct build_stage *last, const json_t *stage)
 {

@@ -108,7 +108,8 @@ struct recipe LIST_OF(struct build_stage);
 
 /* Gives a recipe's reader the config of a base. It may fetch the image. */
 struct base_reader {
-	/* *config becomes the image's "config" object with its labels, which must not be changed.
+	/*
+	 * config becomes the image's "config" object with its labels, which must not be changed.
 	 */
 	int (*read)(struct base_reader *self, const char *image, const json_t **config,
 		    struct error *err);
@@ -122,7 +123,8 @@ struct recipe_inputs {
 	const char *target;	/* a stage's name, or NULL for the last */
 	const char *platform;	/* such as linux/amd64 */
 	const char *from;	/* the base for a list of packages */
-	/* With NULL, every base counts as having an empty config. That is enough to find mistakes.
+	/*
+	 * With NULL, every base counts as having an empty config. That is enough to find mistakes.
 	 */
 	struct base_reader *bases;
 };

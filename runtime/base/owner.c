@@ -6,7 +6,8 @@
 
 bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner)
 {
-	/* Other kinds of file cannot have the attribute, so they belong to their directory's owner.
+	/*
+	 * Other kinds of file cannot have the attribute, so they belong to their directory's owner.
 	 */
 	bool can_have_it = S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
 	char path[PATH_MAX];

@@ -204,8 +204,8 @@ recipe() { # TEXT, after a header
 	printf 'Bootstrap: oci\nFrom: %s\nStage: one\n%%post\ntouch /made\nBootstrap: scratch\n%%files from one\n/ /\n/etc /copy\n' "$BASE" >flat.def
 	berth build -q flat.sif flat.def
 	berth run flat.sif test -e /made -a -e /copy/os-release
-	run -1 grep -E '/copy/(resolv.conf|hosts)|berth|/proc/.' <(contents_of flat.sif)
-	prints '' unsquashfs -o 32768 -cat flat.sif etc/hosts etc/resolv.conf
+	run -1 grep -E 'berth|/proc/.' <(contents_of flat.sif)
+	prints '' unsquashfs -o 32768 -cat flat.sif {etc,copy}/{hosts,resolv.conf}
 }
 
 @test "a build needs no more descriptors for more steps" {

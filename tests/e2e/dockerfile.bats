@@ -75,14 +75,14 @@ listing() { # IMAGE [RUN_OPTION...]
 @test "an image can be built on a derived one, on scratch, and on a definition file's" {
 	dockerfile 'ENV FIRST=1' 'RUN echo one >/one'
 	build -q
-	printf 'FROM lab\nRUN echo two $FIRST >/two\nFROM scratch AS bare\nCOPY --from=0 /bin/busybox /two /\n' >second
-	berth build -q -t second -f second --target bare context
+	printf 'FROM lab\nRUN echo two $FIRST >/two\nFROM scratch AS bare\nCOPY --from=0 /bin/busybox /two /\n' >two.Dockerfile
+	berth build -q -t second -f two.Dockerfile --target bare context
 	prints 'two 1' berth run -q second /busybox cat /two
 	printf 'Bootstrap: docker\nFrom: lab\n%%environment\nexport LATE=$(echo late)\n%%runscript\necho $LATE $FIRST $NEW "$@"\n' >some.def
 	berth build -q -t defined -o defined.sif some.def
 	prints 'late 1' berth run defined
-	printf 'FROM ./defined.sif\nENV NEW=$LATE-too\nRUN echo $NEW >/seen\n' >third
-	berth build -q -t third third
+	printf 'FROM ./defined.sif\nENV NEW=$LATE-too\nRUN echo $NEW >/seen\n' >Containerfile
+	berth build -q -t third Containerfile
 	prints 'late 1 late-too' berth run third
 	prints late-too berth run third cat /seen
 }

@@ -52,7 +52,7 @@ library_kilobytes() {
 			"$BASE" "$1" >context/some.def
 	}
 	echo one >file
-	definition ''
+	definition %help
 	runs post -f context/some.def
 	definition '%environment\nexport NEW=1'
 	runs '' -f context/some.def
@@ -147,7 +147,7 @@ library_kilobytes() {
 					BERTH_CACHE="$PWD/other" "$0=$PWD/small/$0" "$@"; }
 				mount -t tmpfs -o size=$1 tmpfs small
 				if as_user berth build -q -t lab context; then exit 1; fi
-				mount -o remount,size=100m small
+				LIBMOUNT_FORCE_MOUNT2=always mount --options-mode ignore -o remount,size=100m small
 				as_user berth build -q -t lab context
 				as_user berth run -q lab cmp /copy context/data' $place $size
 			says 'No space left' small
