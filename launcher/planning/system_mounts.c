@@ -63,8 +63,7 @@ void plan_system_mounts(bool with_terminal, struct plan *plan)
 						 row->target, origin_of(ORIGIN_BERTH),
 						 .is_file = row->kind == MOUNT_DEVICE });
 	}
-	/* apt checks that it has really switched to its sandbox user, so faking the call is not
-	 * enough. */
+	/* apt checks that it has become its sandbox user, which fails without the emulator. */
 	if (plan->identity.as_root)
 		view_add(&plan->mounts,
 			 (struct mount){ MOUNT_FILE, APT_SETTING, "/etc/apt/apt.conf.d/99-berth",

@@ -9,10 +9,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CALL_PIDFD_SEND_SIGNAL = 424, CALL_OPENAT2 = 437, CALL_MOUNT_SETATTR = 442 };
+enum {
+	CALL_PIDFD_SEND_SIGNAL = 424,
+	CALL_PIDFD_OPEN = 434,
+	CALL_OPENAT2 = 437,
+	CALL_PIDFD_GETFD = 438,
+	CALL_MOUNT_SETATTR = 442
+};
 
-/* SECCOMP_FILTER_FLAG_SPEC_ALLOW */
-enum { FILTER_FLAG_SPEC_ALLOW = 4 };
+/* SECCOMP_FILTER_FLAG_SPEC_ALLOW, _NEW_LISTENER and _WAIT_KILLABLE_RECV */
+enum { FILTER_FLAG_SPEC_ALLOW = 4, FILTER_FLAG_NEW_LISTENER = 8, FILTER_FLAG_WAIT_KILLABLE = 32 };
 
 /* struct open_how, and RESOLVE_IN_ROOT */
 struct how_to_open {
@@ -21,6 +27,8 @@ struct how_to_open {
 
 /* RESOLVE_NO_XDEV, RESOLVE_IN_ROOT and RESOLVE_CACHED */
 enum { OPEN_ON_ONE_MOUNT = 0x01, OPEN_IN_ROOT = 0x10, OPEN_FROM_CACHE = 0x20 };
+/* RESOLVE_NO_SYMLINKS and RESOLVE_BENEATH */
+enum { OPEN_WITHOUT_LINKS = 0x04, OPEN_BENEATH = 0x08 };
 
 /* struct mount_attr, MOUNT_ATTR_RDONLY and AT_RECURSIVE */
 struct mount_attributes {
@@ -42,13 +50,14 @@ struct cached_status {
 	uint16_t mode, unused;
 	uint64_t inode, size, blocks, attributes_mask;
 	struct file_time read, born, changed, written;
-	uint64_t rest[16];
+	uint32_t device_major, device_minor, system_major, system_minor;
+	uint64_t mount, rest[13];
 };
 
 /* AT_STATX_FORCE_SYNC and AT_STATX_DONT_SYNC */
 enum { STATUS_FORCE_SYNC = 0x2000, STATUS_DONT_SYNC = 0x4000 };
-/* STATX_BTIME, and STATX_BTIME | STATX_BASIC_STATS */
-enum { STATUS_HAS_BIRTH = 0x800, STATUS_WANTED = 0xfff };
+/* STATX_BTIME, STATX_MNT_ID, and STATX_BTIME | STATX_BASIC_STATS */
+enum { STATUS_HAS_BIRTH = 0x800, STATUS_HAS_MOUNT = 0x1000, STATUS_WANTED = 0xfff };
 
 /* Returns the file's status from this node's cache, so a dead file server cannot block the call. */
 static inline int stat_cached(int directory, const char *path, int flags,

@@ -1,20 +1,128 @@
 #include "runtime/base/owner.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/xattr.h>
 
-bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner)
-{
-	/*
-	 * Other kinds of file cannot have the attribute, so they belong to their directory's owner.
-	 */
-	bool can_have_it = S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
-	char path[PATH_MAX];
+#include "runtime/base/text.h"
 
-	snprintf(path, sizeof path, "/proc/self/fd/%d/%s", directory, can_have_it ? name : ".");
-	if (lgetxattr(path, OWNER_ATTRIBUTE, owner, sizeof *owner) == sizeof *owner)
+/* On ext4, all the attributes of a file share one block of 4 KiB. */
+enum { EXCEPTIONS_MAX = 200 };
+
+struct exception {
+	uint64_t name_hash;
+	uint32_t uid, gid;
+};
+
+struct exceptions {
+	struct exception items[EXCEPTIONS_MAX];
+	size_t count;
+};
+
+struct file_path {
+	char text[PATH_MAX];
+};
+
+/* The calls for attributes refuse a descriptor that was opened with O_PATH, so they need a path. */
+static void make_path(struct file_path *path, int directory, const char *name)
+{
+	snprintf(path->text, sizeof path->text, "/proc/self/fd/%d%s%s", directory, *name ? "/" : "",
+		 name);
+}
+
+static ssize_t get(int directory, const char *name, const char *attribute, void *value, size_t size)
+{
+	struct file_path path;
+
+	make_path(&path, directory, name);
+	return (*name ? lgetxattr : getxattr)(path.text, attribute, value, size);
+}
+
+static int set(int directory, const char *name, const char *attribute, const void *value,
+	       size_t size)
+{
+	struct file_path path;
+
+	make_path(&path, directory, name);
+	return (*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0);
+}
+
+static bool read_attribute(int directory, const char *name, struct owner *owner)
+{
+	if (get(directory, name, OWNER_ATTRIBUTE, owner, sizeof *owner) == sizeof *owner)
 		return true;
 	*owner = (struct owner){ 0 };
 	return false;
+}
+
+/* Reads all of the directory's exceptions, and returns the one for name, or NULL. */
+static struct exception *find_exception(int directory, const char *name, struct exceptions *all)
+{
+	ssize_t size =
+		get(directory, "", OWNER_EXCEPTIONS_ATTRIBUTE, all->items, sizeof all->items);
+	uint64_t hash = text_hash(name, 0);
+
+	all->count = size < 0 ? 0 : (size_t)size / sizeof *all->items;
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i].name_hash == hash)
+			return &all->items[i];
+	return NULL;
+}
+
+bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner)
+{
+	if (owner_is_in_own_attribute(status->st_mode) || !*name)
+		return read_attribute(directory, name, owner);
+
+	struct exceptions all;
+	const struct exception *exception = find_exception(directory, name, &all);
+
+	if (!exception)
+		return read_attribute(directory, "", owner);
+	*owner = (struct owner){ .uid = exception->uid, .gid = exception->gid };
+	return true;
+}
+
+static void remove_exception(struct exceptions *all, struct exception *exception)
+{
+	all->count--;
+	memmove(exception, exception + 1,
+		(size_t)(all->items + all->count - exception) * sizeof *exception);
+}
+
+static int write_exception(int directory, const char *name, const struct owner *owner)
+{
+	struct exceptions all;
+	struct exception *old = find_exception(directory, name, &all);
+	struct owner usual;
+
+	read_attribute(directory, "", &usual);
+
+	bool is_usual = owner->uid == usual.uid && owner->gid == usual.gid;
+
+	if (is_usual && !old)
+		return 0;
+	if (old || all.count == EXCEPTIONS_MAX)
+		remove_exception(&all, old ? old : all.items);
+	if (!is_usual)
+		all.items[all.count++] =
+			(struct exception){ text_hash(name, 0), owner->uid, owner->gid };
+	return set(directory, "", OWNER_EXCEPTIONS_ATTRIBUTE, all.items,
+		   all.count * sizeof *all.items);
+}
+
+int owner_write(int directory, const char *name, mode_t mode, const struct owner *owner)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	if (owner_is_in_own_attribute(mode) || !*name)
+		return set(directory, name, OWNER_ATTRIBUTE, owner, sizeof *owner);
+	pthread_mutex_lock(&lock);
+
+	int result = write_exception(directory, name, owner);
+
+	pthread_mutex_unlock(&lock);
+	return result;
 }

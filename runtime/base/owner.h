@@ -3,6 +3,12 @@
  * extended attribute. A device node is an empty file whose attribute also holds the device.
  * berth-mount shows an image's owners in the same way, and overlayfs copies the attribute up with
  * the file.
+ *
+ * Links, FIFOs and sockets cannot have such an attribute. They belong to their directory's owner,
+ * unless a second attribute of that directory lists them as exceptions.
+ *
+ * Each function takes a name in a directory, and follows no link. The name "" means the descriptor
+ * itself. Failures are reported in errno.
  */
 #pragma once
 
@@ -11,6 +17,7 @@
 #include <sys/stat.h>
 
 #define OWNER_ATTRIBUTE "user.berth.owner"
+#define OWNER_EXCEPTIONS_ATTRIBUTE "user.berth.owner-exceptions"
 
 /* This struct is the attribute's value, byte for byte. */
 struct owner {
@@ -19,8 +26,12 @@ struct owner {
 	uint32_t device;      /* the low 32 bits of a dev_t, as in squashfs */
 };
 
-/*
- * Reads the owner of name in directory, without following a link. status is the file's real one.
- * Returns false, with root as the owner, if none is recorded.
- */
+static inline bool owner_is_in_own_attribute(mode_t mode)
+{
+	return S_ISREG(mode) || S_ISDIR(mode);
+}
+
+/* status is the file's real one. Returns false, with root as the owner, if none is recorded. */
 bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner);
+/* mode is the file's real one. If a directory has too many exceptions, the oldest is dropped. */
+int owner_write(int directory, const char *name, mode_t mode, const struct owner *owner);

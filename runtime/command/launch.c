@@ -10,7 +10,7 @@
 #include "runtime/command/locale.h"
 #include "runtime/command/script.h"
 #include "runtime/command/start_directory.h"
-#include "runtime/emulation/image_user.h"
+#include "runtime/emulation/emulator.h"
 #include "runtime/host/privileges.h"
 #include "runtime/plan/environment.h"
 #include "runtime/state/job_state.h"
@@ -112,7 +112,8 @@ int launch_command(struct launch *launch, struct error *err)
 
 	if (status != 0 || plan->preflight)
 		return status;
-	if (privileges_drop(plan->identity.as_root, err) < 0 ||
+	if ((plan->identity.as_root ? emulator_start(&user, &launch->own_mounts, err)
+				    : privileges_drop(false, err)) < 0 ||
 	    launch->before_exec(launch, err) < 0)
 		return STATUS_FAILED;
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);

@@ -15,6 +15,8 @@ struct launch {
 	struct environment environment;
 	/* The command starts with this signal mask. */
 	sigset_t signal_mask;
+	/* Under --root, the mount points of the mounts that are not the host's. */
+	struct words own_mounts;
 	/* Set this if another rank has already printed the plan's hints. */
 	bool omits_hints;
 	/* Runs without privileges, just before the exec. If it forks, only the child returns. */

@@ -18,14 +18,22 @@ static const cap_value_t root_capabilities[] = { CAP_CHOWN,	      CAP_DAC_OVERRI
 
 DEFINE_CLEANUP(release_capabilities, struct _cap_struct, cap_free)
 
-static int drop_capabilities(bool as_root, struct error *err)
+static int keep(cap_t kept, const cap_value_t *capabilities, int count)
+{
+	return cap_set_flag(kept, CAP_PERMITTED, count, capabilities, CAP_SET) < 0
+		       ? -1
+		       : cap_set_flag(kept, CAP_EFFECTIVE, count, capabilities, CAP_SET);
+}
+
+enum role { AS_USER, AS_ROOT, AS_EMULATOR };
+
+static int drop_capabilities(enum role role, struct error *err)
 {
 	scoped(release_capabilities) cap_t kept = cap_init();
-	int count = as_root ? COUNT(root_capabilities) : 0;
 
 	if (!kept ||
-	    (count && (cap_set_flag(kept, CAP_PERMITTED, count, root_capabilities, CAP_SET) < 0 ||
-		       cap_set_flag(kept, CAP_EFFECTIVE, count, root_capabilities, CAP_SET) < 0)))
+	    (role != AS_USER && keep(kept, root_capabilities, COUNT(root_capabilities)) < 0) ||
+	    (role == AS_EMULATOR && keep(kept, &(cap_value_t){ CAP_SYS_PTRACE }, 1) < 0))
 		return fail_errno(err, "choose capabilities");
 	/* Drop the bounding set first, because that needs CAP_SETPCAP. */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
@@ -56,7 +64,42 @@ static int load_filter(bool as_root, struct error *err)
 
 int privileges_drop(bool as_root, struct error *err)
 {
-	return drop_capabilities(as_root, err) < 0 ? -1 : load_filter(as_root, err);
+	return drop_capabilities(as_root ? AS_ROOT : AS_USER, err) < 0 ? -1
+								       : load_filter(as_root, err);
+}
+
+static int load_with_listener(const struct sock_fprog *filter)
+{
+	unsigned flags = FILTER_FLAG_SPEC_ALLOW | FILTER_FLAG_NEW_LISTENER;
+	/* From Linux 5.19 on, no signal interrupts a call that the emulator has received. */
+	long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+				flags | FILTER_FLAG_WAIT_KILLABLE, filter);
+
+	if (listener < 0 && errno == EINVAL)
+		listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
+	return (int)listener;
+}
+
+int privileges_drop_with_listener(struct error *err)
+{
+	if (drop_capabilities(AS_ROOT, err) < 0)
+		return -1;
+
+	int listener = load_with_listener(&seccomp_filter_emulated);
+
+	return listener < 0 ? fail_errno(err, "load the system call filter") : listener;
+}
+
+int privileges_drop_for_emulator(struct error *err)
+{
+	return drop_capabilities(AS_EMULATOR, err);
+}
+
+int privileges_try_listener(void)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+
+	return load_with_listener(&(struct sock_fprog){ 1, &allow });
 }
 
 int privileges_pass_on(struct error *err)

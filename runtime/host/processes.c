@@ -154,6 +154,14 @@ bool process_is_in_user_namespace(pid_t pid, ino_t namespace)
 	return false;
 }
 
+bool process_is_emulator(pid_t pid)
+{
+	struct process_stat stat;
+
+	return process_read_stat(pid, &stat) && stat.is_plain_fork &&
+	       equal(stat.name.text, EMULATOR_NAME);
+}
+
 bool job_scope_has_child(const struct job_scope *job, pid_t child)
 {
 	if (child == job->command || !job->user_namespace)
@@ -161,8 +169,9 @@ bool job_scope_has_child(const struct job_scope *job, pid_t child)
 	/*
 	 * A program that is executable but not readable hides its namespaces, but not its id map.
 	 */
-	return process_is_in_user_namespace(child, job->user_namespace) ||
-	       (errno == EACCES && !maps_ids_as_we_do(child));
+	return (process_is_in_user_namespace(child, job->user_namespace) ||
+		(errno == EACCES && !maps_ids_as_we_do(child))) &&
+	       !process_is_emulator(child);
 }
 
 /* Maps every process of the node to its parent, for kernels that do not list children. */

@@ -21,6 +21,11 @@ void processes_free(struct processes *processes);
 void processes_add(struct processes *processes, pid_t pid);
 bool processes_contain(const struct processes *processes, pid_t pid);
 
+/* The emulator of --root is in the job's namespaces, but is not one of the job's processes. */
+#define EMULATOR_NAME "root-emulator"
+
+bool process_is_emulator(pid_t pid);
+
 struct job_scope {
 	pid_t supervisor;
 	pid_t command;	      /* belongs to the job even before it has joined the namespace */

@@ -45,6 +45,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	prctl(PR_SET_NAME, container->plan->init_name);
 	supervise(&watch);
 	container->report->command_status = watch.status;
+	container->report->emulator_died = watch.emulator_died;
 	container->report->leftovers = watch.leftovers;
 	container->report->init_saw_end = true;
 	_exit(0);
@@ -135,6 +136,17 @@ static int before_exec(const struct launch *launch, struct error *err)
 	return plan->outlives_command ? linger(container, &launch->environment, err) : 0;
 }
 
+struct words container_own_mounts(const struct plan *plan)
+{
+	struct words targets = { 0 };
+
+	list_each (mount, &plan->mounts)
+		if (plan->identity.as_root &&
+		    (mount->kind == MOUNT_SCRATCH || mount->kind == MOUNT_TMPFS))
+			list_add(&targets, mount->target);
+	return targets;
+}
+
 /* Returns only after a failure or if there is nothing to run, with the status to exit with. */
 static int start(struct container *container, struct error *err)
 {
@@ -143,6 +155,7 @@ static int start(struct container *container, struct error *err)
 		.plan = plan,
 		.environment = plan->environment,
 		.signal_mask = container->signal_mask,
+		.own_mounts = container_own_mounts(plan),
 		.omits_hints = ranks_joins_root(&container->ranks),
 		.before_exec = before_exec,
 		.context = container,

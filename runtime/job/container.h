@@ -15,7 +15,7 @@ struct container_report {
 	/*
 	 * The init of a PID namespace reports these, because it cannot die of the command's signal.
 	 */
-	bool init_saw_end;
+	bool init_saw_end, emulator_died;
 	int command_status;
 	struct leftovers leftovers;
 };
@@ -33,4 +33,6 @@ struct container {
 	struct container_report *report;
 };
 
+/* Returns the mount points below which root emulation may record owners, besides the root. */
+struct words container_own_mounts(const struct plan *plan);
 _Noreturn void container_main(struct container *container);

@@ -97,12 +97,14 @@ static int enter(struct exec_state *self, struct error *err)
 		.directory = path_normal(job_state_get(self->job, "directory"),
 					 session->directory ? session->directory : "."),
 		.identity.as_root = job_state_get(self->job, "root"),
+		.identity.image_user = job_state_get(self->job, "image_user"),
 		.job_state = -1,
 	};
 	struct launch launch = {
 		.plan = &plan,
 		.environment = environment_for(self, plan.directory),
 		.signal_mask = self->signal_mask,
+		.own_mounts = job_state_get_all(self->job, "own_mount"),
 		.before_exec = open_terminal,
 		.context = self,
 	};

@@ -13,6 +13,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/command/oci_hooks.h"
+#include "runtime/emulation/emulator.h"
 #include "runtime/job/container.h"
 #include "runtime/job/exec_cleanup.h"
 #include "runtime/limits/delegation.h"
@@ -85,6 +86,10 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 		words_add(&outcome->input_errors,
 			  image_server_failure(job->container.scratch->locked_dir.fd,
 					       watch->server_died));
+	if (watch->emulator_died || report->emulator_died)
+		words_add(&outcome->input_errors, EMULATOR_NAME
+			  ", which answers the job's system calls under --root, died "
+			  "under the job; run it again, and let nothing kill that process");
 	if (report->failure_status) {
 		outcome->ended_by = ENDED_BY_ERROR;
 		outcome->exit_status = report->failure_status;
@@ -221,8 +226,12 @@ static void allow_exec_sessions(const struct job *job)
 {
 	const struct container *container = &job->container;
 	const struct plan *plan = container->plan;
+	const struct words own_mounts = container_own_mounts(plan);
 
 	job_state_add(plan->job_state, "root", plan->identity.as_root ? "yes" : NULL);
+	job_state_add(plan->job_state, "image_user", plan->identity.image_user);
+	list_each (target, &own_mounts)
+		job_state_add(plan->job_state, "own_mount", *target);
 	job_state_add(plan->job_state, "directory", plan->directory);
 	job_state_add(plan->job_state, "scratch",
 		      format("fd/%d", container->scratch->locked_dir.fd));
@@ -266,6 +275,8 @@ static void supervise_job(struct job *job)
 	watch->watchdog = &job->watchdog;
 	list_add(&watch->tasks, monitor_task(&job->monitor));
 	supervise(watch);
+	if (plan->identity.as_root && !emulator_await_end())
+		watch->emulator_died = true;
 	if (watch->guard > 0)
 		kill(watch->guard, SIGKILL);
 	job->container.server.pid = watch->server;

@@ -1,5 +1,6 @@
 #include "runtime/root/skeleton.h"
 
+#include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
@@ -14,11 +15,22 @@
 struct image_and_skeleton {
 	int image, skeleton;
 	mode_t new_mode; /* the mode for directories that the image lacks */
+	bool has_owners; /* see owner.h */
 };
+
+/* Before Linux 6.6 a tmpfs cannot record the owner, and the directory then seems to be root's. */
+static void copy_owner(const struct image_and_skeleton *layers, const char *path,
+		       const struct stat *original)
+{
+	struct owner owner;
+
+	if (layers->has_owners && owner_read(layers->image, path + 1, original, &owner))
+		owner_write(layers->skeleton, path + 1, original->st_mode, &owner);
+}
 
 /*
  * Paths here are absolute and free of links. The top layer decides a directory's mode, so the
- * skeleton copies the image's mode.
+ * skeleton copies the image's mode, and likewise its owner.
  */
 static int make_directory(const struct image_and_skeleton *layers, const char *path)
 {
@@ -32,7 +44,10 @@ static int make_directory(const struct image_and_skeleton *layers, const char *p
 		return mkdirat(layers->skeleton, path + 1, layers->new_mode);
 	if (!S_ISDIR(original.st_mode))
 		return errno = ENOTDIR, -1;
-	return mkdirat(layers->skeleton, path + 1, original.st_mode & ALLPERMS);
+	if (mkdirat(layers->skeleton, path + 1, original.st_mode & ALLPERMS) < 0)
+		return -1;
+	copy_owner(layers, path, &original);
+	return 0;
 }
 
 static int make_file(const struct image_and_skeleton *layers, const char *path,
@@ -105,7 +120,8 @@ static int make_account_files(const struct image_and_skeleton *layers,
 int skeleton_build(const struct plan *plan, const struct placements *placements, int image,
 		   int skeleton, struct error *err)
 {
-	const struct image_and_skeleton layers = { image, skeleton, PLACEHOLDER_MODE };
+	const struct image_and_skeleton layers = { image, skeleton, PLACEHOLDER_MODE,
+						   plan->identity.as_root };
 
 	/*
 	 * Every image has an account for root, and a job that runs as root may want to add users.

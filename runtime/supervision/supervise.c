@@ -131,6 +131,7 @@ static void reap_one(struct supervisor *self, pid_t pid)
 {
 	struct supervision *watch = self->watch;
 	bool is_the_jobs = job_scope_has_child(&watch->job, pid);
+	bool is_emulator = !is_the_jobs && process_is_emulator(pid);
 	struct rusage usage;
 	int status;
 
@@ -143,6 +144,8 @@ static void reap_one(struct supervisor *self, pid_t pid)
 	} else if (pid == watch->server) {
 		watch->server_died = status != 0;
 		watch->server = 0;
+	} else if (is_emulator) {
+		watch->emulator_died |= status != 0;
 	}
 }
 

@@ -41,7 +41,7 @@ struct supervision {
 
 	/* supervise fills in the remaining fields. */
 	int status; /* the command's status, as from waitpid */
-	bool out_of_time, out_of_memory, server_died;
+	bool out_of_time, out_of_memory, server_died, emulator_died;
 	struct leftovers leftovers;
 	/* How long before the deadline SIGTERM was sent. It is negative if none was sent. */
 	double warning_seconds;

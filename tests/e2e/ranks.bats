@@ -100,3 +100,11 @@ release() { # NUMBER
 	release 1
 	equal "$(sort -u seen? | wc -l) $(cat berth-kept-*/result)" '1 hello'
 }
+
+@test "under --root, a rank keeps its users and sees the owners after the first rank has left" {
+	held_rank 0 --no-keep --root "$BASE" 'echo alice:x:7:7::/:/bin/sh >>/etc/passwd; chown 7 /etc' :
+	held_rank 1 --no-keep --root "$BASE" : 'su alice -c "id -u; stat -c %u /etc" >seen'
+	release 0
+	release 1
+	equal "$(xargs <seen)" '7 7'
+}

@@ -14,10 +14,8 @@ APT='echo "deb [trusted=yes] file:$PWD/repository ./" >/etc/apt/sources.list; ap
 			echo $(id -u; id -g; stat -c %u /bin/sh) $USER $(cat /closed)'
 	done
 	[[ -O mine ]]
-	prints '' berth run -q --root "${HOSTLIKE[@]}" python3 -c 'import ctypes, os
-os.chroot("/"); open("/tmp/f", "w"); os.setxattr("/tmp/f", "security.capability", bytes([1, 0, 0, 2, 0, 32] + [0] * 14))
-os.setgroups([5]); os.setresgid(5, 5, 5); os.setresuid(5, 5, 5); os.setuid(7); os.lchown("/tmp/f", 1, 1)
-assert ctypes.CDLL(None).capset(None, None) == 0 and os.getuid() == 0'
+	prints '' berth run -q --root "${HOSTLIKE[@]}" python3 -c 'import os
+os.chroot("/"); open("/tmp/f", "w"); os.setxattr("/tmp/f", "security.capability", bytes([1, 0, 0, 2, 0, 32] + [0] * 14))'
 	run -1 berth run "$BASE" chown 12 mine
 	detach --root "$BASE" sleep 600
 	prints 0 berth exec "$ID" sh -ec 'chown 12 mine; id -u'

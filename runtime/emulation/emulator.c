@@ -1,0 +1,165 @@
+#include "runtime/emulation/emulator.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/descriptor.h"
+#include "runtime/base/file.h"
+#include "runtime/base/say.h"
+#include "runtime/base/text.h"
+#include "runtime/emulation/credentials.h"
+#include "runtime/emulation/ownership.h"
+#include "runtime/emulation/workers.h"
+#include "runtime/host/privileges.h"
+#include "runtime/host/processes.h"
+
+#define POLL_SECONDS 0.0002
+/* A thread that waits for a dead file server may never end. */
+#define END_SECONDS 2
+
+static _Noreturn void emulator_main(int socket, const struct words *own_mounts)
+{
+	struct error ignored;
+
+	/* It must keep no pipe, lock or directory of the job's open. */
+	if (dup2(socket, STDIN_FILENO) < 0 || chdir("/") < 0 ||
+	    privileges_drop_for_emulator(&ignored) < 0)
+		_exit(STATUS_FAILED);
+	descriptors_close_from(STDOUT_FILENO);
+	umask(0);
+	ownership_start(own_mounts);
+
+	int listener = descriptor_receive(STDIN_FILENO);
+
+	_exit(listener >= 0 && workers_serve(listener) < 0 ? STATUS_FAILED : 0);
+}
+
+/* Yama or an outer filter may forbid this, and /proc may be missing or another namespace's. */
+static bool can_examine(pid_t process)
+{
+	const struct call call = { .thread = process };
+	struct cached_status status;
+	char self[16] = "";
+	pid_t copy;
+
+	return call_read(&call, (uintptr_t)&process, &copy, sizeof copy) == 0 &&
+	       readlink("/proc/self", self, sizeof self - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid() &&
+	       stat_cached(AT_FDCWD, proc_path(process, "root").text, 0, &status) == 0 &&
+	       (status.mask & STATUS_HAS_MOUNT);
+}
+
+/*
+ * This process forks the emulator and exits, so that the command has no child that it did not
+ * start. A filter cannot be removed again, so it is also the process that tries one out.
+ */
+static _Noreturn void fork_emulator(int socket, const struct words *own_mounts)
+{
+	sigset_t all;
+
+	/* Signals for the job, such as Ctrl-C or a scheduler's warning, must not end it first. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	setpgid(0, 0);
+	prctl(PR_SET_NAME, EMULATOR_NAME);
+
+	pid_t emulator = can_examine(getppid()) ? fork() : -1;
+
+	if (emulator == 0)
+		emulator_main(socket, own_mounts);
+	_exit(emulator > 0 && listener_is_complete(privileges_try_listener()) ? 0 : 1);
+}
+
+/* Returns a socket to the emulator, or -1 if the host does not allow one. */
+static int start_process(const struct words *own_mounts)
+{
+	int pair[2], status;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+		return -1;
+
+	auto_close int ours = pair[0], theirs = pair[1];
+	pid_t child = fork();
+
+	if (child == 0)
+		fork_emulator(theirs, own_mounts);
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 || status != 0)
+		return -1;
+	return take_fd(&ours);
+}
+
+static int map_user(const struct image_user *user, struct error *err)
+{
+	if (unshare(CLONE_NEWUSER) == 0 &&
+	    file_write_control(AT_FDCWD, "/proc/self/uid_map", format("%u 0 1", user->uid)) == 0 &&
+	    file_write_control(AT_FDCWD, "/proc/self/gid_map", format("%u 0 1", user->gid)) == 0)
+		return 0;
+	error_set_errno(err, "become uid %u for USER, in a second user namespace", user->uid);
+	return fail_advice(err, "use a host that has seccomp user notification, as Linux has from "
+				"version 5.9 on, or leave out USER");
+}
+
+static int start_without_emulator(const struct image_user *user, struct error *err)
+{
+	say_detail("this host does not allow root emulation, so changes of user and owner have no "
+		   "effect; see Running as root in berth-run(1)");
+	if ((user->uid || user->gid) && map_user(user, err) < 0)
+		return -1;
+	return privileges_drop(true, err);
+}
+
+static void warn_if_owners_are_lost(void)
+{
+	if (getxattr("/", OWNER_ATTRIBUTE, NULL, 0) < 0 && errno == ENOTSUP &&
+	    access("/", W_OK) == 0)
+		say("the scratch file system has no user attributes, so all files will seem to "
+		    "belong to root; set BERTH_SCRATCH to a local disk");
+}
+
+int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)
+{
+	const struct credentials first = credentials_of_user(user);
+	/* The credentials are stored first, so that the emulator's copy of the table has them. */
+	auto_close int socket = credentials_store(0, &first) < 0 ? -1 : start_process(own_mounts);
+
+	if (socket < 0)
+		return start_without_emulator(user, err);
+	warn_if_owners_are_lost();
+
+	auto_close int listener = privileges_drop_with_listener(err);
+
+	if (listener < 0)
+		return -1;
+	return descriptor_send(socket, listener) < 0
+		       ? fail_errno(err, "start the emulation of root")
+		       : 0;
+}
+
+static bool await_exit(pid_t emulator)
+{
+	double give_up_at = clock_now() + END_SECONDS;
+	int status = 0;
+
+	while (waitpid(emulator, &status, WNOHANG) == 0) {
+		if (clock_now() > give_up_at)
+			return kill(emulator, SIGKILL) == 0;
+		clock_sleep(POLL_SECONDS);
+	}
+	return status == 0;
+}
+
+bool emulator_await_end(void)
+{
+	scoped(processes_free) struct processes children = processes_children_of(getpid());
+	bool has_ended_well = true;
+
+	for (size_t i = 0; i < children.count; i++)
+		if (process_is_emulator(children.pids[i]))
+			has_ended_well &= await_exit(children.pids[i]);
+	return has_ended_well;
+}

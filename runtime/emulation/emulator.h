@@ -1,0 +1,25 @@
+/*
+ * Root emulation. A job has one real uid, and under --root a process beside it, the emulator,
+ * answers the system calls that would show this. It lives in the job's namespaces, and ends when
+ * the last process that it serves has ended. Each rank and each exec session has its own.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/emulation/image_user.h"
+
+/*
+ * Drops privileges as privileges_drop does, and makes this process and its descendants seem to be
+ * the user. Call it inside the job's root. own_mounts are the mount points of scratch and tmpfs.
+ *
+ * If the host does not allow the emulator, the calls that change ids and owners only seem to
+ * succeed, and a user other than root becomes the one real id of a further user namespace.
+ */
+int emulator_start(const struct image_user *user, const struct words *own_mounts,
+		   struct error *err);
+/*
+ * The job's subreaper calls this once the job has ended, so that the root is no longer in use.
+ * Returns false if the emulator had died.
+ */
+bool emulator_await_end(void);
