@@ -85,7 +85,7 @@ int entry_list_read(int fd, struct entry_sink *sink, struct error *err)
 	while (fread(&stored, sizeof stored, 1, file) == 1 &&
 	       read_text(file, path, stored.path_length) &&
 	       read_text(file, target, stored.target_length)) {
-		struct layer_entry entry = { path, target, stored.attributes };
+		struct layer_entry entry = { path, target, .attributes = stored.attributes };
 
 		if (stored.attributes.kind == END_OF_LIST)
 			return 0;

@@ -67,7 +67,7 @@ static int read_changes(const struct layer *layer, struct entry_sink *sink, stru
 	const struct squashfs *lower = squashfs_part(delta, squashfs_part_count(delta) - 2);
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(delta);
 	scoped(hard_links_free) struct hard_links links = { 0 };
-	struct squashfs_walk walk = { reader, sink, .links = &links };
+	struct squashfs_walk walk = { reader, sink, .links = &links, .offers_inodes = true };
 
 	return compare_directories(&walk, squashfs_root(delta), squashfs_root(lower), 0, err);
 }

@@ -46,7 +46,8 @@ static int read_slice(const struct layer *layer, struct entry_sink *sink, struct
 	const struct slice *slice = layer->context;
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(slice->image);
 	scoped(hard_links_free) struct hard_links links = { 0 };
-	struct squashfs_walk walk = { reader, sink, .links = slice->is_whole ? NULL : &links };
+	struct squashfs_walk walk = { reader, sink, .links = slice->is_whole ? NULL : &links,
+				      .offers_inodes = !slice->is_whole };
 
 	return walk_directory(slice, &walk, squashfs_root(slice->image), 0, err);
 }

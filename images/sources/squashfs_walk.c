@@ -31,6 +31,8 @@ int squashfs_walk_emit(struct squashfs_walk *walk, uint64_t inode, struct error 
 			: NULL;
 
 	entry_set_owner(&entry, squashfs_owner(&status));
+	entry.reader = walk->offers_inodes ? walk->reader : NULL;
+	entry.inode = inode;
 	if (S_ISLNK(status.st_mode))
 		entry.target = walk->target;
 	return walk->sink->take(walk->sink, &entry, contents, err);

@@ -10,6 +10,7 @@ struct squashfs_walk {
 	struct squashfs_reader *reader;
 	struct entry_sink *sink;
 	struct hard_links *links; /* with NULL, hard links become copies */
+	bool offers_inodes; /* the sink may bypass a file's contents; see struct layer_entry */
 	size_t entries_seen;
 	char path[PATH_MAX], target[PATH_MAX];
 };

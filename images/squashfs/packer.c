@@ -3,6 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "images/io/progress.h"
+#include "images/squashfs/contents.h"
+
 /* Fills buffer from contents. *left holds the unused rest of the last chunk. */
 static int fill(struct stream *contents, struct chunk *left, char *buffer, size_t size,
 		struct error *err)
@@ -84,6 +87,39 @@ static int pack_large(struct packed_layer *self, struct packed_file *file, struc
 	return 0;
 }
 
+/* Blocks that berth has compressed before are not compressed again. */
+static int copy_large(struct packed_layer *self, struct packed_file *file,
+		      const struct layer_entry *entry, struct error *err)
+{
+	file->blocks = allocate_permanent(packed_block_count(file) * sizeof *file->blocks);
+	for (size_t i = 0; i < packed_block_count(file); i++) {
+		struct squashfs_piece piece;
+
+		if (squashfs_read_stored(entry->reader, entry->inode, i * PACK_BLOCK_SIZE, &piece) <
+		    0)
+			return squashfs_fail(entry->path, err);
+
+		auto_block const struct block *held = piece.block;
+
+		if (piece.data &&
+		    spool_add_stored(self->spool, piece.data, piece.stored.size_and_flag,
+				     &file->blocks[i], err) < 0)
+			return -1;
+		progress_add(piece.size);
+	}
+	return 0;
+}
+
+static int pack_file(struct packed_layer *self, struct packed_file *file,
+		     const struct layer_entry *entry, struct stream *contents, struct error *err)
+{
+	if (packed_in_fragment(file))
+		return file->size ? pack_small(self, file, contents, err) : 0;
+	return entry->reader && squashfs_has_own_blocks(entry->reader, entry->inode)
+		       ? copy_large(self, file, entry, err)
+		       : pack_large(self, file, contents, err);
+}
+
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		struct error *err)
 {
@@ -101,8 +137,7 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 		struct packed_file *file = &self->files[number];
 
 		*file = (struct packed_file){ .size = entry->attributes.size };
-		if (file->size && (packed_in_fragment(file) ? pack_small : pack_large)(
-					  self, file, contents, err) < 0)
+		if (pack_file(self, file, entry, contents, err) < 0)
 			return -1;
 	}
 	return entry_list_add(&self->list, entry, err);

@@ -14,6 +14,7 @@
 
 #include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
+#include "images/squashfs/spool.h"
 #include "images/squashfs/stored.h"
 #include "runtime/base/text.h"
 
@@ -706,5 +707,32 @@ int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset
 	}
 	piece->block = block;
 	piece->data = (const char *)block->data + within;
+	return 0;
+}
+
+bool squashfs_has_own_blocks(struct squashfs_reader *reader, uint64_t file)
+{
+	const struct squashfs *image = reader_of_inode(reader, file)->image;
+
+	return image->stored.table && image->super.compression_id == SQFS_COMP_ZSTD &&
+	       image->super.block_size == PACK_BLOCK_SIZE;
+}
+
+int squashfs_read_stored(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+			 struct squashfs_piece *piece)
+{
+	reader = reader_of_inode(reader, file);
+	if (squashfs_locate(reader, file, offset, piece) < 0)
+		return -1;
+
+	struct extent extent = squashfs_block_extent(piece->stored);
+
+	if (!extent.size)
+		return 0;
+	if (piece->within || !(piece->block = get_block(reader, reader->image->pieces,
+							part_at(extent.start, extent.size))))
+		return corrupt();
+	piece->data = (const char *)piece->block->data +
+		      stored_margin(&reader->image->stored, extent.start);
 	return 0;
 }

@@ -128,3 +128,8 @@ int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offs
 /* Reads from offset to the end of the block that holds offset. */
 int squashfs_read(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
 		  struct squashfs_piece *piece);
+/* Returns whether berth wrote the file's blocks, so that they can go into another squashfs. */
+bool squashfs_has_own_blocks(struct squashfs_reader *reader, uint64_t file);
+/* Works like squashfs_read at the start of a block, but data is the block as it is stored. */
+int squashfs_read_stored(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
+			 struct squashfs_piece *piece);

@@ -52,18 +52,25 @@ size_t spool_compress(const void *data, size_t size, void *output, size_t room)
 	return ZSTD_isError(made) ? 0 : made;
 }
 
+static void append(struct spool *spool, const void *data, uint32_t size_and_flag,
+		   struct spooled_block *block)
+{
+	size_t size = SQFS_ON_DISK_BLOCK_SIZE(size_and_flag);
+
+	*block = (struct spooled_block){ atomic_fetch_add(&spool->end, size), size_and_flag };
+	if (write_all_at(spool->fd, data, size, block->where) < 0)
+		spool->failure = errno;
+}
+
 static void store(struct spool *spool, struct task task)
 {
 	auto_free void *data = task.data;
 	auto_free void *packed = reallocate(NULL, PACK_BLOCK_SIZE);
 	/* Keep a frame that grew, as long as it fits a block, because it has a checksum. */
 	size_t made = spool_compress(data, task.size, packed, PACK_BLOCK_SIZE);
-	size_t size = made ? made : task.size;
-	uint64_t where = atomic_fetch_add(&spool->end, size);
 
-	*task.block = (struct spooled_block){ where, (uint32_t)size | (made ? 0 : STORED_AS_IS) };
-	if (write_all_at(spool->fd, made ? packed : data, size, where) < 0)
-		spool->failure = errno;
+	append(spool, made ? packed : data, (uint32_t)(made ? made : task.size | STORED_AS_IS),
+	       task.block);
 }
 
 static void *run_helper(void *argument)
@@ -130,6 +137,13 @@ int spool_add(struct spool *spool, void *data, size_t size, struct spooled_block
 		pthread_cond_signal(&spool->changed);
 	else
 		store(spool, task);
+	return check(spool, err);
+}
+
+int spool_add_stored(struct spool *spool, const void *data, uint32_t size_and_flag,
+		     struct spooled_block *block, struct error *err)
+{
+	append(spool, data, size_and_flag, block);
 	return check(spool, err);
 }
 

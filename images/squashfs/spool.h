@@ -23,6 +23,9 @@ struct spool *spool_open(int fd, unsigned helpers);
 /* Takes ownership of data, which is allocated. *block is valid once spool_finish() returns. */
 int spool_add(struct spool *spool, void *data, size_t size, struct spooled_block *block,
 	      struct error *err);
+/* Adds a block that is compressed already. It borrows data, and *block is valid at once. */
+int spool_add_stored(struct spool *spool, const void *data, uint32_t size_and_flag,
+		     struct spooled_block *block, struct error *err);
 /* Ends the helper threads. Blocks that are added later are compressed synchronously. */
 int spool_finish(struct spool *spool, struct error *err);
 

@@ -37,7 +37,7 @@ static int lay_out(struct writing *self, const struct node *directory, struct er
 	node_each_child (child, directory) {
 		char path[PATH_MAX];
 		struct layer_entry entry = { node_path(child, path), child->target,
-					     child->attributes };
+					     .attributes = child->attributes };
 
 		if (child->attributes.kind != ENTRY_DEVICE &&
 		    entry_list_add(&self->list, &entry, err) < 0)

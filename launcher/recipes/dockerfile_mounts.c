@@ -127,7 +127,9 @@ static int complete_bind(const struct stage_state *stage, const struct words *op
 static void complete_cache(const struct words *options, struct step_mount *mount)
 {
 	const char *uid = option(options, "uid"), *gid = option(options, "gid");
+	const char *sharing = option(options, "sharing");
 
+	mount->is_exclusive = sharing && !equal(word_in_lower_case(sharing), "shared");
 	mount->id = mount->id ? mount->id : mount->target;
 	if (mount->id && (uid || gid))
 		mount->id = format("%s,%s:%s", mount->id, uid ? uid : "0", gid ? gid : "0");

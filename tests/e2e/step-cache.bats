@@ -187,3 +187,10 @@ library_kilobytes() {
 	build -q
 	in_lab 'test -e /new'
 }
+
+@test "a locked cache is used by one step at a time" {
+	local step='RUN --mount=type=cache,target=/c,sharing=locked mkdir /c/busy && sleep 1 && rmdir /c/busy && touch'
+	dockerfile "$step /a" "FROM $BASE" "$step /b" 'COPY --from=0 /a /'
+	run -0 build
+	says 'waits for another step'
+}
