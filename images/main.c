@@ -5,6 +5,7 @@
 #include "images/commands/build_result.h"
 #include "images/commands/build_steps.h"
 #include "images/commands/copy_to_node.h"
+#include "images/commands/export.h"
 #include "images/commands/prepare.h"
 #include "images/commands/publish.h"
 #include "images/commands/pull.h"
@@ -13,6 +14,7 @@
 #include "images/commands/retire.h"
 #include "images/commands/save.h"
 #include "images/commands/show.h"
+#include "images/commands/tag.h"
 #include "images/commands/verify.h"
 #include "images/commands/verify_datasets.h"
 #include "images/io/progress.h"
@@ -28,6 +30,9 @@ static const struct verb {
 	{ "provide", command_provide, true, .answers_with_error = true },
 	{ "pull", command_pull, .uses_store = true },
 	{ "push", command_push, .uses_store = true },
+	{ "push-oci", command_push_oci, .uses_store = true },
+	{ "export", command_export, .uses_store = true },
+	{ "tag", command_tag, .uses_store = true },
 	{ "save", command_save, true, .answers_with_error = true },
 	{ "step-base", command_step_base, true, .answers_with_error = true },
 	{ "step-copy", command_step_copy, true, .answers_with_error = true },

@@ -3,12 +3,12 @@
 #include "images/build/delta_writer.h"
 #include "images/index/lookup.h"
 #include "images/index/steps.h"
-#include "images/io/digest.h"
 #include "images/sif/additions.h"
+#include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/open.h"
 #include "images/store/convert.h"
-#include "images/store/layer_store.h"
+#include "images/store/stored_source.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -17,26 +17,10 @@ struct base {
 	struct store *store;
 	struct image_name name;
 	struct image_record record;
+	const char *origin; /* the name to record, if that is not the one in the recipe */
 	struct words parts;
 	bool is_fetched; /* it came from a server, and no library has it */
 };
-
-/* A SIF of berth's is named by the checksum in it, which saves reading all of it. */
-static int name_part(int fd, const char *file_digest, const char **name, struct error *err)
-{
-	struct sif sif;
-
-	if (sif_read(fd, &sif, err) < 0)
-		return -1;
-	if ((*name = sif_recorded_checksum(fd, &sif)))
-		return 0;
-	if (digest_of_file(fd, name, err) < 0)
-		return -1;
-	if (file_digest && !equal(*name, file_digest))
-		return fail(err, "it is corrupt: its SHA-256 differs; pull it again");
-	*name = digest_hex(*name);
-	return 0;
-}
 
 static int link_part(struct base *self, const char *target, const char *name, struct error *err)
 {
@@ -64,12 +48,11 @@ static int link_to_library(struct base *self, const char *digest, struct error *
 	struct words lower = json_words_at(self->record.build, "parts");
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (name_part(fd, self->record.file_digest, &top, err) < 0)
+	if (part_name(fd, self->record.file_digest, &top, err) < 0)
 		return fail_within(err, "%s", path);
 	list_each (name, &lower)
-		if (!digest_hex(format("sha256:%s", *name)) ||
-		    link_part(self, library_part_path(library, *name), *name, err) < 0)
-			return fail(err, "its record in %s is damaged; build it again", library);
+		if (link_part(self, library_part_path(library, *name), *name, err) < 0)
+			return -1;
 	return link_part(self, path, top, err) < 0 ? -1 : 1;
 }
 
@@ -100,7 +83,7 @@ static int add_part(struct base *self, struct source *source, struct error *err)
 	if (part_create(self->store, &file, err) < 0 ||
 	    (is_whole ? copy_sif(self, source, file.fd, err)
 		      : convert_to_sif(source, self->store, file.fd, err)) < 0 ||
-	    name_part(file.fd, NULL, &name, err) < 0 ||
+	    part_name(file.fd, NULL, &name, err) < 0 ||
 	    part_commit(self->store, &file, name, err) < 0)
 		return -1;
 	self->record = source->record;
@@ -110,26 +93,11 @@ static int add_part(struct base *self, struct source *source, struct error *err)
 	return 0;
 }
 
-/* An image that this node has unpacked needs no network. Returns 0 if it has not. */
-static int convert_from_cache(struct base *self, struct source *source, struct error *err)
-{
-	*source = (struct source){ &self->name, self->record, .file = -1,
-				   .has_config = record_is_of_oci_layers(&self->record) };
-	list_each (id, &self->record.layers) {
-		struct layer layer;
-
-		if (!layer_store_open(self->store->cache.fd, *id, &layer))
-			return 0;
-		list_add(&source->layers, layer);
-	}
-	return !source->layers.count ? 0 : add_part(self, source, err) < 0 ? -1 : 1;
-}
-
 static int find_stored(struct base *self, struct source *source, struct error *err)
 {
 	const struct image_request *request = self->request;
 
-	if (self->name.path || (request->refresh && image_is_remote(&self->name)) ||
+	if (self->name.path || (lookup_wants_refresh(request, &self->name)) ||
 	    !lookup_record(request, &self->store->cache, &self->name, &self->record))
 		return 0;
 
@@ -137,7 +105,12 @@ static int find_stored(struct base *self, struct source *source, struct error *e
 	int result = link_to_library(self, named.digest, err);
 
 	self->record = result ? self->record : named;
-	return result ? result : convert_from_cache(self, source, err);
+	/* No registry knows a name that berth image tag gave. */
+	self->origin = named.is_tag ? self->record.reference : self->origin;
+	/* An image that this node has unpacked needs no network. */
+	if (result || !stored_source_from_cache(self->store, &self->name, &named, source))
+		return result;
+	return add_part(self, source, err) < 0 ? -1 : 1;
 }
 
 static int obtain(struct base *self, struct error *err)
@@ -152,7 +125,8 @@ static int obtain(struct base *self, struct error *err)
 		return fail(err,
 			    "neither the library nor the cache has it, and --pull is never; run "
 			    "berth pull first");
-	if (source_open(request, &self->name, self->store->staging.fd, source, err) < 0)
+	if (lookup_check_not_local(request, &self->name, err) < 0 ||
+	    source_open(request, &self->name, self->store->staging.fd, source, err) < 0)
 		return -1;
 	result = link_to_library(self, source->record.digest, err);
 	return result ? result : add_part(self, source, err);
@@ -200,7 +174,8 @@ static json_t *describe(struct base *self)
 	if (!self->record.build && self->record.digest)
 		json_object_set_new(stage, "base",
 				    json_pack("{so ss}", "name",
-					      json_from_text(self->name.kind == IMAGE_DIGEST
+					      json_from_text(self->origin ? self->origin
+							     : self->name.kind == IMAGE_DIGEST
 								     ? self->record.reference
 								     : self->name.text),
 					      "digest", self->record.digest));

@@ -105,13 +105,14 @@ void profile_free(struct profile *profile)
 	*profile = (struct profile){ 0 };
 }
 
-void profile_remove(const char *library, const char *file, uint64_t offset)
+bool profile_exists(const char *library, uint64_t hash)
 {
-	auto_close int fd = open(file, O_RDONLY | O_CLOEXEC);
-	const struct backing_file *image = fd < 0 ? NULL : backing_file_new(fd, offset, NULL);
+	return file_exists(AT_FDCWD, profile_path(library, hash));
+}
 
-	if (image)
-		unlink(profile_path(library, backing_file_hash(image)));
+void profile_remove(const char *library, uint64_t hash)
+{
+	unlink(profile_path(library, hash));
 }
 
 bool profile_lacks_much(size_t unforeseen, size_t reads)

@@ -23,8 +23,8 @@ struct profile {
 struct profile profile_read(const struct words *libraries, uint64_t hash);
 void profile_free(struct profile *profile);
 
-/* Removes the profile of the squashfs at this offset in a file, if the library has one. */
-void profile_remove(const char *library, const char *file, uint64_t offset);
+bool profile_exists(const char *library, uint64_t hash);
+void profile_remove(const char *library, uint64_t hash);
 
 /* Returns whether a profile that did not foresee this many of a job's reads should get them. */
 bool profile_lacks_much(size_t unforeseen, size_t reads);

@@ -176,13 +176,39 @@ static int warm_hot_files(const struct image_request *request, const struct stor
 	return hot_files_add(store, &hot, &copy->bytes, err);
 }
 
+/* The copy of the topmost part stands for the image, and has the size of all of them. */
+static int warm_all_parts(const struct image_request *request, const struct store *store,
+			  struct node_copy *copy, struct error *err)
+{
+	const char *path = request->images.items[0];
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const char *real = fd < 0 ? NULL : path_real(path);
+	struct node_copy lower;
+
+	if (!real)
+		return fail_errno(err, "open %s", path);
+
+	const struct squashfs *image = squashfs_open(fd, (uint64_t)request->offset, err);
+
+	if (!image || whole_file_copy(store, request, path, NULL, copy, err) < 0)
+		return -1;
+	for (size_t i = 1; i < squashfs_part_count(image); i++) {
+		path = library_part_path(path_parent(path_parent(real)),
+					 squashfs_lower_name(squashfs_part(image, i)));
+		if (whole_file_copy(store, request, path, NULL, &lower, err) < 0)
+			return fail_within(err, "its part %s", path);
+		copy->bytes += lower.bytes;
+		copy->note = copy->note ? copy->note : lower.note;
+	}
+	return 0;
+}
+
 int command_warm(const struct image_request *request, struct store *store, struct error *err)
 {
 	struct node_copy copy;
 	int needs_all = request->for_all ? 1 : warm_hot_files(request, store, &copy, err);
 
-	if (needs_all < 0 || (needs_all && whole_file_copy(store, request, request->images.items[0],
-							   NULL, &copy, err) < 0))
+	if (needs_all < 0 || (needs_all && warm_all_parts(request, store, &copy, err) < 0))
 		return -1;
 	json_print(describe(&copy, needs_all ? "whole" : "hot files"));
 	return 0;

@@ -131,13 +131,15 @@ static int prepare_image(const struct image_request *request, struct store *stor
 	scoped(import_lock_release) struct import_lock lock =
 		import_lock_acquire(store->cache.fd, name->key, name->text, request->stall_seconds);
 	struct source *source = allocate_permanent(sizeof *source);
-	bool refresh = request->refresh && image_is_remote(name);
+	bool refresh = lookup_wants_refresh(request, name);
 	int result = 0;
 
 	if (!refresh && lookup_record(request, &store->cache, name, record))
 		result = prepare_from_storage(&self, record, err);
 	if (result > 0)
 		return 0;
+	if (result == 0 && lookup_check_not_local(request, name, err) < 0)
+		return -1;
 	if (result == 0 && request->offline && image_is_remote(name))
 		return fail(err,
 			    "neither the library nor the cache has it, and --pull is never; run "

@@ -1,14 +1,18 @@
 #include "images/commands/pull.h"
 
+#include "images/commands/selection.h"
+
 #include "images/index/lookup.h"
 #include "images/index/output.h"
 #include "images/io/digest.h"
 #include "images/io/progress.h"
+#include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/open.h"
 #include "images/store/atomic_file.h"
-#include "images/store/convert.h"
 #include "images/store/import_lock.h"
+#include "images/store/library_parts.h"
+#include "images/store/stored_source.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/sharing.h"
@@ -67,7 +71,9 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 	const char *path = library ? library_sif_path(library, digest) : NULL;
 	struct stat status;
 
-	if (!path || stat(path, &status) < 0 || (uint64_t)status.st_size < record->file_size)
+	/* A delta is not a whole image, so it must never be copied. */
+	if (!path || record->build || stat(path, &status) < 0 ||
+	    (uint64_t)status.st_size < record->file_size)
 		return NULL;
 	/* A SIF that was converted without the image's config is converted again. */
 	if (self->source.has_config && !record->config && !self->request->only_pins)
@@ -75,7 +81,6 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 	return self->request->only_pins || is_intact(self, path, record) ? path : NULL;
 }
 
-/* A SIF is copied unchanged, so that it keeps its signatures and other objects. */
 static int fill(struct pull *self, int fd, struct error *err)
 {
 	struct source *source = &self->source;
@@ -86,10 +91,9 @@ static int fill(struct pull *self, int fd, struct error *err)
 		source->record = stored;
 		return copy_file(path, fd, err);
 	}
-	if (!source->open_download && (!source->sif.is_sif || source->sif.is_delta))
-		return convert_to_sif(source, self->store, fd, err);
-	if ((source->open_download ? source_download(self->request, source, fd, err)
-				   : copy_file(self->name.path, fd, err)) < 0)
+	if (!source->open_download)
+		return stored_source_write_sif(self->store, source, fd, err);
+	if (source_download(self->request, source, fd, err) < 0)
 		return -1;
 	if (source->sif.checksum_offset && sif_check(fd, &source->sif, err) < 0)
 		return fail_advice(err, "get a good copy, or build it again");
@@ -127,7 +131,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 	struct image_record *record = &self->source.record, stored;
 	const struct image_name *name = &self->name;
 
-	if (self->source.sif.is_sif && source_identify(&self->source, err) < 0)
+	if (self->source.sif.is_sif && !self->source.sif.is_delta &&
+	    source_identify(&self->source, err) < 0)
 		return -1;
 	self->path = stored_sif(self, record->digest, &stored);
 	self->was_there = self->path && path_below(self->path, self->library);
@@ -144,6 +149,9 @@ static int pull_to_library(struct pull *self, struct error *err)
 			return -1;
 		}
 	}
+	if (!(self->was_there && self->request->only_pins) &&
+	    library_parts_mend(self->library, self->path, record->file_digest, err) < 0)
+		return -1;
 	/* A local file's key changes with the file and the node, so use its path instead. */
 	record->key = image_is_remote(name) ? name->key
 					    : format("%s %s", name->text,
@@ -166,16 +174,88 @@ static int use_stored(struct pull *self, struct error *err)
 	return self->library || pull_to_file(self, err) == 0 ? 1 : -1;
 }
 
+static int check_local(const char *library, const struct image_record *record, struct error *err)
+{
+	struct words parts = json_words_at(record->build, "parts");
+	const char *path = library_sif_path(library, record->digest);
+	int result = sif_check_file(path, record->file_digest, err);
+
+	list_each (name, &parts)
+		if (result == 0)
+			result = part_check_file(path = library_part_path(library, *name), *name,
+						 err);
+	if (result == 0)
+		return 0;
+	error_prepend(err, "%s", path);
+	return record->build ? fail_advice(err, MEND_DERIVED)
+			     : fail_advice(err, "pull it again as %s", record->reference);
+}
+
+/* No registry has an image that was built here, or knows a name that was given here. */
+static int use_local(struct pull *self, const char *library, const struct image_record *record,
+		     struct error *err)
+{
+	const struct image_request *request = self->request;
+
+	if (!self->library)
+		return stored_source_open(request, self->store, &self->name, &self->source, err) < 0
+			       ? -1
+			       : pull_to_file(self, err);
+	self->source.record = *record;
+	self->path = library_sif_path(library, record->digest);
+	self->was_there = true;
+	if (request->only_pins)
+		return 0;
+	if (self->name.tag)
+		say("%s was built or tagged here, so no registry is asked; to pull that name, run "
+		    "berth image remove first",
+		    self->name.text);
+	return check_local(library, record, err);
+}
+
+/* Returns the library that has the image, if it is derived or its name is local. */
+static const char *find_local(const struct pull *self, struct image_record *record)
+{
+	const struct image_request *request = self->request;
+	bool is_local_name = lookup_local_name(request, &self->name, record);
+	const char *digest = is_local_name ? record->digest : self->name.digest;
+
+	if (self->name.path && stored_source_find_derived(&self->source, record))
+		digest = record->digest;
+
+	const char *library = digest ? lookup_library(request, digest, record) : NULL;
+
+	return library && (is_local_name || record->build) ? library : NULL;
+}
+
+static int pull_opened(struct pull *self, struct error *err)
+{
+	struct image_record record;
+	const char *library = self->library ? find_local(self, &record) : NULL;
+
+	if (library)
+		return use_local(self, library, &record, err);
+	return self->library ? pull_to_library(self, err) : pull_to_file(self, err);
+}
+
 static int pull(struct pull *self, struct error *err)
 {
 	const struct image_request *request = self->request;
+	struct image_record record;
 	struct error ignored;
+	const char *library = find_local(self, &record);
+
+	if (library)
+		return use_local(self, library, &record, err);
+	if (lookup_check_not_local(request, &self->name, err) < 0)
+		return -1;
+
 	int result = self->name.digest ? use_stored(self, err) : 0;
 
 	if (result)
 		return result;
 	if (source_open(request, &self->name, self->store->staging.fd, &self->source, err) == 0)
-		return self->library ? pull_to_library(self, err) : pull_to_file(self, err);
+		return pull_opened(self, err);
 	if (err->number != EHOSTUNREACH || use_stored(self, &ignored) <= 0)
 		return store_explain_failure(self->store, err);
 	say("%s cannot be reached to ask for a newer %s, so the library's stands",
@@ -224,13 +304,11 @@ static void print_result(const struct pull *self)
 	    human_size(record->file_size).text);
 }
 
-int command_pull(const struct image_request *request, struct store *store, struct error *err)
+static int run(struct pull *self, struct error *err)
 {
-	struct pull *self = allocate_permanent(sizeof *self);
+	const struct image_request *request = self->request;
 
-	*self = (struct pull){ .request = request, .store = store };
-	if (image_name_parse(request->images.items[0], request->default_registry, request->platform,
-			     &self->name, err) < 0)
+	if (selection_parse(request, self->store, request->images.items[0], &self->name, err) < 0)
 		return -1;
 	if (!request->output && !request->library.count)
 		return fail(err, "there is no library, as there is no home; set BERTH_LIBRARY, or "
@@ -254,6 +332,33 @@ int command_pull(const struct image_request *request, struct store *store, struc
 		error_prepend(err, "pull %s", self->name.text);
 		return explain_failure(self, err);
 	}
+	return 0;
+}
+
+static struct pull *pull_new(const struct image_request *request, struct store *store)
+{
+	struct pull *self = allocate_permanent(sizeof *self);
+
+	*self = (struct pull){ .request = request, .store = store };
+	return self;
+}
+
+int pull_into_library(const struct image_request *request, struct store *store, const char **digest,
+		      struct error *err)
+{
+	struct pull *self = pull_new(request, store);
+	int result = run(self, err);
+
+	*digest = self->source.record.digest;
+	return result;
+}
+
+int command_pull(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct pull *self = pull_new(request, store);
+
+	if (run(self, err) < 0)
+		return -1;
 	print_result(self);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* berth push: uploads a SIF as an artifact, in the form that Apptainer pushes and pulls. */
+/* berth push to oras://: uploads a SIF as an artifact, as Apptainer does. */
 #pragma once
 
 #include "images/index/request.h"

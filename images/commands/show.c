@@ -21,37 +21,52 @@ static struct words names_of(const struct stored_image *image)
 	return names;
 }
 
-static const char *place_of(const struct stored_image *image)
+/* The images to show, and those that they may share files with. */
+struct listing {
+	const struct image_request *request;
+	struct inventory shown, all;
+};
+
+static bool is_sites(const struct listing *self, const struct stored_image *image)
 {
-	return image->library ? "library" : "cache";
+	return image->library && library_is_sites(self->request, image->library);
 }
 
-static json_t *stored_to_json(const struct stored_image *image)
+static const char *place_of(const struct listing *self, const struct stored_image *image)
 {
+	return is_sites(self, image) ? "site" : image->library ? "library" : "cache";
+}
+
+static json_t *stored_to_json(const struct listing *self, const struct stored_image *image)
+{
+	uint64_t shared = inventory_shared_size(&self->all, image);
 	struct words names = names_of(image);
 
-	return json_pack("{so ss ss? ss so sI ss}", "names", json_from_words(&names), "digest",
-			 image->record.digest, "platform", image->record.platform, "place",
-			 place_of(image), "path", json_from_text(image->path), "size_bytes",
-			 (json_int_t)image->size, "last_used",
-			 human_moment(image->last_used, false).text);
+	return json_pack("{so ss ss? ss so sI ss sI sI sb}", "names", json_from_words(&names),
+			 "digest", image->record.digest, "platform", image->record.platform,
+			 "place", image->library ? "library" : "cache", "path",
+			 json_from_text(image->path), "size_bytes", (json_int_t)image->size,
+			 "last_used", human_moment(image->last_used, false).text, "own_bytes",
+			 (json_int_t)(image->size - shared), "shared_bytes", (json_int_t)shared,
+			 "site", is_sites(self, image));
 }
 
-static json_t *inventory_to_json(const struct inventory *images)
+static json_t *listing_to_json(const struct listing *self)
 {
 	json_t *array = json_array();
 
-	list_each (image, images)
-		json_array_append_new(array, stored_to_json(image));
+	list_each (image, &self->shown)
+		json_array_append_new(array, stored_to_json(self, image));
 	return array;
 }
 
-static void print_table(const struct inventory *images)
+static void print_table(const struct listing *self)
 {
 	struct table table = { 0 };
 
-	table_add(&table, "NAME", "DIGEST", "PLACE", "SIZE", "LAST USED");
-	list_each (image, images) {
+	table_add(&table, "NAME", "DIGEST", "PLACE", "OWN SIZE", "SHARED", "LAST USED");
+	list_each (image, &self->shown) {
+		uint64_t shared = inventory_shared_size(&self->all, image);
 		struct words names = names_of(image);
 
 		if (!names.count)
@@ -59,7 +74,8 @@ static void print_table(const struct inventory *images)
 		list_each (name, &names)
 			table_add(&table, *name,
 				  text_span(digest_hex(image->record.digest), DIGEST_SHOWN),
-				  place_of(image), human_size(image->size).text,
+				  place_of(self, image), human_size(image->size - shared).text,
+				  shared ? text_copy(human_size(shared).text) : NULL,
 				  human_moment(image->last_used, true).text);
 	}
 	table_print(&table);
@@ -68,13 +84,57 @@ static void print_table(const struct inventory *images)
 int command_list(const struct image_request *request, struct store *store, struct error *err)
 {
 	struct inventory all = selection_all(request, store);
+	const struct listing self = { request, all, all };
 
 	(void)err;
 	if (request->json)
-		json_print(json_permanent(inventory_to_json(&all)));
+		json_print(json_permanent(listing_to_json(&self)));
 	else
-		print_table(&all);
+		print_table(&self);
 	return 0;
+}
+
+/* Returns the steps of a derived image, each with the size of the part that it added. */
+static json_t *history_of(const struct listing *self, const struct image_record *record)
+{
+	const struct stored_image *stored = self->shown.items;
+	json_t *steps = json_permanent(json_array()), *step;
+	size_t index;
+
+	json_array_foreach (json_object_get(record->build, "history"), index, step) {
+		/* An image's first file is its topmost part, and the others follow in order. */
+		size_t file = json_count_at(step, "part") + 1;
+		bool has_file = file > 1 && stored && stored->library && file < stored->files.count;
+
+		json_array_append_new(
+			steps,
+			json_pack("{ss? sI}", "created_by", json_text_at(step, "created_by"),
+				  "size_bytes",
+				  (json_int_t)(has_file ? stored->files.items[file].size : 0)));
+	}
+	return steps;
+}
+
+static void print_history(const struct listing *self, const struct image_record *record)
+{
+	const json_t *base = json_object_get(record->build, "base"),
+		     *steps = history_of(self, record), *step;
+	size_t index;
+
+	if (json_text_at(base, "name") && json_text_at(base, "digest"))
+		table_print_field("base", format("%s (%s)", json_text_at(base, "name"),
+						 json_text_at(base, "digest")));
+	table_print_field("author", json_text_at(record->build, "author"));
+	json_array_foreach (steps, index, step) {
+		const char *text = json_text_at(step, "created_by");
+		uint64_t size = json_count_at(step, "size_bytes");
+
+		if (text)
+			table_print_field(
+				"step", format("%s%s%s", text_before(text, "\n"),
+					       strchr(text, '\n') ? "..." : "",
+					       size ? format(" (%s)", human_size(size).text) : ""));
+	}
 }
 
 /* Returns the parts of the config that have no separate field in the record. */
@@ -111,7 +171,7 @@ static void print_config(json_t *config)
 }
 
 static void print_description(const char *reference, const struct image_record *record,
-			      const struct inventory *copies)
+			      const struct listing *copies)
 {
 	const json_t *value;
 	const char *key;
@@ -131,10 +191,18 @@ static void print_description(const char *reference, const struct image_record *
 		table_print_field("label",
 				  format("%s=%s", key,
 					 json_is_string(value) ? json_string_value(value) : ""));
-	list_each (copy, copies)
-		table_print_field(place_of(copy), format("%s (%s, last used %s)", copy->path,
-							 human_size(copy->size).text,
-							 human_moment(copy->last_used, true).text));
+	print_history(copies, record);
+	list_each (copy, &copies->shown)
+		table_print_field(place_of(copies, copy),
+				  format("%s (%s, last used %s)", copy->path,
+					 human_size(copy->size).text,
+					 human_moment(copy->last_used, true).text));
+}
+
+/* A derived image's own file has neither its base nor its history. */
+static bool is_derived_file(const struct selection *found)
+{
+	return found->by_digest && found->images.items[0].record.build;
 }
 
 int command_inspect(const struct image_request *request, struct store *store, struct error *err)
@@ -146,7 +214,7 @@ int command_inspect(const struct image_request *request, struct store *store, st
 	if (selection_find(request, store, word, &found, err) < 0)
 		return -1;
 	/* A path is read as it is now. A name that is not stored is looked up in its registry. */
-	if (found.images.count && !found.name.path)
+	if (found.images.count && (!found.name.path || is_derived_file(&found)))
 		source->record = found.images.items[0].record;
 	else if (source_open(request, &found.name, store->staging.fd, source, err) < 0 ||
 		 (source->squashfs && source_identify(source, err) < 0))
@@ -154,17 +222,20 @@ int command_inspect(const struct image_request *request, struct store *store, st
 
 	const struct image_record *record = &source->record;
 	const char *reference = found.by_digest ? record->reference : found.name.text;
+	const struct listing copies = { request, found.images, found.all };
 
 	if (!request->json) {
-		print_description(reference, record, &found.images);
+		print_description(reference, record, &copies);
 		return 0;
 	}
 	json_print(json_permanent(json_pack(
-		"{so ss? ss? so so so sb sO sO? so}", "reference", json_from_text(reference),
-		"digest", record->digest, "platform", record->platform, "entrypoint",
-		json_from_words(&record->entrypoint), "cmd", json_from_words(&record->cmd), "env",
-		json_from_words(&record->env), "env_needs_shell", record->env_needs_shell, "config",
-		other_config(record), "labels", record->labels, "stored",
-		inventory_to_json(&found.images))));
+		"{so ss? ss? so so so sb sO sO? so sO? ss? sO}", "reference",
+		json_from_text(reference), "digest", record->digest, "platform", record->platform,
+		"entrypoint", json_from_words(&record->entrypoint), "cmd",
+		json_from_words(&record->cmd), "env", json_from_words(&record->env),
+		"env_needs_shell", record->env_needs_shell, "config", other_config(record),
+		"labels", record->labels, "stored", listing_to_json(&copies), "base",
+		json_object_get(record->build, "base"), "author",
+		json_text_at(record->build, "author"), "history", history_of(&copies, record))));
 	return 0;
 }

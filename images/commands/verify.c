@@ -3,15 +3,20 @@
 #include "images/commands/selection.h"
 
 #include "images/io/progress.h"
+#include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/open.h"
+#include "images/squashfs/parts.h"
 #include "images/store/tree_store.h"
+#include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 struct verdicts {
 	json_t *all; /* NULL if results are printed as they come */
 	size_t damaged;
+	bool has_damaged_derived;
+	struct words intact_parts;
 };
 
 static void report_result(struct verdicts *verdicts, const char *path, int result,
@@ -30,6 +35,33 @@ static void report_result(struct verdicts *verdicts, const char *path, int resul
 					     result < 0 ? err->text : method)));
 }
 
+/* Many images may share a part, and it is read only once. */
+static int check_part(struct verdicts *verdicts, const char *library, const char *name,
+		      struct error *err)
+{
+	const char *path = library_part_path(library, name);
+
+	if (words_contain(&verdicts->intact_parts, path))
+		return 0;
+	if (part_check_file(path, name, err) < 0)
+		return fail_within(err, "its part %s", path);
+	list_add(&verdicts->intact_parts, path);
+	return 0;
+}
+
+static int check_in_library(const struct stored_image *image, struct verdicts *verdicts,
+			    struct error *err)
+{
+	struct words parts = json_words_at(image->record.build, "parts");
+	int result = sif_check_file(image->path, image->record.file_digest, err);
+
+	list_each (name, &parts)
+		if (result == 0)
+			result = check_part(verdicts, image->library, *name, err);
+	verdicts->has_damaged_derived |= result < 0 && parts.count;
+	return result;
+}
+
 static void verify_stored(const struct stored_image *image, struct verdicts *verdicts)
 {
 	auto_close int tree = image->library ? -1 : open(image->path, O_LIST);
@@ -37,12 +69,25 @@ static void verify_stored(const struct stored_image *image, struct verdicts *ver
 
 	progress_start(format("verifying %s", image->path), image->size, false);
 	if (image->library)
-		report_result(verdicts, image->path,
-			      sif_check_file(image->path, image->record.file_digest, &err),
-			      "it matches its SHA-256", &err);
+		report_result(verdicts, image->path, check_in_library(image, verdicts, &err),
+			      image->record.build ? "each part matches its SHA-256"
+						  : "it matches its SHA-256",
+			      &err);
 	else
 		report_result(verdicts, image->path, tree_store_check(tree, true, &err),
 			      "each file matches its CRC-32", &err);
+}
+
+static int check_with_parts(const struct source *source, struct verdicts *verdicts,
+			    struct error *err)
+{
+	const char *library = path_parent(path_parent(source->name->path));
+
+	for (size_t i = 1; i < squashfs_part_count(source->squashfs); i++)
+		if (check_part(verdicts, library,
+			       squashfs_lower_name(squashfs_part(source->squashfs, i)), err) < 0)
+			return -1;
+	return sif_check(source->file, &source->sif, err);
 }
 
 static int discard(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
@@ -68,7 +113,7 @@ static void verify_path(const struct image_request *request, const struct store 
 	int result = source_open(request, name, store->staging.fd, source, &err);
 
 	if (result == 0 && source->sif.checksum_offset) {
-		report_result(verdicts, name->text, sif_check(source->file, &source->sif, &err),
+		report_result(verdicts, name->text, check_with_parts(source, verdicts, &err),
 			      "it matches its SHA-256", &err);
 		return;
 	}
@@ -108,7 +153,9 @@ int command_verify(const struct image_request *request, struct store *store, str
 	if (verdicts.damaged)
 		return fail(err,
 			    "%zu damaged; berth pull mends the library, berth image prune clears "
-			    "the cache, and any other file has to be copied or made again",
-			    verdicts.damaged);
+			    "the cache, and any other file has to be copied or made again%s",
+			    verdicts.damaged,
+			    verdicts.has_damaged_derived ? "; for a derived image, " MEND_DERIVED
+							 : "");
 	return 0;
 }

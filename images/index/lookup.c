@@ -41,6 +41,35 @@ bool lookup_record(const struct image_request *request, const struct cache *cach
 			    record));
 }
 
+bool lookup_local_name(const struct image_request *request, const struct image_name *name,
+		       struct image_record *record)
+{
+	if (name->kind == IMAGE_REGISTRY)
+		list_each (library, &request->library)
+			if (read_named(*library, name, record))
+				return record->digest && (record->build || record->is_tag);
+	return false;
+}
+
+int lookup_check_not_local(const struct image_request *request, const struct image_name *name,
+			   struct error *err)
+{
+	struct image_record record;
+
+	if (!lookup_local_name(request, name, &record))
+		return 0;
+	return fail(err, "it was %s here, and its file is gone from the library; %s it again",
+		    record.is_tag ? "tagged" : "built", record.is_tag ? "tag" : "build");
+}
+
+bool lookup_wants_refresh(const struct image_request *request, const struct image_name *name)
+{
+	struct image_record record;
+
+	return request->refresh && image_is_remote(name) &&
+	       !lookup_local_name(request, name, &record);
+}
+
 static bool open_cached_tree(const struct cache *cache, struct image *image)
 {
 	const char *tree = cache_tree_path(image->record.digest);

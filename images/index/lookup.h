@@ -20,6 +20,15 @@ struct image {
 bool lookup_record(const struct image_request *request, const struct cache *cache,
 		   const struct image_name *name, struct image_record *record);
 
+/* A name is local if berth build or berth image tag gave it. No registry is asked for it. */
+bool lookup_local_name(const struct image_request *request, const struct image_name *name,
+		       struct image_record *record);
+/* Call this before asking a registry for a name whose image is not stored. */
+int lookup_check_not_local(const struct image_request *request, const struct image_name *name,
+			   struct error *err);
+/* Returns whether --pull always applies to the name. */
+bool lookup_wants_refresh(const struct image_request *request, const struct image_name *name);
+
 /* Opens the image's tree in the cache, or else its SIF. Returns false if berth-image has to import
  * the image first. */
 bool lookup_image(const struct image_request *request, const struct cache *cache,

@@ -7,17 +7,23 @@
 #define SIF_MAGIC "SIF_MAGIC"
 enum { SIF_MAGIC_OFFSET = 32 };
 
-int output_check_replaceable(const char *path, bool force, struct error *err)
+bool file_is_sif(const char *path)
 {
 	char head[SIF_MAGIC_OFFSET + sizeof SIF_MAGIC] = "";
+
+	file_read_head(AT_FDCWD, path, head, sizeof head);
+	return equal(head + SIF_MAGIC_OFFSET, SIF_MAGIC);
+}
+
+int output_check_replaceable(const char *path, bool force, struct error *err)
+{
 	struct stat status;
 
 	if (stat(path, &status) < 0)
 		return 0;
 	if (!S_ISREG(status.st_mode))
 		return fail(err, "%s is not a regular file; name the SIF itself", path);
-	file_read_head(AT_FDCWD, path, head, sizeof head);
-	if (!force && status.st_size && !equal(head + SIF_MAGIC_OFFSET, SIF_MAGIC))
+	if (!force && status.st_size && !file_is_sif(path))
 		return fail(err,
 			    "%s exists and is no SIF, so it is not replaced; name another file, or "
 			    "remove it first",

@@ -5,6 +5,8 @@
 
 #include "runtime/base/error.h"
 
+bool file_is_sif(const char *path);
+
 /*
  * Fails if path exists and is neither a SIF nor empty, which happens when a user swaps the
  * arguments. With force, any regular file may be replaced.

@@ -44,7 +44,7 @@ const char *record_working_directory(const struct image_record *record)
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_permanent(json_pack(
-		"{si so so so so so so so sb sb sO* sO* so sI sI so sO*}", "version",
+		"{si so so so so so so so sb sb sO* sO* so sI sI so sO* so*}", "version",
 		record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION, "key",
 		json_from_text(record->key ? text_printable(record->key) : NULL), "reference",
 		json_from_text(record->reference), "digest", json_from_text(record->digest),
@@ -55,7 +55,19 @@ json_t *record_to_json(const struct image_record *record)
 		"config", record->config, "layers", json_from_words(&record->layers), "file_size",
 		(json_int_t)record->file_size, "squashfs_offset",
 		(json_int_t)record->squashfs_offset, "file_digest",
-		json_from_text(record->file_digest), "build", record->build));
+		json_from_text(record->file_digest), "build", record->build, "is_tag",
+		record->is_tag ? json_true() : NULL));
+}
+
+/* The names become paths, and decide which files are removed. */
+static bool has_valid_parts(const json_t *build)
+{
+	struct words parts = json_words_at(build, "parts");
+
+	list_each (name, &parts)
+		if (!digest_hex(format("sha256:%s", *name)))
+			return false;
+	return parts.count && parts.count == json_array_size(json_object_get(build, "parts"));
 }
 
 int record_from_json(const json_t *object, struct image_record *record, struct error *err)
@@ -77,10 +89,12 @@ int record_from_json(const json_t *object, struct image_record *record, struct e
 		.squashfs_offset = json_count_at(object, "squashfs_offset"),
 		.file_digest = json_text_at(object, "file_digest"),
 		.build = json_object_get(object, "build"),
+		.is_tag = json_is_true(json_object_get(object, "is_tag")),
 	};
 	if (json_count_at(object, "version") !=
 		    (record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION) ||
-	    !record->reference || (record->digest && !digest_hex(record->digest)))
+	    !record->reference || (record->digest && !digest_hex(record->digest)) ||
+	    (record->build && !has_valid_parts(record->build)))
 		return fail(err, "not a record of an image, of version %d", RECORD_VERSION);
 	return 0;
 }

@@ -39,6 +39,7 @@ struct image_record {
 	const char *file_digest;
 	/* For a derived image in a library: its parts, its base and its history. Otherwise NULL. */
 	json_t *build;
+	bool is_tag; /* berth image tag gave the name, so it is no registry's */
 };
 
 /* If true, the environment and commands come from an OCI config, not from /.singularity.d. */

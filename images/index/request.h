@@ -38,8 +38,9 @@ struct image_request {
 
 	const char *cache;
 	struct words library;
-	double cache_limit;	  /* bytes; 0: the default */
-	const char *shared_cache; /* where an administrator's copies for all users are */
+	struct words site_library; /* those of them that the site offers to all users */
+	double cache_limit;	   /* bytes; 0: the default */
+	const char *shared_cache;  /* where an administrator's copies for all users are */
 
 	/* For the copies of images/index/copies.h. berth-mount gets a request too. */
 	const char *identity;	 /* of the image's file, if its hot files are to be kept */
@@ -61,6 +62,8 @@ struct image_request {
 	bool only_pins; /* the pull is for berth submit, so a stored SIF is not read in full */
 	const char *version, *description, *license, *group; /* of a dataset */
 	bool pack, add, delete_data, restore;
+	/* For an export: what the image's scripts export, once a shell has run them. */
+	struct words variables;
 	struct step_request step;
 	struct words in_use; /* DIGEST=USER, for the library's images that must stay */
 	bool force, dry_run, all, json, quiet, verbose;

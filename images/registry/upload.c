@@ -9,6 +9,8 @@
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
 
+#define BLOB_TYPE "application/octet-stream"
+
 enum { TRIES_MAX = 4, REDIRECTS_MAX = 10, PAUSE_SECONDS_MAX = 30 };
 
 void uploader_start(struct uploader *uploader, const struct image_request *settings,
@@ -16,6 +18,7 @@ void uploader_start(struct uploader *uploader, const struct image_request *setti
 {
 	login_start(&uploader->login, settings, name->registry, name->repository, false);
 	uploader->login.pushes = true;
+	uploader->bytes_sent = 0;
 	uploader->repository_url =
 		format("%s/v2/%s", registry_address(settings, name), name->repository);
 }
@@ -42,7 +45,7 @@ static int refuse(const struct uploader *self, const struct http_response *respo
 
 	error_set(err,
 		  "%s answered HTTP %ld (%.200s); check that the repository exists, has room, and "
-		  "takes artifacts",
+		  "takes OCI images and artifacts",
 		  response->origin, response->status, message ? message : "no reason given");
 	err->number = response->status == 429 || response->status / 100 == 5 ? EBUSY : 0;
 	return -1;
@@ -97,30 +100,42 @@ static int exchange(struct uploader *self, struct http_request request,
 	return 0;
 }
 
+static int find_blob(struct uploader *self, const char *digest, struct http_response *response,
+		     struct error *err)
+{
+	const struct http_request request = {
+		.method = "HEAD", .url = format("%s/blobs/%s", self->repository_url, digest)
+	};
+
+	return exchange(self, request, response, err) == 0 ? 1 : response->status == 404 ? 0 : -1;
+}
+
+static int start_upload(struct uploader *self, const char *query, struct http_response *response,
+			struct error *err)
+{
+	const struct http_request request = {
+		.method = "POST",
+		.url = format("%s/blobs/uploads/%s", self->repository_url, query),
+		.upload = { BLOB_TYPE, .text = "" },
+	};
+
+	return exchange(self, request, response, err);
+}
+
 static int send_blob(struct uploader *self, const char *digest, struct upload blob,
 		     struct http_response *response, struct error *err)
 {
-	const struct upload nothing = { "application/octet-stream", .text = "" };
+	int found = find_blob(self, digest, response, err);
 
-	if (exchange(self,
-		     (struct http_request){
-			     .method = "HEAD",
-			     .url = format("%s/blobs/%s", self->repository_url, digest) },
-		     response, err) == 0)
-		return 0;
-	if (response->status != 404 ||
-	    exchange(
-		    self,
-		    (struct http_request){ .method = "POST",
-					   .url = format("%s/blobs/uploads/", self->repository_url),
-					   .upload = nothing },
-		    response, err) < 0)
+	if (found)
+		return found < 0 ? -1 : 0;
+	if (start_upload(self, "", response, err) < 0)
 		return -1;
 	if (!response->location)
 		return fail(err,
 			    "%s does not say where to send it; tell the registry's administrator",
 			    url_origin(self->repository_url));
-	blob.type = nothing.type;
+	blob.type = BLOB_TYPE;
 	progress_start(format("sending to %s", self->login.registry), blob.size, false);
 
 	int result = exchange(
@@ -133,6 +148,7 @@ static int send_blob(struct uploader *self, const char *digest, struct upload bl
 		response, err);
 
 	progress_stop();
+	self->bytes_sent += result == 0 ? blob.size : 0;
 	return result;
 }
 
@@ -143,6 +159,37 @@ static bool wait_for_retry(unsigned tries, const struct http_response *response,
 		return false;
 	clock_sleep(MIN(MAX(response->retry_after, 0.25 * (1 << tries)), PAUSE_SECONDS_MAX));
 	return true;
+}
+
+int upload_is_needless(struct uploader *uploader, const char *digest, struct error *err)
+{
+	struct http_response response;
+
+	for (unsigned tries = 1;; tries++) {
+		int found = find_blob(uploader, digest, &response, err);
+
+		if (found >= 0 || !wait_for_retry(tries, &response, err))
+			return found;
+	}
+}
+
+bool upload_by_mounting(struct uploader *uploader, const char *digest, const char *repository)
+{
+	struct http_response response;
+	struct error ignored;
+
+	if (start_upload(uploader,
+			 format("?mount=%s&from=%s", url_escaped(digest), url_escaped(repository)),
+			 &response, &ignored) < 0)
+		return false;
+	if (response.status == 201)
+		return true;
+	/* A registry that cannot mount the blob has started an upload instead. */
+	if (response.location)
+		exchange(uploader,
+			 (struct http_request){ .method = "DELETE", .url = response.location },
+			 &response, &ignored);
+	return false;
 }
 
 int upload_blob(struct uploader *uploader, const char *digest, struct upload blob,

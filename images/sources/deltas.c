@@ -8,6 +8,19 @@
 
 #define NO_DIRECTORY UINT64_MAX
 
+struct comparing {
+	struct squashfs_walk walk;
+	const struct comparison *comparison;
+};
+
+static bool is_compared(const struct squashfs_walk *walk, const char *name)
+{
+	const struct comparison *comparison = ((const struct comparing *)walk)->comparison;
+
+	return comparison->only ? equal(name, comparison->only)
+				: !comparison->left_out || !equal(name, comparison->left_out);
+}
+
 static int compare_directories(struct squashfs_walk *walk, uint64_t now, uint64_t before,
 			       unsigned depth, struct error *err);
 
@@ -54,6 +67,8 @@ static int compare_directories(struct squashfs_walk *walk, uint64_t now, uint64_
 		const struct squashfs_child *ours = order <= 0 ? &new->children[i++] : NULL,
 					    *theirs = order >= 0 ? &old->children[j++] : NULL;
 
+		if (depth == 0 && !is_compared(walk, name))
+			continue;
 		if (squashfs_walk_step(walk, end, name, depth, err) < 0 ||
 		    compare_entries(walk, ours, theirs, depth, err) < 0)
 			return -1;
@@ -63,18 +78,23 @@ static int compare_directories(struct squashfs_walk *walk, uint64_t now, uint64_
 
 static int read_changes(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
-	struct squashfs *delta = (struct squashfs *)layer->context;
-	const struct squashfs *lower = squashfs_part(delta, squashfs_part_count(delta) - 2);
-	auto_reader struct squashfs_reader *reader = squashfs_reader_new(delta);
+	const struct comparison *comparison = layer->context;
+	auto_reader struct squashfs_reader *reader = squashfs_reader_new(comparison->image);
 	scoped(hard_links_free) struct hard_links links = { 0 };
-	struct squashfs_walk walk = { reader, sink, .links = &links, .offers_inodes = true };
+	struct comparing self = { { reader, sink, .links = &links, .offers_inodes = true },
+				  comparison };
 
-	return compare_directories(&walk, squashfs_root(delta), squashfs_root(lower), 0, err);
+	return compare_directories(
+		&self.walk, squashfs_root(comparison->image),
+		comparison->lower ? squashfs_root(comparison->lower) : NO_DIRECTORY, 0, err);
 }
 
-struct layer delta_changes(struct squashfs *delta, const char *id)
+struct layer comparison_layer(struct comparison comparison, const char *id)
 {
-	return (struct layer){ format("%s-delta", id), 0, read_changes, delta };
+	struct comparison *kept = allocate_permanent(sizeof *kept);
+
+	*kept = comparison;
+	return (struct layer){ format("%s-delta", id), 0, read_changes, kept };
 }
 
 /* A stranger's delta could claim any name for the part below it, so the id has the inode too. */
@@ -95,7 +115,11 @@ struct layers parts_as_layers(struct squashfs *image, const char *id)
 		if (i == 0)
 			layers = squashfs_slices(squashfs_part(image, 0), name);
 		else
-			list_add(&layers, delta_changes(squashfs_part(image, i), name));
+			list_add(&layers, comparison_layer(
+						  (struct comparison){
+							  .image = squashfs_part(image, i),
+							  .lower = squashfs_part(image, i - 1) },
+						  name));
 	}
 	return layers;
 }

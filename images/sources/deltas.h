@@ -4,11 +4,17 @@
 #include "images/layers/layer.h"
 #include "images/squashfs/reader.h"
 
+struct comparison {
+	struct squashfs *image;
+	const struct squashfs *lower; /* any part below it, or NULL for all of the image's files */
+	const char *left_out, *only;  /* each is the name of an entry in the root, or NULL */
+};
+
 /*
- * Returns what the top part of delta changes, with a whiteout for each deletion. A directory comes
- * before the changes in it, and the entries are sorted by name.
+ * Returns what has changed since the lower part, with a whiteout for each deletion. A directory
+ * comes before the changes in it, and the entries are sorted by name.
  */
-struct layer delta_changes(struct squashfs *delta, const char *id);
+struct layer comparison_layer(struct comparison comparison, const char *id);
 
 /* Returns the slices of the lowest part, and then each delta's changes. id names the top part. */
 struct layers parts_as_layers(struct squashfs *image, const char *id);

@@ -93,6 +93,7 @@ int manifest_apply_config(const json_t *config, struct source *source, struct er
 	json_t *labels = json_object_get(process, "Labels");
 
 	source->has_config = true;
+	source->oci.config = config;
 	source->record.platform = platform_of(config);
 	source->record.env = json_words_at(process, "Env");
 	source->record.entrypoint = json_words_at(process, "Entrypoint");
@@ -123,6 +124,8 @@ int manifest_add_layer(struct repository *repository, struct descriptor blob, en
 {
 	if (source->layers.count == LAYERS_MAX)
 		return fail(err, "it has more than the limit of %d layers; flatten it", LAYERS_MAX);
+	source->oci.repository = repository;
+	list_add(&source->oci.layers, blob);
 	list_add(&source->layers, { digest_hex(blob.digest), blob.size, read_blob,
 				    new_blob(repository, blob, kind) });
 	return 0;
@@ -195,6 +198,8 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 	    !(config = manifest_fetch(repository, &blob, err)) ||
 	    manifest_apply_config(config, source, err) < 0)
 		return -1;
+	source->oci.repository = repository;
+	source->oci.manifest = manifest;
 	json_array_foreach (layers, index, layer) {
 		if (!has_type(layer, TAR_LAYERS))
 			return fail(err,

@@ -5,20 +5,39 @@
 #include "images/io/digest.h"
 #include "images/io/progress.h"
 #include "images/io/workers.h"
+#include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/deltas.h"
+#include "images/squashfs/parts.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
 
 /* Use more threads than cores, because downloads wait, but too few to upset a registry. */
 enum { LAYERS_AT_ONCE_MIN = 6, LAYERS_AT_ONCE_MAX = 16 };
 
+static int check_lower_parts(const struct squashfs *image, struct error *err)
+{
+	for (size_t i = 0; i + 1 < squashfs_part_count(image); i++) {
+		const struct squashfs *part = squashfs_part(image, i);
+
+		if (!squashfs_has_checksums(part) &&
+		    part_check(backing_file_descriptor(squashfs_file(part)),
+			       squashfs_lower_name(squashfs_part(image, i + 1)), err) < 0) {
+			error_prepend(err, "its base");
+			return fail_advice(err, "pull the base again");
+		}
+	}
+	return 0;
+}
+
 int source_check(const struct source *source, const char *file_digest, struct error *err)
 {
 	int result = 0;
 
-	if (!source->squashfs || squashfs_has_checksums(source->squashfs))
+	if (!source->squashfs)
 		return 0;
+	if (squashfs_has_checksums(source->squashfs))
+		return check_lower_parts(source->squashfs, err);
 	if (source->sif.checksum_offset)
 		result = sif_check(source->file, &source->sif, err);
 	else if (file_digest)

@@ -4,8 +4,17 @@
 #include "images/index/name.h"
 #include "images/index/record.h"
 #include "images/layers/layer.h"
+#include "images/registry/repository.h"
 #include "images/sif/read.h"
 #include "images/squashfs/reader.h"
+
+/* What an OCI image was read from, so that an export can pass it on. */
+struct oci_documents {
+	struct repository *repository;
+	const json_t *manifest; /* NULL for an old docker save archive */
+	const json_t *config;
+	struct LIST_OF(struct descriptor) layers;
+};
 
 /* Everything that a source holds is permanent. */
 struct source {
@@ -16,6 +25,7 @@ struct source {
 	struct layers changes;
 	/* Set if the image has an OCI config. Otherwise /.singularity.d describes the image. */
 	bool has_config;
+	struct oci_documents oci;
 
 	/* An image that is one squashfs has no layers until source_identify(). */
 	struct squashfs *squashfs;
@@ -30,7 +40,7 @@ struct source {
 /*
  * Call this before unpacking or converting a squashfs. A squashfs without block checksums is
  * verified against its embedded SHA-256, or else against file_digest, which comes from a library's
- * record and may be NULL.
+ * record and may be NULL. Lower parts without block checksums are verified against their names.
  */
 int source_check(const struct source *source, const char *file_digest, struct error *err);
 

@@ -48,26 +48,80 @@ static void finish(struct inventory *inventory, const struct found *found, const
 	}
 }
 
-void inventory_add_library(struct inventory *inventory, const char *library)
+static void add_file(struct stored_image *image, struct stored_file file)
 {
-	const char *directory = path_join(library, "images");
+	list_add(&image->files, file);
+	image->size += file.size;
+}
+
+static void add_sif(struct stored_image *image, const char *path)
+{
+	struct stat status;
+	bool exists = lstat(path, &status) == 0, is_link = exists && S_ISLNK(status.st_mode);
+
+	if (!exists || (is_link && stat(path, &status) < 0))
+		add_file(image, (struct stored_file){ .path = path, .identity = path });
+	else
+		add_file(image, (struct stored_file){ path,
+						      format("%jx-%jx", (uintmax_t)status.st_ino,
+							     (uintmax_t)status.st_dev),
+						      (uint64_t)status.st_size, is_link });
+}
+
+static bool add_image(struct found *found, const char *library, const char *path)
+{
+	struct stored_image image = { .library = library };
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return errno == ENOENT;
+	if (!record_read(AT_FDCWD, path, &image.record) || !image.record.digest)
+		return false;
+
+	struct words parts = json_words_at(image.record.build, "parts");
+
+	image.path = library_sif_path(library, image.record.digest);
+	add_sif(&image, image.path);
+	list_each (part, &parts)
+		add_sif(&image, library_part_path(library, *part));
+	list_add(found, { image, status.st_mtim });
+	return true;
+}
+
+const char *inventory_add_library(struct inventory *inventory, const char *library)
+{
+	const char *directory = path_join(library, "images"), *unread = NULL;
 	struct found found = { 0 };
 	struct words files;
 
-	directory_names(AT_FDCWD, directory, &files);
-	list_each (file, &files) {
-		const char *path = path_join(directory, *file);
-		struct stored_image image = { .library = library };
-		struct stat record, sif;
-
-		if (!ends_with(path, ".json") || stat(path, &record) < 0 ||
-		    !record_read(AT_FDCWD, path, &image.record) || !image.record.digest)
-			continue;
-		image.path = library_sif_path(library, image.record.digest);
-		image.size = stat(image.path, &sif) == 0 ? (uint64_t)sif.st_size : 0;
-		list_add(&found, { image, record.st_mtim });
-	}
+	if (directory_names(AT_FDCWD, directory, &files) < 0 && errno != ENOENT)
+		return directory;
+	list_each (file, &files)
+		if (ends_with(*file, ".json") &&
+		    !add_image(&found, library, path_join(directory, *file)))
+			unread = path_join(directory, *file);
 	finish(inventory, &found, library);
+	return unread;
+}
+
+static bool is_shared(const struct inventory *all, const struct stored_image *image,
+		      const struct stored_file *file)
+{
+	list_each (other, all)
+		list_each (theirs, &other->files)
+			if (equal(theirs->identity, file->identity) &&
+			    !equal(other->path, image->path))
+				return true;
+	return file->is_borrowed;
+}
+
+uint64_t inventory_shared_size(const struct inventory *all, const struct stored_image *image)
+{
+	uint64_t size = 0;
+
+	list_each (file, &image->files)
+		size += is_shared(all, image, file) ? file->size : 0;
+	return size;
 }
 
 uint64_t inventory_layer_size(const struct cache *cache, const char *id)
@@ -97,7 +151,9 @@ void inventory_add_cache(struct inventory *inventory, const struct cache *cache)
 		file_read_head(AT_FDCWD, path_join(image.path, TREE_COPIED), copied, sizeof copied);
 		image.size = image.unshared_size = strtoull(copied, NULL, 10);
 		list_each (id, &image.record.layers)
-			image.size += inventory_layer_size(cache, *id);
+			add_file(&image,
+				 (struct stored_file){ *id, *id,
+						       .size = inventory_layer_size(cache, *id) });
 		list_add(&found, { image, status.st_mtim });
 	}
 	finish(inventory, &found, cache->path);

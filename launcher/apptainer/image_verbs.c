@@ -103,9 +103,11 @@ int verb_pull(const struct invocation *invocation, struct error *err)
 
 int verb_push(const struct invocation *invocation, struct error *err)
 {
-	const struct transfer push = { "push", .images = invocation->operands };
+	struct transfer push = { .verb = "push" };
 	struct bytes answer;
 
+	words_add(&push.images, apptainer_image(invocation->operands.items[0]),
+		  invocation->operands.items[1]);
 	return run_helper(invocation, push, &answer, err);
 }
 

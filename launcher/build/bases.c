@@ -2,11 +2,8 @@
 
 #include "images/index/lookup.h"
 #include "images/index/steps.h"
-#include "launcher/build/step_job.h"
-#include "launcher/build/step_personality.h"
+#include "launcher/build/image_variables.h"
 #include "launcher/image/image.h"
-#include "launcher/request/modes.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
 /* A directory in the context that is called ubuntu must not change what FROM ubuntu means. */
@@ -43,35 +40,16 @@ static const char *key_of(const struct bases *self, const struct image_request *
 		      record.digest ? record.digest : "", file_stamp(&status));
 }
 
-/* Runs an Apptainer image's scripts, whose variables a Dockerfile needs as plain values. */
 static int read_environment(const struct build *build, const char *image, json_t *record,
 			    struct error *err)
 {
-	const char *path = path_join(build->temporary, "environment");
-	struct step_settings settings = { words_of("PATH=" STANDARD_PATH),
-					  .runs_env_scripts = true };
-	const struct personality personality = step_personality(&settings);
-	struct words known = json_words_at(record, "env"), found = { 0 };
-	struct request request = request_for_build(*build->base);
-	struct bytes text;
+	struct words variables = json_words_at(record, "env");
+	struct request request = *build->base;
 
 	request.image = image;
-	words_append(&settings.variables, &known);
-	words_add(&request.command, "/bin/sh", "-c", "cat /proc/self/environ >/dev/environment");
-	list_add(&settings.mounts, { MOUNT_BIND, path, "/dev/environment",
-				     .origin = origin_of(ORIGIN_FEATURE, "the build") });
-	if (file_write(AT_FDCWD, path, "", 0, 0600) < 0)
-		return fail_errno(err, "write %s", path);
-	if (step_job_run(&(struct step_job){ build, NULL, &request, &personality,
-					     .what = "reading the image's variables" },
-			 err) < 0)
+	if (image_variables_read(&request, build->context, &variables, err) < 0)
 		return -1;
-	if (file_read(AT_FDCWD, path, 16 * MIB, &text) < 0)
-		return fail_errno(err, "read %s", path);
-	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-		if (!text_matches(text.data + at, "PWD=* OLDPWD=* SHLVL=* _=* PS1=*"))
-			list_add(&found, text.data + at);
-	json_object_set_new(record, "env", json_from_words(&found));
+	json_object_set_new(record, "env", json_from_words(&variables));
 	return 0;
 }
 

@@ -10,7 +10,8 @@ command_function command_ps, command_exec, command_stop;
 command_function command_module, command_kernel;
 command_function command_warm;
 command_function command_pull, command_push, command_image_list, command_image_inspect,
-	command_image_verify, command_image_remove, command_image_prune;
+	command_image_verify, command_image_remove, command_image_prune, command_image_tag,
+	command_image_export;
 command_function command_dataset_list, command_dataset_show, command_dataset_publish,
 	command_dataset_verify, command_dataset_retire;
 command_function command_device_list, command_device_test, command_doctor;

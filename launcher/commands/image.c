@@ -1,7 +1,9 @@
 /* berth pull, push and image. berth-image does the work. */
+#include <strings.h>
 #include <unistd.h>
 
 #include "images/index/request.h"
+#include "launcher/build/image_variables.h"
 #include "launcher/commands/commands.h"
 #include "launcher/image/image.h"
 #include "launcher/request/config.h"
@@ -84,9 +86,71 @@ int command_pull(const struct command_line *line, struct error *err)
 	return image_helper_exec("pull", &wanted, err);
 }
 
+/* Only a job can run an image's scripts, so berth-image may ask for their result. */
+static int run_export(const char *verb, const struct command_line *line,
+		      const struct context *context, struct image_request wanted, struct error *err)
+{
+	struct request request = { .options.image = line->options.store.image };
+	struct error ignored;
+	struct bytes text;
+	int status = image_helper_run(verb, &wanted, &text, err);
+	const json_t *answer = status == 0 ? json_parse(&text, &ignored) : NULL;
+
+	if (!json_object_get(answer, "needs_variables")) {
+		if (answer)
+			json_print(answer);
+		return status;
+	}
+	request.image = json_text_at(answer, "digest") ? json_text_at(answer, "digest")
+						       : wanted.images.items[0];
+	wanted.variables = json_words_at(answer, "env");
+	if (image_variables_read(&request, context, &wanted.variables, err) < 0)
+		return fail_within(err, "image %s", url_without_secrets(request.image));
+	return image_helper_exec(verb, &wanted, err);
+}
+
+/* The second operand is a new name or a file, so no alias applies to it. */
+static int prepare_pair(const struct command_line *line, struct context *context,
+			struct image_request *wanted, struct error *err)
+{
+	if (prepare(line, context, wanted, err) < 0)
+		return -1;
+	wanted->images.items[1] = line->operands.items[1];
+	return 0;
+}
+
 int command_push(const struct command_line *line, struct error *err)
 {
-	return exec_helper("push", line, false, err);
+	struct image_request wanted;
+	struct context context;
+
+	if (prepare_pair(line, &context, &wanted, err) < 0)
+		return -1;
+	return strncasecmp(wanted.images.items[1], "docker://", strlen("docker://")) == 0
+		       ? run_export("push-oci", line, &context, wanted, err)
+		       : image_helper_exec("push", &wanted, err);
+}
+
+int command_image_export(const struct command_line *line, struct error *err)
+{
+	struct image_request wanted;
+	struct context context;
+
+	if (prepare_pair(line, &context, &wanted, err) < 0)
+		return -1;
+	wanted.output = wanted.images.items[1];
+	return run_export("export", line, &context, wanted, err);
+}
+
+int command_image_tag(const struct command_line *line, struct error *err)
+{
+	struct image_request wanted;
+	struct context context;
+
+	if (prepare_pair(line, &context, &wanted, err) < 0)
+		return -1;
+	image_make_site_library(&context.config);
+	return image_helper_exec("tag", &wanted, err);
 }
 
 int command_image_list(const struct command_line *line, struct error *err)

@@ -143,10 +143,27 @@ static int plan(const struct submission *self, struct planned_job *job, struct e
 static int pin_image(struct submission *self, struct error *err)
 {
 	const struct request *request = self->request;
-	const struct image_request wanted =
+	struct image_request wanted =
 		image_request_for(request->image, &request->options.image, &self->context->config);
 
+	wanted.dry_run = request->options.dry_run;
 	return image_pin(&wanted, self->queue->direct, &self->image, err);
+}
+
+/* A dry run copies nothing, so it can check the command only in an image that is ready to run. */
+static bool may_run_preflight(const struct submission *self)
+{
+	const struct job_options *options = &self->request->options;
+	const struct image_request wanted =
+		image_request_for(self->image, &options->image, &self->context->config);
+
+	if (self->queue->direct || !options->dry_run || image_needs_no_copy(&wanted))
+		return !self->queue->direct;
+	say("the command was not checked, as --dry-run neither pulls nor unpacks the image; to "
+	    "have "
+	    "it checked, run berth %s first",
+	    wanted.unpack ? "warm" : "pull");
+	return false;
 }
 
 static int write_document(struct submission *self, const struct backend *backend, struct error *err)
@@ -157,7 +174,7 @@ static int write_document(struct submission *self, const struct backend *backend
 	/* The backend first sees the job without its image, so that a refusal costs no download. */
 	if (fpgas_decide(self, backend, &needs, err) < 0 || describe(self, backend, err) < 0 ||
 	    pin_image(self, err) < 0 ||
-	    (!self->queue->direct && run_preflight(self, &needs, err) < 0))
+	    (may_run_preflight(self) && run_preflight(self, &needs, err) < 0))
 		return -1;
 	/* The preflight may have found more of the job's files in the image. */
 	if (needs.files.count > on_host->files.count &&

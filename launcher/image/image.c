@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include "images/index/output.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
@@ -23,6 +25,7 @@ struct image_request image_request_base(const struct image_options *options,
 		.cache = config->cache,
 		.shared_cache = config->shared_cache,
 		.library = config->library,
+		.site_library = config->site_library,
 		.cache_limit = (double)config->cache_limit,
 		.default_registry = config->default_registry,
 		.mirrors = config->mirrors,
@@ -112,7 +115,7 @@ int image_obtain(const struct image_request *wanted, struct image *image, struct
 	    cache_open(wanted->cache, &cache, err) < 0)
 		return -1;
 
-	bool known = !(wanted->refresh && image_is_remote(&name)) &&
+	bool known = !lookup_wants_refresh(wanted, &name) &&
 		     lookup_record(wanted, &cache, &name, &record);
 
 	for (int imports = 0; !known || !lookup_image(wanted, &cache, &name, &record, image);
@@ -131,6 +134,31 @@ int image_obtain(const struct image_request *wanted, struct image *image, struct
 	say_detail("image %s: %s from %s", name.text, image->is_file ? "mounted" : "used",
 		   image->path);
 	return 0;
+}
+
+bool image_needs_no_copy(const struct image_request *wanted)
+{
+	struct image image = { .fd = -1 };
+	struct image_record record;
+	struct image_name name;
+	struct error ignored;
+	struct cache cache;
+
+	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
+			     &name, &ignored) < 0)
+		return false;
+	if (name.kind == IMAGE_DIRECTORY ||
+	    (name.kind == IMAGE_FILE && !wanted->unpack && file_is_sif(name.path)))
+		return true;
+	if (cache_open(wanted->cache, &cache, &ignored) < 0)
+		return false;
+
+	bool is_ready = lookup_record(wanted, &cache, &name, &record) &&
+			lookup_image(wanted, &cache, &name, &record, &image);
+
+	close_fd(&image.fd);
+	close(cache.fd);
+	return is_ready;
 }
 
 /* A mount cannot be made from a descriptor of another mount namespace, so the job needs a path. */

@@ -4,6 +4,7 @@
 #include "images/index/request.h"
 
 /* Pulls the image into the library, and returns the reference by which berth run finds it there. If
- * direct is set, nothing is pulled, and the reference is for a pod. */
+ * direct is set, nothing is pulled, and the reference is for a pod. With wanted->dry_run, nothing
+ * is pulled either, and a file that the library lacks keeps its path. */
 int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err);

@@ -191,9 +191,9 @@ static const struct option warm_options[] = {
 	{ 0 },
 };
 
-static const struct option push_options[] = {
-	{ "plain-http", 0, NULL, option_as_switch, AT(store.image.plain_http), 0,
-	  "allow a registry that has no TLS" },
+static const struct option export_options[] = {
+	{ "force", 0, NULL, option_as_switch, AT(store.force), 0,
+	  "replace FILE whatever it holds" },
 	{ 0 },
 };
 
@@ -201,7 +201,7 @@ static const struct option removal_options[] = {
 	{ "dry-run", 0, NULL, option_as_switch, AT(store.dry_run), 0,
 	  "say what would be removed, and remove nothing" },
 	{ "force", 0, NULL, option_as_switch, AT(store.force), 0,
-	  "even what a queued job, a module or a kernel needs" },
+	  "even what a job, a module, a kernel or another user may need" },
 	{ 0 },
 };
 
@@ -288,7 +288,8 @@ const struct syntax pull_syntax = {
 	.sets = { { .table = pull_options }, { image_options, .offset = AT(store.image) } } };
 const struct syntax warm_syntax = {
 	.sets = { { .table = warm_options }, { image_options, .offset = AT(warm.image) } } };
-const struct syntax push_syntax = { .sets = { { .table = push_options } } };
+const struct syntax export_syntax = {
+	.sets = { { image_options, .offset = AT(store.image) }, { .table = export_options } } };
 const struct syntax image_syntax = { .sets = { { image_options, .offset = AT(store.image) } } };
 const struct syntax remove_syntax = {
 	.sets = { { image_options, .offset = AT(store.image) }, { .table = removal_options } } };

@@ -53,5 +53,5 @@ extern const struct option common_options[];
 
 extern const struct syntax plain_syntax, run_syntax, shell_syntax, submit_syntax, wrapper_syntax,
 	build_syntax, device_test_syntax, exec_syntax, stop_syntax, pull_syntax, warm_syntax,
-	push_syntax, image_syntax, remove_syntax, prune_syntax, publish_syntax, retire_syntax,
+	export_syntax, image_syntax, remove_syntax, prune_syntax, publish_syntax, retire_syntax,
 	doctor_syntax;

@@ -1,5 +1,6 @@
 #include "launcher/submit/pod_volumes.h"
 
+#include "images/index/name.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
@@ -73,6 +74,17 @@ static bool is_the_users(const struct mount *mount)
 	return mount->kind == MOUNT_BIND && mount->origin.kind != ORIGIN_BERTH;
 }
 
+/* The image is a path only if it is a directory or the run is dry. The path may have a tag. */
+static const char *path_of_image(const char *image)
+{
+	struct image_name name;
+	struct error ignored;
+
+	return *image == '/' && image_name_parse(image, NULL, NULL, &name, &ignored) == 0
+		       ? name.path
+		       : NULL;
+}
+
 static void add_for_berth(struct volumes *self)
 {
 	const struct submission *submission = self->submission;
@@ -113,7 +125,7 @@ static void add_for_berth(struct volumes *self)
 		add_same_path(self, *file, true);
 	list_each (file, &request->options.devices.xclbins)
 		add_same_path(self, *file, true);
-	add_same_path(self, *submission->image == '/' ? submission->image : NULL, true);
+	add_same_path(self, path_of_image(submission->image), true);
 	add_same_path(self, path_installed(""), true);
 }
 

@@ -183,7 +183,7 @@ recipe() { # TEXT, after a header
 	export BERTH_REGISTRY_USER=alice
 	BERTH_REGISTRY_PASSWORD=wrong refused 'refused the credentials' berth push app.sif "oras://$REGISTRY/lab/sif:1"
 	BERTH_REGISTRY_PASSWORD=s3cret-pw berth push app.sif "oras://$REGISTRY/lab/sif:1"
-	refused 'write oras://' berth push app.sif "docker://$REGISTRY/lab/sif:1"
+	refused 'write oras://*docker://' berth push app.sif "$REGISTRY/lab/sif:1"
 	refused 'it is not a SIF' berth push "$FIXTURES/root.tar" "oras://$REGISTRY/lab/sif:1"
 	refused 'connect' berth push app.sif oras://127.0.0.1:1/lab/sif:1
 }

@@ -55,6 +55,7 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 }
 
 @test "the check runs nothing of the job" {
+	berth pull -q "$BASE"
 	berth submit -q --dry-run --scheduler slurm "$BASE" touch ran >script
 	[[ ! -e ran ]]
 	grep -q "run.* $(skopeo inspect --format '{{.Digest}}' "oci:$BASE") touch ran" script
