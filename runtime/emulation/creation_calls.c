@@ -5,7 +5,7 @@
 #include "runtime/emulation/credentials.h"
 #include "runtime/emulation/ownership.h"
 
-/* The directory's status is in file, as the new file does not exist yet. */
+/* file has the status of the directory. With O_TMPFILE it also has that directory's name. */
 static struct owner owner_of_new(const struct call *call, const struct file *file,
 				 const char *directory_name)
 {
@@ -151,6 +151,8 @@ long emulate_mknodat(const struct call *call)
 			return -EPERM;
 		owner.device_type = type;
 		owner.device = (uint32_t)call->args[3];
+	} else if (!file_is_the_jobs(&file)) {
+		return CALL_CONTINUE;
 	}
 	type = owner.device_type || !type ? S_IFREG : type;
 	if (mknodat(file.directory, file.name, type | masked(call, call->args[2]), 0) < 0)

@@ -6,6 +6,7 @@
 #include <sys/xattr.h>
 
 #include "runtime/emulation/credentials.h"
+#include "runtime/emulation/owner_cache.h"
 
 static struct LIST_OF(uint64_t) own_mount_ids;
 
@@ -63,13 +64,7 @@ static struct owner owner_on_host(const struct call *call, const struct file *fi
 
 struct owner ownership_of(const struct call *call, const struct file *file)
 {
-	struct owner owner;
-
-	if (!file_is_the_jobs(file))
-		return owner_on_host(call, file);
-	owner_read(file->directory, file->name, &(struct stat){ .st_mode = file->status.mode },
-		   &owner);
-	return owner;
+	return file_is_the_jobs(file) ? owner_cache_read(file) : owner_on_host(call, file);
 }
 
 /* EPERM, EACCES and EOVERFLOW come from an image that is another user's directory. */

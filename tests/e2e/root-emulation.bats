@@ -87,6 +87,14 @@ assert owner(f"/proc/{child}") == (5, 6)'
 		mv link /moved; ln -s file link; echo $(stat -c %u:%g file hard /moved fifo /bin/busybox link /tmp/file)'
 }
 
+@test "a chown shows at once, even on a file that has been examined before" {
+	prints '' in_python '
+import time
+open("/f", "w"); time.sleep(3)
+for uid in range(1, 200):
+    assert owner("/f") == (uid - 1, 0); os.chown("/f", uid, 0)'
+}
+
 @test "a file has the same owner by any path, by descriptor, and in a chroot" {
 	prints '' in_python '
 os.makedirs("/a/b"); open("/a/b/f", "w"); os.symlink("/a/b", "/a/absolute"); os.symlink("../a/b/f", "/a/relative"); os.symlink("loop", "/a/loop")
@@ -179,6 +187,16 @@ assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtim
 		stat -c "%U:%G %F" /var/lib/service/secret /var/lib/service/null'
 }
 
+@test "rpm installs and verifies a package with owners and a device" {
+	need 'rpm' command -v rpmbuild
+	printf '%s\n' 'Name: p' 'Version: 1' 'Release: 1' 'Summary: x' 'License: MIT' 'BuildArch: noarch' 'AutoReqProv: no' %description x \
+		%install 'mkdir -p %{buildroot}/opt/p; touch %{buildroot}/opt/p/file' %files '%attr(0,alice,lab) /opt/p/file' \
+		'%attr(660,root,lab) %dev(b,8,1) /opt/p/disk' >p.spec
+	rpmbuild --quiet -bb --define "_rpmdir $PWD" --define "_tmppath $T" p.spec
+	prints $'0:lab block special file\n1000:lab regular empty file' berth run -q --no-keep --root "${HOSTLIKE[@]}" sh -ec "$ACCOUNTS"'
+		rpm --dbpath /rpm -i --nodeps noarch/*.rpm 2>/dev/null; rpm --dbpath /rpm -V --nodeps p; stat -c "%u:%G %F" /opt/p/*'
+}
+
 @test "a directory that holds a mount point keeps its owner" {
 	need 'attributes on tmpfs' on_host "mount -t tmpfs tmpfs $HOME; setfattr -n user.x $HOME" true
 	cp -a "$FIXTURES/root" image && mkdir image/data
@@ -256,4 +274,30 @@ while not os.waitpid(-1, os.WNOHANG)[0]:
 			echo ids $(su alice -c "id -u"; stat -c %u /etc)'
 		says 'ids 0 0' 'does not allow root emulation'
 	done
+}
+
+build_as() { # USER SCRIPT [WRAPPER...]
+	printf 'FROM %s\nRUN %s\nUSER %s\nRUN %s\n' "$BASE" "$ACCOUNTS" "$1" "$2" >Dockerfile
+	"${@:3}" berth build -q --no-cache -t image .
+}
+
+@test "USER takes names and numbers, with the image's groups and home" {
+	local report='echo $(id -u; id -g; id -G) $HOME'
+	prints '1000 1000 1000 50 /home/alice' build_as alice "$report"
+	prints '1000 50 50 /home/alice' build_as 1000:lab "$report"
+	prints '77 0 0 /' build_as 77 "$report"
+	prints '77 88 88 /' build_as 77:88 "$report"
+	run ! build_as bob true
+	says 'USER bob' '/etc/passwd has no user bob'
+	run ! build_as alice:staff true
+	says '/etc/group has no group staff'
+}
+
+@test "without user notification, a USER step still runs as that user" {
+	prints '1000 50' build_as alice:lab 'touch /new; echo $(id -u; id -g)' refuse seccomp 38
+}
+
+@test "paths are resolved in the same way without openat2" {
+	prints '5 5' refuse openat2 38 berth run -q --no-keep --root "$BASE" sh -ec 'mkdir -p /a/b; ln -s /a/b /link; touch /link/f
+		chown 5 /a/../link/f; echo $(stat -c %u /a/b/f; stat -L -c %u /dev/stdin </a/b/f)'
 }

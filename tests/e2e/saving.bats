@@ -9,9 +9,9 @@ APT='echo "deb [trusted=yes] file:$PWD/repository ./" >/etc/apt/sources.list; ap
 	need_fuse
 	local image
 	for image in "$BASE" "$FIXTURES/root.squashfs"; do
-		prints '0 0 0 root hidden' berth run -q --no-keep --root "$image" sh -ec 'echo hidden >/closed; chmod 0 /closed; chown 12:34 /closed /etc
+		prints '0 0 12 root hidden' berth run -q --no-keep --root "$image" sh -ec 'echo hidden >/closed; chmod 0 /closed; chown 12:34 /closed /etc
 			mknod /node c 1 3; mkfifo /pipe; test -p /pipe; if mount -t tmpfs x /tmp 2>/dev/null; then exit 1; fi; touch mine
-			echo $(id -u; id -g; stat -c %u /bin/sh) $USER $(cat /closed)'
+			echo $(id -u; id -g; stat -c %u /etc) $USER $(cat /closed)'
 	done
 	[[ -O mine ]]
 	prints '' berth run -q --root "${HOSTLIKE[@]}" python3 -c 'import os
