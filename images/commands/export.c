@@ -6,6 +6,7 @@
 #include "images/export/oci_push.h"
 #include "images/index/output.h"
 #include "images/io/digest.h"
+#include "images/registry/upload.h"
 #include "images/store/atomic_file.h"
 #include "images/store/stored_source.h"
 #include "runtime/base/path.h"
@@ -174,6 +175,7 @@ int command_push_oci(const struct image_request *request, struct store *store, s
 	if (!target.tag)
 		return fail(err, "push to %s: the digest follows from the image; give a tag",
 			    target.text);
+	export.request = upload_settings(request, &target);
 	if (open_image(&export, &name, err) < 0)
 		return -1;
 	if (!settle_variables(&export, name))

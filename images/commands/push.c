@@ -123,7 +123,7 @@ int command_push(const struct image_request *request, struct store *store, struc
 			    name.text);
 	if (selection_parse(request, store, request->images.items[0], image, err) < 0)
 		return -1;
-	return push(request, store, image, &name, err) < 0
+	return push(upload_settings(request, &name), store, image, &name, err) < 0
 		       ? fail_within(err, "push %s", image->text)
 		       : 0;
 }

@@ -54,6 +54,8 @@ struct image_request {
 	struct words mirrors;	       /* REGISTRY=URL */
 	struct words plain_http_hosts; /* "*" for any */
 	const char *ca_file;
+	/* berth-image sets this for a push. Only that registry gets the login in the variables. */
+	const char *login_registry;
 	double stall_seconds;
 
 	bool refresh, offline; /* --pull always, --pull never */

@@ -141,6 +141,13 @@ static const char *base_challenge(struct login *login, const char *origin)
 	return login->base_challenge;
 }
 
+static bool may_use_variables(const struct login *login)
+{
+	const char *only = login->settings->login_registry;
+
+	return !login->is_mirror && (!only || equal(only, login->registry));
+}
+
 static int answer_challenge(struct login *login, const struct http_response *response,
 			    struct error *err)
 {
@@ -151,8 +158,9 @@ static int answer_challenge(struct login *login, const struct http_response *res
 
 	if (!challenge && response->status != 401)
 		return 0;
-	if (!login->searched && credentials_find(login->registry, login->repository,
-						 !login->is_mirror, &login->credentials, err) < 0)
+	if (!login->searched &&
+	    credentials_find(login->registry, login->repository, may_use_variables(login),
+			     &login->credentials, err) < 0)
 		return -1;
 	login->searched = true;
 	if (bearer && !credentials->registry_token)

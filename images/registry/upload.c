@@ -13,6 +13,16 @@
 
 enum { TRIES_MAX = 4, REDIRECTS_MAX = 10, PAUSE_SECONDS_MAX = 30 };
 
+const struct image_request *upload_settings(const struct image_request *request,
+					    const struct image_name *target)
+{
+	struct image_request *settings = allocate_permanent(sizeof *settings);
+
+	*settings = *request;
+	settings->login_registry = target->registry;
+	return settings;
+}
+
 void uploader_start(struct uploader *uploader, const struct image_request *settings,
 		    const struct image_name *name)
 {

@@ -11,6 +11,9 @@ struct uploader {
 	uint64_t bytes_sent;
 };
 
+/* Returns the settings for all of a push, which may also fetch from other registries. */
+const struct image_request *upload_settings(const struct image_request *request,
+					    const struct image_name *target);
 void uploader_start(struct uploader *uploader, const struct image_request *settings,
 		    const struct image_name *name);
 /* Returns 1 if the repository has the blob, and 0 if not. */
