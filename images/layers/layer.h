@@ -48,7 +48,8 @@ struct layer_entry {
 	const char *path; /* relative and normalised; "" is the root */
 	const char *target;
 	struct attributes attributes;
-	/* If this is set, the file is that inode of a squashfs, and a sink may read it from there.
+	/*
+	 * If this is set, the file is that inode of a squashfs, and a sink may read it from there.
 	 */
 	struct squashfs_reader *reader;
 	uint64_t inode;

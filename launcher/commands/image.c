@@ -50,7 +50,7 @@ static int prepare(const struct command_line *line, struct context *context,
 		return -1;
 	*wanted = image_request_base(&options->image, &context->config);
 	list_each (operand, &line->operands)
-		list_add(&wanted->images, config_resolve_alias(&context->config, *operand));
+		list_add(&wanted->images, image_word(&context->config, *operand));
 	wanted->output = options->output;
 	wanted->all = options->all;
 	wanted->force = options->force;

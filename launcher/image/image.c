@@ -40,13 +40,30 @@ struct image_request image_request_base(const struct image_options *options,
 	};
 }
 
+/* After berth build -t lab lab, the word lab must mean the image, and not its context. */
+const char *image_word(const struct config *config, const char *typed)
+{
+	const char *word = config_resolve_alias(config, typed),
+		   *named = format("docker://%s", word);
+	struct image_record record;
+	struct image_name name;
+	struct error ignored;
+
+	if (!strchr("/.~", *word) && is_directory(AT_FDCWD, text_before(word, ":/")) &&
+	    image_name_parse(named, config->default_registry, NULL, &name, &ignored) == 0 &&
+	    lookup_local_name(&(struct image_request){ .library = config->library }, &name,
+			      &record))
+		return named;
+	return word;
+}
+
 struct image_request image_request_for(const char *image, const struct image_options *options,
 				       const struct config *config)
 {
 	struct image_request wanted = image_request_base(options, config);
 
-	wanted.images = words_of(lookup_complete_digest(&config->library, config->cache,
-							config_resolve_alias(config, image)));
+	wanted.images = words_of(
+		lookup_complete_digest(&config->library, config->cache, image_word(config, image)));
 	return wanted;
 }
 

@@ -10,6 +10,10 @@
 
 bool fuse_is_available(void);
 
+/*
+ * Resolves an alias, and prefers a name that was built or tagged here to a directory of that name.
+ */
+const char *image_word(const struct config *config, const char *typed);
 /* Returns a request with the settings and no image. The caller may add to it. */
 struct image_request image_request_base(const struct image_options *options,
 					const struct config *config);

@@ -206,3 +206,12 @@ listing() { # IMAGE [RUN_OPTION...]
 	says '/work /work half'
 	run ! berth image inspect --json docker://lab
 }
+
+@test "a built name is not hidden by the directory that it was built from" {
+	dockerfile 'RUN echo built >/file'
+	berth build -q -t context -t context/tool:1 context
+	prints built berth run -q context cat /file
+	prints built berth run -q context/tool:1 cat /file
+	refused 'neither an OCI layout nor a root file system' berth run ./context true
+	berth image remove -q context
+}
