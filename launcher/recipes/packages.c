@@ -230,11 +230,10 @@ int conda_environment_read(const struct recipe_inputs *inputs, struct recipe *re
 		return -1;
 
 	struct build_step step = installing_step(&stage, &installation, &files);
-	const char *micromamba = inputs->bases ? find_on_path(HOST_MICROMAMBA) : NULL;
 
-	/* A small image has no certificates, so the host's come along. */
-	if (micromamba)
-		words_add(&step.host_programs, micromamba, host_ca_file());
+	/* micromamba does not start without certificates, which a small image lacks. */
+	if (inputs->bases)
+		words_add(&step.host_programs, find_on_path(HOST_MICROMAMBA), host_ca_file());
 	list_add(&stage.built.steps, step);
 	if (activate(&stage, &file, err) < 0)
 		return -1;
