@@ -20,7 +20,9 @@ declare -A groups=(
 		python3-numpy python3-torch slurmctld slurmd slurm-client munge slurm-wlm-torque
 		libslurm-dev libpmi2-0-dev libpmix-dev openmpi-bin libopenmpi-dev mpich
 		jupyter-notebook jupyter-nbconvert jupyter-client python3-ipykernel ruby lmod xvfb x11-utils xauth
-		cwltool snakemake mmdebstrap e2fsprogs zsh vim-tiny less git openssh-client rpm"
+		cwltool snakemake mmdebstrap e2fsprogs zsh vim-tiny less git openssh-client rpm
+		python3-pip"
+	[buildah]="netavark"
 	[deb]="dpkg-dev binutils jq"
 	[install]="lintian rpm cpio bubblewrap"
 	[arm]="gcc-aarch64-linux-gnu qemu-system-arm mmdebstrap cpio kmod xz-utils"

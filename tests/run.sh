@@ -33,10 +33,19 @@ make_testers_directory "$WORK"/{home,tmp,fixtures,sanitizer}
 
 settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp" CI="${CI:-}"
 	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" DEBIAN="$debian" REFERENCE="$reference"
+	MICROMAMBA="$(command -v micromamba || true)"
 	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
 	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
 for name in NVIDIA_{470,535,550} OLD_XRT CONDA_BIN; do settings+=("$name=${!name:-}"); done
 as_tester env -i "${settings[@]}" "$WORK/tests/fixtures/build.sh" "$WORK/fixtures"
+
+# buildah needs root, so it builds its images here, and the test compares berth's with them.
+if [[ $suite == reference && " ${ONLY:-dockerfiles} " == *" dockerfiles "* ]]; then
+	buildah=$(find_buildah)
+	settings+=(BUILDAH_RESULTS="$WORK/buildah.json" INSTALLERS="$(find_debian_root installers dnf rpm createrepo-c python3-pip)")
+	[[ -z $buildah ]] || ((EUID != 0)) || tests/reference/buildah.sh "$buildah" \
+		"$WORK/tests/reference/dockerfile_cases.py" buildah "$WORK/fixtures/oci" "$WORK/buildah.json"
+fi
 
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
 run_file() { # PREFIX FILE

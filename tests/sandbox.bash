@@ -68,13 +68,17 @@ find_apptainer() {
 	find_in_conda_forge apptainer apptainer apptainer
 }
 
+find_buildah() {
+	find_in_conda_forge buildah buildah buildah=1.43
+}
+
 # Prints the path of a tarball of Debian with apt, or nothing if it cannot be had. Making it takes root.
-find_debian_root() {
-	local place=/var/tmp/berth-test-debian
+find_debian_root() { # [NAME PACKAGE...]
+	local place=/var/tmp/berth-test-${1:-debian}
 	if [[ ! -e $place/root.tar ]] && ((EUID == 0)) && command -v mmdebstrap >/dev/null; then
 		echo "Making a Debian root in $place" >&2
 		install -d -m 755 $place
-		mmdebstrap --quiet --variant=apt --mode=root bookworm $place/partial.tar >&2 &&
+		mmdebstrap --quiet --variant=apt --mode=root ${2:+--include="${*:2}"} bookworm $place/partial.tar >&2 &&
 			chmod 644 $place/partial.tar && mv $place/{partial,root}.tar
 	fi
 	[[ ! -e $place/root.tar ]] || echo $place/root.tar

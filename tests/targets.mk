@@ -68,7 +68,7 @@ check:
 	@TWICE='$(TWICE)' tests/run.sh $(BUILD) $(SANITIZED)
 
 check-reference:
-	@tests/prerequisites.sh --install build check bench
+	@tests/prerequisites.sh --install build check bench buildah
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/run.sh --reference $(BUILD)
 
