@@ -108,8 +108,9 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	/* A tar has no type for a socket. */
 	if (entry->attributes.kind == ENTRY_DEVICE && !entry->attributes.device_type)
 		return 0;
-	if (entry->attributes.size > LAYER_BYTES_MAX)
-		return fail(err, "/%s is larger than the limit of 1 TiB", entry->path);
+	if (entry->attributes.size > LAYER_BYTES_MAX - self->bytes)
+		return fail(err, "with /%s it is past the limit of 1 TiB; use a SIF", entry->path);
+	self->bytes += entry->attributes.size;
 	fill_header(header, entry);
 	self->newest = MAX(self->newest, entry->attributes.seconds);
 	if (archive_write_header(self->archive, header) < ARCHIVE_WARN)

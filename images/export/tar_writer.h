@@ -12,6 +12,7 @@ struct tar_writer {
 	void *context;
 	struct archive *archive;
 	int output_failure;
+	uint64_t bytes; /* of the files so far */
 	int64_t newest; /* the latest mtime so far */
 };
 

@@ -131,6 +131,26 @@ asked_no_registry() {
 	says DAMAGED
 }
 
+@test "a base that has grown, as by a signature, is another part" {
+	berth pull -q -o app.sif "$APP"
+	BASE=$PWD/app.sif dockerfile 'RUN echo new >/new'
+	build -q
+	echo signature >>app.sif
+	berth build -q -t other context
+	prints new berth run lab cat /new
+	prints new berth run other cat /new
+}
+
+@test "a damaged base without checksums of its own is neither exported nor unpacked" {
+	mksquashfs "$FIXTURES/root" plain.squashfs -noD -quiet -no-progress
+	BASE=$PWD/plain.squashfs dockerfile 'COPY Dockerfile /'
+	build -q
+	flip_byte "$(find ~/.local/share/berth/parts -size +900k)" 500000
+	refused 'its base: it is corrupt' berth image export -q lab lab.tar
+	refused 'its base: it is corrupt' berth image export -q lab lab.sif
+	refused 'its base: it is corrupt' berth run -q --unpack lab true
+}
+
 @test "pull and build never copy a bare delta, and ask no registry for a name that was built here" {
 	build_on_pulled
 	local image before

@@ -36,7 +36,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
-	for command in run shell submit exec stop module kernel pull warm build push 'image prune' 'device test' 'dataset publish' 'dataset retire' doctor; do
+	for command in run shell submit exec stop module kernel pull warm build push 'image prune' 'image export' 'device test' 'dataset publish' 'dataset retire' doctor; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet
