@@ -22,11 +22,11 @@ struct library_removal {
 
 /* Locks out builds until the end. With request->dry_run, the functions below only count. */
 struct library_removal library_removal_begin(const struct image_request *request);
-void library_removal_end(struct library_removal *removal);
+void library_removal_end(struct library_removal *self);
 
-int library_remove_names(const struct library_removal *removal, const struct stored_image *image,
+int library_remove_names(const struct library_removal *self, const struct stored_image *image,
 			 struct error *err);
-int library_remove_image(struct library_removal *removal, const struct stored_image *image,
+int library_remove_image(struct library_removal *self, const struct stored_image *image,
 			 struct error *err);
 /* Removes the parts that no record names, such as those of an interrupted build. */
-int library_remove_unused_parts(struct library_removal *removal, struct error *err);
+int library_remove_unused_parts(struct library_removal *self, struct error *err);

@@ -15,10 +15,10 @@ struct gzip_result {
 
 /* Borrows fd. */
 struct gzip_writer *gzip_writer_new(int fd);
-void gzip_writer_free(struct gzip_writer *writer);
+void gzip_writer_free(struct gzip_writer *self);
 DEFINE_CLEANUP(release_gzip_writer, struct gzip_writer, gzip_writer_free)
 #define auto_gzip_writer scoped(release_gzip_writer)
 
 /* Both report failure in errno. */
-int gzip_writer_add(struct gzip_writer *writer, const void *data, size_t size);
-int gzip_writer_finish(struct gzip_writer *writer, struct gzip_result *result);
+int gzip_writer_add(struct gzip_writer *self, const void *data, size_t size);
+int gzip_writer_finish(struct gzip_writer *self, struct gzip_result *result);

@@ -17,6 +17,6 @@ struct tar_writer {
 };
 
 /* The caller has set output and context. It closes the writer even after a failure. */
-int tar_writer_open(struct tar_writer *writer, struct error *err);
-int tar_writer_finish(struct tar_writer *writer, struct error *err);
-void tar_writer_close(struct tar_writer *writer);
+int tar_writer_open(struct tar_writer *self, struct error *err);
+int tar_writer_finish(struct tar_writer *self, struct error *err);
+void tar_writer_close(struct tar_writer *self);
