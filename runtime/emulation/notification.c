@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "runtime/base/file.h"
 #include "runtime/host/processes.h"

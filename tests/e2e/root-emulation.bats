@@ -154,7 +154,10 @@ with tarfile.open("in.tar", "w") as archive:
 @test "a directory of the image can be renamed, but not to another mount" {
 	cp -a "$FIXTURES/hostlike" image
 	mkdir -p image/old/inner image/other image/holder/mounted
-	echo text >image/old/inner/file && ln -s inner image/old/link && chmod 750 image/old/inner && touch -d @1000 image/old/inner
+	echo text >image/old/inner/file
+	ln -s inner image/old/link
+	chmod 750 image/old/inner
+	touch -d @1000 image/old/inner
 	local HOSTLIKE=("${HOSTLIKE[@]:0:6}" --bind "$T/home:/holder/mounted" ./image)
 	prints '' in_python '
 os.chown("/old/inner", 5, 6); os.chown("/old/inner/file", 7, 8); os.chown("/old/link", 9, 9, follow_symlinks=False)
@@ -169,12 +172,16 @@ assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtim
 @test "dpkg upgrades a package of the image in which a directory becomes a file" {
 	need_debian
 	local version
+	umask 022
 	for version in 1 2; do
-		mkdir -p -m 755 "p$version"/{DEBIAN,opt/p}
+		mkdir -p "p$version"/{DEBIAN,opt/p}
 		printf 'Package: p\nVersion: %s\nArchitecture: all\nMaintainer: x\nDescription: x\n' $version >"p$version/DEBIAN/control"
 	done
-	mkdir p1/opt/p/data && echo 1 >p1/opt/p/data/f && echo 2 >p2/opt/p/data
-	dpkg-deb -b p1 && dpkg-deb -b p2
+	mkdir p1/opt/p/data
+	echo 1 >p1/opt/p/data/f
+	echo 2 >p2/opt/p/data
+	dpkg-deb -b p1
+	dpkg-deb -b p2
 	in_debian 'dpkg -i p1.deb' --save first.sif
 	prints 2 berth run -q --no-keep --root first.sif sh -ec 'dpkg -i p2.deb >/dev/null; cat /opt/p/data'
 }
@@ -188,7 +195,7 @@ assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtim
 }
 
 @test "rpm installs and verifies a package with owners and a device" {
-	need 'rpm' command -v rpmbuild
+	need rpm hash rpmbuild
 	printf '%s\n' 'Name: p' 'Version: 1' 'Release: 1' 'Summary: x' 'License: MIT' 'BuildArch: noarch' 'AutoReqProv: no' %description x \
 		%install 'mkdir -p %{buildroot}/opt/p; touch %{buildroot}/opt/p/file' %files '%attr(0,alice,lab) /opt/p/file' \
 		'%attr(660,root,lab) %dev(b,8,1) /opt/p/disk' >p.spec
@@ -199,7 +206,8 @@ assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtim
 
 @test "a directory that holds a mount point keeps its owner" {
 	need 'attributes on tmpfs' on_host "mount -t tmpfs tmpfs $HOME; setfattr -n user.x $HOME" true
-	cp -a "$FIXTURES/root" image && mkdir image/data
+	cp -a "$FIXTURES/root" image
+	mkdir image/data
 	setfattr -n user.berth.owner -v 0x05000000060000000000000000000000 image/data
 	prints 5:6 berth run -q --root --bind "$HOME:/data/cache" ./image stat -c %u:%g /data
 }
@@ -234,7 +242,8 @@ while not os.waitpid(-1, os.WNOHANG)[0]:
 	await test -e ready
 	local emulator
 	emulator=$(emulator_of "$PID")
-	kill -INT "$emulator" && kill -TERM "$emulator" "$PID"
+	kill -INT "$emulator"
+	kill -TERM "$emulator" "$PID"
 	await test -s owner
 	equal "$(<owner)" 5
 	kill -KILL "$PID"
