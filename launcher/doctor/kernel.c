@@ -25,6 +25,14 @@ static const struct {
 			   "as root: modprobe fuse && chmod 666 /dev/fuse; it takes Linux 4.18, "
 			   "and in a pod a device plugin for /dev/fuse",
 			   GRADE_LIMITED },
+	[FEATURE_EMULATION] = { "root emulation", "its process was started",
+				"under --root and in builds, changes of user and owner have no "
+				"effect, so "
+				"packages such as PostgreSQL install incompletely",
+				"it takes Linux 5.9, kernel.yama.ptrace_scope below 3, an "
+				"unlimited ulimit -Hx, and no "
+				"outer container that uses seccomp user notification",
+				GRADE_LIMITED },
 	[FEATURE_PROC] = { "PID namespaces", "one was made, with its own /proc",
 			   "--unshare pid is left out, and says so",
 			   "unmask /proc: in a pod, set securityContext.procMount to Unmasked",

@@ -54,11 +54,13 @@ static bool can_examine(pid_t process)
 	       (status.mask & STATUS_HAS_MOUNT);
 }
 
+enum start_status { STARTED, CANNOT_EXAMINE, CANNOT_FORK, CANNOT_LISTEN };
+
 /*
  * This process forks the emulator and exits, so that the command has no child that it did not
  * start. A filter cannot be removed again, so it is also the process that tries one out.
  */
-static _Noreturn void fork_emulator(int socket, const struct words *own_mounts)
+static enum start_status fork_emulator(int socket, const struct words *own_mounts)
 {
 	sigset_t all;
 
@@ -67,30 +69,55 @@ static _Noreturn void fork_emulator(int socket, const struct words *own_mounts)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, EMULATOR_NAME);
+	if (!can_examine(getppid()))
+		return CANNOT_EXAMINE;
 
-	pid_t emulator = can_examine(getppid()) ? fork() : -1;
+	pid_t emulator = fork();
 
+	if (emulator < 0)
+		return CANNOT_FORK;
 	if (emulator == 0)
 		emulator_main(socket, own_mounts);
-	_exit(emulator > 0 && listener_is_complete(privileges_try_listener()) ? 0 : 1);
+	return listener_is_complete(privileges_try_listener()) ? STARTED : CANNOT_LISTEN;
 }
 
-/* Returns a socket to the emulator, or -1 if the host does not allow one. */
-static int start_process(const struct words *own_mounts)
+static int explain(int status, struct error *err)
 {
+	if (status == W_EXITCODE(CANNOT_EXAMINE, 0))
+		return fail(err, "a process cannot examine another's memory and files");
+	if (status == W_EXITCODE(CANNOT_LISTEN, 0))
+		return fail(err, "seccomp user notification is missing, refused or in use");
+	return fail(err, "the emulator's process did not start");
+}
+
+/* Returns a socket to the emulator. */
+static int start_process(const struct image_user *user, const struct words *own_mounts,
+			 struct error *err)
+{
+	const struct credentials first = credentials_of_user(user);
 	int pair[2], status;
 
+	/* The credentials are stored first, so that the emulator's copy of the table has them. */
+	if (credentials_store(0, &first) < 0)
+		return fail_errno(err, "lift the limit on file locks");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-		return -1;
+		return fail_errno(err, "make a socket for the emulator");
 
 	auto_close int ours = pair[0], theirs = pair[1];
 	pid_t child = fork();
 
 	if (child == 0)
-		fork_emulator(theirs, own_mounts);
-	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0 || status != 0)
-		return -1;
-	return take_fd(&ours);
+		_exit((int)fork_emulator(theirs, own_mounts));
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return fail_errno(err, "start the emulator");
+	return status == 0 ? take_fd(&ours) : explain(status, err);
+}
+
+int emulator_try(struct error *err)
+{
+	auto_close int socket = start_process(&(struct image_user){ 0 }, &(struct words){ 0 }, err);
+
+	return socket < 0 ? -1 : 0;
 }
 
 static int map_user(const struct image_user *user, struct error *err)
@@ -104,10 +131,12 @@ static int map_user(const struct image_user *user, struct error *err)
 				"version 5.9 on, or leave out USER");
 }
 
-static int start_without_emulator(const struct image_user *user, struct error *err)
+static int start_without_emulator(const struct image_user *user, const struct error *reason,
+				  struct error *err)
 {
-	say_detail("this host does not allow root emulation, so changes of user and owner have no "
-		   "effect; see Running as root in berth-run(1)");
+	say("root cannot be emulated here, so changes of user and owner will have no effect: %s; "
+	    "see berth doctor",
+	    reason->text);
 	if ((user->uid || user->gid) && map_user(user, err) < 0)
 		return -1;
 	return privileges_drop(true, err);
@@ -117,18 +146,18 @@ static void warn_if_owners_are_lost(void)
 {
 	if (getxattr("/", OWNER_ATTRIBUTE, NULL, 0) < 0 && errno == ENOTSUP &&
 	    access("/", W_OK) == 0)
-		say("the scratch file system has no user attributes, so all files will seem to "
-		    "belong to root; set BERTH_SCRATCH to a local disk");
+		say_error(
+			"the scratch file system has no user attributes, so all files will seem to "
+			"belong to root; set BERTH_SCRATCH to a local disk");
 }
 
 int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)
 {
-	const struct credentials first = credentials_of_user(user);
-	/* The credentials are stored first, so that the emulator's copy of the table has them. */
-	auto_close int socket = credentials_store(0, &first) < 0 ? -1 : start_process(own_mounts);
+	struct error reason;
+	auto_close int socket = start_process(user, own_mounts, &reason);
 
 	if (socket < 0)
-		return start_without_emulator(user, err);
+		return start_without_emulator(user, &reason, err);
 	warn_if_owners_are_lost();
 
 	auto_close int listener = privileges_drop_with_listener(err);

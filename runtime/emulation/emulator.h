@@ -18,6 +18,8 @@
  */
 int emulator_start(const struct image_user *user, const struct words *own_mounts,
 		   struct error *err);
+/* Starts an emulator that ends at once. Call it in a new user namespace. */
+int emulator_try(struct error *err);
 /*
  * The job's subreaper calls this once the job has ended, so that the root is no longer in use.
  * Returns false if the emulator had died.

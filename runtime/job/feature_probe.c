@@ -8,6 +8,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/emulation/emulator.h"
 #include "runtime/host/privileges.h"
 #include "runtime/host/userns_diagnosis.h"
 #include "runtime/namespaces/namespaces.h"
@@ -55,6 +56,12 @@ static int try_fuse(const struct plan *plan, struct error *err)
 	return 0;
 }
 
+static int try_emulation(const struct plan *plan, struct error *err)
+{
+	(void)plan;
+	return emulator_try(err);
+}
+
 static int try_proc(const struct plan *plan, struct error *err)
 {
 	pid_t child = unshare(CLONE_NEWPID) < 0 ? -1 : fork();
@@ -79,7 +86,7 @@ static _Noreturn void try_each(const struct plan *plan, const struct scratch *sc
 			       struct feature_probe *feature_probe)
 {
 	static int (*const steps[FEATURE_COUNT])(const struct plan *, struct error *) = {
-		try_namespaces, try_overlay, try_fuse, try_proc, try_filter
+		try_namespaces, try_overlay, try_fuse, try_emulation, try_proc, try_filter
 	};
 
 	/* Without a scratch directory, only the overlay test fails. */

@@ -25,6 +25,7 @@ source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 }
 
 @test "root is emulated, although a signal can interrupt a call that the emulator has begun" {
+	export BERTH_SCRATCH=$T
 	prints '7 7 5' berth run -q --no-keep --root --save new.sif "$BASE" sh -ec 'echo alice:x:7:7::/:/bin/sh >>/etc/passwd; chown 5 /etc
 		su alice -c "set -eC; for i in \$(seq 100); do true & mkdir /tmp/\$i; : >/tmp/\$i/file; done; wait"
 		echo $(stat -c %u /tmp/100 /tmp/100/file /etc)'

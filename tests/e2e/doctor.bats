@@ -16,7 +16,7 @@ finds() { # STATUS SUBJECT RESULT [WRAPPER...]: leaves the finding in $output
 	mkdir -p "$BERTH_DATASETS/plain"
 	run -0 "${DOCTOR[@]}" -v
 	local subject
-	for subject in installation config cache scratch library 'user namespaces' overlay FUSE seccomp cgroups datasets devices; do
+	for subject in installation config cache scratch library 'user namespaces' overlay FUSE 'root emulation' seccomp cgroups datasets devices; do
 		grep -E "^ok +$subject " <<<"$output"
 	done
 	says 'limited  scheduler' 'fix: load the scheduler' 'without it: no job can start' '1 dataset,'

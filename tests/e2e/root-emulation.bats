@@ -71,6 +71,7 @@ assert ctypes.CDLL(None).capget(header, data) == 0 and not any(data)'
 }
 
 @test "a server sees the user of its client, and /proc the user of a process" {
+	python3 -c 'import os; os.pidfd_open(os.getpid())' || skip 'needs pidfd_open'
 	prints '' in_python '
 server = socket.socket(socket.AF_UNIX); server.bind("/tmp/socket"); server.listen()
 child = os.fork()
@@ -279,10 +280,18 @@ while not os.waitpid(-1, os.WNOHANG)[0]:
 @test "without user notification, changes of user and owner only seem to succeed" {
 	local call
 	for call in seccomp process_vm_readv; do
-		run -0 refuse $call 1 berth run -v --no-keep --root "$BASE" sh -ec "$ACCOUNTS"'; chown 5 /etc; mknod /node c 1 3
+		run -0 refuse $call 1 berth run --no-keep --root "$BASE" sh -ec "$ACCOUNTS"'; chown 5 /etc; mknod /node c 1 3
 			echo ids $(su alice -c "id -u"; stat -c %u /etc)'
-		says 'ids 0 0' 'does not allow root emulation'
+		says 'ids 0 0' 'root cannot be emulated here'
+		run refuse $call 1 berth doctor --json
+		prints limited jq -r '.checks[] | select(.subject == "root emulation").result' <<<"$output"
 	done
+}
+
+@test "a scratch without attributes is reported" {
+	mkdir "$T/scratch"
+	BERTH_SCRATCH=$T/scratch run -0 on_host "mount -t ramfs ramfs $T/scratch" berth run -q --root --save new.sif "$BASE" chown 5 /etc
+	says 'has no user attributes' BERTH_SCRATCH
 }
 
 build_as() { # USER SCRIPT [WRAPPER...]
