@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <time.h>
 
+#include "images/build/archive_links.h"
 #include "images/io/progress.h"
 #include "images/layers/tar.h"
 #include "images/sources/inodes.h"
@@ -17,8 +18,22 @@ struct copying {
 	struct hard_links links;
 	const char *destination; /* without links */
 	bool has_directory;	 /* the destination is a directory by now */
+	json_t *archive_links;	 /* the target of each symbolic link in the tar so far */
 	char from[PATH_MAX], to[PATH_MAX];
 };
+
+/* A "/./" in the pattern marks where the kept part of a path starts. */
+static const char *kept_part(const char *pattern, const char *path)
+{
+	const char *mark = strstr(pattern, "/./");
+	const char *dropped =
+		path_normal("/", mark ? text_span(pattern, (size_t)(mark - pattern)) : "");
+
+	for (const char *c = dropped; *c && *path; c++)
+		if (*c == '/' && c[1])
+			path = strchrnul(path + 1, '/');
+	return path + strspn(path, "/");
+}
 
 int copy_add_sources(struct copy *copy, struct file_tree *tree, const char *pattern,
 		     bool may_unpack, struct error *err)
@@ -34,7 +49,9 @@ int copy_add_sources(struct copy *copy, struct file_tree *tree, const char *patt
 		       fail_advice(err, "check the path, which starts there, and that neither "
 					".dockerignore excludes it nor a link leads out");
 	list_each (path, &paths)
-		list_add(&copy->sources, { tree, *path, may_unpack });
+		list_add(&copy->sources,
+			 { tree, *path, may_unpack,
+			   copy->keeps_parents ? kept_part(pattern, *path) : NULL });
 	return 0;
 }
 
@@ -94,15 +111,19 @@ static int make_destination(struct copying *self, struct error *err)
 	return is_there ? 0 : make_directory(self, self->destination, err);
 }
 
-/* An image's /bin is often a link to a directory. The copy goes through it and leaves it a link. */
-static bool is_link_to_directory(const struct copying *self, const char *path)
+/*
+ * A directory replaces a link, but an image would not survive that for a link such as /bin or
+ * /var/run. The copy goes through those.
+ */
+static bool is_link_to_system_directory(const struct copying *self, const char *path)
 {
 	struct file_tree *image = self->copy->image;
 	char target[PATH_MAX];
 	struct stat status;
 
 	return image && image->stat(image, path, &status, target) == 0 && S_ISLNK(status.st_mode) &&
-	       S_ISDIR(type_in_image(self, path));
+	       S_ISDIR(type_in_image(self, path)) &&
+	       text_matches(file_tree_resolve(image, path), "usr/* run run/*");
 }
 
 static int copy_contents(struct copying *self, unsigned depth, struct error *err);
@@ -128,7 +149,7 @@ static int copy_entry(struct copying *self, unsigned depth, struct error *err)
 		contents = stream_with_progress(contents);
 	entry_set_owner(&entry, squashfs_owner(&status));
 	entry.target = S_ISLNK(status.st_mode) ? target : entry.target;
-	if (!(S_ISDIR(status.st_mode) && is_link_to_directory(self, self->to)) &&
+	if (!(S_ISDIR(status.st_mode) && is_link_to_system_directory(self, self->to)) &&
 	    emit(self, &entry, contents, err) < 0)
 		return -1;
 	return S_ISDIR(status.st_mode) ? copy_contents(self, depth + 1, err) : 0;
@@ -169,13 +190,19 @@ static int take_archived(struct entry_sink *sink, struct layer_entry *entry,
 
 	if (!*entry->path)
 		return 0;
-	if (below_destination(self, entry->path, self->to, err) < 0 ||
+
+	const char *path = archive_links_follow(self->archive_links, entry);
+
+	if (!path)
+		return fail_errno(err, "follow the links in %s", entry->path);
+	if (below_destination(self, path, self->to, err) < 0 ||
 	    (entry->attributes.kind == ENTRY_HARD_LINK &&
 	     below_destination(self, entry->target, target, err) < 0))
 		return -1;
 	moved.path = self->to;
 	moved.target = entry->attributes.kind == ENTRY_HARD_LINK ? target : entry->target;
-	if (entry->attributes.kind == ENTRY_DIRECTORY && is_link_to_directory(self, self->to))
+	if (entry->attributes.kind == ENTRY_DIRECTORY &&
+	    is_link_to_system_directory(self, self->to))
 		return 0;
 	return emit(self, &moved, contents, err);
 }
@@ -209,12 +236,52 @@ static int copy_file(struct copying *self, const char *name, struct error *err)
 {
 	const struct copy *copy = self->copy;
 
-	if (self->has_directory || copy->sources.count > 1 || ends_with(copy->destination, "/")) {
+	if (self->has_directory || ends_with(copy->destination, "/")) {
 		if (make_destination(self, err) < 0 ||
 		    below_destination(self, name, self->to, err) < 0)
 			return -1;
 	} else if (make_directory(self, path_parent(format("/%s", self->to)) + 1, err) < 0) {
 		return -1;
+	}
+	return copy_entry(self, 0, err);
+}
+
+/* Recreates the directories of the kept path, and copies its last component. */
+static int copy_with_parents(struct copying *self, const struct copy_source *source,
+			     struct error *err)
+{
+	const char *path =
+		text_span(source->path, strlen(source->path) - strlen(source->kept_path));
+	const char *top = file_tree_resolve(source->tree, path);
+	struct words names = text_split(source->kept_path, '/');
+	struct stat status;
+	char target[PATH_MAX];
+
+	if (!top)
+		return fail_errno(err, "follow %s in %s", path, source->tree->name);
+	self->tree = file_tree_filtered(source->tree, top, &self->copy->exclusions);
+	stpcpy(self->to, self->destination);
+	snprintf(self->from, sizeof self->from, "%s", top);
+	if (make_destination(self, err) < 0)
+		return -1;
+	list_each (name, &names) {
+		if (append_name(self->from, strchr(self->from, 0), *name, 0, err) < 0 ||
+		    append_name(self->to, strchr(self->to, 0), *name, 0, err) < 0)
+			return -1;
+		if (!name[1])
+			break;
+
+		const char *real = file_tree_resolve(self->tree, self->from);
+
+		if (!real || self->tree->stat(self->tree, real, &status, target) < 0)
+			return errno == ENOENT ? 0 : fail_to_read(self, err);
+		snprintf(self->from, sizeof self->from, "%s", real);
+
+		struct layer_entry entry = entry_from_status(&self->links, self->to, &status);
+
+		entry_set_owner(&entry, squashfs_owner(&status));
+		if (!type_in_image(self, self->to) && emit(self, &entry, NULL, err) < 0)
+			return -1;
 	}
 	return copy_entry(self, 0, err);
 }
@@ -230,12 +297,17 @@ static int copy_source(struct copying *self, const struct copy_source *source, s
 		       fail_advice(err, "a link that is copied by name must lead to a file there");
 	snprintf(self->from, sizeof self->from, "%s", real);
 	stpcpy(self->to, self->destination);
-	if (S_ISDIR(status.st_mode))
+	if (S_ISDIR(status.st_mode)) {
+		self->tree = file_tree_filtered(source->tree, real, &self->copy->exclusions);
 		return make_destination(self, err) < 0 ? -1 : copy_contents(self, 0, err);
+	}
+	if (ignore_excludes(&self->copy->exclusions, path_name(source->path)))
+		return 0;
 	if (!source->may_unpack || !S_ISREG(status.st_mode) || !is_archive(self, &status))
 		return copy_file(self, path_name(source->path), err);
 	if (make_destination(self, err) < 0)
 		return -1;
+	self->archive_links = json_permanent(json_object());
 	return read_archive(self, &status, &self->archive_sink, err) < 0
 		       ? fail_within(err, "unpack %s", source->path + 1)
 		       : 0;
@@ -261,7 +333,11 @@ static int read_copy(const struct layer *layer, struct entry_sink *sink, struct 
 	if (!copy->sources.count)
 		return make_destination(&self, err);
 	list_each (source, &copy->sources) {
-		result = result < 0 ? -1 : copy_source(&self, source, err);
+		bool has_parents = source->kept_path && *source->kept_path;
+
+		if (result == 0)
+			result =
+				(has_parents ? copy_with_parents : copy_source)(&self, source, err);
 		hard_links_free(&self.links);
 		self.links = (struct hard_links){ 0 };
 	}

@@ -65,7 +65,7 @@ static int add_host_file(struct copy *copy, const char *path, struct error *err)
 
 	if (!tree)
 		return -1;
-	list_add(&copy->sources, { tree, format("/%s", path_name(path)), false });
+	list_add(&copy->sources, { tree, .path = format("/%s", path_name(path)) });
 	return 0;
 }
 
@@ -132,10 +132,22 @@ int copy_from_request(const struct image_request *request, const struct store *s
 	*copy = (struct copy){ .image = image ? file_tree_of_image(image, "the image") : NULL,
 			       .destination = step->destination,
 			       .mode = step->mode ? (int)(strtoul(step->mode, NULL, 8) & ALLPERMS)
-						  : -1 };
-	if ((step->sources.count && !tree) ||
-	    (step->owner && copy->image && find_owner(copy, step->owner, err) < 0))
+						  : -1,
+			       .keeps_parents = step->keeps_parents };
+	/* With one pattern that matches several files, the last one becomes the destination. */
+	if (step->sources.count + step->files.count > 1 || step->keeps_parents)
+		copy->destination = format("%s/", step->destination);
+	if (ignore_parse(text_join(&step->exclusions, "\n"), &copy->exclusions, err) < 0)
+		return fail_within(err, "--exclude");
+	if (step->sources.count && !tree)
 		return -1;
+	if (step->owner && copy->image && find_owner(copy, step->owner, err) < 0) {
+		if (step->sources.count || step->files.count)
+			return -1;
+		/* USER may name someone who exists only at run time. WORKDIR then works for root.
+		 */
+		copy->owner = NULL;
+	}
 	list_each (source, &step->sources)
 		if ((step->is_add && step_source_is_url(*source)
 			     ? add_url(request, store, *source, copy, err)

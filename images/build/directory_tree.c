@@ -2,7 +2,6 @@
 #include <limits.h>
 
 #include "images/build/file_tree.h"
-#include "images/build/ignore.h"
 #include "runtime/base/root.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
@@ -12,7 +11,6 @@
 struct directory_tree {
 	struct file_tree tree;
 	int top;
-	struct ignore_rules rules;
 };
 
 static int list(struct file_tree *tree, const char *path, struct words *names)
@@ -23,30 +21,9 @@ static int list(struct file_tree *tree, const char *path, struct words *names)
 	return fd < 0 ? -1 : directory_names(fd, ".", names);
 }
 
-/* An excluded directory stays if a later rule brings back something in it. */
-static bool has_included_entry(struct directory_tree *self, const char *directory)
-{
-	char path[PATH_MAX], target[PATH_MAX];
-	struct words names;
-	struct stat status;
-
-	if (!ignore_may_include_below(&self->rules, directory) ||
-	    list(&self->tree, directory, &names) < 0)
-		return false;
-	list_each (name, &names)
-		if (snprintf(path, sizeof path, "%s/%s", directory, *name) < PATH_MAX &&
-		    self->tree.stat(&self->tree, path, &status, target) == 0)
-			return true;
-	return false;
-}
-
 static int get_status(struct file_tree *tree, const char *path, struct stat *status, char *target)
 {
 	struct directory_tree *self = (struct directory_tree *)tree;
-
-	if (*path && ignore_excludes(&self->rules, path) && !has_included_entry(self, path))
-		return errno = ENOENT, -1;
-
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : *path ? path : ".";
 	auto_free char *parent = strndup(path, slash ? (size_t)(slash - path) : 0);
 	auto_close int fd =
@@ -76,6 +53,7 @@ struct file_tree *file_tree_of_directory(const char *path, const char *ignore_fi
 					 struct error *err)
 {
 	struct directory_tree *self = allocate_permanent(sizeof *self);
+	struct ignore_rules rules;
 	char *text = "";
 
 	*self = (struct directory_tree){ { get_status, list, open_file, path },
@@ -84,7 +62,7 @@ struct file_tree *file_tree_of_directory(const char *path, const char *ignore_fi
 		return error_set_errno(err, "open %s", path), NULL;
 	if (ignore_file && user_text_read(ignore_file, IGNORE_FILE_MAX, &text, err) < 0)
 		return NULL;
-	if (ignore_parse(text, &self->rules, err) < 0)
+	if (ignore_parse(text, &rules, err) < 0)
 		return error_set(err, "%s, %s", ignore_file, text_copy(err->text)), NULL;
-	return &self->tree;
+	return file_tree_filtered(&self->tree, "", &rules);
 }

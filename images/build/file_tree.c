@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -58,6 +59,34 @@ static void add_matches(struct file_tree *tree, const char *directory, const cha
 			list_add(found, path_join(directory, *name));
 }
 
+/* Adds all the directories below those in the list. It follows no link, so it ends. */
+static void add_subdirectories(struct file_tree *tree, struct words *paths)
+{
+	json_t *seen = json_permanent(json_object());
+	char target[PATH_MAX];
+	struct stat status;
+
+	list_each (path, paths)
+		json_object_set_new_nocheck(seen, *path, json_true());
+	for (size_t i = 0; i < paths->count; i++) {
+		const char *directory = paths->items[i], *real = file_tree_resolve(tree, directory);
+		struct words names;
+
+		if (!real || tree->list(tree, real, &names) < 0)
+			continue;
+		list_each (name, &names) {
+			const char *path = path_join(directory, *name);
+
+			if (!json_object_get(seen, path) &&
+			    tree->stat(tree, path_normal(format("/%s", real), *name) + 1, &status,
+				       target) == 0 &&
+			    S_ISDIR(status.st_mode))
+				list_add(paths, path);
+		}
+	}
+	words_sort(paths);
+}
+
 struct words file_tree_glob(struct file_tree *tree, const char *pattern)
 {
 	struct words components = text_split(path_normal("/", pattern) + 1, '/');
@@ -66,6 +95,10 @@ struct words file_tree_glob(struct file_tree *tree, const char *pattern)
 	list_each (component, &components) {
 		struct words found = { 0 };
 
+		if (equal(*component, "**") && component[1]) {
+			add_subdirectories(tree, &paths);
+			continue;
+		}
 		list_each (path, &paths)
 			add_matches(tree, *path, *component, &found);
 		paths = found;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "images/build/ignore.h"
 #include "images/io/stream.h"
 #include "images/squashfs/reader.h"
 
@@ -21,10 +22,16 @@ struct file_tree {
 struct file_tree *file_tree_of_directory(const char *path, const char *ignore_file,
 					 struct error *err);
 struct file_tree *file_tree_of_image(struct squashfs *image, const char *name);
+/* Hides what the rules exclude. Their patterns start at the directory top. */
+struct file_tree *file_tree_filtered(struct file_tree *inner, const char *top,
+				     const struct ignore_rules *rules);
 
 /* Follows the links in path. Components that do not exist are kept. Returns NULL on failure. */
 const char *file_tree_resolve(struct file_tree *tree, const char *path);
 /* Follows links too. */
 int file_tree_stat(struct file_tree *tree, const char *path, struct stat *status);
-/* Returns the paths that match a shell pattern, in which * also matches a leading dot. */
+/*
+ * Returns the paths that match a shell pattern, in which * also matches a leading dot. Before a
+ * slash, ** stands for any number of directories.
+ */
 struct words file_tree_glob(struct file_tree *tree, const char *pattern);

@@ -22,7 +22,8 @@ struct step_request {
 	struct words sources;
 	struct words files; /* further sources, by their paths on the host */
 	const char *destination, *owner, *mode, *checksum;
-	bool is_add;
+	struct words exclusions;
+	bool is_add, keeps_parents;
 
 	bool keeps_scripts; /* the base is for a definition file */
 	bool no_cache;

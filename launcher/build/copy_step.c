@@ -23,6 +23,8 @@ static struct words key_of(const struct step_inputs *in, const struct image_requ
 						   .mode = wanted->step.mode,
 						   .checksum = wanted->step.checksum,
 						   .is_add = wanted->step.is_add,
+						   .keeps_parents = wanted->step.keeps_parents,
+						   .exclusions = wanted->step.exclusions,
 						   .sources = wanted->step.sources } });
 
 	words_append(&key, &arguments);
@@ -40,6 +42,8 @@ json_t *copy_step_run(const struct step_inputs *in, struct error *err)
 	wanted.step.mode = step->mode;
 	wanted.step.checksum = step->checksum;
 	wanted.step.is_add = step->is_add;
+	wanted.step.keeps_parents = step->keeps_parents;
+	wanted.step.exclusions = step->exclusions;
 
 	const struct words key = key_of(in, &wanted);
 	json_t *result = step_find(in->build, &key);

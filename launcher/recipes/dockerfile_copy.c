@@ -1,5 +1,7 @@
 #include "launcher/recipes/dockerfile_copy.h"
 
+#include <strings.h>
+
 #include "images/index/digest_hex.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
@@ -53,19 +55,33 @@ static int set_destination(const struct stage_state *stage, const char *written,
 	return 0;
 }
 
+static int read_switch(const struct instruction *instruction, const char *name, bool *is_on,
+		       struct error *err)
+{
+	const char *value = words_value(&instruction->flags, name);
+
+	*is_on = value && strcasecmp(value, "true") == 0;
+	if (value && !*is_on && strcasecmp(value, "false") != 0)
+		return fail(err, "--%s=%s is neither true nor false; write --%s", name, value,
+			    name);
+	return 0;
+}
+
 static int read_flags(const struct stage_state *stage, const struct instruction *instruction,
 		      struct build_step *step, struct error *err)
 {
-	const char *from, *link = words_value(&instruction->flags, "link");
+	const char *from;
+	bool is_linked;
 	mode_t mode;
 
 	if (stage_expand_flag(stage, instruction, "chown", &step->owner, err) < 0 ||
 	    stage_expand_flag(stage, instruction, "chmod", &step->mode, err) < 0 ||
 	    stage_expand_flag(stage, instruction, "checksum", &step->checksum, err) < 0 ||
-	    stage_expand_flag(stage, instruction, "from", &from, err) < 0)
+	    stage_expand_flag(stage, instruction, "from", &from, err) < 0 ||
+	    read_switch(instruction, "link", &is_linked, err) < 0 ||
+	    read_switch(instruction, "parents", &step->keeps_parents, err) < 0)
 		return -1;
-	if (link && !text_matches(link, "[Tt]rue [Ff]alse TRUE FALSE"))
-		return fail(err, "--link=%s is neither true nor false; write --link", link);
+	step->exclusions = words_values(&instruction->flags, "exclude");
 	if (step->mode && scope_leaves_open(&stage->scope, step->mode))
 		step->mode = NULL;
 	if (step->mode && !parse_octal_mode(step->mode, &mode))

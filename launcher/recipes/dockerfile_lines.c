@@ -41,8 +41,9 @@ int lines_read_directives(struct line_reader *reader, struct error *err)
 	for (;;) {
 		const char *escape = directive_value(reader->rest, "escape");
 
-		if (!escape && !directive_value(reader->rest, "syntax") &&
-		    !directive_value(reader->rest, "check"))
+		if (directive_value(reader->rest, "syntax"))
+			reader->has_syntax_directive = true;
+		else if (!escape && !directive_value(reader->rest, "check"))
 			return 0;
 		take_line(reader);
 		if (escape && *escape && !equal(escape, "\\"))

@@ -9,6 +9,7 @@
 struct line_reader {
 	const char *rest;
 	unsigned number; /* of the last line that was read */
+	bool has_syntax_directive;
 };
 
 struct heredoc {

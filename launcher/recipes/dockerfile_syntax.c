@@ -42,16 +42,19 @@ static const struct syntax {
 	[KEYWORD_WORKDIR] = { "WORKDIR", FORM_TEXT, "DIRECTORY" },
 };
 
-/* These are refused only in a stage that is built. */
+/*
+ * These are refused only in a stage that is built. Those without advice are extensions of Docker's
+ * syntax, which a file asks for with "# syntax=".
+ */
 static const struct unsupported_flag {
 	enum keyword keyword;
 	const char *name, *advice;
 } unsupported_flags[] = {
-	{ KEYWORD_ADD, "exclude", "list the files in .dockerignore" },
+	{ KEYWORD_ADD, "exclude", NULL },
 	{ KEYWORD_ADD, "keep-git-dir", "use RUN git clone" },
 	{ KEYWORD_ADD, "unpack", "use COPY, or unpack the file with RUN tar" },
-	{ KEYWORD_COPY, "exclude", "list the files in .dockerignore" },
-	{ KEYWORD_COPY, "parents", "write a COPY for each directory" },
+	{ KEYWORD_COPY, "exclude", NULL },
+	{ KEYWORD_COPY, "parents", NULL },
 	{ KEYWORD_RUN, "device", "use the device when the image runs" },
 	{ KEYWORD_RUN, "network", "remove it, as every step has the host's network" },
 	{ KEYWORD_RUN, "security", "remove it, as no step can have more rights than you" },
@@ -76,9 +79,14 @@ int instruction_check_support(const struct instruction *instruction, struct erro
 		const struct unsupported_flag *found =
 			find_unsupported(instruction->keyword, text_before(*flag, "="));
 
-		if (found)
+		if (found && found->advice)
 			return fail(err, "%s --%s is not supported; %s", instruction->name,
 				    found->name, found->advice);
+		if (found && !instruction->has_syntax_directive)
+			return fail(err,
+				    "%s --%s is not supported in the basic syntax; make "
+				    "'# syntax=docker/dockerfile:1' the first line",
+				    instruction->name, found->name);
 	}
 	return 0;
 }
@@ -105,6 +113,8 @@ static int add_flag(struct instruction *self, const char *flag, struct error *er
 		if (!equal(name, "mount") && words_value(&self->flags, name))
 			return fail(err, "--%s is given twice; remove one", name);
 	}
+	if (!has_value && equal(name, "exclude"))
+		return fail(err, "--exclude has no value; write --exclude=PATTERN");
 	list_add(&self->flags, has_value ? flag : format("%s=true", name));
 	return 0;
 }
@@ -276,7 +286,7 @@ int instruction_parse_trigger(const char *text, struct instruction *trigger, str
 	unsigned number;
 	const char *line = lines_next(&reader, &number);
 
-	*trigger = (struct instruction){ 0 };
+	*trigger = (struct instruction){ .has_syntax_directive = true };
 	if (line && parse_trigger(&reader, line, trigger, err) < 0)
 		return -1;
 	if (!line || lines_next(&reader, &number))
@@ -306,7 +316,9 @@ int instructions_parse(const char *text, struct instructions *instructions, unsi
 		return -1;
 	}
 	while ((text = lines_next(&reader, line))) {
-		struct instruction instruction = { .line = *line };
+		struct instruction instruction = { .line = *line,
+						   .has_syntax_directive =
+							   reader.has_syntax_directive };
 
 		if (instructions->count == INSTRUCTIONS_MAX)
 			return fail(err, "there are more than %d instructions; join some of them",

@@ -40,7 +40,8 @@ struct instruction {
 	struct words operands;
 	bool is_json;
 	struct heredocs heredocs;
-	bool is_only_heredoc; /* as in RUN <<EOF */
+	bool is_only_heredoc;	   /* as in RUN <<EOF */
+	bool has_syntax_directive; /* its file starts with "# syntax=" */
 };
 
 struct instructions LIST_OF(struct instruction);

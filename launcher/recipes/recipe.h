@@ -74,6 +74,8 @@ struct build_step {
 	const char *mode;	 /* octal digits, or NULL to keep each source's mode */
 	const char *checksum;	 /* the digest that a URL's contents must have, or NULL */
 	bool is_add;		 /* URLs are fetched, and a local tar is unpacked */
+	bool keeps_parents;	 /* a source keeps its path below the destination */
+	struct words exclusions; /* patterns as in .dockerignore, which start at each source */
 
 	struct words command;
 	struct words variables; /* NAME=VALUE; the whole environment, except for HOME and proxies */

@@ -63,6 +63,8 @@ static const char *describe_step(const struct build_step *step)
 		list_add(&fields, format("<%s %o %s>", file->name, file->mode, file->text));
 	list_each (mount, &step->mounts)
 		list_add(&fields, describe_mount(mount));
+	add_field(&fields, "without", text_join(&step->exclusions, ","));
+	words_add(&fields, step->keeps_parents ? "parents" : NULL);
 	add_field(&fields, "to", step->destination);
 	add_field(&fields, "from", step->from_stage ? format("%zu", step->from_stage) : NULL);
 	add_field(&fields, "owner", step->owner);
@@ -269,6 +271,9 @@ TEST(copy_and_add_get_absolute_destinations)
 	static const struct example examples[] = {
 		{ "WORKDIR /w\nCOPY a b* .", "copy a b* to=/w/" },
 		{ "WORKDIR /w\nCOPY a ../b", "to=/b;" },
+		{ "# syntax=docker/dockerfile:1\nFROM base\nCOPY --parents --exclude=a "
+		  "--exclude=!b c /",
+		  "copy c without=a,!b parents to=/" },
 		{ "COPY a /b/.", "to=/b/;" },
 		{ "COPY [\"a b\", \"c d/\"]", "copy a b to=/c d/" },
 		{ "ARG U=u\nCOPY --link --chown=$U:g --chmod=\"0755\" -- --a /",
