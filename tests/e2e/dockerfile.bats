@@ -90,8 +90,8 @@ listing() { # IMAGE [RUN_OPTION...]
 @test "owners and users last from step to step" {
 	dockerfile 'RUN echo alice:x:1000:100::/home/alice:/bin/sh >>/etc/passwd && mkdir /home/alice && chown 1000:100 /home/alice' \
 		'COPY --chown=alice Dockerfile /given/' 'USER alice' 'RUN touch ~/made' 'USER root' \
-		'RUN echo more >>/given/Dockerfile && mknod /null c 1 3' \
-		'RUN echo $(stat -c %u:%g /home/alice /home/alice/made /given /given/Dockerfile /etc) $(stat -c "%F %t,%T" /null)'
+		'RUN mkdir /own && echo more >>/given/Dockerfile && mknod /null c 1 3' \
+		'RUN echo $(stat -c %u:%g /home/alice /home/alice/made /given /given/Dockerfile /own) $(stat -c "%F %t,%T" /null)'
 	run -0 build -q
 	equal "$output" '1000:100 1000:100 1000:100 1000:100 0:0 character special file 1,3'
 	prints "$(id -u)" in_lab 'stat -c %u /home/alice/made'
