@@ -30,7 +30,7 @@ TEST(each_verb_takes_only_its_own_options)
 		{ &device_test_syntax, "--time", true },
 		{ &device_test_syntax, "--platform", false },
 		{ &exec_syntax, "-w", true },
-		{ &export_syntax, "--platform", false },
+		{ &export_syntax, "--all", false },
 		{ &plain_syntax, "--json", true },
 	};
 
