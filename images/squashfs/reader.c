@@ -14,6 +14,7 @@
 
 #include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
+#include "images/squashfs/owner_ids.h"
 #include "images/squashfs/spool.h"
 #include "images/squashfs/stored.h"
 #include "runtime/base/text.h"
@@ -32,7 +33,8 @@ struct squashfs {
 	struct stored stored;
 	sqfs_super_t super;
 	sqfs_frag_table_t *fragments;
-	sqfs_id_table_t *ids;
+	sqfs_id_table_t *ids;	   /* of another tool's squashfs */
+	struct owner_ids *own_ids; /* or NULL */
 	/* An image's parts share these. The cache of pieces keeps none, as the kernel does that. */
 	struct block_cache *data, *tables, *pieces;
 	struct squashfs **parts; /* the lowest comes first, and this one last */
@@ -227,6 +229,34 @@ struct delta_base squashfs_as_base(const struct squashfs *image)
 	};
 }
 
+static int read_ids(struct squashfs *image, struct squashfs_reader *reader)
+{
+	const sqfs_super_t *super = &image->super;
+	size_t size = super->id_count * sizeof(uint32_t);
+
+	/* Another tool's image has always opened without its ids, so they may be damaged. */
+	if (!image->stored.table) {
+		sqfs_id_table_read(image->ids, &reader->file, super, &reader->compressor);
+		return 0;
+	}
+	if (super->id_count < 2 || super->id_count > OWNER_IDS_MAX)
+		return 0;
+	image->own_ids = allocate_permanent(sizeof *image->own_ids);
+	image->own_ids->count = super->id_count;
+	return stored_read_small(&image->stored, super->inode_table_start - size,
+				 image->own_ids->ids, size);
+}
+
+static uint32_t id_at(const struct squashfs *image, uint16_t index)
+{
+	uint32_t id = 0;
+
+	if (image->own_ids)
+		return index < image->own_ids->count ? image->own_ids->ids[index] : 0;
+	sqfs_id_table_index_to_id(image->ids, index, &id);
+	return id;
+}
+
 int squashfs_read_tables(struct squashfs *image, struct squashfs *lower, struct error *err)
 {
 	struct stat root;
@@ -244,9 +274,8 @@ int squashfs_read_tables(struct squashfs *image, struct squashfs *lower, struct 
 		return fail(err,
 			    "it is compressed with %s, which this libsquashfs was built without",
 			    sqfs_compressor_name_from_id(image->super.compression_id));
-	/* Without the ids, every file belongs to root. */
-	sqfs_id_table_read(image->ids, &reader->file, &image->super, &reader->compressor);
-	if (sqfs_frag_table_read(image->fragments, &reader->file, &image->super,
+	if (read_ids(image, reader) < 0 ||
+	    sqfs_frag_table_read(image->fragments, &reader->file, &image->super,
 				 &reader->compressor) != 0 ||
 	    squashfs_stat(reader, squashfs_root(image), &root, NULL) < 0 || !S_ISDIR(root.st_mode))
 		return fail(err, "its squashfs tables are corrupt; copy or pull it again");
@@ -379,7 +408,6 @@ int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct sta
 {
 	sqfs_inode_generic_t inode;
 	sqfs_u64 size = 0;
-	sqfs_u32 uid = 0, gid = 0;
 
 	reader = reader_of_inode(reader, reference);
 	if (read_inode(reader, reference, &inode) < 0)
@@ -400,14 +428,11 @@ int squashfs_stat(struct squashfs_reader *reader, uint64_t reference, struct sta
 	struct timespec time = { .tv_sec = inode.base.mod_time };
 	bool is_device = S_ISCHR(inode.base.mode) || S_ISBLK(inode.base.mode);
 
-	sqfs_id_table_index_to_id(reader->image->ids, inode.base.uid_idx, &uid);
-	sqfs_id_table_index_to_id(reader->image->ids, inode.base.gid_idx, &gid);
-
 	*status = (struct stat){ .st_ino = inode.base.inode_number,
 				 .st_mode = inode.base.mode,
 				 .st_nlink = MAX(link_count(&inode), 1),
-				 .st_uid = uid,
-				 .st_gid = gid,
+				 .st_uid = id_at(reader->image, inode.base.uid_idx),
+				 .st_gid = id_at(reader->image, inode.base.gid_idx),
 				 .st_rdev = is_device ? inode.data.dev.devno : 0,
 				 .st_size = (off_t)size,
 				 .st_blocks = (blkcnt_t)howmany(size, 512),

@@ -12,16 +12,11 @@
 
 #define NONE UINT32_MAX
 
-/* libsquashfs searches the ids one by one, so an image's further ids become root. */
-enum { IDS_MAX = 1000 };
-
 struct tables {
 	const struct tree_to_write *tree;
 	sqfs_meta_writer_t *inodes;
 	sqfs_dir_writer_t *listings;
 	uint32_t numbered;
-	uint32_t ids[IDS_MAX];
-	sqfs_u16 id_count;
 };
 
 /* A node whose inode has been written to the table. */
@@ -30,18 +25,6 @@ struct written {
 	uint64_t reference;
 	uint32_t number;
 };
-
-static sqfs_u16 index_of_id(struct tables *self, uint32_t id)
-{
-	sqfs_u16 index = 0;
-
-	while (index < self->id_count && self->ids[index] != id)
-		index++;
-	if (index == self->id_count && index < IDS_MAX &&
-	    sqfs_id_table_id_to_index(self->tree->ids, id, &index) == 0)
-		self->ids[self->id_count++] = id;
-	return index < self->id_count ? index : 0;
-}
 
 /* Frees inode. */
 static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct written *written)
@@ -53,8 +36,8 @@ static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct 
 	inode->base.mode = attributes->mode;
 	inode->base.mod_time = (sqfs_u32)MIN(MAX(attributes->seconds, 0), UINT32_MAX);
 	inode->base.inode_number = written->number;
-	inode->base.uid_idx = index_of_id(self, attributes->uid);
-	inode->base.gid_idx = index_of_id(self, attributes->gid);
+	inode->base.uid_idx = owner_ids_find(self->tree->ids, attributes->uid);
+	inode->base.gid_idx = owner_ids_find(self->tree->ids, attributes->gid);
 	sqfs_meta_writer_get_position(self->inodes, &block, &offset);
 	written->reference =
 		(self->tree->base ? self->tree->base->first_reference : 0) + (block << 16 | offset);
@@ -246,7 +229,6 @@ int tables_write_tree(const struct tree_to_write *tree, sqfs_file_t *file,
 
 	if (!inodes || !directories || !listings)
 		return SQFS_ERROR_ALLOC;
-	index_of_id(&self, 0);
 	super->inode_table_start = file->get_size(file);
 	if ((result = write_directory(&self, &top, 0)) ||
 	    (result = sqfs_meta_writer_flush(inodes)) ||

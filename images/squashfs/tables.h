@@ -1,11 +1,11 @@
 /* Writes the inode and directory tables of a squashfs, for a merged tree whose data is placed. */
 #pragma once
 
-#include <sqfs/id_table.h>
 #include <sqfs/super.h>
 
 #include "images/layers/merge.h"
 #include "images/squashfs/delta_header.h"
+#include "images/squashfs/owner_ids.h"
 #include "images/squashfs/packer.h"
 
 static inline void destroy_sqfs_object(void *pointer)
@@ -19,7 +19,7 @@ struct tree_to_write {
 	const struct node *root;
 	struct packed_layer *layers;
 	const struct delta_base *base; /* NULL unless a delta is written */
-	sqfs_id_table_t *ids;	       /* gets the owners */
+	const struct owner_ids *ids;
 };
 
 /* Appends both tables to file and records them in super. Returns 0 or libsquashfs's error. */

@@ -4,8 +4,8 @@
 #include <sqfs/compressor.h>
 #include <sqfs/error.h>
 #include <sqfs/frag_table.h>
-#include <sqfs/id_table.h>
 #include <sqfs/io.h>
+#include <sqfs/table.h>
 #include <string.h>
 #include <sys/param.h>
 #include <zstd.h>
@@ -152,18 +152,22 @@ static int place_files(struct writer *self, const struct packed_layer *layer)
 static int write_tables(struct writer *self, const struct merge *merge, struct packed_layer *layers)
 {
 	sqfs_compressor_t compressor = { .do_block = compress_table };
-	auto_sqfs sqfs_id_table_t *owners = sqfs_id_table_create(0);
+	static const uint32_t all_root[OWNER_IDS_MAX];
+	const struct owner_ids ids = owner_ids_of_tree(merge->root, self->output->base);
 	sqfs_super_t super;
-	const struct tree_to_write tree = { merge->root, layers, self->output->base, owners };
+	const struct tree_to_write tree = { merge->root, layers, self->output->base, &ids };
 
-	if (!owners || sqfs_super_init(&super, PACK_BLOCK_SIZE, 0, SQFS_COMP_ZSTD) ||
+	if ((ids.count > 1 && append(self, ids.ids, ids.count * sizeof *ids.ids) < 0) ||
+	    sqfs_super_init(&super, PACK_BLOCK_SIZE, 0, SQFS_COMP_ZSTD) ||
 	    tables_write_tree(&tree, &self->file, &compressor, &super) ||
 	    sqfs_frag_table_write(self->fragments, &self->file, &super, &compressor) ||
 
-	    sqfs_id_table_write(owners, &self->file, &super, &compressor))
+	    sqfs_write_table(&self->file, &compressor, all_root, ids.count * sizeof *all_root,
+			     &super.id_table_start))
 		return self->output_failed
 			       ? -1
 			       : fail(self->err, "libsquashfs could not write its tables");
+	super.id_count = ids.count;
 	super.bytes_used = self->output->size;
 	sqfs_super_write(&super, &self->file);
 	return 0;

@@ -143,20 +143,10 @@ int step_mounts_prepare(const struct step_inputs *in, const char *workspace, str
 	return 0;
 }
 
-static int add_size(const struct visit *visit, void *bytes)
-{
-	*(uint64_t *)bytes += (uint64_t)visit->status.st_blocks * S_BLKSIZE;
-	return WALK_ON;
-}
-
 void step_mounts_release(struct held_caches *held)
 {
 	list_each (copy, held) {
-		uint64_t bytes = 0;
-
-		tree_walk(*copy, COPY_DATA, add_size, &bytes);
-
-		const char *size = format("%ju\n", (uintmax_t)bytes);
+		const char *size = format("%ju\n", (uintmax_t)tree_disk_usage(*copy, COPY_DATA));
 
 		if (is_directory(*copy, COPY_DATA))
 			file_write(*copy, COPY_SIZE, size, strlen(size), 0600);
