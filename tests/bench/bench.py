@@ -326,6 +326,10 @@ def cold_images():
                    have("apptainer.sif", apptainer_pull()) if HAS_APPTAINER else None, IMPORT)
 
 
+def hot_files():
+    storage.hot_files(directory(), berth_sif(), IMPORT)
+
+
 def cold_datasets():
     make_files("samples", 10_000, 30_000)
     storage.datasets(directory(), "samples", HAS_APPTAINER)
@@ -351,7 +355,7 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish, workflow, build, cold_images, cold_datasets):
+                    publish, workflow, build, cold_images, hot_files, cold_datasets):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()
     peers.summarise("peers.svg")

@@ -91,9 +91,6 @@ def images(directory, ours, theirs, job):
     for name, (_, requests, size) in medians.items():
         if requests:
             print(f"  {name:40}{requests * 1000:12,.0f} requests {size / 1e6:6.0f} GB")
-    in_page_cache = {"a local directory": local,
-                     "berth, node with hot files": hot.replace("served/", "store/")}
-    compare("Python's imports, with the SIF in the page cache", None, in_page_cache, 9)
 
     def sixteen(command):
         return f"for i in $(seq 16); do ({command}) & pids=\"$pids $!\"; done; " \
@@ -104,6 +101,15 @@ def images(directory, ours, theirs, job):
         "berth, node with hot files": sixteen(hot),
         **({"Apptainer": sixteen(apptainer)} if theirs else {})}, 1, ["a local directory"])
     print_peak("imports", cold(f"berth run served/ours.sif sh -c {shlex.quote(job + PEAK)}"))
+
+
+def hot_files(directory, ours, job):
+    os.makedirs("store", exist_ok=True)
+    local, hot = f"berth run -q {directory}", f"BERTH_CACHE=$PWD/hot-local berth run {ours}"
+    shell(f"{local} {job}; {hot} sh -c " + shlex.quote(f"sleep 15 & {job}; wait"))
+    compare("Python's imports, with the SIF in the page cache", None,
+            {"a local directory": f"{local} {job}", "berth, node with hot files": f"{hot} {job}"},
+            15)
 
 
 def print_peak(task, contender):
