@@ -41,7 +41,7 @@ int tree_listing_each(const struct tree_listing *listing, size_t first,
 
 struct scan {
 	const char *top;
-	bool with_stamps;
+	enum stamps stamps;
 	pthread_mutex_t lock;
 	struct tree_listing *listing;
 	struct LIST_OF(struct listed_entry) next_level;
@@ -51,7 +51,8 @@ static int take_stamp(struct scan *self, const char *path, struct listed_entry *
 {
 	struct cached_status fresh;
 
-	if (syscall(SYS_statx, AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | STATUS_FORCE_SYNC,
+	if (syscall(SYS_statx, AT_FDCWD, path,
+		    AT_SYMLINK_NOFOLLOW | (self->stamps == FRESH_STAMPS ? STATUS_FORCE_SYNC : 0),
 		    STATUS_WANTED, &fresh) < 0)
 		return -1;
 
@@ -105,15 +106,15 @@ static int visit(void *context, struct listed_entry *entry, struct error *err)
 	progress_add(0);
 	if (snprintf(path, sizeof path, "%s%s", self->top, entry->path) >= PATH_MAX)
 		return fail(err, "%.200s is past the limit of %d bytes", path, PATH_MAX - 1);
-	if (self->with_stamps && take_stamp(self, path, entry) < 0)
+	if (self->stamps != NO_STAMPS && take_stamp(self, path, entry) < 0)
 		return fail_errno(err, "examine %s", path);
 	return S_ISDIR(entry->type) ? add_children(self, path, entry->path, err) : 0;
 }
 
-int tree_listing_read(const char *top, bool with_stamps, struct tree_listing *listing,
+int tree_listing_read(const char *top, enum stamps stamps, struct tree_listing *listing,
 		      struct error *err)
 {
-	struct scan self = { top, with_stamps, PTHREAD_MUTEX_INITIALIZER, .listing = listing };
+	struct scan self = { top, stamps, PTHREAD_MUTEX_INITIALIZER, .listing = listing };
 
 	*listing = (struct tree_listing){ 0 };
 	list_add(listing, { "", .type = S_IFDIR });

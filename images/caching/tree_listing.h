@@ -26,8 +26,10 @@ struct tree_listing {
 	struct timespec last_change;
 };
 
-/* Stamps are asked of the server itself, and never taken from what this node remembers. */
-int tree_listing_read(const char *top, bool with_stamps, struct tree_listing *listing,
+/* Fresh stamps are asked of the server itself, and never taken from what this node remembers. */
+enum stamps { NO_STAMPS, CACHED_STAMPS, FRESH_STAMPS };
+
+int tree_listing_read(const char *top, enum stamps stamps, struct tree_listing *listing,
 		      struct error *err);
 
 /*

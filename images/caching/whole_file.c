@@ -93,7 +93,7 @@ static int copy_for_user(const struct store *store, const struct image_request *
 	int directory = copy_store_open(store, name, err);
 
 	copy->path = format("%s/" CACHE_COPIES "/%s", store->cache.path, name);
-	if (directory < 0 || copy_is_complete(directory))
+	if (directory < 0 || (copy_is_complete(directory) && !request->checks_copy))
 		return directory < 0 ? -1 : 0;
 	if (copy_store_reserve(store, directory, copy->bytes,
 			       &(struct room_policy){ .configured_limit = request->cache_limit },

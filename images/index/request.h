@@ -24,6 +24,7 @@ struct image_request {
 	double offset, size;	 /* where the squashfs starts; how large the file is */
 	double cpus, first_cpu;	 /* as in the job's limits, if berth holds the job to CPUs */
 	bool for_all;
+	bool checks_copy; /* a whole copy of a file is read again, and mended */
 
 	const char *default_registry;
 	struct words mirrors;	       /* REGISTRY=URL */

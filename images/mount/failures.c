@@ -46,8 +46,11 @@ static const char *cause_of(int read_failure)
 static const char *describe(const struct volume *volume)
 {
 	const char *path = volume->path, *version = path_parent(path_parent(path));
-	const char *cause =
-		cause_of(volume->file ? backing_file_failure(volume->file) : volume->open_failure);
+	int failure = volume->file ? backing_file_failure(volume->file) : volume->open_failure;
+	const char *cause = cause_of(failure);
+
+	if (failure == ENOTCONN || failure == ETIMEDOUT || failure == ECONNABORTED)
+		return format("%s %s; run the job again when its file server is back", path, cause);
 
 	if (!ends_with(path, "/" VERSION_DATA "/" VERSION_PACK))
 		return format("%s %s; check it with berth image verify, and pull or copy it again",

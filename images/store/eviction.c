@@ -223,10 +223,22 @@ int eviction_find_room(const struct store *store, uint64_t bytes, const struct r
 	return -1;
 }
 
+/* A copy that is being filled has reserved more than it takes. */
+static void measure_copies_on_disk(struct usage *usage)
+{
+	list_each (copy, &usage->copies) {
+		uint64_t size = tree_disk_usage(usage->store->cache.fd, copy->path);
+
+		usage->bytes += size - copy->size;
+		copy->size = size;
+	}
+}
+
 uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventory *removed)
 {
 	struct usage usage = measure_usage(store);
 
+	measure_copies_on_disk(&usage);
 	usage.dry_run = dry_run;
 	if (!dry_run) {
 		empty_older_formats(store);

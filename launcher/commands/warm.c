@@ -1,5 +1,6 @@
 /* berth warm. berth-image does the work. */
 #include "launcher/commands/commands.h"
+
 #include "launcher/datasets/selection.h"
 #include "launcher/datasets/staging.h"
 #include "launcher/image/image.h"
@@ -8,6 +9,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include <sys/file.h>
 
 struct warming {
 	const struct warm_options *options;
@@ -83,6 +85,9 @@ static int copy_file(const struct warming *self, struct image_request wanted, st
 	result->path = json_text_at(answer, "path");
 	result->note = json_text_at(answer, "note");
 	result->bytes = json_count_at(answer, "size_bytes");
+	/* The lock lasts until berth ends, so that the datasets do not evict the image. */
+	if (result->path && !wanted.for_all)
+		flock(open(result->path, O_LIST), LOCK_SH);
 	return answer ? 0 : -1;
 }
 
@@ -93,6 +98,7 @@ static int warm_image(const struct warming *self, const char *word, struct error
 	const char *file;
 
 	wanted.for_all = self->options->for_all;
+	wanted.checks_copy = true;
 	wanted.unpack &= !wanted.for_all;
 	if (image_obtain(&wanted, &image, err) < 0)
 		return -1;
@@ -130,7 +136,8 @@ static int warm_dataset(const struct warming *self, const struct dataset *datase
 		if (!result.path)
 			return -1;
 	} else {
-		if (dataset_stage(dataset, self->config, for_all, &staged, err) < 0)
+		if (dataset_stage(dataset, self->config, for_all ? WARM_FOR_ALL : WARM_FOR_USER,
+				  &staged, err) < 0)
 			return -1;
 		if (staged.declined)
 			return fail(err, "%s", staged.declined);
@@ -139,6 +146,21 @@ static int warm_dataset(const struct warming *self, const struct dataset *datase
 		result.note = staged.note;
 	}
 	report(self, result);
+	return 0;
+}
+
+/* Copies for all users are not locked, so a later one may have taken an earlier one's room. */
+static int check_all_are_there(const json_t *results, struct error *err)
+{
+	const json_t *result;
+	size_t index;
+
+	json_array_foreach (results, index, result)
+		if (!file_exists(AT_FDCWD, json_text_at(result, "path")))
+			return fail(err,
+				    "the %s %s was removed again to make room for the rest; raise "
+				    "cache_limit in berth.json, or warm less",
+				    json_text_at(result, "kind"), json_text_at(result, "name"));
 	return 0;
 }
 
@@ -166,6 +188,8 @@ int command_warm(const struct command_line *line, struct error *err)
 	list_each (dataset, &datasets)
 		if (warm_dataset(&self, dataset, err) < 0)
 			return fail_within(err, "--dataset %s", dataset->name);
+	if (check_all_are_there(self.results, err) < 0)
+		return -1;
 	if (line->options.common.json)
 		json_print(self.results);
 	return 0;

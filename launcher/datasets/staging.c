@@ -59,11 +59,12 @@ static bool hold(const struct config *config, bool is_tree, struct staged_datase
 	return false;
 }
 
-int dataset_stage(const struct dataset *dataset, const struct config *config, bool for_all,
-		  struct staged_dataset *staged, struct error *err)
+int dataset_stage(const struct dataset *dataset, const struct config *config,
+		  enum staging_purpose purpose, struct staged_dataset *staged, struct error *err)
 {
 	struct image_request wanted = image_request_base(&(struct image_options){ 0 }, config);
 	const char *path = path_real(dataset_path(dataset));
+	bool for_all = purpose == WARM_FOR_ALL;
 
 	*staged = (struct staged_dataset){ dataset->name, .fd = -1 };
 	if (!path)
@@ -75,6 +76,7 @@ int dataset_stage(const struct dataset *dataset, const struct config *config, bo
 		words_of(dataset->version ? path_join(dataset->root->real, dataset->name) : path);
 	wanted.version = dataset->version;
 	wanted.for_all = for_all;
+	wanted.checks_copy = purpose == WARM_FOR_USER;
 	for (int attempt = 0; !staged->declined; attempt++) {
 		if (ask_helper(&wanted, staged, err) < 0)
 			return -1;

@@ -15,9 +15,11 @@ struct staged_dataset {
 
 struct staged_datasets LIST_OF(struct staged_dataset);
 
+enum staging_purpose { STAGE_FOR_JOB, WARM_FOR_USER, WARM_FOR_ALL };
+
 /* A dataset that differs from its manifest is a failure. Anything else only declines. */
-int dataset_stage(const struct dataset *dataset, const struct config *config, bool for_all,
-		  struct staged_dataset *staged, struct error *err);
+int dataset_stage(const struct dataset *dataset, const struct config *config,
+		  enum staging_purpose purpose, struct staged_dataset *staged, struct error *err);
 /* Whether a tmp cleaner or rm has removed the tree, in spite of the lock. */
 bool staged_dataset_was_cleaned_away(const struct staged_dataset *staged);
 

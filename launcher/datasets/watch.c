@@ -14,7 +14,7 @@
 #define SECONDS_PER_DATASET 0.001
 enum { ALWAYS_CHECKED_MAX = 32 };
 
-enum change { UNCHANGED, DELETED, EMPTIED, REPLACED, UNREADABLE };
+enum change { UNCHANGED, DELETED, EMPTIED, EMPTY, REPLACED, UNREADABLE };
 
 static const char *const change_names[] = { [DELETED] = "was deleted",
 					    [EMPTIED] = "was emptied",
@@ -87,8 +87,9 @@ static enum change change_within(const struct dataset_watch *watch, const char *
 	if ((watch->are_named || changed > written) &&
 	    access(path, S_ISDIR(status->mode) ? X_OK : R_OK) < 0)
 		return UNREADABLE;
-	return (watch->are_named || written >= watch->since) && is_empty(path) ? EMPTIED
-									       : UNCHANGED;
+	if ((!watch->are_named && written < watch->since) || !is_empty(path))
+		return UNCHANGED;
+	return written >= watch->since ? EMPTIED : EMPTY;
 }
 
 static enum change change_of_version(const struct dataset_watch *watch,
@@ -154,6 +155,11 @@ static void *check_all(void *argument)
 static const char *describe(const struct dataset_watch *watch, const struct dataset *dataset,
 			    enum change change)
 {
+	if (change == EMPTY)
+		return format(
+			"the dataset %s, in %s, is empty, so the job may have missed files; ask "
+			"its owner to put them in place, or leave out --dataset",
+			dataset->name, dataset_path(dataset));
 	return format("the dataset %s%s%s, in %s, %s under the job, which may have missed files; "
 		      "see berth dataset list, and run the job again%s",
 		      dataset->name, dataset->version ? "@" : "",

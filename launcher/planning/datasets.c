@@ -105,7 +105,7 @@ static int stage(const struct dataset_planning *self, const struct dataset *data
 	if (!asked->stage || !asked->use_cache || asked->dry_run ||
 	    (dataset->form == FORM_PACKED && !asked->use_fuse))
 		return 0;
-	if (dataset_stage(dataset, self->config, false, &staged, err) < 0)
+	if (dataset_stage(dataset, self->config, STAGE_FOR_JOB, &staged, err) < 0)
 		return -1;
 	if (staged.declined) {
 		say("the job reads the dataset %s from its server, as it cannot be staged: %s",

@@ -99,3 +99,19 @@ int tree_remove(int directory, const char *path)
 		return 0;
 	return errno == EISDIR ? remove_directory(directory, path, -1, 0) : -1;
 }
+
+static int add_blocks(const struct visit *visit, void *blocks)
+{
+	*(uint64_t *)blocks += (uint64_t)visit->status.st_blocks;
+	return WALK_ON;
+}
+
+uint64_t tree_disk_usage(int directory, const char *path)
+{
+	struct stat top = { 0 };
+	uint64_t blocks = 0;
+
+	if (fstatat(directory, path, &top, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(top.st_mode))
+		tree_walk(directory, path, add_blocks, &blocks);
+	return (blocks + (uint64_t)top.st_blocks) * S_BLKSIZE;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "runtime/base/directory.h"
@@ -21,6 +22,9 @@ enum { WALK_ON = 0, WALK_SKIP = 1 };
  */
 int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
 	      void *context);
+
+/* Returns the disk space that a file takes, or all below a directory. */
+uint64_t tree_disk_usage(int directory, const char *path);
 
 /* Works like rm -rf, for any modes and any depth. A missing path is not an error. */
 int tree_remove(int directory, const char *path);

@@ -274,3 +274,49 @@ copy_is_whole() {
 	berth module -q -o modules --stage --dataset plain tool "$BASE" cat
 	run ! copies
 }
+
+@test "a dataset that is rewritten while it is staged never gives a mixture" {
+	prepare
+	mkdir "$STORE/torn"
+	fill() { for number in $(seq 200); do printf "$1%.0s" $(seq 5000) 1<>"$STORE/torn/$number"; done; }
+	fill A
+	BANDWIDTH=0.4 start served berth run -q --stage --dataset torn "$FIXTURES/root" sh -c \
+		"$WAIT; cat /datasets/torn/* | tr -s AB >seen"
+	await compgen -G "$BERTH_CACHE/v*/copies/dataset-*/data/1"
+	fill B
+	await test -e ready
+	touch go
+	finish
+	[[ $(cat "$BERTH_CACHE"/v*/copies/dataset-*/data/* | tr -s AB) != *A* ]]
+}
+
+@test "a copy that has lost a file is staged again, and warm mends a damaged pack" {
+	prepare plain by-hand packed
+	local name
+	for name in plain by-hand; do
+		looks_the_same $name --stage
+		chmod u+w "$BERTH_CACHE"/v*/copies/dataset-*/data
+		rm -f "$BERTH_CACHE"/v*/copies/dataset-*/data/large
+		looks_the_same $name --stage
+	done
+	served berth warm -q --dataset packed
+	flip_byte "$(copies 'file-*/data')" 5000000
+	served berth warm -q --dataset packed
+	cmp -n 6000000 "$(copies 'file-*/data')" "$STORE/packed/packed.squashfs"
+}
+
+@test "warm fails if the image and the datasets do not fit together" {
+	prepare packed
+	cp "$STORE/packed/packed.squashfs" "$STORE/image.squashfs"
+	configure "\"cache_limit\": \"40M\", \"shared_cache\": \"$T/shared\""
+	run -125 served berth warm --dataset packed "$SERVED/image.squashfs"
+	says 'raise cache_limit'
+	run -125 served berth warm --for-all --dataset packed "$SERVED/image.squashfs"
+	says 'removed again to make room'
+}
+
+@test "an empty dataset is called empty" {
+	mkdir -p "$BERTH_DATASETS/none"
+	touch -d yesterday "$BERTH_DATASETS/none"
+	refused 'none, is empty' berth run -q --dataset none "$BASE" true
+}
