@@ -1,4 +1,5 @@
-/* Follows the symbolic links of a tar that ADD unpacks, so that none leads out of the destination.
+/*
+ * Follows the symbolic links of a tar that ADD unpacks, so that none leads out of the destination.
  */
 #pragma once
 

@@ -144,7 +144,8 @@ int copy_from_request(const struct image_request *request, const struct store *s
 	if (step->owner && copy->image && find_owner(copy, step->owner, err) < 0) {
 		if (step->sources.count || step->files.count)
 			return -1;
-		/* USER may name someone who exists only at run time. WORKDIR then works for root.
+		/*
+		 * USER may name someone who exists only at run time. WORKDIR then works for root.
 		 */
 		copy->owner = NULL;
 	}
