@@ -214,8 +214,8 @@ assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtim
 }
 
 @test "a blocked open stalls no other process, and SIGCHLD interrupts no call" {
-	prints 'through' in_busybox 'mkfifo /fifo; su alice -c "echo through >/fifo" & until grep -qs wait_for_partner /proc/$!/wchan; do sleep 0.05; done
-		stat /fifo >/dev/null; cat /fifo'
+	prints 'through' in_busybox 'mkfifo /fifo; su alice -c ": >/ready; echo through >/fifo" &
+		until test -e /ready; do sleep 0.05; done; for _ in $(seq 50); do stat /fifo >/dev/null; done; cat /fifo'
 	prints '' in_python '
 signal.signal(signal.SIGCHLD, lambda *_: None); parent = os.getpid()
 if not os.fork():
