@@ -98,7 +98,7 @@ stress:
 	@tests/stress/run.sh $(BUILD) $(ONLY)
 
 bench:
-	@tests/prerequisites.sh --install build bench cluster
+	@tests/prerequisites.sh --install build bench buildah cluster
 	@$(MAKE) -s $(JOBS) all $(BUILD)/tests/mpi-exchange $(BUILD)/tests/slow-server
 	@tests/bench/run.sh $(BUILD) $(ONLY)
 

@@ -6,9 +6,11 @@ import shutil
 from measure import once, shell, starts, table
 
 # With one uid, buildah needs a user namespace in which it may ignore the files' owners.
-BUILDAH = ("unshare --user --map-root-user --mount --net buildah --storage-driver overlay "
-           "--storage-opt overlay.ignore_chown_errors=true --root $PWD/buildah "
-           "--runroot $PWD/buildah.run")
+BUILDAH = ("unshare --user --map-root-user --mount --net sh -ec "
+           "'for d in /run /var/lib /root; do mount -t tmpfs tmpfs $d; done; exec \"$@\"' "
+           "- buildah "
+           "--storage-driver overlay --storage-opt overlay.ignore_chown_errors=true "
+           "--root $PWD/buildah --runroot $PWD/buildah.run")
 BUILDAH_BUILD = (f"{BUILDAH} build -q --layers --isolation chroot --pull-never "
                  "--ulimit nofile=1024:1024 --ulimit nproc=1024:1024 -t localhost/lab")
 TO_SIF = (f"{BUILDAH} push -q --disable-compression localhost/lab docker-archive:lab.tar && "

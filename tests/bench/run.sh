@@ -6,6 +6,7 @@ source tests/sandbox.bash
 
 reference=$(find_reference_image)
 apptainer=$(find_apptainer)
+buildah=$(find_buildah)
 make_work_directory
 copy_build "$1" "$WORK/build"
 cp -r tests "$WORK"
@@ -15,7 +16,7 @@ chart=$(realpath "$1")/peers.svg
 cd "$WORK/bench"
 # Apptainer takes the first squashfuse_ll on PATH, and its own is the fastest.
 as_tester env -i HOME="$WORK/home" USER="$(as_tester id -un)" PYTHONPATH="$WORK/tests/fixtures" \
-	PATH="$WORK/build/bin:${apptainer:+$apptainer:}/usr/sbin:/usr/bin:/sbin:/bin" \
+	PATH="$WORK/build/bin:${apptainer:+$apptainer:}/usr/sbin:/usr/bin:/sbin:/bin${buildah:+:$buildah}" \
 	python3 -B "$WORK/tests/bench/bench.py" "$reference" "${@:2}"
 [[ ! -e peers.svg ]] || cp peers.svg "$chart"
 
