@@ -77,11 +77,11 @@ find_debian_root() { # [NAME PACKAGE...]
 	local place=/var/tmp/berth-test-${1:-debian}
 	if [[ ! -e $place/root.tar ]] && ((EUID == 0)) && command -v mmdebstrap >/dev/null; then
 		echo "Making a Debian root in $place" >&2
-		install -d -m 755 $place
-		mmdebstrap --quiet --variant=apt --mode=root ${2:+--include="${*:2}"} bookworm $place/partial.tar >&2 &&
-			chmod 644 $place/partial.tar && mv $place/{partial,root}.tar
+		install -d -m 755 "$place"
+		mmdebstrap --quiet --variant=apt --mode=root ${2:+--include="${*:2}"} bookworm "$place/partial.tar" >&2 &&
+			chmod 644 "$place/partial.tar" && mv "$place"/{partial,root}.tar
 	fi
-	[[ ! -e $place/root.tar ]] || echo $place/root.tar
+	[[ ! -e $place/root.tar ]] || echo "$place/root.tar"
 }
 
 # Prints the path of the reference image's OCI layout, and builds it first if need be.

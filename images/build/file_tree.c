@@ -95,7 +95,8 @@ struct words file_tree_glob(struct file_tree *tree, const char *pattern)
 	list_each (component, &components) {
 		struct words found = { 0 };
 
-		if (equal(*component, "**") && component[1]) {
+		if (component + 1 < components.items + components.count &&
+		    equal(*component, "**")) {
 			add_subdirectories(tree, &paths);
 			continue;
 		}

@@ -157,7 +157,9 @@ static int add_step(struct reader *self, struct stage_state *stage,
 		return fail(err,
 			    "with the triggers there are more than %d steps; join some of them",
 			    INSTRUCTIONS_MAX);
-	if (instruction_check_support(instruction, err) < 0 ||
+	/* A word takes memory however short it is, and a trigger is parsed for each stage. */
+	if (scope_count(&stage->scope, instruction->operands.count * sizeof(char *), err) < 0 ||
+	    instruction_check_support(instruction, err) < 0 ||
 	    apply_instruction(stage, instruction, &step, err) < 0)
 		return -1;
 	list_add(&stage->built.steps, step);
@@ -260,7 +262,7 @@ static int translate_stage(struct reader *self, struct written_stage *stage, str
 
 static struct stage_state new_state(struct reader *self, const char *name)
 {
-	return (struct stage_state){ .built = { self->origin, name },
+	return (struct stage_state){ .built = { self->origin, .name = name },
 				     .scope.produced = &self->produced,
 				     .given = &self->given,
 				     .globals = &self->preamble.scope.variables,

@@ -234,11 +234,11 @@ static const struct config_instruction {
 	bool takes_any_bytes;
 } config_instructions[] = {
 	[KEYWORD_ARG] = { apply_arg, .takes_any_bytes = true },
-	[KEYWORD_CMD] = { apply_command },
-	[KEYWORD_ENTRYPOINT] = { apply_command },
+	[KEYWORD_CMD] = { .apply = apply_command },
+	[KEYWORD_ENTRYPOINT] = { .apply = apply_command },
 	[KEYWORD_ENV] = { apply_env, .expands = true },
-	[KEYWORD_EXPOSE] = { apply_expose },
-	[KEYWORD_HEALTHCHECK] = { apply_healthcheck },
+	[KEYWORD_EXPOSE] = { .apply = apply_expose },
+	[KEYWORD_HEALTHCHECK] = { .apply = apply_healthcheck },
 	[KEYWORD_LABEL] = { apply_label, .expands = true, .takes_any_bytes = true },
 	[KEYWORD_MAINTAINER] = { .takes_any_bytes = true },
 	[KEYWORD_STOPSIGNAL] = { apply_stopsignal, .expands = true },

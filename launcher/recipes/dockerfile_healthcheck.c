@@ -41,7 +41,7 @@ static json_int_t nanoseconds_in(const char *text)
 
 		double unit = take_unit(&text);
 
-		if (!length || *end || !unit)
+		if (!length || *end || unit == 0)
 			return -1;
 		total += number * unit;
 	}

@@ -181,7 +181,8 @@ static int read_mount(const struct stage_state *stage, const struct words *optio
 	if (!mount.target && !mount.variable)
 		return fail(err, "--mount has no target; add target=PATH");
 	/* The working directory of a base that has not been read may be another. */
-	if (target && equal(mount.target, "/") && (*target == '/' || !stage->scope.is_partial))
+	if (target && mount.target && equal(mount.target, "/") &&
+	    (*target == '/' || !stage->scope.is_partial))
 		return fail(
 			err,
 			"the target of --mount is /, which would hide the image; choose another");

@@ -14,7 +14,7 @@ CASES=$BATS_TEST_DIRNAME/dockerfile_cases.py
 # Builds the Dockerfile on standard input without a network. $BASE is Debian with apt, dnf and pip.
 build_with_installers() {
 	need 'root, to make a Debian image' test -n "$INSTALLERS"
-	{ echo 'ARG BASE' && cat; } >Dockerfile
+	cat <(echo 'ARG BASE') - >Dockerfile
 	on_own_network : berth build -t lab --build-arg "BASE=$INSTALLERS" .
 }
 
