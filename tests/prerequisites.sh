@@ -22,7 +22,7 @@ declare -A groups=(
 		jupyter-notebook jupyter-nbconvert jupyter-client python3-ipykernel ruby lmod xvfb x11-utils xauth
 		cwltool snakemake mmdebstrap e2fsprogs zsh vim-tiny less git openssh-client rpm
 		python3-pip"
-	[buildah]="netavark"
+	[buildah]="netavark runc"
 	[deb]="dpkg-dev binutils jq"
 	[install]="lintian rpm cpio bubblewrap"
 	[arm]="gcc-aarch64-linux-gnu qemu-system-arm mmdebstrap cpio kmod xz-utils"

@@ -16,6 +16,11 @@ const char *steps_place(const struct cache *cache)
 
 bool steps_hold_part(const char *place, const char *name)
 {
+	static struct words held;
+
+	if (words_contain(&held, name))
+		return true;
+
 	const char *path = library_part_path(place, name);
 	auto_close int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
@@ -26,6 +31,7 @@ bool steps_hold_part(const char *place, const char *name)
 	if (flock(fd, LOCK_SH) < 0 || fstat(fd, &status) < 0 || !status.st_nlink)
 		return false;
 	futimens(take_fd(&fd), NULL); /* records the last use */
+	list_add(&held, name);
 	return true;
 }
 

@@ -1,10 +1,16 @@
 #include "launcher/build/stage.h"
 
+#include "images/index/steps.h"
 #include "launcher/build/copy_step.h"
 #include "launcher/build/run_step.h"
 #include "launcher/build/sections_step.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
+
+#define STAGE_MAX (64 * MIB)
+#define POLL_SECONDS 0.002
 
 static const char *title_of(const struct recipe *recipe, size_t number,
 			    const struct build_step *step)
@@ -53,8 +59,56 @@ static void record_step(json_t *stage, const struct build_step *step, const json
 		json_object_set_new(stage, "has_grown", json_true());
 }
 
+static const char *result_path(const struct build *build, size_t number)
+{
+	return format("%s/stage-%zu", build->temporary, number);
+}
+
+/* If that stage fails, this process is ended. */
+json_t *stage_await(const struct build *build, size_t number, struct error *err)
+{
+	const char *path = result_path(build, number);
+	struct bytes text;
+
+	while (!file_exists(AT_FDCWD, path) && is_directory(AT_FDCWD, build->temporary))
+		clock_sleep(POLL_SECONDS);
+
+	json_t *stage =
+		file_read(AT_FDCWD, path, STAGE_MAX, &text) < 0 ? NULL : json_parse(&text, err);
+
+	if (!steps_hold_parts(build->steps, stage))
+		return error_set(err, "a stage has vanished from the cache; build again"), NULL;
+	return stage;
+}
+
+static int await_sources(const struct build *build, const struct build_step *step, json_t **stages,
+			 struct error *err)
+{
+	struct LIST_OF(size_t) numbers = { 0 };
+
+	list_add(&numbers, step->from_stage);
+	list_each (mount, &step->mounts)
+		list_add(&numbers, mount->from_stage);
+	list_each (action, &step->actions)
+		list_add(&numbers, action->from_stage);
+	list_each (number, &numbers)
+		if (*number && !(stages[*number] = stage_await(build, *number, err)))
+			return fail_within(err, "%s", step->origin);
+	return 0;
+}
+
+static int leave_result(const struct build *build, size_t number, const json_t *stage,
+			struct error *err)
+{
+	const char *draft = stage_write(build, stage, format("draft-%zu", number), err);
+
+	if (draft && rename(draft, result_path(build, number)) < 0)
+		return fail_errno(err, "write to %s", build->temporary);
+	return draft ? 0 : -1;
+}
+
 int stage_run(const struct build *build, const struct recipe *recipe, size_t number,
-	      json_t *const *stages, struct error *err)
+	      json_t **stages, struct error *err)
 {
 	/* The image must be readable by others, whatever the user's umask is. */
 	umask(022);
@@ -65,11 +119,12 @@ int stage_run(const struct build *build, const struct recipe *recipe, size_t num
 						(const json_t *const *)stages,
 						title_of(recipe, number, step),
 						number == recipe->count };
-		const json_t *result = run_step(&in, err);
+		const json_t *result =
+			await_sources(build, step, stages, err) < 0 ? NULL : run_step(&in, err);
 
 		if (!result)
 			return -1;
 		record_step(stages[number], step, result);
 	}
-	return 0;
+	return leave_result(build, number, stages[number], err);
 }

@@ -5,14 +5,11 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "images/index/steps.h"
 #include "launcher/build/stage.h"
 #include "runtime/base/cpus.h"
-#include "runtime/base/path.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
-#define STAGE_MAX (64 * MIB)
 /* A stage often waits for the network, so even one CPU is worth sharing. */
 enum { AT_ONCE_MIN = 2, AT_ONCE_MAX = 8 };
 enum { NOT_STARTED = 0, FINISHED = -1 };
@@ -35,33 +32,13 @@ static bool is_finished(const struct schedule *self, size_t number)
 	return !number || self->processes[number] == FINISHED;
 }
 
-static bool is_ready(const struct schedule *self, const struct build_stage *stage)
-{
-	bool is_ready = is_finished(self, stage->base_stage);
-
-	list_each (step, &stage->steps) {
-		is_ready &= is_finished(self, step->from_stage);
-		list_each (mount, &step->mounts)
-			is_ready &= is_finished(self, mount->from_stage);
-		list_each (action, &step->actions)
-			is_ready &= is_finished(self, action->from_stage);
-	}
-	return is_ready;
-}
-
-static const char *file_of(size_t number)
-{
-	return format("stage-%zu", number);
-}
-
 static _Noreturn void run_in_child(const struct schedule *self, size_t number, pid_t parent)
 {
 	struct error *err = &self->errors[number];
 
 	die_with_parent(parent);
 	sigprocmask(SIG_SETMASK, &self->users_mask, NULL);
-	_exit(stage_run(self->build, self->recipe, number, self->stages, err) < 0 ||
-	      !stage_write(self->build, self->stages[number], file_of(number), err));
+	_exit(stage_run(self->build, self->recipe, number, self->stages, err) < 0);
 }
 
 static void signal_all(const struct schedule *self, int signal)
@@ -87,8 +64,6 @@ static void start(struct schedule *self, size_t number)
 		self->stages[number] =
 			json_permanent(json_deep_copy(self->stages[stage->base_stage]));
 	self->processes[number] = FINISHED;
-	if (!stage->steps.count)
-		return;
 
 	pid_t child = fork();
 
@@ -103,6 +78,7 @@ static void start(struct schedule *self, size_t number)
 	self->running++;
 }
 
+/* A stage may wait for an earlier one. Those come first here, so they always get their turn. */
 static void start_what_is_ready(struct schedule *self)
 {
 	size_t most =
@@ -111,7 +87,7 @@ static void start_what_is_ready(struct schedule *self)
 	for (size_t number = 1; number <= self->recipe->count; number++)
 		if (self->processes[number] == NOT_STARTED && self->running < most &&
 		    !self->failed && !self->interruption &&
-		    is_ready(self, &self->recipe->items[number - 1]))
+		    is_finished(self, self->recipe->items[number - 1].base_stage))
 			start(self, number);
 }
 
@@ -119,17 +95,14 @@ static int take_result(struct schedule *self, size_t number, int status)
 {
 	const char *origin = self->recipe->items[number - 1].origin;
 	struct error *err = &self->errors[number];
-	struct bytes text;
 
 	if (WIFSIGNALED(status))
 		return fail(err, "%s: the stage was ended by signal %d (%s), so nothing was built",
 			    origin, WTERMSIG(status), strsignal(WTERMSIG(status)));
 	if (status != 0)
 		return -1;
-	if (file_read(AT_FDCWD, path_join(self->build->temporary, file_of(number)), STAGE_MAX,
-		      &text) < 0 ||
-	    !steps_hold_parts(self->build->steps, self->stages[number] = json_parse(&text, err)))
-		return fail(err, "%s: the stage has vanished from the cache; build again", origin);
+	if (!(self->stages[number] = stage_await(self->build, number, err)))
+		return fail_within(err, "%s", origin);
 	self->has_grown |= json_object_get(self->stages[number], "has_grown") != NULL;
 	return 0;
 }

@@ -11,7 +11,7 @@ BUILDAH = ("unshare --user --map-root-user --mount --net sh -ec "
            "- buildah "
            "--storage-driver overlay --storage-opt overlay.ignore_chown_errors=true "
            "--root $PWD/buildah --runroot $PWD/buildah.run")
-BUILDAH_BUILD = (f"{BUILDAH} build -q --layers --isolation chroot --pull-never "
+BUILDAH_BUILD = (f"{BUILDAH} build -q --layers --isolation rootless --network host --pull-never "
                  "--ulimit nofile=1024:1024 --ulimit nproc=1024:1024 -t localhost/lab")
 TO_SIF = (f"{BUILDAH} push -q --disable-compression localhost/lab docker-archive:lab.tar && "
           "apptainer build --force lab.sif docker-archive:lab.tar && rm lab.tar")

@@ -176,7 +176,7 @@ listing() { # IMAGE [RUN_OPTION...]
 	printf 'FROM 127.0.0.1:1/absent AS one\nCOPY absent /\n' >context/Dockerfile
 	rm -r "$BERTH_CACHE"
 	prints $'context/Dockerfile, line 1: FROM 127.0.0.1:1/absent AS one\ncontext/Dockerfile, line 2: COPY absent /' \
-		strace -o calls -f -e trace=execve,socket berth build --check context
+		env ASAN_OPTIONS=detect_leaks=0 strace -o calls -f -e trace=execve,socket berth build --check context
 	equal "$(grep -c 'execve\|socket' calls)" 1
 	[[ ! -e $BERTH_CACHE ]]
 	refused 'give -t NAME' berth build context

@@ -127,7 +127,7 @@ script_layer() { # PATH LINE...
 	berth pull -q "$T/app"
 	prints /app jq -r .config.WorkingDir "${record[0]}"
 	berth run -q "$BASE" true
-	mv "$BERTH_CACHE"/v{2,1}-g"$(id -g)"
+	mv "$BERTH_CACHE"/v{3,1}-g"$(id -g)"
 	berth run -q "$APP" true
 	equal "$(files_in "$BERTH_CACHE"/v1-*/{trees,layers})" 0
 }

@@ -99,7 +99,7 @@ on_cold_node() { # SCRIPT ARGUMENT...
 	equal "$(files_in "$T/site/profiles") $(files_in "$OWN")" '1 0'
 	on_cold_node "$HALF" one
 	between 27000 "$(kilobytes_served)" 36000
-	BERTH_LIBRARY=$T/site berth image remove -q "$digest"
+	BERTH_LIBRARY=$T/site berth image remove -q --force "$digest"
 	equal "$(files_in "$T/site")" 0
 }
 

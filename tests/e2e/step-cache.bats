@@ -90,7 +90,7 @@ library_kilobytes() {
 
 @test "independent stages run side by side, and a failure ends the others" {
 	meet() { echo "RUN --mount=type=cache,target=/c touch /c/$1 /$1; until [ -e /c/$2 ]; do sleep 0.05; done"; }
-	dockerfile "$(meet a b)" "FROM $BASE AS second" "$(meet b a)" 'FROM second' 'COPY --from=0 /a /'
+	dockerfile "$(meet a b)" "FROM $BASE AS second" "$(meet b a)" 'COPY --from=0 /a /' 'FROM second'
 	timeout 60 berth build -q -t lab context
 	in_lab 'test -e /a -a -e /b'
 	dockerfile "$(meet c never)" "FROM $BASE" "$(meet d c); exit 7" 'FROM scratch' 'COPY --from=0 /c /' 'COPY --from=1 /d /'
