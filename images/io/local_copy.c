@@ -23,6 +23,7 @@ struct local_copy {
 	int fd;
 	uint64_t size;
 	atomic_bool is_filling;
+	atomic_uint_fast64_t bytes_fetched;
 	int original, direct; /* direct is the same file with O_DIRECT, or -1 */
 	struct stat opened;
 };
@@ -65,6 +66,11 @@ int local_copy_set_original(struct local_copy *copy, int original)
 bool local_copy_is_filling(const struct local_copy *copy)
 {
 	return copy->is_filling;
+}
+
+uint64_t local_copy_bytes_fetched(const struct local_copy *copy)
+{
+	return copy->bytes_fetched;
 }
 
 /* No sum is 0, which is what a hole reads as. */
@@ -170,6 +176,7 @@ static ssize_t fetch_segments(struct local_copy *copy, uint64_t start, uint64_t 
 			return -1;
 		}
 		fetched += (ssize_t)size;
+		copy->bytes_fetched += size;
 	}
 	return data ? fetched : -1;
 }

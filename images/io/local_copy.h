@@ -28,6 +28,8 @@ struct local_copy *local_copy_new(int fd, uint64_t size);
 int local_copy_set_original(struct local_copy *copy, int original);
 
 bool local_copy_is_filling(const struct local_copy *copy);
+/* Returns how much this process has fetched from the original. */
+uint64_t local_copy_bytes_fetched(const struct local_copy *copy);
 
 int local_copy_read(struct local_copy *copy, uint64_t where, void *data, size_t size);
 

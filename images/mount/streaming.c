@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "images/index/copies.h"
+#include "images/mount/fetch_window.h"
 #include "runtime/base/spawn.h"
 
 /* A pack gets a copy once the job has had one in this many of its bytes from the server. */
@@ -20,6 +21,7 @@ struct pack_stream {
 	size_t first_chunk;
 	atomic_size_t chunks_begun, bytes_fetched;
 	atomic_bool has_failed;
+	struct fetch_window window;
 };
 
 static atomic_int threads;
@@ -46,10 +48,12 @@ static void *fetch_chunks(void *argument)
 		/* The chunk counts in full while it is under way. */
 		stream->bytes_fetched += COPY_CHUNK;
 		start_fetching(stream);
+		fetch_window_enter(&stream->window, stream->copy);
 
 		ssize_t fetched = local_copy_fetch(
 			stream->copy, (stream->first_chunk + turn) % count, FETCH_ONLY);
 
+		fetch_window_leave(&stream->window);
 		if (fetched < 0)
 			stream->has_failed = true;
 		else
@@ -143,7 +147,7 @@ void streaming_note_read(const struct image_request *request, struct volume *pac
 
 	struct pack_stream *fresh = allocate_permanent(sizeof *fresh);
 
-	*fresh = (struct pack_stream){ request, .pack = pack };
+	*fresh = (struct pack_stream){ request, .pack = pack, .window = FETCH_WINDOW_NEW };
 	if (atomic_compare_exchange_strong(&pack->stream, &stream, fresh) &&
 	    (pack->copy.pages || volumes_may_have_another_copy()))
 		start_thread(begin, fresh);
