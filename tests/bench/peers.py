@@ -12,6 +12,8 @@ PAIRS = [
      "berth, registry to SIF"),
     ("build with one more package", "Apptainer",
      "Building the reference image with one more package", "Apptainer", "berth"),
+    ("rebuild after an edit", "buildah", "Four steps, with the last COPY changed", "buildah alone",
+     "berth"),
     ("start from a SIF", "Apptainer", "true from a SIF", "Apptainer, its own SIF",
      "berth, its own SIF"),
     ("apptainer exec, same SIF", "Apptainer", "apptainer exec IMAGE.sif true", "Apptainer",
