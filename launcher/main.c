@@ -64,8 +64,9 @@ static int dispatch(const struct verb *command, char *const *arguments)
 	if (line.operands.count < command->least || line.operands.count > command->most) {
 		say_error("%s; the form is %s",
 			  line.operands.count > command->most ? "too many words"
-			  : after(command->operands, "IMAGE") ? "no image is named"
-							      : "too few words",
+			  : !line.operands.count && after(command->operands, "IMAGE")
+				  ? "no image is named"
+				  : "too few words",
 			  usage_of(command));
 		return STATUS_FAILED;
 	}

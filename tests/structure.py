@@ -10,8 +10,8 @@ import sys
 LAYERS = {
     "runtime": "base plan host emulation state limits supervision command namespaces root job",
     "launcher": "schedulers storage view request image project datasets devices planning "
-                "reporting jobs run recipes build submit wrapping retention doctor commands apptainer "
-                "main.c,spank",
+                "reporting jobs run recipes build submit wrapping retention doctor commands "
+                "apptainer main.c,spank",
     "images": "index io layers squashfs sif registry sources store build export datasets caching "
               "mount commands main.c",
     "hooks": "shared,probe amdgpu,nec,nvidia,rdma,xilinx,cdi devices",

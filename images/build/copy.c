@@ -46,8 +46,8 @@ int copy_add_sources(struct copy *copy, struct file_tree *tree, const char *patt
 		list_add(&paths, path_normal("/", pattern));
 	else if (!has_wildcards)
 		return error_set_errno(err, "%s in %s", pattern, tree->name),
-		       fail_advice(err, "check the path, which starts there, and that neither "
-					".dockerignore excludes it nor a link leads out");
+		       fail_advice(err, "if the context has it, .dockerignore excludes it; "
+					"otherwise check the path");
 	list_each (path, &paths)
 		list_add(&copy->sources,
 			 { tree, *path, may_unpack,

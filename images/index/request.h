@@ -50,7 +50,7 @@ struct image_request {
 	double cpus, first_cpu;	 /* as in the job's limits, if berth holds the job to CPUs */
 	bool for_all;
 	bool shows_owners; /* the job is root, and gets the attributes of runtime/base/owner.h */
-	bool checks_copy; /* a whole copy of a file is read again, and mended */
+	bool checks_copy;  /* a whole copy of a file is read again, and mended */
 
 	const char *default_registry;
 	struct words mirrors;	       /* REGISTRY=URL */

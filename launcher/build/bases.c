@@ -117,6 +117,10 @@ static int read_config(struct base_reader *reader, const char *word, const json_
 	const json_t *stage = bases_obtain((struct bases *)reader, word, err);
 	struct image_record record;
 
+	if (!stage && !strpbrk(word, ":/."))
+		return fail_advice(
+			err, "neither the recipe has a stage %s, nor the library such an image",
+			word);
 	if (!stage || record_from_json(json_object_get(stage, "record"), &record, err) < 0)
 		return -1;
 

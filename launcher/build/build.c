@@ -164,7 +164,10 @@ int build_image(const struct build_request *asked, struct error *err)
 
 	if (asked->options->check)
 		return only_check(asked, err);
-	if ((asked->output && build_check_operands(asked->output, asked->source, false, err) < 0) ||
+	if ((asked->output &&
+	     (asked->source_may_be_image
+		      ? build_check_operands(asked->output, asked->source, false, err)
+		      : saving_check_output(asked->output, false, err)) < 0) ||
 	    context_load(NULL, &context, err) < 0 ||
 	    context_read_allocation(&base, &context, err) < 0)
 		return -1;

@@ -5,8 +5,11 @@
 #include "launcher/run/launch.h"
 #include "runtime/base/locked_dir.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+
+#define HOME_MARK "/.berth-home"
 
 #define RESULT "/dev/environment"
 
@@ -33,6 +36,17 @@ static int write_environment(const struct request *base, const struct context *c
 	return result;
 }
 
+/* A fixed value cannot follow each user's home, so it gets root's. */
+static const char *without_home(const char *assignment)
+{
+	if (strstr(assignment, HOME_MARK))
+		say_error(
+			"the image's scripts make %s from $HOME, which the new image cannot do; it "
+			"gets the value for /root",
+			text_before(assignment, "="));
+	return text_replace(assignment, HOME_MARK, "/root");
+}
+
 int image_variables_read(const struct request *base, const struct context *context,
 			 struct words *variables, struct error *err)
 {
@@ -49,14 +63,17 @@ int image_variables_read(const struct request *base, const struct context *conte
 
 	if (file_write(AT_FDCWD, path, "", 0, 0600) < 0)
 		return fail_errno(err, "write %s", path);
+	if (!words_value(variables, "HOME"))
+		list_add(variables, "HOME=" HOME_MARK);
 	if (write_environment(base, context, variables, path, err) < 0)
 		return fail_within(err, "read the variables that the image's scripts set");
 	if (file_read(AT_FDCWD, path, 16 * MIB, &text) < 0)
 		return fail_errno(err, "read %s", path);
 	*variables = (struct words){ 0 };
 	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-		if (!text_matches(text.data + at, "PWD=* OLDPWD=* SHLVL=* _=* PS1=*"))
-			list_add(variables, text.data + at);
+		if (!text_matches(text.data + at,
+				  "PWD=* OLDPWD=* SHLVL=* _=* PS1=* HOME=" HOME_MARK))
+			list_add(variables, without_home(text.data + at));
 	if (!words_value(variables, "PATH"))
 		list_add(variables, "PATH=" STANDARD_PATH);
 	return 0;

@@ -43,6 +43,11 @@ static int check_step(const struct build *build, const struct build_step *step, 
 		    copy_op_sources(&(struct copy_op){ .source = action->source }, &sources, err) <
 			    0)
 			return fail_within(err, "%s", action->origin);
+	if (step->sources.count > 1 && words_contain(&step->sources, "#"))
+		return fail(err,
+			    "%s: # starts a comment only at the start of a line; move the comment "
+			    "there",
+			    step->origin);
 	list_each (source, &step->sources)
 		if (!step->from_stage && !(step->is_add && step_source_is_url(*source)) &&
 		    check_source(build, *source, err) < 0)

@@ -175,12 +175,12 @@ json_t *stages_run(const struct build *build, const struct recipe *recipe, struc
 	for (start_what_is_ready(&self); self.running; start_what_is_ready(&self))
 		wait_for_event(&self);
 	sigprocmask(SIG_SETMASK, &self.users_mask, NULL);
-	if (self.failed)
-		return *err = self.errors[self.failed], NULL;
 	if (self.interruption)
 		return error_set(err, "the build was ended by signal %d (%s), so nothing was built",
 				 self.interruption, strsignal(self.interruption)),
 		       NULL;
+	if (self.failed)
+		return *err = self.errors[self.failed], NULL;
 	if (self.has_grown || bases->have_grown)
 		json_object_set_new(self.stages[recipe->count], "has_grown", json_true());
 	return self.stages[recipe->count];

@@ -88,8 +88,10 @@ static void add_secret(const struct build *build, const struct step_mount *mount
 {
 	const struct secret *secret = secrets_find(&build->secrets, mount->id);
 
-	if (!secret)
+	if (!secret) {
+		say("the step gets no secret %s, as no --secret offers it", mount->id);
 		return;
+	}
 	planned.kind = MOUNT_FILE;
 	planned.source = secret->value.data;
 	planned.size = secret->value.size;

@@ -11,6 +11,8 @@
 
 /* Reads pip's requirements.txt. */
 int requirements_read(const struct recipe_inputs *inputs, struct recipe *recipe, struct error *err);
-/* Reads conda's environment.yml. It looks for micromamba on PATH, in case the image has no conda. */
+/*
+ * Reads conda's environment.yml. It looks for micromamba on PATH, in case the image has no conda.
+ */
 int conda_environment_read(const struct recipe_inputs *inputs, struct recipe *recipe,
 			   struct error *err);

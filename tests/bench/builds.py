@@ -87,7 +87,8 @@ def run(image):
     saved = dict(os.environ)
     os.environ.update(BERTH_LIBRARY=os.path.abspath("library"),
                       BERTH_CACHE=os.path.abspath("build-cache"))
-    shell(f"berth pull {shlex.quote(image)} && berth image tag {shlex.quote(image)} localhost/torch")
+    shell(f"berth pull {shlex.quote(image)}")
+    shell(f"berth image tag {shlex.quote(image)} localhost/torch")
     rebuilds(image)
     start_of_derived_image()
     os.environ.clear()

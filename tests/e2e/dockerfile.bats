@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What the steps of a Dockerfile do. make check-reference compares many more with buildah.
-# shellcheck disable=SC2016 # what is in single quotes is for the builder or the image's shell
+# shellcheck disable=SC2016,SC1003 # what is in single quotes is for the builder or the image's shell
 source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/dockerfile.bash"
 
@@ -214,4 +214,19 @@ listing() { # IMAGE [RUN_OPTION...]
 	prints built berth run -q context/tool:1 cat /file
 	refused 'neither an OCI layout nor a root file system' berth run ./context true
 	berth image remove -q context
+}
+
+@test "a mistake that looks like another is named, and a variable made from HOME is not frozen silently" {
+	dockerfile 'COPY Dockerfile /x # comment'
+	refused 'line 2: # starts a comment only' build
+	dockerfile 'COPY --from=biuld /a /'
+	refused 'neither the recipe has a stage biuld' build -q
+	echo results >results.csv
+	refused 'results.csv exists and is no SIF' build -o results.csv
+	printf 'Bootstrap: oci\nFrom: %s\n%%environment\nexport WORK=$HOME/work\n' "$BASE" >some.def
+	berth build -q some.sif some.def
+	echo 'FROM ./some.sif' >context/Dockerfile
+	run -0 build -q
+	says 'make WORK from $HOME'
+	prints /root/work in_lab 'echo $WORK'
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The step cache of berth build, and what happens to a build that is interrupted.
-# shellcheck disable=SC2016 # what is in single quotes is for the builder or the image's shell
+# shellcheck disable=SC2016,SC1003 # what is in single quotes is for the builder or the image's shell
 source "$BATS_TEST_DIRNAME/helpers.bash"
 source "$BATS_TEST_DIRNAME/dockerfile.bash"
 

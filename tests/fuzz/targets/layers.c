@@ -4,6 +4,7 @@
 #include "images/io/anonymous_file.h"
 #include "images/layers/tar.h"
 #include "images/sources/slices.h"
+#include "images/squashfs/parts.h"
 #include "images/store/convert.h"
 #include "images/store/tree_store.h"
 #include "runtime/base/path.h"
