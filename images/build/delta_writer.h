@@ -28,7 +28,7 @@ int part_commit(const struct store *store, struct atomic_file *file, const char 
 
 /* Without a lower part, the result is an ordinary SIF. It returns a permanent writer, or NULL. */
 struct delta_writer *delta_begin(const struct store *store, const char *lower, struct error *err);
-int delta_add(struct delta_writer *writer, const struct layer *changes, struct error *err);
+int delta_add(struct delta_writer *self, const struct layer *changes, struct error *err);
 /* *name becomes the lower part's if nothing has changed. platform may be NULL. */
-int delta_finish(struct delta_writer *writer, const char *platform, const char **name,
+int delta_finish(struct delta_writer *self, const char *platform, const char **name,
 		 struct error *err);

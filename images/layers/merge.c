@@ -57,9 +57,9 @@ char *node_path(const struct node *node, char *path)
 static struct node *add_node(struct merge *merge, struct node *parent, const char *name,
 			     struct error *err)
 {
-	size_t size = strlen(name) + 1, length = size, depth = 0;
+	size_t size = strlen(name) + 1, length = size + strlen(parent->name) + 1, depth = 1;
 
-	for (const struct node *above = parent; above; above = above->parent, depth++)
+	for (const struct node *above = parent->parent; above; above = above->parent, depth++)
 		length += strlen(above->name) + 1;
 	if (depth > PATH_DEPTH_MAX || length >= PATH_MAX) {
 		error_set(err, "its path is past the limit of %d levels or %d bytes",

@@ -22,5 +22,5 @@ struct fetch_window {
 	((struct fetch_window){ PTHREAD_MUTEX_INITIALIZER, .allowed = FETCHES_MAX })
 
 /* Waits until another fetch may start. */
-void fetch_window_enter(struct fetch_window *window, const struct local_copy *copy);
-void fetch_window_leave(struct fetch_window *window);
+void fetch_window_enter(struct fetch_window *self, const struct local_copy *copy);
+void fetch_window_leave(struct fetch_window *self);

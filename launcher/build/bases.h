@@ -18,6 +18,6 @@ struct bases {
 
 struct bases bases_new(const struct build *build, bool are_for_definition);
 /* Returns the word that berth run would take for a recipe's name of an image. */
-const char *bases_image_word(const struct bases *bases, const char *word);
+const char *bases_image_word(const struct bases *self, const char *word);
 /* Returns the stage that starts from the image, or NULL. With a NULL word, the root is empty. */
-const json_t *bases_obtain(struct bases *bases, const char *word, struct error *err);
+const json_t *bases_obtain(struct bases *self, const char *word, struct error *err);

@@ -136,6 +136,10 @@ int recipe_file_open(const char *source, const struct build_options *options, bo
 	/* The reader of a list opens the file itself, as pip takes UTF-16 too. */
 	if (user_text_read(file->inputs.path, RECIPE_MAX, &text, err) < 0 && !options->from)
 		return -1;
+	if (strchr(text, '\r') && !strchr(text, '\n'))
+		return fail(err,
+			    "%s has lines that end in CR alone; save it with Unix line endings",
+			    file->inputs.path);
 	file->inputs.text = text;
 	if (choose_reader(file, only_definitions, err) < 0)
 		return -1;

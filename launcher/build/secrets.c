@@ -28,9 +28,12 @@ static int read_secret(const char *option, struct secret *secret, struct error *
 						  file ? file : id),
 				  fail_advice(err, "name a file of at most 1 MiB"))
 			       : 0;
-	if (!getenv(variable))
+
+	char *value = getenv(variable);
+
+	if (!value)
 		return fail(err, "--secret %s: its variable is not set; export it, or " FORM, id);
-	secret->value = (struct bytes){ getenv(variable), strlen(getenv(variable)) };
+	secret->value = (struct bytes){ value, strlen(value) };
 	return 0;
 }
 

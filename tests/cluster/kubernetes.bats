@@ -48,6 +48,21 @@ at_home() {
 	cmp seen <(printf '%s|' 4244 automounted 'from the second layer' "${AWKWARD[@]}")
 }
 
+@test "the kubelet runs an image that berth has built and pushed, with its owners and deletions" {
+	at_home
+	cd "$T/job"
+	start_registry
+	mkdir context
+	echo copied >context/file
+	printf '%s\n' "FROM $REGISTRY/lab/app:1" 'ENV BUILT=yes' 'COPY --chown=12:34 file /opt/' \
+		'RUN rm /opt/app/data' >context/Dockerfile
+	berth build -q -t built context
+	berth push -q built "docker://$REGISTRY/lab/built:1"
+	berth submit --wait --direct "$REGISTRY/lab/built:1" sh -c \
+		'echo $BUILT $(cat /opt/file) $(stat -c %u:%g /opt/file) $(ls /opt/app | grep -cx data) >seen'
+	equal "$(<seen)" 'yes copied 12:34 0'
+}
+
 @test "--wait says what holds a pod up" {
 	at_home
 	start berth submit --wait --direct --pull never 127.0.0.1:1/absent:1 true 2>"$T/log"

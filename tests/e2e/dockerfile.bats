@@ -221,6 +221,8 @@ listing() { # IMAGE [RUN_OPTION...]
 	refused 'line 2: # starts a comment only' build
 	dockerfile 'COPY --from=biuld /a /'
 	refused 'neither the recipe has a stage biuld' build -q
+	printf 'FROM scratch\rCOPY a /\r' >context/Dockerfile
+	refused 'end in CR alone' build
 	echo results >results.csv
 	refused 'results.csv exists and is no SIF' build -o results.csv
 	printf 'Bootstrap: oci\nFrom: %s\n%%environment\nexport WORK=$HOME/work\n' "$BASE" >some.def
