@@ -49,8 +49,9 @@ listing() { # IMAGE [RUN_OPTION...]
 	prints 'hello, alice /app' berth run lab
 	prints 'hello, alice /app' berth run lab.sif
 	prints '.hidden inner keep link main.sh unpacked' in_lab 'ls -A /app | xargs'
-	prints '750 2 700 for alice only kept' in_lab 'echo $(stat -c "%a %h" /app/main.sh) $(stat -c %a /opt/tool) \
+	prints '750 700 for alice only kept' in_lab 'echo $(stat -c %a /app/main.sh) $(stat -c %a /opt/tool) \
 		$(cat /etc/note) $(ls /var/lib) $(cat /tmp/kept)'
+	in_lab 'test /app/main.sh -ef /app/inner/same'
 	prints 'drop keep' in_lab 'ls /app/unpacked/data | xargs'
 	run -1 in_lab 'test -e /etc/os-release'
 	equal "$(berth image inspect --json lab | jq -r .labels.lab)" yes
@@ -88,6 +89,7 @@ listing() { # IMAGE [RUN_OPTION...]
 }
 
 @test "owners and users last from step to step" {
+	need_fuse
 	dockerfile 'RUN echo alice:x:1000:100::/home/alice:/bin/sh >>/etc/passwd && mkdir /home/alice && chown 1000:100 /home/alice' \
 		'COPY --chown=alice Dockerfile /given/' 'USER alice' 'RUN touch ~/made' 'USER root' \
 		'RUN mkdir /own && echo more >>/given/Dockerfile && mknod /null c 1 3' \
@@ -100,7 +102,7 @@ listing() { # IMAGE [RUN_OPTION...]
 }
 
 @test "nothing outside the context is read, whatever links it holds" {
-	echo private >outside
+	echo not-for-the-image >outside
 	dockerfile 'COPY . /all' 'COPY etc/os-release /copied' 'RUN --mount=target=/bound ! cat /bound/up /bound/absolute'
 	mkdir context/real
 	echo inside >context/real/os-release
@@ -108,7 +110,7 @@ listing() { # IMAGE [RUN_OPTION...]
 	ln -s ../outside context/up
 	ln -s "$PWD/outside" context/absolute
 	run -0 build
-	never_says private
+	never_says not-for-the-image
 	prints "inside ../outside" in_lab 'echo $(cat /copied) $(readlink /all/up)'
 	local source
 	for source in up absolute ../outside 'absol*'; do
@@ -118,7 +120,7 @@ listing() { # IMAGE [RUN_OPTION...]
 	mv context/Dockerfile outside.Dockerfile
 	ln -s ../outside.Dockerfile context/Dockerfile
 	refused 'context/outside.Dockerfile' build
-	run ! grep -r private "$HOME" "$BERTH_CACHE"
+	run ! grep -r not-for-the-image "$HOME" "$BERTH_CACHE"
 }
 
 @test "a secret reaches only its step, and is stored nowhere" {
