@@ -134,7 +134,7 @@ static int obtain(struct base *self, struct error *err)
 
 static int read_removal(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
-	struct layer_entry runscript = { KEPT_RUNSCRIPT + 1, RUNSCRIPT + 1,
+	struct layer_entry runscript = { &KEPT_RUNSCRIPT[1], &RUNSCRIPT[1],
 					 .attributes.kind = ENTRY_HARD_LINK };
 	struct layer_entry scripts = { ".singularity.d", .attributes.kind = ENTRY_WHITEOUT };
 

@@ -86,8 +86,8 @@ static int add_children(struct scan *self, const char *path, const char *parent,
 	for (const struct dirent *child;
 	     !is_too_long && (errno = 0, child = directory_next(directory));) {
 		pthread_mutex_lock(&self->lock);
-		list_add(&self->next_level,
-			 { format("%s/%s", parent, child->d_name), .type = DTTOIF(child->d_type) });
+		list_add(&self->next_level, { format("%s/%s", parent, child->d_name),
+					      .type = DTTOIF((mode_t)child->d_type) });
 		is_too_long = self->listing->count + self->next_level.count > LISTED_ENTRIES_MAX;
 		pthread_mutex_unlock(&self->lock);
 	}

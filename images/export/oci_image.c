@@ -87,7 +87,7 @@ static int read_scripts(const struct layer *layer, struct entry_sink *sink, stru
 	struct squashfs *image = (struct squashfs *)layer->context;
 	const struct layer scripts =
 		comparison_layer((struct comparison){ image, .only = SCRIPTS }, "scripts");
-	struct layer_entry link = { KEPT_RUNSCRIPT + 1, RUNSCRIPT + 1,
+	struct layer_entry link = { &KEPT_RUNSCRIPT[1], &RUNSCRIPT[1],
 				    .attributes = { .kind = ENTRY_HARD_LINK, .mode = 0755 } };
 
 	return scripts.read(&scripts, sink, err) < 0 ? -1 : sink->take(sink, &link, NULL, err);
