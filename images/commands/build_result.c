@@ -172,7 +172,7 @@ static int store_in_library(const struct image_request *request, const char *pla
 	if (add_to_library(request, place, stage, *record, err) == 0)
 		return 0;
 
-	bool is_full = err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
+	bool is_full = error_is_out_of_room(err);
 
 	error_prepend(err, "store the image in the library %s", request->library.items[0]);
 	return fail_advice(err, "%s, and build again, which repeats no step",

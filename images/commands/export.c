@@ -141,7 +141,7 @@ int command_export(const struct image_request *request, struct store *store, str
 	    write_file(&export, name, path, err) == 0)
 		return 0;
 	error_prepend(err, "export %s to %s", name->text, path);
-	if (err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG)
+	if (error_is_out_of_room(err))
 		error_append(err, "both the cache and %s need room for the compressed image",
 			     path_parent(path_absolute(path)));
 	return -1;

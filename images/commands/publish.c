@@ -283,7 +283,7 @@ static int handle_failure(const struct publishing *self, struct error *err)
 {
 	const struct catalog_lock *lock = &self->lock;
 
-	if (err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG)
+	if (error_is_out_of_room(err))
 		error_append(err, "the file system or quota of %s is full", lock->root);
 	if (err->number && file_exists(lock->directory, path_join(self->staging, COPY_JOURNAL)))
 		return fail_advice(

@@ -265,7 +265,7 @@ static int pull(struct pull *self, struct error *err)
 
 static int explain_failure(const struct pull *self, struct error *err)
 {
-	bool is_full = err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
+	bool is_full = error_is_out_of_room(err);
 
 	if (is_full && self->library)
 		return fail_advice(

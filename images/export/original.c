@@ -147,11 +147,6 @@ static int read_documents(const struct attempt *self, struct error *err)
 			     &self->original->manifest_blob, err);
 }
 
-static bool is_out_of_room(const struct error *err)
-{
-	return err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
-}
-
 static int try_place(struct attempt self, const struct image_name *name, bool uses_mirrors,
 		     struct error *err)
 {
@@ -162,10 +157,10 @@ static int try_place(struct attempt self, const struct image_name *name, bool us
 	request->mirrors = uses_mirrors ? request->mirrors : (struct words){ 0 };
 	if (source_open(request, name, self.search->staging, &self.source, err) < 0 ||
 	    list_layers(&self, err) < 0 || read_documents(&self, err) < 0)
-		return is_out_of_room(err) ? -1 : 0;
+		return error_is_out_of_room(err) ? -1 : 0;
 	if (find_missing(&self, err) < 0)
 		return -1;
-	return fetch_missing(&self, err) == 0 ? 1 : is_out_of_room(err) ? -1 : 0;
+	return fetch_missing(&self, err) == 0 ? 1 : error_is_out_of_room(err) ? -1 : 0;
 }
 
 /* The manifest is asked for by its digest, so it does not matter who serves it. */

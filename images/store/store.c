@@ -13,7 +13,7 @@
 
 int store_explain_failure(const struct store *store, struct error *err)
 {
-	if (err->number != ENOSPC && err->number != EDQUOT && err->number != EFBIG)
+	if (!error_is_out_of_room(err))
 		return -1;
 	err->number = 0;
 	return fail_advice(err,

@@ -178,15 +178,6 @@ bool image_needs_no_copy(const struct image_request *wanted)
 	return is_ready;
 }
 
-/* A mount cannot be made from a descriptor of another mount namespace, so the job needs a path. */
-void image_follow_rename(struct image *image)
-{
-	const char *path =
-		image->place == PLACE_DIRECTORY ? path_link(AT_FDCWD, path_of_fd(image->fd)) : NULL;
-
-	image->path = path ? path : image->path;
-}
-
 const char *image_unpack(const char *path, const struct config *config, struct error *err)
 {
 	const struct image_request wanted =

@@ -25,8 +25,6 @@ struct image_request image_request_for(const char *image, const struct image_opt
 int image_obtain(const struct image_request *wanted, struct image *image, struct error *err);
 /* Returns whether a job can run the image without a download, and without unpacking it. */
 bool image_needs_no_copy(const struct image_request *wanted);
-/* Brings the path of an image that is a directory up to date, in case it has been renamed. */
-void image_follow_rename(struct image *image);
 /* Unpacks a squashfs into the cache, and returns the tree's path. Returns NULL on failure. */
 const char *image_unpack(const char *path, const struct config *config, struct error *err);
 /* Reads what the scripts in a squashfs set. */

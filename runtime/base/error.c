@@ -84,3 +84,8 @@ void error_append(struct error *err, const char *format, ...)
 	FORMAT_PART(part, format);
 	join(err, err->text, "; ", part);
 }
+
+bool error_is_out_of_room(const struct error *err)
+{
+	return err->number == ENOSPC || err->number == EDQUOT || err->number == EFBIG;
+}

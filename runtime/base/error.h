@@ -1,6 +1,8 @@
 /* An error gathers context on the way up and is printed once. Each fail_* yields -1. */
 #pragma once
 
+#include <stdbool.h>
+
 enum {
 	STATUS_TIME_LIMIT = 124,
 	STATUS_FAILED = 125,
@@ -33,6 +35,9 @@ PRINTF(2) void error_set(struct error *err, const char *format, ...);
 PRINTF(2) void error_set_errno(struct error *err, const char *format, ...);
 PRINTF(2) void error_prepend(struct error *err, const char *format, ...);
 PRINTF(2) void error_append(struct error *err, const char *format, ...);
+
+/* Returns whether a full disk, a quota or a limit on the size of files caused the error. */
+bool error_is_out_of_room(const struct error *err);
 
 /* This is inline so that the compiler and the analyser see the -1. */
 static inline int failure(void)
