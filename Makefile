@@ -35,7 +35,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(call sources,images/mount)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
-	libexec/berth/berth-probe $(addprefix libexec/berth/hooks/,cdi devices))
+	libexec/berth/berth-probe libexec/berth/berth-proxy $(addprefix libexec/berth/hooks/,cdi devices))
 # In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.
 COMPAT := $(addprefix $(BUILD)/libexec/berth/compat/,apptainer singularity run-singularity)
 SPANK := lib/berth/spank_berth.so
@@ -77,8 +77,8 @@ $(FILTERS): $(BUILD)/generated/seccomp-generator
 
 # Archives, so that each program takes only what it uses.
 $(BASE): $(call objects,$(call sources,runtime/base))
-$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/% $(GENERATOR), \
-	$(call sources,launcher images/index runtime)) $(FILTERS))
+$(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/% $(GENERATOR) \
+	launcher/proxy/client.c, $(call sources,launcher images/index runtime)) $(FILTERS))
 $(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
 $(BUILD)/obj/hooks.a: $(call objects,$(call sources,$(addprefix hooks/,shared amdgpu nec nvidia rdma xilinx)))
 $(BUILD)/obj/%.a:
@@ -106,6 +106,12 @@ $(BUILD)/libexec/berth/berth-probe: $(wildcard hooks/probe/*) Makefile
 	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fno-stack-protector -fPIC -pie -nodefaultlibs \
 		-o $@ $(filter %.c,$^) -Wl,--no-as-needed,--export-dynamic,-z,now,--unresolved-symbols=ignore-all \
 		$(BUILD)/obj/empty.so -l:libc_nonshared.a
+
+# It runs in any image, so it uses no C library. Nor can it have a sanitizer or a stack protector.
+$(BUILD)/libexec/berth/berth-proxy: launcher/proxy/client.c launcher/proxy/protocol.h Makefile
+	@mkdir -p $(@D)
+	$(CC) $(PREPROCESS) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fno-stack-protector -ffreestanding -fno-pie -no-pie \
+		-static -nostdlib -Wl,-z,noexecstack -o $@ $<
 
 # Optional, as it fits only the release of Slurm whose headers it is built with.
 spank: $(BUILD)/$(SPANK)

@@ -20,10 +20,10 @@ install -D -m 644 "$here/copyright" usr/share/doc/berth/copyright
 printf 'berth (%s) stable; urgency=medium\n\n  * See berth(1).\n\n -- %s  %s\n' "$version" "${MAINTAINER:-$maintainer}" \
 	"$(date -Ru -d "@$SOURCE_DATE_EPOCH")" | gzip -9n >usr/share/doc/berth/changelog.gz
 
-# The probe runs in images, on their libraries.
+# The probe runs in images, on their libraries, and the proxy needs none.
 printf 'Source: berth\n\nPackage: berth\nArchitecture: any\n' >"$stage/debian/control"
 mkdir DEBIAN
-depends=$(cd "$stage" && find "$root"/usr/{bin,libexec} -type f ! -name berth-probe -exec dpkg-shlibdeps -O {} +)
+depends=$(cd "$stage" && find "$root"/usr/{bin,libexec} -type f ! -name berth-probe ! -name berth-proxy -exec dpkg-shlibdeps -O {} +)
 # berth loads libmount with dlopen, which dpkg-shlibdeps does not see.
 cat >DEBIAN/control <<END
 Package: berth

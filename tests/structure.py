@@ -9,7 +9,7 @@ import sys
 # layer may not include each other.
 LAYERS = {
     "runtime": "base plan host emulation state limits supervision command namespaces root job",
-    "launcher": "schedulers storage view request image project datasets devices planning "
+    "launcher": "schedulers storage view request image project datasets devices planning proxy "
                 "reporting jobs run recipes build submit wrapping retention doctor commands "
                 "apptainer main.c,spank",
     "images": "index io layers squashfs sif registry sources store build export datasets caching "

@@ -155,3 +155,13 @@ const char *host_software_remove(const struct host_software *self, const char *n
 	return text_matches(name, possible_paths) ? without(self, value, is_in_installation)
 						  : value;
 }
+
+bool host_software_is_tools_state(const char *name)
+{
+	return text_matches(name, tools_state);
+}
+
+bool host_software_is_path(const char *name)
+{
+	return text_matches(name, code_paths) || text_matches(name, data_paths);
+}

@@ -16,3 +16,8 @@ struct host_software host_software_find(const struct plan *plan, const char *wor
  * value count: FC=gfortran names a compiler, but FC=2 is a job's parameter. */
 const char *host_software_remove(const struct host_software *self, const char *name,
 				 const char *value);
+
+/* Whether only a shell, a module system or a package manager sets the variable. */
+bool host_software_is_tools_state(const char *name);
+/* Whether the variable is one that locates code or a program's data. */
+bool host_software_is_path(const char *name);

@@ -7,6 +7,7 @@
 #include "launcher/planning/inner_mpirun.h"
 #include "launcher/planning/interactive.h"
 #include "launcher/planning/named_paths.h"
+#include "launcher/planning/scheduler_commands.h"
 #include "launcher/planning/threads.h"
 #include "launcher/planning/time_zone.h"
 #include "launcher/planning/uploaded_project.h"
@@ -98,6 +99,7 @@ static int plan_process(const struct personality_inputs *in, const struct image 
 	const struct request *request = in->request;
 
 	plan_environment(in, &image->record, plan);
+	plan_scheduler_commands(request, &in->context->allocation, plan);
 	plan->copy_ops = request->copy_ops;
 	if (plan->copy_ops.count)
 		return 0;

@@ -5,6 +5,7 @@
 #include "launcher/datasets/watch.h"
 #include "launcher/devices/sampling.h"
 #include "launcher/image/image.h"
+#include "launcher/proxy/server.h"
 #include "launcher/run/input_check.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -85,6 +86,7 @@ static int run_sampled(struct launch *launch, struct error *err)
 					 hook_request(job->context, job->project.workdir),
 					 job->request->options.results.report, job->plan.job_state),
 		.helpers = &sampling.helpers,
+		.calls = proxy_handler(job),
 	};
 
 	/* On a busy node, a hook's server that was told to end may still be running. */

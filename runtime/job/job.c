@@ -28,6 +28,7 @@ struct job {
 	struct container container;
 	struct supervision watch;
 	struct monitor monitor;
+	struct listener listener;
 	struct watchdog watchdog;
 	struct memory_sample sample; /* used if the job shares no limit with other ranks */
 	pid_t first_process;
@@ -214,7 +215,8 @@ static int start(struct job *job, struct scratch *scratch, struct error *err)
 {
 	struct container *container = &job->container;
 
-	if (scratch_create(container->plan, container->ranks.scratch, scratch, err) < 0)
+	if (scratch_create(container->plan, container->ranks.scratch, scratch, err) < 0 ||
+	    listener_open(&job->listener, err) < 0)
 		return -1;
 	if (!ranks_joins_root(&container->ranks))
 		return start_in_new_root(job, scratch, err);
@@ -341,6 +343,8 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 			       .to_supervisor = -1,
 			       .report = report },
 		.watch.deadline_source = services->deadline_source,
+		.watch.listener = &job.listener,
+		.listener = { services->calls, scratch, .socket = -1 },
 		.monitor = { .plan = plan,
 			     .scratch = scratch,
 			     .watch = &job.watch,
@@ -379,6 +383,7 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		outcome->wall_seconds = clock_now() - started_at;
 		*err = report->error;
 	}
+	listener_close(&job.listener);
 	job_state_add(plan->job_state, outcome->refusal ? "ready" : "ended",
 		      outcome->refusal ? "" : "yes");
 	if (job.container.ranks.registry >= 0)

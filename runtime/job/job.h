@@ -12,6 +12,7 @@ struct job_services {
 	struct deadline_source deadline_source;
 	struct periodic_task task;	 /* task.run may be NULL */
 	const struct processes *helpers; /* the processes that the task starts */
+	struct call_handler calls;	 /* the plan must then mount SCRATCH_SOCKETS */
 };
 
 /*

@@ -12,6 +12,8 @@
 #define SCRATCH_HOME_AT_START "home-at-start"
 /* berth exec creates this, so that a job without exec sessions need not search /proc for them. */
 #define SCRATCH_EXEC_SESSIONS "exec-sessions"
+/* Exists if the job may call its supervisors; see listener.h. */
+#define SCRATCH_SOCKETS "sockets"
 
 /* Files that could not be kept stay on the node for this many days. */
 enum { SCRATCH_PRESERVED_DAYS = 7 };

@@ -60,6 +60,8 @@ static void check_neighbours(struct monitor *self)
 	processes_add(&helpers, self->watch->guard);
 	for (size_t i = 0; i < self->other_helpers->count; i++)
 		processes_add(&helpers, self->other_helpers->pids[i]);
+	for (size_t i = 0; i < self->watch->listener->servers.count; i++)
+		processes_add(&helpers, self->watch->listener->servers.pids[i]);
 	oom_counter_check_neighbours(&self->oom, &self->watch->job, &helpers);
 }
 

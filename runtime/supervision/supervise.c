@@ -405,7 +405,10 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 	bool job_has_it =
 		info->si_code == SI_KERNEL && !(signal == SIGHUP && getsid(0) == getpid());
 
-	if (signal == SIGCHLD)
+	/* A SIGIO from elsewhere hides one for a call that comes while it is pending. */
+	if (signal == SIGIO && self->watch->listener)
+		listener_accept(self->watch->listener);
+	if (signal == SIGCHLD || (signal == SIGIO && info->si_code == POLL_IN))
 		return;
 	self->watch->was_terminated |= signal == SIGTERM;
 	sigaddset(&self->received, signal_for_job(self, signal));

@@ -11,6 +11,7 @@
 #include "runtime/host/processes.h"
 #include "runtime/limits/watchdog.h"
 #include "runtime/plan/outcome.h"
+#include "runtime/supervision/listener.h"
 
 /*
  * Asks the scheduler when the job ends, because its time limit may have been raised. The answer is
@@ -37,6 +38,7 @@ struct supervision {
 	double deadline; /* Unix time, or 0 */
 	struct deadline_source deadline_source;
 	struct watchdog *watchdog; /* or NULL */
+	struct listener *listener; /* or NULL */
 	struct LIST_OF(struct periodic_task) tasks;
 
 	/* supervise fills in the remaining fields. */
