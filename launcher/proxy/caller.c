@@ -107,8 +107,7 @@ const char *caller_path_on_host(const struct caller *caller, const char *path)
 	const char *on_host = view_on_host(
 		&caller->plan->mounts, path_normal(*path == '/' ? "/" : caller->directory, path));
 
-	/* /proc/self and the links to it, such as /dev/stdin, mean something else to each process.
-	 */
+	/* /proc/self, to which /dev/stdin leads, is another place for each process. */
 	return on_host && !path_below(on_host, "/proc") ? on_host : NULL;
 }
 

@@ -93,8 +93,7 @@ void variables_adopt(const struct caller *caller, const struct words *at_start,
 		adopt(caller, variable->name, variable->value,
 		      environment_get(&first, variable->name),
 		      words_contain(exported, variable->name));
-	/* Workflow managers unset SLURM_MEM_PER_NODE and its like, which would mislead a new job.
-	 */
+	/* Workflow managers unset SLURM_MEM_PER_NODE, which would mislead a new job. */
 	list_each (variable, &first)
 		if (!environment_find(&now, variable->name) && !stays_hosts(variable->name) &&
 		    !equal(variable->name, "PATH"))
