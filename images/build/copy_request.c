@@ -4,13 +4,9 @@
 #include "images/io/digest.h"
 #include "images/io/progress.h"
 #include "images/registry/registry.h"
+#include "runtime/base/account_file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/base/units.h"
-
-#define ACCOUNT_FILE_MAX (16 * MIB)
-
-enum { ID_FIELD = 2, GROUP_FIELD = 3 };
 
 static const char *read_accounts(struct file_tree *image, const char *path)
 {
@@ -27,24 +23,19 @@ static const char *read_accounts(struct file_tree *image, const char *path)
 static int find_id(struct file_tree *image, const char *path, const char *name, uint32_t *id,
 		   uint32_t *group, struct error *err)
 {
-	struct words lines = text_split(read_accounts(image, path), '\n');
-	bool is_found = parse_index(name, id, err) == 0;
+	const struct accounts accounts = accounts_parse(read_accounts(image, path));
+	bool is_number = account_parse_id(name, id);
+	const struct account *account = is_number ? NULL : accounts_find(&accounts, name);
 
+	if (!is_number && !account)
+		return fail(
+			err,
+			"the image's %s has no '%s'; add it in an earlier step, or give a number",
+			path, name);
+	*id = account ? account->id : *id;
 	if (group)
-		*group = *id;
-	list_each (line, &lines) {
-		struct words fields = is_found ? (struct words){ 0 } : text_split(*line, ':');
-
-		if (fields.count > GROUP_FIELD && equal(fields.items[0], name))
-			is_found =
-				parse_index(fields.items[ID_FIELD], id, err) == 0 &&
-				(!group || parse_index(fields.items[GROUP_FIELD], group, err) == 0);
-	}
-	return is_found ? 0
-			: fail(err,
-			       "the image's %s has no '%s'; add it in an earlier step, or give a "
-			       "number",
-			       path, name);
+		*group = account ? account->gid : *id;
+	return 0;
 }
 
 static int find_owner(struct copy *copy, const char *text, struct error *err)

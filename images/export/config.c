@@ -7,47 +7,6 @@
 
 #define EPOCH "1970-01-01T00:00:00Z"
 
-static void set_words(json_t *process, const char *key, struct words words)
-{
-	if (words.count)
-		json_object_set_new(process, key, json_from_words(&words));
-	else
-		json_object_del(process, key);
-}
-
-/* A SIF's labels may be any JSON, and OCI's must be strings. */
-static json_t *labels_as_strings(json_t *labels)
-{
-	json_t *strings = json_object(), *value;
-	const char *key;
-
-	json_object_foreach (labels, key, value) {
-		auto_free char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
-
-		json_object_set_new(strings, key,
-				    json_is_string(value) ? json_incref(value) : json_string(text));
-	}
-	return strings;
-}
-
-/* The record overrides its config, since an image's scripts may have changed what that says. */
-static json_t *process_of(const struct image_record *record)
-{
-	json_t *process =
-		json_is_object(record->config) ? json_deep_copy(record->config) : json_object();
-	bool has_runscript = record_has_runscript(record);
-
-	set_words(process, "Env", record->env);
-	set_words(process, "Cmd", record->cmd);
-	set_words(process, "Entrypoint",
-		  has_runscript ? words_of(KEPT_RUNSCRIPT) : record->entrypoint);
-	if (has_runscript)
-		json_object_del(process, "WorkingDir");
-	if (json_object_size(record->labels))
-		json_object_set_new(process, "Labels", labels_as_strings(record->labels));
-	return process;
-}
-
 /* History is optional, but buildah refuses one that does not account for every layer. */
 static json_t *history_of(const json_t *base, size_t layers)
 {
@@ -77,13 +36,13 @@ json_t *config_begin(const struct image_record *record, const json_t *base)
 	struct words platform = text_split(text_or(record->platform, platform_of_host()), '/');
 
 	return json_permanent(json_pack(
-		"{ss ss* ss ss ss* so s{ss so} so}", "created",
+		"{ss ss* ss ss ss* sO s{ss so} so}", "created",
 		text_or(json_text_at(base, "created"), EPOCH), "author",
 		text_or(json_text_at(record->build, "author"), json_text_at(base, "author")), "os",
 		platform.items[0], "architecture", text_or(platform.items[1], "unknown"), "variant",
 		platform.count > 2 ? platform.items[2] : json_text_at(base, "variant"), "config",
-		process_of(record), "rootfs", "type", "layers", "diff_ids", json_from_words(&ids),
-		"history", history_of(base, ids.count)));
+		record_to_config(record), "rootfs", "type", "layers", "diff_ids",
+		json_from_words(&ids), "history", history_of(base, ids.count)));
 }
 
 /* The clock would change the digest at each export, so an image is as old as its newest file. */

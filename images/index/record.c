@@ -5,6 +5,7 @@
 #include "images/index/digest_hex.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define RECORD_SIZE_MAX (16 * MIB)
@@ -39,6 +40,46 @@ const char *record_working_directory(const struct image_record *record)
 	directory = path_normal("/", directory);
 	/* Authors leave WorkingDir at / or /tmp when an image needs no particular directory. */
 	return text_matches(directory, "/ /tmp") ? NULL : directory;
+}
+
+static void set_words(json_t *config, const char *key, struct words words)
+{
+	if (words.count)
+		json_object_set_new(config, key, json_from_words(&words));
+	else
+		json_object_del(config, key);
+}
+
+/* A SIF's labels may be any JSON, and OCI's must be strings. */
+static json_t *labels_as_strings(json_t *labels)
+{
+	json_t *strings = json_object(), *value;
+	const char *key;
+
+	json_object_foreach (labels, key, value) {
+		auto_free char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+
+		json_object_set_new(strings, key,
+				    json_is_string(value) ? json_incref(value) : json_string(text));
+	}
+	return strings;
+}
+
+json_t *record_to_config(const struct image_record *record)
+{
+	json_t *config =
+		json_is_object(record->config) ? json_deep_copy(record->config) : json_object();
+	bool has_runscript = record_has_runscript(record);
+
+	set_words(config, "Env", record->env);
+	set_words(config, "Cmd", record->cmd);
+	set_words(config, "Entrypoint",
+		  has_runscript ? words_of(KEPT_RUNSCRIPT) : record->entrypoint);
+	if (has_runscript)
+		json_object_del(config, "WorkingDir");
+	if (json_object_size(record->labels))
+		json_object_set_new(config, "Labels", labels_as_strings(record->labels));
+	return json_permanent(config);
 }
 
 json_t *record_to_json(const struct image_record *record)

@@ -52,6 +52,12 @@ const char *record_variable(const struct image_record *record, const char *name)
 /* Returns the working directory for the image's own command, or NULL if the image names none. */
 const char *record_working_directory(const struct image_record *record);
 
+/*
+ * Returns the "config" object of an OCI image, with its labels. The record overrides the config
+ * that it holds, since an image's scripts may have changed what that says.
+ */
+json_t *record_to_config(const struct image_record *record);
+
 json_t *record_to_json(const struct image_record *record);
 int record_from_json(const json_t *object, struct image_record *record, struct error *err);
 

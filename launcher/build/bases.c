@@ -102,15 +102,6 @@ const json_t *bases_obtain(struct bases *self, const char *word, struct error *e
 	return stage;
 }
 
-static void set_words(json_t *config, const char *key, struct words words)
-{
-	if (words.count)
-		json_object_set_new(config, key, json_from_words(&words));
-	else
-		json_object_del(config, key);
-}
-
-/* The record overrides the config, since an image's scripts may have changed what that says. */
 static int read_config(struct base_reader *reader, const char *word, const json_t **result,
 		       struct error *err)
 {
@@ -123,17 +114,7 @@ static int read_config(struct base_reader *reader, const char *word, const json_
 			word);
 	if (!stage || record_from_json(json_object_get(stage, "record"), &record, err) < 0)
 		return -1;
-
-	json_t *config =
-		json_permanent(record.config ? json_deep_copy(record.config) : json_object());
-
-	set_words(config, "Env", record.env);
-	set_words(config, "Cmd", record.cmd);
-	set_words(config, "Entrypoint",
-		  record_has_runscript(&record) ? words_of(KEPT_RUNSCRIPT) : record.entrypoint);
-	if (json_object_size(record.labels))
-		json_object_set(config, "Labels", record.labels);
-	*result = config;
+	*result = record_to_config(&record);
 	return 0;
 }
 
