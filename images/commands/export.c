@@ -58,6 +58,29 @@ static bool is_sif_name(const char *path)
 	return text_matches(path, "*.[sS][iI][fF]");
 }
 
+static bool is_gzip_name(const char *path)
+{
+	return text_matches(path, "*.[gG][zZ] *.[tT][gG][zZ]");
+}
+
+/* A file must be what its name says. */
+static int check_suffix(const char *path, struct error *err)
+{
+	const char *suffix = strrchr(path, '.');
+
+	if (is_gzip_name(path) && is_sif_name(text_span(path, (size_t)(suffix - path))))
+		return fail(err,
+			    "%s: a SIF is compressed already, and cannot be run from a gzip file; "
+			    "leave out %s",
+			    path, suffix);
+	if (suffix &&
+	    strcasestr(".zst .tzst .xz .txz .bz2 .tbz .tbz2 .zip ", format("%s ", suffix)))
+		return fail(err,
+			    "%s: berth writes no %s files; end the name in .tar, .tar.gz or .sif",
+			    path, suffix);
+	return 0;
+}
+
 static int check_output(const struct image_request *request, const char *path, struct error *err)
 {
 	struct stat status;
@@ -65,6 +88,8 @@ static int check_output(const struct image_request *request, const char *path, s
 	if (strstr(path, "://"))
 		return fail(err, "%s is not a file; use berth push for a registry",
 			    url_without_secrets(path));
+	if (check_suffix(path, err) < 0)
+		return -1;
 	if (is_sif_name(path))
 		return output_check_replaceable(path, request->force, err);
 	if (stat(path, &status) < 0)
@@ -98,7 +123,7 @@ static json_t *write_archive(const struct export *export, const struct image_nam
 	struct export_result result;
 
 	return oci_archive_write(export, name->kind == IMAGE_REGISTRY ? name : NULL, file->fd,
-				 &result, err) < 0
+				 is_gzip_name(export->request->output), &result, err) < 0
 		       ? NULL
 		       : describe(&result);
 }

@@ -1,7 +1,9 @@
 #include "images/export/oci_archive.h"
 
+#include "images/export/gzip_writer.h"
 #include "images/export/tar_writer.h"
 #include "images/io/progress.h"
+#include "images/layers/decompress.h"
 #include "runtime/base/text.h"
 
 #define LAYOUT_FILE "oci-layout"
@@ -16,6 +18,12 @@ static int write_bytes(void *fd, const void *data, size_t size)
 {
 	progress_add(size);
 	return write_all(*(const int *)fd, data, size);
+}
+
+static int compress_bytes(void *gzip, const void *data, size_t size)
+{
+	progress_add(size);
+	return gzip_writer_add(gzip, data, size);
 }
 
 static int add_directory(struct tar_writer *tar, const char *path, struct error *err)
@@ -94,20 +102,34 @@ static int write_archive(struct archive_destination *self, const struct export *
 }
 
 int oci_archive_write(const struct export *export, const struct image_name *name, int fd,
-		      struct export_result *result, struct error *err)
+		      bool is_gzipped, struct export_result *result, struct error *err)
 {
+	auto_gzip_writer struct gzip_writer *gzip = is_gzipped ? gzip_writer_new(fd) : NULL;
 	struct archive_destination self = { { has, put },
-					    .tar = { .output = write_bytes, .context = &fd } };
+					    .tar = { .output = gzip ? compress_bytes : write_bytes,
+						     .context = gzip ? (void *)gzip : &fd } };
 	int status = write_archive(&self, export, name, result, err);
 
 	tar_writer_close(&self.tar);
+	if (status == 0 && gzip && gzip_writer_finish(gzip, &(struct gzip_result){ 0 }) < 0)
+		return fail_errno(err, "write the archive");
 	return status;
 }
 
 bool oci_archive_is_own(const char *path)
 {
-	char head[sizeof LAYOUT_FILE + 1] = "";
+	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	struct error ignored;
+	struct chunk head;
 
-	file_read_head(AT_FDCWD, path, head, sizeof head);
-	return equal(head, LAYOUT_FILE);
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return false;
+
+	auto_stream struct stream *file = stream_from_file(fd, 0, (uint64_t)status.st_size);
+	auto_stream struct stream *tar = stream_decompressed(file, &ignored);
+
+	return tar && tar->read(tar, &head, &ignored) == 0 && head.data &&
+	       head.size >= sizeof LAYOUT_FILE &&
+	       memcmp(head.data, LAYOUT_FILE, sizeof LAYOUT_FILE) == 0;
 }

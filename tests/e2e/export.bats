@@ -251,6 +251,19 @@ uploads() {
 	equal "$(echo .berth-* new.*)" '.berth-* new.*'
 }
 
+@test "an archive whose name ends in .gz is compressed, and other such names are refused" {
+	berth image export -q "$APP" app.tar
+	berth image export -q "$APP" app.tar.gz
+	berth image export -q "$APP" app.tar.gz
+	gzip -dc app.tar.gz | cmp - app.tar
+	skopeo inspect oci-archive:app.tar.gz >/dev/null
+	prints '[one $two]' berth run -q app.tar.gz
+	echo results | gzip >results.tgz
+	refused 'is not an archive of berth' berth image export "$APP" results.tgz
+	refused 'writes no .zst files' berth image export "$APP" app.tar.zst
+	refused 'a SIF is compressed already' berth image export "$APP" app.sif.gz
+}
+
 @test "a push logs in over TLS, and the base's registry never sees that password" {
 	start_stand_in
 	from "$REGISTRY/public:base" 'RUN echo new >/new'
