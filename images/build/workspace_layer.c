@@ -19,6 +19,7 @@ struct comparison {
 	struct file_tree *image;
 	int copy;
 	double copied_at;
+	bool lacks_devices;
 };
 
 /* A renamed directory leaves the change times in it alone, so the image must have the file too. */
@@ -59,9 +60,8 @@ static int emit_deletions(struct comparison *self, char *path, unsigned depth, s
 				return -1;
 			continue;
 		}
-		/* The copy never had the image's devices. */
 		if (errno == ENOENT && self->image->stat(self->image, path, &before, target) == 0 &&
-		    !squashfs_owner(&before).device_type &&
+		    !(self->lacks_devices && squashfs_owner(&before).device_type) &&
 		    self->next->take(self->next, &whiteout, NULL, err) < 0)
 			return -1;
 	}
@@ -96,7 +96,9 @@ int workspace_layer(const char *workspace, struct file_tree *image, struct layer
 				     *layer,
 				     image,
 				     open(path_join(workspace, WORKSPACE_UPPER), O_LIST),
-				     clock_seconds(marker.st_mtim) };
+				     clock_seconds(marker.st_mtim),
+				     file_exists(AT_FDCWD,
+						 path_join(workspace, WORKSPACE_NO_OWNERS)) };
 	*layer = (struct layer){ layer->id, 0, read_differences, self };
 	return self->copy < 0 ? fail_errno(err, "read %s", workspace) : 0;
 }

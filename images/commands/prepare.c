@@ -22,7 +22,7 @@ static bool is_ready(const struct preparation *self, const struct image_record *
 
 static int unpack(const struct preparation *self, struct source *source, struct error *err)
 {
-	if (store_import(self->store, source, err) < 0)
+	if (store_import(self->store, source, self->request->shows_owners, err) < 0)
 		return -1;
 	eviction_run(self->store,
 		     eviction_limit(self->store->cache.fd, self->request->cache_limit));
@@ -61,7 +61,7 @@ static int prepare_from_storage(const struct preparation *self, const struct ima
 		return 1;
 	if (!record->digest)
 		return 0;
-	if (store_recover(self->store, record))
+	if (store_recover(self->store, record, self->request->shows_owners))
 		return 1;
 
 	const char *library = lookup_library(self->request, record->digest, &stored);

@@ -12,6 +12,12 @@
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
 
+static bool is_cached_tree(const struct store *store, const char *path)
+{
+	return path_below(path, store->cache.path) &&
+	       file_exists(AT_FDCWD, path_join(path_parent(path), TREE_LIST));
+}
+
 /* A cached tree's record holds its OCI config, unless it came from a squashfs or a root tarball. */
 static void load_config(const struct store *store, const char *path, struct source *source)
 {
@@ -79,6 +85,8 @@ static int open_layers(const struct image_request *request, struct store *store,
 	if (!options || source_open(request, name, store->staging.fd, source, err) < 0)
 		return -1;
 	load_config(store, base, source);
+	if (!source->squashfs && is_cached_tree(store, base))
+		source->layers.items[0] = tree_store_as_layer(path_parent(base));
 	source->record.digest = digest_hex(json_text_at(options, "digest"))
 					? json_text_at(options, "digest")
 					: NULL;

@@ -70,7 +70,7 @@ bool lookup_wants_refresh(const struct image_request *request, const struct imag
 	       !lookup_local_name(request, name, &record);
 }
 
-static bool open_cached_tree(const struct cache *cache, struct image *image)
+static bool open_cached_tree(const struct cache *cache, bool with_owners, struct image *image)
 {
 	const char *tree = cache_tree_path(image->record.digest);
 	auto_close int fd = openat(cache->fd, tree, O_LIST);
@@ -78,10 +78,13 @@ static bool open_cached_tree(const struct cache *cache, struct image *image)
 	/* Eviction renames the tree first, so it is checked by name after locking. The marker is
 	 * not read, because that would refresh its access time. */
 	if (fd < 0 || flock(fd, LOCK_SH) < 0 || !file_exists(fd, TREE_MARKER) ||
-	    !file_exists(cache->fd, path_join(tree, tree_boot_stamp())))
+	    !file_exists(cache->fd, path_join(tree, tree_boot_stamp())) ||
+	    (with_owners && !file_exists(fd, TREE_OWNED_ROOT)))
 		return false;
 	futimens(fd, NULL); /* records the last use */
-	image->path = format("%s/%s/" TREE_ROOT, cache->path, tree);
+	image->path = format("%s/%s/%s", cache->path, tree,
+			     with_owners && !path_link(fd, TREE_OWNED_ROOT) ? TREE_OWNED_ROOT
+									    : TREE_ROOT);
 	image->fd = take_fd(&fd);
 	image->place = PLACE_CACHE;
 	return true;
@@ -114,7 +117,7 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 		image->fd = open(name->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		return true;
 	}
-	if (record->digest && open_cached_tree(cache, image))
+	if (record->digest && open_cached_tree(cache, request->shows_owners, image))
 		return true;
 	if (request->unpack || (request->needs_digest && !record->digest))
 		return false;

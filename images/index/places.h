@@ -18,6 +18,11 @@ struct cache {
 
 /* The files in a tree's directory. */
 #define TREE_ROOT "root"
+/*
+ * The root for jobs with --root, whose files have the attributes of runtime/base/owner.h. It is
+ * made when such a job first needs it, and is a link to TREE_ROOT if it would be no different.
+ */
+#define TREE_OWNED_ROOT "root-with-owners"
 #define TREE_RECORD "record.json"
 #define TREE_LIST "list"
 #define TREE_MARKER "marker"

@@ -41,7 +41,7 @@ struct attributes {
 	uint16_t kind;
 };
 
-/* With this uid, a directory keeps the owner that it has in the layers below. */
+/* With this uid, an entry keeps the owner of the one of its kind that it replaces. */
 #define OWNER_AS_BELOW UINT32_MAX
 
 struct layer_entry {
@@ -80,6 +80,13 @@ struct layers LIST_OF(struct layer);
 static inline uint16_t usable_mode(const struct attributes *attributes)
 {
 	return attributes->mode | (attributes->kind == ENTRY_DIRECTORY ? S_IRWXU : S_IRUSR);
+}
+
+/* Returns whether root emulation has to be told more than that the entry is root's. */
+static inline bool entry_has_owner(const struct attributes *attributes)
+{
+	return attributes->uid || attributes->gid ||
+	       (attributes->kind == ENTRY_DEVICE && attributes->device_type);
 }
 
 /* Returns the S_IFMT bits for the kinds that occur in a merged tree, and 0 for other kinds. */

@@ -261,14 +261,15 @@ static int apply_entry(struct merge *merge, const struct layer_entry *entry, str
 	    find_parent(merge, entry->path, true, &parent, &name, err) < 0)
 		return -1;
 	node = *slot_of(merge, parent, name);
+
+	const struct attributes below =
+		node && node->attributes.kind == kind ? node->attributes : (struct attributes){ 0 };
+
 	if ((!node || node->attributes.kind != ENTRY_DIRECTORY || kind != ENTRY_DIRECTORY) &&
 	    !(node = add_node(merge, parent, name, err)))
 		return -1;
 	if (read_lower(merge, node, err) < 0)
 		return -1;
-
-	const struct attributes below = node->attributes;
-
 	node->is_lower = linked && linked->is_lower;
 	node->attributes = linked ? linked->attributes : entry->attributes;
 	if (node->attributes.uid == OWNER_AS_BELOW) {

@@ -4,7 +4,9 @@
 #include <sys/xattr.h>
 
 #include "images/io/progress.h"
+#include "images/layers/merge.h"
 #include "images/sources/inodes.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -14,6 +16,9 @@
 struct changes {
 	const char *upper;
 	bool is_copy;
+	double copied_at;
+	bool lacks_owners;  /* see WORKSPACE_NO_OWNERS */
+	struct layers base; /* whole, also where the copy takes its place */
 	struct words injected;
 };
 
@@ -38,6 +43,7 @@ struct walk {
 	const struct changes *changes;
 	struct entry_sink *sink;
 	struct hard_links links;
+	const struct merge *base; /* or NULL, if the changes are merged with the whole base */
 	size_t entries;
 	char path[PATH_MAX];
 };
@@ -93,15 +99,33 @@ static bool is_opaque(int directory)
 	return fgetxattr(directory, "user.overlay.opaque", &opaque, 1) == 1 && opaque == 'y';
 }
 
-/* Neither an unpacked image nor the mount points tell a directory's owner to the job. */
-static void add_owner(struct layer_entry *entry, int directory, const char *name,
-		      const struct stat *status, int fd)
+/* Returns whether the file may have come from the image without its owner. */
+static bool may_have_lost_owner(const struct changes *self, const struct stat *status,
+				bool has_owner, int fd)
+{
+	/* A link has no attribute to be copied, and only seems to have its directory's owner. */
+	if (!owner_is_in_own_attribute(status->st_mode) &&
+	    clock_seconds(status->st_ctim) <= self->copied_at)
+		return true;
+	/* The directories above the mount points may be on a tmpfs without attributes. */
+	return !has_owner && (S_ISDIR(status->st_mode) ? !is_opaque(fd) : self->lacks_owners);
+}
+
+static void add_owner(const struct walk *walk, struct layer_entry *entry, int directory,
+		      const char *name, const struct stat *status, int fd)
 {
 	struct owner owner;
+	bool has_owner = owner_read(directory, name, status, &owner);
 
-	if (!owner_read(directory, name, status, &owner) && S_ISDIR(status->st_mode) &&
-	    !is_opaque(fd))
-		owner.uid = OWNER_AS_BELOW;
+	if (may_have_lost_owner(walk->changes, status, has_owner, fd)) {
+		const struct node *below = walk->base ? merge_find(walk->base, walk->path) : NULL;
+
+		if (below && below->attributes.kind == entry->attributes.kind)
+			owner = (struct owner){ .uid = below->attributes.uid,
+						.gid = below->attributes.gid };
+		else if (!has_owner)
+			owner.uid = OWNER_AS_BELOW;
+	}
 	entry_set_owner(entry, owner);
 }
 
@@ -149,14 +173,14 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		entry = entry_from_status(&walk->links, walk->path, &status);
 	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE) {
 		if (entry.attributes.kind != ENTRY_HARD_LINK)
-			add_owner(&entry, directory, name, &status, -1);
+			add_owner(walk, &entry, directory, name, &status, -1);
 		return emit(walk, &entry, NULL, err);
 	}
 
 	auto_close int fd = open_ignoring_mode(directory, name, &status);
 
 	if (fd >= 0)
-		add_owner(&entry, directory, name, &status, fd);
+		add_owner(walk, &entry, directory, name, &status, fd);
 
 	auto_stream struct stream *contents =
 		fd >= 0 && entry.attributes.kind == ENTRY_FILE
@@ -171,10 +195,30 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 	return result;
 }
 
+/* Only the entries are read, and no file's contents. */
+static int merge_base(const struct changes *self, struct merge *merge, struct error *err)
+{
+	for (merge_start(merge); merge->layer < self->base.count; merge->layer++) {
+		const struct layer *layer = &self->base.items[merge->layer];
+
+		if (layer->read(layer, &merge->sink, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int read_changes(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	struct walk walk = { .changes = layer->context, .sink = sink };
 	auto_close int upper = open(walk.changes->upper, O_LIST);
+	struct merge base;
+
+	if (walk.changes->is_copy && walk.changes->base.count) {
+		if (merge_base(walk.changes, &base, err) < 0)
+			return -1;
+		walk.base = &base;
+	}
+
 	int result = inodes_walk(upper, walk.path, 0, emit_entry, &walk, err);
 
 	hard_links_free(&walk.links);
@@ -212,9 +256,12 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 {
 	struct changes *self = allocate_permanent(sizeof *self);
 	struct bytes list = { 0 };
+	struct stat marker;
 
 	self->upper = path_join(workspace, WORKSPACE_UPPER);
-	self->is_copy = file_exists(AT_FDCWD, path_join(workspace, WORKSPACE_COPIED));
+	self->is_copy = stat(path_join(workspace, WORKSPACE_COPIED), &marker) == 0;
+	self->copied_at = self->is_copy ? clock_seconds(marker.st_mtim) : 0;
+	self->lacks_owners = file_exists(AT_FDCWD, path_join(workspace, WORKSPACE_NO_OWNERS));
 	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_INJECTED), 64 * MIB, &list) < 0 &&
 	    errno != ENOENT)
 		return fail_errno(err, "read %s/" WORKSPACE_INJECTED, workspace);
@@ -224,6 +271,7 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 	list_each (lower, &base->layers) {
 		struct remainder *remainder = allocate_permanent(sizeof *remainder);
 
+		list_add(&self->base, *lower);
 		*remainder = (struct remainder){ { take_remainder }, NULL, self, *lower };
 		if (self->is_copy)
 			*lower = (struct layer){ lower->id, 0, read_remainder, remainder };

@@ -6,11 +6,19 @@
 
 #include "images/io/progress.h"
 #include "images/layers/entry_list.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 
 #define DISK_BLOCK (4 * KIB)
 
-struct number_name layer_file_name(uint32_t number)
+/* This file exists if the layer holds second copies of the files that are not root's. */
+#define HAS_OWNED_COPIES "has-owned-copies"
+
+struct number_name {
+	char text[sizeof "4294967295-owned"];
+};
+
+static struct number_name layer_file_name(uint32_t number)
 {
 	struct number_name name;
 
@@ -92,6 +100,60 @@ int layer_store_unpack(const struct layer *layer, int directory, struct error *e
 	return result;
 }
 
+int layer_file_set_owner(int directory, const char *name, const struct attributes *attributes)
+{
+	bool is_device = attributes->kind == ENTRY_DEVICE;
+	const struct owner owner = { attributes->uid, attributes->gid,
+				     is_device ? attributes->device_type : 0,
+				     is_device ? attributes->device : 0 };
+
+	/* Only a file that may be written to takes an attribute. */
+	if (fchmodat(directory, name, S_IRWXU, 0) < 0 ||
+	    owner_write(directory, name, S_IFREG, &owner) < 0)
+		return -1;
+	return fchmodat(directory, name, usable_mode(attributes), 0);
+}
+
+static int link_owned_copy(int layer, const struct attributes *attributes, int directory,
+			   const char *name)
+{
+	const struct number_name plain = layer_file_name(attributes->number);
+	struct number_name owned;
+	struct stat status;
+
+	snprintf(owned.text, sizeof owned.text, "%u-owned", attributes->number);
+
+	bool was_there = fstatat(layer, owned.text, &status, 0) == 0;
+
+	if (was_there && (uint64_t)status.st_size != attributes->size)
+		unlinkat(layer, owned.text, 0);
+	else if (was_there && linkat(layer, owned.text, directory, name, 0) == 0)
+		return 0;
+
+	auto_close int original = openat(layer, plain.text, O_RDONLY | O_CLOEXEC);
+
+	if (original < 0 || file_copy(original, directory, name) < 0 ||
+	    layer_file_set_owner(directory, name, attributes) < 0)
+		return -1;
+	if (linkat(directory, name, layer, owned.text, 0) == 0) {
+		mknodat(layer, HAS_OWNED_COPIES, S_IFREG | 0600, 0);
+		return 0;
+	}
+	/* Another thread has copied it for another name, and the two must share the inode. */
+	if (errno != EEXIST || was_there)
+		return 1;
+	return unlinkat(directory, name, 0) < 0 ? -1
+						: linkat(layer, owned.text, directory, name, 0);
+}
+
+int layer_store_link(int layer, const struct attributes *attributes, bool shows_owner,
+		     int directory, const char *name)
+{
+	if (shows_owner && entry_has_owner(attributes))
+		return link_owned_copy(layer, attributes, directory, name);
+	return file_link_or_copy(layer, layer_file_name(attributes->number).text, directory, name);
+}
+
 bool layer_file_is_intact(int fd, const struct attributes *attributes)
 {
 	auto_stream struct stream *stream =
@@ -111,6 +173,7 @@ struct scan {
 	struct entry_sink sink;
 	int directory; /* -1 to read only the list */
 	uint64_t bytes;
+	bool has_owned_copies;
 };
 
 static int scan_entry(struct entry_sink *sink, struct layer_entry *entry, struct stream *unused,
@@ -123,6 +186,8 @@ static int scan_entry(struct entry_sink *sink, struct layer_entry *entry, struct
 	(void)unused;
 	self->bytes += attributes->kind == ENTRY_DIRECTORY ? DISK_BLOCK
 							   : roundup(attributes->size, DISK_BLOCK);
+	if (self->has_owned_copies && entry_has_owner(attributes))
+		self->bytes += roundup(attributes->size, DISK_BLOCK);
 	if (attributes->kind != ENTRY_FILE || self->directory < 0)
 		return 0;
 	if (fstatat(self->directory, layer_file_name(attributes->number).text, &status, 0) < 0 ||
@@ -141,12 +206,14 @@ static bool scan_layer(int directory, struct scan *scan)
 
 bool layer_store_is_intact(int directory)
 {
-	return scan_layer(directory, &(struct scan){ { scan_entry }, directory, 0 });
+	return scan_layer(directory, &(struct scan){ { scan_entry }, .directory = directory });
 }
 
 uint64_t layer_store_size(int directory)
 {
-	struct scan sum = { { scan_entry }, -1, DISK_BLOCK };
+	struct scan sum = {
+		{ scan_entry }, -1, DISK_BLOCK, file_exists(directory, HAS_OWNED_COPIES)
+	};
 
 	return scan_layer(directory, &sum) ? sum.bytes : 0;
 }

@@ -8,17 +8,21 @@
 
 #define LAYER_LIST "list"
 
-struct number_name {
-	char text[12];
-};
-
-struct number_name layer_file_name(uint32_t number);
-
 /* Unpacks layer into directory, which is empty. */
 int layer_store_unpack(const struct layer *layer, int directory, struct error *err);
 
 /* Opens a layer of the cache for reading, and holds it. Returns false unless it is whole. */
 bool layer_store_open(int cache, const char *id, struct layer *layer);
+
+/*
+ * Gives a file of the layer a name in directory. With shows_owner, a file that is not root's gets
+ * the attribute of runtime/base/owner.h. Plain jobs must not see that, so the layer keeps a second
+ * copy of such a file. Returns 1 if it could not link and has copied, and -1 with errno on failure.
+ */
+int layer_store_link(int layer, const struct attributes *attributes, bool shows_owner,
+		     int directory, const char *name);
+/* Records the owner of a file, directory or device that is new, and sets its mode. */
+int layer_file_set_owner(int directory, const char *name, const struct attributes *attributes);
 
 /* Compares a file with its CRC-32, if it has one. */
 bool layer_file_is_intact(int fd, const struct attributes *attributes);

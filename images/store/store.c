@@ -73,6 +73,7 @@ struct import {
 	struct locked_dir work;
 	int layers[LAYERS_MAX]; /* each locked against eviction */
 	bool fresh[LAYERS_MAX];
+	bool with_owners;
 };
 
 static int open_locked(int directory, const char *path)
@@ -135,7 +136,7 @@ static int build_tree(const struct import *self, int tree, struct error *err)
 	struct merge merge;
 
 	if (merge_layers(self, &merge, err) < 0 ||
-	    tree_store_write(&merge, self->layers, tree, err) < 0)
+	    tree_store_write(&merge, self->layers, self->with_owners, tree, err) < 0)
 		return -1;
 	if (!self->source->has_config) {
 		auto_close int root = openat(tree, TREE_ROOT, O_PATH | O_CLOEXEC);
@@ -166,10 +167,15 @@ static int publish(const struct import *self, struct error *err)
 	if (!file_exists(cache, path_join(path, TREE_MARKER)) ||
 	    !file_exists(cache, path_join(path, tree_boot_stamp())))
 		store_discard(self->store, path);
-	if (renameat(self->work.fd, "tree", cache, path) < 0 && errno != ENOTEMPTY &&
-	    errno != EEXIST)
-		return fail_errno(err, "publish the tree");
-	return 0;
+
+	int result = renameat(self->work.fd, "tree", cache, path);
+
+	if (result < 0 && (errno == ENOTEMPTY || errno == EEXIST) && self->with_owners)
+		result = renameat(self->work.fd, "tree/" TREE_OWNED_ROOT, cache,
+				  path_join(path, TREE_OWNED_ROOT));
+	return result < 0 && errno != ENOTEMPTY && errno != EEXIST
+		       ? fail_errno(err, "publish the tree")
+		       : 0;
 }
 
 static int import_into(struct import *self, struct error *err)
@@ -187,9 +193,9 @@ static int import_into(struct import *self, struct error *err)
 	return 0;
 }
 
-int store_import(struct store *store, struct source *source, struct error *err)
+int store_import(struct store *store, struct source *source, bool with_owners, struct error *err)
 {
-	struct import self = { .store = store, .source = source, .work.fd = -1 };
+	struct import self = { store, source, .work.fd = -1, .with_owners = with_owners };
 	mode_t saved_umask = umask(0);
 
 	array_each (layer, self.layers)
@@ -204,7 +210,7 @@ int store_import(struct store *store, struct source *source, struct error *err)
 	return result;
 }
 
-bool store_recover(struct store *store, const struct image_record *record)
+bool store_recover(struct store *store, const struct image_record *record, bool with_owners)
 {
 	auto_close int tree = open_locked(store->cache.fd, cache_tree_path(record->digest));
 	struct image_name name = { .kind = IMAGE_DIGEST, .text = record->reference };
@@ -213,11 +219,18 @@ bool store_recover(struct store *store, const struct image_record *record)
 
 	/* An import does not sync, so files may be empty after a crash. */
 	if (tree >= 0 && file_exists(tree, TREE_MARKER) &&
-	    tree_store_check(tree, false, &ignored) == 0)
-		return tree_stamp(tree) == 0;
+	    tree_store_check(tree, false, &ignored) == 0) {
+		if (tree_stamp(tree) < 0)
+			return false;
+		if (!with_owners || file_exists(tree, TREE_OWNED_ROOT))
+			return true;
+		/* A library's record does not name the layers that the tree was made of. */
+		if (!record_read(tree, TREE_RECORD, &source.record))
+			return false;
+	}
 	close_fd(&tree);
-	list_each (id, &record->layers)
+	list_each (id, &source.record.layers)
 		list_add(&source.layers, { .id = *id });
 	return source.layers.count && source.layers.count <= LAYERS_MAX &&
-	       store_import(store, &source, &ignored) == 0;
+	       store_import(store, &source, with_owners, &ignored) == 0;
 }

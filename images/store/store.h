@@ -16,12 +16,16 @@ void store_close(struct store *store);
 
 /*
  * Unpacks the layers that the cache lacks, and publishes the tree. A failure leaves the cache as
- * it was. The tree stays locked against eviction until this process ends.
+ * it was. The tree stays locked against eviction until this process ends. with_owners adds the root
+ * for jobs with --root, also to a tree that is in use.
  */
-int store_import(struct store *store, struct source *source, struct error *err);
+int store_import(struct store *store, struct source *source, bool with_owners, struct error *err);
 
-/* Restores a tree from the cache alone, after a reboot or after a /tmp cleaner has damaged it. */
-bool store_recover(struct store *store, const struct image_record *record);
+/*
+ * Restores a tree from the cache alone, after a reboot or after a /tmp cleaner has damaged it, or
+ * adds the root with owners to it.
+ */
+bool store_recover(struct store *store, const struct image_record *record, bool with_owners);
 
 int store_record_name(const struct store *store, const struct image_name *name,
 		      const struct image_record *record, struct error *err);

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "images/index/copies.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -51,6 +52,25 @@ int step_mounts_extend_key(const struct step_inputs *in, struct words *key, stru
 	return 0;
 }
 
+/* The directory is prepared under another name, as another step may open it at any time. */
+static int make_cache(const char *path, const struct step_mount *mount)
+{
+	const struct owner owner = { .uid = mount->uid, .gid = mount->gid };
+	char *draft = format("%s-XXXXXX", path);
+
+	if (is_directory(AT_FDCWD, path))
+		return 0;
+
+	auto_close int fd = mkdtemp(draft) ? open(draft, O_LIST) : -1;
+
+	if (fd < 0 || (owner_write(fd, "", S_IFDIR, &owner) < 0 && errno != ENOTSUP) ||
+	    fchmod(fd, mount->mode | S_IRWXU) < 0)
+		return -1;
+	if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
+		return 0;
+	return errno == EEXIST ? rmdir(draft) : rename(draft, path);
+}
+
 static const char *open_cache(const struct build *build, const struct step_mount *mount,
 			      struct held_caches *held, struct error *err)
 {
@@ -58,7 +78,7 @@ static const char *open_cache(const struct build *build, const struct step_mount
 	const char *path = format("%s/" CACHE_COPIES "/%s", build->cache.path, name);
 	int copy = make_directories(AT_FDCWD, path, 0700) < 0 ? -1 : copy_open(&build->cache, name);
 
-	if (copy < 0 || make_directories(copy, COPY_DATA, 0755) < 0)
+	if (copy < 0 || make_cache(path_join(path, COPY_DATA), mount) < 0)
 		return error_set_errno(err, "make %s for the cache %s", path, mount->id), NULL;
 	list_add(held, copy);
 	return path_join(path, COPY_DATA);
@@ -125,7 +145,8 @@ int step_mounts_prepare(const struct step_inputs *in, const char *workspace, str
 			mount->kind == STEP_MOUNT_TMPFS ? MOUNT_TMPFS : MOUNT_BIND,
 			.target = mount->target ? path_normal("/", mount->target) : NULL,
 			.origin = origin_of(ORIGIN_RECIPE, in->step->origin),
-			.read_only = mount->kind != STEP_MOUNT_TMPFS && !mount->is_writable
+			.read_only = mount->kind != STEP_MOUNT_TMPFS && !mount->is_writable,
+			.has_owners = mount->kind == STEP_MOUNT_CACHE
 		};
 
 		if (add_to_key(in, mount, files, key, err) < 0)

@@ -1,6 +1,7 @@
 #include "launcher/recipes/dockerfile_mounts.h"
 
 #include "launcher/recipes/dockerfile_words.h"
+#include "runtime/base/account_file.h"
 #include "runtime/base/csv.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
@@ -42,7 +43,7 @@ static int check_value(const char *key, const char *value, struct error *err)
 
 	if (text_matches(key, "ro rw required") && !text_matches(value, BOOLEANS))
 		return fail(err, "%s=%s is neither true nor false; correct it", key, value);
-	if (text_matches(key, "uid gid") && (!*value || value[strspn(value, DIGITS)]))
+	if (text_matches(key, "uid gid") && !account_parse_id(value, &(uint32_t){ 0 }))
 		return fail(err, "%s=%s is no number; give the numeric id", key, value);
 	if (equal(key, "mode") && !parse_octal_mode(value, &mode))
 		return fail(err, "mode=%s is not octal; write it like 0400", value);
@@ -111,7 +112,9 @@ static void read_access(const struct words *options, struct step_mount *mount)
 					     text_matches(*pair, "rw=*");
 	mount->is_required = required && text_matches(required, TRUE_WORDS);
 	if (!mode || !parse_octal_mode(mode, &mount->mode))
-		mount->mode = mount->kind == STEP_MOUNT_SECRET ? 0400 : 0;
+		mount->mode = mount->kind == STEP_MOUNT_SECRET	? 0400
+			      : mount->kind == STEP_MOUNT_CACHE ? 0755
+								: 0;
 }
 
 static int complete_bind(const struct stage_state *stage, const struct words *options,
@@ -130,6 +133,8 @@ static void complete_cache(const struct words *options, struct step_mount *mount
 	const char *sharing = option(options, "sharing");
 
 	mount->is_exclusive = sharing && !equal(word_in_lower_case(sharing), "shared");
+	account_parse_id(uid ? uid : "0", &mount->uid);
+	account_parse_id(gid ? gid : "0", &mount->gid);
 	mount->id = mount->id ? mount->id : mount->target;
 	if (mount->id && (uid || gid))
 		mount->id = format("%s,%s:%s", mount->id, uid ? uid : "0", gid ? gid : "0");

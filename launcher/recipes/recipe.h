@@ -37,7 +37,8 @@ struct step_mount {
 	size_t from_stage;    /* of a bind; counted from 1, and 0 means the context */
 	const char *id;	      /* of a cache or a secret */
 	const char *variable; /* that holds a secret, or NULL */
-	mode_t mode;	      /* of a secret's file */
+	mode_t mode;	      /* of a secret's file, or a new cache */
+	uint32_t uid, gid;    /* of a new cache */
 	bool is_writable, is_required;
 	bool is_exclusive; /* a cache that no other step may use at the same time */
 };

@@ -7,6 +7,7 @@
 #include "launcher/image/image.h"
 #include "launcher/proxy/server.h"
 #include "launcher/run/input_check.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/host/processes.h"
@@ -53,10 +54,17 @@ static int hold_image(const struct plan_inputs *inputs, struct image *image, str
 							&inputs->context->config);
 
 	wanted.unpack |= inputs->refused.fuse;
+	wanted.shows_owners = request->options.root.as_root;
 	wanted.refresh &= !image->path;
 	wanted.needs_digest = request->options.results.report;
 	close_fd(&image->fd);
-	return image_obtain(&wanted, image, err);
+	if (image_obtain(&wanted, image, err) < 0)
+		return -1;
+	if (wanted.shows_owners && image->place == PLACE_CACHE && !owner_can_be_recorded(image->fd))
+		say("the cache's file system has no user attributes, so the image's files will "
+		    "seem "
+		    "to belong to root; set BERTH_CACHE to a local disk");
+	return 0;
 }
 
 int launch_plan(struct launch *launch, struct error *err)

@@ -4,6 +4,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/hard_links.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
@@ -14,6 +15,17 @@ struct copying {
 	struct stat top; /* the top of the copy, which must not be copied into itself */
 	struct hard_links links;
 };
+
+static int copy_owner(const struct copying *self, const struct stat *status)
+{
+	struct owner owner;
+
+	if (!(self->flags & COPY_OWNERS) ||
+	    !owner_read(self->from_directory, self->from, status, &owner) ||
+	    owner_write(self->to_directory, self->to, status->st_mode, &owner) == 0)
+		return 0;
+	return errno == ENOTSUP ? 0 : -1;
+}
 
 static int copy_leaf(struct copying *self, const struct stat *status)
 {
@@ -37,7 +49,8 @@ static int copy_leaf(struct copying *self, const struct stat *status)
 
 	auto_close int from = openat(self->from_directory, self->from, O_RDONLY | O_CLOEXEC);
 
-	if (from < 0 || file_copy(from, self->to_directory, self->to) < 0)
+	if (from < 0 || file_copy(from, self->to_directory, self->to) < 0 ||
+	    copy_owner(self, status) < 0)
 		return -1;
 	return status->st_mode & (S_ISUID | S_ISGID)
 		       ? fchmodat(self->to_directory, self->to, status->st_mode & ALLPERMS, 0)
@@ -91,7 +104,8 @@ static int copy_entry(struct copying *self)
 		return -1;
 	if (is_there)
 		return 0;
-	if (fchmodat(self->to_directory, self->to, status.st_mode & ALLPERMS, 0) < 0)
+	if (copy_owner(self, &status) < 0 ||
+	    fchmodat(self->to_directory, self->to, status.st_mode & ALLPERMS, 0) < 0)
 		return -1;
 	return utimensat(self->to_directory, self->to,
 			 (struct timespec[]){ status.st_atim, status.st_mtim }, 0);

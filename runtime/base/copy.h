@@ -8,6 +8,8 @@ enum {
 	COPY_TARGETS = 1,
 	/* Enter a link to a directory at the destination instead of replacing the link. */
 	COPY_THROUGH_LINKS = 2,
+	/* Copy the owners of owner.h too, where the destination can record them. */
+	COPY_OWNERS = 4,
 };
 
 /*

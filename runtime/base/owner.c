@@ -126,3 +126,8 @@ int owner_write(int directory, const char *name, mode_t mode, const struct owner
 	pthread_mutex_unlock(&lock);
 	return result;
 }
+
+bool owner_can_be_recorded(int directory)
+{
+	return get(directory, "", OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
+}

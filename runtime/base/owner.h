@@ -35,3 +35,5 @@ static inline bool owner_is_in_own_attribute(mode_t mode)
 bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner);
 /* mode is the file's real one. If a directory has too many exceptions, the oldest is dropped. */
 int owner_write(int directory, const char *name, mode_t mode, const struct owner *owner);
+/* Returns false if the directory's file system has no user attributes. */
+bool owner_can_be_recorded(int directory);

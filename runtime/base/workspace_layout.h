@@ -9,6 +9,8 @@
  * Lists the paths that berth added: each is a letter, the path without its first slash, and a NUL.
  */
 #define WORKSPACE_INJECTED "injected"
+/* Exists if a job could not see the image's owners, so that its files do not carry them. */
+#define WORKSPACE_NO_OWNERS "no-owners"
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };

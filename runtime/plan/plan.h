@@ -40,10 +40,11 @@ struct mount {
 	struct words libraries;
 	bool is_file;
 	bool read_only;
-	bool is_unlistable;    /* it replaces a dead bind, and must not look empty */
-	bool unless_in_image;  /* left out if the image has the target */
-	bool needs_parent;     /* left out unless the image has the target's directory */
-	bool keeps_image;      /* the image's files there stay visible; see mounts.h */
+	bool is_unlistable;   /* it replaces a dead bind, and must not look empty */
+	bool unless_in_image; /* left out if the image has the target */
+	bool needs_parent;    /* left out unless the image has the target's directory */
+	bool keeps_image;     /* the image's files there stay visible; see mounts.h */
+	bool has_owners; /* the bind is of berth's own files, so root emulation records owners */
 	bool writable_parents; /* the parents that berth has to create are writable */
 };
 

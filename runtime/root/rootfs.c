@@ -106,7 +106,8 @@ static int build_skeleton(const struct plan *plan, const struct stage *stage, in
 	*mounts = home_within_root(plan, seen);
 	if (placements_find(mounts, seen, placements, err) < 0 ||
 	    skeleton_build(plan, placements, seen, skeleton, err) < 0 ||
-	    (plan->root.workspace && workspace_note_injected(plan, placements, seen, err) < 0))
+	    (plan->root.workspace && (workspace_note_injected(plan, placements, seen, err) < 0 ||
+				      workspace_note_owners(plan, image, err) < 0)))
 		return -1;
 	return view >= 0 && umount2(stage->root, MNT_DETACH) < 0
 		       ? fail_errno(err, "stack the overlays")

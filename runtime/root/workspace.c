@@ -5,6 +5,7 @@
 
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
@@ -43,6 +44,18 @@ int workspace_note_injected(const struct plan *plan, const struct placements *pl
 	return fflush(list) != 0 ? fail_errno(err, "write to %s", plan->root.workspace) : 0;
 }
 
+int workspace_note_owners(const struct plan *plan, int image, struct error *err)
+{
+	auto_close int workspace = open(plan->root.workspace, O_LIST);
+
+	if (plan->identity.as_root && owner_can_be_recorded(image) &&
+	    owner_can_be_recorded(workspace))
+		return 0;
+	return file_write(workspace, WORKSPACE_NO_OWNERS, "", 0, 0600) < 0
+		       ? fail_errno(err, "write to %s", plan->root.workspace)
+		       : 0;
+}
+
 /* Without user xattrs, an overlay cannot record that a directory was replaced and not added to. */
 bool workspace_suits_overlay(const struct plan *plan)
 {
@@ -59,7 +72,8 @@ int workspace_mount_copy(const struct plan *plan, int image, int skeleton, const
 		say("overlayfs is refused on this node or in %s, so the whole image is copied "
 		    "there first",
 		    plan->scratch);
-		if (tree_copy(image, ".", copy, ".", 0, err) < 0)
+		if (tree_copy(image, ".", copy, ".", plan->identity.as_root ? COPY_OWNERS : 0,
+			      err) < 0)
 			return fail_advice(
 				err, "set BERTH_SCRATCH to a local disk with room for the image");
 		if (file_write(AT_FDCWD, part(plan, WORKSPACE_COPIED), "", 0, 0600) < 0)

@@ -10,6 +10,8 @@
 /* Records the paths that berth itself has added to this job's root. */
 int workspace_note_injected(const struct plan *plan, const struct placements *placements, int image,
 			    struct error *err);
+/* Records it if the job cannot see the image's owners, or cannot keep them with its changes. */
+int workspace_note_owners(const struct plan *plan, int image, struct error *err);
 /* Returns whether an overlay in the workspace would record all of a job's changes. */
 bool workspace_suits_overlay(const struct plan *plan);
 /* Replaces the overlay: mounts a full copy of the image and the skeleton on target. */

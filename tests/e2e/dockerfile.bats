@@ -88,17 +88,27 @@ listing() { # IMAGE [RUN_OPTION...]
 	prints late-too berth run third cat /seen
 }
 
-@test "owners and users last from step to step" {
-	need_fuse
+@test "owners and users last from step to step, also without FUSE or overlayfs" {
 	dockerfile 'RUN echo alice:x:1000:100::/home/alice:/bin/sh >>/etc/passwd && mkdir /home/alice && chown 1000:100 /home/alice' \
 		'COPY --chown=alice Dockerfile /given/' 'USER alice' 'RUN touch ~/made' 'USER root' \
 		'RUN mkdir /own && echo more >>/given/Dockerfile && mknod /null c 1 3' \
 		'RUN echo $(stat -c %u:%g /home/alice /home/alice/made /given /given/Dockerfile /own) $(stat -c "%F %t,%T" /null)'
-	run -0 build -q
-	equal "$output" '1000:100 1000:100 1000:100 1000:100 0:0 character special file 1,3'
+	local host
+	for host in command without_fuse without_overlayfs; do
+		run -0 $host berth build -q --no-cache -t lab context
+		equal "$output" '1000:100 1000:100 1000:100 1000:100 0:0 character special file 1,3'
+		berth image export -q lab lab.sif
+		prints '1000/100 1000/100' owners_in lab.sif /given/Dockerfile /home/alice/made
+	done
 	prints "$(id -u)" in_lab 'stat -c %u /home/alice/made'
 	dockerfile 'COPY --chown=bob Dockerfile /'
 	refused "line 2: the image's /etc/passwd has no 'bob'" build
+}
+
+@test "a cache mount has the owner and mode that were asked for, and keeps its files' owners" {
+	dockerfile 'USER 10' 'RUN --mount=type=cache,uid=10,gid=20,mode=750,target=/cache touch /cache/made' 'USER 0' \
+		'RUN --mount=type=cache,uid=10,gid=20,mode=750,target=/cache echo $(stat -c %u:%g:%a /cache /cache/made)'
+	prints '10:20:750 10:0:644' build -q
 }
 
 @test "nothing outside the context is read, whatever links it holds" {

@@ -233,6 +233,17 @@ without_overlayfs() {
 	BERTH_SCRATCH=$T/scratch on_host "mount -t overlay -o userxattr,lowerdir=$T/lower,upperdir=$T/upper,workdir=$T/work overlay $T/scratch" "$@"
 }
 
+# Prints UID/GID for each of the paths that a SIF has, as an export of it shows them.
+owners_in() { # SIF PATH...
+	local layer path
+	berth image export -q "$1" "$T/owners.tar"
+	layer=$(skopeo inspect --raw "oci-archive:$T/owners.tar" | jq -r '.layers[0].digest')
+	tar -xOf "$T/owners.tar" "blobs/${layer/://}" | tar -tzv --numeric-owner >"$T/owners"
+	for path in "${@:2}"; do
+		awk -v path="${path#/}" '$6 == path || $6 == path "/" { print $2 }' "$T/owners"
+	done | xargs
+}
+
 # Prints each path in a SIF that berth wrote, with its mode and any link's target.
 contents_of() { # SIF
 	unsquashfs -o 32768 -d '' -lln "$1" | awk '{ $2 = $3 = $4 = $5 = ""; $0 = $0; $1 = $1; if ($2) print }'

@@ -64,6 +64,45 @@ saves_exactly() { # [WRAPPER...]
 	saves_exactly without_overlayfs
 }
 
+image_with_owners() {
+	printf '%s\n' "FROM $BASE" 'RUN mkdir -m 2750 /lab && cd /lab && echo old | tee kept changed >replaced' \
+		'RUN cd /lab && ln kept twin && ln -s kept link && mknod node c 1 3 && chown -R 5:6 . && chown -h 7:8 link && chmod 4555 kept' >Dockerfile
+	berth build -q -t owned .
+}
+
+without_cache_attributes() { # COMMAND...
+	mkdir -p "$T/ramfs"
+	BERTH_CACHE=$T/ramfs/cache on_host "mount -t ramfs ramfs $T/ramfs" "$@"
+}
+
+@test "an unpacked image shows its owners to a job with --root, and to no other" {
+	image_with_owners
+	local plain='ls /lab | xargs; stat -c %u /lab/kept'
+	prints "changed kept link replaced twin"$'\n'"$(id -u)" berth run -q --unpack owned sh -c "$plain"
+	[[ -z $(find "$BERTH_CACHE" -name '*-owned' -o -name '*-owners') ]]
+	detach --unpack owned sleep 600
+	prints '5:6:2750 5:6:4555 5:6:644 1,3' berth run -q --unpack --root owned sh -ec 'cd /lab; test kept -ef twin
+		echo $(stat -c %u:%g:%a . kept node) $(stat -c %t,%T node)'
+	prints "changed kept link replaced twin"$'\n'"$(id -u)" berth exec "$ID" sh -c "$plain"
+	python3 -c 'import os, sys; sys.exit(any(map(os.listxattr, sys.argv[1:])))' "$BERTH_CACHE"/*/trees/*/root/lab{,/kept}
+	berth image verify
+}
+
+@test "--save keeps the image's owners, however the job has seen the image" {
+	image_with_owners
+	local host options
+	for host in command without_overlayfs without_cache_attributes; do
+		for options in '' --root --unpack '--unpack --root'; do
+			# shellcheck disable=SC2086 # the options are words
+			$host berth run -q $options --save new.sif owned sh -ec 'echo new >>/lab/changed; touch /new'
+			equal "$host $options $(owners_in new.sif /lab /lab/{kept,twin,changed,link} /new)" \
+				"$host $options 5/6 5/6 5/6 5/6 7/8 0/0"
+		done
+	done
+	berth run -q --unpack --root --save new.sif owned sh -ec 'touch /mine; mv /mine /lab/replaced'
+	prints 0/0 owners_in new.sif /lab/replaced
+}
+
 @test "a directory that is replaced loses what it had, also when the image is saved over itself" {
 	need_fuse
 	berth pull -q -o image.sif "$APP"

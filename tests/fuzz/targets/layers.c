@@ -83,7 +83,7 @@ static void through_cache(struct source *source, struct store *store)
 {
 	struct error err;
 
-	if (store_import(store, source, &err) == 0 &&
+	if (store_import(store, source, true, &err) == 0 &&
 	    tree_store_check(openat(store->cache.fd, cache_tree_path(DIGEST), O_LIST), true, &err) <
 		    0)
 		abort();
