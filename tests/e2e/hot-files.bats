@@ -172,7 +172,8 @@ filler() {
 	looks_the_same
 	make_hot "$READ_ALL" /data/large
 	hold true 2>errors
-	rm -r "$BERTH_CACHE"
+	# The held job may be adding its own hot files just now, which makes rm fail.
+	await rm -rf "$BERTH_CACHE"
 	release
 	equal "$status" 125
 	grep -q 'deleted under the job' errors
