@@ -6,6 +6,8 @@ const struct verb verbs[] = {
 	  "run a job in an image" },
 	{ "shell", "IMAGE", 1, 1, &shell_syntax, command_shell,
 	  "work in an image's shell" },
+	{ "jupyter", "IMAGE [JUPYTER_OPTION...]", 1, SIZE_MAX, &shell_syntax, command_jupyter,
+	  "run an image's Jupyter server, with a new token" },
 	{ "submit", "IMAGE [COMMAND [ARG...]]", 1, SIZE_MAX, &submit_syntax, command_submit,
 	  "queue that job with Slurm, PBS or Kueue" },
 	{ "ps", "", 0, 0, &plain_syntax, command_ps,

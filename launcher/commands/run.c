@@ -1,4 +1,4 @@
-/* berth run and berth shell start a job on this node. */
+/* berth run, berth shell and berth jupyter start a job on this node. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 #include "launcher/request/request.h"
 #include "launcher/request/verb_options.h"
 #include "launcher/run/detach.h"
+#include "launcher/run/jupyter_server.h"
 #include "launcher/run/run.h"
 #include "runtime/base/json.h"
 #include "runtime/base/say.h"
@@ -59,4 +60,10 @@ int command_run(const struct command_line *line, struct error *err)
 int command_shell(const struct command_line *line, struct error *err)
 {
 	return run(line, true, err);
+}
+
+int command_jupyter(const struct command_line *line, struct error *err)
+{
+	return jupyter_server_run(request_from_operands(&line->options.run.job, &line->operands),
+				  err);
 }

@@ -21,6 +21,7 @@
 #include "launcher/submit/choice.h"
 #include "launcher/submit/directives.h"
 #include "launcher/submit/fpgas.h"
+#include "launcher/submit/interactive.h"
 #include "launcher/submit/submission.h"
 #include "launcher/submit/user_script.h"
 #include "runtime/base/clock.h"
@@ -109,7 +110,8 @@ static int complete_request(struct submission *self, struct request *request,
 		return fail_errno(err, "the current directory");
 	if (backend_choose(scheduler, backend, &self->client, err) < 0 ||
 	    check_request(request, self->queue, *backend, err) < 0 ||
-	    user_script_read(self, request, err) < 0)
+	    user_script_read(self, request, err) < 0 ||
+	    interactive_prepare(self, request, backend, err) < 0)
 		return -1;
 	fpgas_read_script(self, *backend, request);
 	return 0;
@@ -188,11 +190,15 @@ static int write_document(struct submission *self, const struct backend *backend
 	return describe(self, backend, err);
 }
 
+static struct image_note note_image(const struct submission *self)
+{
+	return self->queue->direct ? (struct image_note){ .fd = -1 }
+				   : image_note_start(&self->context->config, self->image);
+}
+
 static int submit(struct submission *self, const struct backend *backend, struct error *err)
 {
-	struct image_note note = self->queue->direct
-					 ? (struct image_note){ .fd = -1 }
-					 : image_note_start(&self->context->config, self->image);
+	struct image_note note = note_image(self);
 
 	if (backend->submit(self, err) < 0) {
 		image_note_discard(&note);
@@ -200,6 +206,15 @@ static int submit(struct submission *self, const struct backend *backend, struct
 	}
 	image_note_job(&note, backend, self);
 	return 0;
+}
+
+static int attend(struct submission *self, const struct backend *backend, struct error *err)
+{
+	struct image_note note = note_image(self);
+	int status = interactive_run(self, backend, err);
+
+	image_note_discard(&note);
+	return status;
 }
 
 static int await(struct submission *self, const struct backend *backend, struct error *err)
@@ -257,11 +272,14 @@ int command_submit(const struct command_line *line, struct error *err)
 	};
 	bool dry_run = options->job.dry_run;
 
-	if (request_check_operands(&request, err) < 0 ||
+	if ((!options->queue.jupyter && request_check_operands(&request, err) < 0) ||
 	    context_load(options->job.start_directory, &context, err) < 0 ||
 	    complete_request(&self, &request, &backend, err) < 0 || plan(&self, &job, err) < 0 ||
-	    write_document(&self, backend, err) < 0 ||
-	    (!dry_run && submit(&self, backend, err) < 0) ||
+	    write_document(&self, backend, err) < 0)
+		return -1;
+	if (is_interactive(&options->queue) && !dry_run)
+		return attend(&self, backend, err);
+	if ((!dry_run && submit(&self, backend, err) < 0) ||
 	    print(result_text(&self, backend, line->options.common.json), err) < 0)
 		return -1;
 	return options->queue.wait && !dry_run ? await(&self, backend, err) : 0;

@@ -93,7 +93,9 @@ int plan_command(const struct command_options *asked, const struct project *proj
 	if (plan->choices.count) {
 		plan->command = plan->choices.items[0];
 		plan->command_origin = origin_of(
-			ORIGIN_FEATURE, "berth shell, which takes the best that the image has");
+			ORIGIN_FEATURE,
+			plan->is_shell ? "berth shell, which takes the best that the image has"
+				       : "berth, which takes the best that the image has");
 		return 0;
 	}
 	plan->command_origin = origin_of(ORIGIN_COMMAND_LINE,

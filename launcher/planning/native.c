@@ -59,6 +59,7 @@ static int plan_view(const struct personality_inputs *in, struct plan *plan, str
 	    plan_user_environment(variables, &context->config.env, &plan->environment, err) < 0)
 		return -1;
 	plan_display_and_agent(&context->user, request->is_shell, variables->clean_env, plan);
+	plan->choices = request->choices;
 	if (request->is_shell)
 		plan_shell(&context->user, request->image, request->options.dry_run, plan);
 	return 0;

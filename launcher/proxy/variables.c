@@ -3,11 +3,13 @@
 #include <fcntl.h>
 
 #include "launcher/planning/host_software.h"
+#include "launcher/planning/jupyter.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 
-static const char always_hosts[] = "HOME USER LOGNAME SHELL PWD SHLVL LD_PRELOAD LD_AUDIT";
+static const char always_hosts[] = "HOME USER LOGNAME SHELL PWD SHLVL LD_PRELOAD LD_AUDIT "
+				   "JUPYTER_RUNTIME_DIR " JUPYTER_TOKEN_VARIABLE;
 static const char search_lists[] = "*PATH *_DIRS PERL5LIB PERLLIB RUBYLIB R_LIBS*";
 
 static bool stays_hosts(const char *name)

@@ -43,6 +43,7 @@ struct request {
 	 * command. */
 	struct words command;
 	bool is_shell;
+	struct commands choices; /* in place of a command: the first that the image has */
 	struct copy_ops copy_ops;
 	struct job_options options;
 	struct detach_options detach;

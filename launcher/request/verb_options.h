@@ -14,7 +14,7 @@ struct queue_options {
 	unsigned nodes, tasks; /* 0 if not given */
 	struct array array;
 	struct words native;
-	bool wait, direct;
+	bool wait, direct, interactive, jupyter;
 };
 
 struct submit_options {

@@ -1,5 +1,6 @@
 #include "launcher/submit/client.h"
 
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -73,6 +74,36 @@ int client_submit(const struct words *argv, const char *document, struct reply *
 	if (*reply->error_text)
 		say("%s", reply->error_text);
 	return 0;
+}
+
+int client_run_in_foreground(const struct words *argv, struct error *err)
+{
+	static const int awaited[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCHLD };
+	sigset_t signals, before;
+	siginfo_t info;
+	int status = 0;
+
+	sigemptyset(&signals);
+	array_each (number, awaited)
+		sigaddset(&signals, *number);
+	say_detail("%s", text_shell_line(argv));
+	sigprocmask(SIG_BLOCK, &signals, &before);
+
+	pid_t client =
+		spawn_program((struct spawn){ .argv = argv->items }, STDIN_FILENO, STDOUT_FILENO);
+
+	if (client < 0)
+		error_set_errno(err, "start %s", argv->items[0]);
+	/* The terminal sends Ctrl-C to the client too, but a hang-up only to a session's leader. */
+	while (client > 0 && waitpid(client, &status, WNOHANG) == 0)
+		if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD &&
+		    (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
+			kill(client, info.si_signo);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	if (client < 0)
+		return fail_advice(
+			err, "load the scheduler's module, or choose another with --scheduler");
+	return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 int client_add_native(struct words *options, const char *native, struct error *err)

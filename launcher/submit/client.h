@@ -22,6 +22,8 @@ int client_list(const struct words *argv, struct words *lines, struct error *err
 /* Like client_run, but also fails if the job is refused. The client's warnings are printed. */
 int client_submit(const struct words *argv, const char *document, struct reply *reply,
 		  struct error *err);
+/* Runs the client on berth's own streams, and passes on signals. Returns its status, or fails. */
+int client_run_in_foreground(const struct words *argv, struct error *err);
 /* Sets the error for a reply whose status is not 0. */
 int client_fail(const char *what, const struct reply *reply, struct error *err);
 

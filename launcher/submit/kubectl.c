@@ -6,7 +6,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-static struct words plain_command(const struct submission *submission)
+struct words kubectl_plain_command(const struct submission *submission)
 {
 	struct words argv = words_of(submission->client);
 
@@ -17,7 +17,7 @@ static struct words plain_command(const struct submission *submission)
 
 struct words kubectl_command(const struct submission *submission)
 {
-	struct words argv = plain_command(submission);
+	struct words argv = kubectl_plain_command(submission);
 
 	list_add(&argv, "--output=json");
 	return argv;
@@ -50,12 +50,12 @@ json_t *kubectl_get(const struct submission *submission, const char *kind, const
 
 void kubectl_delete_job(const struct submission *submission)
 {
-	struct words argv = plain_command(submission);
+	struct words argv = kubectl_plain_command(submission);
 	struct reply reply;
 	struct error ignored;
 
 	words_add(&argv, "delete", "job", submission->job_id);
 	if (client_run(&argv, NULL, &reply, &ignored) < 0 || reply.status)
-		say_error("job %s cannot start; end it with kubectl delete job",
+		say_error("job %s could not be deleted; end it with kubectl delete job",
 			  submission->job_id);
 }

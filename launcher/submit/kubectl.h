@@ -4,11 +4,13 @@
 #include "launcher/submit/submission.h"
 #include "runtime/base/json.h"
 
+/* Returns a command line to which the caller adds the verb. */
+struct words kubectl_plain_command(const struct submission *submission);
 /* Returns a command line that asks for JSON. The caller adds the verb. */
 struct words kubectl_command(const struct submission *submission);
 json_t *kubectl_parse(const char *text, struct error *err);
 /* which is a name, a selector or NULL. If err->number is EAGAIN, asking again may help. */
 json_t *kubectl_get(const struct submission *submission, const char *kind, const char *which,
 		    struct error *err);
-/* Deletes a Job that cannot start. If that fails, the user is told. */
+/* Deletes the Job and its pods. If that fails, the user is told. */
 void kubectl_delete_job(const struct submission *submission);

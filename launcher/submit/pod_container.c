@@ -1,7 +1,9 @@
 #include "launcher/submit/pod_container.h"
 
 #include <sys/random.h>
+#include <unistd.h>
 
+#include "launcher/planning/jupyter.h"
 #include "launcher/schedulers/pod.h"
 #include "launcher/submit/pod_volumes.h"
 #include "launcher/submit/queued_command.h"
@@ -173,6 +175,14 @@ int pod_container_describe(struct submission *submission, json_t *container, str
 	if ((queue_options->direct ? describe_direct(submission, &contents, err)
 				   : describe_nested(submission, &contents, err)) < 0)
 		return -1;
+	if (submission->interactive.token)
+		list_add(&submission->secrets,
+			 format(JUPYTER_TOKEN_VARIABLE "=%s", submission->interactive.token));
+	/* With stdinOnce, the shell's input ends when the user's connection does. */
+	if (queue_options->interactive)
+		json_object_update_new(container,
+				       json_pack("{sb sb sb}", "stdin", true, "stdinOnce", true,
+						 "tty", isatty(STDIN_FILENO)));
 	list_each (variable, &contents.variables)
 		json_array_append_new(
 			variables,

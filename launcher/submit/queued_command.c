@@ -70,7 +70,8 @@ void queued_command_build(struct submission *submission)
 		if (getenv_filled(*name))
 			list_add(&submission->variables,
 				 format("%s=%s", *name, getenv_filled(*name)));
-	words_add(&submission->command, path_installed("bin/berth"), "run");
+	words_add(&submission->command, path_installed("bin/berth"),
+		  submission->interactive.verb ? submission->interactive.verb : "run");
 	if (!equal(submission->job->project.workdir, submission->directory))
 		list_add(&submission->command,
 			 format("--workdir=%s", submission->job->project.workdir));
@@ -92,6 +93,7 @@ void queued_command_build(struct submission *submission)
 	if (request->command.count && equal(request->command.items[0], "--"))
 		list_add(&submission->command, "--");
 	words_append(&submission->command, &request->command);
+	words_append(&submission->command, &submission->interactive.arguments);
 }
 
 const char *queued_device_key(const char *device_class, const struct device_spec *spec)

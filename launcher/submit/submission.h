@@ -21,6 +21,14 @@ struct admission_watch {
 	unsigned printed_evictions;
 };
 
+/* How the command of --interactive or --jupyter differs from berth run; see interactive.h. */
+struct interactive_job {
+	const char *verb;	/* NULL for run */
+	struct words arguments; /* they follow the image */
+	const char *token;	/* these two are for Jupyter in a pod */
+	unsigned port;
+};
+
 struct submission {
 	const struct request *request;
 	const struct queue_options *queue;
@@ -32,6 +40,7 @@ struct submission {
 	unsigned nodes, tasks;	 /* at least 1 */
 	struct words directives; /* the #SBATCH and #PBS lines of the user's script */
 	struct queued_fpgas fpgas;
+	struct interactive_job interactive;
 
 	const char *image;	/* pinned once it has been pulled */
 	struct words command;	/* berth run and its arguments */

@@ -111,6 +111,13 @@ const struct words *command_choose(const struct commands *choices,
 			    ? is_runnable(choice->items[0])
 			    : command_search(environment, choice->items[0]) != NULL)
 			return choice;
+	if (choices->count && !text_matches(choices->items[choices->count - 1].items[0], "*sh")) {
+		error_set(err,
+			  "the image has neither %s nor a program like it on its PATH (%s); "
+			  "use an image that has it",
+			  choices->items[0].items[0], search_list(environment));
+		return NULL;
+	}
 	error_set(err, "the image has no shell: neither bash, ash, busybox nor sh is on its PATH; "
 		       "name a program of its own, or bind a static busybox in at /bin/sh");
 	return NULL;

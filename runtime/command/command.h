@@ -12,7 +12,7 @@ struct command {
 
 /* Searches the job's PATH. Returns NULL if the program is not found. */
 const char *command_search(const struct environment *environment, const char *name);
-/* Returns the first choice that the image has, or NULL. The last choice is always a shell. */
+/* Returns the first choice that the image has, or NULL. */
 const struct words *command_choose(const struct commands *choices,
 				   const struct environment *environment, struct error *err);
 int command_prepare(const struct words *typed, const struct environment *environment,

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # berth submit to a real API server and kubelet, from a home on NFS with root_squash. See kubernetes.sh.
 # shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
-source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
+source "$BATS_TEST_DIRNAME/../e2e/jupyter.bash"
 
 at_home() {
 	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto KUBECACHEDIR=$BATS_FILE_TMPDIR
@@ -61,6 +61,49 @@ at_home() {
 	berth submit --wait --direct "$REGISTRY/lab/built:1" sh -c \
 		'echo $BUILT $(cat /opt/file) $(stat -c %u:%g /opt/file) $(ls /opt/app | grep -cx data) >seen'
 	equal "$(<seen)" 'yes copied 12:34 0'
+}
+
+# The guest is emulated, so a pod or a Jupyter server takes minutes to start.
+patiently() { # COMMAND...
+	for _ in $(seq 200); do
+		if "$@"; then return; fi
+		sleep 2
+	done
+	"$@"
+}
+
+has_no_job_or_pod() { # PREFIX
+	[[ $(kubectl get jobs,pods --output name) != */"$1"-* ]]
+}
+
+@test "--interactive: a shell on a terminal in the pod, whose end deletes the Job" {
+	at_home
+	in_terminal "berth submit --interactive $BASE; echo left with \$?"
+	patiently screen_has 'on shell-.*\] |left with [0-9]'
+	answers 'echo $(id -u) $FROM_IMAGE $(tty)' '4244 image /dev/console'
+	keys 'exit 5' Enter
+	patiently screen_has 'left with [0-9]'
+	shows 'left with 5'
+	patiently has_no_job_or_pod shell
+}
+
+@test "--jupyter: the printed tunnel reaches the server, only a Secret has the token, and leaving ends it" {
+	at_home
+	local server tunnel
+	start berth submit --jupyter "${HOSTLIKE[@]}" >"$T/out" 2>"$T/errors"
+	server=$PID
+	patiently eval 'grep -q token= "$T/out" || is_gone "$server"'
+	read_address "$T/out"
+	read -ra tunnel < <(grep '^    kubectl' "$T/out")
+	start "${tunnel[@]}" >"$T/tunnel"
+	patiently grep -q Forwarding "$T/tunnel"
+	takes_only_the_token "127.0.0.1:$PORT"
+	run -0 kubectl get jobs,pods --output json
+	never_says "$TOKEN"
+	run -0 kubectl logs "${tunnel[-2]}"
+	never_says "$TOKEN"
+	kill "$server"
+	patiently has_no_job_or_pod jupyter
 }
 
 @test "--wait says what holds a pod up" {

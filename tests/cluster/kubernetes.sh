@@ -86,7 +86,8 @@ start_node() {
 		authorization: {mode: AlwaysAllow}
 	END
 	daemon containerd --config containerd.toml
-	daemon kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 --controllers=job-controller
+	daemon kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \
+		--controllers=job-controller,garbage-collector-controller
 	daemon kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0
 	make_image
 	await ctr version

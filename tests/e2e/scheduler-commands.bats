@@ -166,7 +166,7 @@ in_job() { # SCRIPT [RUN_OPTION...]
 	await test -e started
 	local socket
 	socket=$(find "/proc/$PID/fd"/*/sockets/ -type s 2>/dev/null | head -n 1)
-	prints '700 700' eval 'stat -Lc %a "${socket%/*}" "${socket%/*}/.." | xargs'
+	prints $'700\n700' stat -Lc %a "${socket%/*}" "${socket%/*}/.."
 	run -127 in_job 'ln -s $(which sbatch) /tmp/id; /tmp/id'
 	says "id: berth runs only the scheduler's commands"
 	run -127 in_job 'srun true'

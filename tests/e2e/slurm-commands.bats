@@ -18,7 +18,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 		scancel "$(cat wrapped)"
 		sbatch -p absent /tmp/child.sh 2>refusal || echo $? >>status
 	END
-	berth submit -q --wait "$BASE" job.sh || { cat slurm-*.out && false; }
+	berth submit -q --wait "$BASE" job.sh
 	equal "$(<child.log)" "child.sh an argument 1 2 none $PWD $PATH"
 	equal "$(cat status reason state | xargs)" '9 1 JobHeldUser CANCELLED'
 	grep -q wrapped listing
