@@ -34,8 +34,9 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 BASE := $(BUILD)/obj/base.a
 MOUNT_SOURCES := $(call sources,images/mount)
+OVERLAY_SOURCES := $(call sources,images/overlay)
 PROGRAMS := $(addprefix $(BUILD)/,bin/berth libexec/berth/berth-image libexec/berth/berth-mount \
-	libexec/berth/berth-probe libexec/berth/berth-proxy $(addprefix libexec/berth/hooks/,cdi devices))
+	libexec/berth/berth-overlay libexec/berth/berth-probe libexec/berth/berth-proxy $(addprefix libexec/berth/hooks/,cdi devices))
 # In a directory of their own, so that they shadow a real Apptainer only for one who puts it on PATH.
 COMPAT := $(addprefix $(BUILD)/libexec/berth/compat/,apptainer singularity run-singularity)
 SPANK := lib/berth/spank_berth.so
@@ -79,7 +80,8 @@ $(FILTERS): $(BUILD)/generated/seccomp-generator
 $(BASE): $(call objects,$(call sources,runtime/base))
 $(BUILD)/obj/launcher.a: $(call objects,$(filter-out launcher/main.c launcher/spank/% runtime/base/% $(GENERATOR) \
 	launcher/proxy/client.c, $(call sources,launcher images/index runtime)) $(FILTERS))
-$(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES),$(call sources,images)))
+$(BUILD)/obj/images.a: $(call objects,$(filter-out images/main.c $(MOUNT_SOURCES) $(OVERLAY_SOURCES), \
+	$(call sources,images)))
 $(BUILD)/obj/hooks.a: $(call objects,$(call sources,$(addprefix hooks/,shared amdgpu nec nvidia rdma xilinx)))
 $(BUILD)/obj/%.a:
 	rm -f $@ && $(AR) qcs $@ $^
@@ -92,6 +94,9 @@ $(BUILD)/libexec/berth/berth-image: $(call objects,images/main.c) $(BUILD)/obj/i
 
 $(BUILD)/libexec/berth/berth-mount: $(call objects,$(MOUNT_SOURCES)) $(BUILD)/obj/images.a $(BASE)
 	$(call link,$(MOUNT_LIBRARIES))
+
+$(BUILD)/libexec/berth/berth-overlay: $(call objects,$(OVERLAY_SOURCES)) $(BUILD)/obj/images.a $(BASE)
+	$(call link,$(BASE_LIBRARIES) fuse3)
 
 $(BUILD)/libexec/berth/hooks/%: $$(call objects,$$(call sources,hooks/$$*)) $(BUILD)/obj/hooks.a $(BASE)
 	$(call link,$(HOOK_LIBRARIES)) -lfdt

@@ -33,6 +33,7 @@ Maintainer: ${MAINTAINER:-$maintainer}
 Installed-Size: $(du -sk --apparent-size usr | cut -f 1)
 Depends: ${depends#*=}, libmount1
 Recommends: ca-certificates
+Suggests: e2fsprogs, fuse2fs
 Section: admin
 Priority: optional
 Description: rootless container job runtime for research clusters

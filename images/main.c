@@ -12,6 +12,7 @@
 #include "images/commands/push.h"
 #include "images/commands/remove.h"
 #include "images/commands/retire.h"
+#include "images/commands/sandbox.h"
 #include "images/commands/save.h"
 #include "images/commands/show.h"
 #include "images/commands/tag.h"
@@ -34,6 +35,7 @@ static const struct verb {
 	{ "export", command_export, .uses_store = true },
 	{ "tag", command_tag, .uses_store = true },
 	{ "save", command_save, true, .answers_with_error = true },
+	{ "sandbox", command_sandbox, true, .answers_with_error = true },
 	{ "step-base", command_step_base, true, .answers_with_error = true },
 	{ "step-copy", command_step_copy, true, .answers_with_error = true },
 	{ "step-commit", command_step_commit, true, .answers_with_error = true },

@@ -20,7 +20,7 @@ declare -A groups=(
 		python3-numpy python3-torch slurmctld slurmd slurm-client munge slurm-wlm-torque
 		libslurm-dev libpmi2-0-dev libpmix-dev openmpi-bin libopenmpi-dev mpich
 		jupyter-notebook jupyter-nbconvert jupyter-client python3-ipykernel ruby lmod xvfb x11-utils xauth
-		cwltool snakemake mmdebstrap e2fsprogs zsh vim-tiny less git openssh-client rpm
+		cwltool snakemake mmdebstrap e2fsprogs fuse2fs zsh vim-tiny less git openssh-client rpm
 		python3-pip"
 	[buildah]="netavark runc"
 	[deb]="dpkg-dev binutils jq"
@@ -30,7 +30,7 @@ declare -A groups=(
 	[lint]="clang-format clang-tidy shellcheck shfmt flake8"
 	[bench]="mmdebstrap umoci skopeo bubblewrap time docker-registry curl
 		charliecloud-runtime snakemake podman libxrt1 openmpi-bin libopenmpi-dev"
-	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs xz-utils nfs-kernel-server autofs
+	[cluster]="qemu-system-x86 busybox-static cpio kmod e2fsprogs fuse2fs xz-utils nfs-kernel-server autofs
 		containerd runc containernetworking-plugins"
 )
 

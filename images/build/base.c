@@ -36,6 +36,13 @@ static int link_part(struct base *self, const char *target, const char *name, st
 	return 0;
 }
 
+/* Such a SIF would become a part as it is, and a part's overlay is not applied. */
+static int refuse_overlay(struct error *err)
+{
+	return fail(err, "it has an embedded overlay; write it to a file with berth pull -o FILE, "
+			 "and build on that file");
+}
+
 /* Returns 0 if no library has the image. */
 static int link_to_library(struct base *self, const char *digest, struct error *err)
 {
@@ -43,6 +50,8 @@ static int link_to_library(struct base *self, const char *digest, struct error *
 
 	if (!library)
 		return 0;
+	if (self->record.has_overlay)
+		return refuse_overlay(err);
 
 	const char *path = library_sif_path(library, digest), *top;
 	struct words lower = json_words_at(self->record.build, "parts");
@@ -61,6 +70,8 @@ static int copy_sif(const struct base *self, struct source *source, int fd, stru
 	if (source->open_download) {
 		if (source_download(self->request, source, fd, err) < 0)
 			return -1;
+		if (source->sif.overlay_size)
+			return refuse_overlay(err);
 	} else {
 		auto_stream struct stream *file =
 			stream_from_file(source->file, 0, source->record.file_size);
@@ -77,7 +88,8 @@ static int copy_sif(const struct base *self, struct source *source, int fd, stru
 static int add_part(struct base *self, struct source *source, struct error *err)
 {
 	scoped(atomic_file_discard) struct atomic_file file = { .fd = -1 };
-	bool is_whole = source->open_download || (source->squashfs && !source->sif.is_delta);
+	bool is_whole = source->open_download ||
+			(source->squashfs && !source->sif.is_delta && !source->sif.overlay_size);
 	const char *name;
 
 	if (part_create(self->store, &file, err) < 0 ||

@@ -4,6 +4,7 @@
 #include "images/sif/additions.h"
 #include "images/sources/changes.h"
 #include "images/sources/open.h"
+#include "images/sources/overlays.h"
 #include "images/store/atomic_file.h"
 #include "images/store/convert.h"
 #include "images/store/tree_store.h"
@@ -95,6 +96,11 @@ static int open_layers(const struct image_request *request, struct store *store,
 	if ((source->squashfs && source_identify(source, err) < 0) ||
 	    changes_open(workspace, source, &changes, err) < 0)
 		return -1;
+
+	const struct words overlays = json_words_at(options, "overlays");
+
+	list_each (path, &overlays)
+		list_add(&source->changes, overlay_layer(*path));
 	list_add(&source->changes, changes);
 	list_add(&source->changes, labels_layer(labels_for(source, options)));
 	/* The result is a new image, identified only by the SHA-256 of its file. */

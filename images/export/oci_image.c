@@ -257,7 +257,8 @@ static struct assembly begin(const struct export *export, struct destination *de
 			       : digest_hex(json_text_at(base, "digest"))
 				       ? json_text_at(base, "digest")
 				       : NULL,
-		.image = export->source->squashfs,
+		/* An embedded overlay has to be merged with the squashfs first. */
+		.image = export->source->sif.overlay_size ? NULL : export->source->squashfs,
 		.layers = json_permanent(json_array()),
 	};
 }

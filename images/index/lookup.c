@@ -117,7 +117,10 @@ bool lookup_image(const struct image_request *request, const struct cache *cache
 		image->fd = open(name->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		return true;
 	}
-	if (record->digest && open_cached_tree(cache, request->shows_owners, image))
+	/* A job may write to a file's overlay, which an unpacked copy would not allow. */
+	bool needs_file = record->has_overlay && name->kind == IMAGE_FILE && !request->unpack;
+
+	if (record->digest && !needs_file && open_cached_tree(cache, request->shows_owners, image))
 		return true;
 	if (request->unpack || (request->needs_digest && !record->digest))
 		return false;

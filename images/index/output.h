@@ -12,3 +12,5 @@ bool file_is_sif(const char *path);
  * arguments. With force, any regular file may be replaced.
  */
 int output_check_replaceable(const char *path, bool force, struct error *err);
+/* Fails if path exists and is not an empty directory. With force, it may also be a sandbox. */
+int output_check_sandbox(const char *path, bool force, struct error *err);

@@ -85,7 +85,7 @@ json_t *record_to_config(const struct image_record *record)
 json_t *record_to_json(const struct image_record *record)
 {
 	return json_permanent(json_pack(
-		"{si so so so so so so so sb sb sO* sO* so sI sI so sO* so*}", "version",
+		"{si so so so so so so so sb sb sO* sO* so sI sI so sO* so* so*}", "version",
 		record->build ? DERIVED_RECORD_VERSION : RECORD_VERSION, "key",
 		json_from_text(record->key ? text_printable(record->key) : NULL), "reference",
 		json_from_text(record->reference), "digest", json_from_text(record->digest),
@@ -97,7 +97,8 @@ json_t *record_to_json(const struct image_record *record)
 		(json_int_t)record->file_size, "squashfs_offset",
 		(json_int_t)record->squashfs_offset, "file_digest",
 		json_from_text(record->file_digest), "build", record->build, "is_tag",
-		record->is_tag ? json_true() : NULL));
+		record->is_tag ? json_true() : NULL, "has_overlay",
+		record->has_overlay ? json_true() : NULL));
 }
 
 /* The names become paths, and decide which files are removed. */
@@ -130,6 +131,7 @@ int record_from_json(const json_t *object, struct image_record *record, struct e
 		.squashfs_offset = json_count_at(object, "squashfs_offset"),
 		.file_digest = json_text_at(object, "file_digest"),
 		.build = json_object_get(object, "build"),
+		.has_overlay = json_is_true(json_object_get(object, "has_overlay")),
 		.is_tag = json_is_true(json_object_get(object, "is_tag")),
 	};
 	if (json_count_at(object, "version") !=

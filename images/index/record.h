@@ -37,6 +37,7 @@ struct image_record {
 	/* These are set for an image that is a single file. */
 	uint64_t file_size, squashfs_offset;
 	const char *file_digest;
+	bool has_overlay; /* the file is a SIF with an embedded overlay */
 	/* For a derived image in a library: its parts, its base and its history. Otherwise NULL. */
 	json_t *build;
 	bool is_tag; /* berth image tag gave the name, so it is no registry's */

@@ -32,6 +32,25 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 	return 1;
 }
 
+/* An overlay that was left out would silently give the job other files than under Apptainer. */
+static int take_overlay(const struct sif_descriptor *table, size_t count,
+			const struct sif_descriptor *root, struct sif *sif, struct error *err)
+{
+	for (const struct sif_descriptor *object = table; object < table + count; object++) {
+		if (!object->used || object->type != SIF_PARTITION || object->role != SIF_OVERLAY ||
+		    object->group != root->group)
+			continue;
+		if (sif->overlay_size || object->file_system != SIF_EXT3)
+			return fail(err,
+				    "it has an embedded overlay other than a single ext3, which "
+				    "berth cannot apply; remove that with apptainer sif del %u",
+				    object->id);
+		sif->overlay_offset = object->offset;
+		sif->overlay_size = object->size;
+	}
+	return 0;
+}
+
 /* Apptainer can run an image without its config, so an unreadable config is not an error. */
 static json_t *read_config(int fd, const struct sif_descriptor *object)
 {
@@ -58,7 +77,7 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 
 	size_t count = header->descriptors_total;
 	auto_free struct sif_descriptor *table = allocate(count * sizeof *table);
-	const struct sif_descriptor *root = NULL, *overlay = NULL, *config = NULL;
+	const struct sif_descriptor *root = NULL, *config = NULL;
 	bool has_oci_blobs = false;
 
 	if (read_all_at(fd, table, count * sizeof *table, header->descriptors_offset) < 0)
@@ -70,8 +89,6 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			return truncated(err);
 		if (object->type == SIF_PARTITION && object->role == SIF_PRIMARY)
 			root = object;
-		if (object->type == SIF_PARTITION && object->role == SIF_OVERLAY)
-			overlay = object;
 		if (strncmp(object->name, SIF_CHECKSUM_NAME, sizeof object->name) == 0)
 			sif->checksum_offset = object->offset;
 		if (strncmp(object->name, SIF_CONFIG_NAME, sizeof object->name) == 0)
@@ -84,12 +101,8 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			    "was made from");
 	if (!root)
 		return fail(err, "this SIF holds no root filesystem, so it cannot be run");
-	/* Without the overlay, the job would silently see different files than under Apptainer. */
-	if (overlay && overlay->group == root->group)
-		return fail(err,
-			    "it has an embedded overlay, which berth cannot apply; remove that "
-			    "with apptainer sif del %u",
-			    overlay->id);
+	if (take_overlay(table, count, root, sif, err) < 0)
+		return -1;
 	sif->config = config ? read_config(fd, config) : NULL;
 	return take_root(root, sif, err);
 }

@@ -75,20 +75,6 @@ static int emit(struct walk *walk, struct layer_entry *entry, struct stream *con
 	return walk->sink->take(walk->sink, entry, contents, err);
 }
 
-/*
- * Root in the job could read the file whatever its mode, so add the owner's permissions. The caller
- * restores the mode, in case the save has to be repeated.
- */
-static int open_ignoring_mode(int directory, const char *name, const struct stat *status)
-{
-	mode_t needed = S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-
-	if ((status->st_mode & needed) != needed &&
-	    fchmodat(directory, name, status->st_mode | needed, 0) < 0)
-		return -1;
-	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 static int emit_entry(void *context, int directory, const char *name, unsigned depth,
 		      struct error *err);
 
@@ -177,7 +163,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		return emit(walk, &entry, NULL, err);
 	}
 
-	auto_close int fd = open_ignoring_mode(directory, name, &status);
+	auto_close int fd = inode_open_ignoring_mode(directory, name, &status);
 
 	if (fd >= 0)
 		add_owner(walk, &entry, directory, name, &status, fd);
@@ -190,8 +176,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		     : S_ISDIR(status.st_mode) ? emit_directory(walk, &entry, fd, depth, err)
 					       : emit(walk, &entry, contents, err);
 
-	if ((status.st_mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR))
-		fchmod(fd, status.st_mode);
+	inode_restore_mode(fd, &status);
 	return result;
 }
 

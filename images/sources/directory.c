@@ -1,57 +1,14 @@
 #include "images/sources/directory.h"
 
-#include <limits.h>
-
-#include "images/io/progress.h"
 #include "images/sif/scripts.h"
-#include "images/sources/inodes.h"
-#include "runtime/base/path.h"
+#include "images/sources/directory_walk.h"
 #include "runtime/base/text.h"
-
-struct walk {
-	struct entry_sink *sink;
-	struct hard_links links;
-	char path[PATH_MAX];
-};
-
-static int emit_entry(void *context, int directory, const char *name, unsigned depth,
-		      struct error *err)
-{
-	struct walk *walk = context;
-	struct stat status;
-
-	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return fail_errno(err, "read %s", walk->path);
-
-	struct layer_entry entry = entry_from_status(&walk->links, walk->path, &status);
-	bool is_file = entry.attributes.kind == ENTRY_FILE,
-	     has_contents = is_file || S_ISDIR(status.st_mode);
-	auto_close int fd =
-		has_contents ? openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
-
-	if ((has_contents && fd < 0) ||
-	    (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name))))
-		return fail_errno(err, "read %s", walk->path);
-
-	auto_stream struct stream *contents =
-		is_file ? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
-			: NULL;
-
-	if (walk->sink->take(walk->sink, &entry, contents, err) < 0)
-		return -1;
-	return S_ISDIR(status.st_mode)
-		       ? inodes_walk(fd, walk->path, depth + 1, emit_entry, walk, err)
-		       : 0;
-}
 
 static int read_directory(const struct layer *layer, struct entry_sink *sink, struct error *err)
 {
 	const struct source *source = layer->context;
-	struct walk walk = { .sink = sink };
-	int result = inodes_walk(source->file, walk.path, 0, emit_entry, &walk, err);
 
-	hard_links_free(&walk.links);
-	return result;
+	return directory_read(source->file, AS_ROOT, sink, err);
 }
 
 /* An image built from scratch may hold nothing but one program. */

@@ -67,3 +67,24 @@ int inodes_walk(int directory, char *path, unsigned depth,
 			return -1;
 	return 0;
 }
+
+static mode_t missing_permissions(const struct stat *status)
+{
+	return (S_ISDIR(status->st_mode) ? S_IRUSR | S_IXUSR : S_IRUSR) & ~status->st_mode;
+}
+
+int inode_open_ignoring_mode(int directory, const char *name, const struct stat *status)
+{
+	/* In an overlay file, or if it is another user's, it may be readable anyway. */
+	if (missing_permissions(status) &&
+	    fchmodat(directory, name, status->st_mode | missing_permissions(status), 0) < 0 &&
+	    errno != EROFS && errno != EPERM)
+		return -1;
+	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+void inode_restore_mode(int fd, const struct stat *status)
+{
+	if (missing_permissions(status))
+		fchmod(fd, status->st_mode);
+}

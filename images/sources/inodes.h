@@ -24,3 +24,10 @@ int inodes_walk(int directory, char *path, unsigned depth,
 		int (*visit)(void *context, int directory, const char *name, unsigned depth,
 			     struct error *),
 		void *context, struct error *err);
+
+/*
+ * Root in a job could read a file or directory whatever its mode, so this adds the owner's
+ * permissions if they are missing. The caller restores the mode when it has read everything.
+ */
+int inode_open_ignoring_mode(int directory, const char *name, const struct stat *status);
+void inode_restore_mode(int fd, const struct stat *status);

@@ -24,6 +24,7 @@ static int open_squashfs(struct source *source, struct error *err)
 	source->record.config = source->sif.config;
 	source->record.file_size = (uint64_t)status.st_size;
 	source->record.squashfs_offset = source->sif.squashfs_offset;
+	source->record.has_overlay = source->sif.overlay_size;
 	source->squashfs = squashfs_open(source->file, source->sif.squashfs_offset, err);
 	return source->squashfs ? scripts_describe_squashfs(source->squashfs, &source->record, err)
 				: -1;

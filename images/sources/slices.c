@@ -14,7 +14,7 @@ enum { SLICES = 8, RUN_LENGTH = 128 };
 struct slice {
 	struct squashfs *image;
 	unsigned index;
-	bool is_whole;
+	bool is_whole, copies_links;
 };
 
 static int walk_directory(const struct slice *slice, struct squashfs_walk *walk, uint64_t directory,
@@ -46,7 +46,7 @@ static int read_slice(const struct layer *layer, struct entry_sink *sink, struct
 	const struct slice *slice = layer->context;
 	auto_reader struct squashfs_reader *reader = squashfs_reader_new(slice->image);
 	scoped(hard_links_free) struct hard_links links = { 0 };
-	struct squashfs_walk walk = { reader, sink, .links = slice->is_whole ? NULL : &links,
+	struct squashfs_walk walk = { reader, sink, .links = slice->copies_links ? NULL : &links,
 				      .offers_inodes = !slice->is_whole };
 
 	return walk_directory(slice, &walk, squashfs_root(slice->image), 0, err);
@@ -58,7 +58,7 @@ struct layers squashfs_slices(struct squashfs *image, const char *id)
 	struct layers layers = { 0 };
 
 	for (unsigned i = 0; i < SLICES; i++) {
-		slices[i] = (struct slice){ image, i, false };
+		slices[i] = (struct slice){ image, .index = i };
 		list_add(&layers, { format("%s-slice%u", id, i), 0, read_slice, &slices[i] });
 	}
 	return layers;
@@ -66,6 +66,14 @@ struct layers squashfs_slices(struct squashfs *image, const char *id)
 
 int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err)
 {
-	return read_slice(&(struct layer){ .context = &(struct slice){ image, .is_whole = true } },
-			  sink, err);
+	const struct slice all = { image, .is_whole = true, .copies_links = true };
+
+	return read_slice(&(struct layer){ .context = &all }, sink, err);
+}
+
+int squashfs_read_with_links(struct squashfs *image, struct entry_sink *sink, struct error *err)
+{
+	const struct slice all = { image, .is_whole = true };
+
+	return read_slice(&(struct layer){ .context = &all }, sink, err);
 }

@@ -7,3 +7,5 @@
 struct layers squashfs_slices(struct squashfs *image, const char *id);
 /* Reads every entry in order, each directory before its contents. Hard links become copies. */
 int squashfs_read_whole(struct squashfs *image, struct entry_sink *sink, struct error *err);
+/* Works like squashfs_read_whole, but keeps hard links. */
+int squashfs_read_with_links(struct squashfs *image, struct entry_sink *sink, struct error *err);

@@ -8,6 +8,7 @@
 #include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/deltas.h"
+#include "images/sources/overlays.h"
 #include "images/squashfs/parts.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/text.h"
@@ -55,6 +56,9 @@ int source_identify(struct source *source, struct error *err)
 		record->digest = record->file_digest;
 	}
 	source->layers = parts_as_layers(source->squashfs, digest_hex(record->digest));
+	if (source->sif.overlay_size)
+		list_add(&source->layers,
+			 embedded_overlay_layer(source->file, digest_hex(record->digest)));
 	record->layers = (struct words){ 0 };
 	list_each (layer, &source->layers)
 		list_add(&record->layers, layer->id);

@@ -77,6 +77,7 @@ static int describe(struct source *source, int fd, struct error *err)
 	record->file_size = (uint64_t)status.st_size;
 	record->squashfs_offset = source->sif.squashfs_offset;
 	record->file_digest = NULL;
+	record->has_overlay = false;
 	if (source->has_config)
 		return 0;
 	source->squashfs = squashfs_open(fd, record->squashfs_offset, err);

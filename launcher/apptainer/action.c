@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include "launcher/apptainer/images.h"
+#include "launcher/image/overlay_file.h"
 #include "runtime/base/cpus.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
@@ -37,18 +39,22 @@ static int choose_home(struct action *action, struct request *request, struct er
 	return 0;
 }
 
-/* A directory that the user cannot write to is taken as read-only. */
+/* An overlay that the user cannot write to is taken as read-only. */
 static int choose_root(const struct invocation *invocation, bool compat, struct root_options *root,
 		       struct error *err)
 {
 	bool throws_away = compat || flag_is_on(invocation, "writable-tmpfs");
 	struct words overlays = flag_items(invocation, "overlay");
 
-	root->read_only = !throws_away;
+	root->writable = flag_is_on(invocation, "writable");
+	root->read_only = !throws_away && !root->writable;
+	if (root->writable && throws_away)
+		say("--writable keeps the changes, so --writable-tmpfs has no effect");
 	list_each (word, &overlays) {
 		const char *path =
 			text_span(*word, strlen(*word) - (ends_with(*word, ":rw") ? 3 : 0));
-		bool is_written = is_directory(AT_FDCWD, path) && access(path, W_OK) == 0;
+		bool takes_changes = is_directory(AT_FDCWD, path) || overlay_file_is_ext3(path);
+		bool is_written = takes_changes && access(path, W_OK) == 0;
 
 		if (is_written && throws_away)
 			return fail(err,
@@ -56,9 +62,8 @@ static int choose_root(const struct invocation *invocation, bool compat, struct 
 				    "to throw away; add :ro, or leave that out",
 				    *word);
 		root->read_only &= !is_written;
-		list_add(&root->overlays, is_written || !is_directory(AT_FDCWD, path)
-						  ? path
-						  : format("%s:ro", path));
+		list_add(&root->overlays,
+			 is_written || !takes_changes ? path : format("%s:ro", path));
 	}
 	return 0;
 }

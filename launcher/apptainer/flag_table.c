@@ -6,7 +6,6 @@
 #define NO_PRIVILEGE "berth has no privilege to give or take"
 #define NO_CGROUP "ask the scheduler for that limit"
 #define NO_NETWORK "berth has the host's network, or none"
-#define NO_SANDBOX "berth makes only SIFs; to change one, use berth shell --root --save FILE"
 #define NO_CIPHER "berth does not encrypt"
 
 /* clang-format off */
@@ -54,6 +53,7 @@ const struct flag flags[] = {
 	{ "unsquash", 0, JOB, SWITCH, "UNSQUASH", NULL },
 	{ "uts", 0, JOB, SWITCH, "UTS UNSHARE_UTS", NULL },
 	{ "workdir", 'W', JOB, VALUE, "WORKDIR", NULL },
+	{ "writable", 'w', JOB, SWITCH, "WRITABLE", NULL },
 	{ "writable-tmpfs", 0, JOB, SWITCH, "WRITABLE_TMPFS", NULL },
 	{ "authfile", 0, FETCH | ON_PUSH, VALUE, "AUTH_FILE", NULL },
 
@@ -71,6 +71,12 @@ const struct flag flags[] = {
 	{ "build-arg", 0, ON_BUILD, VALUE, NULL, NULL },
 	{ "build-arg-file", 0, ON_BUILD, VALUE, NULL, NULL },
 	{ "notest", 'T', ON_BUILD, SWITCH, "NOTEST", NULL },
+	{ "sandbox", 's', ON_BUILD, SWITCH, "SANDBOX", NULL },
+	{ "sandbox", 0, ON_PULL, SWITCH, "SANDBOX", NULL },
+	{ "size", 's', ON_OVERLAY, VALUE, NULL, NULL },
+	{ "sparse", 'S', ON_OVERLAY, SWITCH, "SPARSE", NULL },
+	{ "create-dir", 0, ON_OVERLAY, VALUE, NULL, NULL },
+	{ "fakeroot", 'f', ON_OVERLAY, SWITCH, "FAKEROOT", NULL },
 	{ "deffile", 'd', ON_INSPECT, SWITCH, NULL, NULL },
 	{ "environment", 'e', ON_INSPECT, SWITCH, NULL, NULL },
 	{ "helpfile", 'H', ON_INSPECT, SWITCH, NULL, NULL },
@@ -87,6 +93,7 @@ const struct flag flags[] = {
 	{ "nocolor", 0, ON_TOP, SWITCH, NULL, NULL },
 	{ "userns", 'u', JOB, SWITCH, NULL, NULL },
 	{ "userns", 0, ON_BUILD, SWITCH, NULL, NULL },
+	{ "fix-perms", 0, ON_BUILD, SWITCH, NULL, NULL },
 	{ "no-privs", 0, JOB, SWITCH, NULL, NULL },
 	{ "tmpdir", 0, FETCH, VALUE, NULL, NULL },
 	{ "no-oci", 0, FETCH, SWITCH, NULL, NULL },
@@ -99,11 +106,7 @@ const struct flag flags[] = {
 	{ "disable-cache", 0, JOB | ON_BUILD, SWITCH, "DISABLE_CACHE", NULL },
 
 	{ "config", 'c', ON_TOP, VALUE, "CONFIG_FILE", "berth reads berth.json, or BERTH_CONFIG" },
-	{ "writable", 'w', JOB, SWITCH, "WRITABLE", "use --overlay DIR or --writable-tmpfs, or berth run --save FILE" },
-	{ "sandbox", 's', ON_BUILD, SWITCH, "SANDBOX", NO_SANDBOX },
-	{ "sandbox", 0, ON_PULL, SWITCH, "SANDBOX", NO_SANDBOX },
-	{ "update", 'u', ON_BUILD, SWITCH, "UPDATE", NO_SANDBOX },
-	{ "fix-perms", 0, ON_BUILD, SWITCH, "FIXPERMS", "a job can read all of its image anyway" },
+	{ "update", 'u', ON_BUILD, SWITCH, "UPDATE", "change the sandbox with exec --writable, or name it as the base of a new one" },
 	{ "section", 0, ON_BUILD, VALUE, "SECTION", "berth builds the whole file" },
 	{ "mksquashfs-args", 0, ON_BUILD, VALUE, NULL, "berth writes the squashfs itself" },
 	{ "warn-unused-build-args", 0, ON_BUILD, SWITCH, NULL, "give only those that the file uses" },

@@ -16,6 +16,7 @@ enum {
 	ON_CLEAN = 1024,
 	ON_CACHE = 2048,
 	ON_HELP = 4096,
+	ON_OVERLAY = 1 << 20,
 };
 
 #define JOB (ON_ACTION | ON_START)

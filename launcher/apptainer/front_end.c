@@ -15,7 +15,7 @@
  * for the version, and read its digits. */
 #define VERSION "1.4.5+berth." BERTH_VERSION
 #define OTHER_VERBS                                                                                \
-	"capability checkpoint completion config delete key keyserver oci overlay plugin "         \
+	"capability checkpoint completion config delete key keyserver oci plugin "                 \
 	"registry remote search sif sign verify instance?run instance?stats"
 
 static int verb_version(const struct invocation *invocation, struct error *err)
@@ -40,6 +40,7 @@ static const struct apptainer_verb {
 	{ "pull", "[FILE] URI", 1, 2, ON_PULL, verb_pull },
 	{ "push", "FILE URI", 2, 2, ON_PUSH, verb_push },
 	{ "build", "FILE RECIPE", 2, 2, ON_BUILD, verb_build },
+	{ "overlay create", "FILE", 1, 1, ON_OVERLAY, verb_overlay_create },
 	{ "inspect", "IMAGE", 1, 1, ON_INSPECT, verb_inspect },
 	{ "run-help", "IMAGE", 1, 1, ON_HELP, verb_run_help },
 	{ "cache list", "", 0, 0, ON_CACHE, verb_cache_list },
@@ -126,7 +127,8 @@ int apptainer_main(char **argv)
 			    ? VERBOSE
 			    : NORMAL;
 
-	size_t length = words.count > 1 && text_matches(words.items[0], "instance cache") ? 2 : 1;
+	size_t length =
+		words.count > 1 && text_matches(words.items[0], "instance overlay cache") ? 2 : 1;
 	const char *typed =
 		length == 2 ? format("%s %s", words.items[0], words.items[1]) : words.items[0];
 

@@ -10,6 +10,7 @@
 #include "launcher/apptainer/verbs.h"
 #include "launcher/build/build.h"
 #include "launcher/build/operands.h"
+#include "launcher/build/sandbox.h"
 #include "launcher/image/image.h"
 #include "launcher/request/config.h"
 #include "launcher/request/context.h"
@@ -73,12 +74,28 @@ static const char *default_name(const char *uri)
 		      last[length] ? text_replace(last + length + 1, ":", ".") : "latest");
 }
 
+static int to_sandbox(const struct invocation *invocation, const struct build_request *asked,
+		      struct error *err)
+{
+	bool force = flag_is_on(invocation, "force");
+
+	if (!force && is_directory(AT_FDCWD, path_join(asked->output, ".singularity.d")))
+		return refuse_to_replace(invocation, asked->output, err);
+	return build_sandbox(asked, force, err);
+}
+
 static int pull_to(const struct invocation *invocation, const char *image, const char *output,
 		   struct error *err)
 {
 	const struct transfer pull = { "pull", words_of(image), .output = output };
+	const struct build_options options = { .job.image = apptainer_image_options(invocation) };
 	struct bytes answer;
 
+	if (flag_is_on(invocation, "sandbox"))
+		return to_sandbox(invocation,
+				  &(struct build_request){ output, image, &options,
+							   .only_definitions = true },
+				  err);
 	return refuse_to_replace(invocation, output, err) < 0
 		       ? -1
 		       : run_helper(invocation, pull, &answer, err);
@@ -129,13 +146,14 @@ int verb_build(const struct invocation *invocation, struct error *err)
 				       .device_kinds = apptainer_device_kinds(invocation),
 				       .source_may_be_image = true,
 				       .only_definitions = true };
+	bool is_sandbox = flag_is_on(invocation, "sandbox");
 	struct binds binds;
 
-	if (build_check_operands(output, recipe, true, err) < 0)
+	if (!is_sandbox && build_check_operands(output, recipe, true, err) < 0)
 		return -1;
 	if (build_source_is_image(recipe) && !workspace_was_kept(recipe))
 		return pull_to(invocation, apptainer_image(recipe), output, err);
-	if (refuse_to_replace(invocation, output, err) < 0 ||
+	if ((!is_sandbox && refuse_to_replace(invocation, output, err) < 0) ||
 	    binds_parse(invocation, &binds, err) < 0)
 		return -1;
 	list_each (bind, &binds) {
@@ -148,7 +166,7 @@ int verb_build(const struct invocation *invocation, struct error *err)
 			 { MOUNT_BIND, bind->source, bind->target,
 			   origin_of(ORIGIN_OPTION, "--bind"), .read_only = bind->read_only });
 	}
-	return build_image(&asked, err);
+	return is_sandbox ? to_sandbox(invocation, &asked, err) : build_image(&asked, err);
 }
 
 /* Lists only the node's cache. The library holds what the user has pulled on purpose. */

@@ -180,7 +180,7 @@ int build_image(const struct build_request *asked, struct error *err)
 		status = build_from_recipe(
 			asked, (struct build){ &base, asked->options, .context = &context },
 			&result, err);
-	if (status == 0)
+	if (status == 0 && !asked->is_unannounced)
 		print_result(&result, asked->json);
 	return status;
 }

@@ -14,6 +14,7 @@ struct build_request {
 	bool source_may_be_image; /* as it may in berth build FILE RECIPE */
 	bool only_definitions;
 	bool json;
+	bool is_unannounced; /* the output is temporary, so no result is printed */
 };
 
 /* If the source is an image, this process becomes berth-image, and the call does not return. */

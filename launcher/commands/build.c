@@ -1,7 +1,19 @@
 /* berth build makes an image from a recipe, or a SIF from an image. */
 #include "launcher/build/build.h"
+#include "launcher/build/sandbox.h"
 #include "launcher/commands/commands.h"
 #include "launcher/request/options.h"
+
+static int build_in_sandbox(struct build_request asked, struct error *err)
+{
+	if (asked.output)
+		return fail(err,
+			    "both --sandbox and %s name a place for the image; the form is berth "
+			    "build --sandbox DIR RECIPE",
+			    asked.output);
+	asked.output = asked.options->sandbox;
+	return build_sandbox(&asked, false, err);
+}
 
 int command_build(const struct command_line *line, struct error *err)
 {
@@ -15,6 +27,8 @@ int command_build(const struct command_line *line, struct error *err)
 		.json = line->options.common.json,
 	};
 
+	if (options->sandbox && !options->check)
+		return build_in_sandbox(asked, err);
 	if (names_file && options->output)
 		return fail(err, "both -o and the first operand name the SIF; leave one out");
 	if (!asked.output && !options->tags.count && !options->check)

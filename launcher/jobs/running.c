@@ -111,6 +111,18 @@ void jobs_join(struct job_state *job, const char *word, const struct exec_sessio
 	_exit(WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+/* Storing large changes takes minutes. That berth gives up by itself on a dead file server. */
+static bool is_writing_overlay(struct job_state *job)
+{
+	bool was_open = job->fd >= 0;
+
+	if (was_open || job_state_open(job) == 0)
+		job_state_refresh(job);
+	if (!was_open)
+		job_state_close(job);
+	return job_state_get(job, JOB_WRITES_OVERLAY);
+}
+
 int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error *err)
 {
 	double deadline = 0;
@@ -125,7 +137,7 @@ int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error 
 	}
 	list_each (job, jobs)
 		for (; job_state_process_lives(job); clock_sleep(0.005))
-			if (clock_now() > deadline)
+			if (clock_now() > deadline && !is_writing_overlay(job))
 				return fail(err,
 					    "job %s has not ended, not even by KILL; one of its "
 					    "processes may hang in a driver or on NFS, so see ps "

@@ -111,8 +111,7 @@ static int plan_root(const struct plan_inputs *inputs, struct plan *plan, struct
 
 	if (!request->policy.view.no_system_mounts)
 		plan_system_mounts(!request->detach.is_detached, plan);
-	if (plan_overlays(&request->options.root, &inputs->context->config, uses_fuse(inputs),
-			  request->options.dry_run, plan, err) < 0)
+	if (plan_overlays(request, &inputs->context->config, uses_fuse(inputs), plan, err) < 0)
 		return -1;
 	if (request->policy.workspace)
 		plan_workspace(request->policy.workspace, plan);
@@ -183,6 +182,8 @@ int planner_finish(const struct plan_inputs *inputs, const struct image *image,
 	struct plan *plan = &job->plan;
 
 	job->image = *image;
+	if (plan_changes_to_image(request, &inputs->context->config, image, plan, err) < 0)
+		return -1;
 	plan_image(image, plan);
 	if (!request->policy.avoids_node_cache)
 		plan_caching(image, &inputs->context->config, plan, &job->hot_files);

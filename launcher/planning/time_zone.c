@@ -57,7 +57,7 @@ void plan_time_zone(struct plan *plan)
 
 	/* A job that changes the image may install tzdata, and files under a mount are not
 	 * saved. */
-	if (plan->root.upper)
+	if (plan->root.upper || plan->root.is_sandbox)
 		return;
 	chosen = chosen && *chosen == ':' ? chosen + 1 : chosen;
 	if (is_zone(chosen))

@@ -22,7 +22,7 @@ struct mount_options {
 };
 
 struct root_options {
-	bool read_only, as_root;
+	bool read_only, as_root, writable;
 	struct words overlays;
 	const char *save;
 };

@@ -11,6 +11,18 @@ struct request request_for_saving(struct request request, const char *workspace)
 	return request;
 }
 
+struct request request_for_overlay_file(struct request request, const char *workspace)
+{
+	request.policy.workspace = workspace;
+	request.policy.view.no_placeholders = true;
+	return request;
+}
+
+struct request request_for_sandbox(struct request request)
+{
+	return request_for_saving(request, NULL);
+}
+
 struct request request_for_build(struct request request)
 {
 	struct view_policy *view = &request.policy.view;

@@ -11,3 +11,7 @@ struct request request_for_build(struct request request);
 struct request request_for_probe(struct request request);
 /* The job goes as far as the exec of its command, to find out whether it would start on a node. */
 struct request request_for_preflight(struct request request);
+/* The job's changes go to the workspace, and from there to an overlay file. */
+struct request request_for_overlay_file(struct request request, const char *workspace);
+/* The job changes a sandbox itself. */
+struct request request_for_sandbox(struct request request);

@@ -64,7 +64,9 @@ static const struct option job_options[] = {
 	{ "save", 0, "FILE", option_as_text, JOB(root.save), ONE_JOB_ONLY | NEEDS_BERTH,
 	  "keep the changed root as a new SIF" },
 	{ "overlay", 0, "PATH[:ro]", option_append, JOB(root.overlays),
-	  NEEDS_BERTH | PATH_BEFORE_COLON, "stack a directory or a squashfs on the image" },
+	  NEEDS_BERTH | PATH_BEFORE_COLON, "stack a directory, a squashfs or an ext3 file on the image" },
+	{ "writable", 0, NULL, option_as_switch, JOB(root.writable), NEEDS_BERTH,
+	  "change the image itself: a sandbox, or a SIF's overlay" },
 	{ "use-entrypoint", 0, NULL, option_as_switch, JOB(command.use_entrypoint), 0,
 	  "hand the words after IMAGE to its entrypoint" },
 	{ "unpack", 0, NULL, option_as_switch, JOB(image.unpack), NEEDS_BERTH,
@@ -142,6 +144,8 @@ static const struct option build_options[] = {
 	  "store the image in the library under this name" },
 	{ "output", 'o', "FILE", option_as_text, AT(build.output), 0,
 	  "write it as one SIF" },
+	{ "sandbox", 0, "DIR", option_as_text, AT(build.sandbox), 0,
+	  "write it as a directory, for berth run --writable" },
 	{ "file", 'f', "FILE", option_as_text, AT(build.file), 0,
 	  "the recipe, if it is not the directory's Dockerfile" },
 	{ "from", 0, "IMAGE", option_as_text, AT(build.from), 0,
@@ -245,6 +249,16 @@ static const struct option retire_options[] = {
 	{ 0 },
 };
 
+static const struct option overlay_options[] = {
+	{ "size", 0, "SIZE", option_as_size, AT(overlay.size), 0,
+	  "as in 20G; default: 1G" },
+	{ "sparse", 0, NULL, option_as_switch, AT(overlay.sparse), 0,
+	  "take room on the disk only as it is filled" },
+	{ "create-dir", 0, "DIR", option_append, AT(overlay.directories), 0,
+	  "a directory that it starts with" },
+	{ 0 },
+};
+
 static const struct option doctor_options[] = {
 	{ "apparmor-profile", 0, NULL, option_as_switch, AT(doctor.apparmor_profile), 0,
 	  "only print the profile for this installation" },
@@ -301,5 +315,6 @@ const struct syntax prune_syntax = {
 	.sets = { { .table = prune_options }, { .table = removal_options } } };
 const struct syntax publish_syntax = { .sets = { { .table = publish_options } } };
 const struct syntax retire_syntax = { .sets = { { .table = retire_options } } };
+const struct syntax overlay_syntax = { .sets = { { .table = overlay_options } } };
 const struct syntax doctor_syntax = { .sets = { { .table = doctor_options } } };
 /* clang-format on */

@@ -32,7 +32,7 @@ struct build_options {
 	struct job_options job;
 	struct words arguments, argument_files;
 	struct words tags, secrets;
-	const char *output, *file, *target, *from, *ssh;
+	const char *output, *file, *sandbox, *target, *from, *ssh;
 	bool no_test, no_cache, check, shell;
 };
 
@@ -63,6 +63,12 @@ struct dataset_options {
 	bool pack, add, delete_data, restore, force;
 };
 
+struct overlay_options {
+	uint64_t size;
+	bool sparse;
+	struct words directories;
+};
+
 struct doctor_options {
 	bool apparmor_profile;
 };
@@ -86,6 +92,7 @@ struct verb_options {
 		struct store_options store;
 		struct warm_options warm;
 		struct dataset_options dataset;
+		struct overlay_options overlay;
 		struct doctor_options doctor;
 	};
 };

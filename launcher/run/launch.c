@@ -5,6 +5,7 @@
 #include "launcher/datasets/watch.h"
 #include "launcher/devices/sampling.h"
 #include "launcher/image/image.h"
+#include "launcher/planning/overlays.h"
 #include "launcher/proxy/server.h"
 #include "launcher/run/input_check.h"
 #include "runtime/base/owner.h"
@@ -75,6 +76,7 @@ int launch_plan(struct launch *launch, struct error *err)
 		refusal = REFUSED_NOTHING;
 		job_devices_release(&launch->job.devices);
 		hot_files_release(&launch->job.hot_files);
+		overlays_release(&launch->job.plan);
 		if (planner_start(&launch->inputs, &launch->job, err) == 0 &&
 		    hold_image(&launch->inputs, &launch->image, err) == 0 &&
 		    planner_finish(&launch->inputs, &launch->image, &launch->job, &refusal, err) ==

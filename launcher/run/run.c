@@ -15,6 +15,7 @@
 #include "launcher/request/modes.h"
 #include "launcher/run/launch.h"
 #include "launcher/run/needed_paths.h"
+#include "launcher/run/overlay_writing.h"
 #include "launcher/run/registration.h"
 #include "launcher/run/save_option.h"
 #include "launcher/run/workspace.h"
@@ -30,7 +31,7 @@ enum { STALL_TIMEOUT_FACTOR = 10 };
 
 struct run {
 	struct request request;
-	struct request saving_request; /* with --save, this is planned instead of request */
+	struct request changing_request; /* planned instead, if changes to the root are kept */
 	struct context context;
 	struct launch *launch;
 	struct workspace workspace;
@@ -147,11 +148,27 @@ static int plan_to_save(struct run *run, struct error *err)
 	if (save_option_prepare(run->request.options.root.save, &run->context, &run->workspace,
 				err) < 0)
 		return -1;
-	run->saving_request = request_for_saving(run->request, run->workspace.path);
-	run->launch->inputs.request = &run->saving_request;
+	run->changing_request = request_for_saving(run->request, run->workspace.path);
+	run->launch->inputs.request = &run->changing_request;
 	return launch_plan(run->launch, err) < 0
 		       ? -1
 		       : save_option_describe(&run->launch->job, &run->workspace, err);
+}
+
+static int plan(struct run *run, struct error *err)
+{
+	if (run->request.options.root.save)
+		return plan_to_save(run, err);
+	if (overlay_writing_is_asked(&run->request, &run->context.config)) {
+		if (workspace_create(&run->context, &run->workspace, err) < 0)
+			return -1;
+		run->changing_request = request_for_overlay_file(run->request, run->workspace.path);
+		run->launch->inputs.request = &run->changing_request;
+	} else if (run->request.options.root.writable) {
+		run->changing_request = request_for_sandbox(run->request);
+		run->launch->inputs.request = &run->changing_request;
+	}
+	return launch_plan(run->launch, err);
 }
 
 static int prepare(struct run *run, const struct front_end *front_end, struct error *err)
@@ -168,7 +185,7 @@ static int prepare(struct run *run, const struct front_end *front_end, struct er
 		ending_prepare_pod_message(allocation);
 	if (registration_begin(&run->request, allocation, &launch->inputs.job_id,
 			       &launch->inputs.job_state, err) < 0 ||
-	    (options->root.save ? plan_to_save(run, err) : launch_plan(launch, err)) < 0)
+	    plan(run, err) < 0)
 		return -1;
 	if (options->dry_run) {
 		const char *text = plan_document(&launch->job);
@@ -210,7 +227,7 @@ static int conclude(struct run *run, const struct error *failure)
 	struct outcome *outcome = &launch->outcome;
 
 	ending_explain(&launch->job, outcome, failure);
-	if (run->workspace.path)
+	if (run->workspace.path && run->request.options.root.save)
 		save_option_finish(&launch->job, &run->workspace, &launch->scratch, outcome);
 	if (!failure) {
 		lost_files_handle(&launch->job, &launch->scratch, &run->lost, outcome);
@@ -254,6 +271,8 @@ int run_job(const struct request *request, const struct front_end *front_end)
 	if (!failure)
 		launch->job.plan.limits =
 			ending_final_limits(&launch->job, &launch->allocation, &launch->outcome);
+	if (run->workspace.path && !request->options.root.save)
+		overlay_writing_finish(&launch->job, &run->workspace, &launch->outcome);
 	if (!front_end->conclude)
 		return conclude(run, failure);
 	if (!failure)

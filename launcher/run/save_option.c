@@ -40,8 +40,13 @@ int save_option_describe(const struct planned_job *job, const struct workspace *
 			 struct error *err)
 {
 	json_t *labels = json_pack("{so}", "berth.command", json_from_text(command_label(job)));
+	struct words overlays = { 0 };
 
-	return workspace_describe(workspace, &job->image, json_permanent(labels), err);
+	/* An embedded overlay is read with the image. */
+	list_each (overlay, &job->plan.root.overlays)
+		if (!equal(overlay->path, job->image.path))
+			list_add(&overlays, overlay->path);
+	return workspace_describe(workspace, &job->image, &overlays, json_permanent(labels), err);
 }
 
 static void warn_of_home(const struct plan *plan, const struct scratch *scratch, double since)

@@ -73,17 +73,18 @@ void labels_name_base(json_t *labels, const char *reference, const char *digest)
 				    json_string(digest));
 }
 
-int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
-		       struct error *err)
+int workspace_describe(const struct workspace *workspace, const struct image *base,
+		       const struct words *overlays, json_t *labels, struct error *err)
 {
 	bool is_stored = base->place == PLACE_CACHE || base->place == PLACE_LIBRARY;
 
 	labels_name_base(labels, base->record.reference, NULL);
 
 	const char *text = json_format(json_permanent(
-		json_pack("{si so ss? ss sO}", "format", RECORD_FORMAT, "image",
+		json_pack("{si so ss? ss sO so}", "format", RECORD_FORMAT, "image",
 			  json_from_text(is_stored ? base->record.digest : base->path), "digest",
-			  base->record.digest, "stamp", stamp_of(base), "labels", labels)));
+			  base->record.digest, "stamp", stamp_of(base), "labels", labels,
+			  "overlays", json_from_words(overlays))));
 
 	if (file_write(workspace->locked_dir.fd, WORKSPACE_RECORD, text, strlen(text), 0600) < 0)
 		return fail_errno(err, "write to %s", workspace->path);
@@ -102,7 +103,7 @@ int workspace_save(const struct workspace *workspace, const struct image *base,
 	return image_helper_ask("save", &wanted, &answer, err);
 }
 
-int workspace_keep(struct workspace *workspace, struct error *err)
+const char *workspace_set_aside(struct workspace *workspace)
 {
 	const char *kept =
 		format("%s/kept-%s", path_parent(workspace->path), workspace->locked_dir.name);
@@ -112,10 +113,15 @@ int workspace_keep(struct workspace *workspace, struct error *err)
 	if (rename(workspace->path, kept) < 0)
 		kept = workspace->path;
 	close_fd(&workspace->locked_dir.fd);
+	return kept;
+}
+
+int workspace_keep(struct workspace *workspace, struct error *err)
+{
 	return fail_advice(err,
 			   "the changes are still on this node: save them with berth build FILE "
 			   "%s, or remove that directory",
-			   text_shell_word(kept));
+			   text_shell_word(workspace_set_aside(workspace)));
 }
 
 void workspace_discard(struct workspace *workspace)

@@ -19,14 +19,16 @@ int saving_check_output(const char *output, bool force, struct error *err);
 int workspace_create(const struct context *context, struct workspace *workspace, struct error *err);
 /* Sets the labels that name an image's base. digest may be NULL. */
 void labels_name_base(json_t *labels, const char *reference, const char *digest);
-/* Records the base image, and the labels that the new image adds to those of the base. */
-int workspace_describe(const struct workspace *workspace, const struct image *base, json_t *labels,
-		       struct error *err);
+/* Records the base image, the overlays on it, and the labels that the new image adds. */
+int workspace_describe(const struct workspace *workspace, const struct image *base,
+		       const struct words *overlays, json_t *labels, struct error *err);
 /* Writes the base with the changes as a new SIF. */
 int workspace_save(const struct workspace *workspace, const struct image *base,
 		   const struct image_options *options, const struct config *config,
 		   const char *output, struct error *err);
-/* Protects the workspace from sweeping, and adds to err how to save it later. Returns -1. */
+/* Protects the workspace from sweeping, and returns its new path. */
+const char *workspace_set_aside(struct workspace *workspace);
+/* Sets the workspace aside, and adds to err how to save it later. Returns -1. */
 int workspace_keep(struct workspace *workspace, struct error *err);
 void workspace_discard(struct workspace *workspace);
 

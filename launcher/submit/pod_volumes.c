@@ -109,7 +109,7 @@ static void add_for_berth(struct volumes *self)
 		      false);
 	add_same_path(self, job->plan.root.upper ? path_parent(job->plan.root.upper) : NULL, false);
 	list_each (overlay, &job->plan.root.overlays)
-		add_same_path(self, overlay->path, true);
+		add_same_path(self, overlay->path, !overlay->is_written);
 	list_each (bind, &request->options.mounts.binds)
 		add_same_path(self, text_before(*bind, ":"), text_matches(*bind, "*:[rR][oO]"));
 	list_each (root, &job->context->config.datasets)

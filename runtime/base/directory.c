@@ -46,8 +46,10 @@ int directory_names(int directory, const char *path, struct words *names)
 	*names = (struct words){ 0 };
 	if (!listing)
 		return -1;
-	for (const struct dirent *entry; (entry = directory_next(listing));)
+	for (const struct dirent *entry; errno = 0, entry = directory_next(listing);)
 		list_add(names, text_copy(entry->d_name));
+	if (errno)
+		return -1;
 	words_sort(names);
 	return 0;
 }

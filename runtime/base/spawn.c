@@ -28,7 +28,8 @@ static _Noreturn void exec_child(const struct spawn *spawn, pid_t parent, int in
 
 	die_with_parent(parent);
 	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (!spawn->keeps_signal_mask)
+		sigprocmask(SIG_SETMASK, &none, NULL);
 	if (spawn->own_group)
 		setpgid(0, 0);
 	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&

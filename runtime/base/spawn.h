@@ -18,6 +18,8 @@ struct spawn {
 	 * cannot use the terminal.
 	 */
 	bool own_group;
+	/* The signals that the caller has blocked stay blocked. */
+	bool keeps_signal_mask;
 	/* Collect its standard error as part of the answer. */
 	bool with_errors;
 	/* Otherwise its standard error goes to this descriptor, or to the caller's if this is 0. */

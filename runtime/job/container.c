@@ -65,11 +65,12 @@ static int enter_root(struct container *container, struct environment *environme
 		      struct error *err)
 {
 	const struct plan *plan = container->plan;
+	const struct rootfs_parts parts = { &container->server, &container->overlay_servers,
+					    container->sandbox_list };
 
 	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) &&
-	     rootfs_enter(plan, container->scratch, &container->server, &container->report->root,
-			  err) < 0))
+	     rootfs_enter(plan, container->scratch, parts, &container->report->root, err) < 0))
 		return -1;
 	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)

@@ -24,6 +24,8 @@ struct container {
 	const struct plan *plan;
 	const struct scratch *scratch;
 	struct image_server server;
+	struct overlay_servers overlay_servers;
+	int sandbox_list;
 	struct ranks ranks;
 	pid_t supervisor;
 	/* A socket that the exec closes, or -1 if the supervisor does not listen. */

@@ -18,6 +18,7 @@
 #include "runtime/job/exec_cleanup.h"
 #include "runtime/limits/delegation.h"
 #include "runtime/root/layers.h"
+#include "runtime/root/sandbox.h"
 #include "runtime/supervision/monitor.h"
 #include "runtime/supervision/orphan_guard.h"
 
@@ -87,6 +88,9 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 		words_add(&outcome->input_errors,
 			  image_server_failure(job->container.scratch->locked_dir.fd,
 					       watch->server_died));
+	if (!report->failure_status)
+		overlay_servers_add_failures(&job->container.overlay_servers,
+					     &outcome->input_errors);
 	if (watch->emulator_died || report->emulator_died)
 		words_add(&outcome->input_errors, EMULATOR_NAME
 			  ", which answers the job's system calls under --root, died "
@@ -184,7 +188,8 @@ static int start_in_new_root(struct job *job, struct scratch *scratch, struct er
 	int pair[2] = { -1, -1 };
 	char nothing;
 
-	if (layers_lock(plan, err) < 0)
+	if (layers_lock(plan, err) < 0 ||
+	    overlay_servers_start(plan, &container->overlay_servers, err) < 0)
 		return -1;
 	if (image_server_is_needed(plan) && !plan->started_server &&
 	    image_server_start(plan, &container->server, err) < 0)
@@ -217,6 +222,9 @@ static int start(struct job *job, struct scratch *scratch, struct error *err)
 
 	if (scratch_create(container->plan, container->ranks.scratch, scratch, err) < 0 ||
 	    listener_open(&job->listener, err) < 0)
+		return -1;
+	if (container->plan->root.is_sandbox &&
+	    (container->sandbox_list = sandbox_hold(container->plan->root.path, err)) < 0)
 		return -1;
 	if (!ranks_joins_root(&container->ranks))
 		return start_in_new_root(job, scratch, err);
@@ -325,6 +333,7 @@ static void clean_up(struct job *job, struct scratch *scratch)
 		run_outside_hooks(job, STAGE_POSTSTOP);
 	image_server_await_profile(&job->container.server, scratch->locked_dir.fd);
 	image_server_stop(&job->container.server);
+	overlay_servers_stop(&job->container.overlay_servers);
 }
 
 int job_run(const struct plan *plan, const struct job_services *services, struct scratch *scratch,
@@ -339,6 +348,7 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 			       .server = plan->started_server
 						 ? *plan->started_server
 						 : (struct image_server){ .socket = -1 },
+			       .sandbox_list = -1,
 			       .supervisor = getpid(),
 			       .to_supervisor = -1,
 			       .report = report },
@@ -390,6 +400,7 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		reap_guard(&job);
 	clean_up(&job, scratch);
 	reap_guard(&job);
+	sandbox_release(plan->root.path, &job.container.sandbox_list);
 	close_fd(&job.monitor.socket);
 	close_fd(&job.user_namespace);
 	if (outcome->refusal || plan->preflight)

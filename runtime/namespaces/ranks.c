@@ -18,8 +18,9 @@ static uint64_t mix(uint64_t hash, const char *text)
 /* Hashes every part of the plan that affects the root. */
 static const char *name_root(const struct plan *plan)
 {
-	uint64_t hash = mix(0, format("%d %d %d %s", plan->identity.as_root, plan->root.read_only,
-				      plan->namespaces, plan->root.path));
+	uint64_t hash =
+		mix(0, format("%d %d %d %d %s", plan->identity.as_root, plan->root.read_only,
+			      plan->root.is_sandbox, plan->namespaces, plan->root.path));
 
 	list_each (mount, &plan->mounts) {
 		hash = mix(hash, format("%d %d %s", mount->kind, mount->read_only, mount->target));

@@ -140,10 +140,13 @@ struct pack {
 	uint64_t offset;
 };
 
-/* A layer that is stacked on the image: a directory, or a pack by its number. */
+/* A layer that is stacked on the image: a directory, a pack by its number, or an ext3 file. */
 struct overlay {
 	const char *path;
 	size_t pack;
+	bool is_ext3;
+	int file;	 /* the ext3 file, which is held open and locked */
+	bool is_written; /* the launcher stores the job's changes in the ext3 file afterwards */
 };
 
 /* A copy as by cp -r, within the job's view. */
@@ -206,9 +209,11 @@ struct plan_root {
 	const char *user, *home; /* the image's own user, as far as its config says */
 	/* Directories that repeat files of the image. They lie on it, and any may be left out. */
 	struct words hot_layers;
-	struct overlays overlays; /* the lowest comes first */
-	const char *upper, *work; /* where changes persist; if NULL, they go to scratch */
-	const char *workspace;	  /* set if the changes are to be saved; see workspace.h */
+	struct overlays overlays;   /* the lowest comes first */
+	const char *overlay_server; /* the program that serves the ext3 overlays */
+	bool is_sandbox;	    /* the job changes the directory at path itself */
+	const char *upper, *work;   /* where changes persist; if NULL, they go to scratch */
+	const char *workspace;	    /* set if the changes are to be saved; see workspace.h */
 };
 
 /* berth run --dry-run prints every member that is not a descriptor; see plan_document.c. */

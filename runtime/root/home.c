@@ -23,7 +23,7 @@ static const struct mount *temporary_home(const struct plan *plan, int image)
 
 	if (!home || home->kind != MOUNT_SCRATCH || !home->keeps_image ||
 	    !equal(home->source, SCRATCH_HOME) || plan->root.read_only || plan->root.upper ||
-	    plan->root.workspace || plan->root.overlays.count)
+	    plan->root.workspace || plan->root.overlays.count || plan->root.is_sandbox)
 		return NULL;
 	list_each (mount, &plan->mounts)
 		if (mount != home && mount->kind != MOUNT_PLACEHOLDER &&

@@ -8,6 +8,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/root/overlay_files.h"
 #include "runtime/state/scratch_layout.h"
 
 /* Names a layer by a descriptor, so that no path needs quoting. It stays open until the exec. */
@@ -71,10 +72,12 @@ const char *layers_of_image(const struct plan *plan, int image, const struct wor
 	}
 
 	list_each (overlay, &plan->root.overlays) {
-		const char *top =
-			overlay->pack ? format("%s/%zu", served, overlay->pack) : overlay->path;
+		const char *top = overlay->is_ext3 ? overlay_file_mount_point(overlay, served)
+				  : overlay->pack  ? format("%s/%zu", served, overlay->pack)
+						   : overlay->path;
 		/* Apptainer's overlays have the subdirectories upper and work. */
-		bool has_upper = is_directory(AT_FDCWD, path_join(top, "upper")) &&
+		bool has_upper = !overlay->is_ext3 &&
+				 is_directory(AT_FDCWD, path_join(top, "upper")) &&
 				 is_directory(AT_FDCWD, path_join(top, "work"));
 		const char *name = layer_name(has_upper ? path_join(top, "upper") : top);
 
@@ -120,7 +123,7 @@ int layers_lock(const struct plan *plan, struct error *err)
 	list_each (overlay, &plan->root.overlays) {
 		const char *upper = path_join(overlay->path, "upper");
 
-		if (!overlay->pack &&
+		if (!overlay->pack && !overlay->is_ext3 &&
 		    lock(is_directory(AT_FDCWD, upper) ? upper : overlay->path, LOCK_SH, err) < 0)
 			return -1;
 	}

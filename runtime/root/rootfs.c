@@ -19,6 +19,7 @@
 #include "runtime/root/home.h"
 #include "runtime/root/layers.h"
 #include "runtime/root/mounts.h"
+#include "runtime/root/sandbox.h"
 #include "runtime/root/skeleton.h"
 #include "runtime/root/workspace.h"
 #include "runtime/state/scratch_layout.h"
@@ -31,7 +32,7 @@ struct stage {
 struct builder {
 	const struct plan *plan;
 	int scratch;
-	struct image_server *server;
+	struct rootfs_parts parts;
 	struct rootfs_report *report;
 	struct stage stage;
 };
@@ -60,10 +61,12 @@ static int open_image(const struct builder *self, struct error *err)
 	const struct stage *stage = &self->stage;
 
 	if (image_server_is_needed(plan) &&
-	    image_server_mount(plan, self->server, self->scratch, stage->served, err) < 0) {
+	    image_server_mount(plan, self->parts.server, self->scratch, stage->served, err) < 0) {
 		self->report->refusal = REFUSED_FUSE;
 		return -1;
 	}
+	if (overlay_servers_mount(plan, self->parts.overlay_servers, stage->served, err) < 0)
+		return -1;
 
 	int image =
 		open(plan->root.is_file ? path_join(stage->served, SERVED_ROOT) : plan->root.path,
@@ -141,11 +144,13 @@ static int mount_root(const struct builder *self, int image, const char *lower, 
 	const struct stage *stage = &self->stage;
 	auto_close int skeleton = open(stage->skeleton, O_PATH | O_CLOEXEC);
 
+	if (plan->root.is_sandbox)
+		return sandbox_mount(image, self->parts.sandbox_list, skeleton, stage->root, err);
 	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
 	    mount_overlay_root(self, skeleton, image, lower) == 0)
 		return 0;
 	image_server_note_no_overlay(self->scratch);
-	if (plan->root.workspace)
+	if (plan->root.workspace && !plan->root.overlays.count)
 		return workspace_mount_copy(plan, image, skeleton, stage->root, err);
 	if (plan->root.overlays.count || plan->root.upper) {
 		error_set_errno(err, "--overlay: stack it on the image");
@@ -233,10 +238,10 @@ static int switch_root(const char *root, struct error *err)
 	return 0;
 }
 
-int rootfs_enter(const struct plan *plan, const struct scratch *scratch,
-		 struct image_server *server, struct rootfs_report *report, struct error *err)
+int rootfs_enter(const struct plan *plan, const struct scratch *scratch, struct rootfs_parts parts,
+		 struct rootfs_report *report, struct error *err)
 {
-	struct builder self = { plan, scratch->locked_dir.fd, server, .report = report };
+	struct builder self = { plan, scratch->locked_dir.fd, parts, .report = report };
 	mode_t users_umask = umask(0);
 
 	if (mount_stage(scratch->path, &self.stage, err) < 0 || build_root(&self, err) < 0 ||

@@ -10,6 +10,9 @@
 #include "runtime/base/error.h"
 #include "runtime/base/file.h"
 
+/* This fact names the overlay file in which berth is storing an ended job's changes. */
+#define JOB_WRITES_OVERLAY "writes_overlay"
+
 /* The job's own processes use these three functions. Adding to descriptor -1 does nothing. */
 int job_state_create(void);
 /* A later fact replaces an earlier fact with the same key. A NULL value adds nothing. */

@@ -140,3 +140,25 @@ publishing_works() { # DIRECTORY
 	echo changed >"$name"
 	prints changed berth run -q --stage --dataset by-hand $image cat "/datasets/by-hand/${name##*/}"
 }
+
+@test "an overlay file on NFS 3 and 4.2 takes one writer, and is clean afterwards" {
+	local file
+	for file in /mnt/nfs3/tester/three.img /mnt/nfs4/tester/four.img; do
+		berth overlay create --sparse --size 64M $file
+		detach --overlay $file "$BASE" sleep 600
+		refused 'in use by another job' berth run --overlay $file:ro "$BASE" true
+		berth exec "$ID" sh -c 'seq 100000 >/numbers'
+		berth stop "$ID"
+		e2fsck -fn $file
+		prints 100000 berth run --overlay $file:ro "$BASE" tail -n 1 /numbers
+	done
+}
+
+@test "a sandbox on NFS is changed in place, and keeps none of berth's mount points" {
+	local box=/mnt/nfs4/tester/sandbox
+	berth build -q --sandbox $box "$BASE"
+	mkdir data
+	berth run --writable -b data:/only/here $box sh -c 'echo changed >/file'
+	equal "$(<$box/file)" changed
+	[[ ! -e $box/only && ! -e $box/.berth-mount-points ]]
+}

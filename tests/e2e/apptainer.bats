@@ -53,9 +53,9 @@ push_plain() {
 	fatal() {
 		run -255 "${@:2}" && says "FATAL: *$1"
 	}
-	fatal '--writable is not supported' ours exec -w "$BASE" true
-	fatal 'SINGULARITY_WRITABLE is not supported' env SINGULARITY_WRITABLE=1 "$COMPAT/singularity" exec "$BASE" true
-	fatal '--sandbox is not supported' ours build --sandbox x "$BASE"
+	fatal '--keep-privs is not supported' ours exec --keep-privs "$BASE" true
+	fatal 'SINGULARITY_KEEP_PRIVS is not supported' env SINGULARITY_KEEP_PRIVS=1 "$COMPAT/singularity" exec "$BASE" true
+	fatal '--update is not supported' ours build --update x "$BASE"
 	fatal '--pids-limit is not supported' ours exec --pids-limit 5 "$BASE" true
 	fatal 'the command sign is not supported' ours sign x.sif
 	echo recipe >lab.def
@@ -67,7 +67,7 @@ push_plain() {
 @test "every flag of the real Apptainer's is honoured or refused, and none is unknown" {
 	need_apptainer
 	local verb flag flags
-	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'cache list' 'cache clean'; do
+	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'overlay create' 'cache list' 'cache clean'; do
 		# shellcheck disable=SC2086 # the verb may be two words
 		flags=$(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*')
 		for flag in $flags; do

@@ -174,9 +174,7 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 
 @test "an overlay that cannot be written to says why, and what to do" {
 	mkdir layer
-	mkfs.ext3 -q -F overlay.img 2M >/dev/null
 	echo text >text
-	refused 'ext3 file system*debugfs' berth run --overlay overlay.img "$BASE" true
 	refused 'neither a directory nor a squashfs' berth run --overlay text "$BASE" true
 	refused 'a squashfs cannot be written to' berth run --overlay "$FIXTURES/root.squashfs:rw" "$BASE" true
 	refused 'make an empty directory' berth run --overlay absent "$BASE" true

@@ -1,0 +1,109 @@
+#include "images/ext3/superblock.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "images/sif/format.h"
+#include "images/sif/read.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/text.h"
+
+/* The offsets and flags of struct ext2_super_block in e2fsprogs. Its fields are little-endian. */
+enum {
+	AT_INODES = 0,
+	AT_BLOCKS = 4,
+	AT_FREE_BLOCKS = 12,
+	AT_FREE_INODES = 16,
+	AT_LOG_BLOCK_SIZE = 24,
+	AT_MAGIC = 56,
+	AT_STATE = 58,
+	AT_INCOMPAT = 96,
+	AT_RO_COMPAT = 100,
+};
+enum { MAGIC = 0xef53, STATE_VALID = 1, STATE_ERRORS = 2, LOG_BLOCK_SIZE_MAX = 6 };
+enum { INCOMPAT_RECOVER = 4, INCOMPAT_OF_EXT3 = 0x16, RO_COMPAT_OF_EXT3 = 7 };
+
+static uint32_t field(const struct ext3 *ext3, size_t at, size_t size)
+{
+	uint32_t value = 0;
+
+	memcpy(&value, ext3->superblock + at, size);
+	return value;
+}
+
+static int locate(int fd, struct ext3 *ext3, struct error *err)
+{
+	struct sif_header header = { 0 };
+	struct stat status;
+	struct sif sif;
+
+	if (fstat(fd, &status) < 0 || pread(fd, &header, sizeof header, 0) < 0)
+		return fail_errno(err, "read it");
+	if (memcmp(header.magic, SIF_MAGIC, sizeof SIF_MAGIC) != 0) {
+		/* Singularity 2 put a launch line before the file system. */
+		uint64_t offset =
+			after(header.launch, SIF_LAUNCH_LINE) ? strlen(SIF_LAUNCH_LINE) : 0;
+
+		*ext3 = (struct ext3){ fd, offset, .size = (uint64_t)status.st_size - offset };
+		return 0;
+	}
+	if (sif_read(fd, &sif, err) < 0)
+		return -1;
+	*ext3 = (struct ext3){ fd, sif.overlay_offset, .size = sif.overlay_size };
+	return ext3->size ? 0
+			  : fail(err, "this SIF has no overlay; add one with berth overlay create");
+}
+
+int ext3_read(int fd, struct ext3 *ext3, struct error *err)
+{
+	if (locate(fd, ext3, err) < 0)
+		return -1;
+	if (read_all_at(fd, ext3->superblock, sizeof ext3->superblock,
+			ext3->offset + EXT3_SUPERBLOCK_OFFSET) < 0 &&
+	    errno != ENODATA)
+		return fail_errno(err, "read it");
+	if (field(ext3, AT_MAGIC, 2) != MAGIC ||
+	    field(ext3, AT_LOG_BLOCK_SIZE, 4) > LOG_BLOCK_SIZE_MAX)
+		return fail(err,
+			    "it holds no ext3 file system; make one with berth overlay create");
+
+	uint32_t incompat = field(ext3, AT_INCOMPAT, 4);
+
+	ext3->block_size = 1024U << field(ext3, AT_LOG_BLOCK_SIZE, 4);
+
+	uint64_t size = (uint64_t)field(ext3, AT_BLOCKS, 4) * ext3->block_size;
+
+	if (size > ext3->size)
+		return fail(err, "it is truncated; copy it again");
+	ext3->size = size;
+	ext3->free_bytes = (uint64_t)field(ext3, AT_FREE_BLOCKS, 4) * ext3->block_size;
+	ext3->inodes = field(ext3, AT_INODES, 4);
+	ext3->free_inodes = field(ext3, AT_FREE_INODES, 4);
+	ext3->is_clean = (field(ext3, AT_STATE, 2) & (STATE_VALID | STATE_ERRORS)) == STATE_VALID &&
+			 !(incompat & INCOMPAT_RECOVER);
+	ext3->is_ext4 = (incompat | INCOMPAT_OF_EXT3) != INCOMPAT_OF_EXT3 ||
+			(field(ext3, AT_RO_COMPAT, 4) | RO_COMPAT_OF_EXT3) != RO_COMPAT_OF_EXT3;
+	return 0;
+}
+
+const char *ext3_shell_name(const struct ext3 *ext3, const char *path)
+{
+	return text_shell_word(ext3->offset ? format("%s?offset=%ju", path, (uintmax_t)ext3->offset)
+					    : path);
+}
+
+int ext3_check_clean(const struct ext3 *ext3, const char *path, struct error *err)
+{
+	if (ext3->is_clean)
+		return 0;
+	return fail(err,
+		    "it is dirty: a program that wrote to it was killed, or has it mounted on "
+		    "another node; once no job uses it, repair it with e2fsck -f %s",
+		    ext3_shell_name(ext3, path));
+}
+
+int ext3_mark_dirty(const struct ext3 *ext3)
+{
+	return write_all_at(ext3->fd, &(uint16_t){ 0 }, sizeof(uint16_t),
+			    ext3->offset + EXT3_SUPERBLOCK_OFFSET + AT_STATE);
+}

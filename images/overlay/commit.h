@@ -1,0 +1,11 @@
+/* Copies a shadow's changed pages to the user's file, in an order that keeps the file whole. */
+#pragma once
+
+#include "images/overlay/shadow.h"
+
+/*
+ * The pages that the old file system does not use go first, and they are most of the data. Until
+ * they are on the disk, a failure or SIGKILL changes nothing. Only then is the file marked dirty,
+ * and the rest written. *is_damaged is set if a failure has left the file dirty.
+ */
+int shadow_commit(const struct shadow *shadow, bool *is_damaged, struct error *err);

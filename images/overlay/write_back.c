@@ -1,0 +1,129 @@
+#include "images/overlay/write_back.h"
+
+#include "images/ext3/e2fsprogs.h"
+#include "images/ext3/fuse2fs.h"
+#include "images/overlay/apply.h"
+#include "images/overlay/commit.h"
+#include "images/sources/changes.h"
+#include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/base/units.h"
+#include "runtime/base/workspace_layout.h"
+
+static int count_entry(const struct visit *visit, void *count)
+{
+	(void)visit;
+	++*(uint64_t *)count;
+	return WALK_ON;
+}
+
+static int explain_full(const struct ext3 *ext3, const char *path, const char *workspace,
+			struct error *err)
+{
+	const char *upper = path_join(workspace, WORKSPACE_UPPER), *name = text_shell_word(path);
+	uint64_t bytes = tree_disk_usage(AT_FDCWD, upper), files = 0;
+
+	tree_walk(AT_FDCWD, upper, count_entry, &files);
+	error_set(err, "it is full: it has room for %s and %s, and the changes are %s and %s",
+		  human_size(ext3->free_bytes).text, human_count(ext3->free_inodes, "file").text,
+		  human_size(bytes).text, human_count(files, "file").text);
+	if (ext3->offset)
+		return fail_advice(err,
+				   "make a larger one with berth overlay create FILE, and name "
+				   "that FILE in place of the SIF");
+
+	/* resize2fs adds inodes in proportion to the size. */
+	uint64_t for_files = ext3->inodes ? files * (ext3->size / ext3->inodes) : 0;
+	uint64_t needed = for_files > bytes ? for_files : bytes;
+
+	return fail_advice(err, "enlarge it with e2fsck -f %s && resize2fs %s %juM", name, name,
+			   (uintmax_t)((ext3->size + needed + needed / 4) / MIB + 32));
+}
+
+static int apply_to_shadow(const struct shadow *shadow, const char *path, const char *workspace,
+			   struct inner_ids ids, struct error *err)
+{
+	scoped(fuse2fs_stop) struct fuse2fs mounted = FUSE2FS_NONE;
+	struct layer changes;
+
+	if (changes_open(workspace, &(struct source){ 0 }, &changes, err) < 0 ||
+	    fuse2fs_mount_writable(shadow->file, ids, &mounted, err) < 0)
+		return -1;
+
+	bool is_applied = overlay_apply(&changes, mounted.root, err) == 0 &&
+			  fuse2fs_finish(&mounted, err) == 0;
+
+	/* If the shadow has failed, that is the cause of whatever fuse2fs reported. */
+	if (shadow_flush(shadow, err) < 0)
+		return -1;
+	if (!is_applied && err->number == ENOSPC)
+		return explain_full(shadow->original, path, workspace, err);
+	return is_applied ? 0 : -1;
+}
+
+/* This finds both older damage and any that fuse2fs has just done. */
+static int check_shadow(const struct shadow *shadow, const char *path, struct error *err)
+{
+	struct words argv = { 0 };
+	struct spawned check;
+	struct ext3 changed;
+
+	words_add(&argv, "e2fsck", "-fn", e2fsprogs_path(shadow->file));
+	if (ext3_read(shadow->file, &changed, err) < 0 || e2fsprogs_run(argv, &check, err) < 0)
+		return -1;
+	if (!check.status && changed.is_clean)
+		return 0;
+
+	struct words lines = text_split(check.answer.data, '\n');
+	const char *finding = NULL;
+
+	list_each (line, &lines)
+		if (!finding && **line && !text_matches(*line, "e2fsck?[0-9]* Pass?[0-9]*"))
+			finding = *line;
+	return fail(err, "e2fsck finds errors in it (%.200s); repair it with e2fsck -f %s",
+		    finding ? finding : "", ext3_shell_name(shadow->original, path));
+}
+
+static int check_same_file(int fd, const char *path, struct error *err)
+{
+	struct stat held, named;
+
+	if (fstat(fd, &held) < 0 || stat(path, &named) < 0 || held.st_ino != named.st_ino ||
+	    held.st_dev != named.st_dev)
+		return fail(err, "it was removed, renamed or replaced while the job ran");
+	return 0;
+}
+
+static int write_through_shadow(const struct ext3 *ext3, const char *path, const char *workspace,
+				struct inner_ids ids, bool *is_damaged, struct error *err)
+{
+	auto_close int directory = open(workspace, O_LIST);
+	scoped(shadow_close) struct shadow shadow = SHADOW_NONE;
+
+	if (directory < 0)
+		return fail_errno(err, "open %s", workspace);
+	if (shadow_open(ext3, directory, &shadow, err) < 0 ||
+	    apply_to_shadow(&shadow, path, workspace, ids, err) < 0 ||
+	    check_shadow(&shadow, path, err) < 0 || check_same_file(ext3->fd, path, err) < 0)
+		return -1;
+	return shadow_commit(&shadow, is_damaged, err);
+}
+
+int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,
+		       struct error *err)
+{
+	bool is_damaged = false;
+	struct ext3 ext3;
+
+	if (ext3_read(fd, &ext3, err) == 0 && ext3_check_clean(&ext3, path, err) == 0 &&
+	    write_through_shadow(&ext3, path, workspace, ids, &is_damaged, err) == 0) {
+		tree_remove(AT_FDCWD, workspace);
+		return 0;
+	}
+	if (!is_damaged)
+		return fail_within(err, "the overlay %s is left as it was", path);
+	error_prepend(err, "the overlay %s is half written", path);
+	return fail_advice(err, "repair it with e2fsck -f %s", ext3_shell_name(&ext3, path));
+}

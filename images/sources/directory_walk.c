@@ -1,0 +1,139 @@
+#include "images/sources/directory_walk.h"
+
+#include <limits.h>
+
+#include "images/ext3/layout.h"
+#include "images/io/progress.h"
+#include "images/sources/inodes.h"
+#include "runtime/base/path.h"
+#include "runtime/base/sandbox_list.h"
+#include "runtime/base/text.h"
+
+struct walk {
+	struct entry_sink *sink;
+	enum directory_role role;
+	struct words mount_points; /* the entries of a sandbox's list */
+	struct hard_links links;
+	char path[PATH_MAX];
+};
+
+static int emit_marker(struct walk *walk, const char *path, enum entry_kind kind, struct error *err)
+{
+	return walk->sink->take(walk->sink, &(struct layer_entry){ path, .attributes.kind = kind },
+				NULL, err);
+}
+
+static int emit_whiteout(struct walk *walk, int directory, const char *name, struct error *err)
+{
+	const char *hidden = layout_hidden_name(name);
+	int length = (int)(strlen(walk->path) - strlen(name));
+	struct stat status;
+
+	if (!*hidden || fstatat(directory, hidden, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		return 0;
+	return emit_marker(walk, format("%.*s%s", length, walk->path, hidden), ENTRY_WHITEOUT, err);
+}
+
+/* A job may be running in the sandbox, or may have been killed before berth could clean up. */
+static bool is_mount_point(const struct walk *walk, int directory, const char *name,
+			   const char *path)
+{
+	struct words names = { 0 };
+	struct stat status;
+	bool is_listed = false;
+
+	list_each (entry, &walk->mount_points)
+		is_listed |= equal(*entry + 2, path) &&
+			     fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+			     sandbox_list_describes(*entry, &status);
+	if (!is_listed)
+		return false;
+
+	auto_close int inside = openat(directory, name, O_LIST | O_NOFOLLOW);
+
+	if (inside >= 0)
+		directory_names(inside, ".", &names);
+	list_each (child, &names)
+		if (!is_mount_point(walk, inside, *child, path_join(path, *child)))
+			return false;
+	return true;
+}
+
+/* Only a job under --root records owners. */
+static void add_owner(const struct walk *walk, struct layer_entry *entry, int directory,
+		      const char *name, const struct stat *status)
+{
+	struct owner owner;
+
+	if (!owner_read(directory, name, status, &owner) && walk->role != AS_ROOT)
+		owner.uid = OWNER_AS_BELOW;
+	entry_set_owner(entry, owner);
+}
+
+static int emit_entry(void *context, int directory, const char *name, unsigned depth,
+		      struct error *err);
+
+static int emit_with_contents(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
+			      struct error *err)
+{
+	bool is_file = entry->attributes.kind == ENTRY_FILE;
+	auto_stream struct stream *contents =
+		is_file ? stream_with_progress(stream_from_file(fd, 0, entry->attributes.size))
+			: NULL;
+
+	if (walk->sink->take(walk->sink, entry, contents, err) < 0)
+		return -1;
+	if (entry->attributes.kind != ENTRY_DIRECTORY)
+		return 0;
+	if (walk->role != AS_ROOT && layout_is_opaque(fd) &&
+	    emit_marker(walk, walk->path, ENTRY_OPAQUE, err) < 0)
+		return -1;
+	return inodes_walk(fd, walk->path, depth + 1, emit_entry, walk, err);
+}
+
+static int emit_entry(void *context, int directory, const char *name, unsigned depth,
+		      struct error *err)
+{
+	struct walk *walk = context;
+	struct stat status;
+
+	if (walk->role == AS_EXT3_OVERLAY && layout_hidden_name(name))
+		return emit_whiteout(walk, directory, name, err);
+	if (equal(walk->path, SANDBOX_LIST) || is_mount_point(walk, directory, name, walk->path))
+		return 0;
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "read %s", walk->path);
+
+	struct layer_entry entry = entry_from_status(&walk->links, walk->path, &status);
+
+	if (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name)))
+		return fail_errno(err, "read %s", walk->path);
+	if (walk->role != AS_ROOT && entry.attributes.kind == ENTRY_DEVICE)
+		entry.attributes.kind = ENTRY_WHITEOUT;
+	if (entry.attributes.kind == ENTRY_SYMLINK || entry.attributes.kind == ENTRY_FIFO)
+		add_owner(walk, &entry, directory, name, &status);
+	if (entry.attributes.kind != ENTRY_FILE && !S_ISDIR(status.st_mode))
+		return walk->sink->take(walk->sink, &entry, NULL, err);
+
+	auto_close int fd = inode_open_ignoring_mode(directory, name, &status);
+
+	add_owner(walk, &entry, directory, name, &status);
+
+	int result = fd < 0 ? fail_errno(err, "read %s", walk->path)
+			    : emit_with_contents(walk, &entry, fd, depth, err);
+
+	inode_restore_mode(fd, &status);
+	return result;
+}
+
+int directory_read(int directory, enum directory_role role, struct entry_sink *sink,
+		   struct error *err)
+{
+	auto_close int list =
+		openat(directory, SANDBOX_LIST, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	struct walk walk = { sink, role, .mount_points = sandbox_list_read(list) };
+	int result = inodes_walk(directory, walk.path, 0, emit_entry, &walk, err);
+
+	hard_links_free(&walk.links);
+	return result;
+}

@@ -1,0 +1,295 @@
+#!/usr/bin/env bats
+# ext3 overlay files, on their own and in a SIF.
+# shellcheck disable=SC2016 # what is in single quotes is for the shell in the job
+source "$BATS_TEST_DIRNAME/helpers.bash"
+
+ours() {
+	"$PREFIX/libexec/berth/compat/apptainer" "$@"
+}
+
+new_overlay() { # [FILE]
+	need_fuse
+	export BERTH_SCRATCH=$T/scratch
+	berth overlay create --sparse --size 64M "${1:-env.img}"
+}
+
+is_clean() { # FILE
+	e2fsck -fn "$1" >"$T/e2fsck.log" 2>&1 || { cat "$T/e2fsck.log" >&2 && return 1; }
+	dumpe2fs -h "$1" 2>/dev/null | grep -qx 'Filesystem state: *clean'
+}
+
+stored() { # PATH: prints that file of env.img, without berth
+	debugfs -R "cat /upper$1" env.img 2>/dev/null
+}
+
+# Each line changes what the lines before it have stored, or hidden.
+ROUNDS=(
+	'mkdir -p /env/bin /env/gone; echo 1 >/env/bin/tool; chmod 750 /env/bin/tool; ln /env/bin/tool /env/same; ln -s bin /env/link
+		echo 1 >/env/gone/file; echo 1 >/env/kind; mkfifo /env/pipe; seq 200000 >/env/long; rm /etc/os-release; rm -r /opt/app'
+	'rm -r /env/gone /env/kind /env/link; mkdir /env/kind /opt/app; echo 2 >/opt/app/new; echo 2 >>/env/long; echo 2 >/env/link'
+	'echo 3 >/etc/os-release; rm /opt/app/new; mv /env/bin /env/sbin; touch -d 2020-02-02 /env/long; truncate -s 3000000 /env/holes'
+	'rm -r /opt; mkdir /opt; echo 4 >"/opt/two words"'
+)
+LIST='cd /; for f in $(find env opt etc/os-release 2>/dev/null | sort | tr " " "?"); do
+	stat -c "%N %A" "$f"; if [ -f "$f" ]; then md5sum <"$f"; fi; done'
+
+@test "each job finds what the last one left, in a clean file that has nothing of berth's" {
+	new_overlay
+	local round seen
+	echo key >secret
+	for round in "${ROUNDS[@]}"; do
+		seen=$(berth run -q --overlay env.img -b secret:/run/keys/secret "$APP" sh -ec "$round; $LIST")
+		is_clean env.img
+		prints "$seen" berth run --overlay env.img:ro "$APP" sh -c "$LIST"
+	done
+	prints 2020-02-02 berth run --overlay env.img:ro "$APP" date -r /env/long +%F
+	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. env etc opt'
+	equal "$(debugfs -R 'ls -p /upper/etc' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. os-release'
+	cp env.img before.img
+	berth run --overlay env.img "$APP" cat /env/long >/dev/null
+	berth run -q --no-keep --overlay env.img:ro "$APP" touch /env/lost
+	cmp env.img before.img
+	equal "$(find "$BERTH_SCRATCH" -name 'kept-*')" ''
+}
+
+@test "berth and Apptainer take turns on one file, whichever of them made it" {
+	need_apptainer
+	berth pull -q -o app.sif "$APP"
+	new_overlay ours.img
+	apptainer overlay create theirs.img
+	local round seen writer=apptainer reader=ours file
+	for file in ours.img theirs.img; do
+		for round in "${ROUNDS[@]}"; do
+			seen=$($writer exec --overlay $file app.sif sh -ec "$round; $LIST")
+			# With :ro, Apptainer misreads the deletions even in a file that it has written itself.
+			prints "$seen" $reader exec --overlay $file app.sif sh -c "$LIST"
+			read -r writer reader <<<"$reader $writer"
+		done
+		is_clean $file
+		read -r writer reader <<<"$reader $writer"
+	done
+}
+
+@test "the changes are stored after a failure, at a time limit, at berth stop and when berth is killed" {
+	new_overlay
+	run -3 berth run --overlay env.img "$BASE" sh -c 'echo failed >/a; exit 3'
+	equal "$(stored /a)" failed
+	run -124 berth run --time 2s --overlay env.img "$BASE" sh -c 'echo late >/a; touch reached; exec sleep 600'
+	[[ ! -e reached ]] || equal "$(stored /a)" late
+	detach --overlay env.img "$BASE" sleep 600
+	berth exec "$ID" sh -c 'echo stopped >/a'
+	berth stop "$ID"
+	equal "$(stored /a)" stopped
+	detach --overlay env.img "$BASE" sleep 600
+	berth exec "$ID" sh -c 'echo killed >/a'
+	kill -KILL "$PID"
+	await berth run --overlay env.img:ro "$BASE" true
+	equal "$(stored /a)" killed
+	is_clean env.img
+}
+
+family_of() { # PID
+	local child
+	echo "$1"
+	for child in $(pgrep -P "$1"); do family_of "$child"; done
+}
+
+@test "TERM to every process of a job loses nothing, and KILL to all leaves the file as it was" {
+	new_overlay
+	berth run --overlay env.img "$BASE" sh -c 'echo old >/a'
+	start berth run --overlay env.img "$BASE" sh -c 'trap "cp /a /b; exit" TERM; touch ready; while :; do sleep 1 || :; done' 2>/dev/null
+	await test -e ready
+	family_of "$PID" | xargs kill -TERM 2>/dev/null || true
+	finish
+	equal "$(stored /b)" old
+	cp env.img before.img
+	detach --overlay env.img "$BASE" sleep 600
+	berth exec "$ID" sh -c 'echo new >/a'
+	local all
+	all=$(family_of "$PID")
+	xargs kill -STOP <<<"$all"
+	xargs kill -KILL <<<"$all" 2>/dev/null || true
+	await berth run --overlay env.img "$BASE" true
+	cmp env.img before.img
+}
+
+# Puts a script before the real program. It runs as the changes are about to be stored.
+before_each_run_of() { # PROGRAM SCRIPT
+	mkdir -p "$T/bin"
+	printf '#!/bin/sh\ncd %s\n%s\nexec %s "$@"\n' "$PWD" "$2" "$(command -v "$1")" >"$T/bin/$1"
+	chmod +x "$T/bin/$1"
+}
+
+kept_changes() {
+	grep -o "$BERTH_SCRATCH/[^ ]*/kept-[^ ,]*" <<<"$output"
+}
+
+@test "storing goes on if berth is killed, and can be repeated if it is killed itself" {
+	new_overlay
+	mkfifo go
+	before_each_run_of dumpe2fs 'echo $PPID >writer; read -r line <go'
+	PATH=$T/bin:$PATH start berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
+	await test -s writer
+	kill -KILL "$PID"
+	finish
+	refused 'in use' berth run --overlay env.img:ro "$BASE" true
+	echo >go
+	await is_gone "$(<writer)"
+	equal "$(stored /a)" 1
+
+	cp env.img before.img
+	before_each_run_of dumpe2fs 'kill -KILL $PPID'
+	PATH=$T/bin:$PATH refused 'killed*berth overlay merge' berth run --overlay env.img "$BASE" sh -c 'echo 2 >/a'
+	cmp env.img before.img
+	await berth overlay merge env.img "$(kept_changes)"
+	equal "$(stored /a)" 2
+}
+
+@test "a full file is left as it was, and takes the changes once it is enlarged as berth says" {
+	new_overlay
+	berth run --overlay env.img "$BASE" sh -c 'yes | head -c 40000000 >/first'
+	cp env.img before.img
+	refused 'env.img is left as it was: it is full' berth run --overlay env.img "$BASE" sh -c 'rm /etc/os-release; cp /first /second'
+	cmp env.img before.img
+	local kept
+	kept=$(kept_changes)
+	sh -c "$(grep -o 'e2fsck -f [^;]*' <<<"$output" | sed 's/-f/-fp/')"
+	refused 'holds no changes' berth overlay merge env.img "$HOME"
+	berth overlay merge env.img "$kept"
+	[[ ! -e $kept ]]
+	prints '' berth run --overlay env.img:ro "$BASE" sh -ec 'cmp /first /second; test ! -e /etc/os-release'
+	# What a job removes makes room for what it adds.
+	berth run --overlay before.img "$BASE" mv /first /third
+	is_clean before.img
+}
+
+@test "a sparse file on a full disk keeps its files" {
+	new_overlay
+	mkdir small
+	berth run --overlay env.img "$BASE" sh -c 'echo old >/a'
+	run -0 on_host 'mount -t tmpfs -o size=8M tmpfs small' sh -c 'cp --sparse=always env.img small
+		berth run --overlay small/env.img "$1" sh -c "echo new >/a; yes | head -c 9000000 >/b"; echo "status $?"; cp small/env.img .' - "$BASE"
+	says 'left as it was*No space left' 'status 125'
+	is_clean env.img
+	equal "$(stored /a)" old
+}
+
+@test "a file that is dirty, damaged, truncated or replaced is named as such, and is not touched" {
+	new_overlay
+	berth run --overlay env.img "$BASE" touch /a
+	cp env.img dirty.img && debugfs -w -R dirty dirty.img 2>/dev/null
+	cp env.img damaged.img && debugfs -w -R 'sif /upper/a links_count 3' damaged.img 2>/dev/null
+	head -c 1000000 env.img >short.img
+	mkfs.ext4 -q ext4.img 8M >/dev/null
+	mkfs.ext3 -q -d "$FIXTURES/oci/blobs" data.img 64M >/dev/null
+	cksum ./*.img >sums
+	refused 'it is dirty*e2fsck -f' berth run --overlay dirty.img "$BASE" true
+	refused 'it is dirty' berth run --overlay dirty.img:ro "$BASE" true
+	refused 'e2fsck finds errors*ref count' berth run --overlay damaged.img "$BASE" touch /b
+	refused truncated berth run --overlay short.img "$BASE" true
+	refused 'ext4*add :ro' berth run --overlay ext4.img "$BASE" true
+	refused 'no directory upper' berth run --overlay data.img "$BASE" true
+	refused 'only one overlay' berth run --overlay env.img --overlay damaged.img "$BASE" true
+	refused '.wh.a cannot be stored' berth run --overlay env.img "$BASE" touch /.wh.a
+	refused 'exists already' berth overlay create env.img
+	refused 'from 64' berth overlay create --size 1M tiny.img
+	refused 'needs FUSE' on_host 'mount -t tmpfs tmpfs /dev/shm; touch /dev/shm/x; chmod 0 /dev/shm/x; mount --bind /dev/shm/x /dev/fuse' \
+		berth run --overlay env.img "$BASE" true
+	refused 'fuse2fs*is not installed' on_host "mount --bind /dev/null $(command -v fuse2fs)" berth run --overlay env.img "$BASE" true
+	chmod 400 env.img
+	refused 'add :ro' berth run --overlay env.img "$BASE" true
+	prints '' ours exec --overlay env.img "$BASE" test -e /a
+	cksum ./*.img | diff - sums
+	chmod 600 env.img
+	refused 'replaced while the job ran' berth run --overlay env.img "$BASE" sh -c 'touch /b; mv env.img other.img; cp other.img env.img'
+}
+
+@test "one job writes or many read, and Apptainer sees the same lock" {
+	need_apptainer
+	new_overlay
+	berth pull -q -o base.sif "$BASE"
+	detach --overlay env.img:ro base.sif sleep 600
+	berth run --overlay env.img:ro base.sif true
+	refused 'in use by another job' berth run --overlay env.img base.sif true
+	berth stop "$ID"
+	detach --overlay env.img base.sif sleep 600
+	refused 'in use by another job' berth run --overlay env.img:ro base.sif true
+	run -255 apptainer exec --overlay env.img:ro base.sif true
+	says 'currently in use'
+	equal "$(planned '.. | .ext3_overlays? // empty | .[0].is_written' --overlay env.img base.sif true)" true
+	berth stop "$ID"
+	run -0 apptainer exec --overlay env.img base.sif sh -c 'touch started; until [ -e done ]; do sleep 0.1; done' 3>&- &
+	await test -e started
+	run berth run --overlay env.img:ro base.sif true
+	touch 'done'
+	wait
+	says 'in use by another job'
+}
+
+@test "a job whose fuse2fs has died does not succeed" {
+	new_overlay
+	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
+	start berth run --overlay env.img:ro "$BASE" sh -c 'touch ready; until [ -e go ]; do sleep 0.1; done; cat /a; true' 2>errors
+	await test -e ready
+	local server
+	server=$(pgrep -P "$(pgrep -P "$PID" -x berth-overlay)")
+	kill -KILL "$server"
+	await is_gone "$server"
+	touch go
+	finish
+	equal "$status" 125
+	grep -q 'could not read all of the overlay' errors
+}
+
+@test "--root's owners and closed files, and the overlay's scripts, reach later jobs" {
+	new_overlay
+	berth run -q --root --overlay env.img "$BASE" sh -ec 'mkdir -p /srv/db /.singularity.d/env; echo 1 >/srv/db/f; chown -R 12:34 /srv/db
+		chmod 0 /srv/db/f; echo "export FROM=overlay" >/.singularity.d/env/95-mine.sh'
+	prints '12:34 0 1 overlay' berth run -q --root --unshare pid --overlay env.img "$BASE" sh -c 'echo >>/srv/db/f; echo $(stat -c "%u:%g %a" /srv/db/f; cat /srv/db/f) $FROM'
+	is_clean env.img
+}
+
+@test "a SIF's own overlay is read by default, changed with --writable, and kept in every copy" {
+	need_apptainer
+	berth pull -q -o ours.sif "$APP"
+	cp ours.sif theirs.sif
+	refused 'berth overlay create FILE.sif' berth run --writable ours.sif true
+	new_overlay ours.sif
+	refused 'has an overlay already' berth overlay create ours.sif
+	apptainer overlay create theirs.sif
+	apptainer sif list ours.sif | grep -q 'Ext3/Overlay'
+	local seen file
+	for file in theirs.sif ours.sif; do
+		berth run --writable $file sh -ec "${ROUNDS[0]}"
+		seen=$(berth run --writable $file sh -ec "${ROUNDS[1]}; $LIST")
+		prints "$seen" berth run $file sh -c "$LIST"
+		berth image verify $file
+	done
+	prints "$seen" berth run -q --unpack ours.sif sh -c "$LIST"
+	berth run -q --save saved.sif ours.sif true
+	berth build -q --sandbox sandbox ours.sif
+	printf 'Bootstrap: localimage\nFrom: ours.sif\n' >on.def
+	berth build -q built.sif on.def
+	berth image export -q ours.sif exported.tar
+	for file in saved.sif ./sandbox built.sif exported.tar; do prints "$seen" berth run -q $file sh -c "$LIST"; done
+	refused 'leave out --unpack' berth run -q --unpack --writable ours.sif true
+}
+
+@test "--save makes one image of the base, its overlays of every kind, and the changes" {
+	need_apptainer
+	new_overlay
+	berth pull -q -o app.sif "$APP"
+	apptainer exec --overlay env.img app.sif sh -ec "${ROUNDS[0]}; rm -r /opt; mkdir /opt"
+	mkdir layer packed
+	berth run --overlay env.img:ro --overlay packed app.sif sh -ec 'echo 1 >/env/packed; ln /env/packed /env/twin; rm /env/same'
+	chmod -R u+rwX packed
+	mksquashfs packed packed.sqsh -quiet -no-progress
+	berth run --overlay env.img:ro --overlay packed.sqsh --overlay layer app.sif sh -ec "${ROUNDS[1]}"
+	cp env.img before.img
+	local seen
+	seen=$(berth run -q --overlay env.img --overlay packed.sqsh --overlay layer --save all.sif app.sif sh -ec "${ROUNDS[2]}; $LIST")
+	prints "$seen" berth run all.sif sh -c "$LIST"
+	cmp env.img before.img
+	[[ ! -e layer/upper/env/holes ]]
+	refused 'leave out :rw' berth run --overlay env.img:rw --save x.sif app.sif true
+}
