@@ -69,6 +69,9 @@ struct signal_action {
 
 #define SIGNAL_BIT(number) ((signal_set)1 << ((number)-1))
 
+/* A berth that is stopped, or still starts the job, does not accept a call. */
+enum { ACCEPT_SECONDS = 60 };
+
 static const int forwarded_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1, SIGUSR2,
 					 SIGALRM, SIGTERM, SIGTSTP, SIGCONT };
 
@@ -150,9 +153,11 @@ static long connect_to(const char *name)
 		address.sun_path[sizeof PROXY_SOCKETS + i] = name[i];
 
 	long channel = call(socket, AF_UNIX, SOCK_STREAM);
+	struct pollfd answer = { (int)channel, POLLIN, 0 };
+	struct timespec patience = { .tv_sec = ACCEPT_SECONDS };
 
 	if (call(connect, channel, &address, sizeof address) == 0 &&
-	    receive(channel, &order, sizeof order))
+	    call(ppoll, &answer, 1, &patience) > 0 && receive(channel, &order, sizeof order))
 		return channel;
 	call(close, channel);
 	return -1;

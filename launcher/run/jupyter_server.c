@@ -33,14 +33,21 @@ static const char *login_host(void)
 					     : NULL;
 }
 
+/* Chooses a port if it is 0. Another server on a given one would be taken for Jupyter. */
 static int find_free_port(unsigned *port, struct error *err)
 {
 	auto_close int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_in address = { .sin_family = AF_INET };
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons((uint16_t)*port) };
 
-	if (probe < 0 || bind(probe, (struct sockaddr *)&address, sizeof address) < 0 ||
-	    getsockname(probe, (struct sockaddr *)&address, &(socklen_t){ sizeof address }) < 0)
-		return fail_errno(err, "find a free port for Jupyter");
+	if (probe < 0 ||
+	    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){ *port != 0 }, sizeof(int)) < 0 ||
+	    bind(probe, (struct sockaddr *)&address, sizeof address) < 0 ||
+	    getsockname(probe, (struct sockaddr *)&address, &(socklen_t){ sizeof address }) < 0) {
+		error_set_errno(err, "take %s for Jupyter",
+				*port ? format("port %u", *port) : "a port");
+		return *port ? fail_advice(err, "leave out --port, and berth finds a free one")
+			     : -1;
+	}
 	*port = ntohs(address.sin_port);
 	return 0;
 }
@@ -152,8 +159,7 @@ int jupyter_server_run(struct request request, struct error *err)
 	struct jupyter jupyter;
 	pid_t berth = getpid();
 
-	if (jupyter_prepare(&request, &jupyter, err) < 0 ||
-	    (!jupyter.port && find_free_port(&jupyter.port, err) < 0))
+	if (jupyter_prepare(&request, &jupyter, err) < 0 || find_free_port(&jupyter.port, err) < 0)
 		return -1;
 	/* Many sites let nobody log in to a node, so the tunnel has to end on the login host. */
 	if (!jupyter.address)

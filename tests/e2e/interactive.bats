@@ -37,6 +37,7 @@ with_kubernetes() {
 	prints 600 stat -c %a "$T/out"
 	takes_only_the_token "127.0.0.1:$PORT"
 	prints "127.0.0.1:$PORT" eval 'ss -Hltn "sport = $PORT" | awk "{ print \$4 }"'
+	refused "take port $PORT for Jupyter: Address already in use" berth jupyter "$BASE" "--port=$PORT"
 	kill "$PID"
 	finish
 	equal "$status" 0
