@@ -2,10 +2,12 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "images/commands/admit.h"
 #include "images/commands/build_result.h"
 #include "images/commands/build_steps.h"
 #include "images/commands/copy_to_node.h"
 #include "images/commands/export.h"
+#include "images/commands/logins.h"
 #include "images/commands/prepare.h"
 #include "images/commands/publish.h"
 #include "images/commands/pull.h"
@@ -15,6 +17,7 @@
 #include "images/commands/sandbox.h"
 #include "images/commands/save.h"
 #include "images/commands/show.h"
+#include "images/commands/sign.h"
 #include "images/commands/tag.h"
 #include "images/commands/verify.h"
 #include "images/commands/verify_datasets.h"
@@ -27,6 +30,7 @@ static const struct verb {
 	int (*run)(const struct image_request *, struct store *, struct error *);
 	bool uses_store;
 	bool answers_with_error; /* berth prints it, with what it knows besides */
+	bool needs_no_signature; /* it only looks at an image */
 } verbs[] = {
 	{ "provide", command_provide, true, .answers_with_error = true },
 	{ "pull", command_pull, .uses_store = true },
@@ -43,8 +47,13 @@ static const struct verb {
 	{ "step-finish", command_step_finish, true, .answers_with_error = true },
 	{ "step-store", command_step_store, true, .answers_with_error = true },
 	{ "list", command_list, .uses_store = true },
-	{ "inspect", command_inspect, .uses_store = true },
-	{ "verify", command_verify, .uses_store = true },
+	{ "inspect", command_inspect, true, .needs_no_signature = true },
+	{ "verify", command_verify, true, .needs_no_signature = true },
+	{ "verify-sif", command_verify_sif, false, .answers_with_error = true },
+	{ "sign", command_sign, .uses_store = false },
+	{ "login", command_log_in, .uses_store = false },
+	{ "logout", command_log_out, .uses_store = false },
+	{ "admit", command_admit, true, .answers_with_error = true },
 	{ "remove", command_remove, .uses_store = true },
 	{ "prune", command_prune, .uses_store = true },
 	{ "publish", command_publish, .uses_store = false },
@@ -75,6 +84,8 @@ static int run(const struct verb *verb, char *const *arguments, struct error *er
 	if (image_request_decode(arguments, &request, err) < 0)
 		return -1;
 	verbosity = request.quiet ? QUIET : request.verbose ? VERBOSE : NORMAL;
+	if (verb->needs_no_signature)
+		request.policy.signature_file = NULL;
 	raise_descriptor_limit();
 	/* Turn both signals into write errors, so that there is a message and a clean-up. */
 	signal(SIGXFSZ, SIG_IGN);

@@ -17,7 +17,7 @@ elif [[ $1 == --packages || $1 == --vendors ]]; then
 	suite=${1#--}
 	shift
 fi
-apptainer=$(find_apptainer) debian=$(find_debian_root)
+apptainer=$(find_apptainer) cosign=$(find_cosign) debian=$(find_debian_root)
 make_work_directory
 cp -r tests man README.md "$WORK"
 if [[ $suite == packages ]]; then
@@ -33,7 +33,7 @@ make_testers_directory "$WORK"/{home,tmp,fixtures,sanitizer}
 
 settings=(PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$WORK/home" TMPDIR="$WORK/tmp" CI="${CI:-}"
 	FIXTURES="$WORK/fixtures" NODES="$WORK/nodes" APPTAINER_BIN="$apptainer" DEBIAN="$debian" REFERENCE="$reference"
-	MICROMAMBA="$(command -v micromamba || true)"
+	COSIGN_BIN="$cosign" MICROMAMBA="$(command -v micromamba || true)"
 	ASAN_OPTIONS="log_path=$WORK/sanitizer/log:verify_asan_link_order=0"
 	UBSAN_OPTIONS="log_path=$WORK/sanitizer/log:print_stacktrace=1")
 for name in NVIDIA_{470,535,550} OLD_XRT CONDA_BIN; do settings+=("$name=${!name:-}"); done

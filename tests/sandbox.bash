@@ -68,6 +68,10 @@ find_apptainer() {
 	find_in_conda_forge apptainer apptainer apptainer
 }
 
+find_cosign() {
+	find_in_conda_forge cosign cosign 'cosign=3'
+}
+
 find_buildah() {
 	find_in_conda_forge buildah buildah buildah=1.43
 }

@@ -12,8 +12,8 @@ LAYERS = {
     "launcher": "schedulers storage view request image project datasets devices planning proxy "
                 "reporting jobs run recipes build submit wrapping retention doctor commands "
                 "apptainer main.c,spank",
-    "images": "index io layers squashfs sif ext3 registry sources store build export datasets caching "
-              "mount,overlay commands main.c",
+    "images": "index io layers squashfs sif ext3 registry signing sources store build export "
+              "datasets caching mount,overlay commands main.c",
     "hooks": "shared,probe amdgpu,nec,nvidia,rdma,xilinx,cdi devices",
 }
 FROM_OUTSIDE = {

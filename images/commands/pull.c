@@ -1,5 +1,6 @@
 #include "images/commands/pull.h"
 
+#include "images/commands/admit.h"
 #include "images/commands/selection.h"
 
 #include "images/index/lookup.h"
@@ -18,6 +19,7 @@
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
+#include "images/index/verdicts.h"
 
 struct pull {
 	const struct image_request *request;
@@ -81,6 +83,15 @@ static const char *stored_sif(struct pull *self, const char *digest, struct imag
 	return self->request->only_pins || is_intact(self, path, record) ? path : NULL;
 }
 
+/* Applies the policy to an image from a server for which nothing was downloaded. */
+static int admit_without_download(struct pull *self, const char *digest, struct error *err)
+{
+	if (!self->request->policy.signature_file || self->name.path || self->source.signer)
+		return 0;
+	self->source.signer = admit_stored(self->request, self->store, &self->name, digest, err);
+	return self->source.signer ? 0 : -1;
+}
+
 static int fill(struct pull *self, int fd, struct error *err)
 {
 	struct source *source = &self->source;
@@ -89,7 +100,7 @@ static int fill(struct pull *self, int fd, struct error *err)
 
 	if (path) {
 		source->record = stored;
-		return copy_file(path, fd, err);
+		return admit_without_download(self, stored.digest, err) < 0 ? -1 : copy_file(path, fd, err);
 	}
 	if (!source->open_download)
 		return stored_source_write_sif(self->store, source, fd, err);
@@ -100,12 +111,28 @@ static int fill(struct pull *self, int fd, struct error *err)
 	return 0;
 }
 
+/* A SIF that berth makes holds no signature, so the verdict on its image passes to its digest. */
+static int pass_verdict_on(const struct pull *self, int fd, struct error *err)
+{
+	const char *digest;
+
+	if (self->library || !self->source.signer)
+		return 0;
+	if (digest_of_file(fd, &digest, err) < 0)
+		return -1;
+	if (self->request->library.count)
+		share_directories(self->request->library.items[0], self->request->library.items[0]);
+	verdict_remember(self->request, digest, self->source.signer);
+	return 0;
+}
+
 static int write_sif(struct pull *self, const char *directory, struct error *err)
 {
 	struct image_record *record = &self->source.record;
 	scoped(atomic_file_discard) struct atomic_file output = { .fd = -1 };
 
-	if (atomic_file_create(directory, &output, err) < 0 || fill(self, output.fd, err) < 0)
+	if (atomic_file_create(directory, &output, err) < 0 || fill(self, output.fd, err) < 0 ||
+	    pass_verdict_on(self, output.fd, err) < 0)
 		return -1;
 	if (!record->digest) {
 		if (digest_of_file(output.fd, &record->file_digest, err) < 0)
@@ -247,7 +274,8 @@ static int pull(struct pull *self, struct error *err)
 
 	if (library)
 		return use_local(self, library, &record, err);
-	if (lookup_check_not_local(request, &self->name, err) < 0)
+	if (lookup_check_not_local(request, &self->name, err) < 0 ||
+	    policy_check_origin(&request->policy, &self->name, err) < 0)
 		return -1;
 
 	int result = self->name.digest ? use_stored(self, err) : 0;
@@ -261,6 +289,26 @@ static int pull(struct pull *self, struct error *err)
 	say("%s cannot be reached to ask for a newer %s, so the library's stands",
 	    self->name.registry, self->name.text);
 	return 0;
+}
+
+/* Offline nodes cannot ask the registry for the signature, so the library gets the verdicts. */
+static int store_verdicts(struct pull *self, struct error *err)
+{
+	const struct image_request *request = self->request;
+	const char *digest = self->source.record.digest;
+	struct image_record local;
+
+	if (!self->library || !request->policy.signature_file || !image_is_remote(&self->name) ||
+	    lookup_local_name(request, &self->name, &local))
+		return 0;
+
+	const char *key = admit_stored(request, self->store, &self->name, self->path, err);
+
+	if (!key)
+		return -1;
+	return verdict_remember(request, digest, key) < 0
+		       ? fail_errno(err, "write to %s/" VERDICTS, self->library)
+		       : 0;
 }
 
 static int explain_failure(const struct pull *self, struct error *err)
@@ -328,7 +376,7 @@ static int run(struct pull *self, struct error *err)
 
 	if (lock.fd >= 0)
 		share_like(self->library, path_join(self->library, lock.path));
-	if (pull(self, err) < 0) {
+	if (pull(self, err) < 0 || store_verdicts(self, err) < 0) {
 		error_prepend(err, "pull %s", self->name.text);
 		return explain_failure(self, err);
 	}

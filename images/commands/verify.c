@@ -1,6 +1,7 @@
 #include "images/commands/verify.h"
 
 #include "images/commands/selection.h"
+#include "images/commands/signer.h"
 
 #include "images/io/progress.h"
 #include "images/sif/part_name.h"
@@ -11,28 +12,72 @@
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
+#include "images/sources/signatures.h"
 
 struct verdicts {
 	json_t *all; /* NULL if results are printed as they come */
-	size_t damaged;
+	size_t damaged, without_signature;
 	bool has_damaged_derived;
 	struct words intact_parts;
+	/* With --key, these hold the result for the image that is reported next. */
+	struct keys keys;
+	const struct key *signer;
+	struct error no_signer;
 };
 
 static void report_result(struct verdicts *verdicts, const char *path, int result,
 			  const char *method, const struct error *err)
 {
+	const struct key *signer = result < 0 ? NULL : verdicts->signer;
+	bool lacks_signature = result == 0 && verdicts->keys.count && !signer;
+	const char *detail = result < 0	       ? err->text
+			     : lacks_signature ? verdicts->no_signer.text
+			     : signer ? format("%s, and it is signed with %s", method, signer->path)
+				      : method;
+	json_t *entry = json_permanent(json_pack("{so sb so}", "path", json_from_text(path), "whole",
+						 result == 0, "detail", json_from_text(detail)));
+
 	progress_stop();
 	verdicts->damaged += result < 0;
+	verdicts->without_signature += lacks_signature;
+	if (verdicts->keys.count)
+		json_object_set_new(entry, "signed_with",
+				    json_from_text(signer ? signer->path : NULL));
 	if (verdicts->all)
-		json_array_append_new(verdicts->all,
-				      json_pack("{so sb so}", "path", json_from_text(path), "whole",
-						result == 0, "detail",
-						json_from_text(result < 0 ? err->text : method)));
+		json_array_append(verdicts->all, entry);
 	else
-		printf("%s\n",
-		       text_printable(format("%s: %s: %s", path, result < 0 ? "DAMAGED" : "ok",
-					     result < 0 ? err->text : method)));
+		printf("%s\n", text_printable(format("%s: %s: %s", path,
+						     result < 0	       ? "DAMAGED"
+						     : lacks_signature ? "NO VALID SIGNATURE"
+								       : "ok",
+						     detail)));
+}
+
+static void find_signer_in_file(const char *path, struct verdicts *verdicts)
+{
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	verdicts->signer = NULL;
+	if (is_directory(AT_FDCWD, path))
+		error_set(&verdicts->no_signer, UNSIGNABLE);
+	else if (verdicts->keys.count)
+		verdicts->signer = file_signer(fd, path, &verdicts->keys, &verdicts->no_signer);
+}
+
+/* A library's SIF may hold the signature. Otherwise it is where the image came from. */
+static void find_signer_of_stored(const struct image_request *request, const struct store *store,
+				  const struct image_name *name, const struct stored_image *image,
+				  struct verdicts *verdicts)
+{
+	find_signer_in_file(image->path, verdicts);
+	if (image->record.build) {
+		verdicts->signer = NULL;
+		error_set(&verdicts->no_signer, BUILT_UNSIGNED);
+	} else if (verdicts->keys.count && !verdicts->signer &&
+		   signer_has_origin(request, name, image->record.digest)) {
+		verdicts->signer = signer_at_origin(request, store, name, image->record.digest,
+						    &verdicts->keys, &verdicts->no_signer);
+	}
 }
 
 /* Many images may share a part, and it is read only once. */
@@ -112,6 +157,7 @@ static void verify_path(const struct image_request *request, const struct store 
 	struct error err;
 	int result = source_open(request, name, store->staging.fd, source, &err);
 
+	find_signer_in_file(name->path, verdicts);
 	if (result == 0 && source->sif.checksum_offset) {
 		report_result(verdicts, name->text, check_with_parts(source, verdicts, &err),
 			      "it matches its SHA-256", &err);
@@ -129,25 +175,53 @@ static void verify_path(const struct image_request *request, const struct store 
 		      &err);
 }
 
+static void verify_all(const struct image_request *request, const struct store *store,
+		       const struct selection *found, struct verdicts *verdicts)
+{
+	list_each (image, &found->images) {
+		find_signer_of_stored(request, store, &found->name, image, verdicts);
+		verify_stored(image, verdicts);
+	}
+}
+
+static int verify_word(const struct image_request *request, const struct store *store,
+		       const char *word, struct verdicts *verdicts, struct error *err)
+{
+	const struct keys keys = verdicts->keys;
+	struct selection found;
+
+	if (selection_find(request, store, word, &found, err) < 0)
+		return -1;
+	if (found.name.path && !(found.by_digest && found.images.count)) {
+		verify_path(request, store, &found.name, verdicts);
+		/* The signature is the file's, so its copies are only checked for damage. */
+		verdicts->keys.count = 0;
+	} else if (!found.images.count) {
+		if (!verdicts->keys.count || !image_is_remote(&found.name))
+			return fail(err, "image %s: " NOT_STORED, found.name.text);
+		verdicts->signer = signer_at_origin(request, store, &found.name, NULL,
+						    &verdicts->keys, &verdicts->no_signer);
+		report_result(verdicts, found.name.text, 0, "it is not stored here", err);
+	}
+	verify_all(request, store, &found, verdicts);
+	verdicts->keys = keys;
+	return 0;
+}
+
 int command_verify(const struct image_request *request, struct store *store, struct error *err)
 {
 	struct verdicts verdicts = { .all = request->json ? json_permanent(json_array()) : NULL };
-	struct inventory stored =
-		request->images.count ? (struct inventory){ 0 } : selection_all(request, store);
-	struct selection found;
 
-	list_each (word, &request->images) {
-		if (selection_find(request, store, *word, &found, err) < 0)
+	if (keys_load_public(&request->keys, &verdicts.keys, err) < 0)
+		return -1;
+	if (!request->images.count)
+		verify_all(request, store,
+			   &(struct selection){ .name.kind = IMAGE_DIGEST,
+						.images = selection_all(request, store) },
+			   &verdicts);
+	list_each (word, &request->images)
+		if (verify_word(request, store, *word, &verdicts, err) < 0)
 			return -1;
-		if (found.name.path && !(found.by_digest && found.images.count))
-			verify_path(request, store, &found.name, &verdicts);
-		else if (!found.images.count)
-			return fail(err, "image %s: " NOT_STORED, found.name.text);
-		list_each (image, &found.images)
-			list_add(&stored, *image);
-	}
-	list_each (image, &stored)
-		verify_stored(image, &verdicts);
 	if (verdicts.all)
 		json_print(verdicts.all);
 	if (verdicts.damaged)
@@ -157,5 +231,8 @@ int command_verify(const struct image_request *request, struct store *store, str
 			    verdicts.damaged,
 			    verdicts.has_damaged_derived ? "; for a derived image, " MEND_DERIVED
 							 : "");
+	if (verdicts.without_signature)
+		return fail(err, "%zu without a valid signature; do not use %s", verdicts.without_signature,
+			    verdicts.without_signature > 1 ? "them" : "it");
 	return 0;
 }

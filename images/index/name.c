@@ -198,3 +198,15 @@ int image_name_parse(const char *word, const char *default_registry, const char 
 	name->key = format("%s %s", name->key, platform ? platform : platform_of_host());
 	return 0;
 }
+
+bool image_name_of_origin(const char *reference, struct image_name *name)
+{
+	struct error ignored;
+
+	/* A registry's name is stored in full, so it holds a slash. */
+	if (!reference || *reference == '/' || !strchr(reference, '/'))
+		return false;
+	return image_name_parse(strstr(reference, "://") ? reference
+							 : format("docker://%s", reference),
+				NULL, NULL, name, &ignored) == 0;
+}

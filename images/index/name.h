@@ -34,6 +34,9 @@ struct image_name {
 int image_name_parse(const char *word, const char *default_registry, const char *platform,
 		     struct image_name *name, struct error *err);
 
+/* Parses the reference in a record, which may be NULL. Returns false unless it is remote. */
+bool image_name_of_origin(const char *reference, struct image_name *name);
+
 static inline bool image_is_remote(const struct image_name *name)
 {
 	return name->kind == IMAGE_REGISTRY || name->kind == IMAGE_URL;

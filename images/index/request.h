@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "images/index/policy.h"
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 
@@ -59,6 +60,12 @@ struct image_request {
 	/* berth-image sets this for a push. Only that registry gets the login in the variables. */
 	const char *login_registry;
 	double stall_seconds;
+
+	struct image_policy policy;
+	struct words keys; /* the paths of --key */
+	/* For berth login and logout. */
+	const char *user, *auth_file;
+	bool reads_password; /* from standard input */
 
 	bool refresh, offline; /* --pull always, --pull never */
 	bool unpack;

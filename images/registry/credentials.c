@@ -1,8 +1,7 @@
 #include "images/registry/credentials.h"
 
-#include <openssl/evp.h>
-
 #include "images/index/reference.h"
+#include "images/io/base64.h"
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -81,20 +80,18 @@ static int read_login_file(const struct login_file *file, struct bytes *text)
 		if (file->must_be_own && (lstat(*step, &status) < 0 || status.st_uid != getuid() ||
 					  (status.st_mode & S_IWOTH)))
 			return -1;
-	return file_read(AT_FDCWD, file->path, 4 * MIB, text);
+	return file_read(AT_FDCWD, file->path, AUTH_FILE_MAX, text);
 }
 
-static const char *encode_login(const char *user, const char *password)
+const char *credentials_encode(const char *user, const char *password)
 {
 	const char *login = format("%s:%s", user, password);
-	unsigned char *encoded = allocate_permanent(strlen(login) / 3 * 4 + 5);
 
-	EVP_EncodeBlock(encoded, (const unsigned char *)login, (int)strlen(login));
-	return (const char *)encoded;
+	return base64_encode(login, strlen(login));
 }
 
-/* A key is HOST[/PATH]. Older Docker keys are URLs, whose path is ignored. */
-static const char *key_scope(const char *key)
+/* Older Docker keys are URLs, whose path is ignored. */
+const char *credentials_scope(const char *key)
 {
 	const char *scheme_end = strstr(key, "://"), *rest = scheme_end ? scheme_end + 3 : key;
 	size_t length = strcspn(rest, "/");
@@ -110,7 +107,7 @@ static const json_t *most_specific(json_t *entries, const char *wanted)
 	const char *key;
 
 	json_object_foreach (entries, key, entry) {
-		const char *scope = key_scope(key);
+		const char *scope = credentials_scope(key);
 
 		if (path_below(wanted, scope) && strlen(scope) > longest) {
 			best = entry;
@@ -124,7 +121,7 @@ static int run_helper(const char *helper, const char *registry, struct credentia
 		      struct error *err)
 {
 	const char *program = format("docker-credential-%s", helper);
-	const char *server = equal(registry, DOCKER_HUB) ? "https://index.docker.io/v1/" : registry;
+	const char *server = equal(registry, DOCKER_HUB) ? DOCKER_HUB_LOGIN : registry;
 	struct spawned child;
 
 	/* A config copied from a laptop may name a missing helper. Public images need none. */
@@ -143,7 +140,7 @@ static int run_helper(const char *helper, const char *registry, struct credentia
 		   *secret = json_text_at(answer, "Secret");
 
 	if (secret && user && !equal(user, "<token>"))
-		*found = (struct credentials){ .basic = encode_login(user, secret),
+		*found = (struct credentials){ .basic = credentials_encode(user, secret),
 					       .origin = program };
 	else if (secret)
 		*found = (struct credentials){ .identity_token = secret, .origin = program };
@@ -181,10 +178,24 @@ static int search_file(const struct login_file *file, const char *registry, cons
 				       json_text_at(entry, "identitytoken"),
 				       json_text_at(entry, "registrytoken"), NULL };
 	if (!found->basic && user && password)
-		found->basic = encode_login(user, password);
+		found->basic = credentials_encode(user, password);
 	if (found->basic || found->identity_token || found->registry_token)
 		found->origin = path;
 	return 0;
+}
+
+/* All NGC keys use this user name, which shells tend to expand to nothing. */
+const char *credentials_usual_user(const char *registry)
+{
+	return equal(registry, "nvcr.io") ? "$oauthtoken" : NULL;
+}
+
+void credentials_from_variables(const char **user, const char **password)
+{
+	array_each (pair, variables) {
+		*user = *user ? *user : getenv_filled(pair->user);
+		*password = *password ? *password : getenv_filled(pair->password);
+	}
 }
 
 int credentials_find(const char *registry, const char *repository, bool use_variables,
@@ -197,15 +208,14 @@ int credentials_find(const char *registry, const char *repository, bool use_vari
 
 		if (!use_variables || !password)
 			continue;
-		/* All NGC keys use this user name, which shells tend to expand to nothing. */
-		user = user ? user : equal(registry, "nvcr.io") ? "$oauthtoken" : NULL;
+		user = user ? user : credentials_usual_user(registry);
 		if (!user)
 			return fail(
 				err,
 				"%s is set and %s is not; for NGC write '$oauthtoken' in single "
 				"quotes",
 				pair->password, pair->user);
-		*found = (struct credentials){ .basic = encode_login(user, password),
+		*found = (struct credentials){ .basic = credentials_encode(user, password),
 					       .origin = pair->password };
 		return 0;
 	}

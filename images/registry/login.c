@@ -26,17 +26,18 @@ int login_fail(const struct login *login, struct error *err)
 {
 	if (login->origin)
 		return login_fail_redirected(login, login->origin, err);
+	if (!login->repository)
+		return fail(err, "the user name or password is wrong; nothing was stored");
 	if (login->credentials.origin)
 		return fail(
 			err,
 			"%s refused the credentials from %s: the user name or password is wrong, "
 			"or gives no access to %s; correct them, or check the image's name",
 			login->registry, login->credentials.origin, login->repository);
-	return fail(
-		err,
-		"%s wants a login for %s, or has no such image; check the name, or set "
-		"BERTH_REGISTRY_USER and BERTH_REGISTRY_PASSWORD, or log in with docker or podman",
-		login->registry, login->repository);
+	return fail(err,
+		    "%s wants a login for %s, or has no such image; check the name, or run "
+		    "berth login %s, or set BERTH_REGISTRY_USER and BERTH_REGISTRY_PASSWORD",
+		    login->registry, login->repository, login->registry);
 }
 
 /* Finds name in a challenge's parameters: NAME=TOKEN or NAME="TEXT", separated by commas. */
@@ -67,8 +68,11 @@ static struct http_request token_request(const struct login *login, const char *
 		   *requested = parameter(parameters, "scope");
 	const struct credentials *credentials = &login->credentials;
 	const char *query =
-		format("scope=%s", url_escaped(format("repository:%s:pull%s", login->repository,
-						      login->pushes ? ",push" : "")));
+		!login->repository
+			? "client_id=berth"
+			: format("scope=%s",
+				 url_escaped(format("repository:%s:pull%s", login->repository,
+						    login->pushes ? ",push" : "")));
 	struct http_request request = { .settings = login->settings, .url = realm };
 
 	if (service)

@@ -9,7 +9,8 @@
 struct login {
 	struct authorizer authorizer;
 	const struct image_request *settings;
-	const char *registry, *repository;
+	const char *registry;
+	const char *repository; /* NULL if only the password is being checked */
 	bool is_mirror, pushes;
 	pthread_mutex_t lock;
 	bool searched;

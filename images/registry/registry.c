@@ -54,6 +54,13 @@ static int explain(const struct endpoint *endpoint, const struct descriptor *wan
 	const char *repository = login->repository;
 	long status = response->status;
 
+	/* A registry that keeps no lists of referrers answers with one of several statuses. */
+	if (wanted->is_optional &&
+	    (status == 404 || (wanted->lists_referrers && status / 100 == 4 && status != 429))) {
+		error_set(err, "%s does not have it", endpoint->host);
+		err->number = ENOENT;
+		return -1;
+	}
 	if (status == 401 || status == 403)
 		return equal(response->origin,
 			     url_origin(format("%s://%s", endpoint->scheme, endpoint->host)))
@@ -61,7 +68,7 @@ static int explain(const struct endpoint *endpoint, const struct descriptor *wan
 			       : login_fail_redirected(login, response->origin, err);
 	if (status == 429 && !login->credentials.origin)
 		return fail_advice(err, "without a login, all users behind the site's address may "
-					"share one limit, so log in with docker or podman");
+					"share one limit, so run berth login");
 	if (status == 404 && wanted->name)
 		return fail(err, "%s has no tag '%s' of %s (not found); check the name and the tag",
 			    endpoint->host, wanted->name, repository);
@@ -86,9 +93,11 @@ static struct stream *send_request(const struct registry *self, struct endpoint 
 		.method = method,
 		.url = format("%s://%s/v2/%s/%s/%s", endpoint->scheme, endpoint->host,
 			      endpoint->login->repository,
-			      wanted->is_manifest ? "manifests" : "blobs",
+			      wanted->lists_referrers ? "referrers"
+			      : wanted->is_manifest   ? "manifests"
+						      : "blobs",
 			      wanted->digest ? wanted->digest : wanted->name),
-		.accept = wanted->is_manifest ? MANIFEST_TYPES : NULL,
+		.accept = wanted->is_manifest || wanted->lists_referrers ? MANIFEST_TYPES : NULL,
 	};
 
 	return download_open(&request, &endpoint->login->authorizer, wanted->size, response, err);
@@ -177,7 +186,8 @@ static struct stream *open_anywhere(struct repository *repository, const struct 
 
 		if (body || !endpoint->login->is_mirror)
 			return body;
-		skip_mirror(endpoint, err);
+		if (!endpoint->skipped && !(wanted->is_optional && err->number == ENOENT))
+			skip_mirror(endpoint, err);
 	}
 	return NULL;
 }
@@ -191,6 +201,32 @@ const char *registry_address(const struct image_request *settings, const struct 
 {
 	return format("%s://%s", find_scheme(settings, serving_host(name->registry)),
 		      serving_host(name->registry));
+}
+
+int registry_check_login(const struct image_request *settings, const char *registry,
+			 const char *basic, struct error *err)
+{
+	const struct image_name name = { .registry = registry };
+	const struct http_request request = {
+		.settings = settings, .url = format("%s/v2/", registry_address(settings, &name))
+	};
+	struct http_response response;
+	struct login login;
+
+	login_start(&login, settings, registry, NULL, false);
+	login.credentials = (struct credentials){ basic, .origin = "the login" };
+	login.searched = true;
+
+	auto_stream struct stream *body =
+		download_open(&request, &login.authorizer, 0, &response, err);
+
+	if (body)
+		return response.is_markup ? login_fail_web_page(response.origin, err) : 0;
+	if (response.status != 401 && response.status != 403)
+		return -1;
+	return equal(response.origin, url_origin(request.url))
+		       ? login_fail(&login, err)
+		       : login_fail_redirected(&login, response.origin, err);
 }
 
 /* address is [SCHEME://]HOST[/PREFIX]. */

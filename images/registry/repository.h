@@ -12,6 +12,8 @@ struct descriptor {
 	const char *name;
 	uint64_t size; /* 0 if it is not known */
 	bool is_manifest;
+	bool lists_referrers; /* it is the index of the manifests that refer to the digest */
+	bool is_optional; /* if it is missing, err->number is ENOENT and a mirror stays in use */
 };
 
 struct repository {

@@ -6,7 +6,8 @@
 #define SIF_LAUNCH_LINE "#!/usr/bin/env run-singularity\n"
 #define SIF_MAGIC "SIF_MAGIC"
 #define SIF_VERSION "01"
-#define SIF_FIRST_GROUP 0xf0000001U
+#define SIF_GROUP_MARK 0xf0000000U
+#define SIF_FIRST_GROUP (SIF_GROUP_MARK | 1)
 
 /* berth's own objects; berth-images(7) describes them. */
 #define SIF_ORIGIN_NAME "berth.json"
@@ -15,6 +16,7 @@
 #define SIF_CONFIG_NAME "oci-config.json"
 
 enum { SIF_PARTITION = 0x4004, SIF_JSON = 0x4006, SIF_GENERIC = 0x4007, SIF_OCI_BLOB = 0x400b };
+enum { SIF_SIGNATURE = 0x4005, SIF_SIGNATURES_MAX = 32 };
 enum { SIF_SQUASHFS = 1, SIF_EXT3 = 2, SIF_RAW = 4, SIF_ENCRYPTED = 5, SIF_GOCRYPTFS = 6 };
 enum { SIF_PRIMARY = 2, SIF_OVERLAY = 4 };
 

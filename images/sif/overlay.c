@@ -9,7 +9,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-enum { PARTITION_ALIGNMENT = 4096, SIGNATURE_TYPE = 0x4005 };
+enum { PARTITION_ALIGNMENT = 4096 };
 
 struct table {
 	struct sif_header header;
@@ -37,7 +37,7 @@ static int read_table(int fd, struct table *table, struct error *err)
 			table->free_slot = MIN(table->free_slot, slot);
 		else if (object.type == SIF_PARTITION && object.role == SIF_PRIMARY)
 			table->root = object;
-		else if (object.type == SIGNATURE_TYPE)
+		else if (object.type == SIF_SIGNATURE)
 			return fail(err, "this SIF is signed, and an overlay would void the "
 					 "signature; make the overlay a file of its own");
 	}

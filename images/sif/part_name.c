@@ -2,6 +2,7 @@
 
 #include "images/index/digest_hex.h"
 #include "images/io/digest.h"
+#include "images/sif/file_digest.h"
 #include "images/sif/write.h"
 #include "runtime/base/text.h"
 
@@ -26,7 +27,7 @@ int part_name(int fd, const char *file_digest, const char **name, struct error *
 		return 0;
 	if (digest_of_file(fd, name, err) < 0)
 		return -1;
-	if (file_digest && !equal(*name, file_digest))
+	if (file_digest && !equal(*name, file_digest) && sif_check_digest(fd, file_digest, err) < 0)
 		return fail(err, "it is corrupt: its SHA-256 differs; pull it again");
 	*name = digest_hex(*name);
 	return 0;
@@ -39,11 +40,12 @@ int part_check(int fd, const char *name, struct error *err)
 	if (sif_read(fd, &sif, err) < 0)
 		return -1;
 
-	const char *checksum = final_checksum(fd, &sif);
+	/* The file may have been signed since it was named. */
+	const char *checksum = sif_recorded_checksum(fd, &sif);
 
 	return checksum && equal(checksum, name)
 		       ? sif_check(fd, &sif, err)
-		       : digest_check_file(fd, format("sha256:%s", name), err);
+		       : sif_check_digest(fd, format("sha256:%s", name), err);
 }
 
 int part_check_file(const char *path, const char *name, struct error *err)

@@ -1,19 +1,11 @@
 #include "images/sif/read.h"
 
-#include "images/sif/format.h"
+#include "images/sif/table.h"
 #include "runtime/base/file.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
 #define SQUASHFS_MAGIC "hsqs"
 #define CONFIG_SIZE_MAX MIB
-
-enum { DESCRIPTORS_MAX = 4096 };
-
-static int truncated(struct error *err)
-{
-	return fail(err, "it is truncated; copy or pull it again");
-}
 
 static int take_root(const struct sif_descriptor *root, struct sif *sif, struct error *err)
 {
@@ -33,10 +25,10 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 }
 
 /* An overlay that was left out would silently give the job other files than under Apptainer. */
-static int take_overlay(const struct sif_descriptor *table, size_t count,
+static int take_overlay(const struct sif_table *table,
 			const struct sif_descriptor *root, struct sif *sif, struct error *err)
 {
-	for (const struct sif_descriptor *object = table; object < table + count; object++) {
+	list_each (object, &table->slots) {
 		if (!object->used || object->type != SIF_PARTITION || object->role != SIF_OVERLAY ||
 		    object->group != root->group)
 			continue;
@@ -69,24 +61,16 @@ static json_t *read_config(int fd, const struct sif_descriptor *object)
 	return json_is_object(config) ? config : NULL;
 }
 
-static int read_descriptors(int fd, const struct sif_header *header, uint64_t file_size,
-			    struct sif *sif, struct error *err)
+static int read_descriptors(int fd, const struct sif_table *table, struct sif *sif,
+			    struct error *err)
 {
-	if (header->descriptors_total > DESCRIPTORS_MAX)
-		return fail(err, "its SIF header is corrupt; copy or pull it again");
-
-	size_t count = header->descriptors_total;
-	auto_free struct sif_descriptor *table = allocate(count * sizeof *table);
 	const struct sif_descriptor *root = NULL, *config = NULL;
 	bool has_oci_blobs = false;
 
-	if (read_all_at(fd, table, count * sizeof *table, header->descriptors_offset) < 0)
-		return truncated(err);
-	for (const struct sif_descriptor *object = table; object < table + count; object++) {
-		if (!object->used)
+	list_each (object, &table->slots) {
+		/* Nothing signs a signature, so its name must not make it part of the image. */
+		if (!object->used || object->type == SIF_SIGNATURE)
 			continue;
-		if (object->offset > file_size || object->size > file_size - object->offset)
-			return truncated(err);
 		if (object->type == SIF_PARTITION && object->role == SIF_PRIMARY)
 			root = object;
 		if (strncmp(object->name, SIF_CHECKSUM_NAME, sizeof object->name) == 0)
@@ -101,7 +85,7 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 			    "was made from");
 	if (!root)
 		return fail(err, "this SIF holds no root filesystem, so it cannot be run");
-	if (take_overlay(table, count, root, sif, err) < 0)
+	if (take_overlay(table, root, sif, err) < 0)
 		return -1;
 	sif->config = config ? read_config(fd, config) : NULL;
 	return take_root(root, sif, err);
@@ -109,23 +93,13 @@ static int read_descriptors(int fd, const struct sif_header *header, uint64_t fi
 
 int sif_read(int fd, struct sif *sif, struct error *err)
 {
-	struct sif_header header = { 0 };
-	const char *start = (const char *)&header;
-	struct stat status;
+	struct sif_table table;
+	const char *start = (const char *)&table.header;
+	int is_sif = sif_table_read(fd, &table, err);
 
-	*sif = (struct sif){ 0 };
-	if (fstat(fd, &status) < 0 || pread(fd, &header, sizeof header, 0) < 0)
-		return fail_errno(err, "read it");
-	if (memcmp(header.magic, SIF_MAGIC, sizeof SIF_MAGIC) == 0) {
-		sif->is_sif = true;
-		if ((size_t)status.st_size < sizeof header)
-			return truncated(err);
-		if (memcmp(header.version, SIF_VERSION, sizeof SIF_VERSION) != 0)
-			return fail(err,
-				    "it is a SIF of version %.2s, and berth reads " SIF_VERSION,
-				    header.version);
-		return read_descriptors(fd, &header, (uint64_t)status.st_size, sif, err);
-	}
+	*sif = (struct sif){ .is_sif = is_sif };
+	if (is_sif)
+		return is_sif < 0 ? -1 : read_descriptors(fd, &table, sif, err);
 	if (after(start, SIF_LAUNCH_LINE))
 		sif->squashfs_offset = strlen(SIF_LAUNCH_LINE);
 	if (after(start + sif->squashfs_offset, SQUASHFS_MAGIC))

@@ -4,7 +4,8 @@
 #include "images/index/platform.h"
 #include "images/io/digest.h"
 #include "images/io/progress.h"
-#include "images/sif/format.h"
+#include "images/sif/file_digest.h"
+#include "images/sif/table.h"
 #include "images/squashfs/checksums.h"
 #include "runtime/base/text.h"
 
@@ -177,6 +178,19 @@ int sif_check(int fd, const struct sif *sif, struct error *err)
 		    "it is corrupt, or was changed after berth wrote it: its checksum differs");
 }
 
+bool sif_has_additions(int fd)
+{
+	struct sif_table table;
+	struct error ignored;
+	size_t used = 0;
+
+	if (sif_table_read(fd, &table, &ignored) <= 0)
+		return true;
+	list_each (object, &table.slots)
+		used += object->used && object->type != SIF_SIGNATURE;
+	return used != OWN_OBJECTS;
+}
+
 const char *sif_recorded_checksum(int fd, const struct sif *sif)
 {
 	char recorded[CHECKSUM_SIZE + 1] = "";
@@ -196,7 +210,7 @@ int sif_check_file(const char *path, const char *digest, struct error *err)
 		return fail_errno(err, "open it");
 	if (sif_read(fd, &sif, err) < 0)
 		return -1;
-	if (digest && digest_check_file(fd, digest, err) < 0)
+	if (digest && sif_check_digest(fd, digest, err) < 0)
 		return -1;
 	return digest && !sif.checksum_offset ? 0 : sif_check(fd, &sif, err);
 }

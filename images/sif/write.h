@@ -21,5 +21,7 @@ const char *sif_recorded_checksum(int fd, const struct sif *sif);
 
 /* Verifies the checksum of a SIF that has one. Objects that were added later are not covered. */
 int sif_check(int fd, const struct sif *sif, struct error *err);
+/* Returns whether objects other than signatures were added to a SIF that berth wrote. */
+bool sif_has_additions(int fd);
 /* Verifies a library's SIF against digest, unless that is NULL, and its embedded checksum. */
 int sif_check_file(const char *path, const char *digest, struct error *err);

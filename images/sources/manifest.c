@@ -178,6 +178,7 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 	struct descriptor blob;
 	size_t index;
 
+	source->oci.repository = repository;
 	json_array_foreach (layers, index, layer) {
 		if (!json_text_at(layer, "mediaType") || !has_type(layer, SIF_LAYERS))
 			continue;
@@ -198,7 +199,6 @@ static int open_manifest(struct repository *repository, const json_t *manifest,
 	    !(config = manifest_fetch(repository, &blob, err)) ||
 	    manifest_apply_config(config, source, err) < 0)
 		return -1;
-	source->oci.repository = repository;
 	source->oci.manifest = manifest;
 	json_array_foreach (layers, index, layer) {
 		if (!has_type(layer, TAR_LAYERS))
@@ -280,6 +280,7 @@ static int descend(struct repository *repository, const json_t *entries, struct 
 		if (!document)
 			return -1;
 		source->record.digest = wanted.digest;
+		source->oci.top_digest = opened ? source->oci.top_digest : wanted.digest;
 		if (!children)
 			return open_manifest(repository, document, source, err);
 		entries = with_siblings(children, entries, entry);

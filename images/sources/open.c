@@ -13,6 +13,7 @@
 #include "images/squashfs/parts.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "images/sources/signatures.h"
 
 static int open_squashfs(struct source *source, struct error *err)
 {
@@ -115,7 +116,8 @@ int source_open(const struct image_request *request, const struct image_name *na
 {
 	*source = (struct source){ .name = name, .file = -1 };
 	source->record.reference = name->text;
-	if (open_by_kind(request, staging, source, err) < 0)
+	if (policy_check_origin(&request->policy, name, err) < 0 ||
+	    open_by_kind(request, staging, source, err) < 0 || source_admit_opened(request, source, err) < 0)
 		return -1;
 	list_each (layer, &source->layers)
 		list_add(&source->record.layers, layer->id);
@@ -136,7 +138,7 @@ int source_download(const struct image_request *request, struct source *source, 
 		return -1;
 	if (!result)
 		return fail(err, "what the server sent is not a SIF; check the address");
-	return open_squashfs(source, err) < 0
+	return source_admit_downloaded(request, source, err) < 0 || open_squashfs(source, err) < 0
 		       ? -1
 		       : check_platform(request, source->record.platform, err);
 }

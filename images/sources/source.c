@@ -5,6 +5,7 @@
 #include "images/io/digest.h"
 #include "images/io/progress.h"
 #include "images/io/workers.h"
+#include "images/sif/file_digest.h"
 #include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/deltas.h"
@@ -42,7 +43,7 @@ int source_check(const struct source *source, const char *file_digest, struct er
 	if (source->sif.checksum_offset)
 		result = sif_check(source->file, &source->sif, err);
 	else if (file_digest)
-		result = digest_check_file(source->file, file_digest, err);
+		result = sif_check_digest(source->file, file_digest, err);
 	return result < 0 ? fail_advice(err, "copy or pull it again") : 0;
 }
 

@@ -11,6 +11,7 @@
 /* What an OCI image was read from, so that an export can pass it on. */
 struct oci_documents {
 	struct repository *repository;
+	const char *top_digest; /* of the first index or manifest that was read */
 	const json_t *manifest; /* NULL for an old docker save archive */
 	const json_t *config;
 	struct LIST_OF(struct descriptor) layers;
@@ -26,6 +27,7 @@ struct source {
 	/* Set if the image has an OCI config. Otherwise /.singularity.d describes the image. */
 	bool has_config;
 	struct oci_documents oci;
+	const char *signer; /* the trusted key's path, once the policy's signature has been found */
 
 	/* An image that is one squashfs has no layers until source_identify(). */
 	struct squashfs *squashfs;

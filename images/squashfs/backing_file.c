@@ -12,6 +12,7 @@
 #include "runtime/base/text.h"
 
 enum { OPEN_FILES_MAX = 256 };
+#define SIGNATURES_SIZE_MAX (128 * KIB)
 
 /*
  * These bytes identify an image: mksquashfs puts the time in the header, and berth ends its files
@@ -60,15 +61,15 @@ static struct fingerprint fingerprint_of(const struct backing_file *file, int fd
 	return print;
 }
 
-/* Detects a cp of a new image into the same inode. A touch changes only the time and is allowed. */
+/* Detects a cp of a new image into the same inode. A touch is allowed, and so is a signing. */
 static bool has_changed(const struct backing_file *file, int fd)
 {
 	struct stat now;
 
-	if (fstat(fd, &now) < 0 || now.st_size != file->opened.st_size ||
+	if (fstat(fd, &now) < 0 || now.st_size < file->opened.st_size ||
 	    now.st_ino != file->opened.st_ino)
 		return true;
-	if (memcmp(&now.st_mtim, &file->opened.st_mtim, sizeof now.st_mtim) == 0)
+	if (now.st_size == file->opened.st_size && memcmp(&now.st_mtim, &file->opened.st_mtim, sizeof now.st_mtim) == 0)
 		return false;
 
 	struct fingerprint print = fingerprint_of(file, fd, NULL);
@@ -113,6 +114,25 @@ uint64_t backing_file_hash(const struct backing_file *file)
 uint64_t backing_file_fingerprint(const struct backing_file *file)
 {
 	return bytes_hash(&file->fingerprint, sizeof file->fingerprint, 0);
+}
+
+bool backing_file_had_fingerprint(const struct backing_file *file, uint64_t wanted)
+{
+	struct fingerprint print = file->fingerprint;
+	size_t size = MIN(SIGNATURES_SIZE_MAX, (size_t)file->opened.st_size);
+
+	if (backing_file_fingerprint(file) == wanted)
+		return true;
+
+	auto_free char *tail = allocate(size + 1);
+
+	read_either(file->fd, file->copy, (uint64_t)file->opened.st_size - size, tail, size);
+	for (size_t end = size; end >= sizeof print.end; end--) {
+		memcpy(print.end, tail + end - sizeof print.end, sizeof print.end);
+		if (bytes_hash(&print, sizeof print, 0) == wanted)
+			return true;
+	}
+	return false;
 }
 
 int backing_file_descriptor(const struct backing_file *file)

@@ -23,6 +23,8 @@ uint64_t backing_file_hash(const struct backing_file *file);
 
 /* This hash also covers the file's end, where a SIF of berth's has its checksum. */
 uint64_t backing_file_fingerprint(const struct backing_file *file);
+/* Returns whether the file has this fingerprint, or had it before signatures were appended. */
+bool backing_file_had_fingerprint(const struct backing_file *file, uint64_t wanted);
 
 /* Returns the descriptor for reading ahead, or -1 if reads go to a copy or the file is by path. */
 int backing_file_descriptor(const struct backing_file *file);

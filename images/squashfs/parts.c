@@ -27,7 +27,7 @@ static struct squashfs *open_lower(const struct squashfs *delta, const char *pla
 		       : backing_file_new(fd, header->lower_offset,
 					  finder.find ? finder.find(finder.context, fd) : NULL);
 
-	if (file && backing_file_fingerprint(file) == header->lower_fingerprint)
+	if (file && backing_file_had_fingerprint(file, header->lower_fingerprint))
 		return squashfs_open_part(file, delta, err);
 	if (file)
 		error_set(err, "it is built on %s, which has been replaced or damaged", path);

@@ -12,6 +12,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/base/units.h"
+#include "images/index/verdicts.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
 /* Staging leaves a tenth of the free space to jobs, up to this much. */
@@ -256,6 +257,7 @@ uint64_t eviction_prune(const struct store *store, bool dry_run, struct inventor
 		empty_older_formats(store);
 		tree_remove(store->cache.fd, CACHE_MANIFESTS);
 		tree_remove(store->cache.fd, CACHE_STAGINGS);
+		tree_remove(store->cache.fd, VERDICTS);
 	}
 	return evict(usage, 0, removed);
 }

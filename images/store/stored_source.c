@@ -4,6 +4,7 @@
 #include "images/io/anonymous_file.h"
 #include "images/io/digest.h"
 #include "images/io/progress.h"
+#include "images/sif/file_digest.h"
 #include "images/sif/write.h"
 #include "images/sources/open.h"
 #include "images/store/convert.h"
@@ -110,11 +111,11 @@ static int copy_sif(const struct source *source, int fd, struct error *err)
 
 	auto_stream struct stream *stream =
 		stream_with_progress(stream_from_file(source->file, 0, (uint64_t)status.st_size));
-	int result = stream_write_to(digest ? stream = stream_verified(stream, digest) : stream, fd,
-				     err);
+	int result = stream_write_to(stream, fd, err);
 
 	progress_stop();
-	if (result == 0 && source->sif.checksum_offset && sif_check(fd, &source->sif, err) < 0)
+	if (result == 0 && ((digest && sif_check_digest(fd, digest, err) < 0) ||
+			    (source->sif.checksum_offset && sif_check(fd, &source->sif, err) < 0)))
 		return fail_advice(err, "get a good copy, or build it again");
 	return result;
 }

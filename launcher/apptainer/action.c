@@ -114,7 +114,10 @@ const char *apptainer_device_kinds(const struct invocation *invocation)
 {
 	struct words kinds = { 0 };
 
-	words_add(&kinds, flag_is_on(invocation, "nv") ? "nvidia.com/gpu" : NULL,
+	words_add(&kinds,
+		  flag_is_on(invocation, "nv") || flag_is_on(invocation, "nvccli")
+			  ? "nvidia.com/gpu"
+			  : NULL,
 		  flag_is_on(invocation, "rocm") ? "amd.com/gpu" : NULL);
 	return kinds.count ? text_join(&kinds, " ") : NULL;
 }

@@ -6,6 +6,9 @@
 #define NO_PRIVILEGE "berth has no privilege to give or take"
 #define NO_CGROUP "ask the scheduler for that limit"
 #define NO_NETWORK "berth has the host's network, or none"
+#define NO_PGP "that is for PGP; give --key FILE"
+#define NO_CERTIFICATE "berth checks no certificates; give the key itself with --key FILE"
+#define WHOLE_FILE "berth signs and verifies the whole file"
 #define NO_CIPHER "berth does not encrypt"
 
 /* clang-format off */
@@ -44,6 +47,7 @@ const struct flag flags[] = {
 	{ "no-pid", 0, ON_ACTION, SWITCH, "NO_PID", NULL },
 	{ "no-umask", 0, JOB, SWITCH, "NO_UMASK", NULL },
 	{ "nv", 0, JOB | ON_BUILD, SWITCH, "NV", NULL },
+	{ "nvccli", 0, JOB | ON_BUILD, SWITCH, "NVCCLI", NULL },
 	{ "overlay", 'o', JOB, VALUE, "OVERLAY OVERLAYIMAGE", NULL },
 	{ "pid", 'p', ON_ACTION, SWITCH, "PID UNSHARE_PID", NULL },
 	{ "pwd", 0, ON_ACTION, VALUE, "PWD TARGET_PWD", NULL },
@@ -55,14 +59,21 @@ const struct flag flags[] = {
 	{ "workdir", 'W', JOB, VALUE, "WORKDIR", NULL },
 	{ "writable", 'w', JOB, SWITCH, "WRITABLE", NULL },
 	{ "writable-tmpfs", 0, JOB, SWITCH, "WRITABLE_TMPFS", NULL },
-	{ "authfile", 0, FETCH | ON_PUSH, VALUE, "AUTH_FILE", NULL },
+	{ "authfile", 0, FETCH | ON_PUSH | ON_LOGIN | ON_LOGOUT, VALUE, "AUTH_FILE", NULL },
 
 	{ "pid-file", 0, ON_START, VALUE, "PID_FILE", NULL },
 	{ "all", 'a', ON_STOP, SWITCH, "ALL", NULL },
 	{ "force", 'F', ON_STOP | ON_PULL | ON_BUILD, SWITCH, "FORCE", NULL },
 	{ "timeout", 't', ON_STOP, VALUE, NULL, NULL },
 	{ "signal", 's', ON_STOP, VALUE, "SIGNAL", NULL },
-	{ "json", 'j', ON_LIST | ON_INSPECT, SWITCH, NULL, NULL },
+	{ "json", 'j', ON_LIST | ON_INSPECT | ON_STATS | ON_VERIFY, SWITCH, NULL, NULL },
+	{ "no-stream", 0, ON_STATS, SWITCH, NULL, NULL },
+	{ "key", 0, ON_SIGN, VALUE, "SIGN_KEY", NULL },
+	{ "key", 0, ON_VERIFY, VALUE, "VERIFY_KEY", NULL },
+	{ "username", 'u', ON_LOGIN, VALUE, "LOGIN_USERNAME", NULL },
+	{ "password", 'p', ON_LOGIN, VALUE, "LOGIN_PASSWORD", NULL },
+	{ "password-stdin", 0, ON_LOGIN, SWITCH, NULL, NULL },
+	{ "insecure", 'i', ON_LOGIN, SWITCH, "LOGIN_INSECURE", NULL },
 	{ "logs", 'l', ON_LIST, SWITCH, NULL, NULL },
 	{ "arch", 0, ON_PULL | ON_BUILD, VALUE, "PULL_ARCH", NULL },
 	{ "arch-variant", 0, ON_PULL | ON_BUILD, VALUE, "PULL_ARCH_VARIANT", NULL },
@@ -90,6 +101,8 @@ const struct flag flags[] = {
 	{ "dry-run", 'n', ON_CLEAN, SWITCH, NULL, NULL },
 
 	/* These are accepted and ignored, as berth already does what they ask for. */
+	{ "all", 'a', ON_VERIFY, SWITCH, NULL, NULL },
+	{ "local", 'l', ON_VERIFY, SWITCH, NULL, NULL },
 	{ "nocolor", 0, ON_TOP, SWITCH, NULL, NULL },
 	{ "userns", 'u', JOB, SWITCH, NULL, NULL },
 	{ "userns", 0, ON_BUILD, SWITCH, NULL, NULL },
@@ -121,7 +134,6 @@ const struct flag flags[] = {
 	{ "docker-host", 0, FETCH | ON_PUSH, VALUE, NULL, "berth asks no Docker daemon; use docker save" },
 	{ "docker-login", 0, FETCH, SWITCH, "DOCKER_LOGIN", "set APPTAINER_DOCKER_USERNAME and APPTAINER_DOCKER_PASSWORD" },
 	{ "oci", 0, FETCH, SWITCH, NULL, "use --compat" },
-	{ "nvccli", 0, JOB | ON_BUILD, SWITCH, "NVCCLI", "use --nv alone" },
 	{ "fusemount", 0, JOB, VALUE, "FUSESPEC", "mount it on the host, and use --bind" },
 	{ "add-caps", 0, JOB, VALUE, "ADD_CAPS", NO_PRIVILEGE },
 	{ "drop-caps", 0, JOB, VALUE, "DROP_CAPS", NO_PRIVILEGE },
@@ -144,8 +156,19 @@ const struct flag flags[] = {
 	{ "memory-swap", 0, JOB, VALUE, "MEMORY_SWAP", NO_CGROUP },
 	{ "oom-kill-disable", 0, JOB, SWITCH, "OOM_KILL_DISABLE", NO_CGROUP },
 	{ "pids-limit", 0, JOB, VALUE, "PIDS_LIMIT", "use ulimit -u" },
-	{ "user", 'u', ON_STOP | ON_LIST, VALUE, NULL, "berth sees only your own jobs" },
+	{ "user", 'u', ON_STOP | ON_LIST | ON_STATS, VALUE, NULL, "berth sees only your own jobs" },
 	{ "all", 'a', ON_LIST, SWITCH, NULL, "berth ps shows all of your jobs" },
+	{ "runscript-timeout", 0, JOB, VALUE, "RUNSCRIPT_TIMEOUT", "berth does not limit the time of the image's scripts" },
+	{ "keyidx", 'k', ON_SIGN, VALUE, NULL, NO_PGP },
+	{ "url", 'u', ON_VERIFY, VALUE, NULL, NO_PGP },
+	{ "legacy-insecure", 0, ON_VERIFY, SWITCH, NULL, NO_PGP },
+	{ "group-id", 'g', ON_SIGN | ON_VERIFY, VALUE, NULL, WHOLE_FILE },
+	{ "sif-id", 'i', ON_SIGN | ON_VERIFY, VALUE, NULL, WHOLE_FILE },
+	{ "certificate", 0, ON_VERIFY, VALUE, "VERIFY_CERTIFICATE", NO_CERTIFICATE },
+	{ "certificate-intermediates", 0, ON_VERIFY, VALUE, "VERIFY_INTERMEDIATES", NO_CERTIFICATE },
+	{ "certificate-roots", 0, ON_VERIFY, VALUE, "VERIFY_ROOTS", NO_CERTIFICATE },
+	{ "ocsp-verify", 0, ON_VERIFY, SWITCH, "VERIFY_OCSP", NO_CERTIFICATE },
+	{ "tokenfile", 0, ON_LOGIN, VALUE, NULL, "that is for library://" },
 	{ "days", 'D', ON_CLEAN, VALUE, NULL, "berth's cache drops the oldest by itself" },
 	{ "type", 'T', ON_CLEAN | ON_CACHE, VALUE, NULL, "berth's cache has one type" },
 	{ 0 },

@@ -17,6 +17,11 @@ enum {
 	ON_CACHE = 2048,
 	ON_HELP = 4096,
 	ON_OVERLAY = 1 << 20,
+	ON_STATS = 1 << 19,
+	ON_SIGN = 1 << 21,
+	ON_VERIFY = 1 << 22,
+	ON_LOGIN = 1 << 23,
+	ON_LOGOUT = 1 << 24,
 };
 
 #define JOB (ON_ACTION | ON_START)

@@ -15,8 +15,8 @@
  * for the version, and read its digits. */
 #define VERSION "1.4.5+berth." BERTH_VERSION
 #define OTHER_VERBS                                                                                \
-	"capability checkpoint completion config delete key keyserver oci plugin "                 \
-	"registry remote search sif sign verify instance?run instance?stats"
+	"capability checkpoint completion config delete key keyserver oci plugin "         \
+	"registry registry?list remote remote?* search sif"
 
 static int verb_version(const struct invocation *invocation, struct error *err)
 {
@@ -35,6 +35,8 @@ static const struct apptainer_verb {
 	{ "shell", "IMAGE", 1, SIZE_MAX, ON_ACTION | ON_SHELL, verb_action },
 	{ "test", "IMAGE [ARG...]", 1, SIZE_MAX, ON_ACTION, verb_action },
 	{ "instance start", "IMAGE NAME [ARG...]", 2, SIZE_MAX, ON_START, verb_instance_start },
+	{ "instance run", "IMAGE NAME [ARG...]", 2, SIZE_MAX, ON_START, verb_instance_start },
+	{ "instance stats", "NAME", 1, 1, ON_STATS, verb_instance_stats },
 	{ "instance list", "[PATTERN]", 0, 1, ON_LIST, verb_instance_list },
 	{ "instance stop", "[PATTERN]", 0, 1, ON_STOP, verb_instance_stop },
 	{ "pull", "[FILE] URI", 1, 2, ON_PULL, verb_pull },
@@ -43,6 +45,12 @@ static const struct apptainer_verb {
 	{ "overlay create", "FILE", 1, 1, ON_OVERLAY, verb_overlay_create },
 	{ "inspect", "IMAGE", 1, 1, ON_INSPECT, verb_inspect },
 	{ "run-help", "IMAGE", 1, 1, ON_HELP, verb_run_help },
+	{ "sign", "FILE", 1, 1, ON_SIGN, verb_sign },
+	{ "verify", "FILE", 1, 1, ON_VERIFY, verb_verify },
+	{ "registry login", "URI", 1, 1, ON_LOGIN, verb_login },
+	{ "registry logout", "URI", 1, 1, ON_LOGOUT, verb_login },
+	{ "remote login", "URI", 1, 1, ON_LOGIN, verb_login },
+	{ "remote logout", "URI", 1, 1, ON_LOGOUT, verb_login },
 	{ "cache list", "", 0, 0, ON_CACHE, verb_cache_list },
 	{ "cache clean", "", 0, 0, ON_CLEAN, verb_cache_clean },
 	{ "version", "", 0, 0, ON_TOP, verb_version },
@@ -128,7 +136,9 @@ int apptainer_main(char **argv)
 			    : NORMAL;
 
 	size_t length =
-		words.count > 1 && text_matches(words.items[0], "instance overlay cache") ? 2 : 1;
+		words.count > 1 && text_matches(words.items[0], "registry remote instance overlay cache")
+			? 2
+			: 1;
 	const char *typed =
 		length == 2 ? format("%s %s", words.items[0], words.items[1]) : words.items[0];
 

@@ -60,6 +60,8 @@ static int open_image(const struct invocation *invocation, struct opened *opened
 	struct image_request wanted = image_request_for(
 		apptainer_image(invocation->operands.items[0]), &options, &context.config);
 
+	/* Nothing of the image runs. */
+	wanted.policy.signature_file = NULL;
 	do {
 		if (image_obtain(&wanted, &opened->image, err) < 0)
 			return -1;

@@ -1,4 +1,6 @@
-/* Apptainer's instance start, list and stop. An instance is a detached job with a name. */
+/* Apptainer's instance start, run, list and stop. */
+#include "launcher/apptainer/instances.h"
+
 #include <fnmatch.h>
 #include <sched.h>
 #include <stdio.h>
@@ -53,8 +55,7 @@ int verb_instance_start(const struct invocation *invocation, struct error *err)
 }
 
 /* Jobs of berth run are not instances, so instance stop --all leaves them alone. */
-static int find_instances(const struct invocation *invocation, struct job_states *found,
-			  struct error *err)
+int instances_find(const struct invocation *invocation, struct job_states *found, struct error *err)
 {
 	struct job_states jobs;
 
@@ -76,7 +77,7 @@ int verb_instance_list(const struct invocation *invocation, struct error *err)
 	json_t *array = json_permanent(json_array());
 	int name_width = (int)strlen("INSTANCE NAME"), pid_width = (int)strlen("PID");
 
-	if (find_instances(invocation, &found, err) < 0)
+	if (instances_find(invocation, &found, err) < 0)
 		return -1;
 	list_each (job, &found) {
 		name_width = MAX(name_width, (int)strlen(job_state_get(job, "name")));
@@ -118,7 +119,7 @@ int verb_instance_stop(const struct invocation *invocation, struct error *err)
 	struct job_states found;
 	unsigned seconds = STOP_SECONDS;
 
-	if (find_instances(invocation, &found, err) < 0)
+	if (instances_find(invocation, &found, err) < 0)
 		return -1;
 	if (signal && !at_once && !text_matches(signal, "TERM SIGTERM 15"))
 		return fail(err, "--signal %s is not supported by berth; it sends TERM or KILL",

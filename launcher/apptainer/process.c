@@ -28,6 +28,12 @@ static struct words oci_command(const struct action *action, const struct image_
 	return evaluated;
 }
 
+static bool uses_runscript(const struct action *action)
+{
+	return equal(action->invocation->verb, "run") ||
+	       equal(action->invocation->verb, "instance run");
+}
+
 void action_choose_command(const struct action *action, const struct image_record *image,
 			   const struct words *arguments, struct words *command,
 			   struct commands *choices)
@@ -40,9 +46,9 @@ void action_choose_command(const struct action *action, const struct image_recor
 
 	if (equal(verb, "exec")) {
 		*command = *arguments;
-	} else if (equal(verb, "run") && is_oci && !app) {
+	} else if (uses_runscript(action) && is_oci && !app) {
 		*command = oci_command(action, image, arguments);
-	} else if (equal(verb, "run")) {
+	} else if (uses_runscript(action)) {
 		list_add(choices, with_arguments(format("%srunscript", scripts), arguments));
 		if (!app)
 			list_add(choices, with_arguments("/bin/sh", arguments));
@@ -110,8 +116,7 @@ int action_plan_process(const struct personality_inputs *in, const struct image 
 	plan->command_origin = origin_of(ORIGIN_APPTAINER);
 	action_choose_command(action, &image->record, &in->request->command, &plan->command,
 			      &plan->choices);
-	if (plan->root.adds_scripts && equal(action->invocation->verb, "run") &&
-	    !plan->choices.count) {
+	if (plan->root.adds_scripts && uses_runscript(action) && !plan->choices.count) {
 		list_add(&plan->choices, with_arguments(RUNSCRIPT, &in->request->command));
 		list_add(&plan->choices, plan->command);
 	}

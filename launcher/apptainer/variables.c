@@ -103,7 +103,8 @@ void variables_of_apptainer(const struct action *action, const char *image,
 		set(environment, "APPTAINER_APPNAME", "", FROM_BERTH);
 	if (action->no_eval)
 		set_both(environment, "NO_EVAL", "1");
-	set(environment, "APPTAINER_COMMAND", strchr(verb, ' ') ? "start" : verb, FROM_BERTH);
+	set(environment, "APPTAINER_COMMAND", strchr(verb, ' ') ? strchr(verb, ' ') + 1 : verb,
+	    FROM_BERTH);
 	set(environment, "PROMPT_COMMAND", "PS1=\"Apptainer> \"; unset PROMPT_COMMAND", FROM_HOST);
 }
 

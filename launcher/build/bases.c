@@ -5,6 +5,7 @@
 #include "launcher/build/image_variables.h"
 #include "launcher/image/image.h"
 #include "runtime/base/text.h"
+#include "launcher/image/gate.h"
 
 /* A directory in the context that is called ubuntu must not change what FROM ubuntu means. */
 const char *bases_image_word(const struct bases *self, const char *word)
@@ -65,6 +66,18 @@ static json_t *prepare(struct bases *self, const struct image_request *wanted, s
 	return stage;
 }
 
+/* A stage from the step cache may be older than the policy, so every stage is checked. */
+static int check_policy(const struct build *build, const struct image_request *wanted,
+			const struct image_name *name, const json_t *stage, struct error *err)
+{
+	struct image_record record = { 0 };
+
+	if (!name->path && !lookup_record(wanted, &build->cache, name, &record))
+		record = (struct image_record){ 0 };
+	record.digest = json_text_at(json_object_get(stage, "record"), "digest");
+	return gate_check_image(wanted, name, &record, NULL, err);
+}
+
 static json_t *find_or_prepare(struct bases *self, const char *word, struct error *err)
 {
 	const struct build *build = self->build;
@@ -75,8 +88,8 @@ static json_t *find_or_prepare(struct bases *self, const char *word, struct erro
 	struct image_name name = { IMAGE_FILE, .key = "scratch", .path = "" };
 
 	wanted.step.keeps_scripts = self->are_for_definition;
-	if (word && image_name_parse(wanted.images.items[0], wanted.default_registry,
-				     wanted.platform, &name, err) < 0)
+	if (word && (image_name_parse(wanted.images.items[0], wanted.default_registry,
+				     wanted.platform, &name, err) < 0 || gate_check_name(&wanted, &name, err) < 0))
 		return NULL;
 
 	const char *key = key_of(self, &wanted, &name);
@@ -86,7 +99,7 @@ static json_t *find_or_prepare(struct bases *self, const char *word, struct erro
 
 	if (!stage && (stage = prepare(self, &wanted, err)) && key)
 		steps_add(build->steps, key, stage);
-	return stage;
+	return stage && word && check_policy(build, &wanted, &name, stage, err) < 0 ? NULL : stage;
 }
 
 const json_t *bases_obtain(struct bases *self, const char *word, struct error *err)

@@ -18,6 +18,7 @@ struct request step_job_request(const struct build *build, const json_t *stage)
 	words_append(&variables, &build->base->options.environment.env);
 	request.options.environment.env = variables;
 	request.options.image.pull = PULL_MISSING;
+	request.policy.is_build_stage = true;
 	request.image = library_part_path(build->steps, stage_top(stage));
 	return request;
 }

@@ -10,6 +10,7 @@ command_function command_ps, command_exec, command_stop;
 command_function command_module, command_kernel, command_jupyter;
 command_function command_warm;
 command_function command_overlay_create, command_overlay_merge;
+command_function command_sign, command_login, command_logout;
 command_function command_pull, command_push, command_image_list, command_image_inspect,
 	command_image_verify, command_image_remove, command_image_prune, command_image_tag,
 	command_image_export;

@@ -165,7 +165,18 @@ int command_image_inspect(const struct command_line *line, struct error *err)
 
 int command_image_verify(const struct command_line *line, struct error *err)
 {
-	return exec_helper("verify", line, false, err);
+	const struct store_options *options = &line->options.store;
+	struct image_request wanted;
+	struct context context;
+
+	if (prepare(line, &context, &wanted, err) < 0)
+		return -1;
+	if (options->trusted && !wanted.policy.trusted_keys.count)
+		return fail(err, "--trusted: the config has no trusted_keys; name a key with --key");
+	words_append(&wanted.keys, &options->keys);
+	if (options->trusted)
+		words_append(&wanted.keys, &wanted.policy.trusted_keys);
+	return image_helper_exec("verify", &wanted, err);
 }
 
 int command_image_remove(const struct command_line *line, struct error *err)

@@ -4,6 +4,7 @@
 #include "launcher/commands/commands.h"
 #include "launcher/devices/device.h"
 #include "launcher/devices/usage.h"
+#include "launcher/jobs/consumption.h"
 #include "launcher/jobs/running.h"
 #include "launcher/planning/shell.h"
 #include "launcher/request/options.h"
@@ -17,7 +18,6 @@
 #include "runtime/base/units.h"
 #include "runtime/host/processes.h"
 #include "runtime/job/exec_session.h"
-#include "runtime/limits/footprint.h"
 #include "runtime/plan/environment.h"
 #include "runtime/state/job_state.h"
 
@@ -39,19 +39,11 @@ struct usage {
 
 static struct usage measure(const struct job_state *job)
 {
-	const struct job_scope scope = { job->pid, 0,
-					 (ino_t)job_state_get_number(job, "user_namespace") };
-	scoped(processes_free) struct processes all = processes_descendants(&scope);
-	struct usage usage = { .age = clock_unix() - job_state_get_number(job, "started") };
-	struct process_stat process;
+	const struct consumption used = consumption_of(job);
+	struct usage usage = { .age = clock_unix() - job_state_get_number(job, "started"),
+			       .cpu_seconds = used.cpu_seconds,
+			       .memory_bytes = used.memory_bytes };
 
-	if (process_read_stat(job->pid, &process))
-		usage.cpu_seconds = process.cpu_seconds;
-	for (size_t i = 0; i < all.count; i++) {
-		if (process_read_stat(all.pids[i], &process))
-			usage.cpu_seconds += process.cpu_seconds;
-		usage.memory_bytes += footprint_of_process(all.pids[i]);
-	}
 	/* Only the link is read, as the file's server may be down. */
 	usage.output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text);
 	if (usage.output &&

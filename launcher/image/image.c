@@ -6,8 +6,8 @@
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
-#include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
+#include "launcher/image/gate.h"
 
 /* Another process may evict the image after berth-image exits and before berth locks it. */
 enum { IMPORTS_MAX = 3 };
@@ -32,6 +32,7 @@ struct image_request image_request_base(const struct image_options *options,
 		.plain_http_hosts = options->plain_http ? words_of("*") : config->plain_http_hosts,
 		.ca_file = config->ca_file,
 		.stall_seconds = config->stall_seconds,
+		.policy = config->policy,
 		.refresh = options->pull == PULL_ALWAYS,
 		.offline = options->pull == PULL_NEVER,
 		.unpack = options->unpack || !fuse_is_available(),
@@ -80,37 +81,6 @@ void image_make_site_library(const struct config *config)
 	umask(users_umask);
 }
 
-int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err)
-{
-	struct words argv = image_request_encode(verb, wanted);
-
-	execv(argv.items[0], (char *const *)argv.items);
-	return fail_errno(err, "start %s", argv.items[0]);
-}
-
-int image_helper_run(const char *verb, const struct image_request *wanted, struct bytes *answer,
-		     struct error *err)
-{
-	struct words argv = image_request_encode(verb, wanted);
-	struct spawned helper;
-
-	if (spawn_start((struct spawn){ .argv = argv.items }, &helper, err) < 0)
-		return fail_advice(err, "berth is not installed whole; run make install again");
-	if (spawn_finish(&helper, err) < 0)
-		return fail_within(err, "berth-image");
-	*answer = helper.answer;
-	return helper.status ? STATUS_FAILED : 0;
-}
-
-int image_helper_ask(const char *verb, const struct image_request *wanted, struct bytes *answer,
-		     struct error *err)
-{
-	int status = image_helper_run(verb, wanted, answer, err);
-
-	return status <= 0 ? status
-			   : fail(err, "%s", answer->size ? answer->data : "berth-image failed");
-}
-
 static int provide(const struct image_request *wanted, struct image_record *record,
 		   struct error *err)
 {
@@ -129,7 +99,7 @@ int image_obtain(const struct image_request *wanted, struct image *image, struct
 
 	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
 			     &name, err) < 0 ||
-	    cache_open(wanted->cache, &cache, err) < 0)
+	    cache_open(wanted->cache, &cache, err) < 0 || gate_check_name(wanted, &name, err) < 0)
 		return -1;
 
 	bool known = !lookup_wants_refresh(wanted, &name) &&
@@ -147,6 +117,8 @@ int image_obtain(const struct image_request *wanted, struct image *image, struct
 		known = true;
 	}
 	close(cache.fd);
+	if (gate_check_image(wanted, &name, &record, image->is_file ? image : NULL, err) < 0)
+		return close_fd(&image->fd), -1;
 	image->record.reference = name.text;
 	say_detail("image %s: %s from %s", name.text, image->is_file ? "mounted" : "used",
 		   image->path);
@@ -178,10 +150,21 @@ bool image_needs_no_copy(const struct image_request *wanted)
 	return is_ready;
 }
 
+/* An overlay, a bind or a dataset is the user's data, to which the policy does not apply. */
+static struct image_request request_for_data(const char *path, bool unpack,
+					     const struct config *config)
+{
+	struct image_request wanted =
+		image_request_for(path, &(struct image_options){ .unpack = unpack }, config);
+
+	wanted.policy = (struct image_policy){ 0 };
+	return wanted;
+}
+
 const char *image_unpack(const char *path, const struct config *config, struct error *err)
 {
 	const struct image_request wanted =
-		image_request_for(path, &(struct image_options){ .unpack = true }, config);
+		request_for_data(path, true, config);
 	struct image image;
 
 	return image_obtain(&wanted, &image, err) < 0 ? NULL : image.path;
@@ -191,7 +174,7 @@ int image_describe(const char *path, const struct config *config, struct image_r
 		   struct error *err)
 {
 	const struct image_request wanted =
-		image_request_for(path, &(struct image_options){ 0 }, config);
+		request_for_data(path, false, config);
 	struct image image;
 
 	if (image_obtain(&wanted, &image, err) < 0)

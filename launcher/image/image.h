@@ -7,6 +7,7 @@
 #include "launcher/request/config.h"
 #include "launcher/request/job_options.h"
 #include "runtime/base/file.h"
+#include "launcher/image/helper.h"
 
 bool fuse_is_available(void);
 
@@ -21,7 +22,10 @@ struct image_request image_request_base(const struct image_options *options,
 struct image_request image_request_for(const char *image, const struct image_options *options,
 				       const struct config *config);
 
-/* Resolves the image, imports it if need be, and holds it open. Its reference is the full name. */
+/*
+ * Resolves the image, imports it if need be, holds it to the policy, and keeps it open. Its reference
+ * is the full name.
+ */
 int image_obtain(const struct image_request *wanted, struct image *image, struct error *err);
 /* Returns whether a job can run the image without a download, and without unpacking it. */
 bool image_needs_no_copy(const struct image_request *wanted);
@@ -33,13 +37,3 @@ int image_describe(const char *path, const struct config *config, struct image_r
 
 /* Creates the library that is written to, if it is the site's. */
 void image_make_site_library(const struct config *config);
-
-/* Replaces this process with berth-image. Returns only on failure. */
-int image_helper_exec(const char *verb, const struct image_request *wanted, struct error *err);
-/* Runs berth-image and waits for it. A result above 0 means that it failed and printed why. */
-int image_helper_run(const char *verb, const struct image_request *wanted, struct bytes *answer,
-		     struct error *err);
-/* Like image_helper_run, for a verb that answers with the reason for a failure. That goes to
- * err. */
-int image_helper_ask(const char *verb, const struct image_request *wanted, struct bytes *answer,
-		     struct error *err);

@@ -8,6 +8,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "launcher/image/gate.h"
 
 /* If berth-image fails, it has said why. */
 static int ask_for_digest(const char *verb, struct image_request wanted, const char **digest,
@@ -79,6 +80,13 @@ static const char *reference_for(const struct image_request *wanted, const struc
 	return !wanted->dry_run || lookup_library(wanted, digest, &record) ? digest : name->text;
 }
 
+/* A pull checks what it fetches. This is for a stored image, and for a pod that has no berth. */
+static int check_policy(const struct image_request *wanted, const struct image_name *name,
+			 const char *digest, struct error *err)
+{
+	return gate_check_image(wanted, name, &(struct image_record){ .digest = digest }, NULL, err);
+}
+
 int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err)
 {
@@ -87,13 +95,16 @@ int image_pin(const struct image_request *wanted, bool direct, const char **pinn
 
 	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
 			     &name, err) < 0 ||
-	    (direct && check_direct(wanted, &name, err) < 0))
+	    (direct && check_direct(wanted, &name, err) < 0) || gate_check_name(wanted, &name, err) < 0)
 		return -1;
 	*pinned = name.text;
-	if (name.kind == IMAGE_DIRECTORY || (direct && (name.digest || wanted->offline)))
+	if (name.kind == IMAGE_DIRECTORY)
 		return 0;
+	if (direct && (name.digest || wanted->offline))
+		return check_policy(wanted, &name, name.digest, err);
 
 	const char *digest = find_in_library(wanted, &name, &record) ? record.digest : NULL;
+	bool needs_check = digest || direct;
 
 	if (!digest && lookup_check_not_local(wanted, &name, err) < 0)
 		return fail_within(err, "image %s", name.text);
@@ -109,5 +120,5 @@ int image_pin(const struct image_request *wanted, bool direct, const char **pinn
 				      &digest, err) < 0)
 		return -1;
 	*pinned = reference_for(wanted, &name, digest, direct);
-	return 0;
+	return needs_check ? check_policy(wanted, &name, digest, err) : 0;
 }

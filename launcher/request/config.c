@@ -12,6 +12,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/base/user_text.h"
+#include "images/index/reference.h"
 
 #define USER_FILE ".config/berth/berth.json"
 
@@ -203,6 +204,35 @@ static int add_variable(const struct item *item, void *field, struct error *err)
 	return 0;
 }
 
+static int add_registry(const struct item *item, void *field, struct error *err)
+{
+	const char *text = text_trimmed(item->text), *scheme_end = strstr(text, "://");
+	const char *rest = scheme_end ? scheme_end + strlen("://") : text;
+	const char *host = registry_canonical(text_before(rest, "/")),
+		   *prefix = path_normal("/", strchrnul(rest, '/'));
+
+	if (!(strpbrk(host, ".:") || equal(host, "localhost")) || strpbrk(rest, "*?@, ") ||
+	    strchr(prefix, ':'))
+		return fail(err,
+			    "'%s' is not HOST[:PORT][/PREFIX]; write it like docker.io/library, "
+			    "without a pattern or a tag",
+			    item->text);
+	list_add((struct words *)field, format("%s%s", host, equal(prefix, "/") ? "" : prefix));
+	return 0;
+}
+
+/* The field gets the file that makes the rule. A later file cannot lift it. */
+static int as_rule(const struct item *item, void *field, struct error *err)
+{
+	const char **file = field;
+	bool is_on;
+
+	if (as_switch(item, &is_on, err) < 0)
+		return -1;
+	*file = is_on && !*file ? item->file : *file;
+	return 0;
+}
+
 /* A later file adds to a list, or replaces it. A single string counts as a list of one. */
 enum shape { ONE, LIST_ADDED, LIST_REPLACED, OBJECT };
 
@@ -250,6 +280,10 @@ static const struct key {
 	KEY(pod_image, ONE, as_text),
 	KEY(pod_resources, OBJECT, add_word),
 	KEY(pod_volumes, OBJECT, add_word),
+	{ "trusted_keys", LIST_REPLACED, add_path, offsetof(struct config, policy.trusted_keys) },
+	{ "allowed_registries", LIST_REPLACED, add_registry,
+	  offsetof(struct config, policy.allowed_registries) },
+	{ "require_signature", ONE, as_rule, offsetof(struct config, policy.signature_file) },
 	{ "stall_time", ONE, as_duration, offsetof(struct config, stall_seconds) },
 	{ "idle_gpu_time", ONE, as_duration, offsetof(struct config, idle_gpu_seconds) },
 };
@@ -268,7 +302,7 @@ static int apply_items(const struct key *key, json_t *value, struct item *item, 
 		return 0;
 	}
 	item->text = json_string_value(value);
-	if (json_is_boolean(value) && key->parse == as_switch)
+	if (json_is_boolean(value) && (key->parse == as_switch || key->parse == as_rule))
 		item->text = json_is_true(value) ? "true" : "false";
 	if (json_is_integer(value) && (key->parse == as_count || key->shape == OBJECT))
 		item->text = format("%lld", json_integer_value(value));
@@ -299,6 +333,8 @@ static int apply_key(const struct key *key, json_t *value, struct item *item, st
 	if (count_items(value) > LIST_ITEMS_MAX)
 		return fail(err, "it has more than the limit of %d items; remove some",
 			    LIST_ITEMS_MAX);
+	if (key->parse == add_registry)
+		config->policy.registries_file = item->file;
 	if (key->shape == LIST_REPLACED)
 		*(struct words *)field = (struct words){ 0 };
 	if (key->shape != OBJECT)
@@ -344,7 +380,15 @@ static int apply_member(const char *name, json_t *value, struct item *item, stru
 	return refuse_key(name, err);
 }
 
-static int read_file(const struct user *user, const char *path, bool required,
+enum reading { IF_PRESENT, REQUIRED, ONLY_POLICY };
+
+static bool is_policy_key(const char *name)
+{
+	return !strcasecmp(name, "trusted_keys") || !strcasecmp(name, "allowed_registries") ||
+	       !strcasecmp(name, "require_signature");
+}
+
+static int read_file(const struct user *user, const char *path, enum reading reading,
 		     struct config *config, struct error *err)
 {
 	json_t *document, *value;
@@ -352,11 +396,12 @@ static int read_file(const struct user *user, const char *path, bool required,
 	char *text;
 
 	if (user_text_read(path, MIB, &text, err) < 0)
-		return !required && (err->number == ENOENT || err->number == EACCES ||
+		return reading != REQUIRED && (err->number == ENOENT || err->number == EACCES ||
 				     err->number == ENOTDIR)
 			       ? 0
 			       : fail_within(err, "config");
-	list_add(&config->files, path_absolute(path));
+	if (reading != ONLY_POLICY)
+		list_add(&config->files, path_absolute(path));
 	if (!equal(path, CONFIG_SITE_FILE))
 		list_add(&config->own_files, path_absolute(path));
 	if (!*text_trimmed(text))
@@ -370,7 +415,7 @@ static int read_file(const struct user *user, const char *path, bool required,
 			.user = user, .file = path, .source = text, .key = find_key(text, name)
 		};
 
-		if (apply_member(name, value, &item, config, err) < 0)
+		if ((reading != ONLY_POLICY || is_policy_key(name)) && apply_member(name, value, &item, config, err) < 0)
 			return fail_within(err, "config %s, line %u", path, line_of(&item));
 	}
 	return 0;
@@ -416,10 +461,41 @@ const char *config_resolve_alias(const struct config *config, const char *image)
 	return meant ? meant : image;
 }
 
-int config_load(const struct user *user, struct config *config, struct error *err)
+/* A user's file may make a rule that the site does not, but it cannot change one of the site's. */
+static int keep_site_policy(const struct image_policy *site, struct image_policy *policy,
+			    struct error *err)
+{
+	if (site->registries_file) {
+		policy->registries_file = site->registries_file;
+		policy->allowed_registries = site->allowed_registries;
+	}
+	if (site->signature_file)
+		policy->trusted_keys = site->trusted_keys;
+	if (policy->signature_file && !policy->trusted_keys.count)
+		return fail(err,
+			    "config %s: require_signature is true, and no key is trusted; list the "
+			    "public keys in trusted_keys",
+			    policy->signature_file);
+	return 0;
+}
+
+static int read_files(const struct user *user, struct config *config, struct error *err)
 {
 	const char *home = user->host_home, *only = getenv_filled("BERTH_CONFIG");
+	const char *own = only ? only : home ? path_join(home, USER_FILE) : NULL;
 
+	if (read_file(user, CONFIG_SITE_FILE, only ? ONLY_POLICY : IF_PRESENT, config, err) < 0)
+		return -1;
+
+	const struct image_policy site = config->policy;
+
+	if (own && read_file(user, own, only ? REQUIRED : IF_PRESENT, config, err) < 0)
+		return -1;
+	return keep_site_policy(&site, &config->policy, err);
+}
+
+int config_load(const struct user *user, struct config *config, struct error *err)
+{
 	*config =
 		(struct config){ .cache = format("/var/tmp/berth-%u", user->identity.uid),
 				 .shared_cache = "/var/cache/berth",
@@ -431,8 +507,7 @@ int config_load(const struct user *user, struct config *config, struct error *er
 				 .make_cgroups = true,
 				 .keep_results = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));
-	if (read_file(user, only ? only : CONFIG_SITE_FILE, only, config, err) < 0 ||
-	    (!only && home && read_file(user, path_join(home, USER_FILE), false, config, err) < 0))
+	if (read_files(user, config, err) < 0)
 		return -1;
 	config_apply_variables(config);
 	words_append(&config->home_paths, &config->extra_home_paths);

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "images/index/policy.h"
 #include "launcher/request/user.h"
 #include "runtime/base/error.h"
 
@@ -33,6 +34,7 @@ struct config {
 	const char *default_registry, *ca_file;
 	struct words mirrors, plain_http_hosts;
 	double stall_seconds;
+	struct image_policy policy;
 
 	bool make_cgroups, keep_results;
 	double idle_gpu_seconds;

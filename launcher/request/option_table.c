@@ -205,6 +205,36 @@ static const struct option export_options[] = {
 	{ 0 },
 };
 
+static const struct option sign_options[] = {
+	{ "key", 0, "FILE", option_append, AT(store.keys), 0,
+	  "the private key, in PEM format" },
+	{ 0 },
+};
+
+static const struct option verify_options[] = {
+	{ "key", 0, "FILE", option_append, AT(store.keys), 0,
+	  "also require a signature by this public key" },
+	{ "trusted", 0, NULL, option_as_switch, AT(store.trusted), 0,
+	  "likewise, by one of the config's trusted_keys" },
+	{ 0 },
+};
+
+static const struct option login_options[] = {
+	{ "username", 'u', "USER", option_as_text, AT(login.user), 0,
+	  "log in as this user; default: ask" },
+	{ "password-stdin", 0, NULL, option_as_switch, AT(login.reads_password), 0,
+	  "read the password or token from standard input" },
+	{ "plain-http", 0, NULL, option_as_switch, AT(login.plain_http), 0,
+	  "allow a registry that has no TLS" },
+	{ 0 },
+};
+
+static const struct option auth_file_options[] = {
+	{ "authfile", 0, "FILE", option_as_text, AT(login.auth_file), 0,
+	  "default: ~/.config/containers/auth.json" },
+	{ 0 },
+};
+
 static const struct option removal_options[] = {
 	{ "dry-run", 0, NULL, option_as_switch, AT(store.dry_run), 0,
 	  "say what would be removed, and remove nothing" },
@@ -309,6 +339,12 @@ const struct syntax warm_syntax = {
 const struct syntax export_syntax = {
 	.sets = { { image_options, .offset = AT(store.image) }, { .table = export_options } } };
 const struct syntax image_syntax = { .sets = { { image_options, .offset = AT(store.image) } } };
+const struct syntax sign_syntax = { .sets = { { .table = sign_options } } };
+const struct syntax verify_syntax = {
+	.sets = { { .table = verify_options }, { image_options, .offset = AT(store.image) } } };
+const struct syntax login_syntax = {
+	.sets = { { .table = login_options }, { .table = auth_file_options } } };
+const struct syntax logout_syntax = { .sets = { { .table = auth_file_options } } };
 const struct syntax remove_syntax = {
 	.sets = { { image_options, .offset = AT(store.image) }, { .table = removal_options } } };
 const struct syntax prune_syntax = {

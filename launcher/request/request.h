@@ -35,6 +35,7 @@ struct job_policy {
 	bool creates_no_directories; /* none is made on the host for home_paths or model caches */
 	bool avoids_node_cache;	     /* no dataset is unpacked or linked in this node's cache */
 	bool stops_before_exec;
+	bool is_build_stage; /* its base has passed the site's policy, and it has no signature */
 };
 
 struct request {

@@ -45,11 +45,18 @@ struct stop_options {
 	struct duration grace;
 };
 
-/* For berth pull, berth push and berth image. */
+/* For berth pull, push, sign and image. */
 struct store_options {
 	struct image_options image;
 	const char *output;
-	bool all, force, dry_run;
+	struct words keys;
+	bool all, force, dry_run, trusted;
+};
+
+/* For berth login and berth logout. */
+struct login_options {
+	const char *user, *auth_file;
+	bool reads_password, plain_http;
 };
 
 struct warm_options {
@@ -90,6 +97,7 @@ struct verb_options {
 		struct exec_options exec;
 		struct stop_options stop;
 		struct store_options store;
+		struct login_options login;
 		struct warm_options warm;
 		struct dataset_options dataset;
 		struct overlay_options overlay;

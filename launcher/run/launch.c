@@ -58,6 +58,8 @@ static int hold_image(const struct plan_inputs *inputs, struct image *image, str
 	wanted.shows_owners = request->options.root.as_root;
 	wanted.refresh &= !image->path;
 	wanted.needs_digest = request->options.results.report;
+	if (request->policy.is_build_stage)
+		wanted.policy = (struct image_policy){ 0 };
 	close_fd(&image->fd);
 	if (image_obtain(&wanted, image, err) < 0)
 		return -1;

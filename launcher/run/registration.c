@@ -73,6 +73,8 @@ void registration_complete(const struct planned_job *job)
 	job_state_add(job->plan.job_state, "command",
 		      job->request->is_shell ? "(a shell)" : text_shell_line(&command));
 	job_state_add(job->plan.job_state, "image_path", job->image.record.reference);
+	job_state_add(job->plan.job_state, "memory_limit",
+		      format("%ju", (uintmax_t)job->request->options.limits.memory_bytes));
 	job_state_add(job->plan.job_state, "home", job->plan.identity.home);
 	list_each (word, &job->image.record.entrypoint)
 		job_state_add(job->plan.job_state, "entrypoint", *word);

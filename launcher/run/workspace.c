@@ -152,9 +152,11 @@ int workspace_save_kept(const char *path, const struct image_options *options,
 			    " is damaged; the changed files are in %s/" WORKSPACE_UPPER,
 			    path, path);
 
-	const struct image_request wanted = image_request_for(base, options, config);
+	struct image_request wanted = image_request_for(base, options, config);
 	struct image image;
 
+	/* Nothing runs, and a policy that has changed since must not cost the user these changes. */
+	wanted.policy = (struct image_policy){ 0 };
 	if (image_obtain(&wanted, &image, err) < 0)
 		return fail_within(err, "the image that the changes in %s were made to", path);
 	if (stamp && *stamp_of(&image) && !equal(stamp, stamp_of(&image)))

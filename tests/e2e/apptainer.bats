@@ -43,6 +43,9 @@ push_plain() {
 	apptainer build --sandbox "$DIRECTORY" "$O"
 	berth pull -q -o "$OURS" "$REGISTRY/lab/plain:1"
 	skopeo copy -q "oci:$T/plain:base" "docker-archive:$ARCHIVE"
+	openssl genpkey -algorithm ed25519 -out "$T/key.pem"
+	openssl pkey -in "$T/key.pem" -pubout -out "$T/key.pub"
+	export KEY=$T/key REAL=$APPTAINER_BIN/apptainer BERTH=$COMPAT/apptainer
 	echo home >~/marker
 	run -0 on_host "$(own_home); mount -t tmpfs tmpfs /tmp; echo tmp >/tmp/marker" \
 		"$HERE/apptainer-compare.sh" "$APPTAINER_BIN" "$COMPAT"
@@ -57,7 +60,8 @@ push_plain() {
 	fatal 'SINGULARITY_KEEP_PRIVS is not supported' env SINGULARITY_KEEP_PRIVS=1 "$COMPAT/singularity" exec "$BASE" true
 	fatal '--update is not supported' ours build --update x "$BASE"
 	fatal '--pids-limit is not supported' ours exec --pids-limit 5 "$BASE" true
-	fatal 'the command sign is not supported' ours sign x.sif
+	fatal 'the command key is not supported' ours key list
+	fatal '--keyidx is not supported' ours sign --keyidx 0 x.sif
 	echo recipe >lab.def
 	fatal 'looks like a recipe' ours build -F lab.def "$FIXTURES/root.squashfs"
 	fatal 'library://' ours pull alpine
@@ -67,7 +71,8 @@ push_plain() {
 @test "every flag of the real Apptainer's is honoured or refused, and none is unknown" {
 	need_apptainer
 	local verb flag flags
-	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'overlay create' 'cache list' 'cache clean'; do
+	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'instance run' 'instance stats' sign verify \
+		'registry login' 'registry logout' 'remote login' 'overlay create' 'cache list' 'cache clean'; do
 		# shellcheck disable=SC2086 # the verb may be two words
 		flags=$(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*')
 		for flag in $flags; do
@@ -93,6 +98,7 @@ push_plain() {
 @test "--rocm and --nv bring the GPUs, and without them no driver is brought" {
 	prints 2 on_node "$COMPAT/apptainer" exec --rocm -c "$GLIBC" sh -c 'test -e /dev/kfd && ls /dev/dri | grep -c render'
 	NODE=$NODES/nvidia prints libcuda on_node "$COMPAT/apptainer" exec --nv "$GLIBC" sh -c 'test -e /dev/nvidia0 && grep -ao libcuda /etc/ld.so.cache | uniq'
+	NODE=$NODES/nvidia on_node "$COMPAT/apptainer" exec --nvccli "$GLIBC" grep -q libcuda /etc/ld.so.cache
 	NODE=$NODES/nvidia run -1 on_node "$COMPAT/apptainer" exec "$GLIBC" grep -sq libcuda /etc/ld.so.cache
 }
 
@@ -102,6 +108,35 @@ push_plain() {
 	prints /dev/kfd berth run -q gpu.sif cat /seen
 	run -1 grep -E 'kfd|/dri' <(contents_of gpu.sif)
 	run -255 on_node "$COMPAT/apptainer" build plain.sif gpu.def
+}
+
+@test "instance stats has the figures of an instance's processes, and streams until it ends" {
+	local name=stats$$
+	ours -q instance run --memory 1G -B /usr,/etc/alternatives "$FIXTURES/hostlike" "$name" -c "exec $(hog 100)"
+	STARTED+=("$(ours instance list --json "$name" | jq '.instances[0].pid')")
+	has_grown() { ours instance stats --json "$name" | jq -e '.memory_stats.usage.usage > 100 * 1048576'; }
+	await has_grown
+	prints '[1073741824,true,true]' jq -c '[.memory_stats.usage.limit, .cpu_stats.cpu_usage.total_usage > 0, .pids_stats.current >= 1]' <(ours instance stats -j "$name")
+	run -0 ours instance stats --no-stream "$name"
+	says 'INSTANCE NAME *CPU USAGE *MEM USAGE / LIMIT *MEM % *BLOCK I/O *PIDS' "$name *% *1??*MiB / 1GiB *1?.??%"
+	start "$COMPAT/apptainer" instance stats "$name" >rows
+	await grep -q "$name" rows
+	ours -q instance stop -F "$name"
+	finish
+	equal "$status" 0
+}
+
+@test "an old job script's module load brings berth under the name and version that it asks for" {
+	mkdir -p modules/singularity
+	ln -s "$PREFIX/share/berth/modulefiles/apptainer" modules/singularity/3.8.7
+	old_script() { # DIRECTORY MODULE
+		PATH=/usr/bin:/bin bash -ec 'source /usr/share/lmod/lmod/init/bash; module use "$1"; module load "$2"
+			singularity -q exec "$3" cat /etc/os-release; command -v berth; module purge; ! command -v singularity' - "$@" "$FIXTURES/root"
+	}
+	prints "NAME=busybox"$'\n'"$PREFIX/bin/berth" old_script "$PWD/modules" singularity/3.8.7
+	for name in apptainer singularity berth; do
+		prints "NAME=busybox"$'\n'"$PREFIX/bin/berth" old_script "$PREFIX/share/berth/modulefiles" $name
+	done
 }
 
 @test "cwltool pulls an image and runs a workflow in it" {

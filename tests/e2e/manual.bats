@@ -30,6 +30,7 @@ make_what_is_named() {
 	for name in jupyter solver; do ln torch.sif $name.sif; done
 	skopeo copy -q oci:image:latest docker-archive:app.tar
 	echo true | tee job.sh train.py sweep.py solve "$T"/{scratch/faces,nfs/datasets/imagenet}/file >/dev/null
+	echo s3cret-key >ngc-key
 	tar -czf weather.tar.gz job.sh
 	cp "$(grep -l ^Bootstrap "$T"/blocks/*)" lab.def
 	cp "$(grep -l ^FROM "$T"/blocks/berth-build*)" Dockerfile

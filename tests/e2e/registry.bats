@@ -183,7 +183,7 @@ login_file() { # PATH JSON
 	start_stand_in
 	fetches "$REGISTRY/busy:app"
 	equal "$(grep -c busy/manifests "$T/requests")" 3
-	fails 'HTTP 429*a pause of 1:00:00*log in' "$REGISTRY/banned:app"
+	fails 'HTTP 429*a pause of 1:00:00*berth login' "$REGISTRY/banned:app"
 }
 
 @test "a registry that lies, never answers or is not there" {

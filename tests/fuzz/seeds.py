@@ -1,4 +1,5 @@
 """seeds.py DIR FIXTURES NODE: a first corpus for each fuzzer, from what the other tests use."""
+import base64
 import glob
 import json
 import os
@@ -104,6 +105,31 @@ def manifests():
         seed("manifests", read(path))
 
 
+def signatures():
+    def encoded(document):
+        return base64.b64encode(json.dumps(document).encode()).decode()
+
+    def listing(member, kind, **more):
+        return json.dumps({member: [{"mediaType": kind, "digest": f"sha256:{2:064}", **more}]})
+
+    shell("openssl genpkey -algorithm ed25519 -out key; cp small.sif signed.sif;"
+          "berth sign -q --key key signed.sif")
+    for path in ("small.sif", "signed.sif"):
+        seed("signatures", read(path))
+    seed("cosign", listing("layers", "application/vnd.dev.cosign.simplesigning.v1+json",
+                           annotations={"dev.cosignproject.cosign/signature": "YQ=="}),
+         json.dumps({"critical": {"type": "cosign container image signature",
+                                  "image": {"docker-manifest-digest": f"sha256:{1:064}"}}}))
+    statement = {"predicateType": "https://sigstore.dev/cosign/sign/v1",
+                 "subject": [{"digest": {"sha256": f"{1:064}"}}]}
+    envelope = {"payloadType": "application/vnd.in-toto+json", "payload": encoded(statement),
+                "signatures": [{"sig": "YQ=="}]}
+    seed("cosign", "", listing("manifests", "", artifactType="application/vnd.oci.empty.v1+json"),
+         listing("layers", "application/vnd.dev.sigstore.bundle.v0.3+json"),
+         json.dumps({"verificationMaterial": {"certificate": {}}, "dsseEnvelope": envelope}))
+    seed("cosign", '{"auths": {"https://index.docker.io/v1/": {"auth": "YTpi"}, "a.b/c": {}}}')
+
+
 def profiles():
     reads = [struct.pack("<QQI4x", number // 3, 96 + number * 500, 500) for number in range(60)]
     seed("profiles", b"berthRP1" + struct.pack("<8x2I24x", 60, 30) + b"".join(reads + reads[::2]))
@@ -163,5 +189,5 @@ def recipes():
         seed("packages", text.decode("latin-1").encode("utf-16"))
 
 
-for make in (from_tests, images, manifests, profiles, devices, texts, recipes):
+for make in (from_tests, images, manifests, signatures, profiles, devices, texts, recipes):
     make()

@@ -1,0 +1,21 @@
+/* Finds the key that signed an image, by asking the registry or the server that it came from. */
+#pragma once
+
+#include "images/index/request.h"
+#include "images/signing/keys.h"
+#include "images/store/store.h"
+
+#define BUILT_UNSIGNED                                                                             \
+	"it was built here, so it is not signed; write it as a SIF with berth image export, and "  \
+	"sign that"
+
+/*
+ * digest is that of the stored image, or NULL for whatever the name now stands for. A SIF that
+ * cosign has not signed is downloaded, because its signature may be inside it.
+ */
+const struct key *signer_at_origin(const struct image_request *request, const struct store *store,
+				   const struct image_name *name, const char *digest,
+				   const struct keys *keys, struct error *err);
+/* Returns whether there is a registry or a server to ask. */
+bool signer_has_origin(const struct image_request *request, const struct image_name *name,
+		       const char *digest);
