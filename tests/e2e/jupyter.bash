@@ -1,6 +1,6 @@
 # What the tests of Jupyter servers share.
 # shellcheck disable=SC2034 # the tests use the variables
-source "$BATS_TEST_DIRNAME/helpers.bash"
+source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 
 # Sets $IMAGE to the options for an image with Debian's Jupyter. Like many, it turns the token off.
 jupyter_image() {
