@@ -23,6 +23,7 @@ declare -A groups=(
 		cwltool snakemake mmdebstrap e2fsprogs fuse2fs zsh vim-tiny less git openssh-client rpm
 		python3-pip"
 	[buildah]="netavark runc"
+	[distributions]="debootstrap dnf createrepo-c"
 	[deb]="dpkg-dev binutils jq"
 	[install]="lintian rpm cpio bubblewrap"
 	[arm]="gcc-aarch64-linux-gnu qemu-system-arm mmdebstrap cpio kmod xz-utils"

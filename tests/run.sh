@@ -47,6 +47,10 @@ if [[ $suite == reference && " ${ONLY:-dockerfiles} " == *" dockerfiles "* ]]; t
 		"$WORK/tests/reference/dockerfile_cases.py" buildah "$WORK/fixtures/oci" "$WORK/buildah.json"
 fi
 
+if [[ $suite == reference && " ${ONLY:-distributions} " == *" distributions "* ]]; then
+	settings+=(DEBIAN_MIRROR="$(find_debian_mirror)")
+fi
+
 # Slurm needs root to start. Its tests then run inside the cluster, as its ordinary user.
 run_file() { # PREFIX FILE
 	local command=(timeout "$seconds_per_file" env -i "${settings[@]}" PREFIX="$1" bats --tap --print-output-on-failure --filter "${FILTER:-.}" "$2")

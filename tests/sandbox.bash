@@ -88,6 +88,26 @@ find_debian_root() { # [NAME PACKAGE...]
 	[[ ! -e $place/root.tar ]] || echo "$place/root.tar"
 }
 
+# Prints the path of a signed mirror that has what debootstrap needs for Debian and hello, or nothing.
+find_debian_mirror() {
+	local place=/var/tmp/berth-test-mirror name url file
+	if [[ ! -e $place/mirror ]] && ((EUID == 0)) && command -v debootstrap >/dev/null; then
+		echo "Making a small Debian mirror in $place" >&2
+		install -d -m 755 "$place"
+		debootstrap --download-only --variant=minbase --include=hello bookworm "$place/root" >/dev/null || return
+		while read -r name _ url; do
+			file=$(awk -v name="$name" '$1 == name { print $2 }' "$place/root/debootstrap/debpaths")
+			install -D -m 644 "$place/root$file" "$place/partial/pool/${url#*/pool/}"
+		done <"$place/root/debootstrap/deburis"
+		for file in "$place"/root/var/lib/apt/lists/*_dists_*; do
+			install -D -m 644 "$file" "$place/partial/dists/$(tr _ / <<<"${file#*_dists_}")"
+		done
+		rm -r "$place/root"
+		mv "$place"/{partial,mirror}
+	fi
+	[[ ! -e $place/mirror ]] || echo "$place/mirror"
+}
+
 # Prints the path of the reference image's OCI layout, and builds it first if need be.
 find_reference_image() {
 	local place=${BERTH_REFERENCE:-/var/tmp/berth-reference}

@@ -68,7 +68,7 @@ check:
 	@TWICE='$(TWICE)' tests/run.sh $(BUILD) $(SANITIZED)
 
 check-reference:
-	@tests/prerequisites.sh --install build check bench buildah
+	@tests/prerequisites.sh --install build check bench buildah distributions
 	@$(MAKE) -s $(JOBS) test-programs
 	@tests/run.sh --reference $(BUILD)
 

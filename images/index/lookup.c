@@ -66,6 +66,9 @@ bool lookup_wants_refresh(const struct image_request *request, const struct imag
 {
 	struct image_record record;
 
+	/* docker build moves a name all the time, so an earlier answer is not trusted. */
+	if (name->kind == IMAGE_DAEMON)
+		return !request->offline;
 	return request->refresh && image_is_remote(name) &&
 	       !lookup_local_name(request, name, &record);
 }

@@ -26,7 +26,7 @@ bool lookup_local_name(const struct image_request *request, const struct image_n
 /* Call this before asking a registry for a name whose image is not stored. */
 int lookup_check_not_local(const struct image_request *request, const struct image_name *name,
 			   struct error *err);
-/* Returns whether --pull always applies to the name. */
+/* Returns whether the name must be resolved again, as with --pull always. */
 bool lookup_wants_refresh(const struct image_request *request, const struct image_name *name);
 
 /* Opens the image's tree in the cache, or else its SIF. Returns false if berth-image has to import

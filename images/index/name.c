@@ -152,6 +152,22 @@ static int name_reference(const char *word, const char *default_registry, struct
 	return 0;
 }
 
+/* Without a tag, docker save would write every tag of the repository. */
+static int name_in_daemon(const char *word, struct image_name *name, struct error *err)
+{
+	struct reference reference;
+	bool is_id = strlen(word) >= 12 && !word[strspn(word, "0123456789abcdef")];
+
+	if (!is_id && !digest_hex(word) && reference_parse(word, "localhost", &reference, err) < 0)
+		return -1;
+
+	const char *text = format(DAEMON_PREFIX "%s%s", word,
+				  is_id || strpbrk(path_name(word), ":@") ? "" : ":latest");
+
+	*name = (struct image_name){ IMAGE_DAEMON, .text = text, .key = text };
+	return 0;
+}
+
 static int classify(const char *word, const char *default_registry, struct image_name *name,
 		    struct error *err)
 {
@@ -161,6 +177,8 @@ static int classify(const char *word, const char *default_registry, struct image
 		return fail(err, "the image's name is empty; is a variable unset?");
 	if ((rest = after_any(word, "docker:// oras://")))
 		return name_reference(rest, default_registry, name, err);
+	if ((rest = after_any(word, DAEMON_PREFIX " docker-daemon:")))
+		return name_in_daemon(rest, name, err);
 	if (after_any(word, "https:// http://")) {
 		const char *text = url_without_secrets(word);
 
@@ -174,7 +192,8 @@ static int classify(const char *word, const char *default_registry, struct image
 		return name_path(path, tag, name, err);
 	if (!rest && strstr(word, "://"))
 		return fail(err,
-			    "image %s: berth reads docker://, oras://, https:// and paths only",
+			    "image %s: berth reads docker://, docker-daemon://, oras://, https:// "
+			    "and paths only",
 			    url_without_secrets(word));
 	if (rest || looks_like_path(word))
 		return no_such_path(rest ? rest : word, err);

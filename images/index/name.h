@@ -13,7 +13,10 @@ enum image_kind {
 	IMAGE_REGISTRY,
 	IMAGE_URL,
 	IMAGE_DIGEST,
+	IMAGE_DAEMON, /* in the store of docker or podman */
 };
+
+#define DAEMON_PREFIX "docker-daemon://"
 
 struct image_name {
 	enum image_kind kind;
@@ -39,7 +42,8 @@ bool image_name_of_origin(const char *reference, struct image_name *name);
 
 static inline bool image_is_remote(const struct image_name *name)
 {
-	return name->kind == IMAGE_REGISTRY || name->kind == IMAGE_URL;
+	return name->kind == IMAGE_REGISTRY || name->kind == IMAGE_URL ||
+	       name->kind == IMAGE_DAEMON;
 }
 
 /* Returns the URL without its user, password and query. */

@@ -20,7 +20,8 @@ static const char *origin_of_name(const struct image_name *name)
 int policy_check_origin(const struct image_policy *policy, const struct image_name *name,
 			struct error *err)
 {
-	if (!policy->registries_file || !image_is_remote(name))
+	/* Like an archive, an image of docker's does not say where it came from. */
+	if (!policy->registries_file || !image_is_remote(name) || name->kind == IMAGE_DAEMON)
 		return 0;
 
 	const char *origin = origin_of_name(name);

@@ -3,17 +3,19 @@
 #include <sys/stat.h>
 
 #include "images/index/platform.h"
+#include "images/io/anonymous_file.h"
 #include "images/io/progress.h"
 #include "images/registry/registry.h"
 #include "images/sif/scripts.h"
 #include "images/sources/bundle.h"
+#include "images/sources/daemon.h"
 #include "images/sources/directory.h"
 #include "images/sources/manifest.h"
 #include "images/sources/saved.h"
+#include "images/sources/signatures.h"
 #include "images/squashfs/parts.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "images/sources/signatures.h"
 
 static int open_squashfs(struct source *source, struct error *err)
 {
@@ -63,6 +65,21 @@ static int open_file(const struct image_request *request, int staging, struct so
 	return refuse_tag(source, err) < 0 ? -1 : saved_root_open(source, err);
 }
 
+static int open_in_daemon(const struct image_request *request, int staging, struct source *source,
+			  struct error *err)
+{
+	struct bundle *bundle;
+
+	if ((source->file = anonymous_file(staging)) < 0)
+		return fail_errno(err, "make room for it");
+	if (daemon_save(source->name, request->stall_seconds, source->file, err) < 0 ||
+	    bundle_from_archive(source->file, staging, &bundle, err) < 0)
+		return -1;
+	return bundle ? saved_image_open(bundle, request->platform, source, err)
+		      : fail(err, "what docker or podman has saved is no image; try its save "
+				  "command yourself");
+}
+
 static struct stream *open_url(const struct source *source, struct error *err)
 {
 	return registry_open_url(source->download_context, source->name->url, err);
@@ -84,6 +101,8 @@ static int open_by_kind(const struct image_request *request, int staging, struct
 	case IMAGE_REGISTRY:
 		return manifest_open_remote(registry_open(request, name), request->platform, source,
 					    err);
+	case IMAGE_DAEMON:
+		return open_in_daemon(request, staging, source, err);
 	case IMAGE_URL:
 		source->open_download = open_url;
 		source->download_context = request;
@@ -117,7 +136,8 @@ int source_open(const struct image_request *request, const struct image_name *na
 	*source = (struct source){ .name = name, .file = -1 };
 	source->record.reference = name->text;
 	if (policy_check_origin(&request->policy, name, err) < 0 ||
-	    open_by_kind(request, staging, source, err) < 0 || source_admit_opened(request, source, err) < 0)
+	    open_by_kind(request, staging, source, err) < 0 ||
+	    source_admit_opened(request, source, err) < 0)
 		return -1;
 	list_each (layer, &source->layers)
 		list_add(&source->record.layers, layer->id);

@@ -85,7 +85,8 @@ int stored_source_open(const struct image_request *request, const struct store *
 {
 	struct image_record named, stored;
 
-	if (name->path || !lookup_record(request, &store->cache, name, &named) || !named.digest)
+	if (name->path || (name->kind == IMAGE_DAEMON && !request->offline) ||
+	    !lookup_record(request, &store->cache, name, &named) || !named.digest)
 		return open_unstored(request, store, name, source, err);
 
 	const char *library = lookup_library(request, named.digest, &stored);

@@ -65,7 +65,8 @@ static int refuse_to_replace(const struct invocation *invocation, const char *pa
 
 static const char *default_name(const char *uri)
 {
-	const char *last = path_name(uri);
+	const char *last =
+		path_name(after(uri, "docker-daemon:") ? after(uri, "docker-daemon:") : uri);
 	size_t length = strcspn(last, ":@");
 
 	if (after(uri, "http"))

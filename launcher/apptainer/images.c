@@ -8,7 +8,7 @@
 
 bool apptainer_is_uri(const char *word)
 {
-	return text_matches(word, "*://* oci:* oci-archive:* docker-archive:*");
+	return text_matches(word, "*://* oci:* oci-archive:* docker-archive:* docker-daemon:*");
 }
 
 const char *apptainer_image(const char *word)

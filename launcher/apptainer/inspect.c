@@ -17,10 +17,10 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
+#include "runtime/plan/apps.h"
 #include "runtime/root/image_preview.h"
 
 #define SCRIPTS "/.singularity.d"
-#define APPS "/scif/apps"
 
 /* The parts are printed in this order. */
 static const struct part {
@@ -187,7 +187,7 @@ static void print_attributes(json_t *attributes)
 
 static const char *directory_of(const char *app)
 {
-	return app ? format(APPS "/%s/scif", app) : SCRIPTS;
+	return app ? format(APPS_DIRECTORY "/%s/scif", app) : SCRIPTS;
 }
 
 int verb_inspect(const struct invocation *invocation, struct error *err)
@@ -202,7 +202,7 @@ int verb_inspect(const struct invocation *invocation, struct error *err)
 	       *apps = json_object();
 	json_t *attributes = app ? json_permanent(json_object()) : own;
 	struct words names = flag_is_on(invocation, "list-apps") || flag_is_on(invocation, "all")
-				     ? names_in(&opened, APPS)
+				     ? names_in(&opened, APPS_DIRECTORY)
 				     : (struct words){ 0 };
 
 	list_each (name, &names)

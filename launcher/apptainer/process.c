@@ -2,6 +2,7 @@
 
 #include "launcher/apptainer/variables.h"
 #include "runtime/base/text.h"
+#include "runtime/plan/apps.h"
 #include "runtime/plan/environment.h"
 
 #define SCRIPTS "/.singularity.d/"
@@ -40,28 +41,36 @@ void action_choose_command(const struct action *action, const struct image_recor
 {
 	const char *verb = action->invocation->verb, *app = flag_value(action->invocation, "app"),
 		   *shell = flag_value(action->invocation, "shell");
-	const char *scripts = app ? format("/scif/apps/%s/scif/", app) : SCRIPTS;
 	bool is_oci = image->cmd.count ||
 		      (image->entrypoint.count && !equal(image->entrypoint.items[0], RUNSCRIPT));
 
 	if (equal(verb, "exec")) {
 		*command = *arguments;
-	} else if (uses_runscript(action) && is_oci && !app) {
+	} else if (app && !equal(verb, "shell")) {
+		const char *script = uses_runscript(action) ? "runscript"
+				     : equal(verb, "test")  ? "test"
+							    : "startscript";
+		struct words complaint = { 0 };
+
+		words_add(&complaint, "/bin/sh", "-c",
+			  "echo \"ERROR: the app $0 has no $1\" >&2; exit 1", app, script);
+		list_add(choices, with_arguments(format(APPS_DIRECTORY "/%s/scif/%s", app, script),
+						 arguments));
+		list_add(choices, complaint);
+	} else if (uses_runscript(action) && is_oci) {
 		*command = oci_command(action, image, arguments);
 	} else if (uses_runscript(action)) {
-		list_add(choices, with_arguments(format("%srunscript", scripts), arguments));
-		if (!app)
-			list_add(choices, with_arguments("/bin/sh", arguments));
+		list_add(choices, with_arguments(RUNSCRIPT, arguments));
+		list_add(choices, with_arguments("/bin/sh", arguments));
 	} else if (equal(verb, "shell")) {
 		if (shell)
 			list_add(choices, words_of(shell));
 		list_add(choices, text_split("/bin/bash --norc", ' '));
 		list_add(choices, words_of("/bin/sh"));
 	} else {
-		list_add(choices,
-			 with_arguments(format("%s%s", scripts,
-					       equal(verb, "test") ? "test" : "startscript"),
-					arguments));
+		list_add(choices, with_arguments(equal(verb, "test") ? SCRIPTS "test"
+								     : SCRIPTS "startscript",
+						 arguments));
 		list_add(choices,
 			 text_split(equal(verb, "test") ? "/bin/sh|-c|echo No test found in "
 							  "container, executing /bin/sh -c true"
@@ -78,9 +87,10 @@ int action_plan_process(const struct personality_inputs *in, const struct image 
 	const struct action *action = in->settings;
 	const char *name = in->request->options.name;
 
+	plan->app = flag_value(action->invocation, "app");
 	/* The image's scripts also set an app's variables, and read the app's name from a
 	 * variable. */
-	plan->root.run_env_scripts |= flag_value(action->invocation, "app") != NULL;
+	plan->root.run_env_scripts |= plan->app != NULL;
 
 	struct variables variables = { &plan->environment,
 				       .needs_shell = plan->root.run_env_scripts };

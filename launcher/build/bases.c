@@ -3,9 +3,9 @@
 #include "images/index/lookup.h"
 #include "images/index/steps.h"
 #include "launcher/build/image_variables.h"
+#include "launcher/image/gate.h"
 #include "launcher/image/image.h"
 #include "runtime/base/text.h"
-#include "launcher/image/gate.h"
 
 /* A directory in the context that is called ubuntu must not change what FROM ubuntu means. */
 const char *bases_image_word(const struct bases *self, const char *word)
@@ -15,8 +15,8 @@ const char *bases_image_word(const struct bases *self, const char *word)
 
 	if (self->are_for_definition || !equal(alias, word) ||
 	    (build->options->from && equal(word, build->options->from)) ||
-	    text_matches(word,
-			 "/* ./* ../* *.sif *://* sha256:* oci:* oci-archive:* docker-archive:*"))
+	    text_matches(word, "/* ./* ../* *.sif *://* sha256:* oci:* oci-archive:* "
+			       "docker-archive:* docker-daemon:*"))
 		return alias;
 	return format("docker://%s", word);
 }
@@ -89,13 +89,13 @@ static json_t *find_or_prepare(struct bases *self, const char *word, struct erro
 
 	wanted.step.keeps_scripts = self->are_for_definition;
 	if (word && (image_name_parse(wanted.images.items[0], wanted.default_registry,
-				     wanted.platform, &name, err) < 0 || gate_check_name(&wanted, &name, err) < 0))
+				      wanted.platform, &name, err) < 0 ||
+		     gate_check_name(&wanted, &name, err) < 0))
 		return NULL;
 
 	const char *key = key_of(self, &wanted, &name);
-	json_t *stage = key && !(wanted.refresh && image_is_remote(&name))
-				? steps_find(build->steps, key)
-				: NULL;
+	json_t *stage =
+		key && !lookup_wants_refresh(&wanted, &name) ? steps_find(build->steps, key) : NULL;
 
 	if (!stage && (stage = prepare(self, &wanted, err)) && key)
 		steps_add(build->steps, key, stage);

@@ -4,6 +4,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/command/copy_ops.h"
@@ -68,6 +69,8 @@ int recipe_check(const struct bases *bases, const struct recipe *recipe, struct 
 		    image_name_parse(bases_image_word(bases, stage->base),
 				     build->context->config.default_registry, NULL, &name, err) < 0)
 			return fail_within(err, "%s", stage->origin);
+		list_each (notice, &stage->notices)
+			say("%s", *notice);
 		list_each (step, &stage->steps)
 			if (check_step(build, step, err) < 0)
 				return -1;

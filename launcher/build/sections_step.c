@@ -1,5 +1,6 @@
 #include "launcher/build/sections_step.h"
 
+#include "launcher/build/host_personality.h"
 #include "launcher/build/step_job.h"
 #include "launcher/planning/native.h"
 #include "launcher/recipes/labels.h"
@@ -81,10 +82,11 @@ static const char *destination_of(const struct build_action *action)
 {
 	bool is_contents = text_matches(format("%s/", action->source),
 					"// ./ .// ../ ..// */./ */.// */../ */..//");
+	const char *top = action->top ? action->top : "";
 
 	if (!action->destination)
-		return "/";
-	return format("%s%s", path_normal("/", action->destination),
+		return format("%s/", top);
+	return format("%s%s%s", top, path_normal("/", action->destination),
 		      is_contents || ends_with(action->destination, "/") ? "/" : "");
 }
 
@@ -110,6 +112,41 @@ static int copy_from_stage(const struct sections_run *self, const struct build_a
 	return 0;
 }
 
+/* As under Apptainer, %setup starts in the current directory. */
+static int run_on_host(const struct sections_run *self, const struct build_action *action,
+		       struct request request, struct error *err)
+{
+	const struct build *build = self->in->build;
+	struct host_settings settings = { request.policy.view.binds,
+					  .root_has_devices = action->kind == ACTION_BOOTSTRAP,
+					  .mount_points = &(struct words){ 0 } };
+	const struct personality personality = host_personality(&settings);
+
+	list_add(&settings.mounts, { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp",
+				     .origin = origin_of(ORIGIN_FEATURE, "the build") });
+	list_each (path, &action->host_paths)
+		list_add(&settings.directories, path_normal("/", *path));
+	if (action->kind == ACTION_RUN_ON_HOST) {
+		words_add(&settings.directories, path_real(build->directory), path_real("."));
+		request.policy.view.directory = path_real(".") ? path_real(".") : "/";
+	}
+	request.options.devices = (struct device_options){ 0 };
+	request.policy.devices.kinds = NULL;
+
+	int result =
+		step_job_run(&(struct step_job){ build, self->in->stage, &request, &personality,
+						 action->origin, .offers_shell = true },
+			     err);
+
+	host_settings_clean_up(&settings);
+	return result;
+}
+
+static bool is_script(const struct build_action *action)
+{
+	return action->interpreter.count;
+}
+
 static int run_script(struct sections_run *self, const struct build_action *action,
 		      struct error *err)
 {
@@ -126,6 +163,8 @@ static int run_script(struct sections_run *self, const struct build_action *acti
 		list_add(&request.policy.view.binds, *bind);
 	if (flush_copy_ops(self, err) < 0)
 		return -1;
+	if (action->kind != ACTION_RUN)
+		return run_on_host(self, action, request, err);
 	return step_job_run(&(struct step_job){ build, self->in->stage, &request,
 						&native_personality, action->origin,
 						.offers_shell = true },
@@ -142,10 +181,17 @@ static int perform(struct sections_run *self, const struct build_action *action,
 			 { slot, destination_of(action), .whole = true, .origin = origin });
 		return action->from_stage ? copy_from_stage(self, action, err) : 0;
 	}
+	if (action->kind == ACTION_DIRECTORY) {
+		list_add(&self->copy_ops,
+			 { slot, action->destination, .whole = true, .origin = origin });
+		return mkdir(on_host, 0700) < 0
+			       ? fail_errno(err, "write to %s", self->workspace.path)
+			       : 0;
+	}
 	if (file_write(AT_FDCWD, on_host, action->text, strlen(action->text), 0600) < 0 ||
 	    chmod(on_host, action->mode | S_IRUSR) < 0)
 		return fail_errno(err, "write to %s", self->workspace.path);
-	if (action->kind == ACTION_RUN)
+	if (is_script(action))
 		return run_script(self, action, err);
 	list_add(&self->copy_ops, { slot, action->destination,
 				    .append = action->kind == ACTION_APPEND, .origin = origin });
@@ -189,10 +235,15 @@ static struct words key_of_actions(const struct step_inputs *in)
 
 	list_each (action, &in->step->actions) {
 		words_add(&key, format("action=%d %o", action->kind, action->mode), action->source,
-			  action->destination, action->text,
+			  action->top, action->destination, action->text,
 			  action->from_stage ? stage_top(in->earlier[action->from_stage]) : NULL);
 		words_append(&key, &action->interpreter);
-		runs |= action->kind == ACTION_RUN;
+		if (action->kind == ACTION_BOOTSTRAP)
+			words_add(&key, getenv("GPG"));
+		/* berth cannot tell whether what the script reads on the host has changed. */
+		if (action->kind == ACTION_RUN_ON_HOST)
+			return (struct words){ 0 };
+		runs |= is_script(action);
 	}
 	if (runs)
 		step_job_extend_key(in->build, &key);
@@ -238,7 +289,7 @@ static json_t *find_or_perform(struct sections_run *self, struct error *err)
 	json_t *result = step_find(in->build, &key);
 
 	list_each (action, &in->step->actions)
-		if (result && action->kind == ACTION_RUN)
+		if (result && is_script(action))
 			say("%s is unchanged, and is not run again without --no-cache",
 			    action->origin);
 	if (!result && (result = perform_all(self, err)))

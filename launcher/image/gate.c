@@ -40,7 +40,7 @@ static int check_name(const struct image_request *wanted, const struct image_nam
 	if (policy_check_origin(&wanted->policy, name, err) < 0 &&
 	    !lookup_local_name(wanted, name, &local))
 		return -1;
-	if (!wanted->policy.signature_file || !name->path)
+	if (!wanted->policy.signature_file || (!name->path && name->kind != IMAGE_DAEMON))
 		return 0;
 	if (name->kind != IMAGE_FILE)
 		return refuse(wanted, UNSIGNABLE, err);
@@ -65,9 +65,9 @@ static int check_first_name(const struct image_request *wanted, const struct ima
 	if (named->is_tag && !lookup_library(wanted, named->digest, &record))
 		return 0;
 
-	const char *reference = record.build
-					? json_text_at(json_object_get(record.build, "base"), "name")
-					: record.reference;
+	const char *reference =
+		record.build ? json_text_at(json_object_get(record.build, "base"), "name")
+			     : record.reference;
 
 	if (image_name_of_origin(reference, &origin) &&
 	    policy_check_origin(&wanted->policy, &origin, err) < 0)
@@ -92,9 +92,10 @@ static int check_image(const struct image_request *wanted, const struct image_na
 			       ? 0
 			       : refuse(wanted, CHANGED_MEANWHILE, err);
 	if (!file)
-		return record->digest ? check_signature(wanted, record->digest, record->digest, err)
-				      : refuse(wanted, "its digest is not known; run berth pull first",
-					       err);
+		return record->digest
+			       ? check_signature(wanted, record->digest, record->digest, err)
+			       : refuse(wanted, "its digest is not known; run berth pull first",
+					err);
 	if (fstat(file->fd, &status) < 0)
 		return fail_errno(err, "read %s", file->path);
 	if (verdict_find(wanted, verdict_subject_of_file(&status)))

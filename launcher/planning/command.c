@@ -4,6 +4,8 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/user_text.h"
+#include "runtime/plan/apps.h"
+#include "runtime/plan/environment.h"
 
 /* Only scripts are mounted, because a binary from the host would lack its libraries. */
 static bool is_script(const char *path)
@@ -75,12 +77,31 @@ static int plan_images_command(const struct image_record *image, struct plan *pl
 	return 0;
 }
 
+/* An app's runscript takes the place of the image's command. */
+static const struct image_record *plan_app(const char *app, const struct image_record *image,
+					   struct plan *plan)
+{
+	struct image_record *as_app = allocate_permanent(sizeof *as_app);
+
+	*as_app = (struct image_record){ .reference = image->reference,
+					 .entrypoint = words_of(format(
+						 APPS_DIRECTORY "/%s/scif/runscript", app)) };
+	plan->app = app;
+	environment_put(&plan->environment, format("SINGULARITY_APPNAME=%s", app), FROM_BERTH,
+			origin_of(ORIGIN_OPTION, "--app"));
+	environment_put(&plan->environment, format("APPTAINER_APPNAME=%s", app), FROM_BERTH,
+			origin_of(ORIGIN_OPTION, "--app"));
+	return as_app;
+}
+
 int plan_command(const struct command_options *asked, const struct project *project,
 		 const struct image_record *image, struct servers *servers, struct plan *plan,
 		 struct error *err)
 {
 	bool is_images = !project->command.count && !plan->choices.count;
 
+	if (asked->app)
+		image = plan_app(asked->app, image, plan);
 	if (asked->pwd)
 		plan->start = (struct start){ .directory = path_normal(plan->directory, asked->pwd),
 					      .origin = origin_of(ORIGIN_OPTION, "--pwd") };

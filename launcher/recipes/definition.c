@@ -2,15 +2,19 @@
 
 #include <strings.h>
 
+#include "launcher/recipes/definition_apps.h"
+#include "launcher/recipes/definition_files.h"
+#include "launcher/recipes/definition_header.h"
 #include "launcher/recipes/labels.h"
 #include "launcher/recipes/sections.h"
-#include "runtime/base/path.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 #define SCRIPTS "/.singularity.d/"
 #define POST_ENVIRONMENT SCRIPTS "env/91-environment.sh"
-#define SECTIONS "arguments files post environment runscript startscript labels help test"
+#define SECTIONS                                                                                   \
+	"arguments pre setup files post environment runscript startscript labels help "            \
+	"test " APP_SECTIONS
 
 struct parser {
 	const char *path;
@@ -22,110 +26,7 @@ struct parser {
 
 static const char *at_line(const struct parser *self, unsigned number)
 {
-	return format("%s, line %u", self->path, number);
-}
-
-struct header {
-	struct line bootstrap, from, stage, registry, namespace;
-};
-
-static int read_header_line(const struct line *line, struct header *header, struct error *err)
-{
-	const struct {
-		const char *key;
-		struct line *field;
-	} keys[] = { { "bootstrap", &header->bootstrap },
-		     { "from", &header->from },
-		     { "stage", &header->stage },
-		     { "registry", &header->registry },
-		     { "namespace", &header->namespace } };
-	const char *text = text_trimmed(text_before(line->text, "#"));
-	const char *name = text_trimmed(text_before(text, ":"));
-
-	if (!*text)
-		return 0;
-	if (strncasecmp(text, "FROM ", strlen("FROM ")) == 0 ||
-	    strncasecmp(text, "ARG ", strlen("ARG ")) == 0)
-		return fail(err,
-			    "line %u: this is a Dockerfile; build it with berth build -o FILE "
-			    "DIRECTORY",
-			    line->number);
-	if (!strchr(text, ':'))
-		return fail(err, "line %u: expected KEY: VALUE, or a %%section before it",
-			    line->number);
-	array_each (key, keys) {
-		if (strcasecmp(name, key->key) == 0) {
-			*key->field =
-				(struct line){ text_trimmed(strchr(text, ':') + 1), line->number };
-			return 0;
-		}
-	}
-	return fail(err,
-		    "line %u: the header %s is not supported; berth knows Bootstrap, From, Stage, "
-		    "Registry and Namespace",
-		    line->number, name);
-}
-
-static int find_base(const struct header *header, const char **base, struct error *err)
-{
-	static const struct {
-		const char *agent, *prefix;
-	} agents[] = { { "docker", "docker://" },
-		       { "oras", "oras://" },
-		       { "localimage", "" },
-		       { "oci", "oci:" },
-		       { "oci-archive", "oci-archive:" },
-		       { "docker-archive", "docker-archive:" },
-		       { "scratch", NULL } };
-	const char *from = header->from.text;
-
-	array_each (row, agents) {
-		if (strcasecmp(header->bootstrap.text, row->agent) != 0)
-			continue;
-		if (!row->prefix)
-			return 0;
-		if (!from || !*from)
-			return fail(err, "line %u: Bootstrap: %s needs a From: with the image",
-				    header->bootstrap.number, row->agent);
-		from = after(from, row->prefix) ? after(from, row->prefix) : from;
-		from = header->namespace.text ? path_join(header->namespace.text, from) : from;
-		from = header->registry.text ? path_join(header->registry.text, from) : from;
-		*base = *row->prefix
-				? format("%s%s", row->prefix, after(from, "//") ? from + 2 : from)
-				: path_absolute(from);
-		return 0;
-	}
-	return fail(err,
-		    "line %u: Bootstrap: %s is not supported; start from docker, localimage, oras "
-		    "or scratch",
-		    header->bootstrap.number, header->bootstrap.text);
-}
-
-/* An unsupported Bootstrap is reported first, as it explains why the other headers are unknown. */
-static int read_header(struct parser *self, const struct section *section, struct error *err)
-{
-	struct header header = { 0 };
-	int result = 0;
-
-	list_each (line, &section->body)
-		if (result == 0)
-			result = read_header_line(line, &header, err);
-	if (result == 0 && !header.bootstrap.text)
-		return fail(err,
-			    "line %u: there is no Bootstrap: before the first section; start with "
-			    "Bootstrap: docker and From: IMAGE",
-			    section->number);
-	header.from.text = header.from.text || result == 0 ? header.from.text : "-";
-	if ((header.bootstrap.text && find_base(&header, &self->stage.base, err) < 0) || result < 0)
-		return -1;
-	list_each (earlier, self->recipe)
-		if (header.stage.text && earlier->name && equal(earlier->name, header.stage.text))
-			return fail(err, "line %u: there is a stage %s already",
-				    header.stage.number, earlier->name);
-	self->stage.name = header.stage.text;
-	self->stage.origin =
-		at_line(self, header.from.number ? header.from.number : header.bootstrap.number);
-	return 0;
+	return line_origin(self->path, number);
 }
 
 static int check_section(const struct section *section, struct error *err)
@@ -135,14 +36,6 @@ static int check_section(const struct section *section, struct error *err)
 
 	if (words_contain(&known, section->name))
 		return 0;
-	if (text_matches(section->name, "setup pre"))
-		return fail(err,
-			    "line %u: %%%s is not supported, as it would run on the host; prepare "
-			    "the files before the build, and name them in %%files",
-			    section->number, section->name);
-	if (after(section->name, "app"))
-		return fail(err, "line %u: %%%s is not supported; install the program in %%post",
-			    section->number, section->name);
 	return fail(err, "line %u: %%%s is no section; %s", section->number, section->name,
 		    nearest ? format("did you mean %%%s?", nearest)
 			    : "in a script, no line may start with %");
@@ -169,43 +62,24 @@ static int find_stage(const struct parser *self, const struct section *section, 
 		    options->items[1]);
 }
 
-static int read_files(struct parser *self, const struct section *section, struct error *err)
+/* Reads either the sections that copy from stages, or those that copy from the host. */
+static int read_files(struct parser *self, bool from_stages, struct error *err)
 {
-	struct words words;
 	size_t stage;
 
-	if (find_stage(self, section, &stage, err) < 0)
-		return -1;
-	list_each (line, &section->body) {
-		if (line_words(line, &words, err) < 0)
+	list_each (section, self->sections)
+		if (equal(section->name, "files") && (section->options.count > 0) == from_stages &&
+		    (find_stage(self, section, &stage, err) < 0 ||
+		     files_section_read(self->path, section,
+					(struct build_action){ .from_stage = stage }, &self->step,
+					err) < 0))
 			return -1;
-		if (words.count > 2)
-			return fail(err,
-				    "line %u: expected SOURCE [DESTINATION]; put a path with "
-				    "blanks in quotes",
-				    line->number);
-		if (words.count)
-			list_add(&self->step.actions,
-				 { ACTION_COPY, at_line(self, line->number), words.items[0],
-				   words.items[1], .from_stage = stage });
-	}
 	return 0;
 }
 
-/* Joins the sections of one name. The result's number is 0 if they are missing or blank. */
 static struct section joined(const struct parser *self, const char *name)
 {
-	struct section whole = { .name = name };
-
-	list_each (section, self->sections) {
-		if (!equal(section->name, name) || !*text_trimmed(section_text(section)))
-			continue;
-		whole.options = whole.number ? whole.options : section->options;
-		whole.number = whole.number ? whole.number : section->number;
-		list_each (line, &section->body)
-			list_add(&whole.body, *line);
-	}
-	return whole;
+	return sections_joined(self->sections, name, NULL);
 }
 
 /* Returns the interpreter that a heading such as "%post -c /bin/bash" names. */
@@ -218,20 +92,27 @@ static struct words chosen_interpreter(const struct section *section)
 	return words;
 }
 
-static void add_post(struct parser *self)
+/* more is appended to the section's script. */
+static void add_command(struct parser *self, enum action_kind kind, const char *name,
+			struct section more)
 {
-	struct section post = joined(self, "post");
-	struct words interpreter = chosen_interpreter(&post);
+	struct section section = joined(self, name);
+	struct words interpreter = chosen_interpreter(&section);
 
-	if (!post.number)
+	if (!section.number && !more.number)
 		return;
 	if (!interpreter.count) {
 		words_add(&interpreter, "/bin/sh", "-ex");
-		words_append(&interpreter, &post.options);
+		words_append(&interpreter, &section.options);
 	}
-	list_add(&self->step.actions,
-		 { ACTION_RUN, format("%s: %%post", at_line(self, post.number)),
-		   .text = section_text(&post), .interpreter = interpreter });
+	list_add(
+		&self->step.actions,
+		{ kind,
+		  format("%s: %%%s%s", at_line(self, section.number ? section.number : more.number),
+			 section.number ? name : more.name,
+			 section.number && more.number ? format(" or %%%s", more.name) : ""),
+		  .text = format("%s%s", section_text(&section), section_text(&more)),
+		  .interpreter = interpreter });
 }
 
 static bool add_script(struct parser *self, const char *name, const char *destination)
@@ -284,29 +165,47 @@ static void end_step(struct parser *self, const char *text)
 	self->step = (struct build_step){ 0 };
 }
 
-/* The scripts are a step of their own, so that changing one does not run %post again. */
-static int read_stage(struct parser *self, struct error *err)
+static int check_header_and_sections(struct parser *self, const char *platform, struct error *err)
+{
+	const struct sections *sections = self->sections;
+
+	if (header_read(self->path, &sections->items[0], self->recipe, platform, &self->stage,
+			err) < 0)
+		return -1;
+	for (size_t i = 1; i < sections->count; i++)
+		if (check_section(&sections->items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+/*
+ * The actions are in Apptainer's order. The scripts are a step of their own, so that changing one
+ * does not run %post again.
+ */
+static int read_stage(struct parser *self, const char *platform, struct error *err)
 {
 	struct build_stage *stage = &self->stage;
-	const struct section post = joined(self, "post");
+	const struct section post = joined(self, "post"), nothing = { 0 };
+	struct section installs;
 
 	*stage = (struct build_stage){ .labels = json_permanent(json_object()) };
-	if (read_header(self, &self->sections->items[0], err) < 0)
+	if (check_header_and_sections(self, platform, err) < 0)
 		return -1;
-	/* This creates the file that APPTAINER_ENVIRONMENT names, so that %post can append to
-	 * it. */
+	/* This creates the file that APPTAINER_ENVIRONMENT names, for %post to append to. */
 	list_add(&self->step.actions,
 		 { ACTION_APPEND, stage->origin, .destination = POST_ENVIRONMENT, .text = "",
 		   .mode = 0755 });
-	for (const struct section *section = self->sections->items + 1;
-	     section < self->sections->items + self->sections->count; section++)
-		if (check_section(section, err) < 0 ||
-		    (equal(section->name, "files") && read_files(self, section, err) < 0))
-			return -1;
+	add_command(self, ACTION_RUN_ON_HOST, "pre", nothing);
+	if (apps_read(self->path, self->sections, &self->step, &installs, err) < 0 ||
+	    read_files(self, true, err) < 0)
+		return -1;
+	add_command(self, ACTION_RUN_ON_HOST, "setup", nothing);
+	if (read_files(self, false, err) < 0)
+		return -1;
 	words_add(&self->step.variables, "APPTAINER_ENVIRONMENT=" POST_ENVIRONMENT,
 		  "SINGULARITY_ENVIRONMENT=" POST_ENVIRONMENT, "APPTAINER_LABELS=" RECIPE_LABELS,
 		  "SINGULARITY_LABELS=" RECIPE_LABELS);
-	add_post(self);
+	add_command(self, ACTION_RUN, "post", installs);
 	end_step(self, format("%%files and %%post\n%s", section_text(&post)));
 	add_metadata(self);
 	return 0;
@@ -323,7 +222,7 @@ int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, s
 		return -1;
 	list_each (sections, &written) {
 		self.sections = sections;
-		if (read_stage(&self, err) < 0)
+		if (read_stage(&self, inputs->platform, err) < 0)
 			return fail(err, "%s, %s", path, err->text);
 
 		bool is_last = inputs->target

@@ -44,11 +44,18 @@ struct step_mount {
 };
 
 enum action_kind {
-	ACTION_COPY,   /* copies source, a pattern on the host or in a stage, as cp -r does */
-	ACTION_WRITE,  /* writes text to destination */
-	ACTION_APPEND, /* appends text to destination */
-	ACTION_RUN,    /* runs the interpreter on a file that holds text */
+	ACTION_COPY,	  /* copies source, a pattern on the host or in a stage, as cp -r does */
+	ACTION_WRITE,	  /* writes text to destination */
+	ACTION_APPEND,	  /* appends text to destination */
+	ACTION_DIRECTORY, /* makes destination, and its parents */
+	ACTION_RUN,	  /* runs the interpreter on a file that holds text */
+	/* Likewise, but with the host's programs, and the image at HOST_JOB_ROOT. */
+	ACTION_RUN_ON_HOST,
+	/* Likewise, for a script that installs a distribution. */
+	ACTION_BOOTSTRAP,
 };
+
+#define HOST_JOB_ROOT "/.berth-root"
 
 struct build_action {
 	enum action_kind kind;
@@ -57,6 +64,8 @@ struct build_action {
 	size_t from_stage; /* counted from 1; 0 means the host */
 	mode_t mode;
 	struct words interpreter;
+	const char *top; /* a copy's destination is below this directory; NULL for the root */
+	struct words host_paths; /* the local mirrors that an ACTION_BOOTSTRAP reads */
 };
 
 /* The inline files of a STEP_RUN are in this directory, which is not saved. */
@@ -98,9 +107,10 @@ struct build_stage {
 	 * NULL for a definition file, whose scripts in /.singularity.d describe the image.
 	 */
 	json_t *config;
-	const char *author; /* or NULL */
-	json_t *labels;	    /* those that a definition file adds */
-	struct words test;  /* a command that the finished image has to pass; may be empty */
+	const char *author;   /* or NULL */
+	json_t *labels;	      /* those that a definition file adds */
+	struct words test;    /* a command that the finished image has to pass; may be empty */
+	struct words notices; /* to be printed before the build */
 };
 
 /*

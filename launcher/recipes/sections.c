@@ -20,6 +20,28 @@ const char *section_text(const struct section *section)
 	return text_join(&texts, "\n");
 }
 
+struct section sections_joined(const struct sections *sections, const char *name, const char *app)
+{
+	struct section whole = { .name = name };
+
+	list_each (section, sections) {
+		if (!equal(section->name, name) ||
+		    (app && (!section->options.count || !equal(section->options.items[0], app))) ||
+		    !*text_trimmed(section_text(section)))
+			continue;
+		whole.options = whole.number ? whole.options : section->options;
+		whole.number = whole.number ? whole.number : section->number;
+		list_each (line, &section->body)
+			list_add(&whole.body, *line);
+	}
+	return whole;
+}
+
+const char *line_origin(const char *path, unsigned number)
+{
+	return format("%s, line %u", path, number);
+}
+
 int line_words(const struct line *line, struct words *words, struct error *err)
 {
 	*words = (struct words){ 0 };

@@ -27,6 +27,13 @@ struct written_stages LIST_OF(struct sections);
 int sections_parse(const char *path, const char *text, const struct words *arguments,
 		   struct written_stages *stages, struct error *err);
 
+/*
+ * Joins the sections of one name, and of one app unless that is NULL. The result's number is 0 if
+ * they are missing or blank.
+ */
+struct section sections_joined(const struct sections *sections, const char *name, const char *app);
+/* Returns a text such as "lab.def, line 3". */
+const char *line_origin(const char *path, unsigned number);
 /* Returns the body, with a newline after each line. */
 const char *section_text(const struct section *section);
 /* Splits the line into words, up to any comment. A word in quotes may contain blanks. */

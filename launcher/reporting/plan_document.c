@@ -30,6 +30,7 @@ static json_t *mount_to_json(const struct mount *mount)
 		[MOUNT_LINK] = "link",		 [MOUNT_COPY] = "copy",
 		[MOUNT_DIRECTORY] = "directory", [MOUNT_PLACEHOLDER] = "stand-in",
 		[MOUNT_FILE] = "file",		 [MOUNT_PACK] = "squashfs",
+		[MOUNT_ROOT] = "image",
 	};
 	bool is_written = mount->kind == MOUNT_FILE;
 	json_t *entry = json_pack(
@@ -299,6 +300,7 @@ const char *plan_document(const struct planned_job *job)
 	put(document, "environment", environment_to_json(&plan->environment, show_secrets));
 	put(document, "unset_variables", json_from_words(&plan->unset_variables));
 	put(document, "adapts_locale", json_boolean(plan->adapts_locale));
+	put(document, "app", json_from_text(plan->app));
 	put(document, "environment_script", hidden_unless(show_secrets, plan->late_script));
 	put(document, "more_path", json_from_words(&plan->more_path));
 	put(document, "oci_hooks", hooks_to_json(&plan->hooks, show_secrets));

@@ -34,7 +34,7 @@ struct environment_options {
 };
 
 struct command_options {
-	const char *pwd;
+	const char *pwd, *app;
 	bool use_entrypoint;
 };
 

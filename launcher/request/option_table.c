@@ -69,6 +69,8 @@ static const struct option job_options[] = {
 	  "change the image itself: a sandbox, or a SIF's overlay" },
 	{ "use-entrypoint", 0, NULL, option_as_switch, JOB(command.use_entrypoint), 0,
 	  "hand the words after IMAGE to its entrypoint" },
+	{ "app", 0, "NAME", option_as_text, JOB(command.app), NEEDS_BERTH,
+	  "use this app of an image that has %app sections" },
 	{ "unpack", 0, NULL, option_as_switch, JOB(image.unpack), NEEDS_BERTH,
 	  "unpack a SIF instead of mounting it" },
 	{ "pull", 0, "WHEN", option_as_pull_policy, JOB(image.pull),

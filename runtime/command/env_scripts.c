@@ -7,6 +7,7 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 #include "runtime/host/privileges.h"
+#include "runtime/plan/apps.h"
 #include "runtime/plan/environment.h"
 
 #define SCRIPTS "/.singularity.d/env"
@@ -18,8 +19,9 @@
  * The aliases imitate Apptainer's built-in shell, which knows "source" and continues if the file is
  * missing; dash does neither.
  */
+static const char aliases[] =
+	"[ -n \"$BASH_VERSION\" ] || alias source='command .' .='command .'\n";
 static const char images_part[] =
-	"[ -n \"$BASH_VERSION\" ] || alias source='command .' .='command .'\n"
 	"for berth_script in " SCRIPTS "/*.sh; do\n"
 	"  [ -f \"$berth_script\" ] && \\. \"$berth_script\"\n"
 	/* Apptainer extends PATH like this after the variables that came from Docker. */
@@ -50,10 +52,20 @@ static _Noreturn void exec_shell(const char *shell, const char *script,
 	_exit(STATUS_CANNOT_RUN);
 }
 
-int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
-		    struct error *err)
+/* An image loses its script for apps when it becomes an OCI image. */
+static const char *script_for(const struct plan *plan)
 {
-	if (!with_images && !late_script)
+	bool with_images = plan->root.run_env_scripts;
+	bool with_app = plan->app && !(with_images && access(APPS_SCRIPT_PATH, R_OK) == 0);
+
+	return format("%s%s%s%s\n%s", with_images || with_app ? aliases : "",
+		      with_images ? images_part : "", with_app ? APPS_SCRIPT : "",
+		      plan->late_script ? plan->late_script : "", ending);
+}
+
+int env_scripts_run(const struct plan *plan, struct environment *environment, struct error *err)
+{
+	if (!plan->root.run_env_scripts && !plan->app && !plan->late_script)
 		return 0;
 
 	const char *shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
@@ -69,20 +81,17 @@ int env_scripts_run(bool with_images, const char *late_script, struct environmen
 
 	if (child == 0) {
 		die_with_parent(parent);
-		exec_shell(shell,
-			   format("%s%s\n%s", with_images ? images_part : "",
-				  late_script ? late_script : "", ending),
-			   environment);
+		exec_shell(shell, script_for(plan), environment);
 	}
 	if (child < 0 || waitpid(child, &status, WUNTRACED) < 0)
 		return fail_errno(err, "run the image's scripts in " SCRIPTS);
-	if (!WIFSTOPPED(status) && late_script)
+	if (!WIFSTOPPED(status) && plan->late_script)
 		return fail(err, "the shell that works out the job's variables has ended; check "
 				 "the quotes and backslashes in --env, or give --no-eval");
 	if (!WIFSTOPPED(status))
 		return fail(err,
 			    "the image's scripts in " SCRIPTS " ended the shell, with status "
-			    "%d; correct its %%environment section, or the name in --app",
+			    "%d; correct its %%environment or %%appenv section",
 			    WIFEXITED(status) ? WEXITSTATUS(status)
 					      : STATUS_SIGNAL + WTERMSIG(status));
 

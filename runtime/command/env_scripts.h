@@ -5,8 +5,7 @@
 #include "runtime/plan/plan.h"
 
 /*
- * Call this inside the new root. It runs the image's scripts if with_images is set, and then any
- * late_script, without privileges. The variables that they export are added to the environment.
+ * Call this inside the new root. As far as the plan asks for them, it runs the image's scripts, the
+ * app's, and the late script, without privileges. What they export is added to the environment.
  */
-int env_scripts_run(bool with_images, const char *late_script, struct environment *environment,
-		    struct error *err);
+int env_scripts_run(const struct plan *plan, struct environment *environment, struct error *err);

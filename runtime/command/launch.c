@@ -4,6 +4,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/command/app.h"
 #include "runtime/command/command.h"
 #include "runtime/command/entrypoint.h"
 #include "runtime/command/env_scripts.h"
@@ -49,7 +50,7 @@ static void extend_path(const struct plan *plan, struct environment *environment
 static int finish_environment(const struct plan *plan, struct environment *environment,
 			      struct error *err)
 {
-	if (env_scripts_run(plan->root.run_env_scripts, plan->late_script, environment, err) < 0)
+	if (app_check(plan, err) < 0 || env_scripts_run(plan, environment, err) < 0)
 		return -1;
 	environment_unset_matching(environment, &plan->unset_variables);
 	extend_path(plan, environment);

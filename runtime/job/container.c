@@ -142,8 +142,9 @@ struct words container_own_mounts(const struct plan *plan)
 	struct words targets = { 0 };
 
 	list_each (mount, &plan->mounts)
-		if (plan->identity.as_root && (mount->kind == MOUNT_SCRATCH ||
-					       mount->kind == MOUNT_TMPFS || mount->has_owners))
+		if (plan->identity.as_root &&
+		    (mount->kind == MOUNT_SCRATCH || mount->kind == MOUNT_TMPFS ||
+		     mount->kind == MOUNT_ROOT || mount->has_owners))
 			list_add(&targets, mount->target);
 	return targets;
 }

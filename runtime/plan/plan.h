@@ -16,6 +16,7 @@ enum mount_kind {
 	MOUNT_DEVICE,	   /* source is a device node on the host */
 	MOUNT_SCRATCH,	   /* source is a directory of the job's scratch: thrown away */
 	MOUNT_PACK,	   /* source is a path in the packs: "N/PATH" in the Nth, or "" for all */
+	MOUNT_ROOT,	   /* the image's root; the job's own is then empty but for the mounts */
 	MOUNT_TMPFS,	   /* new and empty */
 	MOUNT_PROC,	   /* new, for a PID namespace */
 	MOUNT_PTS,	   /* new */
@@ -235,6 +236,7 @@ struct plan {
 		unset_variables; /* patterns, which also apply to what the image's scripts set */
 	/* A locale of the host that the image lacks is replaced by one that the image has. */
 	bool adapts_locale;
+	const char *app; /* the SCIF app whose variables the job gets, or NULL */
 	/* A shell runs this after the image's scripts; the job gets what it exports. */
 	const char *late_script;
 	struct words more_path; /* appended to PATH after the image's scripts have run */

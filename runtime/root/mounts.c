@@ -113,7 +113,14 @@ static int attach_new(enum mount_kind kind, int target)
 		     new_file_systems[kind].options);
 }
 
-static int attach(const struct mount *wanted, const char *packs, int target)
+static const char *source_of(const struct mounting *self, const struct mount *mount)
+{
+	return mount->kind == MOUNT_PACK   ? path_join(self->packs, mount->source)
+	       : mount->kind == MOUNT_ROOT ? self->inner_root
+					   : mount->source;
+}
+
+static int attach(const struct mounting *self, const struct mount *wanted, int target)
 {
 	if (wanted->kind < COUNT(new_file_systems) && new_file_systems[wanted->kind].type)
 		return attach_new(wanted->kind, target);
@@ -122,9 +129,7 @@ static int attach(const struct mount *wanted, const char *packs, int target)
 	 * The source is opened only now, because a descriptor from the old mount namespace gives
 	 * EINVAL.
 	 */
-	auto_close int source =
-		open(wanted->kind == MOUNT_PACK ? path_join(packs, wanted->source) : wanted->source,
-		     O_PATH | O_CLOEXEC);
+	auto_close int source = open(source_of(self, wanted), O_PATH | O_CLOEXEC);
 
 	return source < 0 ? -1 : bind_tree(source, target);
 }
@@ -282,7 +287,7 @@ static int apply(struct mounting *self, const struct placement *placement, struc
 		return result < 0
 			       ? fail_errno(err, "mount %s with the image's files", mount->target)
 			       : 0;
-	if (attach(mount, self->packs, target) < 0)
+	if (attach(self, mount, target) < 0)
 		return fail_errno(err, "mount %s", mount->target);
 	/* A bind becomes read-only at once, so that no mount point is created in it. */
 	return mount->read_only && mount->kind != MOUNT_TMPFS ? protect(placement, self->root, err)

@@ -14,7 +14,8 @@ struct mounting {
 	const struct plan *plan;
 	const struct placements *placements;
 	int root, image;
-	const char *packs; /* where the image server is mounted */
+	const char *packs;	/* where the image server is mounted */
+	const char *inner_root; /* the source of a MOUNT_ROOT */
 
 	enum refusal refusal;
 	const char *hidden; /* a path at which a mount hides image files, or NULL */

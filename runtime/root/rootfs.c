@@ -161,6 +161,42 @@ static int mount_root(const struct builder *self, int image, const char *lower, 
 	return mount_binds_instead(stage, skeleton, image, err);
 }
 
+static bool has_inner_root(const struct plan *plan)
+{
+	list_each (mount, &plan->mounts)
+		if (mount->kind == MOUNT_ROOT)
+			return true;
+	return false;
+}
+
+/*
+ * Mounts the image with its changes at the path inner, for a MOUNT_ROOT, with nothing of berth's in
+ * it. The job's root is made from an empty directory, which then replaces *image.
+ */
+static int mount_both_roots(const struct builder *self, int *image, const char *lower,
+			    const char *inner, struct placements *placements, struct error *err)
+{
+	const struct plan *plan = self->plan;
+	struct builder for_inner = *self;
+
+	for_inner.stage.root = inner;
+	for_inner.stage.skeleton = path_join(self->stage.path, "empty");
+	if (mkdir(inner, 0755) < 0 || mkdir(for_inner.stage.skeleton, 0755) < 0)
+		return fail_errno(err, "prepare the root in %s", self->stage.path);
+	if ((plan->root.workspace && workspace_note_owners(plan, *image, err) < 0) ||
+	    mount_root(&for_inner, *image, lower, err) < 0)
+		return -1;
+	close_fd(image);
+	*image = open(for_inner.stage.skeleton, O_PATH | O_CLOEXEC);
+
+	auto_close int skeleton = open(self->stage.skeleton, O_PATH | O_CLOEXEC);
+
+	if (placements_find(&plan->mounts, *image, placements, err) < 0 ||
+	    skeleton_build(plan, placements, *image, skeleton, err) < 0)
+		return -1;
+	return mount_binds_instead(&self->stage, skeleton, *image, err);
+}
+
 static int build_root(const struct builder *self, struct error *err)
 {
 	const struct plan *plan = self->plan;
@@ -169,10 +205,12 @@ static int build_root(const struct builder *self, struct error *err)
 	const char *lower =
 		image < 0 ? NULL
 			  : layers_of_image(plan, image, &(struct words){ 0 }, stage->served, err);
+	const char *inner = has_inner_root(plan) ? path_join(stage->path, "inner") : NULL;
 	struct placements placements;
 
-	if (!lower || build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
-	    mount_root(self, image, lower, err) < 0)
+	if (!lower || (inner ? mount_both_roots(self, &image, lower, inner, &placements, err) < 0
+			     : build_skeleton(plan, stage, image, lower, &placements, err) < 0 ||
+				       mount_root(self, image, lower, err) < 0))
 		return -1;
 	/* The root has turned out read-only, so the home needs its own mount. */
 	if (self->report->overlay_refused &&
@@ -188,7 +226,9 @@ static int build_root(const struct builder *self, struct error *err)
 	if (root < 0 || mount(NULL, stage->path, NULL, MS_UNBINDABLE, NULL) < 0)
 		return fail_errno(err, "open the new root");
 
-	struct mounting mounting = { plan, &placements, root, image, .packs = stage->served };
+	struct mounting mounting = {
+		plan, &placements, root, image, .packs = stage->served, .inner_root = inner
+	};
 	struct rootfs_report *report = self->report;
 	int result = mounts_apply(&mounting, err);
 

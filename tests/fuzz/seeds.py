@@ -156,7 +156,8 @@ def devices():
 def texts():
     seed("mounts", r"36 35 98:0 /a /b\040c rw,nosuid master:1 - ext3 /dev/root rw" + "\n")
     for name in ("python:3.12", "docker://127.0.0.1:1/lab/app@sha256:" + "0" * 64, "oci:x:tag",
-                 "oras://[::1]:5000/a/b:c", "https://u:p@127.0.0.1/x.sif?k", "sha256:" + "a" * 64):
+                 "oras://[::1]:5000/a/b:c", "https://u:p@127.0.0.1/x.sif?k", "sha256:" + "a" * 64,
+                 "docker-daemon://lab/app:1", "docker-daemon:0123456789ab"):
         seed("references", name, "linux/arm/v7",
              'Bearer realm="http://127.0.0.1:1/token",service="a, b",scope="repository:x:pull"',
              '{"auths": {"https://index.docker.io/v1/": {"auth": "YTpi", "identitytoken": "t"}},'
@@ -182,6 +183,12 @@ def recipes():
                          "Cmd": ["c"], "Labels": {"a": "b"}, "OnBuild": ["ARG B", "RUN a"]})
     for text in examples("dockerfile"):
         seed("dockerfiles", text if b"FROM " in text else b"FROM base\n" + text, config, "B=c")
+    for header in ("library\nFrom: library/default/alpine:3\nLibrary: https://library.sylabs.io",
+                   "debootstrap\nOSVersion: stable\nMirrorURL: http://127.0.0.1:1\nInclude: a, b",
+                   "yum\nOSVersion: 9\nMirrorURL: file:///m/%{OSVERSION}/$basearch\n"
+                   "UpdateURL: https://127.0.0.1:1\nSetopt: a=b",
+                   "docker-daemon\nFrom: lab:1\nIncludeCmd: yes"):
+        seed("definitions", f"Bootstrap: {header}\n%pre\na\n%setup -c /bin/bash\nb\n")
     for text in examples("ignore"):
         seed("ignore", text, "a/b", "d/e/keep", "d/a.log")
     for text in examples("packages"):
