@@ -78,8 +78,8 @@ static const struct key *check_simple(struct search *self, const json_t *layer)
 {
 	const json_t *notes = json_object_get(layer, "annotations");
 	struct bytes payload, signature;
-	const json_t *claim =
-		fetch(self, (struct descriptor){ .digest = json_text_at(layer, "digest") }, &payload);
+	const json_t *claim = fetch(
+		self, (struct descriptor){ .digest = json_text_at(layer, "digest") }, &payload);
 
 	if (!claim)
 		return NULL;
@@ -93,7 +93,8 @@ static const struct key *check_simple(struct search *self, const json_t *layer)
 		const char *type = json_text_at(claim, "type");
 
 		if (type && equal(type, SIMPLE_CLAIM) &&
-		    is_text(json_object_get(claim, "image"), "docker-manifest-digest", self->digest))
+		    is_text(json_object_get(claim, "image"), "docker-manifest-digest",
+			    self->digest))
 			return key;
 		return finding_note(&self->finding, FOUND_OTHER_IMAGE), NULL;
 	}
@@ -135,11 +136,10 @@ static const struct key *check_manifest(struct search *self, struct descriptor w
 	size_t index;
 
 	json_array_foreach (json_object_get(manifest, "layers"), index, layer) {
-		const struct key *key = is_text(layer, "mediaType", SIMPLE_TYPE)
-						? check_simple(self, layer)
-					: is_text(layer, "mediaType", BUNDLE_TYPES)
-						? check_bundle(self, layer)
-						: NULL;
+		const struct key *key =
+			is_text(layer, "mediaType", SIMPLE_TYPE)    ? check_simple(self, layer)
+			: is_text(layer, "mediaType", BUNDLE_TYPES) ? check_bundle(self, layer)
+								    : NULL;
 
 		if (key)
 			return key;
@@ -160,8 +160,9 @@ static const struct key *check_referrers(struct search *self, struct descriptor 
 			     REFERRER_TYPES " application/vnd.dev.cosign.artifact.sig.*"))
 			continue;
 
-		const struct key *key = check_manifest(
-			self, (struct descriptor){ json_text_at(entry, "digest"), .is_manifest = true });
+		const struct key *key =
+			check_manifest(self, (struct descriptor){ json_text_at(entry, "digest"),
+								  .is_manifest = true });
 
 		if (key)
 			return key;
@@ -179,7 +180,8 @@ static const struct key *check_digest(struct search *self)
 		key = check_referrers(self,
 				      (struct descriptor){ self->digest, .lists_referrers = true });
 	if (!key)
-		key = check_referrers(self, (struct descriptor){ .name = tag, .is_manifest = true });
+		key = check_referrers(self,
+				      (struct descriptor){ .name = tag, .is_manifest = true });
 	return key;
 }
 
@@ -196,6 +198,15 @@ const struct key *cosign_verify(struct repository *repository, const struct word
 		if (key)
 			return key;
 	}
+	list_each (key, keys)
+		if (!self.has_failed && self.finding == FOUND_OTHER_KEY &&
+		    key_lacks_cosigns_scheme(key))
+			return error_set(err,
+					 "its signature is by another key, or else by %s; cosign "
+					 "uses an Ed25519 key as Ed25519ph, which needs OpenSSL "
+					 "3.2, so sign with a key from cosign generate-key-pair",
+					 key->path),
+			       NULL;
 	if (!self.has_failed)
 		return finding_refuse(self.finding, keys, err), NULL;
 	*err = self.failure;

@@ -116,8 +116,8 @@ static int parse_public(const char *path, const char *text, struct key *key, str
 	const char *first = strstr(text, "-----BEGIN ");
 	scoped(release_bio) BIO *input = BIO_new_mem_buf(text, -1);
 	/* libcrypto would ask for the passphrase of a private key. */
-	EVP_PKEY *pair = strstr(text, "PRIVATE KEY") ? NULL
-						     : PEM_read_bio_PUBKEY(input, NULL, NULL, "");
+	EVP_PKEY *pair =
+		strstr(text, "PRIVATE KEY") ? NULL : PEM_read_bio_PUBKEY(input, NULL, NULL, "");
 
 	ERR_clear_error();
 	if (!pair)
@@ -175,26 +175,59 @@ int key_sign(const struct key *key, const struct bytes *message, struct bytes *s
 		    ERR_error_string(ERR_get_error(), NULL));
 }
 
+static bool finish_verifying(EVP_MD_CTX *context, const struct bytes *message,
+			     const struct bytes *signature)
+{
+	int result =
+		EVP_DigestVerify(context, (const unsigned char *)signature->data, signature->size,
+				 (const unsigned char *)message->data, message->size);
+
+	ERR_clear_error();
+	return result == 1;
+}
+
 static bool verifies_with(const struct key *key, const EVP_MD *hash, const struct bytes *message,
 			  const struct bytes *signature)
 {
 	auto_hasher EVP_MD_CTX *context = EVP_MD_CTX_new();
-	bool is_valid =
-		context && EVP_DigestVerifyInit(context, NULL, hash, NULL, key->pair) == 1 &&
-		EVP_DigestVerify(context, (const unsigned char *)signature->data, signature->size,
-				 (const unsigned char *)message->data, message->size) == 1;
 
-	ERR_clear_error();
-	return is_valid;
+	return context && EVP_DigestVerifyInit(context, NULL, hash, NULL, key->pair) == 1 &&
+	       finish_verifying(context, message, signature);
+}
+
+/* cosign signs with Ed25519ph, which hashes the message first. OpenSSL has it from 3.2 on. */
+bool key_lacks_cosigns_scheme(const struct key *key)
+{
+	return !usual_hash(key) && OpenSSL_version_num() < 0x30200000;
+}
+
+static bool verifies_prehashed(const struct key *key, const struct bytes *message,
+			       const struct bytes *signature)
+{
+#if OPENSSL_VERSION_NUMBER >= 0x30000000
+	const OSSL_PARAM scheme[] = { OSSL_PARAM_construct_utf8_string("instance", "Ed25519ph", 0),
+				      OSSL_PARAM_END };
+	auto_hasher EVP_MD_CTX *context = EVP_MD_CTX_new();
+
+	return context &&
+	       EVP_DigestVerifyInit_ex(context, NULL, NULL, NULL, NULL, key->pair, scheme) == 1 &&
+	       finish_verifying(context, message, signature);
+#else
+	(void)key, (void)message, (void)signature;
+	return false;
+#endif
 }
 
 bool key_verifies(const struct key *key, const struct bytes *message, const struct bytes *signature)
 {
 	int curve_bits = EVP_PKEY_base_id(key->pair) == EVP_PKEY_EC ? EVP_PKEY_bits(key->pair) : 0;
 
+	if (verifies_with(key, usual_hash(key), message, signature))
+		return true;
+	if (!usual_hash(key))
+		return verifies_prehashed(key, message, signature);
 	/* cosign may give a large curve a hash of its own size. */
-	return verifies_with(key, usual_hash(key), message, signature) ||
-	       (curve_bits > 256 &&
-		verifies_with(key, curve_bits > 384 ? EVP_sha512() : EVP_sha384(), message,
-			      signature));
+	return curve_bits > 256 &&
+	       verifies_with(key, curve_bits > 384 ? EVP_sha512() : EVP_sha384(), message,
+			     signature);
 }

@@ -22,3 +22,5 @@ int key_sign(const struct key *key, const struct bytes *message, struct bytes *s
 	     struct error *err);
 bool key_verifies(const struct key *key, const struct bytes *message,
 		  const struct bytes *signature);
+/* Returns whether this host's libcrypto is too old to verify what cosign signs with such a key. */
+bool key_lacks_cosigns_scheme(const struct key *key);

@@ -174,7 +174,7 @@ file = open("app.sif"); fcntl.lockf(file, fcntl.LOCK_SH); sys.exit(subprocess.ca
 	shows passphrase:
 	answers s3cret 'signed .*app.sif'
 	screen_lacks s3cret
-	{ printf '\xef\xbb\xbf\r\n' && sed 's/$/\r/' lab.pub; } >windows.pub
+	printf '\xef\xbb\xbf\r\n%s\n' "$(sed 's/$/\r/' lab.pub)" >windows.pub
 	berth image verify --key windows.pub app.sif
 	openssl ec -in lab.pem 2>/dev/null | berth sign -q --key /dev/stdin app.sif
 	refused 'it is a private key' berth image verify --key locked.pem app.sif
@@ -206,6 +206,8 @@ file = open("app.sif"); fcntl.lockf(file, fcntl.LOCK_SH); sys.exit(subprocess.ca
 		lacks_signature 'it is not signed' cosign.pub "$REGISTRY/lab/$image:unsigned"
 	done
 	lacks_signature 'it is not signed' cosign.pub "$REGISTRY/lab/attested:1"
+	run berth image verify --key ed25519.pub "$REGISTRY/lab/ed25519:1"
+	if pkg-config --atleast-version=3.2 libcrypto; then says 'signed with ed25519.pub'; else says 'needs OpenSSL 3.2'; fi
 	run -125 berth image verify --platform linux/s390x --key cosign.pub "$REGISTRY/lab/member:1"
 	berth pull -q "$REGISTRY/lab/bundle-index:1"
 	run -0 berth image verify --key cosign.pub

@@ -49,9 +49,12 @@ void fuzz(struct bytes input)
 {
 	struct answers answers = { { answer }, input_words(input), 0 };
 	const struct words digests = words_of(format("sha256:%064d", 1));
-	struct key key = { .path = "key" };
+	static struct key key = { .path = "key" };
 	struct error err;
 
+	if (!key.pair)
+		key.pair = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL,
+						       (unsigned char[32]){ 1 }, 32);
 	cosign_verify(&answers.repository, &digests, &(struct keys){ &key, 1 }, &err);
 
 	json_t *logins = auth_file_read(input_file("auth.json", input), &err);
