@@ -9,9 +9,9 @@ import sys
 # layer may not include each other.
 LAYERS = {
     "runtime": "base plan host emulation state limits supervision command namespaces root job",
-    "launcher": "schedulers storage view request image project datasets devices planning proxy "
-                "reporting jobs run recipes build submit wrapping retention doctor commands "
-                "apptainer main.c,spank",
+    "launcher": "schedulers storage view request code image project datasets devices planning "
+                "proxy reporting history jobs run recipes build submit wrapping retention "
+                "tracking doctor commands apptainer main.c,spank",
     "images": "index io layers squashfs sif ext3 registry signing sources store build export "
               "datasets caching mount,overlay commands main.c",
     "hooks": "shared,probe amdgpu,nec,nvidia,rdma,xilinx,cdi devices",

@@ -5,7 +5,7 @@
 #include "launcher/request/option_table.h"
 
 /* The first words of the commands that have two words. */
-#define VERB_GROUPS "image overlay dataset device"
+#define VERB_GROUPS "job image overlay dataset device"
 
 struct verb {
 	const char *name, *operands;

@@ -5,6 +5,7 @@
 #include "images/index/record.h"
 #include "launcher/commands/command_table.h"
 #include "launcher/datasets/site_datasets.h"
+#include "launcher/history/past_job.h"
 #include "launcher/request/config.h"
 #include "launcher/request/option_table.h"
 #include "launcher/request/options.h"
@@ -77,8 +78,25 @@ static void offer_jobs(const char *typed)
 		      job_state_get(job, "image"));
 }
 
-/* placeholder is the word that stands for the argument in --help. */
-static void offer_for(const char *placeholder, bool of_dataset, const char *typed)
+static void offer_past_jobs(const char *history, const char *typed)
+{
+	enum { OFFERED = 30 };
+	struct history_listing listing;
+	struct error ignored;
+
+	offer(typed, "last", NULL);
+	if (!history || history_list(history, &listing, &ignored) < 0)
+		return;
+
+	const struct past_jobs jobs = past_jobs_from(&listing.entries);
+
+	for (size_t i = jobs.count; i-- && i + OFFERED >= jobs.count;)
+		offer(typed, past_job_id(&jobs.items[i]), jobs.items[i].first->name);
+}
+
+/* placeholder is the word that stands for the argument in --help. group is the option's name,
+ * or the verb's first word. */
+static void offer_for(const char *placeholder, const char *group, const char *typed)
 {
 	struct user user = user_find();
 	struct config config;
@@ -86,11 +104,13 @@ static void offer_for(const char *placeholder, bool of_dataset, const char *type
 
 	if (config_load(&user, &config, &ignored) < 0)
 		return;
-	if (of_dataset && strstr(placeholder, "NAME"))
+	if (equal(group, "dataset") && strstr(placeholder, "NAME"))
 		offer_datasets(&config, typed);
 	if (strstr(placeholder, "IMAGE"))
 		offer_images(&config, typed);
-	if (strstr(placeholder, "JOB"))
+	if (strstr(placeholder, "JOB") && equal(group, "job"))
+		offer_past_jobs(config.history, typed);
+	else if (strstr(placeholder, "JOB"))
 		offer_jobs(typed);
 	if (text_matches(placeholder,
 			 "*IMAGE* *FILE* *DIR* *SRC* *PATH* *SOURCE* *RECIPE* *COMMAND* *ARG*"))
@@ -114,7 +134,7 @@ static void complete_arguments(const struct verb *verb, char *const *words)
 		awaiting = option && option->argument ? option : NULL;
 	}
 	if (awaiting) {
-		offer_for(awaiting->argument, equal(awaiting->name, "dataset"), *words);
+		offer_for(awaiting->argument, awaiting->name, *words);
 	} else if (**words == '-' && !options_ended) {
 		list_each (option, &options)
 			offer(*words, format("--%s", option->name), option->help);
@@ -122,7 +142,7 @@ static void complete_arguments(const struct verb *verb, char *const *words)
 		offer_for(
 			placeholders.items[operands < placeholders.count ? operands
 									 : placeholders.count - 1],
-			after(verb->name, "dataset"), *words);
+			text_before(verb->name, " "), *words);
 	}
 }
 

@@ -44,11 +44,7 @@ static struct usage measure(const struct job_state *job)
 			       .cpu_seconds = used.cpu_seconds,
 			       .memory_bytes = used.memory_bytes };
 
-	/* Only the link is read, as the file's server may be down. */
-	usage.output = path_link(AT_FDCWD, proc_path(job->pid, "fd/1").text);
-	if (usage.output &&
-	    text_matches(usage.output, "[!/]* /dev/pts/* /dev/tty* /dev/null /dev/console"))
-		usage.output = NULL;
+	usage.output = process_output_file(job->pid);
 	return usage;
 }
 

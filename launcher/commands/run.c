@@ -35,7 +35,8 @@ static int announce_in_json(const struct detached_job *job, const void *settings
 	return finish_announcement(job);
 }
 
-static int run(const struct command_line *line, bool is_shell, struct error *err)
+static int run(const struct command_line *line, bool is_shell, const struct pins *pins,
+	       struct error *err)
 {
 	const struct run_options *options = &line->options.run;
 	const struct front_end front_end = {
@@ -49,17 +50,27 @@ static int run(const struct command_line *line, bool is_shell, struct error *err
 		return fail(err, "--log is for --detach; redirect the output with > instead");
 	request.is_shell = is_shell;
 	request.detach = options->detach;
-	return run_job(&request, &front_end);
+	request.typed = &line->typed;
+	if (pins)
+		request.pins = *pins;
+	return submitted_job_take(&request.submitted, &request.pins, err) < 0
+		       ? -1
+		       : run_job(&request, &front_end);
 }
 
 int command_run(const struct command_line *line, struct error *err)
 {
-	return run(line, false, err);
+	return run(line, false, NULL, err);
 }
 
 int command_shell(const struct command_line *line, struct error *err)
 {
-	return run(line, true, err);
+	return run(line, true, NULL, err);
+}
+
+int run_with_pins(const struct command_line *line, const struct pins *pins, struct error *err)
+{
+	return run(line, false, pins, err);
 }
 
 int command_jupyter(const struct command_line *line, struct error *err)

@@ -22,7 +22,10 @@
 #include "launcher/submit/directives.h"
 #include "launcher/submit/fpgas.h"
 #include "launcher/submit/interactive.h"
+#include "launcher/submit/output_files.h"
+#include "launcher/submit/pinned_inputs.h"
 #include "launcher/submit/submission.h"
+#include "launcher/submit/submission_record.h"
 #include "launcher/submit/user_script.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
@@ -111,7 +114,8 @@ static int complete_request(struct submission *self, struct request *request,
 	if (backend_choose(scheduler, backend, &self->client, err) < 0 ||
 	    check_request(request, self->queue, *backend, err) < 0 ||
 	    user_script_read(self, request, err) < 0 ||
-	    interactive_prepare(self, request, backend, err) < 0)
+	    interactive_prepare(self, request, backend, err) < 0 ||
+	    pinned_inputs_begin(self, request, err) < 0)
 		return -1;
 	fpgas_read_script(self, *backend, request);
 	return 0;
@@ -187,6 +191,9 @@ static int write_document(struct submission *self, const struct backend *backend
 		say("%s does not read the script's %.*s lines; ask with berth's options",
 		    backend->name, (int)strcspn(self->directives.items[0], " \t"),
 		    self->directives.items[0]);
+	if (!is_interactive(self->queue) && pinned_inputs_complete(self, backend, err) < 0)
+		return -1;
+	submission_record_prepare(self);
 	return describe(self, backend, err);
 }
 
@@ -205,6 +212,8 @@ static int submit(struct submission *self, const struct backend *backend, struct
 		return self->fpgas.reason ? fail_advice(err, "%s", self->fpgas.reason) : -1;
 	}
 	image_note_job(&note, backend, self);
+	output_files_announce(self, backend);
+	submission_record_write(self, backend);
 	return 0;
 }
 
@@ -249,11 +258,13 @@ static const char *result_text(const struct submission *self, const struct backe
 	if (!json)
 		return self->job_id ? format("%s\n", text_printable(self->job_id)) : self->document;
 	return json_format(json_permanent(json_pack(
-		"{ss so so so}", "scheduler", backend->name, "job_id", json_from_text(self->job_id),
-		"image", json_from_text(self->image), "document", json_from_text(self->document))));
+		"{ss so so so so}", "scheduler", backend->name, "job_id",
+		json_from_text(self->job_id), "image", json_from_text(self->image), "document",
+		json_from_text(self->document), "output", json_from_text(self->output))));
 }
 
-int command_submit(const struct command_line *line, struct error *err)
+int submit_with_pins(const struct command_line *line, const struct pins *pins,
+		     const struct code_source *source, struct error *err)
 {
 	const struct submit_options *options = &line->options.submit;
 	struct request request = request_from_operands(&options->job, &line->operands);
@@ -269,18 +280,29 @@ int command_submit(const struct command_line *line, struct error *err)
 		.nodes = MAX(options->queue.nodes, 1),
 		.tasks = MAX(options->queue.tasks, MAX(options->queue.nodes, 1)),
 		.image = request.image,
+		.source = *source,
 	};
 	bool dry_run = options->job.dry_run;
 
+	request.pins = *pins;
 	if ((!options->queue.jupyter && request_check_operands(&request, err) < 0) ||
 	    context_load(options->job.start_directory, &context, err) < 0 ||
 	    complete_request(&self, &request, &backend, err) < 0 || plan(&self, &job, err) < 0 ||
-	    write_document(&self, backend, err) < 0)
+	    write_document(&self, backend, err) < 0 ||
+	    (!dry_run && !is_interactive(&options->queue) && submit(&self, backend, err) < 0)) {
+		pinned_inputs_discard(&self);
 		return -1;
+	}
+	if (dry_run)
+		pinned_inputs_discard(&self);
 	if (is_interactive(&options->queue) && !dry_run)
 		return attend(&self, backend, err);
-	if ((!dry_run && submit(&self, backend, err) < 0) ||
-	    print(result_text(&self, backend, line->options.common.json), err) < 0)
+	if (print(result_text(&self, backend, line->options.common.json), err) < 0)
 		return -1;
 	return options->queue.wait && !dry_run ? await(&self, backend, err) : 0;
+}
+
+int command_submit(const struct command_line *line, struct error *err)
+{
+	return submit_with_pins(line, &(struct pins){ 0 }, &(struct code_source){ 0 }, err);
 }

@@ -27,6 +27,25 @@ static int pin(struct dataset *dataset, const char *wanted, struct error *err)
 	return 0;
 }
 
+void datasets_apply_pins(struct site_datasets *site, const struct words *pinned)
+{
+	list_each (dataset, &site->datasets) {
+		const char *wanted = dataset->version ? words_value(pinned, dataset->name) : NULL;
+		struct dataset_versions versions = { 0 };
+		struct error ignored;
+
+		dataset->is_pinned = wanted;
+		if (!wanted || (equal(wanted, dataset->version) && dataset->form != FORM_RETIRED))
+			continue;
+		catalog_versions(dataset->root->real, dataset->name, &versions, &ignored);
+
+		const struct dataset_version *version = catalog_find(&versions, wanted, &ignored);
+
+		dataset->version = wanted;
+		dataset->form = version && !version->deleted ? version->form : FORM_RETIRED;
+	}
+}
+
 static int refuse_access(const struct dataset *dataset, struct error *err)
 {
 	struct dataset_versions versions = { 0 };
@@ -55,8 +74,15 @@ static int select_one(const struct site_datasets *site, const char *word, struct
 	    (!at || !(found = site_datasets_find(site, text_span(word, (size_t)(at - word)), err))))
 		return -1;
 	*dataset = *found;
-	if (at && pin(dataset, at + 1, err) < 0)
+
+	bool is_as_pinned = dataset->is_pinned && (!at || equal(at + 1, dataset->version));
+
+	if (at && !is_as_pinned && pin(dataset, at + 1, err) < 0)
 		return -1;
+	if (dataset->form == FORM_RETIRED && is_as_pinned)
+		return fail(err,
+			    "the job's version, %s, has been deleted; see berth dataset show %s",
+			    dataset->version, dataset->name);
 	if (dataset->form == FORM_RETIRED)
 		return fail(err, "all its versions have been retired; see berth dataset show %s",
 			    dataset->name);
@@ -137,6 +163,10 @@ struct datasets datasets_select_all(const struct site_datasets *site, bool *comp
 				  dataset->name, dataset_path(dataset), LIVENESS_SECONDS);
 		else if (dataset->form != FORM_RETIRED)
 			list_add(&chosen, *dataset);
+		else if (dataset->is_pinned)
+			say_error("the job goes without the dataset %s, as its version %s has been "
+				  "deleted",
+				  dataset->name, dataset->version);
 	}
 	return chosen;
 }

@@ -18,6 +18,7 @@ struct dataset {
 	const struct dataset_root *root; /* NULL for a dataset from the config's extra_datasets */
 	const char *extra_path;
 	unsigned char type; /* DT_*, for a dataset that was not published */
+	bool is_pinned;	    /* the version is an earlier choice, and need not be the newest */
 };
 
 struct datasets LIST_OF(struct dataset);

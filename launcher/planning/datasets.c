@@ -367,6 +367,7 @@ int plan_datasets(const struct dataset_request *asked, const struct config *conf
 			       ? fail(err, "--dataset and a bind on " INSIDE " exclude each other")
 			       : 0;
 	site_datasets_read(self->config, &site);
+	datasets_apply_pins(&site, &asked->pinned);
 	list_each (root, &site.roots)
 		if (!root->real && !root->is_absent)
 			say_error("the job has none of the datasets in %s: %s", root->path,
@@ -375,6 +376,10 @@ int plan_datasets(const struct dataset_request *asked, const struct config *conf
 			  : datasets_select(&site, names, &chosen, err) < 0 ||
 				    plan_apart(self, &site, &chosen, err) < 0)
 		return -1;
+	list_each (dataset, names->count ? &chosen : &site.datasets)
+		if (dataset->version && (dataset->form != FORM_RETIRED || dataset->is_pinned))
+			list_add(&datasets->versions,
+				 format("%s=%s", dataset->name, dataset->version));
 	list_each (root, &site.roots)
 		if (root->real)
 			plan_host_path(self->plan, root);

@@ -7,6 +7,7 @@
 
 struct dataset_request {
 	struct words names;	      /* from --dataset; with none, the job gets all datasets */
+	struct words pinned;	      /* NAME=VERSION, in place of the newest */
 	const struct words *left_out; /* from --no-mount */
 	bool only_named;
 	bool stage;   /* from --stage */
@@ -17,6 +18,7 @@ struct dataset_request {
 
 struct job_datasets {
 	struct datasets mounted;
+	struct words versions; /* NAME=VERSION, also of those that this host cannot mount */
 	struct staged_datasets staged;
 	const char *advice; /* how to get a dataset that the job goes without, or NULL */
 };

@@ -7,6 +7,7 @@
 #include "launcher/planning/inner_mpirun.h"
 #include "launcher/planning/interactive.h"
 #include "launcher/planning/named_paths.h"
+#include "launcher/planning/pinned_code.h"
 #include "launcher/planning/scheduler_commands.h"
 #include "launcher/planning/threads.h"
 #include "launcher/planning/time_zone.h"
@@ -14,6 +15,7 @@
 #include "launcher/planning/variables.h"
 #include "launcher/view/unseen_paths.h"
 #include "launcher/view/view.h"
+#include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
 #include "runtime/state/scratch_layout.h"
 
@@ -35,6 +37,8 @@ static int plan_mounts(const struct personality_inputs *in, struct plan *plan, s
 	if (!policy->no_workdir)
 		view_add(mounts, (struct mount){ MOUNT_BIND, workdir, plan->directory,
 						 .origin = origin_of(ORIGIN_WORKDIR) });
+	if (in->request->pins.snapshot)
+		plan_snapshot(in->request->pins.snapshot, workdir, plan);
 	list_each (bind, &policy->binds)
 		if (view_add_host(mounts, *bind, err) < 0)
 			return fail_within(err, "%s", origin_text(bind->origin));
@@ -87,6 +91,10 @@ static void plan_environment(const struct personality_inputs *in, const struct i
 		plan_thread_counts(threads_per_rank(cpus, allocation), cpus->origin, in->project,
 				   in->servers, &plan->environment);
 	plan_inner_mpirun(allocation, plan);
+	if (in->request->submitted.key || in->request->submitted.resumes)
+		environment_put(&plan->environment,
+				format("BERTH_ATTEMPT=%u", in->request->submitted.attempt),
+				FROM_SCHEDULER, origin_of(ORIGIN_BERTH));
 	environment_unset_matching(&plan->environment, &options->environment.unset_env);
 	plan_named_paths(&in->context->config.path_variables, &options->mounts.no_mounts,
 			 request_may_create_directories(in->request), in->servers, plan);
@@ -107,6 +115,7 @@ static int plan_process(const struct personality_inputs *in, const struct image 
 	if (plan_command(&request->options.command, in->project, &image->record, in->servers, plan,
 			 err) < 0)
 		return -1;
+	plan_frozen_script(&request->pins.script, plan);
 	plan_uploaded_project(project_read_scripts(in->project, plan), in->project->workdir,
 			      request->options.dry_run, plan);
 	return 0;

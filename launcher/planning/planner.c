@@ -53,6 +53,7 @@ static struct dataset_request for_datasets(const struct plan_inputs *inputs)
 
 	return (struct dataset_request){
 		.names = request->options.datasets,
+		.pinned = request->pins.datasets,
 		.left_out = &request->options.mounts.no_mounts,
 		.only_named = request->policy.view.only_named_datasets,
 		.stage = request->options.stage,

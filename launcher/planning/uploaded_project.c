@@ -7,19 +7,6 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
-enum { NAMES_SHOWN = 8 };
-
-static const char *some_of(const struct words *names)
-{
-	const struct words first = { names->items,
-				     names->count < NAMES_SHOWN ? names->count : NAMES_SHOWN };
-
-	return format("%s%s", text_join(&first, ", "),
-		      names->count > first.count
-			      ? format(" and %zu more", names->count - first.count)
-			      : "");
-}
-
 static bool lacks_execute_bit(const char *path, struct stat *status)
 {
 	return stat(path, status) == 0 &&
@@ -54,7 +41,7 @@ static void restore_execute_bits(const struct job_scripts *scripts, const char *
 	}
 	if (restored.count)
 		say("%s the execute bit to %s, which the job calls",
-		    dry_run ? "a real run would give" : "gave", some_of(&restored));
+		    dry_run ? "a real run would give" : "gave", text_some_of(&restored));
 }
 
 static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
@@ -70,7 +57,7 @@ static void plan_line_ends(const struct job_scripts *scripts, struct plan *plan)
 		list_add(&plan->scripts_to_repair, path_join(plan->directory, *name));
 	say("the job sees a read-only copy without Windows line ends in place of %s; if it is to "
 	    "change or check such a file, convert that with dos2unix first",
-	    some_of(&names));
+	    text_some_of(&names));
 }
 
 void plan_uploaded_project(const struct job_scripts *scripts, const char *workdir, bool dry_run,

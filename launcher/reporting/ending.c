@@ -244,8 +244,8 @@ static void warn_of_idle_gpus(const struct planned_job *job, double wall_seconds
 		    idle.count == 1 ? "it" : "them");
 }
 
-void ending_explain(const struct planned_job *job, const struct outcome *outcome,
-		    const struct error *failure)
+struct words ending_explain(const struct planned_job *job, const struct outcome *outcome,
+			    const struct error *failure)
 {
 	const struct plan *plan = &job->plan;
 	struct words reasons = reasons_for(job, outcome, failure);
@@ -291,4 +291,5 @@ void ending_explain(const struct planned_job *job, const struct outcome *outcome
 		    outcome->covered);
 	if (failed_by_itself)
 		unseen_advice_print(job);
+	return reasons;
 }

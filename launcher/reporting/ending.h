@@ -13,8 +13,8 @@ void ending_prepare_pod_message(const struct allocation *allocation);
  */
 struct limits ending_final_limits(const struct planned_job *job, struct allocation *allocation,
 				  struct outcome *outcome);
-/* failure is NULL unless the job could not be started. */
-void ending_explain(const struct planned_job *job, const struct outcome *outcome,
-		    const struct error *failure);
+/* failure is NULL unless the job could not be started. Returns the reasons that it printed. */
+struct words ending_explain(const struct planned_job *job, const struct outcome *outcome,
+			    const struct error *failure);
 /* Whether berth or a limit had a part in ending the job, which its own output does not show. */
 bool ending_was_forced(const struct outcome *outcome);

@@ -297,6 +297,7 @@ const char *plan_document(const struct planned_job *job)
 	put(document, "mounts", mounts_to_json(&plan->mounts));
 	put(document, "copies", copies_to_json(&plan->copy_ops));
 	put(document, "scripts_to_repair", json_from_words(&plan->scripts_to_repair));
+	put(document, "frozen_script", json_from_text(plan->frozen_script.path));
 	put(document, "environment", environment_to_json(&plan->environment, show_secrets));
 	put(document, "unset_variables", json_from_words(&plan->unset_variables));
 	put(document, "adapts_locale", json_boolean(plan->adapts_locale));

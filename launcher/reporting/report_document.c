@@ -16,8 +16,8 @@ static json_t *leftovers_to_json(const struct leftovers *leftovers)
 	return array;
 }
 
-const char *report_document(const struct planned_job *job, const struct outcome *outcome,
-			    const struct lost_files *lost, const struct error *failure)
+json_t *report_to_json(const struct planned_job *job, const struct outcome *outcome,
+		       const struct lost_files *lost, const struct error *failure)
 {
 	static const char *const endings[] = { [ENDED_BY_ERROR] = "error",
 					       [ENDED_BY_EXIT] = "exit",
@@ -60,5 +60,11 @@ const char *report_document(const struct planned_job *job, const struct outcome 
 	json_object_set_new(report, "ended_processes", leftovers_to_json(&outcome->leftovers));
 	json_object_set_new(report, "ended_process_count", json_integer(outcome->leftovers.count));
 	json_object_set_new(report, "nearby_oom_kills", json_integer(outcome->nearby_oom_kills));
-	return json_as_lines(report);
+	return report;
+}
+
+const char *report_document(const struct planned_job *job, const struct outcome *outcome,
+			    const struct lost_files *lost, const struct error *failure)
+{
+	return json_as_lines(report_to_json(job, outcome, lost, failure));
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "images/index/catalog.h"
+#include "images/index/reference.h"
 #include "launcher/request/env_file.h"
 #include "runtime/base/file.h"
 #include "runtime/base/json.h"
@@ -12,7 +13,6 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/base/user_text.h"
-#include "images/index/reference.h"
 
 #define USER_FILE ".config/berth/berth.json"
 
@@ -273,6 +273,10 @@ static const struct key {
 	KEY(ca_file, ONE, as_path),
 	KEY(make_cgroups, ONE, as_switch),
 	KEY(keep_results, ONE, as_switch),
+	KEY(keep_history, ONE, as_switch),
+	KEY(history, ONE, as_path),
+	KEY(history_limit, ONE, as_size),
+	KEY(syslog, ONE, as_switch),
 	KEY(scheduler, ONE, as_scheduler),
 	KEY(queue, ONE, as_text),
 	KEY(account, ONE, as_text),
@@ -397,7 +401,7 @@ static int read_file(const struct user *user, const char *path, enum reading rea
 
 	if (user_text_read(path, MIB, &text, err) < 0)
 		return reading != REQUIRED && (err->number == ENOENT || err->number == EACCES ||
-				     err->number == ENOTDIR)
+					       err->number == ENOTDIR)
 			       ? 0
 			       : fail_within(err, "config");
 	if (reading != ONLY_POLICY)
@@ -415,7 +419,8 @@ static int read_file(const struct user *user, const char *path, enum reading rea
 			.user = user, .file = path, .source = text, .key = find_key(text, name)
 		};
 
-		if ((reading != ONLY_POLICY || is_policy_key(name)) && apply_member(name, value, &item, config, err) < 0)
+		if ((reading != ONLY_POLICY || is_policy_key(name)) &&
+		    apply_member(name, value, &item, config, err) < 0)
 			return fail_within(err, "config %s, line %u", path, line_of(&item));
 	}
 	return 0;
@@ -461,6 +466,16 @@ const char *config_resolve_alias(const struct config *config, const char *image)
 	return meant ? meant : image;
 }
 
+/* Returns NULL if the user has no home. */
+static const char *default_history(const struct user *user)
+{
+	const char *state = getenv_filled("XDG_STATE_HOME");
+
+	if (state && *state == '/')
+		return path_normal(state, "berth/history");
+	return user->host_home ? path_normal(user->host_home, ".local/state/berth/history") : NULL;
+}
+
 /* A user's file may make a rule that the site does not, but it cannot change one of the site's. */
 static int keep_site_policy(const struct image_policy *site, struct image_policy *policy,
 			    struct error *err)
@@ -504,6 +519,9 @@ int config_load(const struct user *user, struct config *config, struct error *er
 				 .cdi_directories = text_split("/etc/cdi /var/run/cdi", ' '),
 				 .stall_seconds = DEFAULT_STALL_SECONDS,
 				 .idle_gpu_seconds = 600,
+				 .history = default_history(user),
+				 .history_limit = 200 * MIB,
+				 .keep_history = true,
 				 .make_cgroups = true,
 				 .keep_results = true };
 	list_add(&config->library, path_join(user->identity.home, ".local/share/berth"));

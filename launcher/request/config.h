@@ -36,6 +36,10 @@ struct config {
 	double stall_seconds;
 	struct image_policy policy;
 
+	const char *history;
+	uint64_t history_limit;
+	bool keep_history, syslog;
+
 	bool make_cgroups, keep_results;
 	double idle_gpu_seconds;
 	uint64_t default_memory;

@@ -10,7 +10,8 @@
 static const struct option job_options[] = {
 	{ "workdir", 'w', "DIR", option_as_text, JOB(mounts.workdir), DROP_IN_QUEUE | PATH_VALUE,
 	  "the job's directory; default: the current one" },
-	{ "chdir", 0, "DIR", option_as_text, JOB(start_directory), DROP_IN_QUEUE | ONE_JOB_ONLY,
+	{ "chdir", 0, "DIR", option_as_text, JOB(start_directory),
+	  DROP_IN_QUEUE | ONE_JOB_ONLY | DROP_IN_HISTORY,
 	  "act as if berth had been started there" },
 	{ "pwd", 0, "DIR", option_as_text, JOB(command.pwd), 0,
 	  "start the command in this directory of the job's" },
@@ -74,13 +75,14 @@ static const struct option job_options[] = {
 	{ "unpack", 0, NULL, option_as_switch, JOB(image.unpack), NEEDS_BERTH,
 	  "unpack a SIF instead of mounting it" },
 	{ "pull", 0, "WHEN", option_as_pull_policy, JOB(image.pull),
-	  IN_BUILD | DROP_IN_QUEUE | DROP_IN_WRAPPER,
+	  IN_BUILD | DROP_IN_QUEUE | DROP_IN_WRAPPER | DROP_IN_HISTORY,
 	  "ask the registry: missing, always or never" },
 	{ "report", 0, "FILE", option_as_text, JOB(results.report), NEEDS_BERTH | PATH_VALUE,
 	  "write what happened, as JSON" },
 	{ "dry-run", 0, NULL, option_as_switch, JOB(dry_run), DROP_IN_QUEUE | ONE_JOB_ONLY,
 	  "print what would be done, and start nothing" },
-	{ "show-secrets", 0, NULL, option_as_switch, JOB(show_secrets), DROP_IN_QUEUE,
+	{ "show-secrets", 0, NULL, option_as_switch, JOB(show_secrets),
+	  DROP_IN_QUEUE | DROP_IN_HISTORY,
 	  "put values that may be secret in plans, labels and scripts" },
 	{ 0 },
 };
@@ -100,9 +102,9 @@ static const struct option name_options[] = {
 };
 
 static const struct option detach_options[] = {
-	{ "detach", 'd', NULL, option_as_switch, AT(run.detach.is_detached), 0,
+	{ "detach", 'd', NULL, option_as_switch, AT(run.detach.is_detached), DROP_IN_HISTORY,
 	  "go on in the background, and print the job's id" },
-	{ "log", 0, "FILE", option_as_text, AT(run.detach.log), 0,
+	{ "log", 0, "FILE", option_as_text, AT(run.detach.log), DROP_IN_HISTORY,
 	  "where its output then goes" },
 	{ 0 },
 };
@@ -130,8 +132,42 @@ static const struct option queue_options[] = {
 	  "work in a shell on the node, until you leave" },
 	{ "jupyter", 0, NULL, option_as_switch, AT(submit.queue.jupyter), 0,
 	  "run a Jupyter server there, until Ctrl-C" },
-	{ "wait", 0, NULL, option_as_switch, AT(submit.queue.wait), 0,
+	{ "snapshot", 0, NULL, option_as_switch, AT(submit.queue.snapshot), NEEDS_BERTH,
+	  "run on a frozen copy of the files that git tracks" },
+	{ "resume", 0, "N", option_as_count, AT(submit.queue.resumes), NEEDS_BERTH,
+	  "queue it again after a time limit or a preemption, up to N times" },
+	{ "wait", 0, NULL, option_as_switch, AT(submit.queue.wait), DROP_IN_HISTORY,
 	  "wait for the job, and exit with its status" },
+	{ 0 },
+};
+
+static const struct option rerun_options[] = {
+	{ "failed", 0, NULL, option_as_switch, AT(submit.rerun.only_failed), 0,
+	  "only the tasks of an array that did not complete" },
+	{ "current-code", 0, NULL, option_as_switch, AT(submit.rerun.current_code), 0,
+	  "run the code and the script as they are now" },
+	{ "image", 0, "IMAGE", option_as_text, AT(submit.rerun.image), 0,
+	  "run in this image instead" },
+	{ "here", 0, NULL, option_as_switch, AT(submit.rerun.runs_here), 0,
+	  "run it on this node, and not through the scheduler" },
+	{ "yes", 'y', NULL, option_as_switch, AT(submit.rerun.is_confirmed), 0,
+	  "run an exported job without asking" },
+	{ 0 },
+};
+
+static const struct option list_options[] = {
+	{ "since", 0, "TIME|DATE", option_as_moment, AT(history.since), 0,
+	  "all jobs since then, as in 2d or 2025-03-01" },
+	{ "failed", 0, NULL, option_as_switch, AT(history.only_failed), 0,
+	  "only the jobs that did not complete" },
+	{ "all", 0, NULL, option_as_switch, AT(history.all), 0,
+	  "all jobs, and not only the newest" },
+	{ 0 },
+};
+
+static const struct option logs_options[] = {
+	{ "follow", 'f', NULL, option_as_switch, AT(history.follow), 0,
+	  "go on printing until the job has ended" },
 	{ 0 },
 };
 
@@ -298,11 +334,13 @@ static const struct option doctor_options[] = {
 };
 
 const struct option common_options[] = {
-	{ "json", 0, NULL, option_as_switch, AT(common.json), DROP_IN_QUEUE | DROP_IN_WRAPPER,
+	{ "json", 0, NULL, option_as_switch, AT(common.json),
+	  DROP_IN_QUEUE | DROP_IN_WRAPPER | DROP_IN_HISTORY,
 	  "print any result as JSON" },
-	{ "quiet", 'q', NULL, option_as_switch, AT(common.quiet), DROP_IN_WRAPPER,
+	{ "quiet", 'q', NULL, option_as_switch, AT(common.quiet), DROP_IN_WRAPPER | DROP_IN_HISTORY,
 	  "say only why something failed" },
-	{ "verbose", 'v', NULL, option_as_switch, AT(common.verbose), DROP_IN_WRAPPER,
+	{ "verbose", 'v', NULL, option_as_switch, AT(common.verbose),
+	  DROP_IN_WRAPPER | DROP_IN_HISTORY,
 	  "say more" },
 	{ "help", 'h', NULL, option_as_switch, AT(common.help), 0,
 	  "print this" },
@@ -325,6 +363,13 @@ const struct syntax submit_syntax = {
 	{ JOB_AT(submit.job, 0), { name_options, .offset = AT(submit.job) },
 	  { queue_options, .added_flags = DROP_IN_QUEUE } },
 	.last_operand = 1, .hints_at_schedulers = true };
+const struct syntax rerun_syntax = {
+	{ JOB_AT(submit.job, 0), { name_options, .offset = AT(submit.job) },
+	  { queue_options, .added_flags = DROP_IN_QUEUE },
+	  { rerun_options, .added_flags = ONLY_IN_RERUN } },
+	.hints_at_schedulers = true };
+const struct syntax job_list_syntax = { .sets = { { .table = list_options } } };
+const struct syntax job_logs_syntax = { .sets = { { .table = logs_options } } };
 const struct syntax wrapper_syntax = {
 	{ JOB_AT(wrapper.job, 0), { .table = wrapper_options } },
 	.last_operand = 2 };

@@ -17,6 +17,9 @@ enum option_flag {
 	DROP_IN_WRAPPER = 8, /* it only affects how the wrapper is written */
 	ONE_JOB_ONLY = 16,   /* a wrapper refuses it */
 	NEEDS_BERTH = 32,    /* berth submit --direct refuses it, as the pod has no berth */
+	DROP_IN_HISTORY =
+		512, /* it says nothing about the job, so berth job rerun does without it */
+	ONLY_IN_RERUN = 1024, /* berth job rerun does not pass it on to the job */
 
 	/* The value is a path on the host, which a wrapper has to make absolute. */
 	PATH_VALUE = 64,
@@ -43,7 +46,7 @@ struct option_set {
 };
 
 struct syntax {
-	struct option_set sets[5]; /* a zeroed one follows the last */
+	struct option_set sets[6]; /* a zeroed one follows the last */
 	/* Options end at this operand, counted from 1. With 0 they may follow any operand. */
 	size_t last_operand;
 	bool hints_at_schedulers; /* a user may type an option of sbatch or qsub by mistake */
@@ -51,6 +54,7 @@ struct syntax {
 
 extern const struct option common_options[];
 
+extern const struct syntax rerun_syntax, job_list_syntax, job_logs_syntax;
 extern const struct syntax plain_syntax, run_syntax, shell_syntax, submit_syntax, wrapper_syntax,
 	build_syntax, device_test_syntax, exec_syntax, stop_syntax, pull_syntax, warm_syntax,
 	export_syntax, image_syntax, remove_syntax, prune_syntax, publish_syntax, retire_syntax,

@@ -160,3 +160,39 @@ int option_as_pull_policy(const char *text, void *field, struct error *err)
 
 	return look_up(text, policies, field, err);
 }
+
+int option_as_moment(const char *text, void *field, struct error *err)
+{
+	static const char *const forms[] = { "%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M",
+					     "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S" };
+	bool is_yesterday = strcasecmp(text, "yesterday") == 0;
+	time_t now = time(NULL);
+	double seconds;
+	struct tm day;
+
+	if ((is_yesterday || strcasecmp(text, "today") == 0) && localtime_r(&now, &day)) {
+		day = (struct tm){ .tm_year = day.tm_year,
+				   .tm_mon = day.tm_mon,
+				   .tm_mday = day.tm_mday - is_yesterday,
+				   .tm_isdst = -1 };
+		*(double *)field = (double)mktime(&day);
+		return 0;
+	}
+	array_each (form, forms) {
+		day = (struct tm){ .tm_isdst = -1 };
+
+		const char *rest = strptime(text, *form, &day);
+
+		if (rest && !*rest) {
+			*(double *)field = (double)mktime(&day);
+			return 0;
+		}
+	}
+	if (parse_duration(text, &seconds, err) < 0)
+		return fail(err,
+			    "'%s' is neither a time nor a date; write it like 12h, 3d, "
+			    "yesterday or 2025-03-01",
+			    text);
+	*(double *)field = (double)now - seconds;
+	return 0;
+}

@@ -10,6 +10,7 @@ option_function option_as_text;	       /* const char * */
 option_function option_as_size;	       /* uint64_t */
 option_function option_as_count;       /* unsigned */
 option_function option_as_duration;    /* struct duration */
+option_function option_as_moment;      /* double: Unix time, from a date or a time ago */
 option_function option_as_platform;    /* const char * */
 option_function option_as_array;       /* struct array */
 option_function option_as_device_spec; /* struct device_spec */

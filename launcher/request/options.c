@@ -174,6 +174,22 @@ struct typed_options options_with_absolute_paths(const struct typed_options *typ
 	return copy;
 }
 
+struct typed_options options_with_dataset_versions(const struct typed_options *typed,
+						   const struct words *versions)
+{
+	struct typed_options copy = { 0 };
+
+	list_each (each, typed) {
+		const char *version = equal(each->option->name, "dataset")
+					      ? words_value(versions, each->value)
+					      : NULL;
+
+		list_add(&copy, { each->option,
+				  version ? format("%s@%s", each->value, version) : each->value });
+	}
+	return copy;
+}
+
 void options_write(const struct typed_options *typed, int left_out_flags, struct words *words)
 {
 	list_each (each, typed)

@@ -34,5 +34,8 @@ int options_parse(const struct syntax *syntax, char *const *arguments, struct co
 const struct option *options_first_with(const struct typed_options *typed, int flags);
 /* Returns a copy in which the paths on the host are absolute. */
 struct typed_options options_with_absolute_paths(const struct typed_options *typed);
+/* Returns a copy in which --dataset names a version from the list of NAME=VERSION. */
+struct typed_options options_with_dataset_versions(const struct typed_options *typed,
+						   const struct words *versions);
 /* Appends one word for each option that has none of these flags. */
 void options_write(const struct typed_options *typed, int left_out_flags, struct words *words);

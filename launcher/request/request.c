@@ -1,6 +1,9 @@
 #include "launcher/request/request.h"
 
+#include <ctype.h>
+
 #include "images/index/name.h"
+#include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
@@ -35,4 +38,26 @@ const char *request_image_for_display(const struct request *request)
 	return text_matches(request->image, "*://*@*/* http*://* *:*@*/*")
 		       ? url_without_secrets(request->image)
 		       : request->image;
+}
+
+size_t request_script_word(const struct request *request)
+{
+	const struct words *command = &request->command;
+
+	return command->count > 1 &&
+	       text_matches(path_name(command->items[0]), "sh bash zsh python python3") &&
+	       *command->items[1] != '-';
+}
+
+const char *request_default_name(const struct request *request)
+{
+	enum { NAME_LENGTH_MAX = 64 };
+	const char *word = path_name(request->command.count
+					     ? request->command.items[request_script_word(request)]
+					     : request_image_for_display(request));
+	char *name = text_span(word, strnlen(word, NAME_LENGTH_MAX));
+
+	for (char *c = name; *c; c++)
+		*c = isalnum((unsigned char)*c) || (c > name && strchr(".-", *c)) ? *c : '_';
+	return *name ? name : "berth";
 }

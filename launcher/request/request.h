@@ -2,6 +2,8 @@
 #pragma once
 
 #include "launcher/request/job_options.h"
+#include "launcher/request/options.h"
+#include "launcher/request/submitted_job.h"
 #include "runtime/base/error.h"
 
 /* How the job's file system differs from the one that berth run gives. */
@@ -49,6 +51,9 @@ struct request {
 	struct job_options options;
 	struct detach_options detach;
 	struct job_policy policy;
+	struct pins pins;
+	struct submitted_job submitted;
+	const struct typed_options *typed; /* for the history; NULL unless they are berth's own */
 };
 
 /* The operands are IMAGE [--] [COMMAND [ARG...]]. */
@@ -58,6 +63,11 @@ struct request request_from_operands(const struct job_options *options,
 int request_check_operands(const struct request *request, struct error *err);
 /* Returns the image as it was typed, but without any password. */
 const char *request_image_for_display(const struct request *request);
+
+/* Returns the position in the command of what may be a script, as in "job.sh" or "bash job.sh". */
+size_t request_script_word(const struct request *request);
+/* Returns a name for a job that has none, which every scheduler accepts. */
+const char *request_default_name(const struct request *request);
 
 static inline bool request_may_create_directories(const struct request *request)
 {

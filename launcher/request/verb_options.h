@@ -13,13 +13,28 @@ struct queue_options {
 	const char *scheduler, *queue, *account, *mpi;
 	unsigned nodes, tasks; /* 0 if not given */
 	struct array array;
+	unsigned resumes;
+	bool snapshot;
 	struct words native;
 	bool wait, direct, interactive, jupyter;
 };
 
+struct rerun_options {
+	const char *image;
+	bool only_failed, current_code, runs_here, is_confirmed;
+};
+
+/* For berth submit and berth job rerun. */
 struct submit_options {
 	struct job_options job;
 	struct queue_options queue;
+	struct rerun_options rerun;
+};
+
+/* For berth job list and berth job logs. */
+struct history_options {
+	double since; /* Unix time, or 0 */
+	bool only_failed, all, follow;
 };
 
 /* For berth module and berth kernel. */
@@ -91,6 +106,7 @@ struct verb_options {
 	union {
 		struct run_options run;
 		struct submit_options submit;
+		struct history_options history;
 		struct wrapper_options wrapper;
 		struct build_options build;
 		struct job_options device_test;

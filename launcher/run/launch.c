@@ -57,7 +57,7 @@ static int hold_image(const struct plan_inputs *inputs, struct image *image, str
 	wanted.unpack |= inputs->refused.fuse;
 	wanted.shows_owners = request->options.root.as_root;
 	wanted.refresh &= !image->path;
-	wanted.needs_digest = request->options.results.report;
+	wanted.needs_digest = request->options.results.report || inputs->context->config.syslog;
 	if (request->policy.is_build_stage)
 		wanted.policy = (struct image_policy){ 0 };
 	close_fd(&image->fd);
@@ -94,9 +94,12 @@ static int run_sampled(struct launch *launch, struct error *err)
 	struct sampling sampling;
 	const struct job_services services = {
 		.deadline_source = { allocation_ask_deadline, &launch->allocation },
-		.task = sampling_prepare(&sampling, &job->devices.chosen,
-					 hook_request(job->context, job->project.workdir),
-					 job->request->options.results.report, job->plan.job_state),
+		.tasks = { sampling_prepare(&sampling, &job->devices.chosen,
+					    hook_request(job->context, job->project.workdir),
+					    job->request->options.results.report,
+					    job->plan.job_state),
+			   recording_task(&launch->recording, &sampling.helpers) },
+		.meter = &launch->recording.meter,
 		.helpers = &sampling.helpers,
 		.calls = proxy_handler(job),
 	};

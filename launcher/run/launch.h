@@ -2,6 +2,7 @@
 #pragma once
 
 #include "images/index/lookup.h"
+#include "launcher/history/recording.h"
 #include "launcher/planning/personality.h"
 #include "launcher/planning/planner.h"
 #include "launcher/request/context.h"
@@ -19,6 +20,7 @@ struct launch {
 	struct allocation allocation; /* a copy, whose times are updated during the job */
 	struct scratch scratch;
 	struct outcome outcome;
+	struct recording recording; /* nothing is recorded unless the caller prepares this */
 };
 
 /* The result is never freed, as the thread that sweeps the scratch may outlive the caller. */

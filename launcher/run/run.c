@@ -6,6 +6,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "launcher/code/snapshot.h"
+#include "launcher/history/site_log.h"
 #include "launcher/reporting/ending.h"
 #include "launcher/reporting/lost_files.h"
 #include "launcher/reporting/plan_document.h"
@@ -17,11 +19,13 @@
 #include "launcher/run/needed_paths.h"
 #include "launcher/run/overlay_writing.h"
 #include "launcher/run/registration.h"
+#include "launcher/run/resuming.h"
 #include "launcher/run/save_option.h"
 #include "launcher/run/workspace.h"
 #include "launcher/storage/stall_watch.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
+#include "runtime/base/text.h"
 #include "runtime/host/terminal.h"
 #include "runtime/state/scratch.h"
 #include "runtime/state/scratch_layout.h"
@@ -140,7 +144,9 @@ static int read_context(struct run *run, const struct front_end *front_end, stru
 		return -1;
 	/* The config names more paths to watch. */
 	watch_for_stall(run);
-	return context_read_allocation(request, &run->context, err);
+	return context_read_allocation(request, &run->context, err) < 0
+		       ? -1
+		       : resuming_begin(&run->request.submitted, &run->context.allocation, err);
 }
 
 static int plan_to_save(struct run *run, struct error *err)
@@ -183,6 +189,9 @@ static int prepare(struct run *run, const struct front_end *front_end, struct er
 		return -1;
 	if (!options->dry_run)
 		ending_prepare_pod_message(allocation);
+	if (run->request.pins.snapshot && !options->dry_run &&
+	    snapshot_refresh(run->request.pins.snapshot, err) < 0)
+		return -1;
 	if (registration_begin(&run->request, allocation, &launch->inputs.job_id,
 			       &launch->inputs.job_state, err) < 0 ||
 	    plan(run, err) < 0)
@@ -208,6 +217,7 @@ static int start(struct run *run, const struct front_end *front_end, struct erro
 		_exit(front_end->announce(&detached, front_end->personality->settings));
 	report_file_remove_old(&run->report);
 	run->started_at = clock_now();
+	recording_prepare(&run->launch->recording, &run->launch->job);
 	return launch_run(run->launch, err);
 }
 
@@ -220,21 +230,63 @@ static void take_terminal_back(const struct run *run, const struct termios *mode
 		tcsetattr(STDIN_FILENO, TCSANOW, modes);
 }
 
+/* A task that was told to end may be queued again, and then needs the snapshot. */
+static void leave_snapshot(const struct run *run, struct outcome *outcome)
+{
+	const struct allocation *allocation = &run->context.allocation;
+	const struct submitted_job *submitted = &run->request.submitted;
+	bool may_run_again =
+		submitted->key &&
+		(outcome->was_terminated || outcome->berth_was_killed ||
+		 (outcome->ended_by == ENDED_BY_TIME && submitted->attempt <= submitted->resumes));
+	struct error err;
+
+	if (snapshot_finish_task(run->request.pins.snapshot,
+				 may_run_again ? NULL
+					       : allocation_task_path(allocation, "{index}.{rank}"),
+				 &err) == 0)
+		return;
+	say_error("%s", err.text);
+	if (!outcome->exit_status)
+		outcome->exit_status = STATUS_FAILED;
+}
+
+/* This comes last, as queueing the job again may end berth. It needs no file server to answer. */
+static void record_ending(struct run *run, struct words reasons, const struct error *failure)
+{
+	struct launch *launch = run->launch;
+	struct outcome *outcome = &launch->outcome;
+	struct recorded_ending ending = { outcome, .reasons = reasons };
+
+	stall_watch_stop(&run->stall);
+	if (!launch->recording.job)
+		recording_prepare(&launch->recording, &launch->job);
+	ending.resumed_as = resuming_finish(&launch->job, outcome);
+	if (recording_is_due(&launch->recording, outcome)) {
+		ending.report = report_to_json(&launch->job, outcome, &run->lost, failure);
+		recording_finish(&launch->recording, &ending);
+	}
+	site_log_job(&launch->job, outcome);
+}
+
 /* failure is NULL unless the job could not be started. */
 static int conclude(struct run *run, const struct error *failure)
 {
 	struct launch *launch = run->launch;
 	struct outcome *outcome = &launch->outcome;
+	const struct words reasons = ending_explain(&launch->job, outcome, failure);
 
-	ending_explain(&launch->job, outcome, failure);
 	if (run->workspace.path && run->request.options.root.save)
 		save_option_finish(&launch->job, &run->workspace, &launch->scratch, outcome);
 	if (!failure) {
 		lost_files_handle(&launch->job, &launch->scratch, &run->lost, outcome);
 		scratch_release(&launch->scratch);
 	}
+	if (run->request.pins.snapshot && !run->request.options.dry_run)
+		leave_snapshot(run, outcome);
 	if (run->report.path)
 		write_report(run, failure);
+	record_ending(run, reasons, failure);
 	if (outcome->ended_by == ENDED_BY_SIGNAL && outcome->signal == SIGINT)
 		die_of_signal(SIGINT);
 	return outcome->exit_status;
@@ -277,5 +329,6 @@ int run_job(const struct request *request, const struct front_end *front_end)
 		return conclude(run, failure);
 	if (!failure)
 		scratch_release(&launch->scratch);
+	record_ending(run, (struct words){ 0 }, failure);
 	return front_end->conclude(&launch->job, &launch->outcome, failure);
 }

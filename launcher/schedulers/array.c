@@ -66,3 +66,31 @@ unsigned array_index_at(const struct array *array, unsigned position)
 		position -= length_of(range);
 	return range->first + position * range->step;
 }
+
+unsigned array_position_of(const struct array *array, unsigned index)
+{
+	unsigned position = 0;
+
+	list_each (range, &array->ranges) {
+		if (index >= range->first && index <= range->last &&
+		    (index - range->first) % range->step == 0)
+			return position + (index - range->first) / range->step;
+		position += length_of(range);
+	}
+	return position;
+}
+
+const char *array_text_of(const struct indices *indices)
+{
+	struct words ranges = { 0 };
+
+	for (size_t first = 0, last = 0; first < indices->count; first = ++last) {
+		while (last + 1 < indices->count &&
+		       indices->items[last + 1] == indices->items[last] + 1)
+			last++;
+		list_add(&ranges, first == last ? format("%u", indices->items[first])
+						: format("%u-%u", indices->items[first],
+							 indices->items[last]));
+	}
+	return text_join(&ranges, ",");
+}

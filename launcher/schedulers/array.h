@@ -18,3 +18,10 @@ struct array {
 int array_parse(const char *text, struct array *array, struct error *err);
 /* position must be less than array->count. */
 unsigned array_index_at(const struct array *array, unsigned position);
+/* Returns array->count if the array does not have the index. */
+unsigned array_position_of(const struct array *array, unsigned index);
+
+struct indices LIST_OF(unsigned);
+
+/* Joins neighbours into ranges, as in 1-3,7. */
+const char *array_text_of(const struct indices *indices);

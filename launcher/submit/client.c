@@ -1,5 +1,6 @@
 #include "launcher/submit/client.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -12,6 +13,8 @@
 #include "runtime/base/spawn.h"
 #include "runtime/base/text.h"
 
+#define QUESTION_SECONDS 30
+
 static const char *on_one_line(const char *text)
 {
 	return text_replace(text_trimmed(text), "\n", "; ");
@@ -22,7 +25,8 @@ bool reply_mentions(const struct reply *reply, const char *words)
 	return strstr(reply->error_text, words) || strstr(reply->output, words);
 }
 
-int client_run(const struct words *argv, const char *input, struct reply *reply, struct error *err)
+static int run_within(double seconds, const struct words *argv, const char *input,
+		      struct reply *reply, struct error *err)
 {
 	auto_close int errors = memfd_create("errors", MFD_CLOEXEC);
 	struct bytes error_text = { "", 0 };
@@ -32,8 +36,9 @@ int client_run(const struct words *argv, const char *input, struct reply *reply,
 	if (errors < 0)
 		return fail_errno(err, "start %s", argv->items[0]);
 	say_detail("%s", text_shell_line(argv));
-	if (spawn_start((struct spawn){ argv->items, .input = input, .errors = errors }, &child,
-			err) < 0)
+	if (spawn_start((struct spawn){ argv->items, .input = input, .seconds = seconds,
+					.errors = errors },
+			&child, err) < 0)
 		return fail_advice(
 			err, "load the scheduler's module, or choose another with --scheduler");
 	if (spawn_finish(&child, err) < 0)
@@ -43,6 +48,18 @@ int client_run(const struct words *argv, const char *input, struct reply *reply,
 	*reply = (struct reply){ WEXITSTATUS(child.status), text_trimmed(child.answer.data),
 				 on_one_line(error_text.data) };
 	return 0;
+}
+
+int client_run(const struct words *argv, const char *input, struct reply *reply, struct error *err)
+{
+	return run_within(0, argv, input, reply, err);
+}
+
+int client_ask(const struct words *argv, struct reply *reply, struct error *err)
+{
+	if (run_within(QUESTION_SECONDS, argv, NULL, reply, err) == 0)
+		return 0;
+	return err->number == ENOENT ? fail(err, "%s cannot be run here", argv->items[0]) : -1;
 }
 
 int client_fail(const char *what, const struct reply *reply, struct error *err)
@@ -57,8 +74,8 @@ int client_list(const struct words *argv, struct words *lines, struct error *err
 {
 	struct reply reply;
 
-	if (client_run(argv, NULL, &reply, err) < 0)
-		return fail(err, "%s cannot be run here", argv->items[0]);
+	if (client_ask(argv, &reply, err) < 0)
+		return -1;
 	*lines = text_split(reply.output, '\n');
 	return reply.status ? client_fail(format("%s failed", argv->items[0]), &reply, err) : 0;
 }

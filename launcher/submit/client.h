@@ -17,6 +17,8 @@ bool reply_mentions(const struct reply *reply, const char *words);
 
 /* Fails only if the client could not be run. */
 int client_run(const struct words *argv, const char *input, struct reply *reply, struct error *err);
+/* Like client_run, for a question. It also fails if the scheduler takes too long. */
+int client_ask(const struct words *argv, struct reply *reply, struct error *err);
 /* Returns the lines that the client prints. Fails unless its status is 0. */
 int client_list(const struct words *argv, struct words *lines, struct error *err);
 /* Like client_run, but also fails if the job is refused. The client's warnings are printed. */

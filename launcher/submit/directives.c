@@ -5,24 +5,37 @@
 
 #define HEAD_BYTES MIB
 
-int directives_read(const char *path, struct words *lines, struct error *err)
+/* Returns whether the text has a command. */
+static bool find_directives(const char *script, struct words *lines)
 {
-	struct text_head head;
-
-	*lines = (struct words){ 0 };
-	if (user_text_read_head(path, HEAD_BYTES, &head) < 0)
-		return 0;
-
-	struct words all = text_split(head.text, '\n');
+	struct words all = text_split(script, '\n');
 
 	list_each (line, &all) {
 		const char *text = text_trimmed(*line);
 
 		if (*text && *text != '#')
-			return 0;
+			return true;
 		if (text_matches(*line, "#SBATCH[[:blank:]]* #PBS[[:blank:]]*"))
 			list_add(lines, text);
 	}
+	return false;
+}
+
+struct words directives_of(const char *text)
+{
+	struct words lines = { 0 };
+
+	find_directives(text + user_text_bom_length(text, strlen(text)), &lines);
+	return lines;
+}
+
+int directives_read(const char *path, struct words *lines, struct error *err)
+{
+	struct text_head head;
+
+	*lines = (struct words){ 0 };
+	if (user_text_read_head(path, HEAD_BYTES, &head) < 0 || find_directives(head.text, lines))
+		return 0;
 	return head.is_cut ? fail(err,
 				  "%s has over 1 MiB of comments before its first command; shorten "
 				  "them",
@@ -102,7 +115,7 @@ const char *directives_gres(const struct words *lines)
 	return last_value(lines, spellings);
 }
 
-struct words directives_logs(const struct words *lines)
+struct log_files directives_slurm_logs(const struct words *lines)
 {
 	static const struct spelling output[] = { { "#SBATCH", " --output" },
 						  { "#SBATCH", " -o" },
@@ -110,8 +123,34 @@ struct words directives_logs(const struct words *lines)
 	static const struct spelling errors[] = { { "#SBATCH", " --error" },
 						  { "#SBATCH", " -e" },
 						  { 0 } };
-	struct words logs = { 0 };
 
-	words_add(&logs, last_value(lines, output), last_value(lines, errors));
-	return logs;
+	return (struct log_files){ last_value(lines, output), last_value(lines, errors) };
+}
+
+struct log_files directives_pbs_logs(const struct words *lines)
+{
+	static const struct spelling output[] = { { "#PBS", " -o " }, { 0 } };
+	static const struct spelling errors[] = { { "#PBS", " -e " }, { 0 } };
+
+	return (struct log_files){ last_value(lines, output), last_value(lines, errors) };
+}
+
+const char *directives_name(const struct words *lines)
+{
+	static const struct spelling spellings[] = {
+		{ "#SBATCH", " --job-name" }, { "#SBATCH", " -J" }, { "#PBS", " -N " }, { 0 }
+	};
+
+	return last_value(lines, spellings);
+}
+
+const char *directives_array(const struct words *lines)
+{
+	static const struct spelling spellings[] = { { "#SBATCH", " --array" },
+						     { "#SBATCH", " -a" },
+						     { "#PBS", " -J " },
+						     { "#PBS", " -t " },
+						     { 0 } };
+
+	return last_value(lines, spellings);
 }

@@ -9,6 +9,7 @@
 /* Reads the directives before the first command, where the schedulers stop too. A binary has
  * none. */
 int directives_read(const char *path, struct words *lines, struct error *err);
+struct words directives_of(const char *text);
 
 /* Whether a line matches one of the blank-separated patterns. */
 bool directives_have(const struct words *lines, const char *patterns);
@@ -20,5 +21,14 @@ const char *directives_directory(const struct words *lines);
 const char *directives_export(const struct words *lines);
 /* The value of Slurm's --gres, or NULL. */
 const char *directives_gres(const struct words *lines);
-/* The files for standard output and for errors that Slurm's options name. */
-struct words directives_logs(const struct words *lines);
+/* The job's name, or NULL. */
+const char *directives_name(const struct words *lines);
+/* The array's indices, or NULL. */
+const char *directives_array(const struct words *lines);
+
+struct log_files {
+	const char *output, *errors; /* each may be NULL */
+};
+
+struct log_files directives_slurm_logs(const struct words *lines);
+struct log_files directives_pbs_logs(const struct words *lines);

@@ -37,6 +37,8 @@ static int check_options(const struct queue_options *asked, struct error *err)
 			    : asked->nodes > 1			 ? "--nodes"
 			    : asked->tasks > 1			 ? "--tasks"
 			    : asked->mpi			 ? "--mpi"
+			    : asked->resumes			 ? "--resume"
+			    : asked->snapshot			 ? "--snapshot"
 			    : asked->wait			 ? "--wait"
 								 : NULL;
 

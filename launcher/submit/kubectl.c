@@ -35,8 +35,10 @@ json_t *kubectl_get(const struct submission *submission, const char *kind, const
 	struct reply reply;
 
 	words_add(&argv, "get", kind, which);
-	if (client_run(&argv, NULL, &reply, err) < 0)
+	if (client_ask(&argv, &reply, err) < 0) {
+		err->number = EAGAIN;
 		return NULL;
+	}
 	if (!reply.status)
 		return kubectl_parse(reply.output, err);
 	client_fail("kubectl failed", &reply, err);
@@ -58,4 +60,41 @@ void kubectl_delete_job(const struct submission *submission)
 	if (client_run(&argv, NULL, &reply, &ignored) < 0 || reply.status)
 		say_error("job %s could not be deleted; end it with kubectl delete job",
 			  submission->job_id);
+}
+
+bool kubectl_may_create(const struct submission *submission, const char *kind)
+{
+	const char *account = submission->queue->account ? submission->queue->account
+							 : submission->context->config.account;
+	struct words argv = kubectl_plain_command(submission);
+	struct reply reply;
+	struct error ignored;
+
+	words_add(&argv, account ? format("--namespace=%s", account) : NULL, "auth", "can-i",
+		  "create", kind);
+	return client_ask(&argv, &reply, &ignored) == 0 && !reply.status;
+}
+
+json_t *kubectl_container_state(const json_t *pod_status, const char *kind)
+{
+	const json_t *container =
+		json_array_get(json_object_get(pod_status, "containerStatuses"), 0);
+
+	return json_object_get(json_object_get(container, "state"), kind);
+}
+
+const json_t *kubectl_job_ending(const json_t *job)
+{
+	const json_t *condition;
+	size_t index;
+
+	json_array_foreach (json_object_get(json_object_get(job, "status"), "conditions"), index,
+			    condition) {
+		const char *type = json_text_at(condition, "type"),
+			   *holds = json_text_at(condition, "status");
+
+		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
+			return condition;
+	}
+	return NULL;
 }

@@ -14,3 +14,9 @@ json_t *kubectl_get(const struct submission *submission, const char *kind, const
 		    struct error *err);
 /* Deletes the Job and its pods. If that fails, the user is told. */
 void kubectl_delete_job(const struct submission *submission);
+bool kubectl_may_create(const struct submission *submission, const char *kind);
+
+/* kind is waiting, running or terminated. Returns NULL unless the pod's container is so. */
+json_t *kubectl_container_state(const json_t *pod_status, const char *kind);
+/* The condition that says how a Job has ended, or NULL. */
+const json_t *kubectl_job_ending(const json_t *job);

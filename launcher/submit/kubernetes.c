@@ -4,6 +4,7 @@
 #include "launcher/submit/client.h"
 #include "launcher/submit/kubectl.h"
 #include "launcher/submit/manifest.h"
+#include "launcher/submit/pod_volumes.h"
 #include "launcher/submit/submission.h"
 #include "runtime/base/json.h"
 #include "runtime/base/say.h"
@@ -75,6 +76,8 @@ static int create_secret(const struct submission *self, const json_t *job, struc
 	list_each (secret, &self->secrets)
 		json_object_set_new(values, text_before(*secret, "="),
 				    json_string(strchr(*secret, '=') + 1));
+	if (self->queue->direct && self->pins.script.text)
+		json_object_set_new(values, POD_SCRIPT_KEY, json_string(self->pins.script.text));
 
 	const json_t *secret = json_permanent(
 		json_pack("{ss ss s{ss s[{ss ss ss sO*}]} sO}", "apiVersion", "v1", "kind",
@@ -107,14 +110,9 @@ static int submit(struct submission *self, struct error *err)
 	if (!self->job_id)
 		return fail(err, "kubectl took the job and did not name it; look for it with "
 				 "kubectl get jobs");
-	if (self->secrets.count && create_secret(self, job, err) < 0)
+	if (self->secret_name && create_secret(self, job, err) < 0)
 		return -1;
 	return admission_watch_start(self, job, err);
-}
-
-static json_t *state_of(const json_t *status, const char *kind)
-{
-	return at(json_array_get(json_object_get(status, "containerStatuses"), 0), "state", kind);
 }
 
 static json_t *pods_of(const struct submission *self, struct error *err)
@@ -132,7 +130,8 @@ static void print_why_pending(struct submission *self)
 	size_t index;
 
 	json_array_foreach (pods, index, pod) {
-		const json_t *waiting = state_of(json_object_get(pod, "status"), "waiting");
+		const json_t *waiting =
+			kubectl_container_state(json_object_get(pod, "status"), "waiting");
 		const char *reason = json_text_at(waiting, "reason"),
 			   *message = json_text_at(waiting, "message");
 
@@ -146,7 +145,7 @@ static void print_why_pending(struct submission *self)
 
 static void read_pod_status(struct submission *self, const json_t *status)
 {
-	const json_t *ending = state_of(status, "terminated");
+	const json_t *ending = kubectl_container_state(status, "terminated");
 	const char *reason = json_text_at(status, "reason"),
 		   *message = json_text_at(ending, "message");
 	int code = (int)json_count_at(ending, "exitCode");
@@ -154,7 +153,13 @@ static void read_pod_status(struct submission *self, const json_t *status)
 	reason = reason ? reason : json_text_at(ending, "reason");
 	if (reason && equal(reason, "DeadlineExceeded"))
 		code = STATUS_TIME_LIMIT;
-	if (code > self->status) {
+
+	/* The time limits of a resumed job's earlier pods say nothing about its end. */
+	bool replaces = self->queue->resumes && self->status == STATUS_TIME_LIMIT ? code != 0
+			: self->queue->resumes && code == STATUS_TIME_LIMIT	  ? !self->status
+									    : code > self->status;
+
+	if (replaces) {
 		self->status = code;
 		self->ending = format("Kubernetes calls it %s%s%s", reason ? reason : "failed",
 				      message ? ": " : "", message ? text_trimmed(message) : "");
@@ -177,25 +182,10 @@ static int read_failure(struct submission *self, const json_t *condition, struct
 	return 1;
 }
 
-/* The condition that says how a Job has ended, or NULL. */
-static const json_t *ending_of(const json_t *job)
-{
-	const json_t *condition;
-	size_t index;
-
-	json_array_foreach (at(job, "status", "conditions"), index, condition) {
-		const char *type = json_text_at(condition, "type"),
-			   *holds = json_text_at(condition, "status");
-
-		if (type && holds && equal(holds, "True") && text_matches(type, "Complete Failed"))
-			return condition;
-	}
-	return NULL;
-}
-
 static int poll_job(struct submission *self, struct error *err)
 {
-	const json_t *job = kubectl_get(self, "job", self->job_id, err), *ending = ending_of(job);
+	const json_t *job = kubectl_get(self, "job", self->job_id, err),
+		     *ending = kubectl_job_ending(job);
 
 	if (!job)
 		return -1;
@@ -217,7 +207,7 @@ static int list_unfinished(const char *place, struct words *jobs, struct error *
 	size_t index;
 
 	json_array_foreach (json_object_get(listing, "items"), index, job)
-		if (!ending_of(job))
+		if (!kubectl_job_ending(job))
 			words_add(jobs, json_string_value(at(job, "metadata", "name")));
 	return listing ? 0 : -1;
 }

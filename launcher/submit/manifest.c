@@ -123,15 +123,24 @@ static json_t *describe_pod(struct submission *submission, struct error *err)
 		container, "volumes", volumes);
 }
 
+/* A pod is retried after an eviction or the status of a time limit, and after nothing else. */
+static json_t *resuming_policy(bool is_array)
+{
+	return json_pack("{s[{ss s[{ss}]} {ss s{ss s[i]}}]}", "rules", "action", "Count",
+			 "onPodConditions", "type", "DisruptionTarget", "action",
+			 is_array ? "FailIndex" : "FailJob", "onExitCodes", "operator", "NotIn",
+			 "values", STATUS_TIME_LIMIT);
+}
+
 /* As under Slurm, a failed pod is not retried, and does not end the array's other elements. */
-static json_t *describe_runs(const struct array *array)
+static json_t *describe_runs(const struct array *array, unsigned resumes)
 {
 	if (!array->text)
-		return json_pack("{si}", "backoffLimit", 0);
+		return json_pack("{si}", "backoffLimit", (int)resumes);
 	return json_pack("{ss si si si}", "completionMode", "Indexed", "completions",
 			 (int)array->count, "parallelism",
 			 (int)(array->at_once ? MIN(array->at_once, array->count) : array->count),
-			 "backoffLimitPerIndex", 0);
+			 "backoffLimitPerIndex", (int)resumes);
 }
 
 json_t *manifest_describe(struct submission *submission, struct error *err)
@@ -145,7 +154,7 @@ json_t *manifest_describe(struct submission *submission, struct error *err)
 	if (!pod)
 		return NULL;
 
-	json_t *spec = describe_runs(&queue_options->array);
+	json_t *spec = describe_runs(&queue_options->array, queue_options->resumes);
 	json_t *metadata =
 		json_pack("{ss so* s{ss so*}}", "generateName",
 			  format("%s-", label_from(submission->request->options.name
@@ -155,6 +164,9 @@ json_t *manifest_describe(struct submission *submission, struct error *err)
 			  "app.kubernetes.io/managed-by", "berth", QUEUE_LABEL,
 			  queue ? json_from_text(queue) : NULL);
 
+	if (queue_options->resumes)
+		json_object_set_new(spec, "podFailurePolicy",
+				    resuming_policy(queue_options->array.text));
 	json_object_set_new(spec, "template", json_pack("{so}", "spec", pod));
 	return json_permanent(json_pack("{ss ss so so}", "apiVersion", "batch/v1", "kind", "Job",
 					"metadata", metadata, "spec", spec));

@@ -155,12 +155,17 @@ static void set_words(json_t *container, const char *key, const struct words *wo
 		json_object_set(container, key, array);
 }
 
-static json_t *secret_reference(struct submission *submission, const char *name)
+static void name_secret(struct submission *submission)
 {
 	uint64_t number;
 
 	if (!submission->secret_name && getrandom(&number, sizeof number, 0) == sizeof number)
 		submission->secret_name = format("berth-%016jx", (uintmax_t)number);
+}
+
+static json_t *secret_reference(struct submission *submission, const char *name)
+{
+	name_secret(submission);
 	return json_pack("{ss s{s{ss ss}}}", "name", name, "valueFrom", "secretKeyRef", "name",
 			 submission->secret_name, "key", name);
 }
@@ -172,9 +177,12 @@ int pod_container_describe(struct submission *submission, json_t *container, str
 	const char *refused = NULL;
 	struct contents contents;
 
+	submission->secret_name = NULL;
 	if ((queue_options->direct ? describe_direct(submission, &contents, err)
 				   : describe_nested(submission, &contents, err)) < 0)
 		return -1;
+	if (queue_options->direct && submission->pins.script.text)
+		name_secret(submission);
 	if (submission->interactive.token)
 		list_add(&submission->secrets,
 			 format(JUPYTER_TOKEN_VARIABLE "=%s", submission->interactive.token));

@@ -85,6 +85,25 @@ static const char *path_of_image(const char *image)
 		       : NULL;
 }
 
+/* A volume that the node lacks, or that NFS keeps the kubelet from, would stop the pod. */
+static bool pod_can_have(const struct volumes *self, const char *path)
+{
+	struct volume volume = { .source = path };
+	struct stat status, workdir;
+
+	find_storage(&self->submission->context->config, &volume);
+	if (volume.storage)
+		return true;
+	if (stat(path, &status) < 0 || stat(self->submission->job->project.workdir, &workdir) < 0 ||
+	    status.st_dev != workdir.st_dev)
+		return false;
+	/* The kubelet has to enter the directories above the working directory in any case. */
+	while (!path_below(self->submission->job->project.workdir, path = path_parent(path)))
+		if (stat(path, &status) < 0 || !(status.st_mode & S_IXOTH))
+			return false;
+	return true;
+}
+
 static void add_for_berth(struct volumes *self)
 {
 	const struct submission *submission = self->submission;
@@ -127,6 +146,8 @@ static void add_for_berth(struct volumes *self)
 		add_same_path(self, *file, true);
 	add_same_path(self, path_of_image(submission->image), true);
 	add_same_path(self, path_installed(""), true);
+	if (submission->submitted.history && pod_can_have(self, submission->submitted.history))
+		add_same_path(self, submission->submitted.history, false);
 }
 
 static json_t *source_of(const struct volume *volume, struct error *err)
@@ -200,5 +221,13 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 				    volume->source);
 		attach(volumes, mounts, source, volume);
 	}
+	if (direct && submission->pins.script.text)
+		attach(volumes, mounts,
+		       json_pack("{s{ss si}}", "secret", "secretName", submission->secret_name,
+				 "defaultMode", 0555),
+		       &(struct volume){ .target = path_normal(submission->job->plan.directory,
+							       submission->pins.script.path),
+					 .below = POD_SCRIPT_KEY,
+					 .read_only = true });
 	return 0;
 }

@@ -56,6 +56,11 @@ static int add_common_options(struct submission *self, struct error *err)
 	const struct queue_options *queue_options = self->queue;
 	const struct config *config = &self->context->config;
 
+	if (queue_options->resumes && queue_options->wait)
+		return fail(
+			err,
+			"under PBS each attempt of --resume is a job of its own, so --wait would "
+			"end with the first; wait with berth job logs -f");
 	if (queue_options->mpi)
 		return fail(err, "--mpi is for Slurm's srun; under PBS the ranks are started by "
 				 "mpirun, so leave it out");
@@ -154,13 +159,18 @@ static int status_from_openpbs(const struct submission *self, int status)
 						       : status;
 }
 
-static int write_script(struct submission *self, const char *epilogue, struct error *err)
+static int write_script(struct submission *self, const char *only_index, const char *epilogue,
+			struct error *err)
 {
 	struct batch_script script = { .launcher = self->tasks > 1
 							   ? format("mpirun -n %u", self->tasks)
 							   : NULL };
 
 	words_add(&script.epilogue, epilogue);
+	if (self->queue->resumes)
+		list_add(&script.prelude, "export " BATCH_SCRIPT_VARIABLE "=\"$0\"");
+	if (only_index)
+		list_add(&script.prelude, format("export PBS_ARRAY_INDEX=%s", only_index));
 	/* Even with -V a job has a bare PATH, without the module that brings mpirun. */
 	if (script.launcher)
 		list_add(&script.prelude, "PATH=${PBS_O_PATH:-$PATH}");
@@ -192,14 +202,14 @@ static int describe_for_openpbs(struct submission *self, struct error *err)
 		return -1;
 	if (self->nodes > 1 && !directives_have(&self->directives, "#PBS*place=*"))
 		words_add(&self->options, "-l", "place=scatter");
-	if (array->text && (array->ranges.count > 1 || array->count < 2))
-		return fail(
-			err,
-			"--array %s: OpenPBS takes one range of two indices or more, as in 1-9:2",
-			array->text);
-	if (array->text)
+	if (array->ranges.count > 1)
+		return fail(err, "--array %s: OpenPBS takes only one range, as in 1-9:2",
+			    array->text);
+	/* OpenPBS has no array of one task, so that is a plain job which is told its index. */
+	if (array->count > 1)
 		words_add(&self->options, "-J", array->text);
-	return write_script(self, self->queue->wait && !array->text ? note_own_status(self) : NULL,
+	return write_script(self, array->count == 1 ? format("%u", array_index_at(array, 0)) : NULL,
+			    self->queue->wait && array->count < 2 ? note_own_status(self) : NULL,
 			    err);
 }
 
@@ -235,7 +245,7 @@ static int describe_for_torque(struct submission *self, struct error *err)
 	/* Torque's mem is for the whole job, not for one node. */
 	if (request->options.limits.memory_bytes)
 		words_add(&self->options, "-l", memory_of(self, self->nodes));
-	return write_script(self, NULL, err);
+	return write_script(self, NULL, NULL, err);
 }
 
 static struct words qsub_command(const struct submission *self)

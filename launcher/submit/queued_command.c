@@ -36,8 +36,10 @@ static const char *pass_variable(struct submission *submission, const char *assi
 static void add_users_options(struct submission *submission)
 {
 	struct typed_options for_node = { 0 };
+	const struct typed_options versioned =
+		options_with_dataset_versions(submission->typed, &submission->pins.datasets);
 
-	list_each (typed, submission->typed) {
+	list_each (typed, &versioned) {
 		const char *name = typed->option->name, *value = typed->value;
 
 		if (equal(name, "env"))
@@ -59,6 +61,19 @@ bool queued_command_unbuffers_python(const struct submission *submission)
 		!getenv(UNBUFFERED));
 }
 
+static void add_pins(struct submission *submission)
+{
+	const char *value = submitted_job_encode(&submission->submitted, &submission->pins),
+		   *script = frozen_script_encode(&submission->pins.script);
+
+	if (value)
+		list_add(&submission->variables, format(SUBMISSION_VARIABLE "=%s", value));
+	if (script)
+		list_add(submission->script_is_secret ? &submission->secrets
+						      : &submission->variables,
+			 format(SCRIPT_VARIABLE "=%s", script));
+}
+
 void queued_command_build(struct submission *submission)
 {
 	const struct request *request = submission->request;
@@ -70,6 +85,7 @@ void queued_command_build(struct submission *submission)
 		if (getenv_filled(*name))
 			list_add(&submission->variables,
 				 format("%s=%s", *name, getenv_filled(*name)));
+	add_pins(submission);
 	words_add(&submission->command, path_installed("bin/berth"),
 		  submission->interactive.verb ? submission->interactive.verb : "run");
 	if (!equal(submission->job->project.workdir, submission->directory))

@@ -104,6 +104,8 @@ static int choose_options(struct submission *submission, struct error *err)
 			 batch_script_time(request->options.limits.time.seconds));
 	add_text(options, "--gres", gres);
 	add_text(options, "--array", queue_options->array.text);
+	if (queue_options->resumes)
+		words_add(options, "--requeue", "--open-mode=append");
 	/* With --quiet, sbatch would not even print the job's id. */
 	list_each (native, &queue_options->native)
 		if (!text_matches(*native, "-Q --quiet") && !(gres && gres_of_native(*native)) &&
@@ -181,8 +183,10 @@ static int make_log_directories(const struct submission *submission, struct erro
 	struct words lines = text_split(submission->document, '\n');
 	const char *asked = directives_directory(&lines);
 	const char *start = path_normal(submission->directory, asked ? asked : ".");
-	struct words logs = directives_logs(&lines);
+	const struct log_files files = directives_slurm_logs(&lines);
+	struct words logs = { 0 };
 
+	words_add(&logs, files.output, files.errors);
 	list_each (log, &logs) {
 		const char *directory = path_parent(path_normal(start, *log));
 
@@ -312,16 +316,22 @@ int slurm_poll(struct submission *submission, struct error *err)
 	return ended;
 }
 
-int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err)
+void slurm_unset_filters(void)
 {
 	static const char *const filters[] = { "SQUEUE_ACCOUNT", "SQUEUE_LICENSES",
 					       "SQUEUE_NAMES",	 "SQUEUE_PARTITION",
 					       "SQUEUE_QOS",	 "SQUEUE_STATES",
 					       "SQUEUE_USERS" };
-	struct words argv = { 0 };
 
 	array_each (name, filters)
 		unsetenv(*name);
+}
+
+int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err)
+{
+	struct words argv = { 0 };
+
+	slurm_unset_filters();
 	/* For an array, %F is the id of the whole array. */
 	words_add(&argv, "squeue", cluster ? format("--clusters=%s", cluster) : NULL, "--noheader",
 		  "--all", "--format=%F");

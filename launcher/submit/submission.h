@@ -1,6 +1,7 @@
 /* A job that is being submitted, and the interface of each scheduler's backend. */
 #pragma once
 
+#include "launcher/code/snapshot.h"
 #include "launcher/planning/planner.h"
 #include "launcher/request/context.h"
 #include "launcher/request/options.h"
@@ -37,10 +38,23 @@ struct submission {
 	const struct planned_job *job; /* what the job would see if it ran here */
 	const char *directory; /* where berth was started, and so where relative paths start */
 	const char *default_name;
+	/* From the options, or else from the script's directives. */
+	const char *name;
+	struct array indices;
 	unsigned nodes, tasks;	 /* at least 1 */
 	struct words directives; /* the #SBATCH and #PBS lines of the user's script */
 	struct queued_fpgas fpgas;
 	struct interactive_job interactive;
+
+	const char *key;	   /* in the history */
+	struct code_source source; /* for a rerun: where the earlier code comes from */
+	struct code code;	   /* the working directory's, as it is now */
+	struct pins pins;
+	bool script_is_secret;
+	struct submitted_job submitted;
+	double submitted_at;
+	const char *output,
+		*errors; /* their files, which may hold {index} and wildcards; or NULL */
 
 	const char *image;	/* pinned once it has been pulled */
 	struct words command;	/* berth run and its arguments */
@@ -87,3 +101,5 @@ const char *slurm_own_gres(const struct words *directives,
 /* Slurm's qsub backend shares these two with the sbatch backend. */
 int slurm_poll(struct submission *submission, struct error *err);
 int slurm_list_unfinished(const char *cluster, struct words *jobs, struct error *err);
+/* The user's SQUEUE_ variables could hide jobs. */
+void slurm_unset_filters(void);

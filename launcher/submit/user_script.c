@@ -1,14 +1,9 @@
 #include "launcher/submit/user_script.h"
 
-#include <ctype.h>
-#include <sys/param.h>
-
 #include "launcher/submit/directives.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-
-enum { NAME_LENGTH_MAX = 64 };
 
 static bool is_file(const char *path)
 {
@@ -17,30 +12,17 @@ static bool is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static const char **script_word(const struct words *command)
+static const char **script_word(const struct request *request)
 {
-	bool is_interpreter =
-		command->count > 1 &&
-		text_matches(path_name(command->items[0]), "sh bash zsh python python3") &&
-		*command->items[1] != '-';
-
-	return command->count ? &command->items[is_interpreter] : NULL;
+	return request->command.count ? &request->command.items[request_script_word(request)]
+				      : NULL;
 }
 
-static const char *plain_name(const char *path)
+static int read_directives(struct submission *submission, struct request *request,
+			   struct error *err)
 {
-	char *name = text_span(path_name(path), MIN(strlen(path_name(path)), NAME_LENGTH_MAX));
+	const char **word = script_word(request);
 
-	for (char *c = name; *c; c++)
-		*c = isalnum((unsigned char)*c) || (c > name && strchr(".-", *c)) ? *c : '_';
-	return *name ? name : "berth";
-}
-
-int user_script_read(struct submission *submission, struct request *request, struct error *err)
-{
-	const char **word = script_word(&request->command);
-
-	submission->default_name = plain_name(word ? *word : request->image);
 	if (!word)
 		return 0;
 
@@ -50,9 +32,9 @@ int user_script_read(struct submission *submission, struct request *request, str
 					     *word);
 	const char *path = is_file(in_workdir) ? in_workdir : path_absolute(*word);
 
-	if (!is_file(path))
-		return 0;
-	if (directives_read(path, &submission->directives, err) < 0)
+	if (request->pins.script.text)
+		submission->directives = directives_of(request->pins.script.text);
+	else if (is_file(path) && directives_read(path, &submission->directives, err) < 0)
 		return -1;
 	if (!request->options.mounts.workdir &&
 	    (request->options.mounts.workdir = directives_directory(&submission->directives)))
@@ -60,13 +42,39 @@ int user_script_read(struct submission *submission, struct request *request, str
 	return 0;
 }
 
+int user_script_read(struct submission *submission, struct request *request, struct error *err)
+{
+	submission->default_name = request_default_name(request);
+	if (read_directives(submission, request, err) < 0)
+		return -1;
+
+	const struct words *lines = &submission->directives;
+	const char *name = request->options.name ? request->options.name : directives_name(lines);
+	struct words natives = { 0 };
+	struct error ignored;
+
+	list_each (native, &submission->queue->native)
+		words_add(&natives, format("#SBATCH %s", *native), format("#PBS %s", *native));
+
+	const char *indices = directives_array(directives_array(&natives) ? &natives : lines);
+
+	submission->name = name ? name : submission->default_name;
+	submission->indices = submission->queue->array;
+	/* The scheduler judges its own options, so a form that berth does not know is no error. */
+	if (!submission->indices.text && indices &&
+	    array_parse(indices, &submission->indices, &ignored) < 0)
+		submission->indices = (struct array){ 0 };
+	return 0;
+}
+
 int user_script_check_visible(const struct submission *submission, struct error *err)
 {
 	const struct words *command = &submission->request->command;
 	const struct plan *plan = &submission->job->plan;
-	const char **word = script_word(command);
+	const char **word = script_word(submission->request);
 
-	if (!word || word == command->items || submission->request->options.command.use_entrypoint)
+	if (!word || word == command->items || submission->request->pins.script.text ||
+	    submission->request->options.command.use_entrypoint)
 		return 0;
 
 	const char *path = path_normal(plan->directory, *word),

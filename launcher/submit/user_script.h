@@ -4,8 +4,8 @@
 #include "launcher/request/request.h"
 #include "launcher/submit/submission.h"
 
-/* Fills in default_name and directives. A directory that they name becomes the request's
- * workdir. */
+/* Fills in the names, the indices and the directives. A directory that they name becomes the
+ * request's workdir. */
 int user_script_read(struct submission *submission, struct request *request, struct error *err);
 /* Fails if the job would not see the script. berth mounts a script that is the command, but not one
  * that is an interpreter's argument. */

@@ -1,11 +1,17 @@
 /* Helpers for clocks. Times are in seconds, and clock_now is monotonic. */
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 static inline double clock_seconds(struct timespec span)
 {
 	return (double)span.tv_sec + (double)span.tv_nsec / 1e9;
+}
+
+static inline double clock_seconds_of(struct timeval span)
+{
+	return (double)span.tv_sec + (double)span.tv_usec / 1e6;
 }
 
 static inline double clock_now(void)

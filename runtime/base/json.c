@@ -93,6 +93,14 @@ const char *json_format(const json_t *value)
 	return format("%s\n", text ? text : "null");
 }
 
+const char *json_format_compact(const json_t *value)
+{
+	auto_free char *text =
+		json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
+
+	return text_copy(text ? text : "null");
+}
+
 void json_print(const json_t *value)
 {
 	fputs(json_format(value), stdout);

@@ -25,5 +25,7 @@ json_t *json_from_words(const struct words *words);
 
 /* Returns indented JSON with a final newline, in permanent memory. */
 const char *json_format(const json_t *value);
+/* Returns JSON on one line, in ASCII. */
+const char *json_format_compact(const json_t *value);
 /* Prints the result of json_format on standard output. */
 void json_print(const json_t *value);

@@ -136,3 +136,14 @@ uint64_t text_hash(const char *text, uint64_t seed)
 {
 	return bytes_hash(text, strlen(text), seed);
 }
+
+const char *text_some_of(const struct words *words)
+{
+	enum { SHOWN = 8 };
+	const struct words first = { words->items, words->count < SHOWN ? words->count : SHOWN };
+
+	return format("%s%s", text_join(&first, ", "),
+		      words->count > first.count
+			      ? format(" and %zu more", words->count - first.count)
+			      : "");
+}

@@ -37,6 +37,8 @@ const char *text_replace(const char *text, const char *old, const char *new);
 /* Empty pieces are kept. */
 struct words text_split(const char *text, char separator);
 const char *text_join(const struct words *words, const char *separator);
+/* Lists the first few words for a message, as in "a, b and 3 more". */
+const char *text_some_of(const struct words *words);
 
 /* Returns whether text matches one of the blank-separated shell patterns. */
 bool text_matches(const char *text, const char *patterns);

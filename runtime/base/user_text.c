@@ -49,6 +49,11 @@ static enum text_form form_of(const char *bytes, size_t size)
 										 : TEXT_UNIX;
 }
 
+bool user_text_is_from_windows(const char *text)
+{
+	return form_of(text, strlen(text)) == TEXT_WINDOWS;
+}
+
 static char *put_utf8(char *end, uint32_t code)
 {
 	static const unsigned char first_bits[] = { 0, 0xc0, 0xe0, 0xf0 };

@@ -24,6 +24,7 @@ struct text_head {
 int user_text_read(const char *path, size_t limit, char **text, struct error *err);
 /* Reads at most limit bytes from the start of a file of any kind. Failure is in errno. */
 int user_text_read_head(const char *path, size_t limit, struct text_head *head);
+bool user_text_is_from_windows(const char *text);
 /* Drops a BOM and the CR of each CRLF, in place. Returns the new size. */
 size_t user_text_decode(char *bytes, size_t size);
 /* Converts bytes that start with the BOM of UTF-16 to UTF-8. Fails if they are malformed. */

@@ -42,6 +42,12 @@ void words_sort(struct words *words)
 		qsort(words->items, words->count, sizeof *words->items, compare_words);
 }
 
+bool words_contain_sorted(const struct words *sorted, const char *word)
+{
+	return sorted->count &&
+	       bsearch(&word, sorted->items, sorted->count, sizeof word, compare_words);
+}
+
 struct words words_values(const struct words *pairs, const char *name)
 {
 	struct words values = { 0 };

@@ -14,6 +14,7 @@ void words_add_some(struct words *words, const char *const *more, size_t count);
 void words_append(struct words *words, const struct words *more);
 bool words_contain(const struct words *words, const char *word);
 void words_sort(struct words *words);
+bool words_contain_sorted(const struct words *sorted, const char *word);
 
 /* These search a list of NAME=VALUE. The first returns every value, the second the last or NULL. */
 struct words words_values(const struct words *pairs, const char *name);

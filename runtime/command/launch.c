@@ -90,6 +90,8 @@ static int prepare(struct launch *launch, struct command *command, struct error 
 
 	struct words words = *chosen;
 
+	if (script_mount_frozen(&plan->frozen_script, err) < 0)
+		return STATUS_FAILED;
 	repair_scripts(&plan->scripts_to_repair);
 	if (!launch->omits_hints)
 		print_hints(&plan->hints);

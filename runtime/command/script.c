@@ -24,13 +24,11 @@ static const struct {
 	{ "*.jl", "julia" },
 };
 
-static int mount_copy_over(const char *path, bool from_windows)
+static int mount_contents_over(const char *path, struct bytes contents, bool from_windows)
 {
 	const char *copy = format(CLEAN_COPY, getpid());
-	struct bytes contents;
 
-	if (file_read(AT_FDCWD, path, COPIED_SCRIPT_MAX, &contents) < 0 ||
-	    file_write(AT_FDCWD, copy, contents.data,
+	if (file_write(AT_FDCWD, copy, contents.data,
 		       from_windows ? user_text_decode(contents.data, contents.size)
 				    : contents.size,
 		       0500) < 0 ||
@@ -39,6 +37,33 @@ static int mount_copy_over(const char *path, bool from_windows)
 		return -1;
 	unlink(copy);
 	return 0;
+}
+
+static int mount_copy_over(const char *path, bool from_windows)
+{
+	struct bytes contents;
+
+	return file_read(AT_FDCWD, path, COPIED_SCRIPT_MAX, &contents) < 0
+		       ? -1
+		       : mount_contents_over(path, contents, from_windows);
+}
+
+int script_mount_frozen(const struct script_cover *cover, struct error *err)
+{
+	struct stat status;
+
+	/* The image has a file of its own there, or another rank has covered it already. */
+	if (!cover->path ||
+	    (cover->device && stat(cover->path, &status) == 0 && status.st_dev != cover->device))
+		return 0;
+
+	const struct bytes contents = { text_copy(cover->text), strlen(cover->text) };
+
+	return mount_contents_over(cover->path, contents, user_text_is_from_windows(cover->text)) <
+			       0
+		       ? fail_errno(err, "put the script that was submitted in place of %s",
+				    cover->path)
+		       : 0;
 }
 
 int script_mount_converted(const char *path, struct error *err)

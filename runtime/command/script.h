@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "runtime/base/error.h"
+#include "runtime/plan/plan.h"
 
 struct script {
 	const char *interpreter; /* NULL: the file is not a script */
@@ -17,6 +18,8 @@ struct script {
 int script_read(const char *path, struct script *script, struct error *err);
 /* Mounts a converted copy over a script from Windows, so the file and $0 stay unchanged. */
 int script_mount_converted(const char *path, struct error *err);
+/* Mounts the text over the file, converted and with an execute bit. */
+int script_mount_frozen(const struct script_cover *cover, struct error *err);
 /* Mounts an exact copy with an execute bit over the file, unless the file is executable. */
 int script_mount_executable(const char *path, struct error *err);
 /* Calls whichever of the two functions above the file needs. */

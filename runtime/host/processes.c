@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
@@ -290,4 +291,14 @@ struct processes processes_in_mount_namespace(ino_t namespace)
 struct processes processes_in_user_namespace(ino_t namespace)
 {
 	return search_proc(process_is_in_user_namespace, namespace);
+}
+
+/* Only the link is read, as the file's server may be down. */
+const char *process_output_file(pid_t pid)
+{
+	const char *path = path_link(AT_FDCWD, proc_path(pid, "fd/1").text);
+
+	return path && !text_matches(path, "[!/]* /dev/pts/* /dev/tty* /dev/null /dev/console")
+		       ? path
+		       : NULL;
 }

@@ -71,5 +71,7 @@ struct process_stat {
 bool process_read_stat(pid_t pid, struct process_stat *stat);
 /* Returns whether any thread of the process is running, or waiting for a CPU or a disk. */
 bool process_is_runnable(pid_t pid);
+/* Returns the file that the process's standard output goes to, or NULL. */
+const char *process_output_file(pid_t pid);
 /* Returns the inode of the pipe that the process has open as fd, or 0. */
 ino_t process_pipe(pid_t pid, int fd);

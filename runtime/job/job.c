@@ -38,11 +38,6 @@ struct job {
 	bool in_guard; /* berth was killed, and this process is its orphan guard */
 };
 
-static double seconds_of(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
 /* In a cgroup with neighbours, a kill counts as the job's only if the command died of SIGKILL. */
 static void attribute_oom_kills(const struct job *job, int status, struct outcome *outcome)
 {
@@ -75,8 +70,8 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 		.was_terminated = watch->was_terminated,
 		.warning_seconds = watch->warning_seconds,
 		.cgroup_refused = job->cgroup_refused,
-		.cpu_seconds =
-			seconds_of(watch->usage.ru_utime) + seconds_of(watch->usage.ru_stime),
+		.cpu_seconds = clock_seconds_of(watch->usage.ru_utime) +
+			       clock_seconds_of(watch->usage.ru_stime),
 		.peak_memory_bytes =
 			MAX(job->watchdog.peak, (uint64_t)watch->usage.ru_maxrss * KIB),
 		.read_bytes = (uint64_t)watch->usage.ru_inblock * BLOCK_BYTES,
@@ -367,8 +362,11 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 	*outcome = (struct outcome){ .exit_status = STATUS_FAILED };
 	if (report == MAP_FAILED || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail_errno(err, "prepare to supervise the job");
-	if (services->task.run)
-		list_add(&job.watch.tasks, services->task);
+	array_each (task, services->tasks)
+		if (task->run)
+			list_add(&job.watch.tasks, *task);
+	if (services->meter)
+		services->meter->watch = &job.watch;
 	/* Each open directory takes 32 KiB, so the default makes the heap shrink and regrow. */
 	mallopt(M_TRIM_THRESHOLD, MIB);
 	/* The sweeper would otherwise map an arena of its own while the container starts. */

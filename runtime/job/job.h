@@ -6,12 +6,14 @@
 #include "runtime/plan/plan.h"
 #include "runtime/state/scratch.h"
 #include "runtime/supervision/supervise.h"
+#include "runtime/supervision/usage_meter.h"
 
 /* What the caller does for the job while it runs. */
 struct job_services {
 	struct deadline_source deadline_source;
-	struct periodic_task task;	 /* task.run may be NULL */
-	const struct processes *helpers; /* the processes that the task starts */
+	struct periodic_task tasks[2];	 /* each one's run may be NULL */
+	const struct processes *helpers; /* the processes that the tasks start */
+	struct usage_meter *meter;	 /* for the tasks; or NULL */
 	struct call_handler calls;	 /* the plan must then mount SCRATCH_SOCKETS */
 };
 

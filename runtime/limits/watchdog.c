@@ -231,6 +231,16 @@ bool watchdog_sample(struct watchdog *self, const struct job_scope *job)
 	return over;
 }
 
+uint64_t watchdog_present_bytes(struct watchdog *self, const struct job_scope *job)
+{
+	if (!self->limit && self->due == HUGE_VAL) {
+		self->measure = true;
+		watchdog_sample(self, job);
+		self->due = HUGE_VAL;
+	}
+	return held_by(&self->samples[self->own]);
+}
+
 void watchdog_stop(struct watchdog *self)
 {
 	if (self->samples)

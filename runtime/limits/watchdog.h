@@ -42,4 +42,6 @@ struct watchdog {
 void watchdog_start(struct watchdog *self);
 /* Call this at self->due. Returns whether the job has to be killed. */
 bool watchdog_sample(struct watchdog *self, const struct job_scope *job);
+/* Returns the memory that the job holds. A watchdog that is idle takes one sample for this. */
+uint64_t watchdog_present_bytes(struct watchdog *self, const struct job_scope *job);
 void watchdog_stop(struct watchdog *self);

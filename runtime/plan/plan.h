@@ -199,6 +199,13 @@ struct start {
 /* Which of the files that a job writes outside its binds are kept afterwards. */
 enum keeping { KEEP_NOTHING, KEEP_RESULTS, KEEP_ALL };
 
+/* The job sees text in place of the file at path, if that is on the host's file system. */
+struct script_cover {
+	const char *path; /* NULL: nothing is covered */
+	const char *text;
+	dev_t device; /* of that file system; 0 stands for any */
+};
+
 struct plan_root {
 	const char *path; /* a directory, or a file that holds a squashfs */
 	bool is_file;
@@ -246,6 +253,7 @@ struct plan {
 	struct copy_ops copy_ops;	/* these run before the command, which may then be empty */
 	/* Each is covered by a copy that has an execute bit and no CRLF. */
 	struct words scripts_to_repair;
+	struct script_cover frozen_script;
 	struct path_hints hints;
 
 	struct entrypoint entrypoint;

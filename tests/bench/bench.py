@@ -11,6 +11,7 @@ import sys
 import time
 
 import builds
+import history
 import layouts
 import peers
 import storage
@@ -326,6 +327,10 @@ def datasets():
     table("A warm start of true, through env", starts(commands, 500, 20), "no dataset", "ms")
 
 
+def jobs():
+    history.run(IMAGE)
+
+
 def cold_images():
     storage.images(directory(), berth_sif(),
                    have("apptainer.sif", apptainer_pull()) if HAS_APPTAINER else None, IMPORT)
@@ -360,7 +365,8 @@ def growth():
 if __name__ == "__main__":
     print(time.strftime("%Y-%m-%d"), shell("uname -r").strip(), os.cpu_count(), "CPUs")
     for section in (growth, fetch, start, devices, ranks, mpi, watchdog, read, memory, datasets,
-                    publish, workflow, build, dockerfile, cold_images, hot_files, cold_datasets):
+                    publish, workflow, jobs, build, dockerfile, cold_images, hot_files,
+                    cold_datasets):
         if len(sys.argv) == 2 or section.__name__ in sys.argv[2:]:
             section()
     peers.summarise("peers.svg")

@@ -119,3 +119,43 @@ has_no_job_or_pod() { # PREFIX
 	refused 'violates PodSecurity*give --direct' berth submit -q --account strict "$BASE" true
 	prints '' kubectl get jobs --namespace strict --output name
 }
+
+@test "berth job: a pod resumes at its time limit with one log, on the script and the code of then" {
+	at_home
+	echo 'echo attempt $BERTH_ATTEMPT; [ $BERTH_ATTEMPT = 2 ] || sleep 900' >job.sh
+	run -0 --separate-stderr berth submit --resume 2 --time 60s --native '{"spec": {"suspend": true}}' "$BASE" job.sh
+	local job=$output
+	prints queued sh -c 'berth job show --json | jq -r .state'
+	echo 'echo edited' >job.sh
+	kubectl patch job "$job" --patch '{"spec": {"suspend": false}}'
+	run -0 berth job logs -f "$job"
+	says 'attempt 1*time limit*attempt 2'
+	never_says edited
+	await sh -c 'berth job list --json | jq -e "last.state == \"completed\""'
+	prints '2 true' sh -c 'berth job show --json | jq -r "\"\(.run.attempt) \(.run.complete)\""'
+}
+
+@test "berth job: a failed pod is not resumed, an OOM kill is named, and a pod's log is printed" {
+	at_home
+	run -3 berth submit --wait --resume 2 "$BASE" sh -c 'echo $BERTH_ATTEMPT >>attempts; exit 3'
+	equal "$(<attempts)" 1
+	run -137 berth submit --wait --memory 100M "$BASE" sh -c 'echo hungry; dd if=/dev/zero of=/dev/null bs=256M count=1'
+	run -0 berth job show
+	says memory-limit OOMKilled 'rerun --memory 200M'
+	run -0 berth job logs
+	says hungry
+}
+
+@test "berth job: with --direct the script is frozen too, and Kubernetes says how the tasks ended" {
+	at_home
+	cd "$T/job"
+	start_registry
+	echo 'echo submitted >seen$BERTH_ARRAY_INDEX; exit $BERTH_ARRAY_INDEX' >job.sh
+	run -0 --separate-stderr berth submit --direct --array 0-1 --native '{"spec": {"suspend": true}}' "$REGISTRY/lab/app:1" job.sh
+	echo 'echo edited' >job.sh
+	kubectl patch job "$output" --patch '{"spec": {"suspend": false}}'
+	kubectl wait --for condition=Failed --timeout 300s job "$output"
+	equal "$(cat seen0 seen1 | xargs)" 'submitted submitted'
+	run -0 berth job list
+	says '1 completed, 1 failed'
+}

@@ -162,3 +162,26 @@ publishing_works() { # DIRECTORY
 	equal "$(<$box/file)" changed
 	[[ ! -e $box/only && ! -e $box/.berth-mount-points ]]
 }
+
+@test "the history on NFS 4.2 and 3 takes the records of an array's 200 tasks at once" {
+	local version index pids
+	berth run -q "$FIXTURES/root" true
+	for version in 4 3; do
+		export XDG_STATE_HOME=/mnt/nfs$version/tester/state$version
+		pids=()
+		rm -f go
+		mkfifo go
+		exec 8<>go
+		for index in {1..200}; do
+			SLURM_JOB_ID=$((1000 + index)) SLURM_ARRAY_JOB_ID=1000 SLURM_ARRAY_TASK_ID=$index start \
+				berth run -q --name "task$index" "$FIXTURES/root" sh -c "touch $version.$index; read -r _ <go; exit $((index == 77))" 8>&-
+			pids+=("$PID")
+		done
+		for index in {1..200}; do await test -e "$version.$index"; done
+		yes '' | head -n 200 >&8
+		for PID in "${pids[@]}"; do finish; done
+		await sh -c 'berth job list --json 2>/dev/null | jq -e "map(.tasks) == [{completed: 199, failed: 1}]"'
+		prints 200 sh -c 'cat "$XDG_STATE_HOME"/berth/history/*.json | jq -s "map(select(.complete)) | length"'
+		exec 8>&-
+	done
+}

@@ -64,11 +64,14 @@ SlurmdParameters=config_overrides
 GresTypes=gpu,fpga
 DefMemPerCPU=400
 MpiDefault=none
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 MessageTimeout=60
 NodeName=DEFAULT CPUs=2 CoresPerSocket=2 RealMemory=2000 Gres=gpu:2
 NodeName=n1 NodeHostname=head NodeAddr=127.0.0.1 Port=17001
 NodeName=n2 NodeHostname=head NodeAddr=127.0.0.1 Port=17002 Features=fast
 PartitionName=main Nodes=n1,n2 Default=YES MaxTime=INFINITE State=UP
+PartitionName=urgent Nodes=n1 MaxTime=INFINITE State=UP PriorityTier=2
 PartitionName=other Nodes=n2 MaxTime=INFINITE State=UP
 END
 # A third node is the simulated one, with its FPGAs.

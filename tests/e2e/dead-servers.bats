@@ -2,17 +2,6 @@
 # A file server that is down stops only the jobs that need it, and berth names it.
 source "$BATS_TEST_DIRNAME/helpers.bash"
 
-# A FUSE mount that nobody serves. Whoever looks into it waits until KILL.
-dead_at() {
-	mkdir -p "$1"
-	echo "mount -i -c -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 filer:/export '$1'"
-}
-
-# COMMAND...
-with_dead_server() {
-	on_host "exec 9<>/dev/fuse; $(dead_at "$T/dead")" timeout -s KILL 60 "$@"
-}
-
 @test "a job goes without a dead bind of the config, which cannot pass for an empty directory" {
 	need_fuse
 	ln -s dead/project "$T/link"

@@ -248,3 +248,14 @@ owners_in() { # SIF PATH...
 contents_of() { # SIF
 	unsquashfs -o 32768 -d '' -lln "$1" | awk '{ $2 = $3 = $4 = $5 = ""; $0 = $0; $1 = $1; if ($2) print }'
 }
+
+# A FUSE mount that nobody serves. Whoever looks into it waits until KILL.
+dead_at() {
+	mkdir -p "$1"
+	echo "mount -i -c -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 filer:/export '$1'"
+}
+
+# COMMAND...
+with_dead_server() {
+	on_host "exec 9<>/dev/fuse; $(dead_at "$T/dead")" timeout -s KILL 60 "$@"
+}

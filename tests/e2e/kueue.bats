@@ -8,7 +8,7 @@ submit_through() { # 'STATE...' SUBMIT_OPTION...
 	tr ' ' '\n' <<<"$1" >"$T/states"
 	rm -f "$T/states.deleted"
 	configure '"scheduler": "kueue", "pod_image": "site/berth", "queue": "lab"'
-	STATES=$T/states PATH=$T/bin:$PATH berth submit "${@:2}" "$FIXTURES/root" true
+	STATES=$T/states PATH=$T/bin:$PATH berth submit "${@:2}" "$FIXTURES/root" "${COMMAND:-true}"
 }
 
 @test "a job that Kueue can never admit is refused in Kueue's words, and deleted" {
@@ -27,17 +27,19 @@ submit_through() { # 'STATE...' SUBMIT_OPTION...
 	# shellcheck disable=SC2154 # bats sets it
 	[[ $stderr == *'job job-1 waits; Kueue says: '*'insufficient unused quota for cpu in flavor large'* ]]
 	[[ ! -e $T/states.deleted ]]
-	prints job-1 submit_through 'over-quota admitted'
+	prints job-1 submit_through 'over-quota admitted' -q
 	run -0 submit_through stopped
 	says 'waits; Kueue says: LocalQueue closed is inactive'
 	run -0 submit_through checking
 	says 'the admission check budget has not passed'
 }
 
-@test "--wait tells each reason once, and a job that is admitted at once hears nothing" {
-	prints job-1 submit_through 'admitted admitted complete' --wait
+@test "--wait tells each reason once, and a job that is admitted at once hears of none" {
+	run -0 submit_through 'admitted admitted complete' --wait
+	never_says Kueue
+	never_says admitted
 	run -0 submit_through 'waiting waiting waiting admitted complete' --wait
-	equal "${#lines[@]}" 3
+	equal "${#lines[@]}" 4
 	says 'waits; Kueue says' 'job job-1 is admitted'
 }
 
@@ -63,4 +65,28 @@ submit_through() { # 'STATE...' SUBMIT_OPTION...
 @test "a user who may not read Workloads is told so, and the job is queued" {
 	run -0 submit_through 'forbidden complete' --wait
 	says 'cannot tell whether Kueue will admit job job-1' Forbidden
+}
+
+@test "berth job says why Kueue holds a job, and cancels it" {
+	submit_through waiting -q
+	export STATES=$T/states PATH=$T/bin:$PATH
+	run -0 berth job list
+	says 'job-1*true*queued: Kueue has not admitted it'
+	run -0 berth job show job-1
+	says 'Why*Kueue says: *insufficient unused quota for cpu in flavor large'
+	berth job cancel last
+	[[ -e $T/states.deleted ]]
+}
+
+@test "the frozen script travels in a Secret and never in the Job, or the user is told" {
+	echo 'echo private words' >job.sh
+	COMMAND=job.sh submit_through admitted -q
+	grep -q 'private words' "$T/states.secret"
+	run -1 grep 'private words' "$T/states.job"
+	rm "$T/states.secret"
+	touch "$T/states.no-secrets"
+	COMMAND=job.sh run -0 submit_through admitted
+	says 'job.sh is read when the job starts*you may not create a Secret'
+	[[ ! -e $T/states.secret ]]
+	run -1 grep 'private words' "$T/states.job"
 }

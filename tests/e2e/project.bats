@@ -36,7 +36,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 
 @test "every option of --help is in the command's manual page" {
 	local command option page pages
-	for command in run shell submit exec stop module kernel pull warm build push sign login logout 'image verify' 'image prune' 'image export' 'device test' 'dataset publish' 'dataset retire' doctor; do
+	for command in run shell submit exec stop module kernel pull warm build push sign login logout 'job list' 'job logs' 'job rerun' 'image verify' 'image prune' 'image export' 'device test' 'dataset publish' 'dataset retire' doctor; do
 		# shellcheck disable=SC2086 # the command may be two words
 		run -0 berth $command --help
 		says --quiet
@@ -45,6 +45,7 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 			[[ $command != @(exec|stop) ]] || pages=(ps)
 			[[ $command != logout ]] || pages=(login)
 			[[ $command != @(shell|submit|module|kernel) ]] || pages+=(run)
+			[[ $command != 'job rerun' ]] || pages+=(run submit)
 			for page in "${pages[@]}"; do cat "$BATS_TEST_DIRNAME/../../man/berth-$page.1.md"; done | grep -cF -- "$option"
 		done < <(grep -oE -- '--[a-z-]+' <<<"$output")
 	done

@@ -71,7 +71,7 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 	prints '-N true -q q -A a -S /bin/sh -V -l walltime=24:00:00 -l nodes=2:ppn=6:amd=2:alveo=1 -t 1,3,5%2 -l mem=3072mb' \
 		directives --scheduler torque "${job[@]}"
 	refused 'device_names {"gpu:a100"' berth submit --scheduler torque --gpus a100:1 "$BASE" true
-	refused 'OpenPBS takes one range' berth submit --scheduler openpbs --array 1,3 "$BASE" true
+	refused 'OpenPBS takes only one range' berth submit --scheduler openpbs --array 1,3 "$BASE" true
 }
 
 @test "a script's own #PBS lines come before the config, and are not replaced unseen" {
@@ -199,7 +199,7 @@ xclbins() {
 # What the scheduler is asked for, and what berth run then insists on.
 fpgas() { # SUBMIT_ARGUMENT...
 	berth submit -q --dry-run "$@" >script || return
-	grep -oE -- '--gres=[^ ]*|select=[^ ]*|--fpgas=[^ ]*' script | xargs
+	grep -v BERTH_SCRIPT script | grep -oE -- '--gres=[^ ]*|select=[^ ]*|--fpgas=[^ ]*' | xargs
 }
 
 sinfo_that_says() { # LINE...

@@ -196,5 +196,16 @@ def recipes():
         seed("packages", text.decode("latin-1").encode("utf-16"))
 
 
-for make in (from_tests, images, manifests, signatures, profiles, devices, texts, recipes):
+def history():
+    seed("history", "1,0123456789ab,1700000000000,slurm,,42,a%20b,3,0,,submitted,0,0,4.json",
+         "1,0123456789ab,1700000000001,slurm,,42,a,1,1,ab12cd34,failed,3,10,4.json",
+         "--password", "word", "API_KEY='0123456789abcdef'", "https://me:word@host/")
+    seed("history", json.dumps({
+        "berth_job": 1, "code": {"patches": ["diff"]},
+        "job": {"verb": "run", "image": "a", "options": ["--cpus=2"], "command": [{"hex": "ff"}]},
+        "script": {"path": "job.sh", "word": 0, "text": "#SBATCH -D x\ntrue"},
+        "usage": {"span_seconds": 2, "memory_bytes": [1, 2, 3], "cpu_percent": [9, 0, 200]}}))
+
+
+for make in (from_tests, images, manifests, signatures, profiles, devices, texts, recipes, history):
     make()

@@ -1,0 +1,48 @@
+/*
+ * A snapshot is a copy of a working directory's tracked files, which a job sees in place of that
+ * directory. It lies in the working directory, where every node reaches it:
+ *
+ *   .berth-snapshots/KEY/code/          the copy, and links to all that git does not track
+ *   .berth-snapshots/KEY/snapshot.json  which files are frozen, and how many tasks there are
+ *   .berth-snapshots/KEY/ended/         a file for each task that has ended
+ */
+#pragma once
+
+#include "launcher/code/git.h"
+#include "launcher/request/submitted_job.h"
+
+#define SNAPSHOTS ".berth-snapshots"
+#define SNAPSHOT_CODE "code"
+/* The links lead here, where the job sees the real working directory. */
+#define SNAPSHOT_LIVE "/.berth/project"
+
+/* Where a snapshot's files come from. With neither a commit nor a patch, they are copied. */
+struct code_source {
+	const char *commit;
+	struct words patches; /* applied in this order */
+};
+
+static inline bool code_source_is_given(const struct code_source *source)
+{
+	return source->commit || source->patches.count;
+}
+
+struct snapshot_request {
+	const char *workdir, *key;
+	const struct code *present; /* the working directory's code as it is now */
+	struct code_source source;
+	const struct frozen_script *script;
+	uint64_t endings; /* the number of tasks times the number of ranks */
+};
+
+/* Returns the snapshot's directory, or NULL. */
+const char *snapshot_create(const struct snapshot_request *request, struct error *err);
+/* Links what has appeared in the working directory. Call this before each task. */
+int snapshot_refresh(const char *snapshot, struct error *err);
+/*
+ * Gives the working directory the files that jobs have made in the snapshot. task is a name for
+ * this task, or NULL if it may run again. The last task removes the snapshot, unless a job has
+ * changed a frozen file.
+ */
+int snapshot_finish_task(const char *snapshot, const char *task, struct error *err);
+void snapshot_remove(const char *snapshot);
