@@ -27,8 +27,9 @@ static int parse_target(const char *word, struct target *target, struct error *e
 	const char *scheme_end = strstr(word, "://"), *rest = scheme_end ? scheme_end + 3 : word;
 	const char *host = text_before(rest, "/");
 	/* As in Docker's files, the path of an https:// address means nothing. */
-	const char *prefix =
-		strncasecmp(word, "http", 4) == 0 && scheme_end ? "" : path_normal("/", rest + strlen(host)) + 1;
+	const char *prefix = strncasecmp(word, "http", 4) == 0 && scheme_end
+				     ? ""
+				     : path_normal("/", rest + strlen(host)) + 1;
 	struct reference reference;
 	struct error ignored;
 
@@ -39,10 +40,11 @@ static int parse_target(const char *word, struct target *target, struct error *e
 	    !(strpbrk(host, ".:") || equal(host, "localhost")) ||
 	    reference_parse(format("%s/%s/x", host, *prefix ? prefix : "x"), NULL, &reference,
 			    &ignored) < 0)
-		return fail(err,
-			    "'%s' is not a registry; write HOST[:PORT][/PREFIX], such as docker.io, "
-			    "without a tag",
-			    word);
+		return fail(
+			err,
+			"'%s' is not a registry; write HOST[:PORT][/PREFIX], such as docker.io, "
+			"without a tag",
+			word);
 	*target = (struct target){ reference.registry, prefix,
 				   *prefix ? path_join(reference.registry, prefix)
 					   : reference.registry };
@@ -54,8 +56,9 @@ static const char *read_password(struct error *err)
 	struct bytes text;
 
 	if (read_to_end(STDIN_FILENO, PASSWORD_MAX, &text) < 0)
-		return errno == EFBIG ? error_set(err, "the password is longer than the limit of 64 KiB")
-				      : error_set_errno(err, "read the password"),
+		return errno == EFBIG
+			       ? error_set(err, "the password is longer than the limit of 64 KiB")
+			       : error_set_errno(err, "read the password"),
 		       NULL;
 	if (strlen(text.data) != text.size)
 		return error_set(err, "the password holds NUL bytes; save it as UTF-8"), NULL;
@@ -65,7 +68,8 @@ static const char *read_password(struct error *err)
 	while (length && strchr("\r\n", text.data[length - 1]))
 		length--;
 	if (!length)
-		return error_set(err, "standard input holds no password; is a variable unset?"), NULL;
+		return error_set(err, "standard input holds no password; is a variable unset?"),
+		       NULL;
 	return text_span(text.data, length);
 }
 
@@ -85,7 +89,8 @@ static const char *ask_for_login(const struct image_request *request, const char
 	if (request->reads_password && !(password = read_password(err)))
 		return NULL;
 	if (!password && !(password = prompt_on_terminal("Password or token: ", true)))
-		return error_set(err, "no password was given; pipe it in with --password-stdin"), NULL;
+		return error_set(err, "no password was given; pipe it in with --password-stdin"),
+		       NULL;
 	return credentials_encode(user, password);
 }
 
@@ -159,7 +164,8 @@ static int log_in(const struct image_request *request, const struct target *targ
 	    credentials_find(target->registry, target->prefix, false, &found, err) < 0)
 		return -1;
 	if (found.origin && !(found.basic && equal(found.basic, basic)))
-		return fail(err, "it is stored in %s, but berth would use the other login in %s; %s",
+		return fail(err,
+			    "it is stored in %s, but berth would use the other login in %s; %s",
 			    request->auth_file, found.origin, how_to_remove(&found, target));
 	print_result(request, target);
 	say("the login for %s is stored in %s", target->scope, request->auth_file);
@@ -173,7 +179,8 @@ int command_log_in(const struct image_request *request, struct store *store, str
 	(void)store;
 	if (parse_target(request->images.items[0], &target, err) < 0)
 		return -1;
-	return log_in(request, &target, err) < 0 ? fail_within(err, "log in to %s", target.scope) : 0;
+	return log_in(request, &target, err) < 0 ? fail_within(err, "log in to %s", target.scope)
+						 : 0;
 }
 
 int command_log_out(const struct image_request *request, struct store *store, struct error *err)
@@ -194,11 +201,13 @@ int command_log_out(const struct image_request *request, struct store *store, st
 	const char *other =
 		credentials_find(target.registry, target.prefix, false, &found, &ignored) == 0 &&
 				found.origin && !*target.prefix
-			? format("; %s has one, so %s", found.origin, how_to_remove(&found, &target))
+			? format("; %s has one, so %s", found.origin,
+				 how_to_remove(&found, &target))
 			: "";
 
 	if (!removed)
-		return fail(err, "%s has no login for %s%s", request->auth_file, target.scope, other);
+		return fail(err, "%s has no login for %s%s", request->auth_file, target.scope,
+			    other);
 	print_result(request, &target);
 	(*other ? say_error : say)("the login for %s is removed from %s%s", target.scope,
 				   request->auth_file, other);

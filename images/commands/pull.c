@@ -5,6 +5,7 @@
 
 #include "images/index/lookup.h"
 #include "images/index/output.h"
+#include "images/index/verdicts.h"
 #include "images/io/digest.h"
 #include "images/io/progress.h"
 #include "images/sif/part_name.h"
@@ -19,7 +20,6 @@
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
-#include "images/index/verdicts.h"
 
 struct pull {
 	const struct image_request *request;
@@ -100,7 +100,9 @@ static int fill(struct pull *self, int fd, struct error *err)
 
 	if (path) {
 		source->record = stored;
-		return admit_without_download(self, stored.digest, err) < 0 ? -1 : copy_file(path, fd, err);
+		return admit_without_download(self, stored.digest, err) < 0
+			       ? -1
+			       : copy_file(path, fd, err);
 	}
 	if (!source->open_download)
 		return stored_source_write_sif(self->store, source, fd, err);

@@ -16,11 +16,12 @@ static bool find_origin(const struct image_request *request, const struct image_
 	*origin = *name;
 	if (image_is_remote(name) && !lookup_local_name(request, name, &record))
 		return true;
-	if (!digest || (!lookup_library(request, digest, &record) &&
-			!record_read(AT_FDCWD,
-				     format("%s/%s/%s/" TREE_RECORD, request->cache,
-					    cache_part_name(CACHE_VERSION), cache_tree_path(digest)),
-				     &record)))
+	if (!digest ||
+	    (!lookup_library(request, digest, &record) &&
+	     !record_read(AT_FDCWD,
+			  format("%s/%s/%s/" TREE_RECORD, request->cache,
+				 cache_part_name(CACHE_VERSION), cache_tree_path(digest)),
+			  &record)))
 		return false;
 	return !record.build && image_name_of_origin(record.reference, origin);
 }
@@ -51,8 +52,8 @@ static const struct key *from_download(const struct image_request *request,
 
 static bool is_for(const struct source *source, const char *digest)
 {
-	return !digest || source->name->kind == IMAGE_URL ||
-	       equal(digest, source->record.digest) || equal(digest, source->oci.top_digest);
+	return !digest || source->name->kind == IMAGE_URL || equal(digest, source->record.digest) ||
+	       equal(digest, source->oci.top_digest);
 }
 
 static const struct key *from_source(const struct image_request *request, const struct store *store,

@@ -7,12 +7,12 @@
 #include "images/sif/part_name.h"
 #include "images/sif/write.h"
 #include "images/sources/open.h"
+#include "images/sources/signatures.h"
 #include "images/squashfs/parts.h"
 #include "images/store/tree_store.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
-#include "images/sources/signatures.h"
 
 struct verdicts {
 	json_t *all; /* NULL if results are printed as they come */
@@ -34,8 +34,9 @@ static void report_result(struct verdicts *verdicts, const char *path, int resul
 			     : lacks_signature ? verdicts->no_signer.text
 			     : signer ? format("%s, and it is signed with %s", method, signer->path)
 				      : method;
-	json_t *entry = json_permanent(json_pack("{so sb so}", "path", json_from_text(path), "whole",
-						 result == 0, "detail", json_from_text(detail)));
+	json_t *entry =
+		json_permanent(json_pack("{so sb so}", "path", json_from_text(path), "whole",
+					 result == 0, "detail", json_from_text(detail)));
 
 	progress_stop();
 	verdicts->damaged += result < 0;
@@ -232,7 +233,8 @@ int command_verify(const struct image_request *request, struct store *store, str
 			    verdicts.has_damaged_derived ? "; for a derived image, " MEND_DERIVED
 							 : "");
 	if (verdicts.without_signature)
-		return fail(err, "%zu without a valid signature; do not use %s", verdicts.without_signature,
+		return fail(err, "%zu without a valid signature; do not use %s",
+			    verdicts.without_signature,
 			    verdicts.without_signature > 1 ? "them" : "it");
 	return 0;
 }

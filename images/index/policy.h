@@ -4,7 +4,9 @@
 #include "images/index/name.h"
 #include "runtime/base/memory.h"
 
-#define UNSIGNABLE "only a SIF, or an image in a registry, can be signed; make a SIF of it with berth pull -o FILE.sif, and sign that"
+#define UNSIGNABLE                                                                                 \
+	"only a SIF, or an image in a registry, can be signed; make a SIF of it with berth pull "  \
+	"-o FILE.sif, and sign that"
 #define CHANGED_MEANWHILE "the file changed while its signature was checked; try again"
 
 struct image_policy {

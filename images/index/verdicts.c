@@ -2,10 +2,10 @@
 
 #include "images/index/places.h"
 #include "runtime/base/path.h"
-#include "runtime/base/text.h"
-#include "runtime/base/user_text.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/sharing.h"
+#include "runtime/base/text.h"
+#include "runtime/base/user_text.h"
 
 #define KEY_FILE_MAX (64 * KIB)
 
@@ -28,7 +28,8 @@ const char *verdict_subject_of_file(const struct stat *status)
 	return format("file:%s", file_stamp(&anywhere));
 }
 
-/* It holds the key itself, so a key that is replaced or no longer trusted takes its verdicts along. */
+/* It holds the key itself, so a key that is replaced or no longer trusted takes its verdicts along.
+ */
 static const char *verdict_text(const char *subject, const char *key_path)
 {
 	struct error ignored;
@@ -87,7 +88,8 @@ static int store(const char *place, const char *text)
 
 	auto_close int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
 
-	if (fd < 0 || write_all(fd, text, strlen(text)) < 0 || ftruncate(fd, (off_t)strlen(text)) < 0)
+	if (fd < 0 || write_all(fd, text, strlen(text)) < 0 ||
+	    ftruncate(fd, (off_t)strlen(text)) < 0)
 		return -1;
 	share_like(place, path);
 	return close(take_fd(&fd));

@@ -22,4 +22,5 @@ const char *verdict_find(const struct image_request *request, const char *subjec
  * Stores a verdict in the cache, and in the first library for the other nodes. Returns -1 and sets
  * errno if that library did not get it, which most callers ignore.
  */
-int verdict_remember(const struct image_request *request, const char *subject, const char *key_path);
+int verdict_remember(const struct image_request *request, const char *subject,
+		     const char *key_path);

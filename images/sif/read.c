@@ -25,8 +25,8 @@ static int take_root(const struct sif_descriptor *root, struct sif *sif, struct 
 }
 
 /* An overlay that was left out would silently give the job other files than under Apptainer. */
-static int take_overlay(const struct sif_table *table,
-			const struct sif_descriptor *root, struct sif *sif, struct error *err)
+static int take_overlay(const struct sif_table *table, const struct sif_descriptor *root,
+			struct sif *sif, struct error *err)
 {
 	list_each (object, &table->slots) {
 		if (!object->used || object->type != SIF_PARTITION || object->role != SIF_OVERLAY ||

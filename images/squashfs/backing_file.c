@@ -69,7 +69,8 @@ static bool has_changed(const struct backing_file *file, int fd)
 	if (fstat(fd, &now) < 0 || now.st_size < file->opened.st_size ||
 	    now.st_ino != file->opened.st_ino)
 		return true;
-	if (now.st_size == file->opened.st_size && memcmp(&now.st_mtim, &file->opened.st_mtim, sizeof now.st_mtim) == 0)
+	if (now.st_size == file->opened.st_size &&
+	    memcmp(&now.st_mtim, &file->opened.st_mtim, sizeof now.st_mtim) == 0)
 		return false;
 
 	struct fingerprint print = fingerprint_of(file, fd, NULL);

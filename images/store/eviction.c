@@ -7,12 +7,12 @@
 
 #include "images/index/copies.h"
 #include "images/index/steps.h"
+#include "images/index/verdicts.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 #include "runtime/base/units.h"
-#include "images/index/verdicts.h"
 
 #define DEFAULT_LIMIT_MAX (100 * GIB)
 /* Staging leaves a tenth of the free space to jobs, up to this much. */

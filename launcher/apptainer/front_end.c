@@ -15,7 +15,7 @@
  * for the version, and read its digits. */
 #define VERSION "1.4.5+berth." BERTH_VERSION
 #define OTHER_VERBS                                                                                \
-	"capability checkpoint completion config delete key keyserver oci plugin "         \
+	"capability checkpoint completion config delete key keyserver oci plugin "                 \
 	"registry registry?list remote remote?* search sif"
 
 static int verb_version(const struct invocation *invocation, struct error *err)
@@ -135,10 +135,10 @@ int apptainer_main(char **argv)
 			    ? VERBOSE
 			    : NORMAL;
 
-	size_t length =
-		words.count > 1 && text_matches(words.items[0], "registry remote instance overlay cache")
-			? 2
-			: 1;
+	size_t length = words.count > 1 && text_matches(words.items[0],
+							"registry remote instance overlay cache")
+				? 2
+				: 1;
 	const char *typed =
 		length == 2 ? format("%s %s", words.items[0], words.items[1]) : words.items[0];
 

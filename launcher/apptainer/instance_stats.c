@@ -50,8 +50,8 @@ static void print_row(const struct job_state *job, const struct consumption *use
 		 size_word(used->written_bytes).text);
 	printf("%-*s    %-9s    %-19s    %-7s    %-19s    PIDS\n", width, "INSTANCE NAME",
 	       "CPU USAGE", "MEM USAGE / LIMIT", "MEM %", "BLOCK I/O");
-	printf("%-*s    %-9s    %-19s    %-7s    %-19s    %zu\n", width, name, cpu, memory, share, io,
-	       used->processes);
+	printf("%-*s    %-9s    %-19s    %-7s    %-19s    %zu\n", width, name, cpu, memory, share,
+	       io, used->processes);
 }
 
 /* These are the members of Apptainer's document for which berth has a figure. */

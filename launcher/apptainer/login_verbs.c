@@ -20,8 +20,9 @@ int verb_login(const struct invocation *invocation, struct error *err)
 	};
 
 	if (after(invocation->verb, "remote") && !text_matches(registry, "docker://* oras://*"))
-		return fail(err, "remote endpoints and key servers are not supported by berth; name "
-				 "a registry as docker://HOST");
+		return fail(err,
+			    "remote endpoints and key servers are not supported by berth; name "
+			    "a registry as docker://HOST");
 	/* Other users can read a command line, so berth-image does not get it there. */
 	if (password)
 		setenv("BERTH_REGISTRY_PASSWORD", password, true);

@@ -49,6 +49,7 @@ static int test(const struct build *build, const struct build_stage *last, const
 	struct request request = request_for_build(*build->base);
 
 	request.image = library_part_path(build->steps, part);
+	request.policy.is_build_stage = true;
 	request.command = last->test;
 	return step_job_run(&(struct step_job){ build, NULL, &request, &native_personality,
 						.what = format("%s: its test", last->origin) },

@@ -172,7 +172,8 @@ int command_image_verify(const struct command_line *line, struct error *err)
 	if (prepare(line, &context, &wanted, err) < 0)
 		return -1;
 	if (options->trusted && !wanted.policy.trusted_keys.count)
-		return fail(err, "--trusted: the config has no trusted_keys; name a key with --key");
+		return fail(err,
+			    "--trusted: the config has no trusted_keys; name a key with --key");
 	words_append(&wanted.keys, &options->keys);
 	if (options->trusted)
 		words_append(&wanted.keys, &wanted.policy.trusted_keys);

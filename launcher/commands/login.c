@@ -4,7 +4,8 @@
 
 static int run(const char *verb, const struct command_line *line, struct error *err)
 {
-	return login_run(&(struct login_request){ verb, line->operands.items[0], line->options.login,
+	return login_run(&(struct login_request){ verb, line->operands.items[0],
+						  line->options.login,
 						  .json = line->options.common.json },
 			 err);
 }

@@ -14,4 +14,5 @@ int gate_check_name(const struct image_request *wanted, const struct image_name 
  * the SIF that will be used, if it is open, and otherwise NULL.
  */
 int gate_check_image(const struct image_request *wanted, const struct image_name *name,
-		     const struct image_record *record, const struct image *file, struct error *err);
+		     const struct image_record *record, const struct image *file,
+		     struct error *err);

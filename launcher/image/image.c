@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "images/index/output.h"
+#include "launcher/image/gate.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "launcher/image/gate.h"
 
 /* Another process may evict the image after berth-image exits and before berth locks it. */
 enum { IMPORTS_MAX = 3 };
@@ -163,8 +163,7 @@ static struct image_request request_for_data(const char *path, bool unpack,
 
 const char *image_unpack(const char *path, const struct config *config, struct error *err)
 {
-	const struct image_request wanted =
-		request_for_data(path, true, config);
+	const struct image_request wanted = request_for_data(path, true, config);
 	struct image image;
 
 	return image_obtain(&wanted, &image, err) < 0 ? NULL : image.path;
@@ -173,8 +172,7 @@ const char *image_unpack(const char *path, const struct config *config, struct e
 int image_describe(const char *path, const struct config *config, struct image_record *record,
 		   struct error *err)
 {
-	const struct image_request wanted =
-		request_for_data(path, false, config);
+	const struct image_request wanted = request_for_data(path, false, config);
 	struct image image;
 
 	if (image_obtain(&wanted, &image, err) < 0)

@@ -4,10 +4,10 @@
 #include "images/index/lookup.h"
 #include "images/index/record.h"
 #include "images/index/request.h"
+#include "launcher/image/helper.h"
 #include "launcher/request/config.h"
 #include "launcher/request/job_options.h"
 #include "runtime/base/file.h"
-#include "launcher/image/helper.h"
 
 bool fuse_is_available(void);
 
@@ -23,8 +23,8 @@ struct image_request image_request_for(const char *image, const struct image_opt
 				       const struct config *config);
 
 /*
- * Resolves the image, imports it if need be, holds it to the policy, and keeps it open. Its reference
- * is the full name.
+ * Resolves the image, imports it if need be, holds it to the policy, and keeps it open. Its
+ * reference is the full name.
  */
 int image_obtain(const struct image_request *wanted, struct image *image, struct error *err);
 /* Returns whether a job can run the image without a download, and without unpacking it. */

@@ -4,11 +4,11 @@
 #include "images/index/name.h"
 #include "images/index/places.h"
 #include "images/index/record.h"
+#include "launcher/image/gate.h"
 #include "launcher/image/image.h"
 #include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"
-#include "launcher/image/gate.h"
 
 /* If berth-image fails, it has said why. */
 static int ask_for_digest(const char *verb, struct image_request wanted, const char **digest,
@@ -82,9 +82,10 @@ static const char *reference_for(const struct image_request *wanted, const struc
 
 /* A pull checks what it fetches. This is for a stored image, and for a pod that has no berth. */
 static int check_policy(const struct image_request *wanted, const struct image_name *name,
-			 const char *digest, struct error *err)
+			const char *digest, struct error *err)
 {
-	return gate_check_image(wanted, name, &(struct image_record){ .digest = digest }, NULL, err);
+	return gate_check_image(wanted, name, &(struct image_record){ .digest = digest }, NULL,
+				err);
 }
 
 int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
@@ -95,7 +96,8 @@ int image_pin(const struct image_request *wanted, bool direct, const char **pinn
 
 	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
 			     &name, err) < 0 ||
-	    (direct && check_direct(wanted, &name, err) < 0) || gate_check_name(wanted, &name, err) < 0)
+	    (direct && check_direct(wanted, &name, err) < 0) ||
+	    gate_check_name(wanted, &name, err) < 0)
 		return -1;
 	*pinned = name.text;
 	if (name.kind == IMAGE_DIRECTORY)

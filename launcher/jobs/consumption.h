@@ -8,7 +8,8 @@
 struct consumption {
 	double cpu_seconds;
 	uint64_t memory_bytes;
-	/* What the processes that still run, and those that they reaped, moved to and from storage. */
+	/* What the processes that still run, and those that they reaped, moved to and from storage.
+	 */
 	uint64_t read_bytes, written_bytes;
 	size_t processes;
 };

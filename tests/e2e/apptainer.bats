@@ -74,7 +74,7 @@ push_plain() {
 	for verb in exec shell pull push build inspect 'instance start' 'instance stop' 'instance list' 'instance run' 'instance stats' sign verify \
 		'registry login' 'registry logout' 'remote login' 'overlay create' 'cache list' 'cache clean'; do
 		# shellcheck disable=SC2086 # the verb may be two words
-		flags=$(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--.*')
+		flags=$(apptainer $verb --help | grep -oE '^ +(-., )?--[a-z-]+( |$)' | grep -oE -- '--[a-z-]+')
 		for flag in $flags; do
 			# shellcheck disable=SC2086
 			run ours $verb "$flag=1" --help

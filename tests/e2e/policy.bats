@@ -76,6 +76,10 @@ starts_no_helper() { # RUN_ARGUMENT...
 	printf 'FROM %s\nRUN echo built >/result\n' "$PWD/base.sif" >context/Dockerfile
 	berth build -q -t mine context
 	on_host '[[ ! -e /dev/fuse ]] || mount --bind /dev/null /dev/fuse' berth build -q --no-cache -t mine context
+	printf 'Bootstrap: localimage\nFrom: base.sif\n%%pre\ntrue\n%%setup\ntouch $APPTAINER_ROOTFS/a\n%%post\ntest -e /a\n%%test\ntrue\n' >lab.def
+	berth build -q lab.sif lab.def
+	sed -i s/base.sif/plain.sif/ lab.def
+	refused 'it is not signed' berth build -q lab.sif lab.def
 	refused 'it was built here' berth run mine true
 	refused 'it was built here' berth run --unpack mine true
 	berth image export -q mine mine.sif
