@@ -21,10 +21,22 @@ const char *e2fsprogs_find(const char *name, struct error *err)
 	return NULL;
 }
 
+const char *const *e2fsprogs_environment(void)
+{
+	/* A site may provide the programs as a module. */
+	const char *libraries = getenv_filled("LD_LIBRARY_PATH");
+	struct words variables = { 0 };
+
+	/* Without the reserved blocks, nothing could be deleted in a full file. */
+	words_add(&variables, "LC_ALL=C", "FUSE2FS_ALLOC_ALL_BLOCKS=1",
+		  libraries ? format("LD_LIBRARY_PATH=%s", libraries) : NULL);
+	return variables.items;
+}
+
 int e2fsprogs_run(struct words argv, struct spawned *child, struct error *err)
 {
 	const struct spawn spawn = { argv.items, e2fsprogs_find(argv.items[0], err),
-				     (const char *const[]){ "LC_ALL=C", NULL }, .with_errors = true,
+				     e2fsprogs_environment(), .with_errors = true,
 				     .keeps_signal_mask = true };
 
 	if (!spawn.program)

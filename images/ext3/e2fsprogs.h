@@ -10,5 +10,7 @@ const char *e2fsprogs_find(const char *name, struct error *err);
  * status is left for the caller to judge, and its standard error is part of the answer.
  */
 int e2fsprogs_run(struct words argv, struct spawned *child, struct error *err);
+/* Returns the environment for these programs. */
+const char *const *e2fsprogs_environment(void);
 /* Returns a path by which another process can open this one's descriptor. */
 const char *e2fsprogs_path(int fd);

@@ -16,13 +16,13 @@
 
 #define POLL_SECONDS 0.001
 #define START_SECONDS 300
+/* Nothing else changes the file system, and fuse2fs is slow to look names up. */
+#define KEEP_NAMES "entry_timeout=1e6"
 
 /* Like this process, fuse2fs must outlast a signal that is sent to all processes of a job. */
-static _Noreturn void exec_fuse2fs(const struct words *argv, int file, int log,
-				   struct inner_ids ids, pid_t parent)
+static _Noreturn void exec_fuse2fs(const struct words *argv, const char *const *variables, int file,
+				   int log, struct inner_ids ids, pid_t parent)
 {
-	/* Without this variable, a tenth of the file system would stay unused. */
-	const char *const variables[] = { "LC_ALL=C", "FUSE2FS_ALLOC_ALL_BLOCKS=1", NULL };
 	sigset_t all;
 
 	sigfillset(&all);
@@ -69,6 +69,7 @@ static int start(int fd, const char *options, struct inner_ids ids, struct fuse2
 		 struct error *err)
 {
 	const char *program = e2fsprogs_find("fuse2fs", err);
+	const char *const *variables = e2fsprogs_environment();
 	struct words argv = { 0 };
 	pid_t parent = getpid();
 
@@ -80,12 +81,12 @@ static int start(int fd, const char *options, struct inner_ids ids, struct fuse2
 		       fail_advice(err, "see berth doctor");
 	/* The kernel would refuse to change a file whose owner is not mapped in the namespace. */
 	words_add(&argv, program, "/proc/self/fd/0", PRIVATE_MOUNT_POINT, "-f", "-s", "-o",
-		  format("fakeroot,uid=%u,gid=%u%s", ids.uid, ids.gid, options));
+		  format("fakeroot,uid=%u,gid=%u," KEEP_NAMES "%s", ids.uid, ids.gid, options));
 	if ((mounted->log = memfd_create("fuse2fs", MFD_CLOEXEC)) < 0 ||
 	    (mounted->pid = fork()) < 0)
 		return fail_errno(err, "start fuse2fs");
 	if (mounted->pid == 0)
-		exec_fuse2fs(&argv, fd, mounted->log, ids, parent);
+		exec_fuse2fs(&argv, variables, fd, mounted->log, ids, parent);
 	return await_mount(mounted, err);
 }
 
@@ -94,8 +95,9 @@ int fuse2fs_mount_read_only(const struct ext3 *ext3, struct fuse2fs *mounted, st
 	/* fuse2fs knows this option from e2fsprogs 1.46.6 on. */
 	const char *offset = ext3->offset ? format(",offset=%ju", (uintmax_t)ext3->offset) : "";
 
-	return start(ext3->fd, format(",ro%s", offset), (struct inner_ids){ geteuid(), getegid() },
-		     mounted, err);
+	/* The caller reads each byte once, so the kernel need not cache it. */
+	return start(ext3->fd, format(",ro,direct_io%s", offset),
+		     (struct inner_ids){ geteuid(), getegid() }, mounted, err);
 }
 
 int fuse2fs_mount_writable(int fd, struct inner_ids ids, struct fuse2fs *mounted, struct error *err)

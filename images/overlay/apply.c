@@ -93,6 +93,14 @@ static int clear_place(int parent, const char *name, enum entry_kind kind)
 	return tree_remove(parent, name);
 }
 
+/* A file such as /var/log/lastlog may be larger than the overlay, and yet be almost empty. */
+static bool is_hole(const struct chunk *chunk)
+{
+	const char *data = chunk->data;
+
+	return !data || !chunk->size || (!*data && memcmp(data, data + 1, chunk->size - 1) == 0);
+}
+
 static int write_file(int parent, const char *name, const struct layer_entry *entry,
 		      struct stream *contents, struct error *err)
 {
@@ -103,7 +111,7 @@ static int write_file(int parent, const char *name, const struct layer_entry *en
 	     offset += chunk.size) {
 		if (contents->read(contents, &chunk, err) < 0)
 			return fail_within(err, "/%s", entry->path);
-		if (chunk.data && write_all_at(fd, chunk.data, chunk.size, offset) < 0)
+		if (!is_hole(&chunk) && write_all_at(fd, chunk.data, chunk.size, offset) < 0)
 			return fail_errno(err, "write /%s", entry->path);
 	}
 	/* The file may end with a hole. */

@@ -15,7 +15,7 @@
 static struct {
 	int upper, report;
 	struct inner_ids ids;
-	bool has_failed;
+	bool has_failed, needs_no_open;
 } served;
 
 /* Returns errno as libfuse takes it. */
@@ -75,14 +75,29 @@ static int on_readlink(const char *path, char *target, size_t room)
 	return 0;
 }
 
-/* No file stays open, so that this process's limit on descriptors does not become the job's. */
+/* After this answer the kernel sends no further open or release. */
+static int on_open(const char *path, struct fuse_file_info *file)
+{
+	(void)path, (void)file;
+	return served.needs_no_open ? -ENOSYS : 0;
+}
+
+/* Only the last file stays open, so that our limit on descriptors does not become the job's. */
 static int on_read(const char *path, char *data, size_t size, off_t offset,
 		   struct fuse_file_info *file)
 {
-	auto_close int fd = openat(served.upper, relative(path), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	ssize_t got = fd < 0 ? -1 : pread(fd, data, size, offset);
+	static char last_path[PATH_MAX];
+	static int last = -1;
 
 	(void)file;
+	if (last < 0 || !equal(path, last_path)) {
+		close_fd(&last);
+		snprintf(last_path, sizeof last_path, "%s", path);
+		last = openat(served.upper, relative(path), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	}
+
+	ssize_t got = last < 0 ? -1 : pread(last, data, size, offset);
+
 	return got < 0 ? failed(path) : (int)got;
 }
 
@@ -175,7 +190,7 @@ static int on_listxattr(const char *path, char *list, size_t room)
 
 static void *on_init(struct fuse_conn_info *connection, struct fuse_config *config)
 {
-	(void)connection;
+	served.needs_no_open = connection->capable & FUSE_CAP_NO_OPEN_SUPPORT;
 	config->use_ino = config->kernel_cache = true;
 	config->entry_timeout = config->negative_timeout = config->attr_timeout = FOR_EVER;
 	return NULL;
@@ -187,6 +202,7 @@ int overlay_serve(int upper, struct inner_ids ids, int fuse, int report, struct 
 		.init = on_init,
 		.getattr = on_getattr,
 		.readlink = on_readlink,
+		.open = on_open,
 		.read = on_read,
 		.readdir = on_readdir,
 		.getxattr = on_getxattr,

@@ -5,6 +5,7 @@
 #include "launcher/planning/overlays.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
+#include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
@@ -37,6 +38,8 @@ void overlay_writing_finish(const struct planned_job *job, struct workspace *wor
 		workspace_discard(workspace);
 		return;
 	}
+	if (isatty(STDERR_FILENO))
+		say("storing the changes in %s", written->path);
 	job_state_add(job->plan.job_state, JOB_WRITES_OVERLAY, written->path);
 
 	/* This comes first, so that the changes are not swept away if berth is killed. */

@@ -161,6 +161,8 @@ kept_changes() {
 	# What a job removes makes room for what it adds.
 	berth run --overlay before.img "$BASE" mv /first /third
 	is_clean before.img
+	berth run --overlay before.img "$BASE" sh -c 'truncate -s 100000000 /holes; echo end >>/holes'
+	prints end berth run --overlay before.img:ro "$BASE" tail -c 4 /holes
 }
 
 @test "a sparse file on a full disk keeps its files" {
@@ -218,12 +220,38 @@ kept_changes() {
 	says 'currently in use'
 	equal "$(planned '.. | .ext3_overlays? // empty | .[0].is_written' --overlay env.img base.sif true)" true
 	berth stop "$ID"
-	run -0 apptainer exec --overlay env.img base.sif sh -c 'touch started; until [ -e done ]; do sleep 0.1; done' 3>&- &
+	start apptainer exec --overlay env.img base.sif sh -c 'touch started; until [ -e done ]; do sleep 0.1; done'
 	await test -e started
 	run berth run --overlay env.img:ro base.sif true
 	touch 'done'
-	wait
+	wait "$PID"
 	says 'in use by another job'
+}
+
+@test "a job is checked for the queue while another writes to its file, and takes the file along" {
+	new_overlay
+	berth pull -q -o base.sif "$BASE"
+	detach --overlay env.img base.sif sleep 600
+	run -0 berth submit --scheduler slurm --dry-run --overlay env.img base.sif true
+	says '--overlay*env.img'
+}
+
+@test "a rank reads the file after the rank that mounted it has ended" {
+	new_overlay
+	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
+	rank() { SLURM_JOB_ID=$$ SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_NODEID=0 SLURM_LOCALID=$1 SLURM_PROCID=$1 \
+		exec berth run -q --overlay env.img:ro "$BASE" sh -c "readlink /proc/self/ns/mnt >ns$1; until [ -e go$1 ]; do sleep 0.1; done; $2"; }
+	start rank 0 true
+	local first=$PID
+	await test -s ns0
+	start rank 1 'cat /a >seen'
+	await test -s ns1
+	cmp ns0 ns1
+	touch go0
+	wait "$first"
+	touch go1
+	wait "$PID"
+	equal "$(<seen)" 1
 }
 
 @test "a job whose fuse2fs has died does not succeed" {
