@@ -38,11 +38,19 @@ static _Noreturn void exec_fuse2fs(const struct words *argv, const char *const *
 
 static const char *last_words(const struct fuse2fs *mounted)
 {
+	struct words reasons = { 0 };
 	struct bytes said;
 
-	if (file_read(AT_FDCWD, path_of_fd(mounted->log), MIB, &said) < 0 || !said.size)
-		return "it gave no reason";
-	return text_replace(text_trimmed(said.data), "\n", " ");
+	if (file_read(AT_FDCWD, path_of_fd(mounted->log), MIB, &said) == 0) {
+		struct words lines = text_split(said.data, '\n');
+
+		/* fuse2fs prints these at every start. */
+		list_each (line, &lines)
+			if (**line &&
+			    !text_matches(*line, "Mounting* *Allowing?users* *the?journal*"))
+				list_add(&reasons, *line);
+	}
+	return reasons.count ? text_join(&reasons, " ") : "it gave no reason";
 }
 
 static int await_mount(struct fuse2fs *mounted, struct error *err)
@@ -95,9 +103,8 @@ int fuse2fs_mount_read_only(const struct ext3 *ext3, struct fuse2fs *mounted, st
 	/* fuse2fs knows this option from e2fsprogs 1.46.6 on. */
 	const char *offset = ext3->offset ? format(",offset=%ju", (uintmax_t)ext3->offset) : "";
 
-	/* The caller reads each byte once, so the kernel need not cache it. */
-	return start(ext3->fd, format(",ro,direct_io%s", offset),
-		     (struct inner_ids){ geteuid(), getegid() }, mounted, err);
+	return start(ext3->fd, format(",ro%s", offset), (struct inner_ids){ geteuid(), getegid() },
+		     mounted, err);
 }
 
 int fuse2fs_mount_writable(int fd, struct inner_ids ids, struct fuse2fs *mounted, struct error *err)

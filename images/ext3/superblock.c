@@ -73,7 +73,7 @@ int ext3_read(int fd, struct ext3 *ext3, struct error *err)
 
 	uint64_t size = (uint64_t)field(ext3, AT_BLOCKS, 4) * ext3->block_size;
 
-	if (size > ext3->size)
+	if (size > ext3->size || size < EXT3_SUPERBLOCK_OFFSET + EXT3_SUPERBLOCK_SIZE)
 		return fail(err, "it is truncated; copy it again");
 	ext3->size = size;
 	ext3->free_bytes = (uint64_t)field(ext3, AT_FREE_BLOCKS, 4) * ext3->block_size;

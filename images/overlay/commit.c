@@ -28,26 +28,27 @@ static void note_free_blocks(const struct shadow *shadow, const char *list, unsi
 	}
 }
 
-static int classify(const struct shadow *shadow, unsigned char *kinds, struct error *err)
+const char *shadow_list_free_blocks(const struct shadow *shadow, struct error *err)
 {
-	const struct ext3 *original = shadow->original;
 	struct words argv = { 0 };
 	struct spawned dump;
 
+	words_add(&argv, "dumpe2fs", e2fsprogs_path(shadow->file));
+	if (e2fsprogs_run(argv, &dump, err) < 0)
+		return NULL;
+	if (dump.status)
+		return error_set(err, "%s", spawn_last_line(&dump)), NULL;
+	return dump.answer.data;
+}
+
+static void classify(const struct shadow *shadow, const char *free_blocks, unsigned char *kinds)
+{
 	for (uint64_t page = 0; page < shadow_page_count(shadow); page++)
 		kinds[page] = shadow->state->is_changed[page] ? WAS_IN_USE : UNCHANGED;
 	/* This page holds the superblock, which is written last. */
 	kinds[0] = UNCHANGED;
-	words_add(
-		&argv, "dumpe2fs",
-		format("%s?offset=%ju", e2fsprogs_path(original->fd), (uintmax_t)original->offset));
-	if (e2fsprogs_run(argv, &dump, err) < 0)
-		return -1;
-	if (dump.status)
-		return fail(err, "dumpe2fs: %s", spawn_last_line(&dump));
-	for (const char *line = dump.answer.data; (line = strstr(line, FREE_BLOCKS));)
+	for (const char *line = free_blocks; (line = strstr(line, FREE_BLOCKS));)
 		note_free_blocks(shadow, line += strlen(FREE_BLOCKS), kinds);
-	return 0;
 }
 
 /* Copies pages to the user's file. In the file from, the file system starts at from_offset. */
@@ -91,12 +92,14 @@ static int check_unchanged(const struct ext3 *original, struct error *err)
 	return 0;
 }
 
-int shadow_commit(const struct shadow *shadow, bool *is_damaged, struct error *err)
+int shadow_commit(const struct shadow *shadow, const char *free_blocks, bool *is_damaged,
+		  struct error *err)
 {
 	const struct ext3 *original = shadow->original;
 	auto_free unsigned char *kinds = allocate(shadow_page_count(shadow));
 
-	if (classify(shadow, kinds, err) < 0 || check_unchanged(original, err) < 0)
+	classify(shadow, free_blocks, kinds);
+	if (check_unchanged(original, err) < 0)
 		return -1;
 	/* A page in use may be a hole. Writing it as it is makes a full quota show in time. */
 	if (copy_pages(shadow, kinds, WAS_FREE, shadow->pages, 0) < 0 ||

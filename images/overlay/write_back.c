@@ -101,14 +101,16 @@ static int write_through_shadow(const struct ext3 *ext3, const char *path, const
 {
 	auto_close int directory = open(workspace, O_LIST);
 	scoped(shadow_close) struct shadow shadow = SHADOW_NONE;
+	const char *free_blocks;
 
 	if (directory < 0)
 		return fail_errno(err, "open %s", workspace);
 	if (shadow_open(ext3, directory, &shadow, err) < 0 ||
+	    !(free_blocks = shadow_list_free_blocks(&shadow, err)) ||
 	    apply_to_shadow(&shadow, path, workspace, ids, err) < 0 ||
 	    check_shadow(&shadow, path, err) < 0 || check_same_file(ext3->fd, path, err) < 0)
 		return -1;
-	return shadow_commit(&shadow, is_damaged, err);
+	return shadow_commit(&shadow, free_blocks, is_damaged, err);
 }
 
 int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,

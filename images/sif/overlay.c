@@ -3,8 +3,8 @@
 #include <sys/param.h>
 #include <time.h>
 
-#include "images/sif/format.h"
 #include "images/sif/read.h"
+#include "images/sif/table.h"
 #include "runtime/base/file.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -22,24 +22,22 @@ static uint64_t slot_offset(const struct table *table, uint64_t slot)
 	return table->header.descriptors_offset + slot * sizeof(struct sif_descriptor);
 }
 
-/* sif_read has checked the size of the table. */
 static int read_table(int fd, struct table *table, struct error *err)
 {
-	struct sif_descriptor object;
+	struct sif_table all;
 
-	*table = (struct table){ .free_slot = UINT64_MAX };
-	if (read_all_at(fd, &table->header, sizeof table->header, 0) < 0)
-		return fail_errno(err, "read it");
-	for (uint64_t slot = 0; slot < table->header.descriptors_total; slot++) {
-		if (read_all_at(fd, &object, sizeof object, slot_offset(table, slot)) < 0)
-			return fail_errno(err, "read it");
-		if (!object.used)
-			table->free_slot = MIN(table->free_slot, slot);
-		else if (object.type == SIF_PARTITION && object.role == SIF_PRIMARY)
-			table->root = object;
-		else if (object.type == SIF_SIGNATURE)
-			return fail(err, "this SIF is signed, and an overlay would void the "
-					 "signature; make the overlay a file of its own");
+	if (sif_table_read(fd, &all, err) < 0)
+		return -1;
+	if (sif_table_count(&all, SIF_SIGNATURE))
+		return fail(err, "this SIF is signed, and an overlay would void the signature; "
+				 "make the overlay a file of its own");
+	*table = (struct table){ all.header, .free_slot = UINT64_MAX };
+	list_each (object, &all.slots) {
+		if (!object->used)
+			table->free_slot =
+				MIN(table->free_slot, (uint64_t)(object - all.slots.items));
+		else if (object->type == SIF_PARTITION && object->role == SIF_PRIMARY)
+			table->root = *object;
 	}
 	if (table->free_slot == UINT64_MAX)
 		return fail(err, "this SIF has no room for another object; make the overlay a file "

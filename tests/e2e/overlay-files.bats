@@ -127,7 +127,7 @@ kept_changes() {
 @test "storing goes on if berth is killed, and can be repeated if it is killed itself" {
 	new_overlay
 	mkfifo go
-	before_each_run_of dumpe2fs 'echo $PPID >writer; read -r line <go'
+	before_each_run_of e2fsck 'echo $PPID >writer; read -r line <go'
 	PATH=$T/bin:$PATH start berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
 	await test -s writer
 	kill -KILL "$PID"
@@ -138,7 +138,7 @@ kept_changes() {
 	equal "$(stored /a)" 1
 
 	cp env.img before.img
-	before_each_run_of dumpe2fs 'kill -KILL $PPID'
+	before_each_run_of e2fsck 'kill -KILL $PPID'
 	PATH=$T/bin:$PATH refused 'killed*berth overlay merge' berth run --overlay env.img "$BASE" sh -c 'echo 2 >/a'
 	cmp env.img before.img
 	await berth overlay merge env.img "$(kept_changes)"
@@ -236,24 +236,6 @@ kept_changes() {
 	says '--overlay*env.img'
 }
 
-@test "a rank reads the file after the rank that mounted it has ended" {
-	new_overlay
-	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
-	rank() { SLURM_JOB_ID=$$ SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_NODEID=0 SLURM_LOCALID=$1 SLURM_PROCID=$1 \
-		exec berth run -q --overlay env.img:ro "$BASE" sh -c "readlink /proc/self/ns/mnt >ns$1; until [ -e go$1 ]; do sleep 0.1; done; $2"; }
-	start rank 0 true
-	local first=$PID
-	await test -s ns0
-	start rank 1 'cat /a >seen'
-	await test -s ns1
-	cmp ns0 ns1
-	touch go0
-	wait "$first"
-	touch go1
-	wait "$PID"
-	equal "$(<seen)" 1
-}
-
 @test "a job whose fuse2fs has died does not succeed" {
 	new_overlay
 	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
@@ -288,9 +270,10 @@ kept_changes() {
 	apptainer sif list ours.sif | grep -q 'Ext3/Overlay'
 	local seen file
 	for file in theirs.sif ours.sif; do
-		berth run --writable $file sh -ec "${ROUNDS[0]}"
+		apptainer exec --writable $file sh -ec "${ROUNDS[0]}"
 		seen=$(berth run --writable $file sh -ec "${ROUNDS[1]}; $LIST")
 		prints "$seen" berth run $file sh -c "$LIST"
+		prints "$seen" apptainer exec --writable $file sh -c "$LIST"
 		berth image verify $file
 	done
 	prints "$seen" berth run -q --unpack ours.sif sh -c "$LIST"
@@ -301,6 +284,13 @@ kept_changes() {
 	berth image export -q ours.sif exported.tar
 	for file in saved.sif ./sandbox built.sif exported.tar; do prints "$seen" berth run -q $file sh -c "$LIST"; done
 	refused 'leave out --unpack' berth run -q --unpack --writable ours.sif true
+	debugfs -w -R dirty "ours.sif?offset=$(apptainer sif list ours.sif | awk -F '[|-]' '/Overlay/ { print $4 + 0 }')" 2>/dev/null
+	refused 'it is dirty' berth run ours.sif true
+	sh -c "e2fsck -fp ${output##*e2fsck -f }" || (($? == 1))
+	prints "$seen" berth run ours.sif sh -c "$LIST"
+	openssl genpkey -algorithm ed25519 -out key.pem
+	berth sign -q --key key.pem saved.sif
+	refused 'is signed' berth overlay create saved.sif
 }
 
 @test "--save makes one image of the base, its overlays of every kind, and the changes" {

@@ -108,3 +108,15 @@ release() { # NUMBER
 	release 1
 	equal "$(xargs <seen)" '7 7'
 }
+
+@test "a rank reads an overlay file after the rank that mounted it has ended" {
+	need_fuse
+	berth overlay create --sparse --size 64M env.img
+	berth run --overlay env.img "$BASE" sh -c 'echo stored >/a'
+	held_rank 0 --overlay env.img:ro "$BASE" "$NAMESPACES >0" true
+	held_rank 1 --overlay env.img:ro "$BASE" "$NAMESPACES >1" 'cat /a >seen'
+	cmp 0 1
+	release 0
+	release 1
+	equal "$(<seen)" stored
+}
