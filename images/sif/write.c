@@ -154,6 +154,9 @@ static void clear_added_objects(char *head, const struct sif *sif)
 	header->descriptors_free = TABLE_SLOTS - OWN_OBJECTS;
 	header->data_size = sif->checksum_offset + CHECKSUM_SIZE - DATA_OFFSET;
 	memset(table + OWN_OBJECTS, 0, (TABLE_SLOTS - OWN_OBJECTS) * sizeof *table);
+	/* Apptainer's fuse2fs writes parts of an overlay's superblock into this unused space. */
+	if (sif->overlay_size)
+		memset(head + sizeof *header, 0, TABLE_OFFSET - sizeof *header);
 }
 
 int sif_check(int fd, const struct sif *sif, struct error *err)

@@ -10,18 +10,26 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
-/* A directory is an image, and not a Dockerfile's context, unless it has a Dockerfile. */
+/* A sandbox may have a Dockerfile in its top directory too. */
+static bool is_dockerfile_context(const char *path)
+{
+	return (file_exists(AT_FDCWD, path_join(path, "Dockerfile")) ||
+		file_exists(AT_FDCWD, path_join(path, "Containerfile"))) &&
+	       !is_directory(AT_FDCWD, path_join(path, ".singularity.d"));
+}
+
 static bool is_image(const struct build_request *asked)
 {
 	const char *source = asked->source;
 
-	if (asked->options->file || asked->options->tags.count ||
-	    (!asked->only_definitions &&
-	     (file_exists(AT_FDCWD, path_join(source, "Dockerfile")) ||
-	      file_exists(AT_FDCWD, path_join(source, "Containerfile")))))
+	if (asked->only_definitions)
+		return build_source_is_image(source);
+	if (asked->options->file || asked->options->tags.count || is_dockerfile_context(source))
 		return false;
+	/* A misspelt recipe must not be looked up in a registry. */
 	return build_source_is_image(source) ||
-	       (!asked->only_definitions && !file_exists(AT_FDCWD, source));
+	       (!file_exists(AT_FDCWD, source) &&
+		!text_matches(source, "*.def *.DEF *.txt *.yml *.yaml *Dockerfile*"));
 }
 
 static int unpack(const struct build_request *asked, const char *image, bool force,

@@ -62,7 +62,7 @@ LIST='cd /; for f in $(find env opt etc/os-release 2>/dev/null | sort | tr " " "
 		for round in "${ROUNDS[@]}"; do
 			seen=$($writer exec --overlay $file app.sif sh -ec "$round; $LIST")
 			# With :ro, Apptainer misreads the deletions even in a file that it has written itself.
-			prints "$seen" $reader exec --overlay $file app.sif sh -c "$LIST"
+			prints "$seen" "$reader" exec --overlay $file app.sif sh -c "$LIST"
 			read -r writer reader <<<"$reader $writer"
 		done
 		is_clean $file
@@ -107,7 +107,7 @@ family_of() { # PID
 	berth exec "$ID" sh -c 'echo new >/a'
 	local all
 	all=$(family_of "$PID")
-	xargs kill -STOP <<<"$all"
+	xargs kill -STOP <<<"$all" 2>/dev/null || true
 	xargs kill -KILL <<<"$all" 2>/dev/null || true
 	await berth run --overlay env.img "$BASE" true
 	cmp env.img before.img
@@ -179,8 +179,10 @@ kept_changes() {
 @test "a file that is dirty, damaged, truncated or replaced is named as such, and is not touched" {
 	new_overlay
 	berth run --overlay env.img "$BASE" touch /a
-	cp env.img dirty.img && debugfs -w -R dirty dirty.img 2>/dev/null
-	cp env.img damaged.img && debugfs -w -R 'sif /upper/a links_count 3' damaged.img 2>/dev/null
+	cp env.img dirty.img
+	debugfs -w -R dirty dirty.img 2>/dev/null
+	cp env.img damaged.img
+	debugfs -w -R 'sif /upper/a links_count 3' damaged.img 2>/dev/null
 	head -c 1000000 env.img >short.img
 	mkfs.ext4 -q ext4.img 8M >/dev/null
 	mkfs.ext3 -q -d "$FIXTURES/oci/blobs" data.img 64M >/dev/null

@@ -35,7 +35,10 @@ listing() { # DIRECTORY
 	mkdir context
 	printf 'FROM %s\nENV A=2\nRUN echo docker >/made\n' "$PWD/base.sif" >context/Dockerfile
 	berth build -q --sandbox other context
-	prints 'docker 2' berth run ./other sh -c 'echo $(cat /made) $A'
+	touch other/Dockerfile
+	berth build -q --sandbox copy other
+	refused 'absent.def*No such file' berth build --sandbox third absent.def
+	prints 'docker 2' berth run ./copy sh -c 'echo $(cat /made) $A'
 }
 
 @test "berth's mount points and files leave no trace, however the job ends" {
@@ -56,6 +59,7 @@ listing() { # DIRECTORY
 	ours exec --writable --contain -B data:/mnt/data box true
 	listing box | diff before -
 	detach --writable "${binds[@]}" ./box sleep 600
+	berth exec "$ID" test -e /run/keys/secret
 	kill -KILL "$PID"
 	await test ! -e box/.berth-mount-points
 	listing box | diff before -
