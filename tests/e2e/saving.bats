@@ -68,6 +68,7 @@ image_with_owners() {
 	printf '%s\n' "FROM $BASE" 'RUN mkdir -m 2750 /lab && cd /lab && echo old | tee kept changed >replaced' \
 		'RUN cd /lab && ln kept twin && ln -s kept link && mknod node c 1 3 && chown -R 5:6 . && chown -h 7:8 link && chmod 4555 kept' >Dockerfile
 	berth build -q -t owned .
+	rm -r "$BERTH_CACHE"
 }
 
 without_cache_attributes() { # COMMAND...
