@@ -28,8 +28,7 @@ const char *verdict_subject_of_file(const struct stat *status)
 	return format("file:%s", file_stamp(&anywhere));
 }
 
-/* It holds the key itself, so a key that is replaced or no longer trusted takes its verdicts along.
- */
+/* It holds the key itself, so it stops counting when that key is no longer trusted. */
 static const char *verdict_text(const char *subject, const char *key_path)
 {
 	struct error ignored;

@@ -5,8 +5,7 @@
 #include "images/signing/keys.h"
 #include "images/sources/source.h"
 
-/* Returns a key with which cosign signed a registry's image, or the index that it was chosen from.
- */
+/* Returns a key with which cosign signed a registry's image, or its index. */
 const struct key *source_cosigner(const struct source *source, const struct keys *keys,
 				  struct error *err);
 /* Returns a key whose signature is inside the SIF. This shows its progress. */

@@ -8,8 +8,7 @@
 struct consumption {
 	double cpu_seconds;
 	uint64_t memory_bytes;
-	/* What the processes that still run, and those that they reaped, moved to and from storage.
-	 */
+	/* The traffic to and from storage of the live processes and of those they reaped. */
 	uint64_t read_bytes, written_bytes;
 	size_t processes;
 };

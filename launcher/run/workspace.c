@@ -155,8 +155,7 @@ int workspace_save_kept(const char *path, const struct image_options *options,
 	struct image_request wanted = image_request_for(base, options, config);
 	struct image image;
 
-	/* Nothing runs, and a policy that has changed since must not cost the user these changes.
-	 */
+	/* Nothing runs, and a newer policy must not cost the user these changes. */
 	wanted.policy = (struct image_policy){ 0 };
 	if (image_obtain(&wanted, &image, err) < 0)
 		return fail_within(err, "the image that the changes in %s were made to", path);
