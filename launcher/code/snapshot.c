@@ -99,15 +99,16 @@ static int open_parent(const char *top, const char *path)
 }
 
 /* A script that git does not track has to lie beside the modules that it imports. */
-static void add_script(const struct frozen_script *script, const char *code)
+static int add_script(const struct frozen_script *script, const char *code)
 {
-	auto_close int parent =
-		script->text && *script->path != '/' ? open_parent(code, script->path) : -1;
-	auto_close int fd =
-		openat(parent, path_name(script->text ? script->path : ""), O_FRESH, 0777);
+	if (!script->text || *script->path == '/')
+		return 0;
 
-	if (fd >= 0)
-		write_all(fd, script->text, strlen(script->text));
+	auto_close int parent = open_parent(code, script->path);
+	auto_close int fd = openat(parent, path_name(script->path), O_FRESH, 0777);
+
+	/* Without the file, the job runs the script from a place of berth's own. */
+	return fd < 0 ? 0 : write_all(fd, script->text, strlen(script->text));
 }
 
 static int note_file(const struct visit *visit, void *files)
@@ -153,8 +154,7 @@ const char *snapshot_create(const struct snapshot_request *request, struct error
 	    file_write(AT_FDCWD, path_join(all, ".gitignore"), "*\n", 2, 0666) < 0) {
 		error_set_errno(err, "make %s", code);
 	} else if (fill(request, code, err) == 0) {
-		add_script(request->script, code);
-		if (describe(request, snapshot) < 0)
+		if (add_script(request->script, code) < 0 || describe(request, snapshot) < 0)
 			error_set_errno(err, "write in %s", snapshot);
 		else if (snapshot_refresh(snapshot, err) == 0)
 			return snapshot;

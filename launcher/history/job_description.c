@@ -49,7 +49,8 @@ struct job_description job_description_of(const json_t *record)
 static const char *variable_to_record(const char *assignment)
 {
 	const char *name = text_before(assignment, "="), *value = strchr(assignment, '=');
-	bool is_hosts = value && getenv(name) && equal(getenv(name), value + 1);
+	const char *hosts = getenv(name);
+	bool is_hosts = value && hosts && equal(hosts, value + 1);
 
 	return is_hosts || redact_text(assignment) != assignment ? name : assignment;
 }

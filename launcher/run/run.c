@@ -258,9 +258,10 @@ static void record_ending(struct run *run, struct words reasons, const struct er
 	struct outcome *outcome = &launch->outcome;
 	struct recorded_ending ending = { outcome, .reasons = reasons };
 
-	stall_watch_stop(&run->stall);
 	if (!launch->recording.job)
 		recording_prepare(&launch->recording, &launch->job);
+	if (run->request.submitted.resumes || recording_is_due(&launch->recording, outcome))
+		stall_watch_stop(&run->stall);
 	ending.resumed_as = resuming_finish(&launch->job, outcome);
 	if (recording_is_due(&launch->recording, outcome)) {
 		ending.report = report_to_json(&launch->job, outcome, &run->lost, failure);

@@ -78,3 +78,16 @@ SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
 	says "time limit of 60s, from Slurm's --time"
 	prints time-limit jq -r .ended_by report1
 }
+
+@test "the history names a kill for memory, and a job is resumed although Slurm signals only its top" {
+	run -137 berth submit -q --wait --memory 100M "$BASE" sh -c "exec $SPIKE"
+	run -0 berth job show
+	says memory-limit 'rerun --memory 200M'
+	local job
+	job=$(berth submit -q --resume 1 --time 20s "$BASE" sh -c 'echo attempt $BERTH_ATTEMPT; [ $BERTH_ATTEMPT = 2 ] || sleep 600')
+	await sh -c 'scontrol -o show job "$0" | grep -q "JobState=PENDING .* Restarts=1 "' "$job"
+	prints resumed sh -c 'ls ~/.local/state/berth/history | grep -o resumed'
+	scontrol update JobId="$job" StartTime=now+5
+	run -0 berth job logs -f "$job"
+	says 'attempt 1*attempt 2'
+}

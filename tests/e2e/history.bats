@@ -135,3 +135,16 @@ while True: print(log.recv(9000).decode(), flush=True)' >lines
 	says "berth: user=* uid=$(id -u) job=- ending=failed status=3 " 'a\\x20status=0' 'devices=- datasets=d@1' \
 		"digest=$(skopeo inspect --format '{{.Digest}}' "oci:$BASE") "
 }
+
+@test "a record of format 1 is listed, shown and run again" {
+	mkdir -p ~/$HISTORY
+	jq -n --arg image "$FIXTURES/root" --arg directory "$PWD" '{version: 1, complete: true, node: "n7", attempt: 1,
+		started_at: 1700000000, ended_at: 1700000030, report: {exit_status: 3, ended_by: "exit"}, reasons: [],
+		job: {verb: "run", image: $image, directory: $directory, workdir: $directory, options: ["--env=A=b"],
+			command: ["sh", "-c", {hex: "6563686f202441"}], datasets: []}}' \
+		>~/$HISTORY/1,0123456789ab,1700000000000,,n7,,caf%C3%A9,,1,ab12cd34,failed,3,30,4.json
+	TZ=UTC run -0 berth job list
+	says 'ab12cd34*café*2023-11-14 22:13*30s*failed (3)'
+	prints n7 shown .run.node café
+	prints b berth job rerun -q ab12cd34
+}

@@ -33,6 +33,14 @@ ps_shows() { # PATTERN
 		.peak_load_percent == 80 and .peak_memory_bytes == 3221225472) and .[1].peak_load_percent == 0' report
 }
 
+@test "berth job show draws a GPU's load and memory" {
+	use_gpu 80 $((3 << 30))
+	on_node berth run --name drawn --device "amd.com/gpu=$GPU" "$BASE" sleep 6
+	prints 80 sh -c 'berth job show --json | jq ".run.usage.gpu_percent | max"'
+	run -0 berth job show
+	says 'GPU load*100% │' 'GPU memory*3.0 GiB │*█'
+}
+
 @test "NVIDIA's figures come from NVML, which knows no load of a slice" {
 	NODE=$NODES/nvidia
 	configure '"idle_gpu_time": "1s"'
