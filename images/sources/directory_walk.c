@@ -19,7 +19,8 @@ struct walk {
 
 static int emit_marker(struct walk *walk, const char *path, enum entry_kind kind, struct error *err)
 {
-	return walk->sink->take(walk->sink, &(struct layer_entry){ path, .attributes.kind = kind },
+	return walk->sink->take(walk->sink,
+				&(struct layer_entry){ path, .attributes.kind = (uint16_t)kind },
 				NULL, err);
 }
 

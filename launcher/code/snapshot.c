@@ -1,5 +1,6 @@
 #include "launcher/code/snapshot.h"
 
+#include <sys/file.h>
 #include <sys/param.h>
 
 #include "runtime/base/clock.h"
@@ -12,25 +13,41 @@
 #define DESCRIPTION "snapshot.json"
 #define ENDED "ended"
 #define DESCRIPTION_MAX (64 * MIB)
-/* Python's bytecode belongs to one version of the code, so neither side gets the other's. */
-#define NOT_SHARED SNAPSHOTS " __pycache__ .nfs*"
+#define BASELINE "baseline"
+/* A task on a node that has died can hold the lock until NFS notices. */
+#define LOCK_SECONDS_MAX 600
 
 enum { SNAPSHOT_VERSION = 1 };
 
 struct snapshot {
-	const char *code, *workdir;
-	struct words frozen; /* sorted; each is in the copy, or is hidden from the job */
+	struct untracked_sync sync;
 	uint64_t endings;
-	double made_at; /* by the file server's clock */
+	int lock;
 };
+
+static void close_snapshot(struct snapshot *self)
+{
+	close_fd(&self->lock);
+}
 
 static int open_snapshot(const char *snapshot, struct snapshot *self, struct error *err)
 {
 	const char *path = path_join(snapshot, DESCRIPTION);
+	double deadline = clock_now() + LOCK_SECONDS_MAX;
 	struct stat status;
 	struct bytes text;
 
-	if (file_read(AT_FDCWD, path, DESCRIPTION_MAX, &text) < 0 || stat(path, &status) < 0) {
+	self->lock = open(path, O_RDWR | O_CLOEXEC);
+	while (self->lock >= 0 && flock(self->lock, LOCK_EX | LOCK_NB) < 0 &&
+	       errno == EWOULDBLOCK) {
+		if (clock_now() > deadline)
+			return fail(err,
+				    "another task has held %s for %d seconds; submit the job again",
+				    snapshot, LOCK_SECONDS_MAX);
+		clock_sleep(0.05);
+	}
+	if (self->lock < 0 || read_to_end(self->lock, DESCRIPTION_MAX, &text) < 0 ||
+	    fstat(self->lock, &status) < 0) {
 		error_set_errno(err, "the snapshot of the job's code, %s", snapshot);
 		return fail_advice(err, "submit the job again");
 	}
@@ -40,12 +57,14 @@ static int open_snapshot(const char *snapshot, struct snapshot *self, struct err
 	if (json_count_at(description, "version") != SNAPSHOT_VERSION)
 		return fail(err, "%s is damaged, or from a newer berth; submit the job again",
 			    path);
-	*self = (struct snapshot){ path_join(snapshot, SNAPSHOT_CODE),
-				   path_parent(path_parent(snapshot)),
-				   json_exact_words_at(description, "frozen"),
-				   json_count_at(description, "endings"),
-				   clock_seconds(status.st_mtim) };
-	words_sort(&self->frozen);
+	self->sync = (struct untracked_sync){ path_parent(path_parent(snapshot)),
+					      path_join(snapshot, SNAPSHOT_CODE),
+					      path_join(snapshot, BASELINE),
+					      path_name(snapshot),
+					      json_exact_words_at(description, "frozen"),
+					      clock_seconds(status.st_mtim) };
+	self->endings = json_count_at(description, "endings");
+	words_sort(&self->sync.frozen);
 	return 0;
 }
 
@@ -118,7 +137,36 @@ static int note_file(const struct visit *visit, void *files)
 	return WALK_ON;
 }
 
-/* What git tracks now and the snapshot lacks is newer code, so it is frozen as absent. */
+/*
+ * What git tracks now and the snapshot lacks is newer code, and is frozen as absent. A file that is
+ * older than the job was there untracked, so it is copied.
+ */
+static int freeze_newer(const struct snapshot_request *request, const char *code,
+			struct words *hidden)
+{
+	list_each (file, &request->present->files) {
+		const char *live = path_join(request->workdir, *file),
+			   *copy = path_join(code, *file);
+		struct stat status;
+
+		/* A submodule is not restored, so the job sees the working directory's. */
+		if (lstat(copy, &status) == 0 || git_is_in_submodule(request->workdir, *file) ||
+		    lstat(live, &status) < 0 || S_ISDIR(status.st_mode))
+			continue;
+
+		auto_close int parent = open_parent(code, *file);
+
+		if (parent < 0 || clock_seconds(status.st_ctim) >= request->source.time)
+			list_add(hidden, *file);
+		else if (copy_entry(live, copy) < 0)
+			return -1;
+	}
+	if (hidden->count && request->source.commit)
+		say("the job does not see these tracked files, which are newer than it: %s",
+		    text_some_of(hidden));
+	return 0;
+}
+
 static int describe(const struct snapshot_request *request, const char *snapshot)
 {
 	const char *code = path_join(snapshot, SNAPSHOT_CODE);
@@ -126,21 +174,24 @@ static int describe(const struct snapshot_request *request, const char *snapshot
 						       "endings", (json_int_t)request->endings));
 	struct words frozen = { 0 };
 
-	if (tree_walk(AT_FDCWD, code, note_file, &frozen) < 0)
+	if (freeze_newer(request, code, &frozen) < 0 ||
+	    tree_walk(AT_FDCWD, code, note_file, &frozen) < 0)
 		return -1;
-	list_each (file, &request->present->files) {
-		/* A submodule is not restored, so the job sees the working directory's. */
-		bool is_absent = !file_exists(AT_FDCWD, path_join(code, *file)) &&
-				 !git_is_in_submodule(request->workdir, *file);
-		auto_close int parent = is_absent ? open_parent(code, *file) : -1;
-
-		words_add(&frozen, is_absent ? *file : NULL);
-	}
 	json_set_exact_words(description, "frozen", &frozen);
 
 	const char *text = json_format(description);
 
 	return file_write(AT_FDCWD, path_join(snapshot, DESCRIPTION), text, strlen(text), 0666);
+}
+
+static int check_hard_links(const char *snapshot, struct error *err)
+{
+	const char *trial = path_join(snapshot, "link");
+
+	if (link(path_join(snapshot, DESCRIPTION), trial) == 0)
+		return unlink(trial), 0;
+	error_set_errno(err, "make a hard link in %s", snapshot);
+	return fail_advice(err, "move the project to a file system that has them");
 }
 
 const char *snapshot_create(const struct snapshot_request *request, struct error *err)
@@ -151,12 +202,13 @@ const char *snapshot_create(const struct snapshot_request *request, struct error
 
 	if (make_directories(AT_FDCWD, code, 0777) < 0 ||
 	    mkdir(path_join(snapshot, ENDED), 0777) < 0 ||
+	    mkdir(path_join(snapshot, BASELINE), 0777) < 0 ||
 	    file_write(AT_FDCWD, path_join(all, ".gitignore"), "*\n", 2, 0666) < 0) {
 		error_set_errno(err, "make %s", code);
 	} else if (fill(request, code, err) == 0) {
 		if (add_script(request->script, code) < 0 || describe(request, snapshot) < 0)
 			error_set_errno(err, "write in %s", snapshot);
-		else if (snapshot_refresh(snapshot, err) == 0)
+		else if (check_hard_links(snapshot, err) == 0)
 			return snapshot;
 	}
 	snapshot_remove(snapshot);
@@ -164,137 +216,67 @@ const char *snapshot_create(const struct snapshot_request *request, struct error
 	return NULL;
 }
 
-static bool is_our_link(int directory, const char *name)
+static int synchronise(const char *snapshot, struct snapshot *self, struct untracked_result *result,
+		       struct error *err)
 {
-	const char *target = path_link(directory, name);
-
-	return target && after(target, SNAPSHOT_LIVE "/");
-}
-
-/* below is "" or starts with a slash. */
-static int link_entries(const struct snapshot *self, const char *below)
-{
-	const char *copy = format("%s%s", self->code, below);
-	struct words names;
-
-	if (directory_names(AT_FDCWD, format("%s%s", self->workdir, below), &names) < 0)
-		return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? 0 : -1;
-	list_each (name, &names) {
-		const char *path = format("%s/%s", below, *name);
-
-		if (!text_matches(*name, NOT_SHARED) &&
-		    !words_contain_sorted(&self->frozen, path + 1) &&
-		    symlink(format(SNAPSHOT_LIVE "%s", path), path_join(copy, *name)) < 0 &&
-		    errno != EEXIST)
-			return -1;
-	}
+	if (open_snapshot(snapshot, self, err) < 0)
+		return -1;
+	if (untracked_sync(&self->sync, result, err) < 0)
+		return fail_advice(err, "take what the job wrote from %s", self->sync.copy);
+	if (result->set_aside.count)
+		say_error("the job and something else wrote files of the same names, so the job's "
+			  "are "
+			  "%s; write such files to a directory that exists before the job",
+			  text_some_of(&result->set_aside));
+	if (result->spared.count)
+		say_error("the job removed %s from its snapshot, and yours stay; remove them "
+			  "yourself",
+			  text_some_of(&result->spared));
 	return 0;
 }
 
-static int refresh_entry(const struct visit *visit, void *context)
+int snapshot_refresh(const char *snapshot, struct words *directories, struct error *err)
 {
-	const struct snapshot *self = context;
-	struct stat status;
+	scoped(close_snapshot) struct snapshot self = { .lock = -1 };
+	struct untracked_result result;
 
-	if (S_ISDIR(visit->status.st_mode))
-		return link_entries(self, visit->path);
-	/* A link to a file that is gone would keep the job from making a directory of that name. */
-	if (S_ISLNK(visit->status.st_mode) && is_our_link(visit->directory, visit->name) &&
-	    lstat(format("%s%s", self->workdir, visit->path), &status) < 0 && errno == ENOENT)
-		unlinkat(visit->directory, visit->name, 0);
-	return WALK_ON;
-}
-
-int snapshot_refresh(const char *snapshot, struct error *err)
-{
-	struct snapshot self;
-
-	if (open_snapshot(snapshot, &self, err) < 0)
+	if (synchronise(snapshot, &self, &result, err) < 0)
 		return -1;
-	return link_entries(&self, "") < 0 ||
-			       tree_walk_changing(AT_FDCWD, self.code, refresh_entry, &self) < 0
-		       ? fail_errno(err, "link the untracked files into %s", self.code)
-		       : 0;
-}
-
-struct delivery {
-	struct snapshot snapshot;
-	const char *failed_path;
-	struct words changed; /* frozen files that a job has written */
-};
-
-static int deliver_file(const struct visit *visit, const char *workdir)
-{
-	const char *partial = format(".berth-%d-%.6f.partial", getpid(), clock_unix());
-	auto_close int parent = open_parent(workdir, visit->path + 1);
-	struct stat old;
-
-	if (parent < 0)
-		return -1;
-	/* A newer file is the user's, or another job's. */
-	if (fstatat(parent, visit->name, &old, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISDIR(old.st_mode) &&
-	    (old.st_ino == visit->status.st_ino ||
-	     clock_seconds(old.st_mtim) > clock_seconds(visit->status.st_ctim)))
-		return 0;
-	/* A hard link leaves the file in place for the tasks that are still running. */
-	if (file_link_or_copy(visit->directory, visit->name, parent, partial) < 0)
-		return errno == ENOENT ? 0 : -1;
-
-	int result = renameat(parent, partial, parent, visit->name), reason = errno;
-
-	/* If another task has just delivered the same file, the rename leaves both names. */
-	unlinkat(parent, partial, 0);
-	return errno = reason, result;
-}
-
-static int deliver_entry(const struct visit *visit, void *context)
-{
-	struct delivery *self = context;
-	const struct snapshot *snapshot = &self->snapshot;
-	mode_t mode = visit->status.st_mode;
-
-	if (text_matches(visit->name, NOT_SHARED))
-		return WALK_SKIP;
-	if (!S_ISREG(mode) && (!S_ISLNK(mode) || is_our_link(visit->directory, visit->name)))
-		return WALK_ON;
-	if (words_contain_sorted(&snapshot->frozen, visit->path + 1)) {
-		if (clock_seconds(visit->status.st_ctim) > snapshot->made_at)
-			list_add(&self->changed, text_copy(visit->path + 1));
-		return WALK_ON;
-	}
-	self->failed_path = text_copy(visit->path + 1);
-	return deliver_file(visit, snapshot->workdir);
-}
-
-static int deliver(const char *snapshot, struct delivery *self, struct error *err)
-{
-	*self = (struct delivery){ .failed_path = "the job's files" };
-	if (open_snapshot(snapshot, &self->snapshot, err) < 0)
-		return -1;
-	if (tree_walk_changing(AT_FDCWD, self->snapshot.code, deliver_entry, self) == 0)
-		return 0;
-	error_set_errno(err, "bring %s to %s", self->failed_path, self->snapshot.workdir);
-	return fail_advice(err, "take what the job wrote from %s", self->snapshot.code);
+	*directories = result.directories;
+	return 0;
 }
 
 int snapshot_finish_task(const char *snapshot, const char *task, struct error *err)
 {
+	scoped(close_snapshot) struct snapshot self = { .lock = -1 };
 	const char *ended = path_join(snapshot, ENDED);
-	struct delivery self;
+	struct untracked_result result;
 	struct words tasks;
 
-	if (deliver(snapshot, &self, err) < 0)
+	if (synchronise(snapshot, &self, &result, err) < 0)
 		return -1;
-	if (self.changed.count) {
+	if (result.changed.count) {
 		say_error("the job wrote to files that git tracks, which leaves your own as they "
 			  "are; its versions of %s are in %s",
-			  text_some_of(&self.changed), self.snapshot.code);
+			  text_some_of(&result.changed), self.sync.copy);
 		return 0;
 	}
 	if (task && file_write(AT_FDCWD, path_join(ended, task), "", 0, 0666) == 0 &&
-	    directory_names(AT_FDCWD, ended, &tasks) == 0 && tasks.count >= self.snapshot.endings)
+	    directory_names(AT_FDCWD, ended, &tasks) == 0 && tasks.count >= self.endings) {
+		/* NFS would keep an open file's directory from being removed. */
+		close_snapshot(&self);
 		snapshot_remove(snapshot);
+	}
 	return 0;
+}
+
+const char *snapshot_live_path(const char *path)
+{
+	const char *mark = strstr(path, "/" SNAPSHOTS "/");
+	const char *rest = mark ? strchr(mark + strlen("/" SNAPSHOTS "/"), '/') : NULL;
+	const char *below = rest ? path_below(rest, "/" SNAPSHOT_CODE) : NULL;
+
+	return below ? path_normal(text_span(path, (size_t)(mark - path)), below) : path;
 }
 
 void snapshot_remove(const char *snapshot)

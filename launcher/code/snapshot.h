@@ -2,23 +2,24 @@
  * A snapshot is a copy of a working directory's tracked files, which a job sees in place of that
  * directory. It lies in the working directory, where every node reaches it:
  *
- *   .berth-snapshots/KEY/code/          the copy, and links to all that git does not track
+ *   .berth-snapshots/KEY/code/          the copy, with all that git does not track
+ *   .berth-snapshots/KEY/baseline/      see untracked.h
  *   .berth-snapshots/KEY/snapshot.json  which files are frozen, and how many tasks there are
  *   .berth-snapshots/KEY/ended/         a file for each task that has ended
  */
 #pragma once
 
 #include "launcher/code/git.h"
+#include "launcher/code/untracked.h"
 #include "launcher/request/submitted_job.h"
 
 #define SNAPSHOTS ".berth-snapshots"
 #define SNAPSHOT_CODE "code"
-/* The links lead here, where the job sees the real working directory. */
-#define SNAPSHOT_LIVE "/.berth/project"
 
 /* Where a snapshot's files come from. With neither a commit nor a patch, they are copied. */
 struct code_source {
 	const char *commit;
+	double time;	      /* when that was the code, in Unix time */
 	struct words patches; /* applied in this order */
 };
 
@@ -37,8 +38,9 @@ struct snapshot_request {
 
 /* Returns the snapshot's directory, or NULL. */
 const char *snapshot_create(const struct snapshot_request *request, struct error *err);
-/* Links what has appeared in the working directory. Call this before each task. */
-int snapshot_refresh(const char *snapshot, struct error *err);
+/* Call this before each task. Sets the relative paths of the directories that the job must mount.
+ */
+int snapshot_refresh(const char *snapshot, struct words *directories, struct error *err);
 /*
  * Gives the working directory the files that jobs have made in the snapshot. task is a name for
  * this task, or NULL if it may run again. The last task removes the snapshot, unless a job has
@@ -46,3 +48,5 @@ int snapshot_refresh(const char *snapshot, struct error *err);
  */
 int snapshot_finish_task(const char *snapshot, const char *task, struct error *err);
 void snapshot_remove(const char *snapshot);
+/* For a path in a snapshot's copy, returns the path in the working directory. Others stay. */
+const char *snapshot_live_path(const char *path);

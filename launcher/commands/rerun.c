@@ -89,7 +89,8 @@ static void imply_resources(struct rerun *self)
 		gpus += json_text_at(device, "kind") && strstr(json_text_at(device, "kind"), "gpu");
 	words_add(&self->implied, gpus ? format("--gpus=%u", gpus) : NULL);
 	list_add(&self->restored.caveats,
-		 format("berth did not submit the job, so only this one berth run is queued, and "
+		 format("no submission of berth's is recorded, so only this one berth run is "
+			"queued, and "
 			"of the "
 			"scheduler's options only these are known: %s",
 			self->implied.count ? text_join(&self->implied, " ") : "none"));
@@ -100,7 +101,7 @@ static int choose_failed_tasks(struct rerun *self, const struct chosen_job *chos
 {
 	const struct past_job *job = &chosen->job;
 	const struct array all = submitted_indices(self->record);
-	struct indices failed = { 0 };
+	const struct indices failed = chosen_failed_indices(chosen, self->record);
 
 	if (past_job_phase(job) == JOB_UNKNOWN)
 		return fail(err, "it is not known which tasks have failed: %s; try again later",
@@ -110,17 +111,6 @@ static int choose_failed_tasks(struct rerun *self, const struct chosen_job *chos
 			err,
 			"nothing of it has failed: %s; leave out --failed to run all of it again",
 			job_summary_state(job));
-	for (unsigned position = 0; position < all.count; position++) {
-		unsigned index = array_index_at(&all, position);
-		char text[16];
-
-		snprintf(text, sizeof text, "%u", index);
-
-		const struct past_task *task = past_job_find_task(job, text);
-
-		if (job_phase_is_failure(task ? task->phase : job->unstarted_phase))
-			list_add(&failed, index);
-	}
 	return failed.count ? array_parse(format("%s%s", array_text_of(&failed),
 						 all.at_once ? format("%%%u", all.at_once) : ""),
 					  &self->tasks, err)
@@ -133,6 +123,15 @@ static int check_is_one_run(const struct chosen_job *chosen, struct error *err)
 
 	if (chosen->job.submission || chosen->run || !run)
 		return 0;
+	if (chosen->job.is_array && !chosen->index) {
+		const struct indices failed = chosen_failed_indices(chosen, NULL);
+
+		return fail(
+			err,
+			"it is an array of your own batch script, whose tasks may differ; submit "
+			"that script again%s%s, or name one task as JOB_INDEX",
+			failed.count ? " with the indices " : "", array_text_of(&failed));
+	}
 	list_each (entry, &chosen->job.entries)
 		if (*entry->run && !equal(entry->run, run->run) && entry->attempt == run->attempt &&
 		    (!chosen->index || equal(entry->task, chosen->index)))
@@ -143,6 +142,22 @@ static int check_is_one_run(const struct chosen_job *chosen, struct error *err)
 				"as %s",
 				run->run);
 	return 0;
+}
+
+static void note_changed_code(struct rerun *self, const struct chosen_job *chosen)
+{
+	const struct history_entry *run = chosen_run(chosen);
+	struct error ignored;
+	const char *changed =
+		run ? json_exact_at(history_read(chosen->history, run->file, &ignored),
+				    "changed_code")
+		    : NULL;
+
+	if (changed)
+		list_add(&self->restored.caveats, format("the job ran after changes to %s, which "
+							 "are not recorded; this run has "
+							 "the code as it was submitted",
+							 changed));
 }
 
 static int take_from_history(struct rerun *self, const struct chosen_job *chosen, struct error *err)
@@ -158,6 +173,8 @@ static int take_from_history(struct rerun *self, const struct chosen_job *chosen
 			    : chosen->run && run && *run->task ? run->task
 							       : NULL;
 
+	if (chosen->job.submission && !asked->rerun.current_code)
+		note_changed_code(self, chosen);
 	self->is_queued = *chosen->job.first->scheduler;
 	if (self->is_queued && !chosen->job.submission && !asked->rerun.runs_here)
 		imply_resources(self);
@@ -315,10 +332,11 @@ int command_job_rerun(const struct command_line *asked, struct error *err)
 		return -1;
 	list_each (caveat, &self.restored.caveats)
 		say("%s", *caveat);
-	if (code_source_is_given(&self.restored.source) && !self.is_exported)
-		say("the code has changed since, so the job runs on a copy of commit %.12s as it "
-		    "was",
-		    self.restored.source.commit ? self.restored.source.commit : "?");
+	if (self.restored.source.commit)
+		say("the code has changed since, so the job runs on a copy of commit %.12s, with "
+		    "the "
+		    "uncommitted changes of then",
+		    self.restored.source.commit);
 	return !options->runs_here && (self.is_queued || asks_for_queue(asked))
 		       ? queue_again(&self, &line.options.submit.queue, err)
 		       : run_here(&self, &line, err);

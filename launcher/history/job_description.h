@@ -15,7 +15,7 @@ struct job_description {
 	const char *image_digest, *image_stamp;
 	struct words options, command; /* without secrets, and without the host's values */
 	struct words datasets;	       /* NAME=VERSION */
-	const char *output, *errors;   /* files; they may hold {index} and wildcards */
+	const char *output, *errors;   /* files; they may hold {index}, {job} and * */
 	const char *snapshot;
 };
 

@@ -50,7 +50,8 @@ static struct history_entry entry_of_start(const struct recording *self)
 {
 	const struct request *request = self->job->request;
 	const struct allocation *allocation = &self->job->context->allocation;
-	const char *scheduler = or_empty(allocation->scheduler), *run = or_empty(self->job->id);
+	const char *scheduler = or_empty(allocation->scheduler),
+		   *run = self->job->id ? self->job->id : entry_new_key();
 	/* PBS names a task by the array's id with the index in it, and knows it by that id. */
 	const char *id =
 		or_empty(allocation->array_id && !equal(scheduler, "pbs") ? allocation->array_id
@@ -99,6 +100,7 @@ static json_t *describe_run(const struct recording *self)
 						  MAX(request->submitted.attempt, 1), "started_at",
 						  self->started_at_unix));
 
+	json_set_exact(record, "job_id", job->context->allocation.job_id);
 	job_description_add(record, &description);
 	if (request->typed && !request->submitted.key && job->plan.command.count) {
 		const struct frozen_script script =

@@ -14,7 +14,7 @@
 /* A shorter value of the host's would be found in ordinary words. */
 enum { HOST_SECRET_MIN = 6, TOKEN_MIN = 16 };
 
-enum secrecy { NOT_SECRET, IS_PASSWORD, MAY_BE_TOKEN };
+enum secrecy { NOT_SECRET, IS_PASSWORD, MAY_BE_TOKEN, MAY_BE_KEY };
 
 static enum secrecy secrecy_of(const char *name, size_t length)
 {
@@ -22,12 +22,13 @@ static enum secrecy secrecy_of(const char *name, size_t length)
 		const char *ending;
 		enum secrecy secrecy;
 	} rows[] = {
-		{ "password", IS_PASSWORD },	{ "passwd", IS_PASSWORD },
-		{ "passphrase", IS_PASSWORD },	{ "secret", IS_PASSWORD },
-		{ "_pass", IS_PASSWORD },	{ "token", MAY_BE_TOKEN },
-		{ "key", MAY_BE_TOKEN },	{ "signature", MAY_BE_TOKEN },
-		{ "credential", MAY_BE_TOKEN }, { "auth", MAY_BE_TOKEN },
-		{ "bearer", MAY_BE_TOKEN },
+		{ "password", IS_PASSWORD },   { "passwd", IS_PASSWORD },
+		{ "passphrase", IS_PASSWORD }, { "secret", IS_PASSWORD },
+		{ "_pass", IS_PASSWORD },      { "token", MAY_BE_TOKEN },
+		{ "api_key", MAY_BE_TOKEN },   { "api-key", MAY_BE_TOKEN },
+		{ "apikey", MAY_BE_TOKEN },    { "key", MAY_BE_KEY },
+		{ "signature", MAY_BE_TOKEN }, { "credential", MAY_BE_TOKEN },
+		{ "auth", MAY_BE_TOKEN },      { "bearer", MAY_BE_TOKEN },
 	};
 
 	array_each (row, rows) {
@@ -39,12 +40,23 @@ static enum secrecy secrecy_of(const char *name, size_t length)
 	return NOT_SECRET;
 }
 
+/* A key that is made of words, as resnet50_imagenet_v2 is, has no such run. */
+static bool has_long_run(const char *value)
+{
+	for (; *value; value++)
+		if (strspn(value, LETTERS DIGITS "+/") >= TOKEN_MIN)
+			return true;
+	return false;
+}
+
 /* Code has many names such as eos_token and sort_key, so the value has to look the part too. */
 static bool is_secret_value(enum secrecy secrecy, const char *value)
 {
 	if (secrecy == NOT_SECRET || !*value || strchr("$/~{<=-", *value) || strpbrk(value, "(["))
 		return false;
-	if (secrecy == MAY_BE_TOKEN)
+	if (secrecy == MAY_BE_KEY && !has_long_run(value))
+		return false;
+	if (secrecy != IS_PASSWORD)
 		return strlen(value) >= TOKEN_MIN && strpbrk(value, DIGITS);
 	return !strcasestr(value, "passw") && !strcasestr(value, ".secret") &&
 	       !text_matches(value, "None null str secret");
@@ -103,9 +115,11 @@ static void find_hosts(const char *text, struct words *secrets)
 {
 	for (char **assignment = environ; *assignment; assignment++) {
 		const char *sign = strchr(*assignment, '=');
+		enum secrecy secrecy =
+			sign ? secrecy_of(*assignment, (size_t)(sign - *assignment)) : NOT_SECRET;
 
-		if (sign && secrecy_of(*assignment, (size_t)(sign - *assignment)) &&
-		    strlen(sign + 1) >= HOST_SECRET_MIN && sign[1] != '/' && strstr(text, sign + 1))
+		if (secrecy && strlen(sign + 1) >= HOST_SECRET_MIN && sign[1] != '/' &&
+		    (secrecy != MAY_BE_KEY || has_long_run(sign + 1)) && strstr(text, sign + 1))
 			list_add(secrets, sign + 1);
 	}
 }

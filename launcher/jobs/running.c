@@ -15,11 +15,6 @@
 /* The time beyond the grace time that a job gets to end its exec sessions and keep its files. */
 #define CLEAN_UP_SECONDS 60
 
-static bool has(const struct job_state *job, const char *key, const char *value)
-{
-	return value && job_state_get(job, key) && equal(job_state_get(job, key), value);
-}
-
 static int no_such_job(const struct job_states *jobs, const char *word, struct error *err)
 {
 	struct words names = { 0 };
@@ -47,7 +42,7 @@ static int select_jobs(const struct job_states *jobs, const char *word, struct j
 
 	for (size_t key = 0; key < COUNT(keys) && found->count == before; key++)
 		list_each (job, jobs)
-			if (has(job, keys[key], word))
+			if (job_state_has(job, keys[key], word))
 				list_add(found, *job);
 	return found->count > before ? 0 : no_such_job(jobs, word, err);
 }
@@ -73,7 +68,8 @@ struct job_state *jobs_find_one(const char *word, struct error *err)
 	if (jobs_find_all(&words, &found, err) < 0)
 		return NULL;
 	list_each (job, &found)
-		if (job != found.items && !has(job, "step", job_state_get(found.items, "step"))) {
+		if (job != found.items &&
+		    !job_state_has(job, "step", job_state_get(found.items, "step"))) {
 			error_set(err,
 				  "the scheduler's job %s has %zu containers on this node; take "
 				  "an id from berth ps",

@@ -38,7 +38,7 @@ static int plan_mounts(const struct personality_inputs *in, struct plan *plan, s
 		view_add(mounts, (struct mount){ MOUNT_BIND, workdir, plan->directory,
 						 .origin = origin_of(ORIGIN_WORKDIR) });
 	if (in->request->pins.snapshot)
-		plan_snapshot(in->request->pins.snapshot, workdir, plan);
+		plan_snapshot(&in->request->pins, workdir, plan);
 	list_each (bind, &policy->binds)
 		if (view_add_host(mounts, *bind, err) < 0)
 			return fail_within(err, "%s", origin_text(bind->origin));

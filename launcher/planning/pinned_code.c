@@ -46,14 +46,19 @@ struct frozen_script frozen_script_read(const struct request *request, const str
 				       relative ? relative : in_job, word };
 }
 
-void plan_snapshot(const char *snapshot, const char *workdir, struct plan *plan)
+void plan_snapshot(const struct pins *pins, const char *workdir, struct plan *plan)
 {
 	const struct origin origin = origin_of(ORIGIN_OPTION, "--snapshot");
 
-	view_add(&plan->mounts, (struct mount){ MOUNT_BIND, path_join(snapshot, SNAPSHOT_CODE),
-						plan->directory, .origin = origin });
+	view_add(&plan->mounts,
+		 (struct mount){ MOUNT_BIND, path_join(pins->snapshot, SNAPSHOT_CODE),
+				 plan->directory, .origin = origin });
 	view_add(&plan->mounts,
 		 (struct mount){ MOUNT_BIND, workdir, SNAPSHOT_LIVE, .origin = origin });
+	list_each (directory, &pins->untracked)
+		view_add(&plan->mounts, (struct mount){ MOUNT_BIND, path_join(workdir, *directory),
+							path_join(plan->directory, *directory),
+							.origin = origin });
 }
 
 void plan_frozen_script(const struct frozen_script *script, struct plan *plan)

@@ -9,6 +9,6 @@
 struct frozen_script frozen_script_read(const struct request *request, const struct plan *plan);
 
 /* Mounts the snapshot in place of the working directory. */
-void plan_snapshot(const char *snapshot, const char *workdir, struct plan *plan);
+void plan_snapshot(const struct pins *pins, const char *workdir, struct plan *plan);
 /* The plan must have its command. */
 void plan_frozen_script(const struct frozen_script *script, struct plan *plan);

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "launcher/code/snapshot.h"
 #include "launcher/view/view.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
@@ -76,8 +77,12 @@ int caller_receive(int channel, const struct plan *plan, struct caller *caller)
 
 	auto_close int directory = caller_open(caller, ".", O_PATH);
 	const char *on_host = caller_path_on_host(caller, ".");
+	const char *mounted = on_host ? view_on_host(&plan->mounts, caller->directory) : NULL;
 
-	caller->host_directory = is_same_file(on_host, directory) ? on_host : NULL;
+	caller->host_directory =
+		on_host && is_same_file(mounted, directory) && is_directory(AT_FDCWD, on_host)
+			? on_host
+			: NULL;
 	return 0;
 }
 
@@ -108,7 +113,10 @@ const char *caller_path_on_host(const struct caller *caller, const char *path)
 		&caller->plan->mounts, path_normal(*path == '/' ? "/" : caller->directory, path));
 
 	/* /proc/self, to which /dev/stdin leads, is another place for each process. */
-	return on_host && !path_below(on_host, "/proc") ? on_host : NULL;
+	if (!on_host || path_below(on_host, "/proc"))
+		return NULL;
+	/* A snapshot is gone by the time that a job which this one queues starts. */
+	return snapshot_live_path(on_host);
 }
 
 bool is_same_file(const char *path, int fd)

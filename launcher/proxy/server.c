@@ -37,7 +37,8 @@ static struct words variables_at_start(const struct plan *plan)
 /* Slurm passes the limits of sbatch on to the new job, as after ulimit -s unlimited. */
 static void adopt_limits(void)
 {
-	static const int resources[] = { RLIMIT_STACK, RLIMIT_CORE, RLIMIT_MEMLOCK, RLIMIT_NOFILE };
+	static const __rlimit_resource_t resources[] = { RLIMIT_STACK, RLIMIT_CORE, RLIMIT_MEMLOCK,
+							 RLIMIT_NOFILE };
 	struct ucred peer;
 	struct rlimit limit;
 

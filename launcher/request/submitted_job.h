@@ -25,8 +25,9 @@ struct frozen_script {
 struct pins {
 	struct words datasets; /* NAME=VERSION */
 	struct frozen_script script;
-	const char *snapshot;  /* the directory of a snapshot of the code, or NULL */
-	json_t *recorded_code; /* for a rerun's snapshot: what the record says of it */
+	const char *snapshot;	/* the directory of a snapshot of the code, or NULL */
+	struct words untracked; /* the directories to mount in it; each task finds them anew */
+	json_t *recorded_code;	/* for a rerun's snapshot: what the record says of it */
 };
 
 struct submitted_job {

@@ -9,19 +9,19 @@
 
 enum { NAME_LENGTH_MAX = 64 };
 
-/* The ranks of one step may share a name. */
-static int check_name(const char *name, const char *step, struct error *err)
+/* The ranks of one step may share a name, and so may the tasks of one array. */
+static int check_name(const char *name, const struct allocation *allocation, struct error *err)
 {
 	struct job_states jobs;
 
 	if (job_states_find(&jobs, err) < 0)
 		return -1;
 	list_each (job, &jobs) {
-		const char *theirs = job_state_get(job, "name"),
-			   *their_step = job_state_get(job, "step");
+		bool is_sibling = job_state_has(job, "array", allocation->array_id) &&
+				  !job_state_has(job, "scheduler_job", allocation->job_id);
 
-		if (theirs && equal(theirs, name) &&
-		    !(step && their_step && equal(step, their_step)))
+		if (job_state_has(job, "name", name) &&
+		    !job_state_has(job, "step", allocation->step.name) && !is_sibling)
 			return fail(err,
 				    "the name %s is in use by job %s, in %s; choose another, or "
 				    "end that with berth stop %s",
@@ -49,7 +49,7 @@ int registration_begin(const struct request *request, const struct allocation *a
 	auto_close int lock =
 		name ? socket_name_lock(format("berth/job-name/%u/%s", geteuid(), name)) : -1;
 
-	if (name && check_name(name, allocation->step.name, err) < 0)
+	if (name && check_name(name, allocation, err) < 0)
 		return -1;
 
 	*job_state = job_state_create();
@@ -62,6 +62,7 @@ int registration_begin(const struct request *request, const struct allocation *a
 	job_state_add(*job_state, "image", request_image_for_display(request));
 	job_state_add(*job_state, "step", allocation->step.name);
 	job_state_add(*job_state, "scheduler_job", allocation->job_id);
+	job_state_add(*job_state, "array", allocation->array_id);
 	job_state_add(*job_state, "pid", pid);
 	return 0;
 }

@@ -190,7 +190,7 @@ static int prepare(struct run *run, const struct front_end *front_end, struct er
 	if (!options->dry_run)
 		ending_prepare_pod_message(allocation);
 	if (run->request.pins.snapshot && !options->dry_run &&
-	    snapshot_refresh(run->request.pins.snapshot, err) < 0)
+	    snapshot_refresh(run->request.pins.snapshot, &run->request.pins.untracked, err) < 0)
 		return -1;
 	if (registration_begin(&run->request, allocation, &launch->inputs.job_id,
 			       &launch->inputs.job_state, err) < 0 ||

@@ -20,11 +20,11 @@ static const char *slurm_field(const struct submission *self, char letter, int w
 	case 'u':
 		return self->context->user.identity.user;
 	case 'a':
-		return is_array && !width ? "{index}" : "*";
+		return !is_array ? "*" : width ? "*{index}" : "{index}";
 	case 'A':
 	case 'j':
 		return letter == 'j' && is_array
-			       ? "*"
+			       ? (width ? "*{job}" : "{job}")
 			       : format("%0*lu", width, strtoul(self->job_id, NULL, 10));
 	default:
 		return "*";
@@ -104,5 +104,6 @@ void output_files_announce(struct submission *self, const struct backend *backen
 		    self->submitted.history ? format("berth job logs %s", self->job_id)
 					    : format("kubectl logs job/%s", self->job_id));
 	else
-		say("the job's output goes to %s", text_replace(self->output, "{index}", "INDEX"));
+		say("the job's output goes to %s",
+		    text_replace(text_replace(self->output, "{index}", "INDEX"), "{job}", "ID"));
 }

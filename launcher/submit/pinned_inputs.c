@@ -42,7 +42,7 @@ int pinned_inputs_begin(struct submission *self, struct request *request, struct
 	if (take_snapshot(self, workdir, err) < 0)
 		return -1;
 	request->pins.snapshot = self->pins.snapshot;
-	return 0;
+	return snapshot_refresh(request->pins.snapshot, &request->pins.untracked, err);
 }
 
 /* In a manifest, all who may read the Job could read the script, so it goes into a Secret. */

@@ -53,8 +53,7 @@ struct submission {
 	bool script_is_secret;
 	struct submitted_job submitted;
 	double submitted_at;
-	const char *output,
-		*errors; /* their files, which may hold {index} and wildcards; or NULL */
+	const char *output, *errors; /* their files, which may hold {index}, {job} and *; or NULL */
 
 	const char *image;	/* pinned once it has been pulled */
 	struct words command;	/* berth run and its arguments */

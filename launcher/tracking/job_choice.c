@@ -1,6 +1,7 @@
 #include "launcher/tracking/job_choice.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -36,6 +37,17 @@ static bool has_run(const struct past_job *job, const char *word)
 	return false;
 }
 
+/* The steps of the user's own batch script may each have a name. Returns the last one's id. */
+static const char *run_named(const struct past_job *job, const char *name)
+{
+	const char *run = NULL;
+
+	list_each (entry, &job->entries)
+		if (!job->submission && !job->is_array && *entry->run && equal(entry->name, name))
+			run = entry->run;
+	return run;
+}
+
 static bool has_id(const struct past_job *job, const char *word)
 {
 	bool is_pbs = equal(job->first->scheduler, "pbs") && !text_matches(word, "*[[][0-9]*");
@@ -62,7 +74,7 @@ static struct past_jobs matches_of(const struct past_jobs *jobs, const char *wor
 	if (found.count)
 		return found;
 	list_each (job, jobs)
-		if (equal(job->first->name, name))
+		if (equal(job->first->name, name) || run_named(job, name))
 			list_add(&found, *job);
 	return found;
 }
@@ -185,7 +197,10 @@ int job_choose(const struct context *context, const char *word, bool is_for_canc
 		return found.count ? refuse_ambiguous(&found, whole ? whole : word, err)
 				   : refuse_unknown(context, &jobs, word, err);
 	chosen->job = found.items[0];
-	chosen->run = has_run(&chosen->job, word) ? word : NULL;
+	chosen->run = has_run(&chosen->job, word) ? word
+		      : *chosen->job.first->scheduler
+			      ? run_named(&chosen->job, entry_short_name(word))
+			      : NULL;
 	return chosen_job_refresh(chosen, !is_for_cancel, err) < 0 ? -1 : check_index(chosen, err);
 }
 
@@ -234,4 +249,27 @@ struct array submitted_indices(const json_t *record)
 	struct array array;
 
 	return text && array_parse(text, &array, &ignored) == 0 ? array : (struct array){ 0 };
+}
+
+struct indices chosen_failed_indices(const struct chosen_job *chosen, const json_t *record)
+{
+	const struct past_job *job = &chosen->job;
+	const struct array all = submitted_indices(record);
+	struct indices failed = { 0 };
+
+	for (unsigned position = 0; position < all.count; position++) {
+		unsigned index = array_index_at(&all, position);
+		char text[16];
+
+		snprintf(text, sizeof text, "%u", index);
+
+		const struct past_task *task = past_job_find_task(job, text);
+
+		if (job_phase_is_failure(task ? task->phase : job->unstarted_phase))
+			list_add(&failed, index);
+	}
+	list_each (task, &job->tasks)
+		if (!all.text && *task->index && job_phase_is_failure(task->phase))
+			list_add(&failed, (unsigned)strtoul(task->index, NULL, 10));
+	return failed;
 }

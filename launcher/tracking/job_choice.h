@@ -30,3 +30,5 @@ enum job_phase chosen_phase(const struct chosen_job *chosen);
 json_t *chosen_job_request(const struct chosen_job *chosen, struct error *err);
 /* The indices that a submission's record asks for. Their text is NULL unless it is an array. */
 struct array submitted_indices(const json_t *record);
+/* The indices of the tasks that are over and did not complete. record may be NULL. */
+struct indices chosen_failed_indices(const struct chosen_job *chosen, const json_t *record);

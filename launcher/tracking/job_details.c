@@ -58,14 +58,11 @@ static void print_why(const struct chosen_job *chosen, const json_t *record)
 		table_print_field(reason == reasons.items ? "Why" : "", *reason);
 }
 
-static void print_tasks(const struct chosen_job *chosen)
+static void print_tasks(const struct chosen_job *chosen, const json_t *request)
 {
 	const struct past_task *shown = chosen_task(chosen);
-	struct indices failed = { 0 };
+	const struct indices failed = chosen_failed_indices(chosen, request);
 
-	list_each (task, &chosen->job.tasks)
-		if (job_phase_is_failure(task->phase))
-			list_add(&failed, (unsigned)strtoul(task->index, NULL, 10));
 	table_print_field("Failed", array_text_of(&failed));
 	if (shown)
 		table_print_field("Task",
@@ -204,7 +201,7 @@ int job_details_print(const struct chosen_job *chosen, bool json, struct error *
 		table_print_field("Job", format("%s, %s",
 						chosen->index ? word_for(chosen, chosen->index)
 							      : past_job_id(job),
-						job->first->name));
+						chosen->run && run ? run->name : job->first->name));
 		table_print_field(
 			"State",
 			chosen->run && run ? task_summary_state(chosen_phase(chosen), run->status)
@@ -212,7 +209,7 @@ int job_details_print(const struct chosen_job *chosen, bool json, struct error *
 				? task_summary_state(chosen_phase(chosen), task ? task->status : 0)
 				: job_summary_state(job));
 		if (job->is_array && !chosen->index && !chosen->run)
-			print_tasks(chosen);
+			print_tasks(chosen, request);
 		print_why(chosen, record);
 		print_request(chosen, request);
 		print_steps(chosen);

@@ -24,35 +24,64 @@ struct log {
 	bool was_found;
 };
 
-static const char *with_index(const char *pattern, const char *index)
+struct log_places {
+	const char *output, *errors;
+};
+
+/* Returns NULL if the pattern needs a task's own id, and the task has not started. */
+static const char *filled_in(const char *pattern, const char *index, const char *job_id)
 {
-	return pattern ? text_replace(pattern, "{index}", index ? index : "*") : NULL;
+	if (!pattern || (strstr(pattern, "{job}") && !job_id))
+		return NULL;
+	return text_replace(text_replace(pattern, "{index}", index), "{job}", job_id ? job_id : "");
+}
+
+/* The user's own batch script started the job, so this is only the usual name. */
+static const char *usual_pattern(const struct past_job *job, const char *directory)
+{
+	if (!directory || !text_matches(job->first->scheduler, "slurm pbs"))
+		return NULL;
+	return equal(job->first->scheduler, "pbs")
+		       ? format("%s/*.o%s%s", directory, queue_short_id(job->first->id),
+				job->is_array ? "?{index}" : "")
+		       : format("%s/slurm-%s%s.out", directory, job->first->id,
+				job->is_array ? "_{index}" : "");
+}
+
+static struct log_places places_of(const struct chosen_job *chosen, const json_t *request,
+				   const struct history_entry *run, const char *index)
+{
+	const struct job_description asked = job_description_of(request);
+	struct error ignored;
+	const json_t *record = run ? history_read(chosen->history, run->file, &ignored) : NULL;
+	const char *job_id = json_text_at(record, "job_id");
+	/* Under PBS the job writes to a file in the node's spool. */
+	const char *seen =
+		run && !equal(run->scheduler, "pbs") ? job_description_of(record).output : NULL;
+	const char *pattern = chosen->job.submission ? asked.output
+						     : usual_pattern(&chosen->job, asked.directory);
+
+	return (struct log_places){ seen ? seen : filled_in(pattern, index, job_id),
+				    filled_in(asked.errors, index, job_id) };
+}
+
+static struct log_places places_of_chosen(const struct chosen_job *chosen, const json_t *request)
+{
+	const struct history_entry *run = chosen_run(chosen);
+
+	return places_of(chosen, request, run,
+			 chosen->index ? chosen->index
+			 : run	       ? run->task
+				       : "");
 }
 
 const char *job_log_place(const struct chosen_job *chosen, const json_t *request)
 {
-	const struct past_job *job = &chosen->job;
-	const struct history_entry *run = chosen_run(chosen);
-	struct error ignored;
-	const struct job_description asked = job_description_of(request);
-	/* Under PBS the job writes to a file in the node's spool. */
-	const char *seen =
-		run && (chosen->index || !job->is_array) && !equal(run->scheduler, "pbs")
-			? job_description_of(history_read(chosen->history, run->file, &ignored))
-				  .output
-			: NULL;
+	const char *place = chosen->job.is_array && !chosen->index && !chosen_run(chosen)
+				    ? NULL
+				    : places_of_chosen(chosen, request).output;
 
-	if (seen || job->submission)
-		return seen ? seen : with_index(asked.output, chosen->index);
-	if (!asked.directory || !*job->first->scheduler ||
-	    equal(job->first->scheduler, "kubernetes"))
-		return NULL;
-	/* The user's own batch script started it, so these are only the usual names. */
-	return equal(job->first->scheduler, "pbs")
-		       ? format("%s/*.o%s%s", asked.directory, queue_short_id(job->first->id),
-				job->is_array ? with_index("?{index}", chosen->index) : "")
-		       : format("%s/slurm-%s%s.out", asked.directory, job->first->id,
-				job->is_array ? with_index("_{index}", chosen->index) : "");
+	return place || !chosen->job.submission ? place : job_description_of(request).output;
 }
 
 /* The file is opened anew each time, which makes NFS look for what another node has added. */
@@ -76,38 +105,30 @@ static int print_more(struct log *log, const char *path, struct error *err)
 	return 0;
 }
 
-static int by_number(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Several files are printed one after the other, each under its name, unless they are followed. */
-static int print_log(struct log *log, bool follow, struct error *err)
+static int print_log(struct log *log, struct error *err)
 {
 	scoped(globfree) glob_t found = { 0 };
 
 	if (!log->place)
 		return 0;
-	if (!strpbrk(log->place, "*?") || file_exists(AT_FDCWD, log->place))
-		return print_more(log, log->place, err);
-	if (glob(log->place, GLOB_NOSORT, NULL, &found) != 0)
-		return 0;
-	qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, by_number);
-	if (follow)
+	/* A wildcard stands for what only the node knew, such as its name. */
+	if (strpbrk(log->place, "*?") && !file_exists(AT_FDCWD, log->place) &&
+	    glob(log->place, 0, NULL, &found) == 0)
 		log->place = text_copy(found.gl_pathv[0]);
-	for (size_t i = 0; i < (follow ? 1 : found.gl_pathc); i++) {
-		if (found.gl_pathc > 1 && !follow)
-			dprintf(log->to, "==> %s <==\n", text_printable(found.gl_pathv[i]));
-		log->printed = 0;
-		if (print_more(log, found.gl_pathv[i], err) < 0)
-			return -1;
-	}
-	return 0;
+	return print_more(log, log->place, err);
 }
 
-static int print_both(struct log *logs, bool follow, struct error *err)
+static void set_places(struct log *logs, struct log_places places)
 {
-	return print_log(&logs[0], follow, err) < 0 ? -1 : print_log(&logs[1], follow, err);
+	bool is_one = places.output && places.errors && equal(places.output, places.errors);
+
+	logs[0] = (struct log){ places.output, .to = STDOUT_FILENO };
+	logs[1] = (struct log){ is_one ? NULL : places.errors, .to = STDERR_FILENO };
+}
+
+static int print_both(struct log *logs, struct error *err)
+{
+	return print_log(&logs[0], err) < 0 ? -1 : print_log(&logs[1], err);
 }
 
 static bool is_unfinished(const struct chosen_job *chosen)
@@ -116,19 +137,22 @@ static bool is_unfinished(const struct chosen_job *chosen)
 }
 
 /* The scheduler is asked ever more rarely, as many users may follow their jobs for days. */
-static int follow_logs(struct chosen_job *chosen, struct log *logs, struct error *err)
+static int follow_logs(struct chosen_job *chosen, const json_t *request, struct log *logs,
+		       struct error *err)
 {
 	for (double pause = 2 * POLL_SECONDS; is_unfinished(chosen);
 	     pause = MIN(1.2 * pause, ASK_SECONDS_MAX)) {
 		for (double ask_at = clock_now() + pause; clock_now() < ask_at;
 		     clock_sleep(POLL_SECONDS))
-			if (print_both(logs, true, err) < 0)
+			if (print_both(logs, err) < 0)
 				return -1;
 		if (chosen_job_refresh(chosen, false, err) < 0)
 			return -1;
+		if (!logs[0].was_found)
+			set_places(logs, places_of_chosen(chosen, request));
 	}
 	for (double end = clock_now() + LATE_FILE_SECONDS;; clock_sleep(POLL_SECONDS)) {
-		if (print_both(logs, true, err) < 0)
+		if (print_both(logs, err) < 0)
 			return -1;
 		if (logs[0].was_found || queue_of(&chosen->job) != &pbs_queue || clock_now() > end)
 			break;
@@ -136,7 +160,7 @@ static int follow_logs(struct chosen_job *chosen, struct log *logs, struct error
 	if (chosen_phase(chosen) == JOB_UNKNOWN)
 		return fail(err, "job %s cannot be followed: %s; follow %s with tail -F",
 			    past_job_id(&chosen->job), job_summary_remark(&chosen->job),
-			    logs[0].place);
+			    job_log_place(chosen, request));
 	return 0;
 }
 
@@ -160,33 +184,51 @@ static int print_from_pod(struct chosen_job *chosen, const json_t *request, bool
 		follow, err);
 }
 
+/* Tasks may share a file. Sets *shown to the last log that was found. */
+static int print_each_task(const struct chosen_job *chosen, const json_t *request,
+			   struct log *shown, struct error *err)
+{
+	list_each (task, &chosen->job.tasks) {
+		struct log logs[2];
+
+		set_places(logs, places_of(chosen, request, task->entry, task->index));
+		if (!logs[0].place || (shown->place && equal(shown->place, logs[0].place)))
+			continue;
+		dprintf(STDOUT_FILENO, "==> task %s <==\n", text_printable(task->index));
+		if (print_both(logs, err) < 0)
+			return -1;
+		*shown = logs[0].was_found || !shown->was_found ? logs[0] : *shown;
+	}
+	return 0;
+}
+
 int job_logs_print(struct chosen_job *chosen, bool follow, struct error *err)
 {
 	const json_t *request = chosen_job_request(chosen, err);
 	const char *id = past_job_id(&chosen->job);
+	bool is_whole_array = chosen->job.is_array && !chosen->index && !chosen->run;
+	struct log logs[2] = { 0 };
 
 	if (!request)
 		return -1;
-	if (follow && chosen->job.is_array && !chosen->index)
+	if (follow && is_whole_array)
 		return fail(err, "job %s is an array, and -f follows one task; name it as %s_INDEX",
 			    id, queue_short_id(id));
 
-	struct log logs[] = {
-		{ job_log_place(chosen, request), .to = STDOUT_FILENO },
-		{ with_index(job_description_of(request).errors, chosen->index),
-		  .to = STDERR_FILENO },
-	};
+	const char *place = job_log_place(chosen, request);
 
-	if (!logs[0].place && queue_of(&chosen->job) == &kubernetes_queue)
+	if (!place && queue_of(&chosen->job) == &kubernetes_queue)
 		return print_from_pod(chosen, request, follow, err);
-	if (!logs[0].place)
+	if (!place)
 		return fail(err,
 			    "the output of job %s went to a terminal or a pipe, and berth keeps no "
 			    "copy; redirect it to a file, or use --detach",
 			    id);
-	if (logs[1].place && equal(logs[0].place, logs[1].place))
-		logs[1].place = NULL;
-	if ((follow ? follow_logs(chosen, logs, err) : print_both(logs, false, err)) < 0)
+	if (!is_whole_array)
+		set_places(logs, places_of_chosen(chosen, request));
+	if ((is_whole_array ? print_each_task(chosen, request, logs, err)
+	     : follow	    ? follow_logs(chosen, request, logs, err)
+			    : print_both(logs, err)) < 0)
 		return -1;
 	if (logs[0].was_found)
 		return 0;
@@ -194,8 +236,8 @@ int job_logs_print(struct chosen_job *chosen, bool follow, struct error *err)
 		return fail(err,
 			    "the log of job %s, %s, does not exist; it was moved, or the job never "
 			    "started",
-			    id, logs[0].place);
+			    id, place);
 	say("job %s is %s, and its log %s does not exist yet; -f waits for it", id,
-	    job_phase_name(chosen_phase(chosen)), logs[0].place);
+	    job_phase_name(chosen_phase(chosen)), place);
 	return 0;
 }

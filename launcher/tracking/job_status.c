@@ -188,6 +188,17 @@ static const struct queue_row *apply_rows(struct past_job *job, const struct que
 	return others;
 }
 
+/* Of the tasks that were cancelled together before their start, Slurm keeps a row for only one. */
+static bool was_cancelled_in_queue(const struct past_job *job, const struct queue_answer *answer)
+{
+	const struct queue_rows rows = rows_with(answer, job->first->id);
+
+	list_each (row, &rows)
+		if (row->phase == JOB_CANCELLED)
+			return true;
+	return false;
+}
+
 static void apply_answer(struct past_job *job, const struct queue_answer *answer)
 {
 	const struct queue_row *others = apply_rows(job, answer);
@@ -217,7 +228,7 @@ static void apply_answer(struct past_job *job, const struct queue_answer *answer
 	}
 	job->unstarted_phase =
 		is_alive ? JOB_QUEUED
-		: past_job_was_cancelled(job, "") || (others && others->phase == JOB_CANCELLED)
+		: past_job_was_cancelled(job, "") || was_cancelled_in_queue(job, answer)
 			? JOB_CANCELLED
 			: JOB_LOST;
 	job->remark = others ? others->remark

@@ -143,7 +143,12 @@ int restoration_code(json_t *record, const char *workdir, struct restoration *se
 			    "the record "
 			    "for %s; run the code as it is now with --current-code",
 			    withheld ? withheld : "being too large");
-	self->source = (struct code_source){ commit, words_of(changes) };
+	self->source = (struct code_source){ commit,
+					     json_number_value(json_object_get(
+						     record, json_object_get(record, "submitted_at")
+								     ? "submitted_at"
+								     : "started_at")),
+					     words_of(changes) };
 	self->pins.recorded_code = code;
 	return 0;
 }
@@ -175,6 +180,7 @@ void restoration_inputs(const json_t *record, const struct job_options *options,
 		list_add(&self->caveats, format("the overlay %s is used as it is now", *overlay));
 	list_each (file, &options->environment.env_files)
 		list_add(&self->caveats, format("%s is read as it is now", *file));
-	list_add(&self->caveats, "your shell's variables, and the files that git does not track, "
-				 "are used as they are now");
+	list_add(&self->caveats,
+		 "your shell's variables, the files that git does not track, and all files outside "
+		 "the working directory are used as they are now");
 }

@@ -11,14 +11,8 @@ enum { DEPTH_MAX = 400 };
 struct walk {
 	int (*visitor)(const struct visit *, void *);
 	void *context;
-	bool may_change;
 	char path[PATH_MAX];
 };
-
-static bool has_vanished(const struct walk *walk)
-{
-	return walk->may_change && (errno == ENOENT || errno == ESTALE || errno == ENOTDIR);
-}
 
 static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 {
@@ -30,11 +24,8 @@ static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 		if (depth > DEPTH_MAX || length + strlen(visit.name) + 2 > sizeof walk->path)
 			return errno = ENAMETOOLONG, -1;
 		stpcpy(stpcpy(walk->path + length, "/"), visit.name);
-		if (fstatat(visit.directory, visit.name, &visit.status, AT_SYMLINK_NOFOLLOW) < 0) {
-			if (has_vanished(walk))
-				continue;
+		if (fstatat(visit.directory, visit.name, &visit.status, AT_SYMLINK_NOFOLLOW) < 0)
 			return -1;
-		}
 
 		int verdict = walk->visitor(&visit, walk->context);
 
@@ -45,7 +36,7 @@ static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 
 		auto_closedir DIR *inner = directory_open_nofollow(visit.directory, visit.name);
 
-		if (inner ? walk_below(walk, inner, depth + 1) < 0 : !has_vanished(walk))
+		if (!inner || walk_below(walk, inner, depth + 1) < 0)
 			return -1;
 	}
 	return 0;
@@ -56,15 +47,6 @@ int tree_walk(int directory, const char *path, int (*visitor)(const struct visit
 {
 	auto_closedir DIR *listing = directory_open(directory, path);
 	struct walk walk = { .visitor = visitor, .context = context };
-
-	return listing ? walk_below(&walk, listing, 0) : -1;
-}
-
-int tree_walk_changing(int directory, const char *path,
-		       int (*visitor)(const struct visit *, void *), void *context)
-{
-	auto_closedir DIR *listing = directory_open(directory, path);
-	struct walk walk = { visitor, context, .may_change = true };
 
 	return listing ? walk_below(&walk, listing, 0) : -1;
 }

@@ -23,10 +23,6 @@ enum { WALK_ON = 0, WALK_SKIP = 1 };
 int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
 	      void *context);
 
-/* Like tree_walk, but leaves out the entries that others remove or replace meanwhile. */
-int tree_walk_changing(int directory, const char *path,
-		       int (*visitor)(const struct visit *, void *), void *context);
-
 /* Returns the disk space that a file takes, or all below a directory. */
 uint64_t tree_disk_usage(int directory, const char *path);
 

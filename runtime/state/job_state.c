@@ -64,6 +64,13 @@ const char *job_state_get(const struct job_state *job_state, const char *key)
 							       : NULL;
 }
 
+bool job_state_has(const struct job_state *job_state, const char *key, const char *value)
+{
+	const char *own = job_state_get(job_state, key);
+
+	return own && value && equal(own, value);
+}
+
 double job_state_get_number(const struct job_state *job_state, const char *key)
 {
 	const char *text = job_state_get(job_state, key);

@@ -52,6 +52,8 @@ bool job_state_process_lives(const struct job_state *job_state);
 
 /* Returns NULL if the fact is absent or empty. */
 const char *job_state_get(const struct job_state *job_state, const char *key);
+/* Returns false if value is NULL. */
+bool job_state_has(const struct job_state *job_state, const char *key, const char *value);
 double job_state_get_number(const struct job_state *job_state, const char *key);
 /* Returns all values of a key that may repeat. */
 struct words job_state_get_all(const struct job_state *job_state, const char *key);

@@ -185,3 +185,19 @@ publishing_works() { # DIRECTORY
 		exec 8>&-
 	done
 }
+
+@test "on NFS an array's tasks share a snapshot, and their results and moves reach the directory" {
+	source "$BATS_TEST_DIRNAME/../e2e/history.bash"
+	export HOME=/mnt/nfs4/tester
+	mkdir ~/snapshots
+	cd ~/snapshots
+	use_pbs torque
+	make_project
+	echo old >model
+	echo '[ $BERTH_ARRAY_INDEX = 2 ] || mv model model.old' >>job.sh
+	berth submit -q --snapshot --array 1-2 "$FIXTURES/root" job.sh
+	echo 'VERSION=edited' >lib/code.sh
+	pbs_run
+	equal "$(cat result1 result2 model.old | xargs)" 'committed committed old'
+	[[ ! -e model && ! -e .berth-snapshots ]]
+}

@@ -30,14 +30,15 @@ while time.time() < end: pass'
 }
 
 @test "a record holds no secret, and no value of the host's variables" {
-	export PLAIN=hosts-value MY_TOKEN=tok-of-the-host
+	export PLAIN=hosts-value MY_TOKEN=tok-of-the-host SORT_KEY=accuracy
 	make_project
 	echo 'export WANDB_API_KEY=0123456789abcdef0123' | tee -a job.sh >>lib/code.sh
 	berth run -q --name s -e PLAIN -e "COPY=x" -e "PLAIN=$PLAIN" -e DB_PASSWORD=typed-pw "$BASE" job.sh \
-		"Bearer $MY_TOKEN" --password second-pw https://me:url-pw@example.org/x hf_abcdefghijklmnopQRSTUV --eos_token end
+		"Bearer $MY_TOKEN" --password second-pw https://me:url-pw@example.org/x hf_abcdefghijklmnopQRSTUV --eos_token end \
+		--cache-key resnet50_imagenet_v2 accuracy
 	run -1 grep -rE 'hosts-value|tok-of|typed-pw|second-pw|url-pw|hf_abc|0123456789abcdef0123' ~/$HISTORY
 	run -0 berth job show s
-	says --env=COPY=x '--eos_token end' 'changes that were not kept'
+	says --env=COPY=x '--eos_token end --cache-key resnet50_imagenet_v2 accuracy' 'changes that were not kept'
 	refused 'held a secret*type it again' berth job rerun s
 }
 

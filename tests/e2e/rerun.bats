@@ -86,6 +86,48 @@ checkout_state() {
 	refused 'run git init' berth submit -q --snapshot "$BASE" true
 }
 
+@test "--snapshot: untracked files can be copied, archived, moved and replaced, and none is lost" {
+	prepare
+	mkdir results
+	echo old | tee results/a model.pt moved.txt removed.txt >lib/beside.txt
+	touch -d yesterday removed.txt moved.txt
+	berth submit -q --snapshot "$BASE" sh -ec 'cp -r results backup; echo changed >backup/a; tar cf all.tar results model.pt
+		mv model.pt model.old; echo new >model.pt; mv moved.txt lib/there.txt; rm removed.txt; echo more >>lib/beside.txt
+		mkdir empty; mv results results.old || echo refused >answer'
+	pbs_run
+	equal "$(cat results/a backup/a model.old model.pt lib/there.txt removed.txt lib/beside.txt answer | xargs)" \
+		'old changed old new old old old more refused'
+	prints 'old old' sh -c 'tar xOf all.tar | xargs'
+	[[ ! -e moved.txt && -d empty && ! -e .berth-snapshots ]]
+	grep -q 'the job removed removed.txt from its snapshot' sh.e1
+}
+
+@test "--snapshot: a file that the job and another both write is kept in both versions" {
+	prepare
+	berth submit -q --snapshot "$BASE" sh -c 'echo job >all.csv; echo other >/.berth/project/all.csv'
+	berth submit -q --snapshot --array 1-2 "$BASE" sh -c 'echo $BERTH_ARRAY_INDEX >tmp; mv tmp last; echo $BERTH_ARRAY_INDEX >>each'
+	pbs_run
+	equal "$(cat all.csv all.csv.* last each | xargs)" 'other job 2 1 2'
+	grep -q "the job's are all.csv\\." sh.e1
+	run ! compgen -G 'last.*'
+}
+
+@test "rerun shows a file that was untracked then, and says what else differs" {
+	prepare
+	echo 'echo untracked >ran' >u.sh
+	berth submit -q "$BASE" sh -c '. ./u.sh; ls >listing'
+	echo 'VERSION=edited' >lib/code.sh
+	pbs_run
+	rm ran
+	touch newer.sh
+	git add u.sh newer.sh
+	git commit -qam later
+	run -0 berth job rerun --here 1
+	says 'ran after changes to lib/code.sh' 'outside the working directory' 'newer than it: newer.sh'
+	equal "$(<ran)" untracked
+	run -1 grep newer listing
+}
+
 @test "--snapshot: a tracked file that the job writes is kept apart, and no link leads a result astray" {
 	prepare
 	berth submit -q --snapshot "$BASE" sh -c 'echo by the job >lib/code.sh'

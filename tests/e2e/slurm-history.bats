@@ -106,3 +106,35 @@ hurry() { # JOB ATTEMPT
 	berth job cancel true
 	prints cancelled shown .state "$job"
 }
+
+@test "logs named by each task's own id are not mixed up with another job's" {
+	need_slurm
+	printf '%s\n' '#!/bin/sh' '#SBATCH -o logs/%x-%j.log -e logs/%x-%j.err' 'echo out $1 $BERTH_ARRAY_INDEX; echo err $1 >&2' >job.sh
+	berth submit -q --wait --array 1-2 "$BASE" job.sh first
+	berth submit -q --wait --array 1-2 --tasks 2 "$BASE" job.sh second
+	run -0 berth job logs
+	says 'task 1*out second 1*task 2*out second 2*err second'
+	never_says first
+	local job
+	job=$(berth submit -q --array 0-2 --native=--hold "$BASE" true)
+	scancel "$job"
+	prints '{"cancelled":3}' listed_job '.tasks | tojson'
+}
+
+@test "the runs of the user's own script are found by their names, also in an array" {
+	need_slurm
+	sbatch -Q --wait --wrap "berth run -q --name prep $BASE true; berth run -q --name train $BASE false; true"
+	run -0 berth job show train
+	says 'train*State*failed (1)'
+	sbatch -Q --wait --array 1-2 -o 'own-%A_%a.log' --wrap "exec berth run -q --name same $BASE sh -c \
+		'touch \$BERTH_ARRAY_INDEX; echo mine; until [ -e 1 ] && [ -e 2 ]; do sleep 0.1; done'"
+	prints 'mine mine' sh -c 'berth job logs same | grep -v task | xargs'
+	refused 'an array of your own batch script' berth job rerun same
+}
+
+@test "a job that a snapshot's job queues starts in the real directory" {
+	need_slurm
+	make_project
+	berth submit -q --wait --snapshot "$BASE" sh -c 'sbatch --wrap "pwd >child"'
+	await grep -qsx "$PWD" child
+}
