@@ -38,8 +38,7 @@ struct snapshot_request {
 
 /* Returns the snapshot's directory, or NULL. */
 const char *snapshot_create(const struct snapshot_request *request, struct error *err);
-/* Call this before each task. Sets the relative paths of the directories that the job must mount.
- */
+/* Call this before each task. Sets the directories that the job must mount, as relative paths. */
 int snapshot_refresh(const char *snapshot, struct words *directories, struct error *err);
 /*
  * Gives the working directory the files that jobs have made in the snapshot. task is a name for
