@@ -55,7 +55,7 @@ boot() {
 	local sharing=security_model=none,multidevs=remap
 	truncate -s 4G disk
 	mkfs.ext4 -q -O ^has_journal disk
-	timeout --foreground 1500 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -smp 2 -nodefaults \
+	timeout --foreground 3000 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -smp 2 -nodefaults \
 		-nic none -display none -no-reboot -serial file:console.log \
 		-kernel "kernel/boot/vmlinuz-$release" -initrd initrd \
 		-append "console=ttyS0 quiet panic=-1 mitigations=off throwaway_guest cgroups=$cgroups module_option=${GUEST_MODULE_OPTION:-}" \

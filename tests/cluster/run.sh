@@ -1,5 +1,6 @@
 #!/bin/bash
 # run.sh BUILD [SUITE...]: runs the tests that need a QEMU guest, each suite in its own. It needs root.
+# FILTER is a regular expression for the names of the tests to run.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tests/sandbox.bash
@@ -16,7 +17,7 @@ in_guest() { # CGROUP_VERSION BATS_FILES WRAPPER...
 	local name files=()
 	for name in $2; do files+=("$here/$name.bats"); done
 	"$here/guest.sh" "$WORK/guest${GUEST_KERNEL:+-other}" "$1" env -i PATH="$path" "${@:3}" env TMPDIR=/mnt/scratch IN_GUEST=true CI=true \
-		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure "${files[@]}"
+		PREFIX="$WORK/build" FIXTURES="$WORK/fixtures" bats --tap --print-output-on-failure --filter "${FILTER:-.}" "${files[@]}"
 }
 
 # Linux 5.10 gives a user no overlayfs. Debian's module option does, without userxattr, as on Ubuntu 18.04.
