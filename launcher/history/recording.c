@@ -18,9 +18,12 @@
 #define RECORDED_AGE_SECONDS 10
 #define SAMPLE_SECONDS 1.0
 #define SAMPLE_REST_FACTOR 500
-/* A scheduler kills the writer once berth has exited, so there berth waits longer for it. */
-#define WAIT_SECONDS 3
-#define WAIT_UNDER_SCHEDULER_SECONDS 15
+/*
+ * berth waits for the writer for this share of the config's stall_time. A scheduler kills the
+ * writer once berth has exited, so there the share is larger.
+ */
+#define WAIT_SHARE 0.05
+#define WAIT_SHARE_UNDER_SCHEDULER 0.25
 
 enum { LOST_FILES_KEPT = 20, JOBS_BETWEEN_PRUNES = 64 };
 
@@ -304,8 +307,9 @@ bool recording_is_due(const struct recording *self, const struct outcome *outcom
 void recording_finish(struct recording *self, const struct recorded_ending *ending)
 {
 	const struct final_write final = { self, ending };
-	double patience = self->job->context->allocation.scheduler ? WAIT_UNDER_SCHEDULER_SECONDS
-								   : WAIT_SECONDS;
+	const struct context *context = self->job->context;
+	double patience = MAX(context->config.stall_seconds, DEFAULT_STALL_SECONDS) *
+			  (context->allocation.scheduler ? WAIT_SHARE_UNDER_SCHEDULER : WAIT_SHARE);
 
 	/* A writer that has been stuck for long shows that waiting is of no use. */
 	bool answers = collect_writer(self, self->begun_at + patience - clock_now());

@@ -111,24 +111,28 @@ static void find_in_text(const char *text, struct words *secrets)
 		list_add(secrets, text);
 }
 
-static void find_hosts(const char *text, struct words *secrets)
+static struct words hosts_secrets(void)
 {
+	struct words secrets = { 0 };
+
 	for (char **assignment = environ; *assignment; assignment++) {
 		const char *sign = strchr(*assignment, '=');
 		enum secrecy secrecy =
 			sign ? secrecy_of(*assignment, (size_t)(sign - *assignment)) : NOT_SECRET;
 
 		if (secrecy && strlen(sign + 1) >= HOST_SECRET_MIN && sign[1] != '/' &&
-		    (secrecy != MAY_BE_KEY || has_long_run(sign + 1)) && strstr(text, sign + 1))
-			list_add(secrets, sign + 1);
+		    (secrecy != MAY_BE_KEY || has_long_run(sign + 1)))
+			list_add(&secrets, sign + 1);
 	}
+	return secrets;
 }
 
-static const char *redact_after(const char *option, const char *text)
+static const char *redact_after(const struct words *hosts, const char *option, const char *text)
 {
 	struct words secrets = { 0 };
 
-	find_hosts(text, &secrets);
+	list_each (secret, hosts)
+		words_add(&secrets, strstr(text, *secret) ? *secret : NULL);
 	find_in_text(text, &secrets);
 	if (option && *option == '-' && is_secret_value(secrecy_of(option, strlen(option)), text))
 		return HIDDEN;
@@ -142,14 +146,18 @@ static const char *redact_after(const char *option, const char *text)
 
 const char *redact_text(const char *text)
 {
-	return redact_after(NULL, text);
+	const struct words hosts = hosts_secrets();
+
+	return redact_after(&hosts, NULL, text);
 }
 
 struct words redact_words(const struct words *words)
 {
+	const struct words hosts = hosts_secrets();
 	struct words redacted = { 0 };
 
 	list_each (word, words)
-		list_add(&redacted, redact_after(word > words->items ? word[-1] : NULL, *word));
+		list_add(&redacted,
+			 redact_after(&hosts, word > words->items ? word[-1] : NULL, *word));
 	return redacted;
 }

@@ -32,8 +32,11 @@ teardown() {
 
 # No test may reach a real registry by a bare name, or make a cgroup outside the guest.
 configure() { # [MEMBERS OF A JSON OBJECT]
-	echo "{\"default_registry\": \"127.0.0.1:1\", \"make_cgroups\": ${IN_GUEST:-false}${1:+, $1}}" >"$BERTH_CONFIG"
+	echo "{\"default_registry\": \"127.0.0.1:1\", \"make_cgroups\": ${IN_GUEST:-false}${SETTINGS:+, $SETTINGS}${1:+, $1}}" >"$BERTH_CONFIG"
 }
+
+# On a busy machine a record can take longer to write than berth waits for it by default.
+PATIENT='"stall_time": "20m"'
 
 # Starts a command in the background, and sets $PID. It is killed when the test ends.
 start() {

@@ -102,8 +102,9 @@ while time.time() < end: pass'
 	for name in a b c d e; do berth run -q --name $name "$BASE" true; done
 	prints 'c d e' sh -c 'berth job list --json | jq -r "map(.name) | join(\" \")"'
 	equal "$(files_in ~/$HISTORY)" 3
-	# shellcheck disable=SC2046 # each number is a word
-	berth run -q --name long "$BASE" true $(seq 100000)
+	local word
+	word=$(seq -s , 20000)
+	berth run -q --name long "$BASE" true "$word"{,,,,,}
 	prints command shown '.run.left_out[]' long
 	refused 'too long to record' berth job rerun long
 }
@@ -114,7 +115,7 @@ while time.time() < end: pass'
 	run -0 on_host "mount -t tmpfs -o size=4k tmpfs $T/full; echo >$T/full/file" berth run --name f "$BASE" echo ran
 	says ran 'not in the history*No space left'
 	need_fuse
-	configure "\"history\": \"$T/dead/history\""
+	SETTINGS='' configure "\"history\": \"$T/dead/history\""
 	prints ran with_dead_server berth run -q --name d "$BASE" echo ran
 }
 

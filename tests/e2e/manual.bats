@@ -25,7 +25,7 @@ make_what_is_named() {
 	layout image "$FIXTURES/root.tar" programs.tar
 	for name in 3.12 12 24.01-py3; do umoci tag --image image:latest $name; done
 	start_stand_in "$PWD/image"
-	configure "\"default_registry\": \"$REGISTRY\", \"scheduler\": \"slurm\", \"aliases\": {\"pytorch\": \"torch\"}"
+	configure "$PATIENT, \"default_registry\": \"$REGISTRY\", \"scheduler\": \"slurm\", \"aliases\": {\"pytorch\": \"torch\"}"
 	berth pull -q -o torch.sif image:latest
 	for name in jupyter solver; do ln torch.sif $name.sif; done
 	skopeo copy -q oci:image:latest docker-archive:app.tar

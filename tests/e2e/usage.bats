@@ -35,6 +35,7 @@ ps_shows() { # PATTERN
 
 @test "berth job show draws a GPU's load and memory" {
 	use_gpu 80 $((3 << 30))
+	configure "$PATIENT"
 	on_node berth run --name drawn --device "amd.com/gpu=$GPU" "$BASE" sleep 6
 	prints 80 sh -c 'berth job show --json | jq ".run.usage.gpu_percent | max"'
 	run -0 berth job show
