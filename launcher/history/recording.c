@@ -267,8 +267,14 @@ static const char *write_end(const void *context)
 
 	const char *start = is_first_rank(self) ? entry_file_name(&entry) : NULL;
 	json_t *record = start ? history_read(self->history, start, &err) : NULL;
+	const char *message = NULL;
 
-	record = record ? record : describe_run(self);
+	if (!record) {
+		record = describe_run(self);
+		/* A very short job can end before its start is recorded. */
+		message =
+			is_first_rank(self) && self->begun_at == 0 ? add_code(self, record) : NULL;
+	}
 	add_ending(final, record);
 	entry.id = resumed_as && equal(entry.scheduler, "pbs") ? resumed_as : entry.id;
 	entry.phase = resumed_as ? JOB_RESUMED : job_phase_of(outcome);
@@ -280,7 +286,7 @@ static const char *write_end(const void *context)
 			      err.text);
 	if (start)
 		unlink(path_join(self->history, start));
-	return NULL;
+	return message;
 }
 
 static const char *prune(const void *context)
@@ -317,10 +323,8 @@ void recording_finish(struct recording *self, const struct recorded_ending *endi
 	if (!answers)
 		kill(self->writer.pid, SIGKILL);
 	background_start(&self->writer, write_end, &final);
-	if (!background_wait(&self->writer, answers ? patience : SAMPLE_SECONDS))
+	if (!collect_writer(self, answers ? patience : SAMPLE_SECONDS))
 		return;
-	if (self->writer.result)
-		say("%s", self->writer.result);
 	if (self->job->id && text_hash(self->job->id, 0) % JOBS_BETWEEN_PRUNES == 0) {
 		background_start(&self->writer, prune, self);
 		background_wait(&self->writer, SAMPLE_SECONDS);

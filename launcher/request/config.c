@@ -472,8 +472,8 @@ static const char *default_history(const struct user *user)
 	const char *state = getenv_filled("XDG_STATE_HOME");
 
 	if (state && *state == '/')
-		return path_normal(state, "berth/history");
-	return user->host_home ? path_normal(user->host_home, ".local/state/berth/history") : NULL;
+		return path_normal(state, "berth/jobs");
+	return user->host_home ? path_normal(user->host_home, ".local/state/berth/jobs") : NULL;
 }
 
 /* A user's file may make a rule that the site does not, but it cannot change one of the site's. */
