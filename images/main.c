@@ -50,6 +50,7 @@ static const struct verb {
 	{ "inspect", command_inspect, true, .needs_no_signature = true },
 	{ "verify", command_verify, true, .needs_no_signature = true },
 	{ "verify-sif", command_verify_sif, false, .answers_with_error = true },
+	{ "check-keys", command_check_keys, false, .answers_with_error = true },
 	{ "sign", command_sign, .uses_store = false },
 	{ "login", command_log_in, .uses_store = false },
 	{ "logout", command_log_out, .uses_store = false },

@@ -1,9 +1,9 @@
 #include "images/commands/admit.h"
 
 #include "images/commands/signer.h"
+#include "images/index/digest_hex.h"
 #include "images/index/lookup.h"
 #include "images/index/verdicts.h"
-#include "images/io/digest.h"
 #include "images/io/progress.h"
 #include "images/sif/write.h"
 #include "images/sources/signatures.h"
@@ -65,7 +65,6 @@ static const char *find_signer(const struct admission *self, int fd, const char 
 {
 	struct image_record record;
 	struct error ignored;
-	const char *digest;
 	struct sif sif;
 
 	if (sif_read(fd, &sif, err) < 0)
@@ -82,9 +81,8 @@ static const char *find_signer(const struct admission *self, int fd, const char 
 				  signer_has_origin(self->request, self->name, record.digest)
 					  ? err
 					  : &ignored);
-	/* berth pull -o remembers the files that it makes of signed images. */
-	return digest_of_file(fd, &digest, &ignored) == 0 ? verdict_find(self->request, digest)
-							  : NULL;
+	key = signer_of_pulled_file(self->request, fd, &self->keys, err);
+	return key ? key->path : NULL;
 }
 
 /* Some file systems keep whole seconds, so there a change in this second would not show. */

@@ -45,18 +45,17 @@ static int sign(const struct image_request *request, const struct image_name *na
 	if (sif.checksum_offset && sif_check(fd, &sif, err) < 0)
 		return fail_advice(err, "get a good copy, or build it again");
 
-	size_t others = sif_table_count(&table, SIF_SIGNATURE);
 	int added = sif_sign(fd, &table, key, err);
 
 	progress_stop();
-	if (added < 0)
+	if (added < 0 || sif_table_read(fd, &table, err) < 0)
 		return -1;
 	if (request->json)
 		json_print(json_permanent(json_pack("{so so si}", "path",
 						    json_from_text(name->path), "key",
 						    json_from_text(key->path), "added", added)));
 	say(added ? "signed %s with %s" : "%s is already signed with %s", name->text, key->path);
-	if (added && others)
+	if (added && sif_table_count(&table, SIF_SIGNATURE) > (size_t)added)
 		say("it has other signatures too; berth ignores those, but Apptainer's verify "
 		    "fails "
 		    "unless the key made all of them");
@@ -74,6 +73,14 @@ int command_sign(const struct image_request *request, struct store *store, struc
 	    key_load_private(request->keys.items[0], &key, err) < 0)
 		return -1;
 	return sign(request, &name, &key, err) < 0 ? fail_within(err, "sign %s", name.text) : 0;
+}
+
+int command_check_keys(const struct image_request *request, struct store *store, struct error *err)
+{
+	struct keys keys;
+
+	(void)store;
+	return keys_load_public(&request->keys, &keys, err);
 }
 
 int command_verify_sif(const struct image_request *request, struct store *store, struct error *err)

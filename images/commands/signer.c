@@ -1,8 +1,10 @@
 #include "images/commands/signer.h"
 
 #include "images/index/lookup.h"
+#include "images/index/verdicts.h"
 #include "images/io/anonymous_file.h"
 #include "images/io/digest.h"
+#include "images/sif/table.h"
 #include "images/sources/open.h"
 #include "images/sources/signatures.h"
 #include "runtime/base/path.h"
@@ -100,4 +102,34 @@ const struct key *signer_at_origin(const struct image_request *request, const st
 	if (!key)
 		error_append(err, "the tag now stands for a newer image, which berth pull fetches");
 	return key;
+}
+
+static bool may_be_from_pull(int fd)
+{
+	struct sif_table table;
+	struct error ignored;
+	struct sif sif;
+
+	return sif_read(fd, &sif, &ignored) > 0 && sif.checksum_offset && !sif.is_delta &&
+	       sif_table_read(fd, &table, &ignored) > 0 && !sif_table_count(&table, SIF_SIGNATURE);
+}
+
+const struct key *signer_of_pulled_file(const struct image_request *request, int fd,
+					const struct keys *keys, struct error *err)
+{
+	struct image_request looking = *request;
+	struct error ignored;
+	const char *digest;
+
+	if (digest_of_file(fd, &digest, &ignored) < 0)
+		return NULL;
+	list_each (key, keys) {
+		looking.policy.trusted_keys = words_of(key->path);
+		if (verdict_find(&looking, digest))
+			return key;
+	}
+	if (may_be_from_pull(fd))
+		error_append(err, "if it was pulled from a signed image, repeat berth pull -o FILE "
+				  "IMAGE while require_signature is on");
+	return NULL;
 }

@@ -19,3 +19,9 @@ const struct key *signer_at_origin(const struct image_request *request, const st
 /* Returns whether there is a registry or a server to ask. */
 bool signer_has_origin(const struct image_request *request, const struct image_name *name,
 		       const char *digest);
+/*
+ * Returns the key by which berth pull -o admitted the image that it made this file of. If there is
+ * none, adds the cure to err, which holds the reason why the file itself has no valid signature.
+ */
+const struct key *signer_of_pulled_file(const struct image_request *request, int fd,
+					const struct keys *keys, struct error *err);

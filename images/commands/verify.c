@@ -160,8 +160,15 @@ static void verify_path(const struct image_request *request, const struct store 
 
 	find_signer_in_file(name->path, verdicts);
 	if (result == 0 && source->sif.checksum_offset) {
+		bool by_verdict =
+			verdicts->keys.count && !verdicts->signer &&
+			(verdicts->signer = signer_of_pulled_file(
+				 request, source->file, &verdicts->keys, &verdicts->no_signer));
+
 		report_result(verdicts, name->text, check_with_parts(source, verdicts, &err),
-			      "it matches its SHA-256", &err);
+			      by_verdict ? "it is unchanged since berth pull checked its image"
+					 : "it matches its SHA-256",
+			      &err);
 		return;
 	}
 	if (result == 0 && source->squashfs)
@@ -215,11 +222,15 @@ int command_verify(const struct image_request *request, struct store *store, str
 
 	if (keys_load_public(&request->keys, &verdicts.keys, err) < 0)
 		return -1;
-	if (!request->images.count)
-		verify_all(request, store,
-			   &(struct selection){ .name.kind = IMAGE_DIGEST,
-						.images = selection_all(request, store) },
-			   &verdicts);
+	if (!request->images.count) {
+		const struct selection all = { .name.kind = IMAGE_DIGEST,
+					       .images = selection_all(request, store) };
+
+		if (!all.images.count && verdicts.keys.count)
+			return fail(err, "no image is stored, so no signature was checked; name "
+					 "the image to verify");
+		verify_all(request, store, &all, &verdicts);
+	}
 	list_each (word, &request->images)
 		if (verify_word(request, store, *word, &verdicts, err) < 0)
 			return -1;

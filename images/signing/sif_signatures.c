@@ -270,6 +270,36 @@ static int add_descriptor(struct sif_table *table, const struct group *group, si
 	return fail(err, "it has no room for another signature; remove one with apptainer sif del");
 }
 
+/* Apptainer's verify fails if any signature does. The removed ones' bytes stay, unused. */
+static int remove_stale(const struct signed_file *file, struct group *group, const struct key *key,
+			struct sif_table *table, struct error *err)
+{
+	const struct keys only = { (struct key *)key, 1 };
+
+	list_each (object, &file->table->slots) {
+		if (!object->used || object->type != SIF_SIGNATURE || sif_group_of(object) ||
+		    object->linked_id != (group->number | SIF_GROUP_MARK))
+			continue;
+
+		enum finding ignored = FOUND_NOTHING;
+		const json_t *envelope = read_envelope(file->fd, object, &ignored), *payload;
+
+		if (!envelope || !envelope_open(envelope, PAYLOAD_TYPE, &only, &payload))
+			continue;
+
+		int holds = compare(file, group, payload, &ignored, err);
+
+		if (holds < 0)
+			return -1;
+		if (holds)
+			continue;
+		table->slots.items[object - file->table->slots.items] =
+			(struct sif_descriptor){ 0 };
+		table->header.descriptors_free++;
+	}
+	return 0;
+}
+
 static int write_table(int fd, const struct sif_table *table)
 {
 	if (write_all_at(fd, table->slots.items, table->slots.count * sizeof *table->slots.items,
@@ -313,9 +343,11 @@ int sif_sign(int fd, const struct sif_table *table, const struct key *key, struc
 		enum finding ignored = FOUND_NOTHING;
 		int is_signed = is_signed_by(&file, group, key, &ignored, err);
 
-		if (is_signed > 0)
+		if (is_signed < 0 || remove_stale(&file, group, key, &signed_table, err) < 0)
+			return -1;
+		if (is_signed)
 			continue;
-		if (is_signed < 0 || describe(&file, group, err) < 0)
+		if (describe(&file, group, err) < 0)
 			return -1;
 
 		const char *envelope =
@@ -325,7 +357,7 @@ int sif_sign(int fd, const struct sif_table *table, const struct key *key, struc
 			return -1;
 		list_add(&signatures, envelope);
 	}
-	if (signatures.count &&
+	if (memcmp(signed_table.slots.items, table->slots.items, table_size) != 0 &&
 	    append(fd, table, &signed_table, text_join(&signatures, ""), err) < 0)
 		return -1;
 	return (int)signatures.count;

@@ -16,6 +16,6 @@ const struct key *sif_verify(int fd, const struct sif_table *table, const struct
 
 /*
  * Appends a signature for each group that lacks a valid one by this key, and returns their number.
- * If that fails, the file is as it was.
+ * The key's signatures that no longer hold are removed. If that fails, the file is as it was.
  */
 int sif_sign(int fd, const struct sif_table *table, const struct key *key, struct error *err);

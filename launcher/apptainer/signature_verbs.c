@@ -17,6 +17,11 @@ static int prepare(const struct invocation *invocation, bool may_use_trusted,
 	const char *key = flag_value(invocation, "key");
 	struct context context;
 
+	if (strstr(invocation->operands.items[0], "://"))
+		return fail(err,
+			    "%s takes a SIF file, and not a URL; pull the image to a file first%s",
+			    invocation->verb,
+			    may_use_trusted ? ", or use berth image verify --key FILE IMAGE" : "");
 	if (context_load(NULL, &context, err) < 0)
 		return -1;
 	*wanted = image_request_base(&(struct image_options){ 0 }, &context.config);

@@ -68,6 +68,8 @@ static int refuse(const struct parser *self, const char *spelling, struct error 
 							       : option_hint_for(spelling);
 	struct words names = { 0 };
 
+	if (equal(spelling, "-p") && option_find(&self->options, "--password-stdin"))
+		advice = option_hint_for("--password");
 	list_each (option, &self->options)
 		list_add(&names, format("--%s", option->name));
 

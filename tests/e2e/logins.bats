@@ -91,3 +91,9 @@ start_private_registry() {
 	run -255 "$COMPAT/apptainer" remote login SylabsCloud
 	says 'not supported by berth'
 }
+
+@test "-p points to --password-stdin, and the password is not repeated" {
+	refused --password-stdin berth login -u ada -p s3cret 127.0.0.1:1
+	refused --password-stdin berth login -u ada -ps3cret 127.0.0.1:1
+	never_says s3cret
+}

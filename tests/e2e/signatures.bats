@@ -243,3 +243,31 @@ file = open("app.sif"); fcntl.lockf(file, fcntl.LOCK_SH); sys.exit(subprocess.ca
 	run -0 berth image verify --key cosign.pub lab/bundle:1
 	never_says 'passed over'
 }
+
+@test "signing again after a change replaces the key's stale signature, and no other" {
+	need_apptainer
+	need_fuse
+	make_key lab
+	make_key other
+	berth pull -q -o app.sif "$BASE"
+	berth overlay create -q --size 64M --sparse app.sif
+	berth sign -q --key lab.pem app.sif
+	berth run -q --writable app.sif touch /added
+	run -0 berth sign --key lab.pem app.sif
+	never_says 'other signatures'
+	apptainer verify --key lab.pub app.sif
+	berth sign -q --key other.pem app.sif
+	berth run -q --writable app.sif touch /more
+	berth sign -q --key lab.pem app.sif
+	equal "$(apptainer sif list app.sif | grep -c Signature)" 2
+	berth image verify --key lab.pub app.sif
+	run -125 berth image verify --key other.pub app.sif
+	says 'changed after it was signed'
+}
+
+@test "verify fails if it has no image to check, and Apptainer's takes no URL" {
+	make_key lab
+	refused 'no image is stored' berth image verify --key lab.pub
+	run -255 "$COMPAT/apptainer" verify --key lab.pub docker://127.0.0.1:1/app
+	says 'takes a SIF file*berth image verify'
+}
