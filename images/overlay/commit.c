@@ -80,7 +80,7 @@ static int copy_pages(const struct shadow *shadow, const unsigned char *kinds, e
 }
 
 /* A lock may not reach other nodes, but every writer changes the superblock. */
-static int check_unchanged(const struct ext3 *original, struct error *err)
+int overlay_check_unchanged(const struct ext3 *original, struct error *err)
 {
 	struct ext3 now;
 
@@ -99,7 +99,7 @@ int shadow_commit(const struct shadow *shadow, const char *free_blocks, bool *is
 	auto_free unsigned char *kinds = allocate(shadow_page_count(shadow));
 
 	classify(shadow, free_blocks, kinds);
-	if (check_unchanged(original, err) < 0)
+	if (overlay_check_unchanged(original, err) < 0)
 		return -1;
 	/* A page in use may be a hole. Writing it as it is makes a full quota show in time. */
 	if (copy_pages(shadow, kinds, WAS_FREE, shadow->pages, 0) < 0 ||
@@ -109,7 +109,7 @@ int shadow_commit(const struct shadow *shadow, const char *free_blocks, bool *is
 			       ? fail_advice(err, "make room on the file system that holds it")
 			       : -1;
 	}
-	if (check_unchanged(original, err) < 0)
+	if (overlay_check_unchanged(original, err) < 0)
 		return -1;
 	*is_damaged = true;
 	if (ext3_mark_dirty(original) < 0 || fsync(original->fd) < 0 ||

@@ -13,3 +13,5 @@ const char *shadow_list_free_blocks(const struct shadow *shadow, struct error *e
  */
 int shadow_commit(const struct shadow *shadow, const char *free_blocks, bool *is_damaged,
 		  struct error *err);
+/* Fails if another program has written to the file since original was read. */
+int overlay_check_unchanged(const struct ext3 *original, struct error *err);

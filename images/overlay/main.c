@@ -3,20 +3,23 @@
  *
  *   check PATH ro|rw|unlocked              prints "scripts" if the layer has /.singularity.d
  *   serve PATH UID GID                     serves the layer to a job
- *   write PATH UID GID WORKSPACE [quiet]   stores a job's changes
+ *   programs                               checks that those of e2fsprogs are installed
+ *   write PATH UID GID WORKSPACE first|later|forced [quiet]
  *   create PATH BYTES sparse|whole root|user [DIRECTORY...]
  *
- * The file is open as standard input, except for create. The reason for a failure goes to standard
- * output. For serve that is a socket, which runtime/root/overlay_files.c describes.
+ * The file is open as standard input, except for create and programs. The reason for a failure goes
+ * to standard output. For serve that is a socket, which runtime/root/overlay_files.c describes.
  */
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "images/ext3/e2fsprogs.h"
 #include "images/ext3/fuse2fs.h"
 #include "images/ext3/layout.h"
 #include "images/overlay/create.h"
 #include "images/overlay/serve.h"
 #include "images/overlay/write_back.h"
+#include "images/sif/table.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -37,6 +40,18 @@ static void block_signals(void)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 }
 
+static void warn_if_signed(const char *path)
+{
+	struct sif_table table;
+	struct error ignored;
+
+	if (sif_table_read(STDIN_FILENO, &table, &ignored) > 0 &&
+	    sif_table_count(&table, SIF_SIGNATURE))
+		say_error("%s is signed, and a change to its overlay voids the signature; sign it "
+			  "again afterwards with berth sign",
+			  path);
+}
+
 static int verb_check(char **arguments, struct error *err)
 {
 	scoped(fuse2fs_stop) struct fuse2fs mounted = FUSE2FS_NONE;
@@ -52,6 +67,8 @@ static int verb_check(char **arguments, struct error *err)
 	if (fuse2fs_mount_read_only(&ext3, &mounted, err) < 0 ||
 	    layout_open_upper(mounted.root, &upper, err) < 0)
 		return -1;
+	if (equal(arguments[1], "rw"))
+		warn_if_signed(arguments[0]);
 	if (upper >= 0 && fstatat(upper, ".singularity.d", &status, AT_SYMLINK_NOFOLLOW) == 0)
 		fputs("scripts", stdout);
 	return 0;
@@ -84,9 +101,25 @@ static int verb_write(char **arguments, struct error *err)
 	block_signals();
 	/* The name does not contain "berth", so that pkill -9 berth lets the writing finish. */
 	prctl(PR_SET_NAME, "overlay-writer");
-	verbosity = arguments[4] ? QUIET : NORMAL;
+	verbosity = arguments[5] ? QUIET : NORMAL;
+
+	enum attempt attempt = equal(arguments[4], "first")    ? FIRST_ATTEMPT
+			       : equal(arguments[4], "forced") ? FORCED_ATTEMPT
+							       : LATER_ATTEMPT;
+
 	return overlay_write_back(STDIN_FILENO, arguments[0], arguments[3], ids_from(arguments + 1),
-				  err);
+				  attempt, err);
+}
+
+static int verb_programs(char **arguments, struct error *err)
+{
+	static const char *const programs[] = { "fuse2fs", "e2fsck", "dumpe2fs", "mke2fs" };
+
+	(void)arguments;
+	array_each (program, programs)
+		if (!e2fsprogs_find(*program, err))
+			return -1;
+	return 0;
 }
 
 static int verb_create(char **arguments, struct error *err)
@@ -106,10 +139,8 @@ static const struct verb {
 	int least_arguments;
 	int (*run)(char **arguments, struct error *err);
 } verbs[] = {
-	{ "check", 2, verb_check },
-	{ "serve", 3, verb_serve },
-	{ "write", 4, verb_write },
-	{ "create", 4, verb_create },
+	{ "check", 2, verb_check },	  { "serve", 3, verb_serve },	{ "write", 5, verb_write },
+	{ "programs", 0, verb_programs }, { "create", 4, verb_create },
 };
 
 int main(int argc, char **argv)

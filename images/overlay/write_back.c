@@ -3,6 +3,7 @@
 #include "images/ext3/e2fsprogs.h"
 #include "images/ext3/fuse2fs.h"
 #include "images/overlay/apply.h"
+#include "images/overlay/baseline.h"
 #include "images/overlay/commit.h"
 #include "images/sources/changes.h"
 #include "runtime/base/path.h"
@@ -31,8 +32,8 @@ static int explain_full(const struct ext3 *ext3, const char *path, const char *w
 		  human_size(bytes).text, human_count(files, "file").text);
 	if (ext3->offset)
 		return fail_advice(err,
-				   "make a larger one with berth overlay create FILE, and name "
-				   "that FILE in place of the SIF");
+				   "make a larger one with berth overlay create FILE, and merge "
+				   "into that FILE with --force");
 
 	/* resize2fs adds inodes in proportion to the size. */
 	uint64_t for_files = ext3->inodes ? files * (ext3->size / ext3->inodes) : 0;
@@ -113,14 +114,34 @@ static int write_through_shadow(const struct ext3 *ext3, const char *path, const
 	return shadow_commit(&shadow, free_blocks, is_damaged, err);
 }
 
+static int write_checked(const struct ext3 *ext3, const char *path, const char *workspace,
+			 struct inner_ids ids, enum attempt attempt, bool *is_damaged,
+			 struct error *err)
+{
+	struct error ignored;
+
+	/* Without a baseline, a later merge only needs --force. */
+	if (attempt == FIRST_ATTEMPT)
+		baseline_begin(ext3, path, workspace, &ignored);
+	if (ext3_check_clean(ext3, path, err) < 0 ||
+	    (attempt == LATER_ATTEMPT && baseline_check(ext3, path, workspace, err) < 0))
+		return -1;
+	if (write_through_shadow(ext3, path, workspace, ids, is_damaged, err) == 0)
+		return 0;
+	if (attempt == FIRST_ATTEMPT && !*is_damaged &&
+	    overlay_check_unchanged(ext3, &ignored) == 0)
+		baseline_complete(ext3, path, workspace, &ignored);
+	return -1;
+}
+
 int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,
-		       struct error *err)
+		       enum attempt attempt, struct error *err)
 {
 	bool is_damaged = false;
 	struct ext3 ext3;
 
-	if (ext3_read(fd, &ext3, err) == 0 && ext3_check_clean(&ext3, path, err) == 0 &&
-	    write_through_shadow(&ext3, path, workspace, ids, &is_damaged, err) == 0) {
+	if (ext3_read(fd, &ext3, err) == 0 &&
+	    write_checked(&ext3, path, workspace, ids, attempt, &is_damaged, err) == 0) {
 		tree_remove(AT_FDCWD, workspace);
 		return 0;
 	}

@@ -35,7 +35,9 @@ static int conclude(const struct planned_job *job, const struct outcome *outcome
 		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 		die_of_signal(outcome->signal);
 	}
-	return outcome->exit_status;
+	return outcome->input_errors.count && outcome->exit_status == STATUS_FAILED
+		       ? STATUS_FATAL
+		       : outcome->exit_status;
 }
 
 static int announce(const struct detached_job *job, const void *settings)

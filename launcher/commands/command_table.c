@@ -63,7 +63,7 @@ const struct verb verbs[] = {
 	  "empty the cache of all that is not in use" },
 	{ "overlay create", "FILE", 1, 1, &overlay_syntax, command_overlay_create,
 	  "make an ext3 overlay file, or add one to a SIF" },
-	{ "overlay merge", "FILE DIR", 2, 2, &plain_syntax, command_overlay_merge,
+	{ "overlay merge", "FILE DIR", 2, 2, &merge_syntax, command_overlay_merge,
 	  "store the changes that a job could not store in it" },
 	{ "dataset list", "", 0, 0, &plain_syntax, command_dataset_list,
 	  "show the site's datasets" },

@@ -30,7 +30,8 @@ int command_overlay_create(const struct command_line *line, struct error *err)
 
 int command_overlay_merge(const struct command_line *line, struct error *err)
 {
-	return overlay_writing_repeat(line->operands.items[0], line->operands.items[1], err) < 0
+	return overlay_writing_repeat(line->operands.items[0], line->operands.items[1],
+				      line->options.overlay.force, err) < 0
 		       ? -1
 		       : print_path(line);
 }

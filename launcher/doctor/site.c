@@ -3,6 +3,8 @@
 #include "images/index/request.h"
 #include "launcher/devices/device.h"
 #include "launcher/devices/discovery.h"
+#include "launcher/image/image.h"
+#include "launcher/image/overlay_file.h"
 #include "launcher/planning/binds.h"
 #include "launcher/submit/choice.h"
 #include "launcher/submit/submission.h"
@@ -44,6 +46,29 @@ static struct finding examine_helpers(void)
 	return finding;
 }
 
+static struct finding examine_overlay_programs(void)
+{
+	const char *subject = "overlay files",
+		   *without = "ext3 overlay files, and SIFs that hold one, cannot be used";
+	struct error err;
+
+	if (overlay_file_check_programs(&err) < 0)
+		return finding_from_error(subject, GRADE_LIMITED, &err, without);
+	return (struct finding){ subject, GRADE_OK, "fuse2fs and e2fsprogs are installed", without,
+				 NULL };
+}
+
+static int check_trusted_keys(const struct config *config, struct error *err)
+{
+	struct image_request wanted = image_request_base(&(struct image_options){ 0 }, config);
+	struct bytes answer;
+
+	wanted.keys = config->policy.trusted_keys;
+	return wanted.keys.count && image_helper_ask("check-keys", &wanted, &answer, err) < 0
+		       ? fail_within(err, "trusted_keys")
+		       : 0;
+}
+
 static struct finding examine_config(struct context *context)
 {
 	struct config *config = &context->config;
@@ -59,6 +84,10 @@ static struct finding examine_config(struct context *context)
 	list_each (bind, &config->binds)
 		if (parse_configured_bind(bind, &mount, &err) < 0)
 			return finding_from_error("config", GRADE_BROKEN, &err, "no job can start");
+	if (check_trusted_keys(config, &err) < 0)
+		return finding_from_error(
+			"config", config->policy.signature_file ? GRADE_BROKEN : GRADE_LIMITED,
+			&err, "no signature can be checked with the trusted keys");
 	return (struct finding){ "config", GRADE_OK,
 				 config->files.count
 					 ? text_join(&config->files, ", ")
@@ -123,6 +152,7 @@ void examine_site(struct context *context, struct findings *findings)
 
 	list_add(findings, examine_helpers());
 	list_add(findings, examine_config(context));
+	list_add(findings, examine_overlay_programs());
 	if (context_read_allocation(NULL, context, &err) < 0)
 		list_add(findings,
 			 finding_from_error("scheduler", GRADE_BROKEN, &err, "no job can start"));

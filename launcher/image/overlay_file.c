@@ -101,15 +101,27 @@ int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts,
 }
 
 int overlay_file_write(int fd, const char *path, const char *workspace,
-		       const struct identity *identity, struct error *err)
+		       const struct identity *identity, enum overlay_write kind, struct error *err)
 {
+	static const char *const kinds[] = { [WRITE_AFTER_JOB] = "first",
+					     [WRITE_MERGE] = "later",
+					     [WRITE_FORCED_MERGE] = "forced" };
 	struct words argv = { 0 };
 	struct bytes answer;
 
 	words_add(&argv, path_installed(OVERLAY_HELPER), "write", path,
 		  format("%u", inner_uid(identity)), format("%u", inner_gid(identity)), workspace,
-		  verbosity == QUIET ? "quiet" : NULL);
+		  kinds[kind], verbosity == QUIET ? "quiet" : NULL);
 	return run_helper(&argv, fd, true, &answer, err);
+}
+
+int overlay_file_check_programs(struct error *err)
+{
+	struct words argv = { 0 };
+	struct bytes answer;
+
+	words_add(&argv, path_installed(OVERLAY_HELPER), "programs");
+	return run_helper(&argv, -1, false, &answer, err);
 }
 
 int overlay_file_create(const struct new_overlay_file *wanted, struct error *err)

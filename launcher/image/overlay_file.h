@@ -10,6 +10,12 @@
 /* A job that is only checked or printed takes no lock, as it may be queued behind a writer. */
 enum overlay_use { OVERLAY_READ, OVERLAY_WRITTEN, OVERLAY_UNLOCKED };
 
+/* A merge is refused if it would undo newer work, unless it is forced. */
+enum overlay_write { WRITE_AFTER_JOB, WRITE_MERGE, WRITE_FORCED_MERGE };
+
+/* Fails unless the programs that overlay files need are installed. */
+int overlay_file_check_programs(struct error *err);
+
 /* Returns whether the path is a file that starts with an ext2, ext3 or ext4 file system. */
 bool overlay_file_is_ext3(const char *path);
 
@@ -24,7 +30,7 @@ int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts,
  * berth is killed meanwhile. New files get the identity's ids, as they would under Apptainer.
  */
 int overlay_file_write(int fd, const char *path, const char *workspace,
-		       const struct identity *identity, struct error *err);
+		       const struct identity *identity, enum overlay_write kind, struct error *err);
 
 struct new_overlay_file {
 	const char *path; /* if this is a SIF, the overlay is added to it */

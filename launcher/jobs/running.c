@@ -3,17 +3,21 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/clock.h"
 #include "runtime/base/say.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
 #include "runtime/base/spelling.h"
 #include "runtime/base/text.h"
 
 /* The time beyond the grace time that a job gets to end its exec sessions and keep its files. */
 #define CLEAN_UP_SECONDS 60
+
+enum { SPARE_DESCRIPTORS = 8 };
 
 static int no_such_job(const struct job_states *jobs, const char *word, struct error *err)
 {
@@ -119,10 +123,53 @@ static bool is_writing_overlay(struct job_state *job)
 	return job_state_get(job, JOB_WRITES_OVERLAY);
 }
 
+/* A job's last facts can be read after its end only by a descriptor that was opened before. */
+static void hold_states(const struct job_states *jobs)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+	if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+		limit.rlim_cur = limit.rlim_max;
+	list_each (job, jobs) {
+		if (job_state_open(job) < 0)
+			continue;
+		close_fd(&job->process);
+		if ((rlim_t)job->fd + SPARE_DESCRIPTORS >= limit.rlim_cur)
+			job_state_close(job);
+	}
+}
+
+static int check_all_stored(const struct job_states *jobs, struct error *err)
+{
+	int result = 0;
+
+	list_each (job, jobs) {
+		if (job->fd >= 0)
+			job_state_refresh(job);
+		job_state_close(job);
+
+		const struct words errors = job_state_get_all(job, JOB_NOT_STORED);
+		const char *name = job_state_get(job, "name");
+
+		list_each (error, &errors) {
+			/* The caller prints the last one. */
+			if (result < 0)
+				say_error("%s", err->text);
+			result =
+				fail(err, "job %s has ended, but not all of its work is stored: %s",
+				     name ? name : job_state_get(job, "id"), *error);
+		}
+	}
+	return result;
+}
+
 int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error *err)
 {
 	double deadline = 0;
 
+	hold_states(jobs);
 	list_each (job, jobs) {
 		double grace =
 			grace_seconds >= 0 ? grace_seconds : job_state_get_number(job, "grace");
@@ -139,5 +186,5 @@ int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error 
 					    "processes may hang in a driver or on NFS, so see ps "
 					    "below process %d",
 					    job_state_get(job, "id"), job->pid);
-	return 0;
+	return check_all_stored(jobs, err);
 }

@@ -13,5 +13,8 @@ struct job_state *jobs_find_one(const char *word, struct error *err);
  * exits with failure_status instead, unless that is 0. */
 _Noreturn void jobs_join(struct job_state *job, const char *word,
 			 const struct exec_session *session, int failure_status);
-/* Asks each job to end, and waits for it. A negative grace time means each job's own. */
+/*
+ * Asks each job to end, and waits for it. A negative grace time means each job's own. Fails if a
+ * job could not store its changes or files.
+ */
 int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error *err);

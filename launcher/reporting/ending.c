@@ -132,6 +132,9 @@ static const char *leftover_reason(const struct leftovers *leftovers, double gra
 			"be cut short; have the script wait for its background work, or allow "
 			"more than %s with --grace",
 			names, grace);
+	if (leftovers->were_killed && leftovers->were_hurried)
+		return format("killed %s, as the command that stopped the job allowed no more time",
+			      names);
 	if (leftovers->were_killed)
 		return format(
 			"killed %s, which did not end within the grace time of %s; allow more "

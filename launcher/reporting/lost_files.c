@@ -12,6 +12,7 @@
 #include "runtime/base/text.h"
 #include "runtime/base/units.h"
 #include "runtime/host/terminal.h"
+#include "runtime/state/job_state.h"
 #include "runtime/state/written_files.h"
 
 enum { TIMEOUT_SECONDS = 10, NAMED_MAX = 8 };
@@ -293,14 +294,20 @@ void lost_files_handle(const struct planned_job *job, struct scratch *scratch,
 	}
 	if (result < 0) {
 		lost->preserved_in = scratch_preserve(scratch);
-		say_error("%s; the job's files are still in %s on this node: take them from there "
-			  "within %d days",
-			  err.text, lost->preserved_in, SCRATCH_PRESERVED_DAYS);
+		error_append(&err,
+			     "the job's files are still in %s on this node: take them from there "
+			     "within %d days",
+			     lost->preserved_in, SCRATCH_PRESERVED_DAYS);
+		say_error("%s", err.text);
+		job_state_add(job->plan.job_state, JOB_NOT_STORED, err.text);
 		fail_job(outcome);
 		return;
 	}
 	name_losses(&scan);
 	/* With a full scratch, a script that does not check its writes has left truncated files. */
-	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || scan.home_paths.count))
+	if (outcome->scratch_room == SCRATCH_IS_FULL && (kept.count || scan.home_paths.count)) {
+		job_state_add(job->plan.job_state, JOB_NOT_STORED,
+			      "its scratch was full, so the files that were kept may be cut short");
 		fail_job(outcome);
+	}
 }

@@ -317,6 +317,12 @@ static const struct option retire_options[] = {
 	{ 0 },
 };
 
+static const struct option merge_options[] = {
+	{ "force", 0, NULL, option_as_switch, AT(overlay.force), 0,
+	  "even over newer work, or into another overlay" },
+	{ 0 },
+};
+
 static const struct option overlay_options[] = {
 	{ "size", 0, "SIZE", option_as_size, AT(overlay.size), 0,
 	  "as in 20G; default: 1G" },
@@ -399,5 +405,6 @@ const struct syntax prune_syntax = {
 const struct syntax publish_syntax = { .sets = { { .table = publish_options } } };
 const struct syntax retire_syntax = { .sets = { { .table = retire_options } } };
 const struct syntax overlay_syntax = { .sets = { { .table = overlay_options } } };
+const struct syntax merge_syntax = { .sets = { { .table = merge_options } } };
 const struct syntax doctor_syntax = { .sets = { { .table = doctor_options } } };
 /* clang-format on */

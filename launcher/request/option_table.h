@@ -58,5 +58,5 @@ extern const struct syntax rerun_syntax, job_list_syntax, job_logs_syntax;
 extern const struct syntax plain_syntax, run_syntax, shell_syntax, submit_syntax, wrapper_syntax,
 	build_syntax, device_test_syntax, exec_syntax, stop_syntax, pull_syntax, warm_syntax,
 	export_syntax, image_syntax, remove_syntax, prune_syntax, publish_syntax, retire_syntax,
-	overlay_syntax, doctor_syntax;
+	overlay_syntax, merge_syntax, doctor_syntax;
 extern const struct syntax sign_syntax, verify_syntax, login_syntax, logout_syntax;

@@ -87,7 +87,7 @@ struct dataset_options {
 
 struct overlay_options {
 	uint64_t size;
-	bool sparse;
+	bool sparse, force;
 	struct words directories;
 };
 

@@ -45,17 +45,19 @@ void overlay_writing_finish(const struct planned_job *job, struct workspace *wor
 	/* This comes first, so that the changes are not swept away if berth is killed. */
 	const char *kept = workspace_set_aside(workspace);
 
-	if (overlay_file_write(written->file, written->path, kept, &job->plan.identity, &err) == 0)
+	if (overlay_file_write(written->file, written->path, kept, &job->plan.identity,
+			       WRITE_AFTER_JOB, &err) == 0)
 		return;
 	error_append(&err,
 		     "the changes are still on this node: store them with berth overlay merge "
 		     "%s %s, or remove that directory",
 		     text_shell_word(written->path), text_shell_word(kept));
+	job_state_add(job->plan.job_state, JOB_NOT_STORED, err.text);
 	list_add(&outcome->input_errors, text_copy(err.text));
 	outcome->exit_status = outcome->exit_status ? outcome->exit_status : STATUS_FAILED;
 }
 
-int overlay_writing_repeat(const char *file, const char *directory, struct error *err)
+int overlay_writing_repeat(const char *file, const char *directory, bool force, struct error *err)
 {
 	const struct identity user = { .uid = geteuid(), .gid = getegid() };
 	bool has_scripts = false;
@@ -74,7 +76,8 @@ int overlay_writing_repeat(const char *file, const char *directory, struct error
 
 	if (fd < 0)
 		return fail_within(err, "the overlay %s", file);
-	if (overlay_file_write(fd, file, path_absolute(directory), &user, err) < 0)
+	if (overlay_file_write(fd, file, path_absolute(directory), &user,
+			       force ? WRITE_FORCED_MERGE : WRITE_MERGE, err) < 0)
 		return fail_advice(err, "the changes are still in %s", directory);
 	return 0;
 }

@@ -15,5 +15,6 @@ bool overlay_writing_is_asked(const struct request *request, const struct config
  */
 void overlay_writing_finish(const struct planned_job *job, struct workspace *workspace,
 			    struct outcome *outcome);
-/* Stores the changes that an earlier job has kept in the directory. */
-int overlay_writing_repeat(const char *file, const char *directory, struct error *err);
+/* Stores the changes that an earlier job has kept in the directory. Without force, it refuses to
+ * undo newer work. */
+int overlay_writing_repeat(const char *file, const char *directory, bool force, struct error *err);

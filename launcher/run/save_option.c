@@ -10,6 +10,7 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/workspace_layout.h"
+#include "runtime/state/job_state.h"
 
 #define PACKAGE_PLACES                                                                             \
 	"{.local/lib/python*/site-packages,.conda/envs,{mini,ana,micro}*,R/*,.julia/"              \
@@ -65,11 +66,18 @@ static void warn_of_home(const struct plan *plan, const struct scratch *scratch,
 				  path_below(found.gl_pathv[i], home));
 }
 
+static void report_not_saved(const struct planned_job *job, const char *reason)
+{
+	say_error("%s", reason);
+	job_state_add(job->plan.job_state, JOB_NOT_STORED, reason);
+}
+
 /* Moves the changes to the scratch, so that their results are kept like an ordinary job's. */
-static void give_up_saving(const char *output, const struct workspace *workspace,
+static void give_up_saving(const struct planned_job *job, const struct workspace *workspace,
 			   const struct scratch *scratch)
 {
-	say_error("%s was not saved, as the command failed", output);
+	report_not_saved(job, format("%s was not saved, as the command failed",
+				     job->request->options.root.save));
 	renameat(workspace->locked_dir.fd, WORKSPACE_UPPER, scratch->locked_dir.fd, SCRATCH_UPPER);
 }
 
@@ -83,7 +91,7 @@ void save_option_finish(const struct planned_job *job, struct workspace *workspa
 
 	if (outcome->ended_by == ENDED_BY_ERROR || (outcome->exit_status && !request->is_shell)) {
 		if (outcome->ended_by != ENDED_BY_ERROR)
-			give_up_saving(output, workspace, scratch);
+			give_up_saving(job, workspace, scratch);
 		workspace_discard(workspace);
 		return;
 	}
@@ -100,6 +108,6 @@ void save_option_finish(const struct planned_job *job, struct workspace *workspa
 		return;
 	}
 	workspace_keep(workspace, &err);
-	say_error("%s", err.text);
+	report_not_saved(job, err.text);
 	outcome->exit_status = outcome->exit_status ? outcome->exit_status : STATUS_FAILED;
 }

@@ -78,6 +78,7 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 		.written_bytes = (uint64_t)watch->usage.ru_oublock * BLOCK_BYTES,
 	};
 	outcome->leftovers.outlived_kill = watch->leftovers.outlived_kill;
+	outcome->leftovers.were_hurried = watch->leftovers.were_hurried;
 	attribute_oom_kills(job, status, outcome);
 	if (image_server_is_needed(job->container.plan) && !report->failure_status)
 		words_add(&outcome->input_errors,

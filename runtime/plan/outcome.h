@@ -33,6 +33,7 @@ struct leftovers {
 	bool were_working;  /* they did more than poll, so their output may be cut short */
 	bool outlived_kill; /* they survived SIGKILL, and berth stopped waiting for them */
 	bool were_killed;   /* they did not end within the grace time after the signal */
+	bool were_hurried;  /* a stop request allowed them less than the job's grace time */
 };
 
 struct outcome {

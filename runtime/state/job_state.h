@@ -12,6 +12,8 @@
 
 /* This fact names the overlay file in which berth is storing an ended job's changes. */
 #define JOB_WRITES_OVERLAY "writes_overlay"
+/* Each such fact is an error about changes or files of the job that could not be stored. */
+#define JOB_NOT_STORED "not_stored"
 
 /* The job's own processes use these three functions. Adding to descriptor -1 does nothing. */
 int job_state_create(void);

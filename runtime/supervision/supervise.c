@@ -419,7 +419,12 @@ static void relay(struct supervisor *self, const siginfo_t *info)
 		if (self->phase == LEFTOVERS_FINISH || self->phase == WRITERS_END)
 			begin_to_end_leftovers(self);
 	}
-	self->kill_at = MIN(self->kill_at, clock_now() + stop_request_grace_seconds(info));
+
+	double allowed = stop_request_grace_seconds(info);
+
+	self->kill_at = MIN(self->kill_at, clock_now() + allowed);
+	/* The request has whole milliseconds. */
+	self->watch->leftovers.were_hurried |= allowed + 0.001 < self->watch->grace_seconds;
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
 		stop_self(signal);
 }

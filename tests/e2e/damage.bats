@@ -27,7 +27,7 @@ damage_weights() { # FILE
 	prints '125 1' jq -r '"\(.exit_status) \(.input_errors | length)"' report
 	cmp -n "$(stat -c %s copy)" copy data/weights
 	run -3 berth run image.sif sh -c 'cat /weights >copy; exit 3'
-	run -125 "$PREFIX/libexec/berth/compat/apptainer" exec image.sif sh -c 'cat /weights >copy; true'
+	run -255 "$PREFIX/libexec/berth/compat/apptainer" exec image.sif sh -c 'cat /weights >copy; true'
 	refused 'is corrupt' berth run --unpack image.sif true
 }
 

@@ -92,3 +92,17 @@ same_diagnosis() { # PATTERN WRAPPER...
 	((${#lines[@]} > 5))
 	run -1 grep -v '^gpu07: ' <<<"$output"
 }
+
+@test "it finds a trusted key that is missing or is no key, and a missing fuse2fs" {
+	configure "\"trusted_keys\": [\"$PWD/lab.pub\"]"
+	finds 0 config limited
+	says 'lab.pub: No such file'
+	echo text >lab.pub
+	configure "\"require_signature\": true, \"trusted_keys\": [\"$PWD/lab.pub\"]"
+	finds 1 config broken
+	openssl genpkey -algorithm ed25519 | openssl pkey -pubout -out lab.pub
+	finds 0 config ok
+	finds 0 'overlay files' ok
+	finds 0 'overlay files' limited on_host "mount --bind /dev/null $(command -v fuse2fs)"
+	says 'fuse2fs*is not installed'
+}

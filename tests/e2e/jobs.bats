@@ -144,3 +144,15 @@ print("ready", flush=True); time.sleep(600)'
 	prlimit --nofile=12 berth stop "${names[@]}"
 	run ! grep "$NAME-" <(berth ps)
 }
+
+@test "a job that is stopped at once does not blame its own grace time" {
+	local namespaces
+	for namespaces in ipc pid; do
+		rm -f ready log
+		detach --log log --unshare $namespaces "$BASE" sh -c 'trap "" TERM; touch ready; exec sleep 600'
+		await test -e ready
+		berth stop --grace 0s "$ID"
+		run cat log
+		says 'allowed no more time'
+	done
+}

@@ -165,6 +165,77 @@ kept_changes() {
 	prints end berth run --overlay before.img:ro "$BASE" tail -c 4 /holes
 }
 
+# A name that cannot be stored makes the changes wait, as a full file would. Sets $KEPT.
+leave_changes() { # SCRIPT
+	refused 'berth overlay merge' berth run --overlay env.img "$BASE" sh -ec "$1; touch /.wh.a"
+	KEPT=$(kept_changes)
+	rm "$KEPT/upper/.wh.a"
+}
+
+@test "merge undoes no newer work, and takes no other overlay's changes, unless it is forced" {
+	new_overlay
+	new_overlay other.img
+	berth run --overlay env.img "$BASE" sh -c 'mkdir /tree; for f in same small gone tree/old; do echo 0 >/$f; done; touch -d 2020-02-02 /small'
+	leave_changes 'mkdir /both; for f in same small gone new both/1; do echo 1 >/$f; done; rm -r /tree'
+	berth run --overlay env.img "$BASE" sh -c 'mkdir /both; for f in small new both/2 tree/young apart; do echo 2 >/$f; done
+		touch -d 2020-02-02 /small; rm /gone'
+	e2fsck -fp env.img
+	resize2fs env.img 80M
+	cksum ./*.img >sums
+	refused 'has changed in it since*--force' berth overlay merge env.img "$KEPT"
+	equal "$(grep -o 'ran: [^;]*' <<<"$output" | tr -d , | xargs -n 1 | sort | xargs)" '/gone /new /small /tree/young ran:'
+	refused 'another overlay*/env.img*--force' berth overlay merge other.img "$KEPT"
+	cksum ./*.img | diff - sums
+	cp -a "$KEPT" copy
+	rm "$KEPT"/upper/{gone,new,small,tree}
+	berth overlay merge env.img "$KEPT"
+	equal "$(for f in same both/1 both/2 small new tree/young; do stored /$f; done | xargs)" '1 1 2 2 2 2'
+	echo damaged >copy/overlay-baseline
+	refused 'nothing records' berth overlay merge env.img copy
+	berth overlay merge --force env.img copy
+	equal "$(stored /small) $(stored /apart)" '1 2'
+}
+
+@test "merge undoes no newer work if the first attempt was killed" {
+	new_overlay
+	before_each_run_of e2fsck 'kill -KILL $PPID'
+	PATH=$T/bin:$PATH refused killed berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
+	local kept
+	kept=$(kept_changes)
+	await berth run --overlay env.img "$BASE" sh -c 'echo 2 >/a'
+	refused 'may have changed*: /a;' berth overlay merge env.img "$kept"
+	equal "$(stored /a)" 2
+}
+
+@test "stop fails, and says why, if the job's changes or files were not stored" {
+	new_overlay
+	local name=overlay-$$
+	detach --overlay env.img "$BASE" sleep 600
+	berth exec "$ID" touch /.wh.a
+	refused 'has ended, but*left as it was*berth overlay merge' berth stop "$ID"
+	ours instance start --overlay env.img "$BASE" "$name"
+	STARTED+=("$(listed "$name" .pid)")
+	ours exec "instance://$name" touch /.wh.a
+	run -255 ours instance stop "$name"
+	says "$name has ended, but*berth overlay merge"
+	run -255 ours exec --overlay env.img "$BASE" touch /.wh.a
+	start berth run --name "$name" --save new.sif "$BASE" sh -c 'touch ready; exec sleep 600' 2>/dev/null
+	await test -e ready
+	refused 'new.sif was not saved' berth stop "$name"
+	finish
+	detach --keep results "$BASE" sleep 600
+	berth exec "$ID" sh -c 'echo 1 >/model'
+	chmod 500 results
+	refused "the job's files are still in" berth stop "$ID"
+}
+
+@test "a hard link that an earlier job made is split by a write, as the manual says" {
+	new_overlay
+	berth run --overlay env.img "$BASE" sh -c 'echo v1 >/f; ln /f /h'
+	prints '2 v1' berth run --overlay env.img "$BASE" sh -c 'links=$(stat -c %h /h); echo v2 >>/f; echo $links $(cat /h)'
+	grep -q 'separates it from its other hard links' "$BATS_TEST_DIRNAME/../../man/berth-overlay.1.md"
+}
+
 @test "a sparse file on a full disk keeps its files" {
 	new_overlay
 	mkdir small
@@ -285,6 +356,10 @@ kept_changes() {
 	berth build -q built.sif on.def
 	berth image export -q ours.sif exported.tar
 	for file in saved.sif ./sandbox built.sif exported.tar; do prints "$seen" berth run -q $file sh -c "$LIST"; done
+	berth image export -q ours.sif copy.sif
+	cmp ours.sif copy.sif
+	ours -q build copy2.sif ours.sif
+	cmp ours.sif copy2.sif
 	refused 'leave out --unpack' berth run -q --unpack --writable ours.sif true
 	debugfs -w -R dirty "ours.sif?offset=$(apptainer sif list ours.sif | awk -F '[|-]' '/Overlay/ { print $4 + 0 }')" 2>/dev/null
 	refused 'it is dirty' berth run ours.sif true

@@ -98,10 +98,26 @@ starts_no_helper() { # RUN_ARGUMENT...
 	berth overlay create -q --size 64M --sparse app.sif
 	berth sign -q --key lab.pem app.sif
 	trust lab
-	berth run -q --writable app.sif touch /added
+	run -0 berth run -q --writable app.sif touch /added
+	says 'voids the signature'
 	refused 'changed after it was signed' berth run app.sif true
 	berth sign -q --key lab.pem app.sif
 	berth run app.sif test -e /added
+}
+
+@test "a file that was pulled before the rule is refused with the cure, and then verifies" {
+	start_signed_registry
+	berth pull -q -o app.sif "$REGISTRY/lab/bundle-index:1"
+	trust cosign
+	refused 'repeat berth pull -o' berth run app.sif true
+	berth pull -q -o app.sif "$REGISTRY/lab/bundle-index:1"
+	berth run app.sif true
+	run -0 berth image verify --trusted app.sif
+	says 'unchanged since berth pull' cosign.pub
+	make_key other
+	run -125 berth image verify --key other.pub app.sif
+	echo >>app.sif
+	run -125 berth image verify --trusted app.sif
 }
 
 @test "a registry's image: an unsigned one is not fetched, and a signed one runs offline on every node" {
