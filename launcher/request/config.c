@@ -466,14 +466,14 @@ const char *config_resolve_alias(const struct config *config, const char *image)
 	return meant ? meant : image;
 }
 
-/* Returns NULL if the user has no home. */
+/* Returns NULL if the user has no home. It is not below state/berth, which berth shell mounts. */
 static const char *default_history(const struct user *user)
 {
 	const char *state = getenv_filled("XDG_STATE_HOME");
 
 	if (state && *state == '/')
-		return path_normal(state, "berth/jobs");
-	return user->host_home ? path_normal(user->host_home, ".local/state/berth/jobs") : NULL;
+		return path_normal(state, "berth-jobs");
+	return user->host_home ? path_normal(user->host_home, ".local/state/berth-jobs") : NULL;
 }
 
 /* A user's file may make a rule that the site does not, but it cannot change one of the site's. */

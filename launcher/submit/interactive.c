@@ -14,7 +14,7 @@
 #include "runtime/base/text.h"
 
 /* Below the home, where the nodes can read it. */
-#define PBS_SCRIPTS ".local/state/berth/interactive"
+#define PBS_SCRIPTS ".local/state/berth-interactive"
 
 /* srun does not read the variables with which users and sites set defaults for sbatch. */
 static const struct {

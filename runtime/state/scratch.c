@@ -144,6 +144,11 @@ static void *sweep(void *argument)
 void scratch_start_sweep(struct scratch *scratch)
 {
 	scratch->sweeping = pthread_create(&scratch->sweeper, NULL, sweep, scratch) == 0;
+#ifdef __SANITIZE_ADDRESS__
+	/* Unlike glibc's malloc, ASan's can stay locked in a process that is forked beside a
+	 * thread. */
+	scratch_finish_sweep(scratch);
+#endif
 }
 
 void scratch_finish_sweep(struct scratch *scratch)

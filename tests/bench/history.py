@@ -38,8 +38,8 @@ def run(image):
         os.chmod(f"clients/{name}", 0o755)
     berth = f"env PATH={os.path.abspath('clients')}:{os.environ['PATH']} XDG_STATE_HOME="
     shell(f"{berth}{state}.model berth submit -q {image} true")
-    copy_records(pathlib.Path(f"{state}.model/berth/jobs"),
-                 pathlib.Path(f"{state}.full/berth/jobs"))
+    copy_records(pathlib.Path(f"{state}.model/berth-jobs"),
+                 pathlib.Path(f"{state}.full/berth-jobs"))
     listing = f"{berth}{state}.full berth job"
     pathlib.Path("squeue.calls").write_text("")
     listed = len(re.findall("completed", shell(f"{listing} list --all")))

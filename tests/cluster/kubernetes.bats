@@ -63,49 +63,6 @@ at_home() {
 	equal "$(<seen)" 'yes copied 12:34 0'
 }
 
-# The guest is emulated, so a pod or a Jupyter server takes minutes to start.
-patiently() { # COMMAND...
-	for _ in $(seq 200); do
-		if "$@"; then return; fi
-		sleep 2
-	done
-	"$@"
-}
-
-has_no_job_or_pod() { # PREFIX
-	[[ $(kubectl get jobs,pods --output name) != */"$1"-* ]]
-}
-
-@test "--interactive: a shell on a terminal in the pod, whose end deletes the Job" {
-	at_home
-	in_terminal "berth submit --interactive $BASE; echo left with \$?"
-	patiently screen_has 'on shell-.*\] |left with [0-9]'
-	answers 'echo $(id -u) $FROM_IMAGE $(tty)' '4244 image /dev/console'
-	keys 'exit 5' Enter
-	patiently screen_has 'left with [0-9]'
-	shows 'left with 5'
-	patiently has_no_job_or_pod shell
-}
-
-@test "--jupyter: the printed tunnel reaches the server, only a Secret has the token, and leaving ends it" {
-	at_home
-	local server tunnel
-	start berth submit --jupyter "${HOSTLIKE[@]}" >"$T/out" 2>"$T/errors"
-	server=$PID
-	patiently eval 'grep -q token= "$T/out" || is_gone "$server"'
-	read_address "$T/out"
-	read -ra tunnel < <(grep '^    kubectl' "$T/out")
-	start "${tunnel[@]}" >"$T/tunnel"
-	patiently grep -q Forwarding "$T/tunnel"
-	takes_only_the_token "127.0.0.1:$PORT"
-	run -0 kubectl get jobs,pods --output json
-	never_says "$TOKEN"
-	run -0 kubectl logs "${tunnel[-2]}"
-	never_says "$TOKEN"
-	kill "$server"
-	patiently has_no_job_or_pod jupyter
-}
-
 @test "--wait says what holds a pod up" {
 	at_home
 	start berth submit --wait --direct --pull never 127.0.0.1:1/absent:1 true 2>"$T/log"
@@ -158,4 +115,49 @@ has_no_job_or_pod() { # PREFIX
 	equal "$(cat seen0 seen1 | xargs)" 'submitted submitted'
 	run -0 berth job list
 	says '1 completed, 1 failed'
+}
+
+# The guest is emulated, so a pod or a Jupyter server takes minutes to start.
+patiently() { # COMMAND...
+	local deadline=$((SECONDS + 200))
+	while ((SECONDS < deadline)); do
+		if "$@"; then return; fi
+		sleep 2
+	done
+	"$@"
+}
+
+has_no_job_or_pod() { # PREFIX
+	output=$(kubectl get jobs,pods --output name)
+	[[ $output != */"$1"-* ]]
+}
+
+@test "--interactive: a shell on a terminal in the pod, whose end deletes the Job" {
+	at_home
+	in_terminal "berth submit --interactive $BASE; echo left with \$?"
+	patiently screen_has 'on shell-.*\] |left with [0-9]'
+	answers 'echo $(id -u) $FROM_IMAGE $(tty)' '4244 image /dev/console'
+	keys 'exit 5' Enter
+	patiently screen_has 'left with [0-9]'
+	shows 'left with 5'
+	patiently has_no_job_or_pod shell
+}
+
+@test "--jupyter: the printed tunnel reaches the server, only a Secret has the token, and leaving ends it" {
+	at_home
+	local server tunnel
+	start berth submit --jupyter "${HOSTLIKE[@]}" >"$T/out" 2>"$T/errors"
+	server=$PID
+	patiently eval 'grep -q token= "$T/out" || is_gone "$server"'
+	read_address "$T/out"
+	read -ra tunnel < <(grep '^    kubectl' "$T/out")
+	start "${tunnel[@]}" >"$T/tunnel"
+	patiently grep -q Forwarding "$T/tunnel"
+	takes_only_the_token "127.0.0.1:$PORT"
+	run -0 kubectl get jobs,pods --output json
+	never_says "$TOKEN"
+	run -0 kubectl logs "${tunnel[-2]}"
+	never_says "$TOKEN"
+	kill "$server"
+	patiently has_no_job_or_pod jupyter
 }

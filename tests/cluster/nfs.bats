@@ -181,7 +181,7 @@ publishing_works() { # DIRECTORY
 		yes '' | head -n 200 >&8
 		for PID in "${pids[@]}"; do finish; done
 		await sh -c 'berth job list --json 2>/dev/null | jq -e "map(.tasks) == [{completed: 199, failed: 1}]"'
-		prints 200 sh -c 'cat "$XDG_STATE_HOME"/berth/jobs/*.json | jq -s "map(select(.complete)) | length"'
+		prints 200 sh -c 'cat "$XDG_STATE_HOME"/berth-jobs/*.json | jq -s "map(select(.complete)) | length"'
 		exec 8>&-
 	done
 }

@@ -86,7 +86,7 @@ SPIKE='dd if=/dev/zero of=/dev/null bs=256M count=1'
 	local job
 	job=$(berth submit -q --resume 1 --time 20s "$BASE" sh -c 'echo attempt $BERTH_ATTEMPT; [ $BERTH_ATTEMPT = 2 ] || sleep 600')
 	await sh -c 'scontrol -o show job "$0" | grep -q "JobState=PENDING .* Restarts=1 "' "$job"
-	prints resumed sh -c 'ls ~/.local/state/berth/jobs | grep -o resumed'
+	prints resumed sh -c 'ls ~/.local/state/berth-jobs | grep -o resumed'
 	scontrol update JobId="$job" StartTime=now+5
 	run -0 berth job logs -f "$job"
 	says 'attempt 1*attempt 2'

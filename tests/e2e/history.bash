@@ -1,6 +1,6 @@
 # What the tests of berth job share.
 # shellcheck disable=SC2034,SC2154 # the tests use these, and helpers.bash sets PATIENT
-HISTORY=.local/state/berth/jobs SETTINGS=$PATIENT
+HISTORY=.local/state/berth-jobs SETTINGS=$PATIENT
 
 listed_job() { # JQ_FILTER [LIST_OPTION...]: of the newest job
 	berth job list -q --json "${@:2}" | jq -r "last | $1"

@@ -20,6 +20,13 @@ source "$BATS_TEST_DIRNAME/history.bash"
 	prints hello berth job logs "$(listed_job .id)"
 }
 
+@test "a shell's container, which gets the shell's own history, does not get that of the jobs" {
+	berth run -q --name earlier "$BASE" true
+	prints 0 berth shell -q "$BASE" <<<'find ~ -name "*earlier*" | wc -l'
+	berth run -q --name later "$BASE" true
+	prints later listed_job .name
+}
+
 @test "a job of ten seconds is recorded unasked, with its memory and CPU over time" {
 	berth run -q --memory 2G "${HOSTLIKE[@]}" python3 -c 'import time
 time.sleep(4); x = b"x" * (200 << 20); end = time.time() + 7

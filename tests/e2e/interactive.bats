@@ -77,10 +77,10 @@ with_kubernetes() {
 	shows 'on .*\] '
 	answers 'echo "$PBS_JOBID $FROM_IMAGE $S $PWD"' "17.server image s3cret $PWD"
 	[[ $(<"$T/arguments") == '-I -N shell '*'-l select=1:ncpus=1 -- /bin/sh /'* ]]
-	run -1 grep -rs s3cret ~/.local/state/berth/interactive
+	run -1 grep -rs s3cret ~/.local/state/berth-interactive
 	refused 'a berth that is at work' berth image remove "$BASE"
 	answers exit 'job 17.server completed'
-	await eval '[[ -z $(ls ~/.local/state/berth/interactive) ]]'
+	await eval '[[ -z $(ls ~/.local/state/berth-interactive) ]]'
 }
 
 @test "Torque: a command in the foreground, without its script's lines" {
