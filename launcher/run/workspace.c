@@ -27,6 +27,8 @@ int saving_check_output(const char *output, bool force, struct error *err)
 
 int workspace_create(const struct context *context, struct workspace *workspace, struct error *err)
 {
+	/* On a node's first job the cache does not exist yet, and the choice would pass it over. */
+	auto_close int cache = private_directory_open(context->config.cache, err);
 	const char *scratch = scratch_directory_choose(context, err);
 	int parent = scratch ? private_directory_open(scratch, err) : -1;
 

@@ -149,7 +149,11 @@ static int mount_root(const struct builder *self, int image, const char *lower, 
 	if ((!plan->root.workspace || workspace_suits_overlay(plan)) &&
 	    mount_overlay_root(self, skeleton, image, lower) == 0)
 		return 0;
+
+	int reason = errno;
+
 	image_server_note_no_overlay(self->scratch);
+	errno = reason;
 	if (plan->root.workspace && !plan->root.overlays.count)
 		return workspace_mount_copy(plan, image, skeleton, stage->root, err);
 	if (plan->root.overlays.count || plan->root.upper) {

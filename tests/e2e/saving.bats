@@ -184,3 +184,8 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	refused 'in use by another job' berth run --overlay layer "$BASE" true
 	refused 'in use by another job' berth run --overlay layer:ro "$BASE" true
 }
+
+@test "on a node's first job the changes wait in the new cache, and not in memory" {
+	run -0 on_host 'mount -t tmpfs tmpfs /tmp' berth run -v --save new.sif "$FIXTURES/root" true
+	never_says 'take memory'
+}
