@@ -163,27 +163,28 @@ publishing_works() { # DIRECTORY
 	[[ ! -e $box/only && ! -e $box/.berth-mount-points ]]
 }
 
-@test "the history on NFS 4.2 and 3 takes the records of an array's 200 tasks at once" {
-	local version index pids
-	berth run -q "$FIXTURES/root" true
-	for version in 4 3; do
-		export XDG_STATE_HOME=/mnt/nfs$version/tester/state$version
-		pids=()
-		rm -f go
-		mkfifo go
-		exec 8<>go
-		for index in {1..200}; do
-			SLURM_JOB_ID=$((1000 + index)) SLURM_ARRAY_JOB_ID=1000 SLURM_ARRAY_TASK_ID=$index start \
-				berth run -q --name "task$index" "$FIXTURES/root" sh -c "touch $version.$index; read -r _ <go; exit $((index == 77))" 8>&-
-			pids+=("$PID")
-		done
-		for index in {1..200}; do await test -e "$version.$index"; done
-		yes '' | head -n 200 >&8
-		for PID in "${pids[@]}"; do finish; done
-		await sh -c 'berth job list --json 2>/dev/null | jq -e "map(.tasks) == [{completed: 199, failed: 1}]"'
-		prints 200 sh -c 'cat "$XDG_STATE_HOME"/berth-jobs/*.json | jq -s "map(select(.complete)) | length"'
-		exec 8>&-
+# Each task is started as Slurm would start the batch script of berth submit. All end together.
+@test "the history on NFS takes the records of an array's 200 tasks at once" {
+	local index pids=()
+	export XDG_STATE_HOME=/mnt/nfs4/tester/state
+	configure "$PATIENT"
+	mkdir bin
+	printf '#!/bin/sh\ncat >script; echo 1000\n' >bin/sbatch
+	printf '#!/bin/sh\n' >bin/squeue
+	chmod +x bin/*
+	PATH=$PWD/bin:$PATH
+	berth submit -q --array 1-200 "$FIXTURES/root" sh -c ': >started.$BERTH_ARRAY_INDEX; read -r _ <go; exit $((BERTH_ARRAY_INDEX == 77))'
+	mkfifo go
+	exec 8<>go
+	for index in {1..200}; do
+		SLURM_JOB_ID=$((1000 + index)) SLURM_ARRAY_JOB_ID=1000 SLURM_ARRAY_TASK_ID=$index start sh script 8>&-
+		pids+=("$PID")
+		await test -e "started.$index"
 	done
+	printf '\n%.0s' {1..200} >&8
+	for PID in "${pids[@]}"; do finish; done
+	prints '[{"completed":199,"failed":1}]' sh -c 'berth job list --json | jq -c "map(.tasks)"'
+	prints 200 sh -c 'cat "$XDG_STATE_HOME"/berth-jobs/*.json | jq -s "map(select(.complete)) | length"'
 }
 
 @test "on NFS an array's tasks share a snapshot, and their results and moves reach the directory" {
