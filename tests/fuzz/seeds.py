@@ -130,6 +130,19 @@ def signatures():
     seed("cosign", '{"auths": {"https://index.docker.io/v1/": {"auth": "YTpi"}, "a.b/c": {}}}')
 
 
+def overlays():
+    """Cuts real overlays down to their first 4 KiB, as the fuzzer takes only small inputs."""
+    size, kept = 64 << 20, 4096
+    shell("cp small.sif embedded.sif; for file in alone.img embedded.sif; do "
+          "berth overlay create -q --sparse --size 64M $file; done")
+    for path in ("alone.img", "embedded.sif"):
+        data = read(path)
+        before, ext3 = data[:-size], data[-size:][:kept]
+        seed("overlays", before.replace(struct.pack("<Q", size), struct.pack("<Q", kept))
+             + ext3[:1028] + struct.pack("<I", 1 + (ext3[1048] == 0)) + ext3[1032:])
+    seed("overlays", ".wh.name")
+
+
 def profiles():
     reads = [struct.pack("<QQI4x", number // 3, 96 + number * 500, 500) for number in range(60)]
     seed("profiles", b"berthRP1" + struct.pack("<8x2I24x", 60, 30) + b"".join(reads + reads[::2]))
@@ -207,5 +220,6 @@ def history():
         "usage": {"span_seconds": 2, "memory_bytes": [1, 2, 3], "cpu_percent": [9, 0, 200]}}))
 
 
-for make in (from_tests, images, manifests, signatures, profiles, devices, texts, recipes, history):
+for make in (from_tests, images, manifests, signatures, overlays, profiles, devices, texts, recipes,
+             history):
     make()
