@@ -19,7 +19,7 @@ SERVER = subprocess.Popen([sys.executable, f"{os.path.dirname(layouts.__file__)}
                            "stand_in_registry.py", "new", "port", "requests"])
 REGISTRY = "127.0.0.1:" + shell("until test -s port; do sleep 0.05; done; cat port").strip()
 IMAGES = (f"{TOP}/new", f"{TOP}/new.sif")
-SOURCES = "tar -c old new old-tree new-tree old.sif new.sif | md5sum"
+SOURCES = "tar --numeric-owner -c old new old-tree new-tree old.sif new.sif | md5sum"
 
 
 def settle(site):
