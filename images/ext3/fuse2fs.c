@@ -1,6 +1,5 @@
 #include "images/ext3/fuse2fs.h"
 
-#include <linux/magic.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -10,6 +9,7 @@
 
 #include "images/ext3/e2fsprogs.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/new_calls.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -60,7 +60,7 @@ static int await_mount(struct fuse2fs *mounted, struct error *err)
 	struct statfs found;
 
 	for (; clock_now() < deadline; clock_sleep(POLL_SECONDS)) {
-		if (statfs(path, &found) == 0 && found.f_type == FUSE_SUPER_MAGIC) {
+		if (statfs(path, &found) == 0 && found.f_type == FILE_SYSTEM_FUSE) {
 			mounted->root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 			return mounted->root < 0 ? fail_errno(err, "open its top directory") : 0;
 		}

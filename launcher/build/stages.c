@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "launcher/build/stage.h"
 #include "runtime/base/cpus.h"

@@ -6,17 +6,18 @@
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/new_calls.h"
 
 enum fitness storage_fitness(const char *path)
 {
 	static const uint32_t no_upper_layer[] = {
-		NFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, V9FS_MAGIC, 0x65735546, /* FUSE */
-		0x0bd00bd0,							/* Lustre */
-		0x47504653,							/* GPFS */
-		0x19830326,							/* BeeGFS */
-		0x00c36400,							/* Ceph */
-		0xff534d42,							/* CIFS */
-		0xfe534d42,							/* SMB2 */
+		NFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, V9FS_MAGIC, FILE_SYSTEM_FUSE,
+		0x0bd00bd0, /* Lustre */
+		0x47504653, /* GPFS */
+		0x19830326, /* BeeGFS */
+		0x00c36400, /* Ceph */
+		0xff534d42, /* CIFS */
+		0xfe534d42, /* SMB2 */
 	};
 	struct statfs disk;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "launcher/history/redaction.h"
 #include "launcher/run/preflight.h"

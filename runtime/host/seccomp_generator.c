@@ -68,7 +68,7 @@ static const char *const emulated_calls[] = {
 /* The upper half of an int's register may hold anything. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
-#define IS_GIVEN(index) SCMP_CMP(index, SCMP_CMP_NE, 0)
+#define IS_GIVEN(index) SCMP_CMP(index, SCMP_CMP_NE, 0, 0)
 
 static void check(int result, const char *action)
 {
