@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "images/index/copies.h"
+#include "runtime/base/new_calls.h"
 #include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -66,7 +67,7 @@ static int make_cache(const char *path, const struct step_mount *mount)
 	if (fd < 0 || (owner_write(fd, "", S_IFDIR, &owner) < 0 && errno != ENOTSUP) ||
 	    fchmod(fd, mount->mode | S_IRWXU) < 0)
 		return -1;
-	if (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
+	if (syscall(SYS_renameat2, AT_FDCWD, draft, AT_FDCWD, path, RENAME_ONLY_IF_NEW) == 0)
 		return 0;
 	return errno == EEXIST ? rmdir(draft) : rename(draft, path);
 }

@@ -17,6 +17,9 @@ enum {
 	CALL_MOUNT_SETATTR = 442
 };
 
+/* RENAME_NOREPLACE, for renameat2, which glibc has only from version 2.28 on */
+enum { RENAME_ONLY_IF_NEW = 1 };
+
 /* FUSE_SUPER_MAGIC, which is the type that statfs gives */
 enum { FILE_SYSTEM_FUSE = 0x65735546 };
 
