@@ -16,6 +16,8 @@
 #define ASK_SECONDS_MAX 30.0
 /* PBS copies a job's output into place only after the job has ended. */
 #define LATE_FILE_SECONDS 10
+/* A scheduler that is restarted does not answer for some minutes, while its jobs go on. */
+#define SILENCE_SECONDS_MAX 600
 
 struct log {
 	const char *place; /* or NULL */
@@ -140,8 +142,12 @@ static bool is_unfinished(const struct chosen_job *chosen)
 static int follow_logs(struct chosen_job *chosen, const json_t *request, struct log *logs,
 		       struct error *err)
 {
-	for (double pause = 2 * POLL_SECONDS; is_unfinished(chosen);
+	for (double pause = 2 * POLL_SECONDS, give_up_at = 0;
+	     is_unfinished(chosen) ||
+	     (chosen_phase(chosen) == JOB_UNKNOWN && clock_now() < give_up_at);
 	     pause = MIN(1.2 * pause, ASK_SECONDS_MAX)) {
+		if (is_unfinished(chosen))
+			give_up_at = clock_now() + SILENCE_SECONDS_MAX;
 		for (double ask_at = clock_now() + pause; clock_now() < ask_at;
 		     clock_sleep(POLL_SECONDS))
 			if (print_both(logs, err) < 0)

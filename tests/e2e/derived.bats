@@ -225,7 +225,7 @@ with_site() { # SCRIPT
 	says 'site-base:latest * site ' 'its file stays, as users*--force' $'new\nfrom the second layer' '[one $two]' \
 		'give --force*status 125' 'it is built on*status 125' $'\nmended'
 	[[ ! -s left ]]
-	between 1 "$(jq 'map(select(.site | not).own_bytes) | add' list.json)" 200000
+	between 1 "$(jq 'map(select(.place == "library" and (.site | not)).own_bytes) | add' list.json)" 200000
 }
 
 @test "a site's derived image is tagged, built on and removed with --force" {

@@ -50,6 +50,7 @@ transplant() { # BLOCK
 	make_what_is_named
 	for block in "$T"/blocks/*; do
 		grep -qE '^(\w+=\S+ )?(berth|srun|apptainer) ' "$block" && ! grep -q sudo "$block" || continue
+		[[ -w /dev/fuse ]] || ! grep -q -- --overlay "$block" || continue
 		echo "${block##*/}"
 		BERTH_DATASETS=$T/nfs/datasets PATH=$T/bin:$PATH WITH_HOSTS_NETWORK=1 on_node bash -ec "source /usr/share/lmod/lmod/init/bash; $(transplant "$block")" >/dev/null 3>&-
 		ran=$((ran + 1))

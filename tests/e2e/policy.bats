@@ -86,7 +86,7 @@ starts_no_helper() { # RUN_ARGUMENT...
 	berth sign -q --key lab.pem mine.sif
 	echo data >data/file
 	mksquashfs data data.sqsh -quiet -no-progress
-	prints $'built\ndata' berth run --overlay data.sqsh mine.sif cat /result /file
+	[[ ! -w /dev/fuse ]] || prints $'built\ndata' berth run --overlay data.sqsh mine.sif cat /result /file
 	berth image tag -q mine.sif signed
 	prints built berth run signed cat /result
 }

@@ -193,6 +193,8 @@ checkout_state() {
 	equal "$(<result)" 'committed one'
 	rm "$T/image.sif"
 	berth pull -q -o "$T/image.sif" "$APP"
+	# Without FUSE, the cache has an unpacked copy of the old image, which would do.
+	berth image prune -q
 	refused 'image.sif, has changed since' berth job rerun "$id"
 	berth job rerun -q --image "$BASE" "$id"
 	rm -rf "$T/.git"
@@ -223,6 +225,26 @@ checkout_state() {
 		equal "$(sort ran | xargs)" 'task 2 task 3 task 5'
 		refused 'nothing of it has failed' berth job rerun --failed last
 	done
+}
+
+@test "logs -f outlasts a scheduler that is down for a while, but does not start without it" {
+	use_pbs openpbs
+	berth submit -q "$BASE" echo followed
+	mv "$T/bin/qstat" "$T/qstat"
+	printf '#!/bin/sh\n%s/qstat "$@" && : >%s/answered || { : >%s/failed; exit 1; }\n' "$T" "$T" "$T" >"$T/bin/qstat"
+	chmod +x "$T/bin/qstat"
+	touch "$T/pbs/down"
+	refused 'cannot be followed*PBS does not answer' berth job logs -f
+	rm "$T/pbs/down" "$T/failed"
+	start berth job logs -f >log
+	await test -e "$T/answered"
+	touch "$T/pbs/down"
+	await test -e "$T/failed"
+	rm "$T/pbs/down" "$T/answered"
+	await test -e "$T/answered"
+	pbs_run
+	finish
+	equal "$status $(<log)" '0 followed'
 }
 
 @test "a scheduler that is down, or has forgotten a job, leaves the rest listed" {
@@ -274,7 +296,7 @@ checkout_state() {
 	publish_version two
 	mkdir "$T/colleague"
 	cd "$T/colleague"
-	export HOME=$T/colleague/home
+	export HOME=$T/colleague/home BERTH_CACHE=$T/other-cache
 	refused 'is not in the library' berth job rerun "$T/job.json"
 	run -125 berth job rerun --image "$T/image.sif" "$T/job.json" </dev/null
 	says 'job.sh ?\\x1b[[]2Jword' "$T/source at /in, read-only" "$PWD, writable" '| . ./lib/code.sh' 'add --yes'
