@@ -74,6 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	verbosity = QUIET;
 	pretences = (struct words){ 0 };
 	clearenv();
+	/* clearenv makes environ NULL, which it never is in a new program. */
+	setenv("_", "", 1);
 	fuzz((struct bytes){ copy, size });
 	free(copy);
 	close_range((unsigned)first_free, ~0U, 0);
