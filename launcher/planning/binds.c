@@ -70,12 +70,19 @@ static int check_clash(const struct mounts *mounts, const struct mount *bind, st
 	return other->read_only == bind->read_only;
 }
 
+const char *bind_option_source(const char *spec)
+{
+	return split_bind(spec).items[0];
+}
+
 static int plan_bind(const char *spec, struct mounts *mounts, struct error *err)
 {
 	const struct origin origin = { ORIGIN_BIND_OPTION, spec };
 	struct mount mount;
 	int result = parse_bind(spec, origin, &mount, err);
 
+	if (result == 0 && file_exists(AT_FDCWD, view_node_path_in_pod(mount.source)))
+		mount.source = view_node_path_in_pod(mount.source);
 	if (result == 0)
 		result = check_clash(mounts, &mount, err);
 	if (result == 0 && view_add_host(mounts, mount, err) < 0)

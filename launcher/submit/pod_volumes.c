@@ -1,6 +1,7 @@
 #include "launcher/submit/pod_volumes.h"
 
 #include "images/index/name.h"
+#include "launcher/planning/binds.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
@@ -31,6 +32,17 @@ static void find_storage(const struct config *config, struct volume *volume)
 	}
 }
 
+static void add_volume(struct volumes *self, struct volume volume)
+{
+	list_each (other, &self->list) {
+		if (equal(other->target, volume.target)) {
+			other->read_only &= volume.read_only;
+			return;
+		}
+	}
+	list_add(&self->list, volume);
+}
+
 static void add(struct volumes *self, const char *source, const char *target, bool read_only)
 {
 	struct volume volume = { source, target, .read_only = read_only };
@@ -43,13 +55,7 @@ static void add(struct volumes *self, const char *source, const char *target, bo
 			path_normal("/", text_span(source, strlen(source) - strlen(volume.below)));
 		volume.below = "";
 	}
-	list_each (other, &self->list) {
-		if (equal(other->target, volume.target)) {
-			other->read_only &= read_only;
-			return;
-		}
-	}
-	list_add(&self->list, volume);
+	add_volume(self, volume);
 }
 
 /* The berth in the pod looks for the path under the name that it has on this host. */
@@ -67,6 +73,22 @@ static void add_same_path(struct volumes *self, const char *path, bool read_only
 	add(self, named, named, read_only);
 	if (!equal(real, named))
 		add_same_path(self, real, read_only);
+}
+
+/* A system directory cannot have its own name in the pod. Those of the kernel are the pod's. */
+static void add_bind_option(struct volumes *self, const char *spec)
+{
+	const char *named = path_absolute(bind_option_source(spec)), *real = path_real(named);
+	struct volume volume = { real, view_node_path_in_pod(named),
+				 .read_only = text_matches(spec, "*:[rR][oO]") };
+
+	if (!real || !(would_hide_image(named) || would_hide_image(real)) ||
+	    text_matches(format("%s/", real), "/dev/* /proc/* /sys/*")) {
+		add_same_path(self, named, volume.read_only);
+		return;
+	}
+	find_storage(&self->submission->context->config, &volume);
+	add_volume(self, volume);
 }
 
 static bool is_the_users(const struct mount *mount)
@@ -130,7 +152,7 @@ static void add_for_berth(struct volumes *self)
 	list_each (overlay, &job->plan.root.overlays)
 		add_same_path(self, overlay->path, !overlay->is_written);
 	list_each (bind, &request->options.mounts.binds)
-		add_same_path(self, text_before(*bind, ":"), text_matches(*bind, "*:[rR][oO]"));
+		add_bind_option(self, *bind);
 	list_each (root, &job->context->config.datasets)
 		add_same_path(self, *root, true);
 	list_each (mount, &job->plan.mounts)

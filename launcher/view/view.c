@@ -153,6 +153,12 @@ bool would_hide_image(const char *directory)
 	       text_matches(directory, "/ /usr /usr/local /opt /var /var/lib /run /datasets");
 }
 
+/* The names are flat, so that one exists only if its very path was mounted. */
+const char *view_node_path_in_pod(const char *path)
+{
+	return format("/.berth-node/%016jx", (uintmax_t)text_hash(path_absolute(path), 0));
+}
+
 const char *view_workdir_target(const char *workdir)
 {
 	return would_hide_image(workdir) ? "/job" : workdir;

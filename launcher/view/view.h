@@ -30,5 +30,7 @@ const char *view_bind_option(const char *source, const char *target);
 /* Whether path is, or is inside, a directory of the image's software or of the kernel. */
 bool is_system_path(const char *path);
 bool would_hide_image(const char *directory);
+/* Where a pod has the node's path, if that would hide the files of the pod's own image. */
+const char *view_node_path_in_pod(const char *path);
 /* Returns the working directory in the job: the host's path, unless that would hide the image. */
 const char *view_workdir_target(const char *workdir);

@@ -21,7 +21,7 @@ source "$BATS_TEST_DIRNAME/../e2e/helpers.bash"
 	detach lab.sif sleep 600
 	berth exec "$ID" test -e /made -a ! -e /opt
 	berth stop "$ID"
-	is_gone "$PID"
+	has_exited "$PID"
 }
 
 @test "root is emulated, although a signal can interrupt a call that the emulator has begun" {

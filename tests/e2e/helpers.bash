@@ -60,6 +60,11 @@ await() {
 	return 1
 }
 
+# A process gives up its program and its descriptors a moment before it becomes a zombie.
+has_exited() {
+	[[ ! -e /proc/$1/exe ]]
+}
+
 is_gone() {
 	[[ ! -e /proc/$1 || $(cut -d ' ' -f 3 "/proc/$1/stat" 2>/dev/null) == Z ]]
 }

@@ -19,7 +19,7 @@ print("ready", flush=True); time.sleep(600)'
 	run -0 fresh_login ps
 	says "$ID  $NAME *hostlike *MiB *% *$PWD/$NAME-$ID.out  python3"
 	fresh_login stop "$NAME"
-	is_gone "$PID"
+	has_exited "$PID"
 	run ! listed "$NAME" .id
 	equal "$(files_in "$BERTH_CACHE"/berth-scratch-*)" 0
 }

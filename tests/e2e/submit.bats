@@ -169,6 +169,20 @@ submit_awkwardly() {
 	prints 'false true' jq -r --arg sets "$BERTH_DATASETS" '[.containers[0].volumeMounts[] | select(.mountPath == (env.PWD, $sets)).readOnly] | join(" ")' pod.json
 }
 
+@test "a bind of a system directory gets the node's files, and not those of the pod's image" {
+	configure '"pod_image": "site/berth"'
+	ln -s /etc/ssl link
+	berth submit -q --dry-run --scheduler kueue -b /opt:/theirs -b link:/ssl:ro -b /dev/null:/null "$BASE" true >job.json
+	jq '.spec.template.spec | (.volumes | INDEX(.name)) as $volumes | .containers[0].volumeMounts |
+		map(select(.mountPath | test("^/(.berth-node|opt|etc|dev/null)")) | .source = $volumes[.name].hostPath.path)' job.json >mounts.json
+	prints '/opt false /etc/ssl true' jq -r 'map("\(.source) \(.readOnly)") | join(" ")' mounts.json
+	# This job stands for the pod, and its /opt is empty.
+	mkdir "$T/node-opt"
+	echo node >"$T/node-opt/file"
+	prints node berth run -q -b "$T/node-opt:$(jq -r 'first.mountPath' mounts.json)" -b "$PREFIX" -b "$FIXTURES" -b "$T" "${HOSTLIKE[@]}" \
+		sh -c 'mkdir -p /opt; exec "$@"' - "$PREFIX/bin/berth" run -q -b /opt:/theirs "$BASE" cat /theirs/file
+}
+
 @test "what Kubernetes cannot carry is refused" {
 	local submit=(berth submit --scheduler kubernetes)
 	refused 'set pod_image' "${submit[@]}" "$BASE" true
