@@ -28,8 +28,7 @@ static struct words split_bind(const char *spec)
 	return parts;
 }
 
-static int parse_bind(const char *spec, struct origin origin, struct mount *mount,
-		      struct error *err)
+int parse_bind(const char *spec, struct origin origin, struct mount *mount, struct error *err)
 {
 	struct words parts = split_bind(spec);
 	const char *mode = parts.count > 2 ? parts.items[2] : "rw";
@@ -48,7 +47,11 @@ static int parse_bind(const char *spec, struct origin origin, struct mount *moun
 		return fail(err, "the mode comes third; write %s::%s", source, target);
 	if (*target != '/')
 		return fail(err, "the destination must be an absolute path");
-	*mount = (struct mount){ MOUNT_BIND, source, path_normal("/", target), origin,
+
+	const char *in_pod = view_node_path_in_pod(source);
+
+	*mount = (struct mount){ MOUNT_BIND, file_exists(AT_FDCWD, in_pod) ? in_pod : source,
+				 path_normal("/", target), origin,
 				 .read_only = strcasecmp(mode, "ro") == 0 };
 	return equal(mount->target, "/")
 		       ? fail(err, "a bind on / would hide the image; choose another destination")
@@ -70,19 +73,12 @@ static int check_clash(const struct mounts *mounts, const struct mount *bind, st
 	return other->read_only == bind->read_only;
 }
 
-const char *bind_option_source(const char *spec)
-{
-	return split_bind(spec).items[0];
-}
-
 static int plan_bind(const char *spec, struct mounts *mounts, struct error *err)
 {
 	const struct origin origin = { ORIGIN_BIND_OPTION, spec };
 	struct mount mount;
 	int result = parse_bind(spec, origin, &mount, err);
 
-	if (result == 0 && file_exists(AT_FDCWD, view_node_path_in_pod(mount.source)))
-		mount.source = view_node_path_in_pod(mount.source);
 	if (result == 0)
 		result = check_clash(mounts, &mount, err);
 	if (result == 0 && view_add_host(mounts, mount, err) < 0)

@@ -4,8 +4,8 @@
 #include "launcher/request/config.h"
 #include "launcher/storage/servers.h"
 
-/* Returns the SRC of a --bind that has been planned. */
-const char *bind_option_source(const char *spec);
+/* The source stays as it was typed, unless a pod has the node's path in another place. */
+int parse_bind(const char *spec, struct origin origin, struct mount *mount, struct error *err);
 int plan_bind_options(const struct words *specs, struct mounts *mounts, struct error *err);
 /* One config serves nodes that differ, so a source that does not exist is skipped. */
 int plan_configured_binds(const struct settings *binds, const struct words *left_out,

@@ -76,11 +76,10 @@ static void add_same_path(struct volumes *self, const char *path, bool read_only
 }
 
 /* A system directory cannot have its own name in the pod. Those of the kernel are the pod's. */
-static void add_bind_option(struct volumes *self, const char *spec)
+static void add_bind(struct volumes *self, const struct mount *bind)
 {
-	const char *named = path_absolute(bind_option_source(spec)), *real = path_real(named);
-	struct volume volume = { real, view_node_path_in_pod(named),
-				 .read_only = text_matches(spec, "*:[rR][oO]") };
+	const char *named = path_absolute(bind->source), *real = path_real(named);
+	struct volume volume = { real, view_node_path_in_pod(named), .read_only = bind->read_only };
 
 	if (!real || !(would_hide_image(named) || would_hide_image(real)) ||
 	    text_matches(format("%s/", real), "/dev/* /proc/* /sys/*")) {
@@ -89,6 +88,31 @@ static void add_bind_option(struct volumes *self, const char *spec)
 	}
 	find_storage(&self->submission->context->config, &volume);
 	add_volume(self, volume);
+}
+
+/* A bind of the config is not in the plan if it was left out, or its source is missing or down. */
+static bool is_planned(const struct mounts *mounts, const struct mount *bind)
+{
+	const struct mount *holder = view_holder(mounts, bind->target);
+
+	return holder && holder->kind == MOUNT_BIND && holder->origin.kind == bind->origin.kind &&
+	       equal(holder->target, bind->target);
+}
+
+/* The plan has only the sources' real paths, and the berth in the pod goes by the typed ones. */
+static void add_binds(struct volumes *self)
+{
+	const struct submission *submission = self->submission;
+	struct error ignored;
+	struct mount bind;
+
+	list_each (spec, &submission->request->options.mounts.binds)
+		if (parse_bind(*spec, origin_of(ORIGIN_BIND_OPTION, *spec), &bind, &ignored) == 0)
+			add_bind(self, &bind);
+	list_each (setting, &submission->context->config.binds)
+		if (parse_configured_bind(setting, &bind, &ignored) == 0 &&
+		    is_planned(&submission->job->plan.mounts, &bind))
+			add_bind(self, &bind);
 }
 
 static bool is_the_users(const struct mount *mount)
@@ -151,8 +175,7 @@ static void add_for_berth(struct volumes *self)
 	add_same_path(self, job->plan.root.upper ? path_parent(job->plan.root.upper) : NULL, false);
 	list_each (overlay, &job->plan.root.overlays)
 		add_same_path(self, overlay->path, !overlay->is_written);
-	list_each (bind, &request->options.mounts.binds)
-		add_bind_option(self, *bind);
+	add_binds(self);
 	list_each (root, &job->context->config.datasets)
 		add_same_path(self, *root, true);
 	list_each (mount, &job->plan.mounts)

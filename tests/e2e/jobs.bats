@@ -18,6 +18,7 @@ print("ready", flush=True); time.sleep(600)'
 	listed "$NAME" '.image == "'"$FIXTURES"'/hostlike" and .age_seconds > 0.4 and .cpu_seconds > 0.4 and .memory_bytes > 100e6 and .memory_bytes < 150e6'
 	run -0 fresh_login ps
 	says "$ID  $NAME *hostlike *MiB *% *$PWD/$NAME-$ID.out  python3"
+	run ! has_exited "$PID"
 	fresh_login stop "$NAME"
 	has_exited "$PID"
 	run ! listed "$NAME" .id

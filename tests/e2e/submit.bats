@@ -170,17 +170,18 @@ submit_awkwardly() {
 }
 
 @test "a bind of a system directory gets the node's files, and not those of the pod's image" {
-	configure '"pod_image": "site/berth"'
+	configure '"pod_image": "site/berth", "binds": ["/usr/share:/site:ro", "/usr/lib:/unwanted"]'
 	ln -s /etc/ssl link
-	berth submit -q --dry-run --scheduler kueue -b /opt:/theirs -b link:/ssl:ro -b /dev/null:/null "$BASE" true >job.json
+	berth submit -q --dry-run --scheduler kueue -b /opt:/theirs -b link:/ssl:ro -b /dev/null:/null --no-mount /unwanted "$BASE" true >job.json
 	jq '.spec.template.spec | (.volumes | INDEX(.name)) as $volumes | .containers[0].volumeMounts |
 		map(select(.mountPath | test("^/(.berth-node|opt|etc|dev/null)")) | .source = $volumes[.name].hostPath.path)' job.json >mounts.json
-	prints '/opt false /etc/ssl true' jq -r 'map("\(.source) \(.readOnly)") | join(" ")' mounts.json
+	prints '/opt false /etc/ssl true /usr/share true' jq -r 'map("\(.source) \(.readOnly)") | join(" ")' mounts.json
 	# This job stands for the pod, and its /opt is empty.
 	mkdir "$T/node-opt"
 	echo node >"$T/node-opt/file"
-	prints node berth run -q -b "$T/node-opt:$(jq -r 'first.mountPath' mounts.json)" -b "$PREFIX" -b "$FIXTURES" -b "$T" "${HOSTLIKE[@]}" \
-		sh -c 'mkdir -p /opt; exec "$@"' - "$PREFIX/bin/berth" run -q -b /opt:/theirs "$BASE" cat /theirs/file
+	prints $'node\nnode' berth run -q -b "$T/node-opt:$(jq -r 'first.mountPath' mounts.json)" \
+		-b "$T/node-opt:$(jq -r 'last.mountPath' mounts.json)" -b "$PREFIX" -b "$FIXTURES" -b "$T" "${HOSTLIKE[@]}" \
+		sh -c 'mkdir -p /opt; exec "$@"' - "$PREFIX/bin/berth" run -q -b /opt:/theirs "$BASE" cat /theirs/file /site/file
 }
 
 @test "what Kubernetes cannot carry is refused" {
