@@ -7,6 +7,7 @@
 #include "images/layers/merge.h"
 #include "images/sources/inodes.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
@@ -14,7 +15,7 @@
 #include "runtime/base/workspace_layout.h"
 
 struct changes {
-	const char *upper;
+	const char *upper, *owner_table;
 	bool is_copy;
 	double copied_at;
 	bool lacks_owners;  /* see WORKSPACE_NO_OWNERS */
@@ -203,9 +204,11 @@ static int read_changes(const struct layer *layer, struct entry_sink *sink, stru
 			return -1;
 		walk.base = &base;
 	}
+	owner_table_open(walk.changes->owner_table);
 
 	int result = inodes_walk(upper, walk.path, 0, emit_entry, &walk, err);
 
+	owner_table_close();
 	hard_links_free(&walk.links);
 	return result;
 }
@@ -244,6 +247,7 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 	struct stat marker;
 
 	self->upper = path_join(workspace, WORKSPACE_UPPER);
+	self->owner_table = path_join(workspace, WORKSPACE_OWNERS);
 	self->is_copy = stat(path_join(workspace, WORKSPACE_COPIED), &marker) == 0;
 	self->copied_at = self->is_copy ? clock_seconds(marker.st_mtim) : 0;
 	self->lacks_owners = file_exists(AT_FDCWD, path_join(workspace, WORKSPACE_NO_OWNERS));

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/xattr.h>
 
+#include "runtime/base/owner_table.h"
 #include "runtime/base/text.h"
 
 /* On ext4, all the attributes of a file share one block of 4 KiB. */
@@ -37,7 +38,12 @@ static ssize_t get(int directory, const char *name, const char *attribute, void 
 	struct file_path path;
 
 	make_path(&path, directory, name);
-	return (*name ? lgetxattr : getxattr)(path.text, attribute, value, size);
+
+	ssize_t got = (*name ? lgetxattr : getxattr)(path.text, attribute, value, size);
+
+	return got < 0 && errno == ENOTSUP
+		       ? owner_table_get(directory, name, attribute, value, size)
+		       : got;
 }
 
 static int set(int directory, const char *name, const char *attribute, const void *value,
@@ -46,7 +52,9 @@ static int set(int directory, const char *name, const char *attribute, const voi
 	struct file_path path;
 
 	make_path(&path, directory, name);
-	return (*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0);
+	if ((*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0) == 0)
+		return 0;
+	return errno == ENOTSUP ? owner_table_set(directory, name, attribute, value, size) : -1;
 }
 
 static bool read_attribute(int directory, const char *name, struct owner *owner)
@@ -129,5 +137,8 @@ int owner_write(int directory, const char *name, mode_t mode, const struct owner
 
 bool owner_can_be_recorded(int directory)
 {
-	return get(directory, "", OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
+	struct file_path path;
+
+	make_path(&path, directory, "");
+	return getxattr(path.text, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
 }

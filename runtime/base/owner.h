@@ -5,7 +5,8 @@
  * the file.
  *
  * Links, FIFOs and sockets cannot have such an attribute. They belong to their directory's owner,
- * unless a second attribute of that directory lists them as exceptions.
+ * unless a second attribute of that directory lists them as exceptions. On a file system without
+ * user attributes, both go to the table of owner_table.h, if one is open.
  *
  * Each function takes a name in a directory, and follows no link. The name "" means the descriptor
  * itself. Failures are reported in errno.

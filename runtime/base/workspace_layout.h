@@ -11,6 +11,8 @@
 #define WORKSPACE_INJECTED "injected"
 /* Exists if a job could not see the image's owners, so that its files do not carry them. */
 #define WORKSPACE_NO_OWNERS "no-owners"
+/* The table of owner_table.h. It exists if the file system has no user attributes. */
+#define WORKSPACE_OWNERS "owners"
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };

@@ -10,6 +10,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/descriptor.h"
 #include "runtime/base/file.h"
+#include "runtime/base/owner_table.h"
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/emulation/credentials.h"
@@ -30,7 +31,9 @@ static _Noreturn void emulator_main(int socket, const struct words *own_mounts)
 	if (dup2(socket, STDIN_FILENO) < 0 || chdir("/") < 0 ||
 	    privileges_drop_for_emulator(&ignored) < 0)
 		_exit(STATUS_FAILED);
-	descriptors_close_from(STDOUT_FILENO);
+	close(STDOUT_FILENO);
+	owner_table_renumber(STDOUT_FILENO);
+	descriptors_close_from(STDERR_FILENO);
 	umask(0);
 	ownership_start(own_mounts);
 
@@ -145,10 +148,10 @@ static int start_without_emulator(const struct image_user *user, const struct er
 static void warn_if_owners_are_lost(void)
 {
 	if (getxattr("/", OWNER_ATTRIBUTE, NULL, 0) < 0 && errno == ENOTSUP &&
-	    access("/", W_OK) == 0)
-		say_error(
-			"the scratch file system has no user attributes, so all files will seem to "
-			"belong to root; set BERTH_SCRATCH to a local disk");
+	    !owner_table_covers("/") && access("/", W_OK) == 0)
+		say_error("the job's changes go to a file system that has no user attributes, so "
+			  "chown will have no effect; put BERTH_SCRATCH, or the sandbox, on a "
+			  "local disk");
 }
 
 int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)

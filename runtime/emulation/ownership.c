@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
+#include "runtime/base/owner_table.h"
 #include "runtime/emulation/credentials.h"
 #include "runtime/emulation/owner_cache.h"
 
@@ -21,9 +22,10 @@ static void add_mount(const char *path)
 void ownership_start(const struct words *own_mounts)
 {
 	add_mount("/");
-	/* A tmpfs has no user attributes before Linux 6.6, and is then treated like the host's. */
+	/* A mount that can record no owners is treated like the host's. */
 	list_each (path, own_mounts)
-		if (getxattr(*path, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP)
+		if (getxattr(*path, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP ||
+		    owner_table_covers(*path))
 			add_mount(*path);
 }
 

@@ -236,6 +236,7 @@ static void allow_exec_sessions(const struct job *job)
 
 	job_state_add(plan->job_state, "root", plan->identity.as_root ? "yes" : NULL);
 	job_state_add(plan->job_state, "image_user", plan->identity.image_user);
+	job_state_add(plan->job_state, "workspace", plan->root.workspace);
 	list_each (target, &own_mounts)
 		job_state_add(plan->job_state, "own_mount", *target);
 	job_state_add(plan->job_state, "directory", plan->directory);

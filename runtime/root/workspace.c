@@ -6,6 +6,7 @@
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/owner.h"
+#include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
@@ -48,8 +49,12 @@ int workspace_note_owners(const struct plan *plan, int image, struct error *err)
 {
 	auto_close int workspace = open(plan->root.workspace, O_LIST);
 
-	if (plan->identity.as_root && owner_can_be_recorded(image) &&
-	    owner_can_be_recorded(workspace))
+	if (plan->identity.as_root && !owner_can_be_recorded(workspace)) {
+		if (mkdirat(workspace, WORKSPACE_OWNERS, 0700) < 0 && errno != EEXIST)
+			return fail_errno(err, "write to %s", plan->root.workspace);
+		owner_table_open(part(plan, WORKSPACE_OWNERS));
+	}
+	if (plan->identity.as_root && owner_can_be_recorded(image))
 		return 0;
 	return file_write(workspace, WORKSPACE_NO_OWNERS, "", 0, 0600) < 0
 		       ? fail_errno(err, "write to %s", plan->root.workspace)

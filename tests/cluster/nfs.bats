@@ -47,6 +47,13 @@ library_works() { # DIRECTORY
 	equal "$(files_in "$BERTH_LIBRARY")" 3
 }
 
+@test "with scratch on NFS 3, owners are saved, and a new file does not get a removed one's" {
+	run -0 env BERTH_SCRATCH=/mnt/nfs3/tester berth run -q --root --save new.sif "$BASE" sh -ec 'touch /given /old; chown 5:6 /given /old
+		inode=$(stat -c %i /old); rm /old; touch /new; test "$(stat -c %i /new)" = "$inode"; echo $(stat -c %u:%g /given /new)'
+	says '5:6 0:0'
+	prints '5:6 0:0' berth run -q --root new.sif sh -c 'echo $(stat -c %u:%g /given /new)'
+}
+
 @test "a job with its home, directory, script and datasets on NFS" {
 	export HOME=/mnt/nfs4/tester BERTH_DATASETS=/mnt/nfs4/auto
 	mkdir -p ~/project

@@ -288,10 +288,30 @@ while not os.waitpid(-1, os.WNOHANG)[0]:
 	done
 }
 
-@test "a scratch without attributes is reported" {
-	mkdir "$T/scratch"
-	BERTH_SCRATCH=$T/scratch run -0 on_host "mount -t ramfs ramfs $T/scratch" berth run -q --root --save new.sif "$BASE" chown 5 /etc
-	says 'has no user attributes' BERTH_SCRATCH
+without_scratch_attributes() { # COMMAND...
+	mkdir -p "$T/scratch"
+	BERTH_SCRATCH=$T/scratch on_host "mount -t ramfs ramfs $T/scratch" "$@"
+}
+
+@test "owners are shown and stored also from a scratch without attributes" {
+	prints '5:6 7:8 5:6' without_scratch_attributes berth run -q --root --save new.sif "$BASE" sh -ec '
+		mkdir /lab; touch /lab/roots /tmp/f; ln -s roots /lab/link; chown 5:6 /lab /tmp/f; chown -h 7:8 /lab/link
+		cp -p /tmp/f /lab/copy; echo $(stat -c %u:%g /lab /lab/link /lab/copy)'
+	prints '5/6 0/0 7/8 5/6' owners_in new.sif /lab /lab/{roots,link,copy}
+	prints 5:6 without_scratch_attributes berth run -q --root --save next.sif new.sif sh -ec 'stat -c %u:%g /lab/copy; chown 0 /lab/copy'
+	prints '5/6 0/0 7/8 0/6' owners_in next.sif /lab /lab/{roots,link,copy}
+	printf 'FROM %s\nRUN mkdir /lab; chown 5:6 /lab\nUSER 7:8\nRUN touch /lab/made\n' "$BASE" >Dockerfile
+	without_scratch_attributes berth build -q -o built.sif .
+	prints '5/6 7/8' owners_in built.sif /lab /lab/made
+	without_scratch_attributes sh -ec 'berth run -q --detach --name job --root --save late.sif "$0" sh -c "until test -e /done; do sleep 0.05; done" >/dev/null
+		berth exec job sh -c "mkdir /lab; chown 5:6 /lab; touch /done" || test $? -gt 128
+		until test -e late.sif; do sleep 0.05; done' "$BASE"
+	prints 5/6 owners_in late.sif /lab
+}
+
+@test "a sandbox that cannot keep owners is reported" {
+	run -0 without_scratch_attributes sh -ec 'berth build -q --sandbox "$0/box" "$1"; berth run -q --root --writable "$0/box" chown 5 /etc' "$T/scratch" "$BASE"
+	says 'has no user attributes' 'the sandbox, on a local disk'
 }
 
 build_as() { # USER SCRIPT [WRAPPER...]
