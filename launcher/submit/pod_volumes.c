@@ -2,8 +2,10 @@
 
 #include "images/index/name.h"
 #include "launcher/planning/binds.h"
+#include "launcher/planning/named_paths.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
+#include "runtime/base/say.h"
 #include "runtime/base/text.h"
 
 struct volume {
@@ -58,13 +60,26 @@ static void add(struct volumes *self, const char *source, const char *target, bo
 	add_volume(self, volume);
 }
 
+/* The berth in the pod could not run if the node's directory took the place of one of these. */
+static bool is_the_pods_own(const char *path)
+{
+	static const char trees[] = "/dev/* /proc/* /sys/* /etc/berth/*";
+	static const char directories[] =
+		"/ /etc /run /var /usr /usr/local /bin /sbin /usr/bin /usr/sbin /usr/local/bin "
+		"/lib /lib[36][24] /lib/*-gnu /usr/lib /usr/lib[36][24] /usr/lib/*-gnu "
+		"/usr/local/lib /usr/local/lib64";
+
+	return text_matches(path, directories) ||
+	       (text_matches(format("%s/", path), trees) && !path_below(path, "/dev/shm"));
+}
+
 /* The berth in the pod looks for the path under the name that it has on this host. */
 static void add_same_path(struct volumes *self, const char *path, bool read_only)
 {
 	const char *named = path ? path_absolute(path) : NULL,
 		   *real = named ? path_real(named) : NULL;
 
-	if (!real || would_hide_image(named))
+	if (!real || is_the_pods_own(named))
 		return;
 	list_each (other, &self->list)
 		if (path_below(named, other->target) && path_below(real, other->target) &&
@@ -150,6 +165,35 @@ static bool pod_can_have(const struct volumes *self, const char *path)
 	return true;
 }
 
+/* The submission's plan ends before the image, and so has no paths that variables name. */
+static void add_named_paths(struct volumes *self)
+{
+	static struct words reported; /* a job is described more than once */
+	const struct submission *submission = self->submission;
+	const struct job_options *options = &submission->request->options;
+	struct plan plan = { .environment = submission->job->plan.environment };
+	struct servers servers = submission->job->servers;
+
+	list_each (mount, &submission->job->plan.mounts)
+		list_add(&plan.mounts, *mount);
+	plan_named_paths(&submission->context->config.path_variables, &options->mounts.no_mounts,
+			 !options->dry_run, &servers, &plan);
+	list_each (mount, &plan.mounts) {
+		if (mount->kind != MOUNT_BIND || mount->origin.kind != ORIGIN_VARIABLE)
+			continue;
+		if (pod_can_have(self, mount->source)) {
+			add_same_path(self, mount->target, mount->read_only);
+		} else if (!words_contain(&reported, mount->target)) {
+			list_add(&reported, mount->target);
+			say_error("%s names %s, which is on no storage that the pod is known to "
+				  "share, so only pod_image can provide it; if the nodes have it, "
+				  "add %s",
+				  origin_text(mount->origin), mount->target,
+				  view_bind_option(mount->target, NULL));
+		}
+	}
+}
+
 static void add_for_berth(struct volumes *self)
 {
 	const struct submission *submission = self->submission;
@@ -179,8 +223,9 @@ static void add_for_berth(struct volumes *self)
 	list_each (root, &job->context->config.datasets)
 		add_same_path(self, *root, true);
 	list_each (mount, &job->plan.mounts)
-		if (is_the_users(mount))
+		if (is_the_users(mount) && !would_hide_image(mount->source))
 			add_same_path(self, mount->source, mount->read_only);
+	add_named_paths(self);
 	list_each (library, &job->context->config.library)
 		add_same_path(self, *library, true);
 	list_each (file, &job->context->config.own_files)
@@ -237,6 +282,17 @@ static void attach_empty(json_t *volumes, json_t *mounts, const char *target, co
 	       &(struct volume){ .target = target });
 }
 
+/* The job would otherwise write its results to the pod's own directory, which is thrown away. */
+static int check_workdir(const char *workdir, struct error *err)
+{
+	return is_the_pods_own(workdir)
+		       ? fail(err,
+			      "the working directory is %s, of which a pod has its own; submit "
+			      "from another directory, or give --workdir",
+			      workdir)
+		       : 0;
+}
+
 int pod_volumes_describe(const struct submission *submission, json_t *volumes, json_t *mounts,
 			 struct error *err)
 {
@@ -246,6 +302,8 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 	/* A pod's default /dev/shm has 64 MiB, too little for MPI and for data loaders. */
 	attach_empty(volumes, mounts, "/dev/shm", "Memory");
 	if (!direct) {
+		if (check_workdir(submission->job->project.workdir, err) < 0)
+			return -1;
 		attach_empty(volumes, mounts, POD_CACHE, NULL);
 		add_for_berth(&self);
 	}

@@ -184,6 +184,26 @@ submit_awkwardly() {
 		sh -c 'mkdir -p /opt; exec "$@"' - "$PREFIX/bin/berth" run -q -b /opt:/theirs "$BASE" cat /theirs/file /site/file
 }
 
+@test "a pod gets the paths that variables name, and the node's own for inputs in system directories" {
+	configure '"pod_image": "site/berth"'
+	mkdir "$T/software" "$T/licences" "$T/models"
+	touch "$T/licences/tool.lic"
+	ln -s "$T/licences/tool.lic" "$T/software/tool.lic"
+	volumes_of() { # OPTION...
+		berth submit -q --dry-run --scheduler kueue "$@" "$BASE" true | jq -r '.spec.template.spec | (.volumes | INDEX(.name)) as $volumes |
+			.containers[0].volumeMounts[] | "\($volumes[.name].hostPath.path) as \(.mountPath) \(.readOnly)."'
+	}
+	run -0 volumes_of -e TOOL_LICENSE="$T/software/tool.lic" -e HF_HOME="$T/models"
+	says "as $T/software/tool.lic true." "as $T/licences/tool.lic true." "as $T/models false."
+	run -0 volumes_of --env-file /etc/os-release --workdir /usr/share/doc -b /etc/passwd:/theirs
+	says 'as /etc/os-release true.' '/usr/share/doc as /usr/share/doc false.'
+	[[ $output != *'as /etc/passwd'* ]]
+	run -0 on_host "mount -t tmpfs local $T/software; touch $T/software/local.lic" berth submit -q --dry-run --scheduler kueue -e TOOL_LICENSE="$T/software/local.lic" "$BASE" true
+	says "only pod_image can provide it; if the nodes have it, add --bind $T/software/local.lic"
+	[[ $output != *"\"mountPath\": \"$T/software"* ]]
+	refused 'is /usr/local, of which a pod has its own' berth submit --dry-run --scheduler kueue --workdir /usr/local "$BASE" true
+}
+
 @test "what Kubernetes cannot carry is refused" {
 	local submit=(berth submit --scheduler kubernetes)
 	refused 'set pod_image' "${submit[@]}" "$BASE" true
