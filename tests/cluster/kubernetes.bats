@@ -30,6 +30,18 @@ at_home() {
 		jq -r '[.allocation.scheduler, (.limits.memory_bytes | .value, .enforced_by), .image.access] | join(" ")' report.7
 }
 
+@test "a pod has the node's files for a bind of the config, a file of variables and a variable's licence" {
+	at_home
+	jq '.binds = ["/usr/share/doc/bash:/site:ro"]' "$BERTH_CONFIG" >"$T/more.json"
+	mkdir -m 755 /mnt/scratch/site
+	echo granted >/mnt/scratch/site/licence
+	cd "$T/job"
+	BERTH_CONFIG=$T/more.json berth submit -q --wait --env-file /usr/lib/os-release -e TOOL_LICENSE=/mnt/scratch/site/licence "$BASE" \
+		sh -ec 'cp /site/copyright .; echo $ID $(cat $TOOL_LICENSE) >seen'
+	cmp copyright /usr/share/doc/bash/copyright
+	equal "$(<seen)" "$(sed -n 's/^ID=//p' /usr/lib/os-release) granted"
+}
+
 @test "the pod's status says which limit ended it" {
 	at_home
 	run -137 berth submit --wait --memory 100M "$BASE" dd if=/dev/zero of=/dev/null bs=256M count=1
