@@ -13,6 +13,8 @@
 #define TIME_ORIGIN origin_of(ORIGIN_ALLOCATION, "Slurm's --time")
 /* Slurm reports a job without a time limit as ending after a year. */
 #define YEAR_SECONDS (365 * 86400)
+/* An answer with a later time is garbled, and the time might not fit a time_t. */
+#define LATEST_UNIX_TIME 1e11
 /* The steps of the batch script and of salloc's shell are not tasks. Slurm 26.05 writes their ids
  * as -5 and -6. */
 #define FIRST_SPECIAL_STEP 0xfffffff0
@@ -163,11 +165,15 @@ static bool take_times(struct allocation *allocation, const char *answer)
 			continue;
 		if (parse_duration(fields.items[3], &seconds, &ignored) < 0)
 			seconds = YEAR_SECONDS;
+
 		/* A cancelled job ends before start + limit, and a suspended job after it. */
-		set_times(allocation, seconds,
-			  MAX(strtod(fields.items[1], NULL) + seconds,
-			      strtod(fields.items[2], NULL)));
-		return true;
+		double end =
+			MAX(strtod(fields.items[1], NULL) + seconds, strtod(fields.items[2], NULL));
+
+		if (end >= 0 && end < LATEST_UNIX_TIME) {
+			set_times(allocation, seconds, end);
+			return true;
+		}
 	}
 	return false;
 }

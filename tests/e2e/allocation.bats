@@ -39,6 +39,12 @@ with_resident_limit() { # KIBIBYTES COMMAND...
 	prints 'exit 7200' jq -r '"\(.ended_by) \(.limits.time_seconds.value)"' report
 }
 
+@test "an answer of squeue with an impossible time does not count" {
+	export SLURM_JOB_ID=7 SLURMD_NODENAME=n1
+	stand_in squeue "echo 7 1 1e57 1:00; echo 7 $EPOCHSECONDS $((EPOCHSECONDS + 7200)) 2:00:00"
+	prints 7200 planned .limits.time_seconds.value -q "$BASE" true
+}
+
 @test "at the deadline a job that ignores TERM is killed; a deadline that has passed is none" {
 	export SLURM_JOB_ID=7
 	berth run -q "$BASE" true
