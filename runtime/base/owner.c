@@ -135,10 +135,20 @@ int owner_write(int directory, const char *name, mode_t mode, const struct owner
 	return result;
 }
 
+static bool has_user_attributes(const char *path)
+{
+	return getxattr(path, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
+}
+
 bool owner_can_be_recorded(int directory)
 {
 	struct file_path path;
 
 	make_path(&path, directory, "");
-	return getxattr(path.text, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
+	return has_user_attributes(path.text);
+}
+
+bool owners_are_kept_at(const char *path)
+{
+	return has_user_attributes(path) || owner_table_covers(path);
 }

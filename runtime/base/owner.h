@@ -38,3 +38,5 @@ bool owner_read(int directory, const char *name, const struct stat *status, stru
 int owner_write(int directory, const char *name, mode_t mode, const struct owner *owner);
 /* Returns false if the directory's file system has no user attributes. */
 bool owner_can_be_recorded(int directory);
+/* Returns whether attributes or the open table can hold the owners of files at this path. */
+bool owners_are_kept_at(const char *path);

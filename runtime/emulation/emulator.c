@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 
 #include "runtime/base/clock.h"
 #include "runtime/base/descriptor.h"
@@ -147,8 +146,7 @@ static int start_without_emulator(const struct image_user *user, const struct er
 
 static void warn_if_owners_are_lost(void)
 {
-	if (getxattr("/", OWNER_ATTRIBUTE, NULL, 0) < 0 && errno == ENOTSUP &&
-	    !owner_table_covers("/") && access("/", W_OK) == 0)
+	if (!owners_are_kept_at("/") && access("/", W_OK) == 0)
 		say_error("the job's changes go to a file system that has no user attributes, so "
 			  "chown will have no effect; put BERTH_SCRATCH, or the sandbox, on a "
 			  "local disk");

@@ -3,9 +3,7 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
-#include <sys/xattr.h>
 
-#include "runtime/base/owner_table.h"
 #include "runtime/emulation/credentials.h"
 #include "runtime/emulation/owner_cache.h"
 
@@ -24,8 +22,7 @@ void ownership_start(const struct words *own_mounts)
 	add_mount("/");
 	/* A mount that can record no owners is treated like the host's. */
 	list_each (path, own_mounts)
-		if (getxattr(*path, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP ||
-		    owner_table_covers(*path))
+		if (owners_are_kept_at(*path))
 			add_mount(*path);
 }
 
