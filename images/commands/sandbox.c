@@ -10,8 +10,8 @@
 #include "images/store/convert.h"
 #include "images/store/stored_source.h"
 #include "runtime/base/locked_dir.h"
-#include "runtime/base/owner.h"
 #include "runtime/base/path.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/text.h"
 
 #define NEW "new"
@@ -34,12 +34,12 @@ static struct squashfs *as_squashfs(struct source *source, struct store *store, 
 		       : squashfs_open(sif, source->sif.squashfs_offset, err);
 }
 
-/* Extracts each entry, and then records its owner for jobs under --root. */
+/* Extracts each entry, and collects the owners for jobs under --root. */
 struct with_owners {
 	struct entry_sink sink;
 	struct entry_sink *extraction;
 	struct squashfs *image;
-	const char *tree;
+	struct owner_list *owners;
 };
 
 static int take_with_owner(struct entry_sink *sink, struct layer_entry *entry,
@@ -47,19 +47,26 @@ static int take_with_owner(struct entry_sink *sink, struct layer_entry *entry,
 {
 	const struct with_owners *self = (const struct with_owners *)sink;
 	const struct owner owner = { .uid = entry->attributes.uid, .gid = entry->attributes.gid };
-	mode_t type = entry_file_type(&entry->attributes);
 
-	if (self->extraction->take(self->extraction, entry, contents, err) < 0)
-		return -1;
-	if (!type || (!owner.uid && !owner.gid && owner_is_in_own_attribute(type)))
+	/* Apptainer puts these files into a SIF that it makes from a sandbox. */
+	if (after(entry->path, SANDBOX_OWNER_LIST))
 		return 0;
+	if (entry->attributes.kind != ENTRY_DEVICE)
+		owner_list_add(self->owners, entry->path, entry_file_type(&entry->attributes),
+			       owner);
+	return self->extraction->take(self->extraction, entry, contents, err);
+}
 
-	const char *path = path_join(self->tree, entry->path);
-	auto_close int parent = open(path_parent(path), O_PATH | O_CLOEXEC);
+static int record_owners(const char *tree, struct owner_list *owners, struct error *err)
+{
+	auto_close int top = open(tree, O_LIST);
 
-	/* On a file system without attributes, such as NFS 3, all files seem to be root's. */
-	owner_write(parent, path_name(path), type, &owner);
-	return 0;
+	owner_list_finish(owners);
+	if (owner_can_be_recorded(top))
+		return owner_list_apply(owners, top, err);
+	return owner_list_write(top, SANDBOX_OWNER_LIST, owners) < 0
+		       ? fail_errno(err, "write " SANDBOX_OWNER_LIST)
+		       : 0;
 }
 
 static int read_squashfs(const struct layer *layer, struct entry_sink *sink, struct error *err)
@@ -102,7 +109,8 @@ static int unpack(struct squashfs *image, const char *output, bool force, struct
 		return fail_errno(err, "write to %s", path_parent(output));
 
 	const char *tree = format("%s/%s/" NEW, path_parent(output), temporary.name);
-	const struct with_owners reading = { { take_with_owner }, NULL, image, tree };
+	struct owner_list owners = { 0 };
+	const struct with_owners reading = { { take_with_owner }, NULL, image, &owners };
 	const struct layer whole = { .read = read_squashfs, .context = &reading };
 
 	if (file_exists(AT_FDCWD, tree)) {
@@ -114,7 +122,7 @@ static int unpack(struct squashfs *image, const char *output, bool force, struct
 	int result = layer_extract(&whole, tree, err);
 
 	progress_stop();
-	if (result < 0)
+	if (result < 0 || record_owners(tree, &owners, err) < 0)
 		return -1;
 	/* NFS may not report a full quota until the files are synced. */
 	if (chmod(tree, 0755) < 0 || syncfs(temporary.fd) < 0)

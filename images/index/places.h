@@ -23,6 +23,8 @@ struct cache {
  * made when such a job first needs it, and is a link to TREE_ROOT if it would be no different.
  */
 #define TREE_OWNED_ROOT "root-with-owners"
+/* The list of runtime/base/owner_list.h, if the cache cannot hold those attributes. */
+#define TREE_OWNERS "owners"
 #define TREE_RECORD "record.json"
 #define TREE_LIST "list"
 #define TREE_MARKER "marker"

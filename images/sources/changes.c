@@ -9,6 +9,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -145,6 +146,9 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 	struct walk *walk = context;
 	struct stat status;
 
+	/* A copy of a sandbox has these files too. */
+	if (after(walk->path, SANDBOX_OWNER_LIST))
+		return 0;
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(err, "read /%s", walk->path);
 

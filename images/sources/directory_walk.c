@@ -5,14 +5,17 @@
 #include "images/ext3/layout.h"
 #include "images/io/progress.h"
 #include "images/sources/inodes.h"
+#include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
 #include "runtime/base/sandbox_list.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/text.h"
 
 struct walk {
 	struct entry_sink *sink;
 	enum directory_role role;
 	struct words mount_points; /* the entries of a sandbox's list */
+	struct owner_list owners;
 	struct hard_links links;
 	char path[PATH_MAX];
 };
@@ -64,9 +67,12 @@ static bool is_mount_point(const struct walk *walk, int directory, const char *n
 static void add_owner(const struct walk *walk, struct layer_entry *entry, int directory,
 		      const char *name, const struct stat *status)
 {
+	const struct owner *listed = owner_list_find(&walk->owners, walk->path);
 	struct owner owner;
 
-	if (!owner_read(directory, name, status, &owner) && walk->role != AS_ROOT)
+	if (listed)
+		owner = *listed;
+	else if (!owner_read(directory, name, status, &owner) && walk->role != AS_ROOT)
 		owner.uid = OWNER_AS_BELOW;
 	entry_set_owner(entry, owner);
 }
@@ -100,7 +106,8 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	if (walk->role == AS_EXT3_OVERLAY && layout_hidden_name(name))
 		return emit_whiteout(walk, directory, name, err);
-	if (equal(walk->path, SANDBOX_LIST) || is_mount_point(walk, directory, name, walk->path))
+	if (equal(walk->path, SANDBOX_LIST) || after(walk->path, SANDBOX_OWNER_LIST) ||
+	    is_mount_point(walk, directory, name, walk->path))
 		return 0;
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(err, "read %s", walk->path);
@@ -133,8 +140,15 @@ int directory_read(int directory, enum directory_role role, struct entry_sink *s
 	auto_close int list =
 		openat(directory, SANDBOX_LIST, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	struct walk walk = { sink, role, .mount_points = sandbox_list_read(list) };
+
+	if (sandbox_owners_open_table(directory))
+		owner_table_preload();
+	else if (owner_list_read(directory, SANDBOX_OWNER_LIST, &walk.owners, err) < 0)
+		return -1;
+
 	int result = inodes_walk(directory, walk.path, 0, emit_entry, &walk, err);
 
+	owner_table_close();
 	hard_links_free(&walk.links);
 	return result;
 }

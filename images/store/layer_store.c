@@ -107,11 +107,9 @@ int layer_file_set_owner(int directory, const char *name, const struct attribute
 				     is_device ? attributes->device_type : 0,
 				     is_device ? attributes->device : 0 };
 
-	/* Only a file that may be written to takes an attribute. */
-	if (fchmodat(directory, name, S_IRWXU, 0) < 0 ||
-	    owner_write(directory, name, S_IFREG, &owner) < 0)
-		return -1;
-	return fchmodat(directory, name, usable_mode(attributes), 0);
+	return owner_write(directory, name, S_IFREG, &owner) < 0
+		       ? -1
+		       : fchmodat(directory, name, usable_mode(attributes), 0);
 }
 
 static int link_owned_copy(int layer, const struct attributes *attributes, int directory,

@@ -170,9 +170,11 @@ static int publish(const struct import *self, struct error *err)
 
 	int result = renameat(self->work.fd, "tree", cache, path);
 
-	if (result < 0 && (errno == ENOTEMPTY || errno == EEXIST) && self->with_owners)
+	if (result < 0 && (errno == ENOTEMPTY || errno == EEXIST) && self->with_owners) {
+		renameat(self->work.fd, "tree/" TREE_OWNERS, cache, path_join(path, TREE_OWNERS));
 		result = renameat(self->work.fd, "tree/" TREE_OWNED_ROOT, cache,
 				  path_join(path, TREE_OWNED_ROOT));
+	}
 	return result < 0 && errno != ENOTEMPTY && errno != EEXIST
 		       ? fail_errno(err, "publish the tree")
 		       : 0;

@@ -11,6 +11,7 @@
 #include "images/sources/inodes.h"
 #include "images/store/layer_store.h"
 #include "runtime/base/cpus.h"
+#include "runtime/base/owner_list.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -135,11 +136,27 @@ static int write_root(struct writing *self, const struct merge *merge, int tree,
 			   fill_directory, self, err);
 }
 
+static int write_owner_list(const struct writing *self, int tree)
+{
+	struct owner_list owners = { 0 };
+	char path[PATH_MAX];
+
+	list_each (directory, &self->directories)
+		node_each_child (child, *directory)
+			owner_list_add(&owners, node_path(child, path),
+				       entry_file_type(&child->attributes),
+				       (struct owner){ .uid = child->attributes.uid,
+						       .gid = child->attributes.gid });
+	owner_list_finish(&owners);
+	return owner_list_write(tree, TREE_OWNERS, &owners);
+}
+
 static int write_owned_root(struct writing *self, const struct merge *merge, int tree,
 			    struct error *err)
 {
 	if (!self->has_owners || !owner_can_be_recorded(tree))
-		return symlinkat(TREE_ROOT, tree, TREE_OWNED_ROOT) < 0
+		return (self->has_owners && write_owner_list(self, tree) < 0) ||
+				       symlinkat(TREE_ROOT, tree, TREE_OWNED_ROOT) < 0
 			       ? fail_errno(err, "finish the tree")
 			       : 0;
 	self->list = NULL;

@@ -11,6 +11,7 @@
 #include "launcher/planning/system_mounts.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/server_status.h"
 #include "runtime/base/text.h"
 #include "runtime/plan/environment.h"
@@ -171,6 +172,18 @@ static void plan_image(const struct image *image, struct plan *plan)
 	plan->root.run_env_scripts = image->record.env_needs_shell || plan->root.adds_scripts;
 }
 
+/* A job that changes a sandbox gets its owners from the sandbox's table instead. */
+static int plan_owners(const struct image *image, struct plan *plan, struct error *err)
+{
+	if (!plan->identity.as_root || image->is_file || plan->root.is_sandbox)
+		return 0;
+	if (image->place == PLACE_CACHE
+		    ? owner_list_read(image->fd, TREE_OWNERS, &plan->root.owners, err)
+		    : sandbox_owners_read(image->fd, &plan->root.owners, err))
+		return fail_within(err, "image %s", image->path);
+	return 0;
+}
+
 int planner_finish(const struct plan_inputs *inputs, const struct image *image,
 		   struct planned_job *job, enum refusal *refusal, struct error *err)
 {
@@ -188,7 +201,8 @@ int planner_finish(const struct plan_inputs *inputs, const struct image *image,
 	plan_image(image, plan);
 	if (!request->policy.avoids_node_cache)
 		plan_caching(image, &inputs->context->config, plan, &job->hot_files);
-	if (!(plan->scratch = scratch_directory_choose(inputs->context, err)) ||
+	if (plan_owners(image, plan, err) < 0 ||
+	    !(plan->scratch = scratch_directory_choose(inputs->context, err)) ||
 	    personality->plan_process(&in, image, plan, err) < 0 ||
 	    plan_injection(&devices, starts_here, plan, &job->devices, refusal, err) < 0 ||
 	    plan_oci_hooks(&devices, &job->devices.oci_files, request->options.mounts.binds.count,

@@ -227,19 +227,20 @@ static json_t *root_to_json(const struct plan *plan)
 {
 	const struct plan_root *root = &plan->root;
 
-	return json_pack(
-		"{sb so so so sb sb so so sI so so so so so so so sb}", "read_only",
-		root->read_only, "overlays", overlays_to_json(&root->overlays), "writes_to",
-		json_from_text(root->upper), "scratch", json_from_text(plan->scratch),
-		"runs_env_scripts", root->run_env_scripts, "has_added_scripts", root->adds_scripts,
-		"overlay_work", json_from_text(root->work), "workspace",
-		json_from_text(root->workspace), "squashfs_offset", (json_int_t)root->offset,
-		"server", json_from_text(plan->server), "image_user", json_from_text(root->user),
-		"image_home", json_from_text(root->home), "hot_layers",
-		json_from_words(&root->hot_layers), "server_settings",
-		json_from_words(&plan->server_settings), "ext3_overlays",
-		ext3_overlays_to_json(&root->overlays), "overlay_server",
-		json_from_text(root->overlay_server), "is_writable_sandbox", root->is_sandbox);
+	return json_pack("{sb so so so sb sb so so sI so so so so so so so sb sI}", "read_only",
+			 root->read_only, "overlays", overlays_to_json(&root->overlays),
+			 "writes_to", json_from_text(root->upper), "scratch",
+			 json_from_text(plan->scratch), "runs_env_scripts", root->run_env_scripts,
+			 "has_added_scripts", root->adds_scripts, "overlay_work",
+			 json_from_text(root->work), "workspace", json_from_text(root->workspace),
+			 "squashfs_offset", (json_int_t)root->offset, "server",
+			 json_from_text(plan->server), "image_user", json_from_text(root->user),
+			 "image_home", json_from_text(root->home), "hot_layers",
+			 json_from_words(&root->hot_layers), "server_settings",
+			 json_from_words(&plan->server_settings), "ext3_overlays",
+			 ext3_overlays_to_json(&root->overlays), "overlay_server",
+			 json_from_text(root->overlay_server), "is_writable_sandbox",
+			 root->is_sandbox, "listed_owners", (json_int_t)root->owners.count);
 }
 
 static json_t *supervision_to_json(const struct plan *plan)

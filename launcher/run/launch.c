@@ -8,7 +8,6 @@
 #include "launcher/planning/overlays.h"
 #include "launcher/proxy/server.h"
 #include "launcher/run/input_check.h"
-#include "runtime/base/owner.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/host/processes.h"
@@ -61,13 +60,7 @@ static int hold_image(const struct plan_inputs *inputs, struct image *image, str
 	if (request->policy.is_build_stage)
 		wanted.policy = (struct image_policy){ 0 };
 	close_fd(&image->fd);
-	if (image_obtain(&wanted, image, err) < 0)
-		return -1;
-	if (wanted.shows_owners && image->place == PLACE_CACHE && !owner_can_be_recorded(image->fd))
-		say("the cache's file system has no user attributes, so the image's files will "
-		    "seem "
-		    "to belong to root; set BERTH_CACHE to a local disk");
-	return 0;
+	return image_obtain(&wanted, image, err);
 }
 
 int launch_plan(struct launch *launch, struct error *err)

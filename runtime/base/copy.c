@@ -14,6 +14,7 @@ struct copying {
 	char from[PATH_MAX], to[PATH_MAX];
 	struct stat top; /* the top of the copy, which must not be copied into itself */
 	struct hard_links links;
+	const struct owner_list *only; /* or NULL, to copy everything */
 };
 
 static int copy_owner(const struct copying *self, const struct stat *status)
@@ -73,7 +74,8 @@ static int copy_children(struct copying *self)
 			return errno = ENAMETOOLONG, -1;
 		stpcpy(stpcpy(from_end, "/"), entry->d_name);
 		stpcpy(stpcpy(to_end, "/"), entry->d_name);
-		if (copy_entry(self) < 0)
+		if ((!self->only || owner_list_reaches(self->only, self->from + strlen("./"))) &&
+		    copy_entry(self) < 0)
 			return -1;
 	}
 	return listing ? 0 : -1;
@@ -111,6 +113,16 @@ static int copy_entry(struct copying *self)
 			 (struct timespec[]){ status.st_atim, status.st_mtim }, 0);
 }
 
+static int copy_all(struct copying *self, struct error *err)
+{
+	int result = copy_entry(self) < 0
+			     ? fail_errno(err, "copy %.400s to %.400s", self->from, self->to)
+			     : 0;
+
+	hard_links_free(&self->links);
+	return result;
+}
+
 int tree_copy(int from_directory, const char *from, int to_directory, const char *to, int flags,
 	      struct error *err)
 {
@@ -120,11 +132,12 @@ int tree_copy(int from_directory, const char *from, int to_directory, const char
 
 	snprintf(self.from, sizeof self.from, "%s", from);
 	snprintf(self.to, sizeof self.to, "%s", to);
+	return copy_all(&self, err);
+}
 
-	int result = copy_entry(&self) < 0
-			     ? fail_errno(err, "copy %.400s to %.400s", self.from, self.to)
-			     : 0;
+int tree_copy_listed(int from, int to, const struct owner_list *owners, struct error *err)
+{
+	struct copying self = { from, to, .from = ".", .to = ".", .only = owners };
 
-	hard_links_free(&self.links);
-	return result;
+	return copy_all(&self, err) < 0 ? -1 : owner_list_apply(owners, to, err);
 }

@@ -1,7 +1,7 @@
 /* Copies a tree like cp -r, with modes, times and hard links. Devices and sockets are skipped. */
 #pragma once
 
-#include "runtime/base/error.h"
+#include "runtime/base/owner_list.h"
 
 enum {
 	/* Copy the targets of the source's symbolic links instead of the links. */
@@ -17,3 +17,5 @@ enum {
  */
 int tree_copy(int from_directory, const char *from, int to_directory, const char *to, int flags,
 	      struct error *err);
+/* Copies only the listed files and the directories above them, and gives them their owners. */
+int tree_copy_listed(int from, int to, const struct owner_list *owners, struct error *err);

@@ -41,9 +41,24 @@ static ssize_t get(int directory, const char *name, const char *attribute, void 
 
 	ssize_t got = (*name ? lgetxattr : getxattr)(path.text, attribute, value, size);
 
-	return got < 0 && errno == ENOTSUP
+	/* The kernel checks a file's mode before it finds that there are no attributes. */
+	return got < 0 && (errno == ENOTSUP || errno == EACCES)
 		       ? owner_table_get(directory, name, attribute, value, size)
 		       : got;
+}
+
+/* Only a file that may be written to takes an attribute. */
+static int set_ignoring_mode(const char *path, const char *attribute, const void *value,
+			     size_t size)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || chmod(path, status.st_mode | S_IWUSR) < 0)
+		return errno = EACCES, -1;
+
+	int result = setxattr(path, attribute, value, size, 0), number = errno;
+
+	return chmod(path, status.st_mode) < 0 ? -1 : (errno = number, result);
 }
 
 static int set(int directory, const char *name, const char *attribute, const void *value,
@@ -52,7 +67,8 @@ static int set(int directory, const char *name, const char *attribute, const voi
 	struct file_path path;
 
 	make_path(&path, directory, name);
-	if ((*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0) == 0)
+	if ((*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0) == 0 ||
+	    (errno == EACCES && set_ignoring_mode(path.text, attribute, value, size) == 0))
 		return 0;
 	return errno == ENOTSUP ? owner_table_set(directory, name, attribute, value, size) : -1;
 }

@@ -11,21 +11,27 @@
 
 static int table = -1;
 static dev_t table_device;
+static struct words preloaded;
 
 void owner_table_open(const char *path)
 {
 	struct stat status;
 
 	owner_table_close();
-	if (stat(path, &status) < 0)
-		return;
-	table = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	table_device = status.st_dev;
+	table = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (table >= 0 && fstat(table, &status) == 0)
+		table_device = status.st_dev;
+}
+
+ssize_t owner_table_preload(void)
+{
+	return directory_names(table, ".", &preloaded) < 0 ? -1 : (ssize_t)preloaded.count;
 }
 
 void owner_table_close(void)
 {
 	close_fd(&table);
+	preloaded = (struct words){ 0 };
 }
 
 void owner_table_renumber(int fd)
@@ -87,8 +93,11 @@ ssize_t owner_table_get(int directory, const char *name, const char *attribute, 
 
 	if (find_entry(directory, name, attribute, &entry) < 0)
 		return -1;
+	if (preloaded.count && !words_contain_sorted(&preloaded, entry.name))
+		return errno = ENODATA, -1;
 
-	auto_close int fd = openat(table, entry.name, O_RDONLY | O_CLOEXEC);
+	auto_close int fd =
+		openat(table, entry.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	ssize_t got = fd < 0 ? -1 : readv(fd, parts, COUNT(parts));
 
 	if (got < 0 && errno != ENOENT)
@@ -102,14 +111,15 @@ ssize_t owner_table_get(int directory, const char *name, const char *attribute, 
 int owner_table_set(int directory, const char *name, const char *attribute, const void *value,
 		    size_t size)
 {
-	char partial[32];
+	char partial[NAME_MAX + 32];
 	struct entry entry;
 
 	if (find_entry(directory, name, attribute, &entry) < 0)
 		return -1;
-	snprintf(partial, sizeof partial, "partial.%ld", syscall(SYS_gettid));
+	snprintf(partial, sizeof partial, "%s.%ld", entry.name, syscall(SYS_gettid));
 
-	auto_close int fd = openat(table, partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	auto_close int fd =
+		openat(table, partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
 
 	if (fd < 0 || write_all(fd, &entry.handle, sizeof entry.handle) < 0 ||
 	    write_all(fd, value, size) < 0 || close(take_fd(&fd)) < 0)

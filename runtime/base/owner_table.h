@@ -10,6 +10,11 @@
 
 /* Starts to use the table at path. If there is none, the process goes without one. */
 void owner_table_open(const char *path);
+/*
+ * Lists the entries once, so that a file without one costs no request to a file server. Later
+ * entries are not seen. Returns the number of entries, or -1.
+ */
+ssize_t owner_table_preload(void);
 void owner_table_close(void);
 /* Moves the table's descriptor to fd, for a process that then closes all higher ones. */
 void owner_table_renumber(int fd);

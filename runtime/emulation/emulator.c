@@ -148,8 +148,7 @@ static void warn_if_owners_are_lost(void)
 {
 	if (!owners_are_kept_at("/") && access("/", W_OK) == 0)
 		say_error("the job's changes go to a file system that has no user attributes, so "
-			  "chown will have no effect; put BERTH_SCRATCH, or the sandbox, on a "
-			  "local disk");
+			  "chown will have no effect; put BERTH_SCRATCH on a local disk");
 }
 
 int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)

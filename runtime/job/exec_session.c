@@ -13,7 +13,6 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
-#include "runtime/base/workspace_layout.h"
 #include "runtime/command/command.h"
 #include "runtime/command/launch.h"
 #include "runtime/host/terminal.h"
@@ -110,10 +109,10 @@ static int enter(struct exec_state *self, struct error *err)
 		.before_exec = open_terminal,
 		.context = self,
 	};
-	const char *workspace = job_state_get(self->job, "workspace");
+	const char *owner_table = job_state_get(self->job, "owner_table");
 
-	if (workspace)
-		owner_table_open(path_join(workspace, WORKSPACE_OWNERS));
+	if (owner_table)
+		owner_table_open(owner_table);
 	if (namespaces_join(&self->namespaces, NAMESPACE_MOUNT, NAMESPACE_UTS) < 0)
 		return error_set_errno(err, "join its namespaces"), STATUS_FAILED;
 	/* If the job ends after this check, its supervisor finds this process and ends it. */

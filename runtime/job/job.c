@@ -9,9 +9,12 @@
 #include <sys/wait.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
 #include "runtime/command/oci_hooks.h"
 #include "runtime/emulation/emulator.h"
 #include "runtime/job/container.h"
@@ -236,7 +239,10 @@ static void allow_exec_sessions(const struct job *job)
 
 	job_state_add(plan->job_state, "root", plan->identity.as_root ? "yes" : NULL);
 	job_state_add(plan->job_state, "image_user", plan->identity.image_user);
-	job_state_add(plan->job_state, "workspace", plan->root.workspace);
+	job_state_add(plan->job_state, "owner_table",
+		      plan->root.is_sandbox  ? path_join(plan->root.path, SANDBOX_OWNER_TABLE)
+		      : plan->root.workspace ? path_join(plan->root.workspace, WORKSPACE_OWNERS)
+					     : NULL);
 	list_each (target, &own_mounts)
 		job_state_add(plan->job_state, "own_mount", *target);
 	job_state_add(plan->job_state, "directory", plan->directory);

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "runtime/base/owner_list.h"
 #include "runtime/base/words.h"
 #include "runtime/plan/origin.h"
 
@@ -209,12 +210,13 @@ struct script_cover {
 struct plan_root {
 	const char *path; /* a directory, or a file that holds a squashfs */
 	bool is_file;
-	int file;		 /* the file is held open, so that replacing it changes nothing */
-	uint64_t offset;	 /* where the squashfs starts in the file */
-	bool read_only;		 /* there is no throw-away overlay */
-	bool adds_scripts;	 /* an overlay or a bind brings scripts to /.singularity.d */
-	bool run_env_scripts;	 /* the scripts in /.singularity.d/env need a shell */
-	const char *user, *home; /* the image's own user, as far as its config says */
+	int file;		  /* the file is held open, so that replacing it changes nothing */
+	uint64_t offset;	  /* where the squashfs starts in the file */
+	bool read_only;		  /* there is no throw-away overlay */
+	bool adds_scripts;	  /* an overlay or a bind brings scripts to /.singularity.d */
+	bool run_env_scripts;	  /* the scripts in /.singularity.d/env need a shell */
+	const char *user, *home;  /* the image's own user, as far as its config says */
+	struct owner_list owners; /* for root emulation, if the image has no attributes for them */
 	/* Directories that repeat files of the image. They lie on it, and any may be left out. */
 	struct words hot_layers;
 	struct overlays overlays;   /* the lowest comes first */

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/mount.h>
 
+#include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
@@ -60,10 +61,31 @@ int layers_mount_temporary(const char *lower, const char *upper, const char *wor
 			     ",volatile", true);
 }
 
+int layers_add_owners(const struct plan *plan, int image, struct error *err)
+{
+	auto_close int scratch = plan->root.owners.count ? open(".", O_LIST) : -1;
+
+	if (scratch < 0 || !owner_can_be_recorded(scratch))
+		return 0;
+
+	auto_close int layer = tree_remove(scratch, SCRATCH_OWNERS) < 0 ||
+					       mkdirat(scratch, SCRATCH_OWNERS, 0755) < 0
+				       ? -1
+				       : openat(scratch, SCRATCH_OWNERS, O_LIST);
+
+	if (layer < 0)
+		return fail_errno(err, "write to %s", plan->scratch);
+	if (tree_copy_listed(image, layer, &plan->root.owners, err) < 0)
+		return fail_advice(err, "set BERTH_SCRATCH to a local disk with room for the "
+					"image's files that are not root's");
+	return 0;
+}
+
 const char *layers_of_image(const struct plan *plan, int image, const struct words *hot_layers,
 			    const char *served, struct error *err)
 {
-	const char *lower = path_of_fd(image);
+	const char *owners = plan->root.owners.count ? layer_name(SCRATCH_OWNERS) : NULL;
+	const char *lower = owners ? format("%s:%s", owners, path_of_fd(image)) : path_of_fd(image);
 
 	list_each (layer, hot_layers) {
 		const char *name = layer_name(*layer);

@@ -15,6 +15,8 @@ int layers_mount(const struct plan *plan, const char *lower, const char *target)
 int layers_mount_temporary(const char *lower, const char *upper, const char *work,
 			   const char *target);
 
+/* Makes the layer that shows the plan's list of owners, if the scratch has attributes for them. */
+int layers_add_owners(const struct plan *plan, int image, struct error *err);
 /*
  * Returns the lowerdir value for the plan's overlays, the hot layers and the image, or NULL on
  * failure. served is the directory that holds the packs.

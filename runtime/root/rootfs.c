@@ -94,9 +94,10 @@ static int mount_binds_instead(const struct stage *stage, int skeleton, int imag
 static int build_skeleton(const struct plan *plan, const struct stage *stage, int image,
 			  const char *lower, struct placements *placements, struct error *err)
 {
-	auto_close int view = plan->root.overlays.count || plan->root.upper
-				      ? layers_open_view(plan, lower, stage->root)
-				      : -1;
+	auto_close int view =
+		plan->root.overlays.count || plan->root.upper || plan->root.owners.count
+			? layers_open_view(plan, lower, stage->root)
+			: -1;
 	auto_close int copy = view < 0 && plan->root.upper && plan->root.workspace &&
 					      file_exists(AT_FDCWD, path_join(plan->root.workspace,
 									      WORKSPACE_COPIED))
@@ -207,8 +208,9 @@ static int build_root(const struct builder *self, struct error *err)
 	const struct stage *stage = &self->stage;
 	auto_close int image = open_image(self, err);
 	const char *lower =
-		image < 0 ? NULL
-			  : layers_of_image(plan, image, &(struct words){ 0 }, stage->served, err);
+		image < 0 || layers_add_owners(plan, image, err) < 0
+			? NULL
+			: layers_of_image(plan, image, &(struct words){ 0 }, stage->served, err);
 	const char *inner = has_inner_root(plan) ? path_join(stage->path, "inner") : NULL;
 	struct placements placements;
 

@@ -6,6 +6,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/root.h"
 #include "runtime/base/sandbox_list.h"
+#include "runtime/base/sandbox_owners.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
@@ -32,6 +33,7 @@ static bool is_at(int fd, const char *path)
 int sandbox_hold(const char *path, struct error *err)
 {
 	const char *name = path_join(path, SANDBOX_LIST);
+	auto_close int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	/* A job that has just ended may be removing the mount points, and then the list. */
 	for (double deadline = clock_now() + WAIT_SECONDS; clock_now() < deadline;
@@ -41,8 +43,13 @@ int sandbox_hold(const char *path, struct error *err)
 
 		if (list < 0)
 			return fail_errno(err, "--writable: write to %s", name);
-		if (lock(list, F_RDLCK) && is_at(list, name))
+		if (lock(list, F_WRLCK) && is_at(list, name) &&
+		    sandbox_owners_to_table(root, err) < 0)
+			return fail_within(err, "sandbox %s", path);
+		if (lock(list, F_RDLCK) && is_at(list, name)) {
+			sandbox_owners_open_table(root);
 			return take_fd(&list);
+		}
 	}
 	return fail(err, "--writable: another job has locked %s for %d seconds; end that job", name,
 		    WAIT_SECONDS);
@@ -147,10 +154,15 @@ void sandbox_release(const char *path, int *list)
 
 	auto_close int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const struct words entries = sandbox_list_read(held);
+	struct error problem;
 
 	if (is_at(held, path_join(path, SANDBOX_LIST))) {
 		for (size_t i = entries.count; i > 0; i--)
 			remove_mount_point(root, entries.items[i - 1]);
+		if (sandbox_owners_to_list(root, &problem) < 0)
+			say_error("sandbox %s: %s; until a job with --writable can do that, a copy "
+				  "of the sandbox lacks the owners that this job has set",
+				  path, problem.text);
 		unlinkat(root, SANDBOX_LIST, 0);
 	}
 	lock(held, F_UNLCK);

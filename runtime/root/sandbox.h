@@ -6,7 +6,10 @@
 
 #include "runtime/base/error.h"
 
-/* Returns the open list of mount points, which also tells other jobs that this one runs there. */
+/*
+ * Returns the open list of mount points, which also tells other jobs that this one runs there. It
+ * opens the sandbox's table of owners, if that needs one.
+ */
 int sandbox_hold(const char *path, struct error *err);
 /* Call this inside the namespaces. It mounts the sandbox on target, with the skeleton's entries. */
 int sandbox_mount(int sandbox, int list, int skeleton, const char *target, struct error *err);

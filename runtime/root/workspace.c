@@ -54,7 +54,7 @@ int workspace_note_owners(const struct plan *plan, int image, struct error *err)
 			return fail_errno(err, "write to %s", plan->root.workspace);
 		owner_table_open(part(plan, WORKSPACE_OWNERS));
 	}
-	if (plan->identity.as_root && owner_can_be_recorded(image))
+	if (plan->identity.as_root && (owner_can_be_recorded(image) || plan->root.owners.count))
 		return 0;
 	return file_write(workspace, WORKSPACE_NO_OWNERS, "", 0, 0600) < 0
 		       ? fail_errno(err, "write to %s", plan->root.workspace)
@@ -78,7 +78,8 @@ int workspace_mount_copy(const struct plan *plan, int image, int skeleton, const
 		    "there first",
 		    plan->scratch);
 		if (tree_copy(image, ".", copy, ".", plan->identity.as_root ? COPY_OWNERS : 0,
-			      err) < 0)
+			      err) < 0 ||
+		    owner_list_apply(&plan->root.owners, copy, err) < 0)
 			return fail_advice(
 				err, "set BERTH_SCRATCH to a local disk with room for the image");
 		if (file_write(AT_FDCWD, part(plan, WORKSPACE_COPIED), "", 0, 0600) < 0)

@@ -3,6 +3,8 @@
 
 #define SCRATCH_UPPER "upper"
 #define SCRATCH_WORK "work"
+/* A layer with copies of the files in the plan's list of owners. */
+#define SCRATCH_OWNERS "owners"
 #define SCRATCH_TMP "tmp"
 /* Exists only if the home is a mount of its own, and not a directory of the root. */
 #define SCRATCH_HOME "home"

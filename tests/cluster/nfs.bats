@@ -170,6 +170,16 @@ publishing_works() { # DIRECTORY
 	[[ ! -e $box/only && ! -e $box/.berth-mount-points ]]
 }
 
+@test "a sandbox on NFS 3 keeps its owners, also in a copy" {
+	local box=/mnt/nfs3/tester/owned
+	berth build -q --sandbox $box "$BASE"
+	berth run --root --writable $box sh -ec 'mkdir /lab; touch /lab/given /old; chmod 440 /lab/given; chown 5:6 /lab/given /old; rm /old; touch /new'
+	berth run --writable $box mv /lab /moved
+	cp -a $box $box-copy
+	berth build -q owned.sif $box-copy
+	prints '5:6 0:0' berth run -q --root owned.sif sh -c 'echo $(stat -c %u:%g /moved/given /new)'
+}
+
 # Each task is started as Slurm would start the batch script of berth submit. All end together.
 @test "the history on NFS takes the records of an array's 200 tasks at once" {
 	local index pids=()

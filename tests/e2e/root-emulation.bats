@@ -309,11 +309,6 @@ without_scratch_attributes() { # COMMAND...
 	prints 5/6 owners_in late.sif /lab
 }
 
-@test "a sandbox that cannot keep owners is reported" {
-	run -0 without_scratch_attributes sh -ec 'berth build -q --sandbox "$0/box" "$1"; berth run -q --root --writable "$0/box" chown 5 /etc' "$T/scratch" "$BASE"
-	says 'has no user attributes' 'the sandbox, on a local disk'
-}
-
 build_as() { # USER SCRIPT [WRAPPER...]
 	printf 'FROM %s\nRUN %s\nUSER %s\nRUN %s\n' "$BASE" "$ACCOUNTS" "$1" "$2" >Dockerfile
 	"${@:3}" berth build -q --no-cache -t image .

@@ -1,0 +1,161 @@
+#include "runtime/base/owner_list.h"
+
+#include <stdio.h>
+
+#include "runtime/base/path.h"
+#include "runtime/base/root.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+
+#define HEADER "berth owners 1"
+#define SIZE_LIMIT (512 * MIB)
+
+static bool is_root(const struct owner *owner)
+{
+	return !owner->uid && !owner->gid && !owner->device_type;
+}
+
+void owner_list_add(struct owner_list *list, const char *path, mode_t type, struct owner owner)
+{
+	if (!is_root(&owner) || !owner_is_in_own_attribute(type))
+		list_add(list, { text_copy(path), owner });
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct listed_owner *)a)->path,
+		      ((const struct listed_owner *)b)->path);
+}
+
+/* Returns the first entry that does not sort before the path, or NULL. */
+static const struct listed_owner *first_from(const struct owner_list *list, const char *path)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(list->items[middle].path, path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < list->count ? &list->items[low] : NULL;
+}
+
+const struct owner *owner_list_find(const struct owner_list *list, const char *path)
+{
+	const struct listed_owner *entry = first_from(list, path);
+
+	return entry && equal(entry->path, path) ? &entry->owner : NULL;
+}
+
+bool owner_list_reaches(const struct owner_list *list, const char *path)
+{
+	const char *inside = format("%s/", path);
+	const struct listed_owner *entry = first_from(list, inside);
+
+	return owner_list_find(list, path) || (entry && after(entry->path, inside));
+}
+
+/* A link of root's stays only in a directory that is not root's, whose owner it would take. */
+void owner_list_finish(struct owner_list *list)
+{
+	struct owner_list kept = { 0 };
+
+	if (list->count)
+		qsort(list->items, list->count, sizeof *list->items, by_path);
+	list_each (entry, list)
+		if (!is_root(&entry->owner) || owner_list_find(&kept, path_parent(entry->path)))
+			list_add(&kept, *entry);
+	*list = kept;
+}
+
+int owner_list_apply(const struct owner_list *list, int root, struct error *err)
+{
+	list_each (entry, list) {
+		auto_close int parent = root_open(root, path_parent(entry->path), O_PATH);
+		const char *name = path_name(entry->path);
+		struct stat status;
+
+		if ((parent < 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+		     owner_write(parent, name, status.st_mode, &entry->owner) < 0) &&
+		    errno != ENOENT && errno != ENOTDIR)
+			return fail_errno(err, "record the owner of /%s", entry->path);
+	}
+	return 0;
+}
+
+static bool read_number(const char **text, uint32_t *number)
+{
+	char *end;
+	unsigned long long value = strtoull(*text, &end, 10);
+
+	if (end == *text || *end != ' ' || value > UINT32_MAX)
+		return false;
+	*number = (uint32_t)value;
+	*text = end + 1;
+	return true;
+}
+
+/* The file may have come with a stranger's image, so no path may lead out of the root. */
+static bool parse_entry(const char *text, struct listed_owner *entry)
+{
+	struct owner *owner = &entry->owner;
+
+	if (!read_number(&text, &owner->uid) || !read_number(&text, &owner->gid) ||
+	    !read_number(&text, &owner->device_type) || !read_number(&text, &owner->device) ||
+	    !equal(text, path_normal("/", text)) || !text[1])
+		return false;
+	entry->path = text + 1;
+	return !owner->device_type || owner->device_type == S_IFCHR ||
+	       owner->device_type == S_IFBLK;
+}
+
+int owner_list_read(int directory, const char *name, struct owner_list *list, struct error *err)
+{
+	struct bytes text;
+
+	*list = (struct owner_list){ 0 };
+	if (root_read(directory, name, SIZE_LIMIT, &text) < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "read %s", name);
+
+	bool is_valid = equal(text.data, HEADER) && !text.data[text.size - 1];
+
+	for (size_t at = sizeof HEADER; is_valid && at < text.size;
+	     at += strlen(text.data + at) + 1) {
+		struct listed_owner entry = { 0 };
+
+		is_valid = parse_entry(text.data + at, &entry);
+		list_add(list, entry);
+	}
+	if (!is_valid)
+		return fail(err,
+			    "%s is damaged, or from a later berth; restore it, or remove it to "
+			    "make all files root's",
+			    name);
+	owner_list_finish(list);
+	return 0;
+}
+
+int owner_list_write(int directory, const char *name, const struct owner_list *list)
+{
+	const char *partial = format("%s-partial", name);
+
+	unlinkat(directory, partial, 0);
+	if (!list->count)
+		return unlinkat(directory, name, 0) < 0 && errno != ENOENT ? -1 : 0;
+
+	int fd = openat(directory, partial, O_FRESH, 0666);
+	auto_fclose FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!file)
+		return -1;
+	fwrite(HEADER, sizeof HEADER, 1, file);
+	list_each (entry, list)
+		fprintf(file, "%u %u %u %u /%s%c", entry->owner.uid, entry->owner.gid,
+			entry->owner.device_type, entry->owner.device, entry->path, 0);
+	if (fflush(file) != 0 || ferror(file) || fsync(fd) < 0)
+		return -1;
+	return renameat(directory, partial, directory, name);
+}
