@@ -5,7 +5,7 @@
 #include "launcher/planning/named_paths.h"
 #include "launcher/view/view.h"
 #include "runtime/base/path.h"
-#include "runtime/base/say.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
 
 struct volume {
@@ -166,9 +166,8 @@ static bool pod_can_have(const struct volumes *self, const char *path)
 }
 
 /* The submission's plan ends before the image, and so has no paths that variables name. */
-static void add_named_paths(struct volumes *self)
+static int add_named_paths(struct volumes *self, struct error *err)
 {
-	static struct words reported; /* a job is described more than once */
 	const struct submission *submission = self->submission;
 	const struct job_options *options = &submission->request->options;
 	struct plan plan = { .environment = submission->job->plan.environment };
@@ -181,20 +180,20 @@ static void add_named_paths(struct volumes *self)
 	list_each (mount, &plan.mounts) {
 		if (mount->kind != MOUNT_BIND || mount->origin.kind != ORIGIN_VARIABLE)
 			continue;
-		if (pod_can_have(self, mount->source)) {
-			add_same_path(self, mount->target, mount->read_only);
-		} else if (!words_contain(&reported, mount->target)) {
-			list_add(&reported, mount->target);
-			say_error("%s names %s, which is on no storage that the pod is known to "
-				  "share, so only pod_image can provide it; if the nodes have it, "
-				  "add %s",
-				  origin_text(mount->origin), mount->target,
-				  view_bind_option(mount->target, NULL));
-		}
+		if (!pod_can_have(self, mount->source))
+			return fail(err,
+				    "%s names %s, which is on no storage that the pod is known to "
+				    "share; move it there, add %s if the nodes have it, or add "
+				    "--no-mount %s to go without it",
+				    origin_text(mount->origin), mount->target,
+				    view_bind_option(mount->target, NULL),
+				    text_shell_word(mount->target));
+		add_same_path(self, mount->target, mount->read_only);
 	}
+	return 0;
 }
 
-static void add_for_berth(struct volumes *self)
+static int add_for_berth(struct volumes *self, struct error *err)
 {
 	const struct submission *submission = self->submission;
 	const struct request *request = submission->request;
@@ -225,7 +224,8 @@ static void add_for_berth(struct volumes *self)
 	list_each (mount, &job->plan.mounts)
 		if (is_the_users(mount) && !would_hide_image(mount->source))
 			add_same_path(self, mount->source, mount->read_only);
-	add_named_paths(self);
+	if (add_named_paths(self, err) < 0)
+		return -1;
 	list_each (library, &job->context->config.library)
 		add_same_path(self, *library, true);
 	list_each (file, &job->context->config.own_files)
@@ -238,6 +238,7 @@ static void add_for_berth(struct volumes *self)
 	add_same_path(self, path_installed(""), true);
 	if (submission->submitted.history && pod_can_have(self, submission->submitted.history))
 		add_same_path(self, submission->submitted.history, false);
+	return 0;
 }
 
 static json_t *source_of(const struct volume *volume, struct error *err)
@@ -305,7 +306,8 @@ int pod_volumes_describe(const struct submission *submission, json_t *volumes, j
 		if (check_workdir(submission->job->project.workdir, err) < 0)
 			return -1;
 		attach_empty(volumes, mounts, POD_CACHE, NULL);
-		add_for_berth(&self);
+		if (add_for_berth(&self, err) < 0)
+			return -1;
 	}
 	list_each (mount, &submission->job->plan.mounts) {
 		if (direct && mount->kind == MOUNT_SCRATCH)

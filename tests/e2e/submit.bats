@@ -198,9 +198,17 @@ submit_awkwardly() {
 	run -0 volumes_of --env-file /etc/os-release --workdir /usr/share/doc -b /etc/passwd:/theirs
 	says 'as /etc/os-release true.' '/usr/share/doc as /usr/share/doc false.'
 	[[ $output != *'as /etc/passwd'* ]]
-	run -0 on_host "mount -t tmpfs local $T/software; touch $T/software/local.lic" berth submit -q --dry-run --scheduler kueue -e TOOL_LICENSE="$T/software/local.lic" "$BASE" true
-	says "only pod_image can provide it; if the nodes have it, add --bind $T/software/local.lic"
+	with_local_licence() { # OPTION...
+		on_host "mount -t tmpfs local $T/software; touch $T/software/local.lic" berth submit -q --dry-run --scheduler kueue "$@" "$BASE" true
+	}
+	local licence=$T/software/local.lic
+	refused "TOOL_LICENSE names $licence*add --bind $licence*--no-mount $licence" with_local_licence -e TOOL_LICENSE="$licence"
+	run -0 with_local_licence -e TOOL_LICENSE="$licence" --bind "$licence"
+	says "\"mountPath\": \"$licence"
+	run -0 with_local_licence -e TOOL_LICENSE="$licence" --no-mount "$licence"
 	[[ $output != *"\"mountPath\": \"$T/software"* ]]
+	# A pod does not inherit the variable, so it needs no such file.
+	TOOL_LICENSE=$licence run -0 with_local_licence
 	refused 'is /usr/local, of which a pod has its own' berth submit --dry-run --scheduler kueue --workdir /usr/local "$BASE" true
 }
 
