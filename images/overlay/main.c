@@ -2,7 +2,7 @@
  * berth-overlay does all the work on ext3 overlay files. berth starts it in one of these ways:
  *
  *   check PATH ro|rw|unlocked              prints "scripts" if the layer has /.singularity.d
- *   serve PATH UID GID                     serves the layer to a job
+ *   serve PATH UID GID [WORKSPACE]         serves the layer to a job, which may write to it
  *   programs                               checks that those of e2fsprogs are installed
  *   write PATH UID GID WORKSPACE first|later|forced [quiet]
  *   create PATH BYTES sparse|whole root|user [DIRECTORY...]
@@ -17,6 +17,7 @@
 #include "images/ext3/fuse2fs.h"
 #include "images/ext3/layout.h"
 #include "images/overlay/create.h"
+#include "images/overlay/links.h"
 #include "images/overlay/serve.h"
 #include "images/overlay/write_back.h"
 #include "images/sif/table.h"
@@ -83,7 +84,8 @@ static int verb_serve(char **arguments, struct error *err)
 	block_signals();
 	if (ext3_read(STDIN_FILENO, &ext3, err) < 0 ||
 	    fuse2fs_mount_read_only(&ext3, &mounted, err) < 0 ||
-	    layout_open_upper(mounted.root, &upper, err) < 0)
+	    layout_open_upper(mounted.root, &upper, err) < 0 ||
+	    (arguments[3] && upper >= 0 && links_copy_up(&ext3, upper, arguments[3], err) < 0))
 		return -1;
 
 	/* If the descriptor does not arrive, the start has failed and berth reports why. */

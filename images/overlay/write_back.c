@@ -134,14 +134,33 @@ static int write_checked(const struct ext3 *ext3, const char *path, const char *
 	return -1;
 }
 
+static int stop_at_entry(struct entry_sink *sink, struct layer_entry *entry,
+			 struct stream *contents, struct error *err)
+{
+	(void)sink, (void)contents;
+	return fail(err, "/%s has changed", entry->path);
+}
+
+/* berth has found the upper directory not empty, but all of that may be from links_copy_up. */
+static bool has_changes(const char *workspace)
+{
+	struct error ignored;
+	struct layer changes;
+
+	return !file_exists(AT_FDCWD, path_join(workspace, WORKSPACE_UNCHANGED)) ||
+	       changes_open(workspace, &(struct source){ 0 }, &changes, &ignored) < 0 ||
+	       changes.read(&changes, &(struct entry_sink){ stop_at_entry }, &ignored) < 0;
+}
+
 int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,
 		       enum attempt attempt, struct error *err)
 {
 	bool is_damaged = false;
 	struct ext3 ext3;
 
-	if (ext3_read(fd, &ext3, err) == 0 &&
-	    write_checked(&ext3, path, workspace, ids, attempt, &is_damaged, err) == 0) {
+	if (!has_changes(workspace) ||
+	    (ext3_read(fd, &ext3, err) == 0 &&
+	     write_checked(&ext3, path, workspace, ids, attempt, &is_damaged, err) == 0)) {
 		tree_remove(AT_FDCWD, workspace);
 		return 0;
 	}

@@ -6,6 +6,7 @@
 #include "images/io/progress.h"
 #include "images/layers/merge.h"
 #include "images/sources/inodes.h"
+#include "images/sources/unchanged.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
@@ -21,7 +22,7 @@ struct changes {
 	double copied_at;
 	bool lacks_owners;  /* see WORKSPACE_NO_OWNERS */
 	struct layers base; /* whole, also where the copy takes its place */
-	struct words injected;
+	struct words injected, unchanged;
 };
 
 /* Returns the path's INJECTED_* letter, or 0 if berth did not inject it. */
@@ -117,14 +118,14 @@ static void add_owner(const struct walk *walk, struct layer_entry *entry, int di
 	entry_set_owner(entry, owner);
 }
 
-/* A directory that exists only for a mount is kept only if the job put something in it. */
-static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
-			  struct error *err)
+/* A directory that berth has made is kept only if the job changed it, or put something in it. */
+static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, bool is_unchanged,
+			  unsigned depth, struct error *err)
 {
 	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
 	size_t length = strlen(walk->path), before = walk->entries;
 
-	if (!is_for_mounts && emit(walk, entry, NULL, err) < 0)
+	if (!is_for_mounts && !is_unchanged && emit(walk, entry, NULL, err) < 0)
 		return -1;
 	if (is_opaque(fd) &&
 	    emit(walk, &(struct layer_entry){ walk->path, .attributes.kind = ENTRY_OPAQUE }, NULL,
@@ -133,6 +134,8 @@ static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, 
 	if (inodes_walk(fd, walk->path, depth + 1, emit_entry, walk, err) < 0)
 		return -1;
 	walk->path[length] = 0;
+	if (is_unchanged)
+		return walk->entries == before ? 0 : emit(walk, entry, NULL, err);
 	if (!is_for_mounts ||
 	    (entry->attributes.mode == PLACEHOLDER_MODE && walk->entries == before))
 		return 0;
@@ -156,7 +159,11 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	if (S_ISLNK(status.st_mode) && !(entry.target = path_link(directory, name)))
 		return fail_errno(err, "read /%s", walk->path);
-	if (!S_ISDIR(status.st_mode) && is_injected(walk, &entry))
+
+	bool is_unchanged =
+		unchanged_includes(&walk->changes->unchanged, walk->path, directory, name, &status);
+
+	if (!S_ISDIR(status.st_mode) && (is_unchanged || is_injected(walk, &entry)))
 		return 0;
 	if (entry.attributes.kind == ENTRY_DEVICE) /* an overlay whiteout, or a socket */
 		entry.attributes.kind = ENTRY_WHITEOUT;
@@ -177,9 +184,10 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		fd >= 0 && entry.attributes.kind == ENTRY_FILE
 			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
 			: NULL;
-	int result = fd < 0		       ? fail_errno(err, "read /%s", walk->path)
-		     : S_ISDIR(status.st_mode) ? emit_directory(walk, &entry, fd, depth, err)
-					       : emit(walk, &entry, contents, err);
+	int result = fd < 0 ? fail_errno(err, "read /%s", walk->path)
+		     : S_ISDIR(status.st_mode)
+			     ? emit_directory(walk, &entry, fd, is_unchanged, depth, err)
+			     : emit(walk, &entry, contents, err);
 
 	inode_restore_mode(fd, &status);
 	return result;
@@ -258,6 +266,8 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_INJECTED), 64 * MIB, &list) < 0 &&
 	    errno != ENOENT)
 		return fail_errno(err, "read %s/" WORKSPACE_INJECTED, workspace);
+	if (unchanged_read(workspace, &self->unchanged) < 0)
+		return fail_errno(err, "read %s/" WORKSPACE_UNCHANGED, workspace);
 	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
 		if (list.data[at] && !words_contain(&self->injected, list.data + at))
 			list_add(&self->injected, list.data + at);

@@ -143,7 +143,7 @@ int directory_read(int directory, enum directory_role role, struct entry_sink *s
 
 	if (sandbox_owners_open_table(directory))
 		owner_table_preload();
-	else if (owner_list_read(directory, SANDBOX_OWNER_LIST, &walk.owners, err) < 0)
+	else if (sandbox_owners_read_list(directory, &walk.owners, err) < 0)
 		return -1;
 
 	int result = inodes_walk(directory, walk.path, 0, emit_entry, &walk, err);

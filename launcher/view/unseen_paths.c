@@ -30,8 +30,12 @@ void unseen_paths_consider(struct unseen_paths *self, const char *path, const ch
 	    (holder && equal(holder->target, bind)) || words_contain(&self->binds, bind))
 		return;
 	list_add(&self->binds, bind);
-	list_add(&self->hints, { unseen, format("the job cannot see %s, which %s; add %s", bind,
-						mention, view_bind_option(bind, NULL)) });
+
+	/* A job that changes its image may well add a file to a directory that the image has. */
+	const char *missing = plan->root.is_sandbox || plan->root.upper ? bind : unseen;
+
+	list_add(&self->hints, { missing, format("the job cannot see %s, which %s; add %s", bind,
+						 mention, view_bind_option(bind, NULL)) });
 }
 
 /* Paths are also found in --input=PATH, and among the words of sh -c. */

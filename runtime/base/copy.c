@@ -14,7 +14,7 @@ struct copying {
 	char from[PATH_MAX], to[PATH_MAX];
 	struct stat top; /* the top of the copy, which must not be copied into itself */
 	struct hard_links links;
-	const struct owner_list *only; /* or NULL, to copy everything */
+	struct copy_filter filter; /* without a function, everything is copied */
 };
 
 static int copy_owner(const struct copying *self, const struct stat *status)
@@ -74,7 +74,8 @@ static int copy_children(struct copying *self)
 			return errno = ENAMETOOLONG, -1;
 		stpcpy(stpcpy(from_end, "/"), entry->d_name);
 		stpcpy(stpcpy(to_end, "/"), entry->d_name);
-		if ((!self->only || owner_list_reaches(self->only, self->from + strlen("./"))) &&
+		if ((!self->filter.is_wanted ||
+		     self->filter.is_wanted(self->from + strlen("./"), self->filter.context)) &&
 		    copy_entry(self) < 0)
 			return -1;
 	}
@@ -135,9 +136,7 @@ int tree_copy(int from_directory, const char *from, int to_directory, const char
 	return copy_all(&self, err);
 }
 
-int tree_copy_listed(int from, int to, const struct owner_list *owners, struct error *err)
+int tree_copy_some(int from, int to, int flags, struct copy_filter filter, struct error *err)
 {
-	struct copying self = { from, to, .from = ".", .to = ".", .only = owners };
-
-	return copy_all(&self, err) < 0 ? -1 : owner_list_apply(owners, to, err);
+	return copy_all(&(struct copying){ from, to, flags, ".", ".", .filter = filter }, err);
 }

@@ -1,7 +1,9 @@
 /* Copies a tree like cp -r, with modes, times and hard links. Devices and sockets are skipped. */
 #pragma once
 
-#include "runtime/base/owner_list.h"
+#include <stdbool.h>
+
+#include "runtime/base/error.h"
 
 enum {
 	/* Copy the targets of the source's symbolic links instead of the links. */
@@ -17,5 +19,12 @@ enum {
  */
 int tree_copy(int from_directory, const char *from, int to_directory, const char *to, int flags,
 	      struct error *err);
-/* Copies only the listed files and the directories above them, and gives them their owners. */
-int tree_copy_listed(int from, int to, const struct owner_list *owners, struct error *err);
+
+struct copy_filter {
+	/* path is relative to the top. A directory that is not wanted is not entered. */
+	bool (*is_wanted)(const char *path, const void *context);
+	const void *context;
+};
+
+/* Copies part of one open directory into another. */
+int tree_copy_some(int from, int to, int flags, struct copy_filter filter, struct error *err);

@@ -6,6 +6,7 @@
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 
 #define HEADER "berth owners 1"
 #define SIZE_LIMIT (512 * MIB)
@@ -71,19 +72,22 @@ void owner_list_finish(struct owner_list *list)
 	*list = kept;
 }
 
+static int apply_entry(const struct visit *visit, void *list)
+{
+	const struct owner *owner = owner_list_find(list, visit->path + 1);
+
+	if (owner && owner_write(visit->directory, visit->name, visit->status.st_mode, owner) < 0)
+		return -1;
+	return S_ISDIR(visit->status.st_mode) && owner_list_reaches(list, visit->path + 1)
+		       ? WALK_ON
+		       : WALK_SKIP;
+}
+
 int owner_list_apply(const struct owner_list *list, int root, struct error *err)
 {
-	list_each (entry, list) {
-		auto_close int parent = root_open(root, path_parent(entry->path), O_PATH);
-		const char *name = path_name(entry->path);
-		struct stat status;
-
-		if ((parent < 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-		     owner_write(parent, name, status.st_mode, &entry->owner) < 0) &&
-		    errno != ENOENT && errno != ENOTDIR)
-			return fail_errno(err, "record the owner of /%s", entry->path);
-	}
-	return 0;
+	return list->count && tree_walk_ignoring_modes(root, apply_entry, (void *)list) < 0
+		       ? fail_errno(err, "record the owners of its files")
+		       : 0;
 }
 
 static bool read_number(const char **text, uint32_t *number)
@@ -98,7 +102,6 @@ static bool read_number(const char **text, uint32_t *number)
 	return true;
 }
 
-/* The file may have come with a stranger's image, so no path may lead out of the root. */
 static bool parse_entry(const char *text, struct listed_owner *entry)
 {
 	struct owner *owner = &entry->owner;

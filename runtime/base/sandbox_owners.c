@@ -24,6 +24,23 @@ bool sandbox_owners_open_table(int sandbox)
 	return false;
 }
 
+/* The list beside a copied table lacks what the last jobs did, and the table fits no file here. */
+int sandbox_owners_read_list(int sandbox, struct owner_list *list, struct error *err)
+{
+	struct words entries = { 0 };
+
+	directory_names(sandbox, SANDBOX_OWNER_TABLE, &entries);
+	list_each (entry, &entries)
+		if (ends_with(*entry, "." COMPLETE))
+			return fail(
+				err,
+				"it was copied during a job or after a killed one, so its files' "
+				"owners are out of date; run a job with --writable in the original "
+				"and copy it again, or remove " SANDBOX_OWNER_TABLE
+				" from the copy to go back to the earlier owners");
+	return owner_list_read(sandbox, SANDBOX_OWNER_LIST, list, err);
+}
+
 static int add_entry(const struct visit *visit, void *list)
 {
 	struct owner owner;
@@ -38,12 +55,13 @@ static int add_entry(const struct visit *visit, void *list)
 int sandbox_owners_read(int sandbox, struct owner_list *list, struct error *err)
 {
 	if (!sandbox_owners_open_table(sandbox))
-		return owner_list_read(sandbox, SANDBOX_OWNER_LIST, list, err);
+		return sandbox_owners_read_list(sandbox, list, err);
 	*list = (struct owner_list){ 0 };
 
 	ssize_t entries = owner_table_preload();
 	/* A table with one entry has only COMPLETE. */
-	int result = entries < 0 || (entries > 1 && tree_walk(sandbox, ".", add_entry, list) < 0)
+	int result = entries < 0 || (entries > 1 &&
+				     tree_walk_ignoring_modes(sandbox, add_entry, list) < 0)
 			     ? fail_errno(err, "find the owners of its files")
 			     : 0;
 
@@ -59,7 +77,7 @@ int sandbox_owners_to_table(int sandbox, struct error *err)
 
 	if (sandbox_owners_open_table(sandbox))
 		return 0;
-	if (owner_list_read(sandbox, SANDBOX_OWNER_LIST, &list, err) < 0)
+	if (sandbox_owners_read_list(sandbox, &list, err) < 0)
 		return -1;
 	if (tree_remove(sandbox, SANDBOX_OWNER_TABLE) < 0 ||
 	    (!has_attributes && mkdirat(sandbox, SANDBOX_OWNER_TABLE, 0777) < 0))

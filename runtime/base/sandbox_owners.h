@@ -13,6 +13,8 @@
 
 /* Returns false if there is no table, or if it is incomplete or was copied from elsewhere. */
 bool sandbox_owners_open_table(int sandbox);
+/* Call this if there is no table to open. It refuses a sandbox whose table was copied with it. */
+int sandbox_owners_read_list(int sandbox, struct owner_list *list, struct error *err);
 /* Returns the owners that are not in attributes. It closes any open table. */
 int sandbox_owners_read(int sandbox, struct owner_list *list, struct error *err);
 

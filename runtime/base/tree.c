@@ -11,8 +11,22 @@ enum { DEPTH_MAX = 400 };
 struct walk {
 	int (*visitor)(const struct visit *, void *);
 	void *context;
+	bool ignores_modes;
 	char path[PATH_MAX];
 };
+
+static int walk_below(struct walk *walk, DIR *listing, unsigned depth);
+
+static int enter(struct walk *walk, const struct visit *visit, unsigned depth)
+{
+	mode_t mode = visit->status.st_mode, needed = S_IRUSR | S_IXUSR;
+	bool is_opened_up = walk->ignores_modes && (mode & needed) != needed &&
+			    fchmodat(visit->directory, visit->name, mode | needed, 0) == 0;
+	auto_closedir DIR *inner = directory_open_nofollow(visit->directory, visit->name);
+	int result = inner ? walk_below(walk, inner, depth + 1) : -1;
+
+	return is_opened_up && fchmodat(visit->directory, visit->name, mode, 0) < 0 ? -1 : result;
+}
 
 static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 {
@@ -31,12 +45,8 @@ static int walk_below(struct walk *walk, DIR *listing, unsigned depth)
 
 		if (verdict < 0)
 			return -1;
-		if (verdict == WALK_SKIP || !S_ISDIR(visit.status.st_mode))
-			continue;
-
-		auto_closedir DIR *inner = directory_open_nofollow(visit.directory, visit.name);
-
-		if (!inner || walk_below(walk, inner, depth + 1) < 0)
+		if (verdict != WALK_SKIP && S_ISDIR(visit.status.st_mode) &&
+		    enter(walk, &visit, depth) < 0)
 			return -1;
 	}
 	return 0;
@@ -47,6 +57,15 @@ int tree_walk(int directory, const char *path, int (*visitor)(const struct visit
 {
 	auto_closedir DIR *listing = directory_open(directory, path);
 	struct walk walk = { .visitor = visitor, .context = context };
+
+	return listing ? walk_below(&walk, listing, 0) : -1;
+}
+
+int tree_walk_ignoring_modes(int directory, int (*visitor)(const struct visit *, void *),
+			     void *context)
+{
+	auto_closedir DIR *listing = directory_open(directory, ".");
+	struct walk walk = { visitor, context, .ignores_modes = true };
 
 	return listing ? walk_below(&walk, listing, 0) : -1;
 }

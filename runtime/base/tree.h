@@ -22,6 +22,10 @@ enum { WALK_ON = 0, WALK_SKIP = 1 };
  */
 int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
 	      void *context);
+/* Also enters our own directories that are closed to us, as a container can, and then closes them.
+ */
+int tree_walk_ignoring_modes(int directory, int (*visitor)(const struct visit *, void *),
+			     void *context);
 
 /* Returns the disk space that a file takes, or all below a directory. */
 uint64_t tree_disk_usage(int directory, const char *path);

@@ -13,6 +13,8 @@
 #define WORKSPACE_NO_OWNERS "no-owners"
 /* The table of owner_table.h. It exists if the file system has no user attributes. */
 #define WORKSPACE_OWNERS "owners"
+/* Describes what berth has put in the upper directory; see images/sources/unchanged.h. */
+#define WORKSPACE_UNCHANGED "unchanged"
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };

@@ -406,7 +406,7 @@ int job_run(const struct plan *plan, const struct job_services *services, struct
 		reap_guard(&job);
 	clean_up(&job, scratch);
 	reap_guard(&job);
-	sandbox_release(plan->root.path, &job.container.sandbox_list);
+	sandbox_release(&job.container.sandbox_list);
 	close_fd(&job.monitor.socket);
 	close_fd(&job.user_namespace);
 	if (outcome->refusal || plan->preflight)

@@ -61,6 +61,11 @@ int layers_mount_temporary(const char *lower, const char *upper, const char *wor
 			     ",volatile", true);
 }
 
+static bool leads_to_listed(const char *path, const void *owners)
+{
+	return owner_list_reaches(owners, path);
+}
+
 int layers_add_owners(const struct plan *plan, int image, struct error *err)
 {
 	auto_close int scratch = plan->root.owners.count ? open(".", O_LIST) : -1;
@@ -75,7 +80,9 @@ int layers_add_owners(const struct plan *plan, int image, struct error *err)
 
 	if (layer < 0)
 		return fail_errno(err, "write to %s", plan->scratch);
-	if (tree_copy_listed(image, layer, &plan->root.owners, err) < 0)
+	if (tree_copy_some(image, layer, 0,
+			   (struct copy_filter){ leads_to_listed, &plan->root.owners }, err) < 0 ||
+	    owner_list_apply(&plan->root.owners, layer, err) < 0)
 		return fail_advice(err, "set BERTH_SCRATCH to a local disk with room for the "
 					"image's files that are not root's");
 	return 0;

@@ -28,6 +28,7 @@ static int start(const struct plan *plan, const struct overlay *overlay,
 				     overlay->path,
 				     format("%u", inner_uid(&plan->identity)),
 				     format("%u", inner_gid(&plan->identity)),
+				     overlay->is_written ? plan->root.workspace : NULL,
 				     NULL };
 	/* The file is opened anew, so that a server that is slow to end does not keep the lock. */
 	auto_close int file = open(path_of_fd(overlay->file), O_RDONLY | O_CLOEXEC);

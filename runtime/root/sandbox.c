@@ -144,7 +144,7 @@ static void remove_mount_point(int root, const char *entry)
 		say("remove the mount point %s from the sandbox: %s", path, strerror(errno));
 }
 
-void sandbox_release(const char *path, int *list)
+void sandbox_release(int *list)
 {
 	auto_close int held = take_fd(list);
 
@@ -152,6 +152,9 @@ void sandbox_release(const char *path, int *list)
 	if (held < 0 || !lock(held, F_UNLCK) || !lock(held, F_WRLCK))
 		return;
 
+	/* The sandbox may have been renamed while the job ran. */
+	const char *name = path_link(AT_FDCWD, path_of_fd(held)),
+		   *path = path_parent(name ? name : "");
 	auto_close int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const struct words entries = sandbox_list_read(held);
 	struct error problem;
@@ -160,8 +163,8 @@ void sandbox_release(const char *path, int *list)
 		for (size_t i = entries.count; i > 0; i--)
 			remove_mount_point(root, entries.items[i - 1]);
 		if (sandbox_owners_to_list(root, &problem) < 0)
-			say_error("sandbox %s: %s; until a job with --writable can do that, a copy "
-				  "of the sandbox lacks the owners that this job has set",
+			say_error("sandbox %s: %s; nothing is lost, but run a job with --writable "
+				  "there before you copy it",
 				  path, problem.text);
 		unlinkat(root, SANDBOX_LIST, 0);
 	}

@@ -14,4 +14,4 @@ int sandbox_hold(const char *path, struct error *err);
 /* Call this inside the namespaces. It mounts the sandbox on target, with the skeleton's entries. */
 int sandbox_mount(int sandbox, int list, int skeleton, const char *target, struct error *err);
 /* Call this after the job. It closes the list, which may be -1. */
-void sandbox_release(const char *path, int *list);
+void sandbox_release(int *list);

@@ -26,7 +26,7 @@ stored() { # PATH: prints that file of env.img, without berth
 ROUNDS=(
 	'mkdir -p /env/bin /env/gone; echo 1 >/env/bin/tool; chmod 750 /env/bin/tool; ln /env/bin/tool /env/same; ln -s bin /env/link
 		echo 1 >/env/gone/file; echo 1 >/env/kind; mkfifo /env/pipe; seq 200000 >/env/long; rm /etc/os-release; rm -r /opt/app'
-	'rm -r /env/gone /env/kind /env/link; mkdir /env/kind /opt/app; echo 2 >/opt/app/new; echo 2 >>/env/long; echo 2 >/env/link'
+	'rm -r /env/gone /env/kind /env/link; mkdir /env/kind /opt/app; echo 2 >/opt/app/new; echo 2 >>/env/long; echo 2 >/env/link; echo 2 >>/env/same'
 	'echo 3 >/etc/os-release; rm /opt/app/new; mv /env/bin /env/sbin; touch -d 2020-02-02 /env/long; truncate -s 3000000 /env/holes'
 	'rm -r /opt; mkdir /opt; echo 4 >"/opt/two words"'
 )
@@ -229,11 +229,50 @@ leave_changes() { # SCRIPT
 	refused "the job's files are still in" berth stop "$ID"
 }
 
-@test "a hard link that an earlier job made is split by a write, as the manual says" {
+in_overlay() { # SCRIPT [RUN_OPTION...]
+	berth run --overlay env.img "${@:2}" "$BASE" sh -ec "$1"
+}
+
+@test "a hard link that an earlier job made stays one file" {
 	new_overlay
-	berth run --overlay env.img "$BASE" sh -c 'echo v1 >/f; ln /f /h'
-	prints '2 v1' berth run --overlay env.img "$BASE" sh -c 'links=$(stat -c %h /h); echo v2 >>/f; echo $links $(cat /h)'
-	grep -q 'separates it from its other hard links' "$BATS_TEST_DIRNAME/../../man/berth-overlay.1.md"
+	in_overlay 'mkdir -p /a/b /c; echo v1 >/a/b/f; ln /a/b/f /c/h; echo x >/x; ln /x /y; chmod 555 /c; touch -d 2001-01-01 /a /a/b /c'
+	prints 'v1 v2' in_overlay 'echo v2 >>/a/b/f; echo $(cat /c/h)'
+	prints '2 v1 v2 555 2001 2001' in_overlay 'echo $(stat -c %h /c/h; cat /c/h; stat -c %a /c; date -r /a/b +%Y; date -r /c +%Y)'
+	in_overlay 'chmod 600 /x; ln /y /z; mv /a/b/f /moved'
+	prints '3 600 2' in_overlay 'echo $(stat -c "%h %a" /y; stat -c %h /moved; ls /a/b)'
+	in_overlay 'echo new >/t; mv /t /x; rm /z; chown 5:6 /moved' --root
+	prints 'new x 1 5:6' in_overlay 'echo $(cat /x /y; stat -c %h /y; stat -c %u:%g /c/h; ls /z 2>/dev/null)' --root
+	is_clean env.img
+}
+
+@test "hard links are no change, but a change to their directory is" {
+	new_overlay
+	in_overlay 'mkdir /a /b; echo v1 >/a/f; ln /a/f /b/h; touch /a/other; touch -d 2001-01-01 /a'
+	cp env.img before.img
+	prints v1 in_overlay 'ls -lR /a >/dev/null; cat /b/h'
+	cmp env.img before.img
+	in_overlay 'chmod 700 /b'
+	prints '700 2' in_overlay 'echo $(stat -c %a /b; stat -c %h /b/h)'
+	in_overlay 'rm -r /a; mkdir /a; touch -d 2001-01-01 /a'
+	prints v1 in_overlay 'ls /a; cat /b/h'
+}
+
+@test "hard links are found with any block size, and behind many inodes" {
+	local size
+	mkdir -p tree/upper/{many,z}
+	touch tree/upper/many/{1..700} tree/upper/z/f
+	ln tree/upper/z/{f,h}
+	for size in 1024 4096; do
+		mkfs.ext3 -qF -b $size -N 4000 -d tree env.img 64M >/dev/null
+		prints v1 in_overlay 'echo v1 >/z/f; cat /z/h'
+	done
+}
+
+@test "a change to one conda environment reaches neither another nor the cache" {
+	new_overlay
+	in_overlay 'mkdir -p /pkgs /a/conda-meta /b/conda-meta; touch /pkgs/urls.txt; echo v1 >/pkgs/f; ln /pkgs/f /a/f; ln /pkgs/f /b/f'
+	in_overlay 'echo v2 >/a/f'
+	prints $'v2\nv1\nv1' in_overlay 'cat /a/f /b/f /pkgs/f'
 }
 
 @test "a sparse file on a full disk keeps its files" {

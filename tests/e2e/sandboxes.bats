@@ -124,3 +124,10 @@ listing() { # DIRECTORY
 	chmod 555 empty
 	refused 'a copy of your own' berth run --writable ./empty true
 }
+
+@test "a new file in a directory that the host has too draws no advice to bind it" {
+	berth build -q --sandbox box "$BASE"
+	mkdir -p "$T/both" "box$T/both"
+	prints '' berth run --writable box touch "$T/both/new"
+	[[ -e box$T/both/new ]]
+}

@@ -1,0 +1,84 @@
+#include "images/sources/unchanged.h"
+
+#include <stdio.h>
+#include <sys/xattr.h>
+
+#include "images/ext3/layout.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/owner.h"
+#include "runtime/base/path.h"
+#include "runtime/base/scope.h"
+#include "runtime/base/text.h"
+#include "runtime/base/tree.h"
+#include "runtime/base/workspace_layout.h"
+
+#define POLL_SECONDS 0.002
+#define TICK_SECONDS_MAX 3
+
+/* Any change moves a file's ctime. A directory's moves even if overlayfs only looks it up. */
+static const char *describe(const char *path, int directory, const char *name,
+			    const struct stat *status)
+{
+	struct owner owner;
+
+	if (!S_ISDIR(status->st_mode))
+		return format("%s/%s", path, file_stamp(status));
+	owner_read(directory, name, status, &owner);
+
+	bool is_opaque =
+		lgetxattr(path_join(path_of_fd(directory), name), OPAQUE_ATTRIBUTE, NULL, 0) >= 0;
+
+	return format("%s/%o %jd.%ld %u:%u %d", path, status->st_mode, (intmax_t)status->st_mtime,
+		      status->st_mtim.tv_nsec, owner.uid, owner.gid, is_opaque);
+}
+
+static int note_entry(const struct visit *visit, void *list)
+{
+	const char *line = describe(visit->path + 1, visit->directory, visit->name, &visit->status);
+
+	return fwrite(line, strlen(line) + 1, 1, list) == 1 ? WALK_ON : -1;
+}
+
+/* File times move in ticks, so a change within the tick of the copy would not show. */
+static int await_next_tick(int fd)
+{
+	struct stat first, now;
+
+	if (futimens(fd, NULL) < 0 || fstat(fd, &first) < 0)
+		return -1;
+	for (double deadline = clock_now() + TICK_SECONDS_MAX; clock_now() < deadline;
+	     clock_sleep(POLL_SECONDS))
+		if (futimens(fd, NULL) == 0 && fstat(fd, &now) == 0 &&
+		    !equal(file_stamp(&now), file_stamp(&first)))
+			return 0;
+	return errno = ETIMEDOUT, -1;
+}
+
+int unchanged_note(int workspace)
+{
+	auto_fclose FILE *list = fopen(path_join(path_of_fd(workspace), WORKSPACE_UNCHANGED), "we");
+
+	if (!list || tree_walk(workspace, WORKSPACE_UPPER, note_entry, list) < 0 ||
+	    fflush(list) != 0)
+		return -1;
+	return await_next_tick(fileno(list));
+}
+
+int unchanged_read(const char *workspace, struct words *noted)
+{
+	struct bytes list = { 0 };
+
+	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_UNCHANGED), GIB, &list) < 0 &&
+	    errno != ENOENT)
+		return -1;
+	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
+		list_add(noted, list.data + at);
+	words_sort(noted);
+	return 0;
+}
+
+bool unchanged_includes(const struct words *noted, const char *path, int directory,
+			const char *name, const struct stat *status)
+{
+	return noted->count && words_contain_sorted(noted, describe(path, directory, name, status));
+}
