@@ -11,6 +11,11 @@ struct memory {
 	unsigned long long total, free, used;
 };
 
+struct memory_v2 {
+	unsigned version; /* the struct's size, with 2 in the top byte */
+	unsigned long long total, reserved, free, used;
+};
+
 struct utilization {
 	unsigned gpu, memory;
 };
@@ -20,6 +25,7 @@ static struct {
 	int (*Init_v2)(void);
 	int (*DeviceGetHandleByUUID)(const char *, void **);
 	int (*DeviceGetMemoryInfo)(void *, struct memory *);
+	int (*DeviceGetMemoryInfo_v2)(void *, struct memory_v2 *); /* NULL with driver 470 */
 	int (*DeviceGetUtilizationRates)(void *, struct utilization *);
 	int (*DeviceGetMaxMigDeviceCount)(void *, unsigned *);
 	int (*DeviceGetMigDeviceHandleByIndex)(void *, unsigned, void **);
@@ -39,11 +45,14 @@ static bool start(void)
 		directory ? dlopen(format("%s/libnvidia-ml.so.%s", directory, version), RTLD_NOW)
 			  : NULL;
 
-	return library && LOAD(Init_v2) && LOAD(DeviceGetHandleByUUID) &&
-	       LOAD(DeviceGetMemoryInfo) && LOAD(DeviceGetUtilizationRates) &&
-	       LOAD(DeviceGetMaxMigDeviceCount) && LOAD(DeviceGetMigDeviceHandleByIndex) &&
-	       LOAD(DeviceGetGpuInstanceId) && LOAD(DeviceGetComputeInstanceId) &&
-	       LOAD(DeviceGetUUID) && LOAD(DeviceGetName) && nvml.Init_v2() == 0;
+	if (!library)
+		return false;
+	(void)LOAD(DeviceGetMemoryInfo_v2);
+	return LOAD(Init_v2) && LOAD(DeviceGetHandleByUUID) && LOAD(DeviceGetMemoryInfo) &&
+	       LOAD(DeviceGetUtilizationRates) && LOAD(DeviceGetMaxMigDeviceCount) &&
+	       LOAD(DeviceGetMigDeviceHandleByIndex) && LOAD(DeviceGetGpuInstanceId) &&
+	       LOAD(DeviceGetComputeInstanceId) && LOAD(DeviceGetUUID) && LOAD(DeviceGetName) &&
+	       nvml.Init_v2() == 0;
 }
 
 static void *handle_of(const char *uuid)
@@ -76,11 +85,16 @@ int nvml_load(const char *uuid)
 	return device && nvml.DeviceGetUtilizationRates(device, &rates) == 0 ? (int)rates.gpu : -1;
 }
 
+/* The first version adds what the driver reserves for itself, which nvidia-smi leaves out. */
 long long nvml_memory_used(const char *uuid)
 {
 	void *device = handle_of(uuid);
+	struct memory_v2 newer = { .version = sizeof newer | 2 << 24 };
 	struct memory memory;
 
+	if (device && nvml.DeviceGetMemoryInfo_v2 &&
+	    nvml.DeviceGetMemoryInfo_v2(device, &newer) == 0)
+		return (long long)newer.used;
 	return device && nvml.DeviceGetMemoryInfo(device, &memory) == 0 ? (long long)memory.used
 									: -1;
 }

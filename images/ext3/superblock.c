@@ -15,26 +15,13 @@ enum {
 	AT_FREE_BLOCKS = 12,
 	AT_FREE_INODES = 16,
 	AT_LOG_BLOCK_SIZE = 24,
-	AT_INODES_PER_GROUP = 40,
 	AT_MAGIC = 56,
 	AT_STATE = 58,
-	AT_INODE_SIZE = 88,
 	AT_INCOMPAT = 96,
 	AT_RO_COMPAT = 100,
 };
-enum {
-	MAGIC = 0xef53,
-	STATE_VALID = 1,
-	STATE_ERRORS = 2,
-	LOG_BLOCK_SIZE_MAX = 6,
-	INODE_SIZE_MIN = 128
-};
-enum {
-	INCOMPAT_RECOVER = 4,
-	INCOMPAT_META_BG = 0x10,
-	INCOMPAT_OF_EXT3 = 0x16,
-	RO_COMPAT_OF_EXT3 = 7
-};
+enum { MAGIC = 0xef53, STATE_VALID = 1, STATE_ERRORS = 2, LOG_BLOCK_SIZE_MAX = 6 };
+enum { INCOMPAT_RECOVER = 4, INCOMPAT_OF_EXT3 = 0x16, RO_COMPAT_OF_EXT3 = 7 };
 
 static uint32_t field(const struct ext3 *ext3, size_t at, size_t size)
 {
@@ -96,10 +83,6 @@ int ext3_read(int fd, struct ext3 *ext3, struct error *err)
 			 !(incompat & INCOMPAT_RECOVER);
 	ext3->is_ext4 = (incompat | INCOMPAT_OF_EXT3) != INCOMPAT_OF_EXT3 ||
 			(field(ext3, AT_RO_COMPAT, 4) | RO_COMPAT_OF_EXT3) != RO_COMPAT_OF_EXT3;
-	ext3->inodes_per_group = field(ext3, AT_INODES_PER_GROUP, 4);
-	ext3->inode_size = field(ext3, AT_INODE_SIZE, 2);
-	ext3->has_plain_groups = !ext3->is_ext4 && !(incompat & INCOMPAT_META_BG) &&
-				 ext3->inodes_per_group && ext3->inode_size >= INODE_SIZE_MIN;
 	return 0;
 }
 

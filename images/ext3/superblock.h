@@ -10,9 +10,6 @@ struct ext3 {
 	uint64_t offset, size; /* of the file system within the file */
 	uint32_t block_size;
 	uint64_t free_bytes, inodes, free_inodes;
-	uint32_t inodes_per_group, inode_size;
-	bool has_plain_groups; /* the two above are sound, and the groups' descriptors form one
-				  array */
 	bool is_clean;
 	bool is_ext4;
 	unsigned char superblock[EXT3_SUPERBLOCK_SIZE];

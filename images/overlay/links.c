@@ -2,73 +2,99 @@
 
 #include <stdlib.h>
 
-#include "images/ext3/inode_tables.h"
 #include "images/ext3/layout.h"
+#include "images/ext3/listing.h"
 #include "images/sources/unchanged.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 #include "runtime/base/workspace_layout.h"
 
-struct name {
-	ino_t inode;
-	const char *path;
+enum { DEPTH_MAX = 400 };
+
+struct file_name {
+	uint32_t inode;
+	const char *directory, *name;
 };
 
-struct names LIST_OF(struct name);
+struct file_names LIST_OF(struct file_name);
 
 /*
  * Package managers link files only to save room, and a change to one environment must not reach
  * their cache or another environment. They also link gigabytes, which each job would have to copy.
  */
-static bool is_a_package_managers(const struct visit *visit)
+static bool is_a_package_managers(const struct ext3_directory *directory)
 {
 	static const char *const markers[] = { "conda-meta", "urls.txt", "CACHEDIR.TAG" };
 
-	if (text_matches(visit->name, "site-packages dist-packages node_modules"))
-		return true;
-
-	auto_close int inside = openat(visit->directory, visit->name, O_PATH | O_CLOEXEC);
-
-	array_each (marker, markers)
-		if (file_exists(inside, *marker))
-			return true;
-	return false;
+	list_each (entry, &directory->entries)
+		array_each (marker, markers)
+			if (equal(entry->name, *marker))
+				return true;
+	return text_matches(path_name(directory->path), "site-packages dist-packages node_modules");
 }
 
-static int find_name(const struct visit *visit, void *context)
+static void sort_entries(const struct ext3_directory *directory, struct ext3_directories *below,
+			 struct file_names *files)
 {
-	const struct stat *status = &visit->status;
-	struct names *names = context;
+	list_each (entry, &directory->entries)
+		if (S_ISDIR(entry->mode))
+			list_add(below, { format("%s/%s", directory->path, entry->name),
+					  .inode = entry->inode });
+		/* fuse-overlayfs may link its markers. */
+		else if (S_ISREG(entry->mode) && !layout_hidden_name(entry->name))
+			list_add(files, { entry->inode, directory->path, entry->name });
+}
 
-	if (S_ISDIR(status->st_mode))
-		return is_a_package_managers(visit) ? WALK_SKIP : WALK_ON;
-	/* fuse-overlayfs may link its markers. */
-	if (S_ISREG(status->st_mode) && status->st_nlink > 1 && !layout_hidden_name(visit->name))
-		list_add(names, { status->st_ino, text_copy(visit->path) });
-	return WALK_ON;
+/* debugfs is started once for each level of the tree. */
+static int find_files(const struct ext3 *ext3, int layer, struct file_names *files,
+		      struct error *err)
+{
+	struct ext3_directories level = { 0 };
+	uint64_t directories = 0;
+	struct stat top;
+
+	if (fstat(layer, &top) < 0)
+		return fail_errno(err, "read it");
+	list_add(&level, { "", .inode = (uint32_t)top.st_ino });
+	for (unsigned depth = 0; level.count; depth++) {
+		struct ext3_directories below = { 0 };
+
+		if ((directories += level.count) > ext3->inodes || depth > DEPTH_MAX)
+			return fail(err,
+				    "its directories form a loop, or are nested more than %d deep",
+				    DEPTH_MAX);
+		if (ext3_list(ext3, &level, err) < 0)
+			return -1;
+		list_each (directory, &level)
+			if (!is_a_package_managers(directory))
+				sort_entries(directory, &below, files);
+		level = below;
+	}
+	return 0;
 }
 
 static int by_inode(const void *a, const void *b)
 {
-	ino_t first = ((const struct name *)a)->inode, second = ((const struct name *)b)->inode;
+	uint32_t first = ((const struct file_name *)a)->inode,
+		 second = ((const struct file_name *)b)->inode;
 
 	return (first > second) - (first < second);
 }
 
 /* Returns the files of which more than one name was found, and the directories above them. */
-static struct words paths_to_copy(struct names *names)
+static struct words paths_to_copy(struct file_names *files)
 {
 	struct words paths = { 0 };
 
-	if (names->count)
-		qsort(names->items, names->count, sizeof *names->items, by_inode);
-	list_each (name, names)
-		if (name[1].inode == name->inode ||
-		    (name > names->items && name[-1].inode == name->inode))
-			for (const char *path = name->path; path[1]; path = path_parent(path))
+	if (files->count)
+		qsort(files->items, files->count, sizeof *files->items, by_inode);
+	list_each (file, files)
+		if (file[1].inode == file->inode ||
+		    (file > files->items && file[-1].inode == file->inode))
+			for (const char *path = format("%s/%s", file->directory, file->name);
+			     path[1]; path = path_parent(path))
 				list_add(&paths, path + 1);
 	words_sort(&paths);
 	return paths;
@@ -81,16 +107,14 @@ static bool is_among(const char *path, const void *paths)
 
 int links_copy_up(const struct ext3 *ext3, int layer, const char *workspace, struct error *err)
 {
-	struct names names = { 0 };
+	struct file_names files = { 0 };
 
-	if (!ext3_may_have_hard_links(ext3))
-		return 0;
-	if (tree_walk(layer, ".", find_name, &names) < 0) {
-		error_set_errno(err, "look for its hard links");
+	if (find_files(ext3, layer, &files, err) < 0) {
+		error_prepend(err, "look for its hard links");
 		return fail_advice(err, "check it with e2fsck -f, or add :ro");
 	}
 
-	const struct words paths = paths_to_copy(&names);
+	const struct words paths = paths_to_copy(&files);
 
 	if (!paths.count)
 		return 0;

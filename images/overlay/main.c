@@ -115,7 +115,8 @@ static int verb_write(char **arguments, struct error *err)
 
 static int verb_programs(char **arguments, struct error *err)
 {
-	static const char *const programs[] = { "fuse2fs", "e2fsck", "dumpe2fs", "mke2fs" };
+	static const char *const programs[] = { "fuse2fs", "e2fsck", "debugfs", "dumpe2fs",
+						"mke2fs" };
 
 	(void)arguments;
 	array_each (program, programs)

@@ -1,9 +1,7 @@
 #include "images/sources/unchanged.h"
 
 #include <stdio.h>
-#include <sys/xattr.h>
 
-#include "images/ext3/layout.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/owner.h"
 #include "runtime/base/path.h"
@@ -24,12 +22,8 @@ static const char *describe(const char *path, int directory, const char *name,
 	if (!S_ISDIR(status->st_mode))
 		return format("%s/%s", path, file_stamp(status));
 	owner_read(directory, name, status, &owner);
-
-	bool is_opaque =
-		lgetxattr(path_join(path_of_fd(directory), name), OPAQUE_ATTRIBUTE, NULL, 0) >= 0;
-
-	return format("%s/%o %jd.%ld %u:%u %d", path, status->st_mode, (intmax_t)status->st_mtime,
-		      status->st_mtim.tv_nsec, owner.uid, owner.gid, is_opaque);
+	return format("%s/%o %jd.%ld %u:%u", path, status->st_mode, (intmax_t)status->st_mtime,
+		      status->st_mtim.tv_nsec, owner.uid, owner.gid);
 }
 
 static int note_entry(const struct visit *visit, void *list)

@@ -51,7 +51,9 @@ static int find_file(const char *source, const struct build_options *options,
 			    : equal(options->file, "-") ? "/dev/stdin"
 							: options->file;
 	if (!file->inputs.path)
-		return fail(err, "%s has no Dockerfile or Containerfile; name the recipe with -f",
+		return fail(err,
+			    "%s has no Dockerfile or Containerfile; name the recipe with -f, or if "
+			    "it is a sandbox, write berth build FILE DIR",
 			    source);
 	return 0;
 }

@@ -257,15 +257,22 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	prints v1 in_overlay 'ls /a; cat /b/h'
 }
 
-@test "hard links are found with any block size, and behind many inodes" {
-	local size
-	mkdir -p tree/upper/{many,z}
-	touch tree/upper/many/{1..700} tree/upper/z/f
-	ln tree/upper/z/{f,h}
-	for size in 1024 4096; do
-		mkfs.ext3 -qF -b $size -N 4000 -d tree env.img 64M >/dev/null
-		prints v1 in_overlay 'echo v1 >/z/f; cat /z/h'
-	done
+@test "hard links are found under any name, and a loop of directories is refused" {
+	local odd=$'/z/two\nlines "and" <2>'
+	mkdir -p tree/upper/many "tree/upper$odd"
+	touch tree/upper/many/{1..700}
+	ln tree/upper/many/700 "tree/upper$odd/"$'\n'
+	mkfs.ext3 -q -d tree env.img 64M >/dev/null
+	prints v1 in_overlay 'echo v1 >/many/700; cat /z/*/*'
+	debugfs -w -R 'ln /upper /upper/z/loop' env.img 2>/dev/null
+	refused 'form a loop*e2fsck -f' in_overlay true
+}
+
+@test "hard links in a SIF's overlay stay one file too" {
+	berth pull -q -o app.sif "$BASE"
+	berth overlay create --size 64M app.sif
+	berth run --writable app.sif sh -c 'touch /f; ln /f /h'
+	prints v1 berth run --writable app.sif sh -c 'echo v1 >/f; cat /h'
 }
 
 @test "a change to one conda environment reaches neither another nor the cache" {

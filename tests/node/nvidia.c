@@ -127,12 +127,26 @@ int nvmlInit_v2(void)
 {
 	return 0;
 }
+/* This is what driver 580 reserves on an H100. */
+#define RESERVED (481ULL << 20)
 int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long total_free_used[3])
 {
 	total_free_used[0] = gpu->memory;
-	total_free_used[2] = gpu->memory / 5;
+	total_free_used[2] = gpu->memory / 5 + RESERVED;
 	total_free_used[1] = total_free_used[0] - total_free_used[2];
 	return 0;
+}
+/* 25 is NVML_ERROR_ARGUMENT_VERSION_MISMATCH. */
+int nvmlDeviceGetMemoryInfo_v2(const struct gpu *gpu,
+			       unsigned long long version_total_reserved_free_used[5])
+{
+	unsigned long long *out = version_total_reserved_free_used;
+
+	out[1] = gpu->memory;
+	out[2] = RESERVED;
+	out[4] = gpu->memory / 5;
+	out[3] = out[1] - out[2] - out[4];
+	return (unsigned)out[0] == 0x02000028 ? 0 : 25;
 }
 /* 3 is NVML_ERROR_NOT_SUPPORTED, which is what a MIG slice gives. */
 int nvmlDeviceGetUtilizationRates(const struct gpu *gpu, unsigned gpu_and_memory[2])

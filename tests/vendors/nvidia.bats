@@ -49,13 +49,13 @@ make_image() {
 	done
 }
 
-@test "every release of NVML has the functions that its stand-in has" {
+@test "every release of NVML has the functions that its stand-in has, but for one that 470 lacks" {
 	local driver
 	nm -D --defined-only "$NODE"/lib/libnvidia-ml.so.550.* | grep -o 'nvml.*' | sort >used
 	[[ $(wc -l <used) -ge 10 ]]
 	for driver in "$NVIDIA_470" "$NVIDIA_535" "$NVIDIA_550"; do
 		nm -D --defined-only "$(find "$driver/usr" -type f -name 'libnvidia-ml.so.*')" | grep -o 'nvml[^@]*' | sort >real
-		prints '' comm -23 used real
+		prints "$([[ $driver != "$NVIDIA_470" ]] || echo nvmlDeviceGetMemoryInfo_v2)" comm -23 used real
 	done
 }
 

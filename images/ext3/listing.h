@@ -1,0 +1,21 @@
+/* Lists an ext3's directories with debugfs, which is far faster than a walk through fuse2fs. */
+#pragma once
+
+#include "images/ext3/superblock.h"
+
+struct ext3_entry {
+	const char *name;
+	uint32_t inode;
+	mode_t mode;
+};
+
+struct ext3_directory {
+	const char *path;
+	uint32_t inode;
+	struct LIST_OF(struct ext3_entry) entries; /* without "." and ".." */
+};
+
+struct ext3_directories LIST_OF(struct ext3_directory);
+
+/* Fills in the entries of each directory, which it finds by its inode. */
+int ext3_list(const struct ext3 *ext3, struct ext3_directories *directories, struct error *err);
