@@ -22,8 +22,7 @@ enum { WALK_ON = 0, WALK_SKIP = 1 };
  */
 int tree_walk(int directory, const char *path, int (*visitor)(const struct visit *, void *),
 	      void *context);
-/* Also enters our own directories that are closed to us, as a container can, and then closes them.
- */
+/* Also enters those of our directories that have a mode such as 0, which it then restores. */
 int tree_walk_ignoring_modes(int directory, int (*visitor)(const struct visit *, void *),
 			     void *context);
 
