@@ -13,6 +13,7 @@
 struct applying {
 	struct entry_sink sink;
 	int upper;
+	const struct words *not_in_image;
 	bool is_adding; /* the first pass only removes, which makes room for the second */
 	/* The directory of the last entry. It is -1 if it does not exist. */
 	int parent;
@@ -132,7 +133,10 @@ static int make_other(struct applying *self, const char *name, const struct laye
 	case ENTRY_OPAQUE:
 		return make_opaque(directory = open_directory(self->parent, name, true));
 	case ENTRY_WHITEOUT:
-		return self->parent_hides_image ? 0 : mknodat(self->parent, name, S_IFCHR, 0);
+		return self->parent_hides_image ||
+				       words_contain_sorted(self->not_in_image, entry->path)
+			       ? 0
+			       : mknodat(self->parent, name, S_IFCHR, 0);
 	case ENTRY_SYMLINK:
 		return symlinkat(entry->target, self->parent, name);
 	case ENTRY_HARD_LINK:
@@ -218,7 +222,8 @@ static int run_pass(struct applying *self, const struct layer *changes, struct e
 	return result;
 }
 
-int overlay_apply(const struct layer *changes, int root, struct error *err)
+int overlay_apply(const struct layer *changes, const struct words *not_in_image, int root,
+		  struct error *err)
 {
 	auto_close int upper = -1;
 
@@ -230,7 +235,7 @@ int overlay_apply(const struct layer *changes, int root, struct error *err)
 
 	struct applying *self = allocate_permanent(sizeof *self);
 
-	*self = (struct applying){ { take }, upper, .parent = -1 };
+	*self = (struct applying){ { take }, upper, not_in_image, .parent = -1 };
 	if (run_pass(self, changes, err) < 0)
 		return -1;
 	self->is_adding = true;

@@ -3,5 +3,9 @@
 
 #include "images/layers/layer.h"
 
-/* root is the top of the mounted file system. On failure the layer is left half changed. */
-int overlay_apply(const struct layer *changes, int root, struct error *err);
+/*
+ * root is the top of the mounted file system. The paths in not_in_image, which is sorted, need no
+ * whiteout. On failure the layer is left half changed.
+ */
+int overlay_apply(const struct layer *changes, const struct words *not_in_image, int root,
+		  struct error *err);

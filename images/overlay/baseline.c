@@ -47,7 +47,10 @@ static const char *state_of_file(int directory, const char *name, const struct s
 
 	while (fd >= 0 && (got = read(fd, data, sizeof data)) > 0)
 		hash = hash_more(hash, data, (size_t)got);
-	return got < 0 ? NULL : format("file %o %016jx", status->st_mode, (uintmax_t)hash);
+	return got < 0 ? NULL
+		       : format("file %o %016jx%s", status->st_mode, (uintmax_t)hash,
+				status->st_nlink > 1 ? format(" %ju", (uintmax_t)status->st_nlink)
+						     : "");
 }
 
 static const char *state_of(int directory, const char *name, const struct stat *status)

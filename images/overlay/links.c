@@ -9,8 +9,10 @@
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/tree.h"
 #include "runtime/base/workspace_layout.h"
 
+#define COPIES "linked-files"
 enum { DEPTH_MAX = 400 };
 
 struct file_name {
@@ -26,13 +28,13 @@ struct file_names LIST_OF(struct file_name);
  */
 static bool is_a_package_managers(const struct ext3_directory *directory)
 {
-	static const char *const markers[] = { "conda-meta", "urls.txt", "CACHEDIR.TAG" };
+	const char *name = path_name(directory->path);
 
 	list_each (entry, &directory->entries)
-		array_each (marker, markers)
-			if (equal(entry->name, *marker))
-				return true;
-	return text_matches(path_name(directory->path), "site-packages dist-packages node_modules");
+		if (equal(entry->name, "conda-meta") || equal(entry->name, "CACHEDIR.TAG") ||
+		    (equal(entry->name, "urls.txt") && strstr(name, "pkgs")))
+			return true;
+	return text_matches(name, "site-packages dist-packages node_modules");
 }
 
 static void sort_entries(const struct ext3_directory *directory, struct ext3_directories *below,
@@ -105,10 +107,41 @@ static bool is_among(const char *path, const void *paths)
 	return words_contain_sorted(paths, path);
 }
 
+/*
+ * A signal may end the job at any moment, and all that is in the upper directory is then stored.
+ * So the copies go there in one step, once they are whole and noted.
+ */
+static int copy_up(int layer, const struct words *paths, int workspace, const char *name,
+		   struct error *err)
+{
+	auto_close int copies = tree_remove(workspace, COPIES) < 0 ||
+						mkdirat(workspace, COPIES, 0700) < 0 ||
+						fchmodat(workspace, COPIES, 0755, 0) < 0
+					? -1
+					: openat(workspace, COPIES, O_LIST);
+
+	if (copies < 0)
+		return fail_errno(err, "write to %s", name);
+	if (tree_copy_some(layer, copies, COPY_OWNERS, (struct copy_filter){ is_among, paths },
+			   err) < 0)
+		return fail_advice(err,
+				   "its files with several names need room in the scratch; set "
+				   "BERTH_SCRATCH to a larger disk, or add :ro");
+	if (unchanged_note(workspace, copies) < 0 ||
+	    renameat(workspace, COPIES, workspace, WORKSPACE_UPPER) < 0)
+		return fail_errno(err, "write to %s", name);
+	return 0;
+}
+
 int links_copy_up(const struct ext3 *ext3, int layer, const char *workspace, struct error *err)
 {
 	struct file_names files = { 0 };
+	struct words present = { 0 };
 
+	/* An earlier attempt to start the job may have done this. */
+	if (directory_names(AT_FDCWD, path_join(workspace, WORKSPACE_UPPER), &present) == 0 &&
+	    present.count)
+		return 0;
 	if (find_files(ext3, layer, &files, err) < 0) {
 		error_prepend(err, "look for its hard links");
 		return fail_advice(err, "check it with e2fsck -f, or add :ro");
@@ -120,14 +153,7 @@ int links_copy_up(const struct ext3 *ext3, int layer, const char *workspace, str
 		return 0;
 
 	auto_close int directory = open(workspace, O_LIST);
-	auto_close int upper = directory < 0 ? -1 : openat(directory, WORKSPACE_UPPER, O_LIST);
 
-	if (upper < 0)
-		return fail_errno(err, "open %s", workspace);
-	if (tree_copy_some(layer, upper, COPY_OWNERS, (struct copy_filter){ is_among, &paths },
-			   err) < 0)
-		return fail_advice(err,
-				   "its files with several names need room in the scratch; set "
-				   "BERTH_SCRATCH to a larger disk, or add :ro");
-	return unchanged_note(directory) < 0 ? fail_errno(err, "write to %s", workspace) : 0;
+	return directory < 0 ? fail_errno(err, "open %s", workspace)
+			     : copy_up(layer, &paths, directory, workspace, err);
 }

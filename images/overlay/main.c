@@ -2,7 +2,7 @@
  * berth-overlay does all the work on ext3 overlay files. berth starts it in one of these ways:
  *
  *   check PATH ro|rw|unlocked              prints "scripts" if the layer has /.singularity.d
- *   serve PATH UID GID [WORKSPACE]         serves the layer to a job, which may write to it
+ *   serve PATH UID GID [WORKSPACE]         serves the layer to a job, whose changes may be kept
  *   programs                               checks that those of e2fsprogs are installed
  *   write PATH UID GID WORKSPACE first|later|forced [quiet]
  *   create PATH BYTES sparse|whole root|user [DIRECTORY...]

@@ -47,13 +47,16 @@ static int apply_to_shadow(const struct shadow *shadow, const char *path, const 
 			   struct inner_ids ids, struct error *err)
 {
 	scoped(fuse2fs_stop) struct fuse2fs mounted = FUSE2FS_NONE;
+	struct words not_in_image = { 0 };
 	struct layer changes;
 
+	file_read_strings(AT_FDCWD, path_join(workspace, WORKSPACE_NOT_IN_IMAGE), &not_in_image);
+	words_sort(&not_in_image);
 	if (changes_open(workspace, &(struct source){ 0 }, &changes, err) < 0 ||
 	    fuse2fs_mount_writable(shadow->file, ids, &mounted, err) < 0)
 		return -1;
 
-	bool is_applied = overlay_apply(&changes, mounted.root, err) == 0 &&
+	bool is_applied = overlay_apply(&changes, &not_in_image, mounted.root, err) == 0 &&
 			  fuse2fs_finish(&mounted, err) == 0;
 
 	/* If the shadow has failed, that is the cause of whatever fuse2fs reported. */

@@ -125,7 +125,8 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	auto_close int fd = inode_open_ignoring_mode(directory, name, &status);
 
-	add_owner(walk, &entry, directory, name, &status);
+	if (fd >= 0)
+		add_owner(walk, &entry, directory, name, &status);
 
 	int result = fd < 0 ? fail_errno(err, "read %s", walk->path)
 			    : emit_with_contents(walk, &entry, fd, depth, err);

@@ -75,11 +75,9 @@ static mode_t missing_permissions(const struct stat *status)
 
 int inode_open_ignoring_mode(int directory, const char *name, const struct stat *status)
 {
-	/* In an overlay file, or if it is another user's, it may be readable anyway. */
-	if (missing_permissions(status) &&
-	    fchmodat(directory, name, status->st_mode | missing_permissions(status), 0) < 0 &&
-	    errno != EROFS && errno != EPERM)
-		return -1;
+	/* This fails in an overlay file, and for another user's file. It may be readable anyway. */
+	if (missing_permissions(status))
+		fchmodat(directory, name, status->st_mode | missing_permissions(status), 0);
 	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 }
 

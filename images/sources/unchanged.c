@@ -19,7 +19,8 @@ static const char *describe(const char *path, int directory, const char *name,
 {
 	struct owner owner;
 
-	if (!S_ISDIR(status->st_mode))
+	/* The owner of a directory that we may not read cannot be compared. */
+	if (!S_ISDIR(status->st_mode) || !(status->st_mode & S_IRUSR))
 		return format("%s/%s", path, file_stamp(status));
 	owner_read(directory, name, status, &owner);
 	return format("%s/%o %jd.%ld %u:%u", path, status->st_mode, (intmax_t)status->st_mtime,
@@ -48,25 +49,19 @@ static int await_next_tick(int fd)
 	return errno = ETIMEDOUT, -1;
 }
 
-int unchanged_note(int workspace)
+int unchanged_note(int workspace, int directory)
 {
 	auto_fclose FILE *list = fopen(path_join(path_of_fd(workspace), WORKSPACE_UNCHANGED), "we");
 
-	if (!list || tree_walk(workspace, WORKSPACE_UPPER, note_entry, list) < 0 ||
-	    fflush(list) != 0)
+	if (!list || tree_walk_ignoring_modes(directory, note_entry, list) < 0 || fflush(list) != 0)
 		return -1;
 	return await_next_tick(fileno(list));
 }
 
 int unchanged_read(const char *workspace, struct words *noted)
 {
-	struct bytes list = { 0 };
-
-	if (file_read(AT_FDCWD, path_join(workspace, WORKSPACE_UNCHANGED), GIB, &list) < 0 &&
-	    errno != ENOENT)
+	if (file_read_strings(AT_FDCWD, path_join(workspace, WORKSPACE_UNCHANGED), noted) < 0)
 		return -1;
-	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
-		list_add(noted, list.data + at);
 	words_sort(noted);
 	return 0;
 }

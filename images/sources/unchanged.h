@@ -6,8 +6,8 @@
 
 #include "runtime/base/file.h"
 
-/* Notes all that is in the upper directory now. Failure is in errno. */
-int unchanged_note(int workspace);
+/* Notes all that is in the directory, which is to become the upper one. Failure is in errno. */
+int unchanged_note(int workspace, int directory);
 /* Without a note, the list is empty. Failure is in errno. */
 int unchanged_read(const char *workspace, struct words *noted);
 /* path has no first slash. A directory counts as unchanged whatever has become of its entries. */

@@ -9,11 +9,18 @@
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
 
+struct closed_directory {
+	const char *path;
+	mode_t mode;
+};
+
 struct copying {
 	int from_directory, to_directory, flags;
 	char from[PATH_MAX], to[PATH_MAX];
 	struct stat top; /* the top of the copy, which must not be copied into itself */
 	struct hard_links links;
+	/* They get their modes last, as a later hard link may lead into them. */
+	struct LIST_OF(struct closed_directory) closed;
 	struct copy_filter filter; /* without a function, everything is copied */
 };
 
@@ -107,8 +114,10 @@ static int copy_entry(struct copying *self)
 		return -1;
 	if (is_there)
 		return 0;
+	if (!(status.st_mode & S_IXUSR))
+		list_add(&self->closed, { text_copy(self->to), status.st_mode & ALLPERMS });
 	if (copy_owner(self, &status) < 0 ||
-	    fchmodat(self->to_directory, self->to, status.st_mode & ALLPERMS, 0) < 0)
+	    fchmodat(self->to_directory, self->to, (status.st_mode & ALLPERMS) | S_IXUSR, 0) < 0)
 		return -1;
 	return utimensat(self->to_directory, self->to,
 			 (struct timespec[]){ status.st_atim, status.st_mtim }, 0);
@@ -120,6 +129,10 @@ static int copy_all(struct copying *self, struct error *err)
 			     ? fail_errno(err, "copy %.400s to %.400s", self->from, self->to)
 			     : 0;
 
+	list_each (directory, &self->closed)
+		if (result == 0 &&
+		    fchmodat(self->to_directory, directory->path, directory->mode, 0) < 0)
+			result = fail_errno(err, "set the mode of %.400s", directory->path);
 	hard_links_free(&self->links);
 	return result;
 }

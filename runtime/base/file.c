@@ -33,6 +33,17 @@ int file_read(int directory, const char *path, size_t limit, struct bytes *conte
 	return fd < 0 ? -1 : read_to_end(fd, limit, contents);
 }
 
+int file_read_strings(int directory, const char *path, struct words *strings)
+{
+	struct bytes list = { 0 };
+
+	if (file_read(directory, path, GIB, &list) < 0)
+		return errno == ENOENT ? 0 : -1;
+	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
+		list_add(strings, list.data + at);
+	return 0;
+}
+
 int file_read_head(int directory, const char *path, char *buffer, size_t size)
 {
 	auto_close int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);

@@ -21,6 +21,8 @@ struct bytes {
 int read_to_end(int fd, size_t limit, struct bytes *contents);
 /* Opens path and calls read_to_end. */
 int file_read(int directory, const char *path, size_t limit, struct bytes *contents);
+/* Appends the strings of one of berth's lists, which each end in NUL. A missing file has none. */
+int file_read_strings(int directory, const char *path, struct words *strings);
 /* Reads a file in /proc or /sys with one call, and appends a NUL. It allocates nothing. */
 int file_read_head(int directory, const char *path, char *buffer, size_t size);
 /* Writes text to an existing file in /proc or /sys. */

@@ -15,6 +15,8 @@
 #define WORKSPACE_OWNERS "owners"
 /* Describes what berth has put in the upper directory; see images/sources/unchanged.h. */
 #define WORKSPACE_UNCHANGED "unchanged"
+/* Lists the removed paths that only the overlay file had. */
+#define WORKSPACE_NOT_IN_IMAGE "not-in-image"
 #define WORKSPACE_RECORD "save.json"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };

@@ -23,12 +23,13 @@ const char *overlay_file_mount_point(const struct overlay *overlay, const char *
 static int start(const struct plan *plan, const struct overlay *overlay,
 		 struct overlay_servers *servers)
 {
+	bool is_on_top = overlay == &plan->root.overlays.items[plan->root.overlays.count - 1];
 	const char *const argv[] = { plan->root.overlay_server,
 				     "serve",
 				     overlay->path,
 				     format("%u", inner_uid(&plan->identity)),
 				     format("%u", inner_gid(&plan->identity)),
-				     overlay->is_written ? plan->root.workspace : NULL,
+				     is_on_top ? plan->root.workspace : NULL,
 				     NULL };
 	/* The file is opened anew, so that a server that is slow to end does not keep the lock. */
 	auto_close int file = open(path_of_fd(overlay->file), O_RDONLY | O_CLOEXEC);

@@ -268,6 +268,56 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	refused 'form a loop*e2fsck -f' in_overlay true
 }
 
+@test "a job that ends while its hard links are copied stores nothing" {
+	new_overlay
+	in_overlay 'mkdir /a; cd /a; seq 3000 | xargs touch; cp -al /a /b'
+	cp env.img before.img
+	is_copying() { compgen -G "$BERTH_SCRATCH/*/*/*/[ab]/*" >/dev/null; }
+	local signal
+	for signal in TERM KILL; do
+		start berth run --overlay env.img "$BASE" sleep 600
+		until is_copying; do kill -0 "$PID"; done
+		kill -$signal "$PID"
+		wait "$PID" || true
+		await berth run --overlay env.img:ro "$BASE" true
+		cmp env.img before.img
+		await eval '! is_copying'
+	done
+}
+
+@test "hard links stay whole through closed directories, and with --save" {
+	new_overlay
+	in_overlay 'mkdir -p /a/in /b /c; touch /a/in/f /a/urls.txt; ln /a/in/f /b/f; ln /b/f /c/f; chmod 0 /a/in; chmod 600 /a /c'
+	prints '3 600' in_overlay 'echo v1 >/b/f; echo $(stat -c %h /b/f; stat -c %a /a)'
+	in_overlay 'echo v2 >>/b/f' --root --save new.sif
+	prints 'v1 v2 0' berth run -q --root new.sif sh -c 'echo $(cat /a/in/f; stat -c %a /a/in)'
+}
+
+@test "merge notices a newer name of a file that it would replace" {
+	new_overlay
+	in_overlay 'touch /a; ln /a /b'
+	run -125 in_overlay 'echo 1 >/a; touch /.wh.x'
+	local kept
+	kept=$(find "$BERTH_SCRATCH" -name 'kept-*')
+	rm "$kept/upper/.wh.x"
+	in_overlay 'ln /a /c'
+	run -125 berth overlay merge env.img "$kept"
+	says '/a*--force'
+}
+
+@test "a removed file leaves a whiteout only if the image has it" {
+	new_overlay
+	local image
+	berth pull -q -o app.sif "$APP"
+	for image in "$APP" app.sif; do
+		berth run -q --overlay env.img "$image" sh -c 'mkdir -p /p/d; touch /p/gone /p/kept /etc/mine /etc/os-release'
+		berth run -q --overlay env.img "$image" rm -r /p/gone /p/d /etc/mine /etc/os-release
+		equal "$(debugfs -R 'ls -p /upper/p' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. kept'
+		equal "$(debugfs -R 'ls -p /upper/etc' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. os-release'
+		run -1 berth run --overlay env.img:ro "$image" cat /etc/os-release
+	done
+}
+
 @test "hard links in a SIF's overlay stay one file too" {
 	berth pull -q -o app.sif "$BASE"
 	berth overlay create --size 64M app.sif
