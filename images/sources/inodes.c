@@ -75,9 +75,11 @@ static mode_t missing_permissions(const struct stat *status)
 
 int inode_open_ignoring_mode(int directory, const char *name, const struct stat *status)
 {
-	/* This fails in an overlay file, and for another user's file. It may be readable anyway. */
-	if (missing_permissions(status))
-		fchmodat(directory, name, status->st_mode | missing_permissions(status), 0);
+	/* It may be readable anyway: another user's file, or one in an overlay, which gives EIO. */
+	if (missing_permissions(status) &&
+	    fchmodat(directory, name, status->st_mode | missing_permissions(status), 0) < 0 &&
+	    errno != EROFS && errno != EPERM && errno != EIO)
+		return -1;
 	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 }
 
