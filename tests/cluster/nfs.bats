@@ -49,7 +49,9 @@ library_works() { # DIRECTORY
 
 @test "with scratch on NFS 3, owners are saved, and a new file does not get a removed one's" {
 	run -0 env BERTH_SCRATCH=/mnt/nfs3/tester berth run -q --root --save new.sif "$BASE" sh -ec 'touch /given /old; chown 5:6 /given /old
-		inode=$(stat -c %i /old); rm /old; touch /new; test "$(stat -c %i /new)" = "$inode"; echo $(stat -c %u:%g /given /new)'
+		inode=$(stat -c %i /old); rm /old
+		for i in $(seq 200); do touch /f$i; test "$(stat -c %i /f$i)" != "$inode" || break; done
+		echo "inode $inode, then $(stat -c %i /f$i) after $i files"; mv /f$i /new; test "$(stat -c %i /new)" = "$inode"; echo $(stat -c %u:%g /given /new)'
 	says '5:6 0:0'
 	prints '5:6 0:0' berth run -q --root new.sif sh -c 'echo $(stat -c %u:%g /given /new)'
 }
