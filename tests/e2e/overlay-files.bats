@@ -258,6 +258,7 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 }
 
 @test "hard links are found under any name, and a loop of directories is refused" {
+	need_fuse
 	local odd=$'/z/two\nlines "and" <2>'
 	mkdir -p tree/upper/many "tree/upper$odd"
 	touch tree/upper/many/{1..700}
@@ -319,6 +320,7 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 }
 
 @test "hard links in a SIF's overlay stay one file too" {
+	need_fuse
 	berth pull -q -o app.sif "$BASE"
 	berth overlay create --size 64M app.sif
 	berth run --writable app.sif sh -c 'touch /f; ln /f /h'

@@ -64,6 +64,7 @@ has_no_record() { # SIF
 }
 
 @test "jobs and sessions in such a sandbox share its owners, and a killed job loses none" {
+	need_new_proc
 	make_owned_image
 	prints $'1:8 2:0\n1:8 2:0\n7:8 0:0' with_ramfs 'berth build -q --sandbox ram/box owned.sif
 		show="echo \$(stat -c %u:%g /lab/file /lab/roots)"

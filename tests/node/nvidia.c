@@ -127,8 +127,8 @@ int nvmlInit_v2(void)
 {
 	return 0;
 }
-/* This is what driver 580 reserves on an H100. */
-#define RESERVED (481ULL << 20)
+/* From 510 on, a driver reserves some hundred MiB of a card, and counts them as used here. */
+#define RESERVED (512ULL << 20)
 int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long total_free_used[3])
 {
 	total_free_used[0] = gpu->memory;
