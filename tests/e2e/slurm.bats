@@ -79,7 +79,7 @@ questions_to_controller() {
 @test "PMI2 works across nodes" {
 	need_slurm
 	cp "$PREFIX/tests/pmi2-exchange" .
-	run -0 srun -N2 -n3 --mpi=pmi2 berth run -q --clean-env "${HOSTLIKE[@]}" ./pmi2-exchange
+	run -0 srun --quiet -N2 -n3 --mpi=pmi2 berth run -q --clean-env "${HOSTLIKE[@]}" ./pmi2-exchange
 	equal "$(sort <<<"$output" | xargs)" '0 heard rank1 1 heard rank2 2 heard rank0'
 }
 
