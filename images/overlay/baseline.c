@@ -204,12 +204,8 @@ int baseline_complete(const struct ext3 *ext3, const char *path, const char *wor
 
 static bool load(const char *workspace, struct words *fields)
 {
-	struct bytes text;
-
-	if (file_read(AT_FDCWD, path_join(workspace, BASELINE), GIB, &text) < 0)
+	if (file_read_strings(AT_FDCWD, path_join(workspace, BASELINE), fields) < 0)
 		return false;
-	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-		list_add(fields, text.data + at);
 	return fields->count >= FIELDS && (fields->count - FIELDS) % 2 == 0 &&
 	       equal(fields->items[AT_VERSION], VERSION);
 }

@@ -37,8 +37,8 @@ static bool is_a_package_managers(const struct ext3_directory *directory)
 	return text_matches(name, "site-packages dist-packages node_modules");
 }
 
-static void sort_entries(const struct ext3_directory *directory, struct ext3_directories *below,
-			 struct file_names *files)
+static void add_entries(const struct ext3_directory *directory, struct ext3_directories *below,
+			struct file_names *files)
 {
 	list_each (entry, &directory->entries)
 		if (S_ISDIR(entry->mode))
@@ -71,7 +71,7 @@ static int find_files(const struct ext3 *ext3, int layer, struct file_names *fil
 			return -1;
 		list_each (directory, &level)
 			if (!is_a_package_managers(directory))
-				sort_entries(directory, &below, files);
+				add_entries(directory, &below, files);
 		level = below;
 	}
 	return 0;
@@ -114,11 +114,7 @@ static bool is_among(const char *path, const void *paths)
 static int copy_up(int layer, const struct words *paths, int workspace, const char *name,
 		   struct error *err)
 {
-	auto_close int copies = tree_remove(workspace, COPIES) < 0 ||
-						mkdirat(workspace, COPIES, 0700) < 0 ||
-						fchmodat(workspace, COPIES, 0755, 0) < 0
-					? -1
-					: openat(workspace, COPIES, O_LIST);
+	auto_close int copies = tree_make_empty(workspace, COPIES, 0755);
 
 	if (copies < 0)
 		return fail_errno(err, "write to %s", name);

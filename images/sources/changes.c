@@ -268,9 +268,12 @@ int changes_open(const char *workspace, struct source *base, struct layer *layer
 		return fail_errno(err, "read %s/" WORKSPACE_INJECTED, workspace);
 	if (unchanged_read(workspace, &self->unchanged) < 0)
 		return fail_errno(err, "read %s/" WORKSPACE_UNCHANGED, workspace);
-	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
-		if (list.data[at] && !words_contain(&self->injected, list.data + at))
-			list_add(&self->injected, list.data + at);
+
+	const struct words strings = bytes_strings(&list);
+
+	list_each (string, &strings)
+		if (**string && !words_contain(&self->injected, *string))
+			list_add(&self->injected, *string);
 	list_each (lower, &base->layers) {
 		struct remainder *remainder = allocate_permanent(sizeof *remainder);
 

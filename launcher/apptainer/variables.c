@@ -136,9 +136,11 @@ static int read_env_file(const char *path, struct environment *wanted, struct er
 	if (shell.status)
 		return fail(err, "the shell cannot read it; write NAME=VALUE, with the value in "
 				 "quotes if it has blanks");
-	for (size_t at = 0; at < shell.answer.size; at += strlen(shell.answer.data + at) + 1)
-		environment_put(&exported, shell.answer.data + at, FROM_FLAG,
-				origin_of(ORIGIN_OPTION, path));
+
+	const struct words strings = bytes_strings(&shell.answer);
+
+	list_each (string, &strings)
+		environment_put(&exported, *string, FROM_FLAG, origin_of(ORIGIN_OPTION, path));
 
 	const struct environment assigned = names_assigned_in(text);
 

@@ -70,10 +70,12 @@ int image_variables_read(const struct request *base, const struct context *conte
 	if (file_read(AT_FDCWD, path, 16 * MIB, &text) < 0)
 		return fail_errno(err, "read %s", path);
 	*variables = (struct words){ 0 };
-	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-		if (!text_matches(text.data + at,
-				  "PWD=* OLDPWD=* SHLVL=* _=* PS1=* HOME=" HOME_MARK))
-			list_add(variables, without_home(text.data + at));
+
+	const struct words strings = bytes_strings(&text);
+
+	list_each (string, &strings)
+		if (!text_matches(*string, "PWD=* OLDPWD=* SHLVL=* _=* PS1=* HOME=" HOME_MARK))
+			list_add(variables, without_home(*string));
 	if (!words_value(variables, "PATH"))
 		list_add(variables, "PATH=" STANDARD_PATH);
 	return 0;

@@ -33,14 +33,23 @@ int file_read(int directory, const char *path, size_t limit, struct bytes *conte
 	return fd < 0 ? -1 : read_to_end(fd, limit, contents);
 }
 
+struct words bytes_strings(const struct bytes *bytes)
+{
+	struct words strings = { 0 };
+
+	for (size_t at = 0; at < bytes->size; at += strlen(bytes->data + at) + 1)
+		list_add(&strings, bytes->data + at);
+	return strings;
+}
+
 int file_read_strings(int directory, const char *path, struct words *strings)
 {
-	struct bytes list = { 0 };
+	struct bytes list;
 
+	*strings = (struct words){ 0 };
 	if (file_read(directory, path, GIB, &list) < 0)
 		return errno == ENOENT ? 0 : -1;
-	for (size_t at = 0; at < list.size; at += strlen(list.data + at) + 1)
-		list_add(strings, list.data + at);
+	*strings = bytes_strings(&list);
 	return 0;
 }
 

@@ -17,11 +17,14 @@ struct bytes {
 	size_t size;
 };
 
+/* Splits the bytes at each NUL. The strings point into them. */
+struct words bytes_strings(const struct bytes *bytes);
+
 /* Reads to the end of the file. Fails with EFBIG if there are more than limit bytes. */
 int read_to_end(int fd, size_t limit, struct bytes *contents);
 /* Opens path and calls read_to_end. */
 int file_read(int directory, const char *path, size_t limit, struct bytes *contents);
-/* Appends the strings of one of berth's lists, which each end in NUL. A missing file has none. */
+/* Reads the strings of one of berth's lists, which each end in NUL. A missing file has none. */
 int file_read_strings(int directory, const char *path, struct words *strings);
 /* Reads a file in /proc or /sys with one call, and appends a NUL. It allocates nothing. */
 int file_read_head(int directory, const char *path, char *buffer, size_t size);

@@ -123,13 +123,13 @@ int owner_list_read(int directory, const char *name, struct owner_list *list, st
 	if (root_read(directory, name, SIZE_LIMIT, &text) < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "read %s", name);
 
+	const struct words strings = bytes_strings(&text);
 	bool is_valid = equal(text.data, HEADER) && !text.data[text.size - 1];
 
-	for (size_t at = sizeof HEADER; is_valid && at < text.size;
-	     at += strlen(text.data + at) + 1) {
+	for (size_t i = 1; is_valid && i < strings.count; i++) {
 		struct listed_owner entry = { 0 };
 
-		is_valid = parse_entry(text.data + at, &entry);
+		is_valid = parse_entry(strings.items[i], &entry);
 		list_add(list, entry);
 	}
 	if (!is_valid)

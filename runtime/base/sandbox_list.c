@@ -29,9 +29,12 @@ struct words sandbox_list_read(int list)
 	if (lseek(list, 0, SEEK_SET) < 0 || read_to_end(list, LIST_SIZE_MAX, &text) < 0 ||
 	    !equal(text.data, SANDBOX_LIST_HEADER))
 		return entries;
-	for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-		if (text_matches(text.data + at, "[dlf]/?*"))
-			list_add(&entries, text.data + at);
+
+	const struct words strings = bytes_strings(&text);
+
+	list_each (string, &strings)
+		if (text_matches(*string, "[dlf]/?*"))
+			list_add(&entries, *string);
 	return entries;
 }
 

@@ -134,3 +134,11 @@ uint64_t tree_disk_usage(int directory, const char *path)
 		tree_walk(directory, path, add_blocks, &blocks);
 	return (blocks + (uint64_t)top.st_blocks) * S_BLKSIZE;
 }
+
+int tree_make_empty(int directory, const char *path, mode_t mode)
+{
+	if (tree_remove(directory, path) < 0 || mkdirat(directory, path, 0700) < 0 ||
+	    fchmodat(directory, path, mode, 0) < 0)
+		return -1;
+	return openat(directory, path, O_LIST);
+}

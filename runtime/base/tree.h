@@ -31,3 +31,5 @@ uint64_t tree_disk_usage(int directory, const char *path);
 
 /* Works like rm -rf, for any modes and any depth. A missing path is not an error. */
 int tree_remove(int directory, const char *path);
+/* Replaces what is at path with an empty directory of exactly this mode, and returns it open. */
+int tree_make_empty(int directory, const char *path, mode_t mode);

@@ -102,9 +102,11 @@ int env_scripts_run(const struct plan *plan, struct environment *environment, st
 		error_set_errno(err, "read what the image's scripts in " SCRIPTS " export");
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	for (size_t at = 0; result == 0 && at < exported.size; at += strlen(exported.data + at) + 1)
-		if (!text_matches(exported.data + at, "_=* SHLVL=* OLDPWD=*"))
-			environment_put(environment, exported.data + at, FROM_IMAGE,
-					origin_of(ORIGIN_IMAGE));
+
+	const struct words strings = result == 0 ? bytes_strings(&exported) : (struct words){ 0 };
+
+	list_each (string, &strings)
+		if (!text_matches(*string, "_=* SHLVL=* OLDPWD=*"))
+			environment_put(environment, *string, FROM_IMAGE, origin_of(ORIGIN_IMAGE));
 	return result;
 }

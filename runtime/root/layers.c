@@ -73,10 +73,7 @@ int layers_add_owners(const struct plan *plan, int image, struct error *err)
 	if (scratch < 0 || !owner_can_be_recorded(scratch))
 		return 0;
 
-	auto_close int layer = tree_remove(scratch, SCRATCH_OWNERS) < 0 ||
-					       mkdirat(scratch, SCRATCH_OWNERS, 0755) < 0
-				       ? -1
-				       : openat(scratch, SCRATCH_OWNERS, O_LIST);
+	auto_close int layer = tree_make_empty(scratch, SCRATCH_OWNERS, 0755);
 
 	if (layer < 0)
 		return fail_errno(err, "write to %s", plan->scratch);
