@@ -150,7 +150,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 	struct stat status;
 
 	/* A copy of a sandbox has these files too. */
-	if (after(walk->path, SANDBOX_OWNER_LIST))
+	if (walk->changes->is_copy && after(walk->path, SANDBOX_OWNER_LIST))
 		return 0;
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(err, "read /%s", walk->path);
