@@ -64,7 +64,7 @@ static int record_owners(const char *tree, struct owner_list *owners, struct err
 	owner_list_finish(owners);
 	if (owner_can_be_recorded(top))
 		return owner_list_apply(owners, top, err);
-	return owner_list_write(top, SANDBOX_OWNER_LIST, owners) < 0
+	return sandbox_owners_write_list(top, owners) < 0
 		       ? fail_errno(err, "write " SANDBOX_OWNER_LIST)
 		       : 0;
 }

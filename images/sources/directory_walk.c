@@ -67,11 +67,11 @@ static bool is_mount_point(const struct walk *walk, int directory, const char *n
 static void add_owner(const struct walk *walk, struct layer_entry *entry, int directory,
 		      const char *name, const struct stat *status)
 {
-	const struct owner *listed = owner_list_find(&walk->owners, walk->path);
+	const struct listed_owner *listed = owner_list_find(&walk->owners, walk->path);
 	struct owner owner;
 
 	if (listed)
-		owner = *listed;
+		owner = listed->owner;
 	else if (!owner_read(directory, name, status, &owner) && walk->role != AS_ROOT)
 		owner.uid = OWNER_AS_BELOW;
 	entry_set_owner(entry, owner);

@@ -213,3 +213,16 @@ const char *file_stamp(const struct stat *status)
 		      (uintmax_t)status->st_mtim.tv_sec, (unsigned long)status->st_mtim.tv_nsec,
 		      (uintmax_t)status->st_ctim.tv_sec, (unsigned long)status->st_ctim.tv_nsec);
 }
+
+uint64_t file_handle_hash(int directory, const char *name)
+{
+	union {
+		struct file_handle handle;
+		char room[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+	} found = { .handle.handle_bytes = MAX_HANDLE_SZ };
+	int mount_id;
+
+	return name_to_handle_at(directory, name, &found.handle, &mount_id, AT_EMPTY_PATH) < 0
+		       ? 0
+		       : bytes_hash(found.handle.f_handle, found.handle.handle_bytes, 0);
+}

@@ -51,3 +51,8 @@ bool is_directory(int directory, const char *path);
 int make_directories(int directory, const char *path, mode_t mode);
 /* Returns a string that changes whenever the file is written or replaced. */
 const char *file_stamp(const struct stat *status);
+/*
+ * A new file may get the inode number of a removed one, but not its handle. Returns 0 where there
+ * are no handles, as on a ramfs, which never uses a number twice.
+ */
+uint64_t file_handle_hash(int directory, const char *name);

@@ -6,9 +6,9 @@
 #include "runtime/base/root.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/tree.h"
 
-#define HEADER "berth owners 1"
+#define HEADER "berth owners 1 "
+#define ID_DIGITS 16
 #define SIZE_LIMIT (512 * MIB)
 
 static bool is_root(const struct owner *owner)
@@ -19,7 +19,7 @@ static bool is_root(const struct owner *owner)
 void owner_list_add(struct owner_list *list, const char *path, mode_t type, struct owner owner)
 {
 	if (!is_root(&owner) || !owner_is_in_own_attribute(type))
-		list_add(list, { text_copy(path), owner });
+		list_add(list, { text_copy(path), .owner = owner });
 }
 
 static int by_path(const void *a, const void *b)
@@ -44,25 +44,30 @@ static const struct listed_owner *first_from(const struct owner_list *list, cons
 	return low < list->count ? &list->items[low] : NULL;
 }
 
-const struct owner *owner_list_find(const struct owner_list *list, const char *path)
+const struct listed_owner *owner_list_find(const struct owner_list *list, const char *path)
 {
 	const struct listed_owner *entry = first_from(list, path);
 
-	return entry && equal(entry->path, path) ? &entry->owner : NULL;
+	return entry && equal(entry->path, path) ? entry : NULL;
 }
 
-bool owner_list_reaches(const struct owner_list *list, const char *path)
+static bool leads_to_entries(const struct owner_list *list, const char *path)
 {
 	const char *inside = format("%s/", path);
 	const struct listed_owner *entry = first_from(list, inside);
 
-	return owner_list_find(list, path) || (entry && after(entry->path, inside));
+	return entry && after(entry->path, inside);
+}
+
+bool owner_list_reaches(const struct owner_list *list, const char *path)
+{
+	return owner_list_find(list, path) || leads_to_entries(list, path);
 }
 
 /* A link of root's stays only in a directory that is not root's, whose owner it would take. */
 void owner_list_finish(struct owner_list *list)
 {
-	struct owner_list kept = { 0 };
+	struct owner_list kept = { .root_id = list->root_id };
 
 	if (list->count)
 		qsort(list->items, list->count, sizeof *list->items, by_path);
@@ -72,20 +77,41 @@ void owner_list_finish(struct owner_list *list)
 	*list = kept;
 }
 
-static int apply_entry(const struct visit *visit, void *list)
-{
-	const struct owner *owner = owner_list_find(list, visit->path + 1);
+struct listed_walk {
+	const struct owner_list *list;
+	listed_visitor *visitor;
+	void *context;
+};
 
-	if (owner && owner_write(visit->directory, visit->name, visit->status.st_mode, owner) < 0)
+static int visit_if_listed(const struct visit *visit, void *context)
+{
+	const struct listed_walk *walk = context;
+	const struct listed_owner *entry = owner_list_find(walk->list, visit->path + 1);
+
+	if (entry && walk->visitor(visit, entry, walk->context) < 0)
 		return -1;
-	return S_ISDIR(visit->status.st_mode) && owner_list_reaches(list, visit->path + 1)
+	return S_ISDIR(visit->status.st_mode) && leads_to_entries(walk->list, visit->path + 1)
 		       ? WALK_ON
 		       : WALK_SKIP;
 }
 
+int owner_list_walk(const struct owner_list *list, int root, listed_visitor *visitor, void *context)
+{
+	return list->count
+		       ? tree_walk_ignoring_modes(root, visit_if_listed,
+						  &(struct listed_walk){ list, visitor, context })
+		       : 0;
+}
+
+static int apply_entry(const struct visit *visit, const struct listed_owner *entry, void *context)
+{
+	(void)context;
+	return owner_write(visit->directory, visit->name, visit->status.st_mode, &entry->owner);
+}
+
 int owner_list_apply(const struct owner_list *list, int root, struct error *err)
 {
-	return list->count && tree_walk_ignoring_modes(root, apply_entry, (void *)list) < 0
+	return owner_list_walk(list, root, apply_entry, NULL) < 0
 		       ? fail_errno(err, "record the owners of its files")
 		       : 0;
 }
@@ -102,12 +128,22 @@ static bool read_number(const char **text, uint32_t *number)
 	return true;
 }
 
+static bool read_id(const char **text, uint64_t *id)
+{
+	if (strspn(*text, "0123456789abcdef") != ID_DIGITS)
+		return false;
+	*id = strtoull(*text, NULL, 16);
+	*text += ID_DIGITS;
+	return true;
+}
+
 static bool parse_entry(const char *text, struct listed_owner *entry)
 {
 	struct owner *owner = &entry->owner;
 
 	if (!read_number(&text, &owner->uid) || !read_number(&text, &owner->gid) ||
 	    !read_number(&text, &owner->device_type) || !read_number(&text, &owner->device) ||
+	    !read_id(&text, &entry->file_id) || !(text = after(text, " ")) ||
 	    !equal(text, path_normal("/", text)) || !text[1])
 		return false;
 	entry->path = text + 1;
@@ -124,7 +160,8 @@ int owner_list_read(int directory, const char *name, struct owner_list *list, st
 		return errno == ENOENT ? 0 : fail_errno(err, "read %s", name);
 
 	const struct words strings = bytes_strings(&text);
-	bool is_valid = equal(text.data, HEADER) && !text.data[text.size - 1];
+	const char *id = after(text.data, HEADER);
+	bool is_valid = id && read_id(&id, &list->root_id) && !*id && !text.data[text.size - 1];
 
 	for (size_t i = 1; is_valid && i < strings.count; i++) {
 		struct listed_owner entry = { 0 };
@@ -154,10 +191,11 @@ int owner_list_write(int directory, const char *name, const struct owner_list *l
 
 	if (!file)
 		return -1;
-	fwrite(HEADER, sizeof HEADER, 1, file);
+	fprintf(file, HEADER "%0*jx%c", ID_DIGITS, (uintmax_t)list->root_id, 0);
 	list_each (entry, list)
-		fprintf(file, "%u %u %u %u /%s%c", entry->owner.uid, entry->owner.gid,
-			entry->owner.device_type, entry->owner.device, entry->path, 0);
+		fprintf(file, "%u %u %u %u %0*jx /%s%c", entry->owner.uid, entry->owner.gid,
+			entry->owner.device_type, entry->owner.device, ID_DIGITS,
+			(uintmax_t)entry->file_id, entry->path, 0);
 	if (fflush(file) != 0 || ferror(file) || fsync(fd) < 0)
 		return -1;
 	return renameat(directory, partial, directory, name);

@@ -8,13 +8,18 @@
 #include "runtime/base/error.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/owner.h"
+#include "runtime/base/tree.h"
 
 struct listed_owner {
 	const char *path; /* without its first slash */
 	struct owner owner;
+	uint64_t file_id; /* see owner_renames.h; it is 0 if unknown */
 };
 
-struct owner_list LIST_OF(struct listed_owner);
+struct owner_list {
+	struct LIST_OF(struct listed_owner);
+	uint64_t root_id;
+};
 
 /* Give it every file of the root, in any order. It keeps those that the list may need. */
 void owner_list_add(struct owner_list *list, const char *path, mode_t type, struct owner owner);
@@ -22,9 +27,16 @@ void owner_list_add(struct owner_list *list, const char *path, mode_t type, stru
 void owner_list_finish(struct owner_list *list);
 
 /* Returns NULL if the path is not listed. */
-const struct owner *owner_list_find(const struct owner_list *list, const char *path);
+const struct listed_owner *owner_list_find(const struct owner_list *list, const char *path);
 /* Returns whether the path, or anything below it, is listed. */
 bool owner_list_reaches(const struct owner_list *list, const char *path);
+
+typedef int listed_visitor(const struct visit *visit, const struct listed_owner *entry,
+			   void *context);
+
+/* Visits each listed path that the root has. Failure is in errno. */
+int owner_list_walk(const struct owner_list *list, int root, listed_visitor *visitor,
+		    void *context);
 /* Records each owner with owner_write. A path that the root lacks is skipped. */
 int owner_list_apply(const struct owner_list *list, int root, struct error *err);
 

@@ -47,23 +47,6 @@ bool owner_table_covers(const char *path)
 	return table >= 0 && stat(path, &status) == 0 && status.st_dev == table_device;
 }
 
-/*
- * A new file may get the inode number of a removed one, but not its handle. Returns 0 where there
- * are no handles, as on a ramfs, which never uses a number twice.
- */
-static uint64_t handle_hash(int directory, const char *name)
-{
-	union {
-		struct file_handle handle;
-		char room[sizeof(struct file_handle) + MAX_HANDLE_SZ];
-	} found = { .handle.handle_bytes = MAX_HANDLE_SZ };
-	int mount_id;
-
-	return name_to_handle_at(directory, name, &found.handle, &mount_id, AT_EMPTY_PATH) < 0
-		       ? 0
-		       : bytes_hash(found.handle.f_handle, found.handle.handle_bytes, 0);
-}
-
 /* An entry's file holds the handle's hash, and then the attribute's value. */
 struct entry {
 	char name[NAME_MAX + 1];
@@ -80,7 +63,7 @@ static int find_entry(int directory, const char *name, const char *attribute, st
 	if (table < 0 || status.st_dev != table_device)
 		return errno = ENOTSUP, -1;
 	snprintf(entry->name, sizeof entry->name, "%ju.%s", (uintmax_t)status.st_ino, attribute);
-	entry->handle = handle_hash(directory, name);
+	entry->handle = file_handle_hash(directory, name);
 	return 0;
 }
 

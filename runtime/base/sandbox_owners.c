@@ -1,6 +1,7 @@
 #include "runtime/base/sandbox_owners.h"
 
 #include "runtime/base/file.h"
+#include "runtime/base/owner_renames.h"
 #include "runtime/base/owner_table.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
@@ -38,7 +39,18 @@ int sandbox_owners_read_list(int sandbox, struct owner_list *list, struct error 
 				"owners are out of date; run a job with --writable in the original "
 				"and copy it again, or remove " SANDBOX_OWNER_TABLE
 				" from the copy to go back to the earlier owners");
-	return owner_list_read(sandbox, SANDBOX_OWNER_LIST, list, err);
+	if (owner_list_read(sandbox, SANDBOX_OWNER_LIST, list, err) < 0)
+		return -1;
+	return owner_renames_follow(list, sandbox) < 0
+		       ? fail_errno(err, "look for the files that " SANDBOX_OWNER_LIST " names")
+		       : 0;
+}
+
+int sandbox_owners_write_list(int sandbox, struct owner_list *list)
+{
+	return owner_renames_note_ids(list, sandbox) < 0
+		       ? -1
+		       : owner_list_write(sandbox, SANDBOX_OWNER_LIST, list);
 }
 
 static int add_entry(const struct visit *visit, void *list)
@@ -104,8 +116,7 @@ int sandbox_owners_to_list(int sandbox, struct error *err)
 	/* The rename keeps a half removed table from being taken for a complete one. */
 	const char *old = SANDBOX_OWNER_TABLE "-old";
 
-	if (owner_list_write(sandbox, SANDBOX_OWNER_LIST, &list) < 0 ||
-	    tree_remove(sandbox, old) < 0 ||
+	if (sandbox_owners_write_list(sandbox, &list) < 0 || tree_remove(sandbox, old) < 0 ||
 	    renameat(sandbox, SANDBOX_OWNER_TABLE, sandbox, old) < 0 ||
 	    tree_remove(sandbox, old) < 0)
 		return fail_errno(err, "write " SANDBOX_OWNER_LIST);

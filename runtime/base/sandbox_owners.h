@@ -15,6 +15,8 @@
 bool sandbox_owners_open_table(int sandbox);
 /* Call this if there is no table to open. It refuses a sandbox whose table was copied with it. */
 int sandbox_owners_read_list(int sandbox, struct owner_list *list, struct error *err);
+/* Failure is in errno. */
+int sandbox_owners_write_list(int sandbox, struct owner_list *list);
 /* Returns the owners that are not in attributes. It closes any open table. */
 int sandbox_owners_read(int sandbox, struct owner_list *list, struct error *err);
 

@@ -177,9 +177,13 @@ publishing_works() { # DIRECTORY
 	berth build -q --sandbox $box "$BASE"
 	berth run --root --writable $box sh -ec 'mkdir /lab; touch /lab/given /old; chmod 440 /lab/given; chown 5:6 /lab/given /old; rm /old; touch /new'
 	berth run --writable $box mv /lab /moved
+	mv $box/moved/given $box/given
+	prints 5:6 berth run -q --root $box stat -c %u:%g /given
+	mv $box/given $box/moved/by-hand
+	berth run --writable $box true
 	cp -a $box $box-copy
 	berth build -q owned.sif $box-copy
-	prints '5:6 0:0' berth run -q --root owned.sif sh -c 'echo $(stat -c %u:%g /moved/given /new)'
+	prints '5:6 0:0' berth run -q --root owned.sif sh -c 'echo $(stat -c %u:%g /moved/by-hand /new)'
 }
 
 # Each task is started as Slurm would start the batch script of berth submit. All end together.

@@ -52,6 +52,21 @@ has_no_record() { # SIF
 	prints '1:2 5:6 0:8 0:0 3:4' stored_in new.sif /moved /renamed /renamed/{twin,read-only,link}
 }
 
+@test "they also follow what is renamed, replaced or removed outside a job" {
+	local names='/moved /moved/read-only /moved/twin /moved/roots-link /out /lab/other /lab /lab/file' owners='5:6 9:9 7:8 0:0 7:8 3:4 0:0 0:0'
+	make_owned_image
+	prints "$owners"$'\n'"$owners"$'\n0:0 9:9' with_ramfs 'berth build -q --sandbox ram/box owned.sif; cd ram/box
+		sed -i s/a/b/ lab/read-only; berth run -q --writable "$PWD" true
+		mv lab moved; mv moved/file out; mkdir lab; mv moved/link lab/other; touch lab/file; cd ../..
+		show="echo \$(stat -c %u:%g '"$names"')"
+		berth run -q --root ram/box sh -c "$show"; berth build -q new.sif ram/box
+		berth run -q --root --writable ram/box sh -c "$show"
+		rm ram/box/out; mv -f ram/box/moved/{read-only,twin}; touch ram/box/new
+		echo $(berth run -q --root ram/box stat -c %u:%g /new /moved/twin)'
+	# shellcheck disable=SC2086
+	prints "$owners" stored_in new.sif $names
+}
+
 @test "a copy of such a sandbox keeps its owners, also where there are attributes" {
 	make_owned_image
 	prints "$OWNERS" with_ramfs 'berth build -q --sandbox ram/box owned.sif; cp -a ram/box ram/copy; cp -a ram/box copy
@@ -99,15 +114,25 @@ has_no_record() { # SIF
 }
 
 @test "a damaged list of owners is refused, and left as it is" {
-	local entry
+	local entry id=0123456789abcdef
+	local head="berth owners 1 $id\\00001"
 	berth build -q --sandbox box "$BASE"
-	for entry in 'berth owners 2\0' 'berth owners 1\0x 0 0 0 /a\0' 'berth owners 1\0 1 1 0 0 /../a\0' 'berth owners 1\0 1 1 0 0 /cut'; do
+	for entry in "berth owners 2 $id\\0" "$head x 0 0 $id /a\\0" "$head 1 0 0 /a\\0" "$head 1 0 0 $id /../a\\0" "$head 1 0 0 $id /cut"; do
 		printf %b "$entry" | tee saved >box/.berth-owners
 		refused '.berth-owners is damaged*remove it' berth run --root box true
 		refused '.berth-owners is damaged' berth run --writable box true
 		refused '.berth-owners is damaged' berth build -q new.sif box
 		cmp saved box/.berth-owners
 	done
+	printf %b "$head 2 0 0 $id /etc\\0" >box/.berth-owners
+	prints 1:2 berth run -q --root box stat -c %u:%g /etc
+}
+
+@test "a job that saves a copy of such a sandbox leaves the list out" {
+	make_owned_image
+	with_ramfs 'berth build -q --sandbox ram/box owned.sif; BERTH_SCRATCH=$PWD/ram berth run -q --root --save new.sif ram/box true'
+	has_no_record new.sif
+	prints "$OWNERS" stored_in new.sif "${FILES[@]}"
 }
 
 @test "with a cache without attributes, a job sees the image's owners and saves the right ones" {
