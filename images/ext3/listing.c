@@ -40,13 +40,10 @@ static char *run_debugfs(const struct ext3 *ext3, const struct ext3_directories 
 	return status ? (error_set(err, "debugfs has failed"), NULL) : answer.data;
 }
 
-int ext3_list(const struct ext3 *ext3, struct ext3_directories *directories, struct error *err)
+int ext3_parse_listing(char *rest, struct ext3_directories *directories, struct error *err)
 {
-	char *rest = run_debugfs(ext3, directories, err);
 	size_t started = 0;
 
-	if (!rest)
-		return -1;
 	/* What comes before an entry's first slash is a newline, or the echo of a command. */
 	while (strsep(&rest, "/") && rest) {
 		const char *fields[FIELDS];
@@ -67,4 +64,11 @@ int ext3_list(const struct ext3 *ext3, struct ext3_directories *directories, str
 	return started == directories->count ? 0
 					     : fail(err, "debugfs cannot list its directory %s/",
 						    directories->items[started].path);
+}
+
+int ext3_list(const struct ext3 *ext3, struct ext3_directories *directories, struct error *err)
+{
+	char *answer = run_debugfs(ext3, directories, err);
+
+	return answer ? ext3_parse_listing(answer, directories, err) : -1;
 }

@@ -19,3 +19,5 @@ struct ext3_directories LIST_OF(struct ext3_directory);
 
 /* Fills in the entries of each directory, which it finds by its inode. */
 int ext3_list(const struct ext3 *ext3, struct ext3_directories *directories, struct error *err);
+/* Does the same from debugfs's answer, which it cuts into the entries' names. */
+int ext3_parse_listing(char *rest, struct ext3_directories *directories, struct error *err);

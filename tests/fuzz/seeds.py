@@ -141,6 +141,14 @@ def overlays():
         seed("overlays", before.replace(struct.pack("<Q", size), struct.pack("<Q", kept))
              + ext3[:1028] + struct.pack("<I", 1 + (ext3[1048] == 0)) + ext3[1032:])
     seed("overlays", ".wh.name")
+    shell("printf 'ls -p <2>\\nls -p <11>\\n' | /sbin/debugfs -c -f - alone.img >listing 2>&1")
+    seed("overlays", read("listing"))
+
+
+def owners():
+    file_id = "0123456789abcdef"
+    seed("owners", f"berth owners 1 {file_id}", f"5 6 0 0 {file_id} /lab",
+         f"0 0 0 0 {file_id} /lab/link", f"0 0 8192 259 {file_id} /null", "")
 
 
 def profiles():
@@ -220,6 +228,6 @@ def history():
         "usage": {"span_seconds": 2, "memory_bytes": [1, 2, 3], "cpu_percent": [9, 0, 200]}}))
 
 
-for make in (from_tests, images, manifests, signatures, overlays, profiles, devices, texts, recipes,
-             history):
+for make in (from_tests, images, manifests, signatures, overlays, owners, profiles, devices, texts,
+             recipes, history):
     make()

@@ -1,7 +1,23 @@
-/* Where an overlay file or a SIF has its ext3, and the names in it that mark deletions. */
+/* Where an overlay file or a SIF has its ext3, its listings, and the names that mark deletions. */
 #include "images/ext3/layout.h"
+#include "images/ext3/listing.h"
 #include "images/ext3/superblock.h"
 #include "tests/fuzz/harness.h"
+
+static void parse_listing(char *text)
+{
+	struct ext3_directories directories = { 0 };
+	struct error err;
+
+	list_add(&directories, { "", .inode = 2 });
+	list_add(&directories, { "/lost+found", .inode = 11 });
+	if (ext3_parse_listing(text, &directories, &err) < 0)
+		return;
+	/* The names are joined to paths, which must stay inside the overlay. */
+	list_each (directory, &directories)
+		list_each (entry, &directory->entries)
+			assert(!strchr(entry->name, '/') && !equal(entry->name, ".."));
+}
 
 void fuzz(struct bytes input)
 {
@@ -11,6 +27,7 @@ void fuzz(struct bytes input)
 	struct error err;
 
 	assert(!hidden || (!equal(hidden, ".") && !equal(hidden, "..")));
+	parse_listing(input.data);
 	if (ext3_read(fd, &ext3, &err) < 0)
 		return;
 	/* berth writes to this range, so it must lie within the file. */
