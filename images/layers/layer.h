@@ -53,6 +53,9 @@ struct layer_entry {
 	 */
 	struct squashfs_reader *reader;
 	uint64_t inode;
+	/* An earlier name of this symbolic link or FIFO, or NULL. Only an overlay file keeps that.
+	 */
+	const char *same_as;
 };
 
 struct entry_sink {

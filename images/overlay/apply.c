@@ -125,6 +125,8 @@ static int make_other(struct applying *self, const char *name, const struct laye
 {
 	auto_close int directory = -1;
 
+	if (entry->same_as)
+		return linkat(self->upper, entry->same_as, self->parent, name, 0);
 	switch (entry->attributes.kind) {
 	case ENTRY_DIRECTORY:
 		list_add(&self->directories,

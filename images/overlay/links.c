@@ -45,7 +45,8 @@ static void add_entries(const struct ext3_directory *directory, struct ext3_dire
 			list_add(below, { format("%s/%s", directory->path, entry->name),
 					  .inode = entry->inode });
 		/* fuse-overlayfs may link its markers. */
-		else if (S_ISREG(entry->mode) && !layout_hidden_name(entry->name))
+		else if ((S_ISREG(entry->mode) || S_ISLNK(entry->mode) || S_ISFIFO(entry->mode)) &&
+			 !layout_hidden_name(entry->name))
 			list_add(files, { entry->inode, directory->path, entry->name });
 }
 

@@ -169,6 +169,8 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		entry.attributes.kind = ENTRY_WHITEOUT;
 	if (S_ISREG(status.st_mode))
 		entry = entry_from_status(&walk->links, walk->path, &status);
+	else if ((S_ISLNK(status.st_mode) || S_ISFIFO(status.st_mode)) && status.st_nlink > 1)
+		entry.same_as = hard_links_earlier_name(&walk->links, walk->path, &status);
 	if (!S_ISDIR(status.st_mode) && entry.attributes.kind != ENTRY_FILE) {
 		if (entry.attributes.kind != ENTRY_HARD_LINK)
 			add_owner(walk, &entry, directory, name, &status, -1);

@@ -28,11 +28,35 @@ static int copy_owner(const struct copying *self, const struct stat *status)
 {
 	struct owner owner;
 
-	if (!(self->flags & COPY_OWNERS) ||
-	    !owner_read(self->from_directory, self->from, status, &owner) ||
-	    owner_write(self->to_directory, self->to, status->st_mode, &owner) == 0)
+	if (!(self->flags & COPY_OWNERS))
 		return 0;
-	return errno == ENOTSUP ? 0 : -1;
+	if ((owner_read(self->from_directory, self->from, status, &owner) &&
+	     owner_write(self->to_directory, self->to, status->st_mode, &owner) < 0) ||
+	    (S_ISDIR(status->st_mode) && owner_copy_exceptions(self->from_directory, self->from,
+							       self->to_directory, self->to) < 0))
+		return errno == ENOTSUP ? 0 : -1;
+	return 0;
+}
+
+static int copy_times(const struct copying *self, const struct stat *status)
+{
+	return utimensat(self->to_directory, self->to,
+			 (struct timespec[]){ status->st_atim, status->st_mtim },
+			 AT_SYMLINK_NOFOLLOW);
+}
+
+static int copy_link_or_fifo(const struct copying *self, const struct stat *status)
+{
+	char target[PATH_MAX] = "";
+
+	if (S_ISFIFO(status->st_mode)
+		    ? mkfifoat(self->to_directory, self->to, 0) < 0 ||
+			      fchmodat(self->to_directory, self->to, status->st_mode & ALLPERMS,
+				       0) < 0
+		    : readlinkat(self->from_directory, self->from, target, sizeof target - 1) < 0 ||
+			      symlinkat(target, self->to_directory, self->to) < 0)
+		return -1;
+	return copy_times(self, status);
 }
 
 static int copy_leaf(struct copying *self, const struct stat *status)
@@ -40,20 +64,15 @@ static int copy_leaf(struct copying *self, const struct stat *status)
 	const char *earlier = status->st_nlink > 1
 				      ? hard_links_earlier_name(&self->links, self->to, status)
 				      : NULL;
-	char target[PATH_MAX] = "";
 
 	if (unlinkat(self->to_directory, self->to, 0) < 0 && errno != ENOENT)
 		return -1;
 	if (earlier && linkat(self->to_directory, earlier, self->to_directory, self->to, 0) == 0)
 		return 0;
-	if (S_ISLNK(status->st_mode))
-		return readlinkat(self->from_directory, self->from, target, sizeof target - 1) < 0
-			       ? -1
-			       : symlinkat(target, self->to_directory, self->to);
+	if (S_ISLNK(status->st_mode) || S_ISFIFO(status->st_mode))
+		return copy_link_or_fifo(self, status);
 	if (!S_ISREG(status->st_mode))
-		return S_ISFIFO(status->st_mode)
-			       ? mkfifoat(self->to_directory, self->to, status->st_mode)
-			       : 0;
+		return 0;
 
 	auto_close int from = openat(self->from_directory, self->from, O_RDONLY | O_CLOEXEC);
 
@@ -119,8 +138,7 @@ static int copy_entry(struct copying *self)
 	if (copy_owner(self, &status) < 0 ||
 	    fchmodat(self->to_directory, self->to, (status.st_mode & ALLPERMS) | S_IXUSR, 0) < 0)
 		return -1;
-	return utimensat(self->to_directory, self->to,
-			 (struct timespec[]){ status.st_atim, status.st_mtim }, 0);
+	return copy_times(self, &status);
 }
 
 static int copy_all(struct copying *self, struct error *err)

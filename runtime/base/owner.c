@@ -151,6 +151,15 @@ int owner_write(int directory, const char *name, mode_t mode, const struct owner
 	return result;
 }
 
+int owner_copy_exceptions(int from_directory, const char *from, int to_directory, const char *to)
+{
+	struct exception items[EXCEPTIONS_MAX];
+	ssize_t size = get(from_directory, from, OWNER_EXCEPTIONS_ATTRIBUTE, items, sizeof items);
+
+	return size > 0 ? set(to_directory, to, OWNER_EXCEPTIONS_ATTRIBUTE, items, (size_t)size)
+			: 0;
+}
+
 static bool has_user_attributes(const char *path)
 {
 	return getxattr(path, OWNER_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;

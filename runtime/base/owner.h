@@ -36,6 +36,8 @@ static inline bool owner_is_in_own_attribute(mode_t mode)
 bool owner_read(int directory, const char *name, const struct stat *status, struct owner *owner);
 /* mode is the file's real one. If a directory has too many exceptions, the oldest is dropped. */
 int owner_write(int directory, const char *name, mode_t mode, const struct owner *owner);
+/* Gives the links in a directory's copy the owners that they have in the original. */
+int owner_copy_exceptions(int from_directory, const char *from, int to_directory, const char *to);
 /* Returns false if the directory's file system has no user attributes. */
 bool owner_can_be_recorded(int directory);
 /* Returns whether attributes or the open table can hold the owners of files at this path. */

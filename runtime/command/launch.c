@@ -101,6 +101,15 @@ static int prepare(struct launch *launch, struct command *command, struct error 
 	return command_prepare(&words, environment, command, err) < 0 ? command->failure_status : 0;
 }
 
+static int drop_privileges(const struct launch *launch, const struct image_user *user,
+			   struct error *err)
+{
+	if (launch->plan->identity.as_root)
+		return emulator_start(user, &launch->own_mounts, err);
+	return launch->emulates_renames ? emulator_start_for_renames(err)
+					: privileges_drop(false, err);
+}
+
 int launch_command(struct launch *launch, struct error *err)
 {
 	const struct plan *plan = launch->plan;
@@ -115,9 +124,7 @@ int launch_command(struct launch *launch, struct error *err)
 
 	if (status != 0 || plan->preflight)
 		return status;
-	if ((plan->identity.as_root ? emulator_start(&user, &launch->own_mounts, err)
-				    : privileges_drop(false, err)) < 0 ||
-	    launch->before_exec(launch, err) < 0)
+	if (drop_privileges(launch, &user, err) < 0 || launch->before_exec(launch, err) < 0)
 		return STATUS_FAILED;
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
 	job_state_add_ready(plan->job_state, environment_export(&launch->environment));

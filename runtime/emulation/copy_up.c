@@ -1,9 +1,11 @@
 #include "runtime/emulation/copy_up.h"
 
+#include <limits.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "runtime/base/hard_links.h"
 #include "runtime/base/new_calls.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/tree.h"
@@ -33,8 +35,32 @@ static bool is_mount_point(int parent, const char *name)
 	       outer.mount != inner.mount;
 }
 
-/* A hard link makes overlayfs copy a file up, with all that belongs to it. */
-static int link_tree(int parent, const char *name, int new_parent, const char *new_name)
+struct copy {
+	int parent;
+	char path[PATH_MAX]; /* from parent to the entry that is being made */
+	struct hard_links links;
+};
+
+/*
+ * A hard link makes overlayfs copy a file up, with all that belongs to it. It would do so once for
+ * each of the file's names, so later names are linked to the first copy.
+ */
+static int link_file(int directory, const char *name, struct copy *copy)
+{
+	struct stat status;
+
+	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+
+	const char *earlier = status.st_nlink > 1
+				      ? hard_links_earlier_name(&copy->links, copy->path, &status)
+				      : NULL;
+
+	return earlier ? linkat(copy->parent, earlier, copy->parent, copy->path, 0)
+		       : linkat(directory, name, copy->parent, copy->path, 0);
+}
+
+static int link_tree(int parent, const char *name, struct copy *copy)
 {
 	if (is_mount_point(parent, name))
 		return errno = EXDEV, -1;
@@ -43,32 +69,41 @@ static int link_tree(int parent, const char *name, int new_parent, const char *n
 	struct stat status;
 
 	if (!listing || fstat(dirfd(listing), &status) < 0 ||
-	    mkdirat(new_parent, new_name, S_IRWXU) < 0)
+	    mkdirat(copy->parent, copy->path, S_IRWXU) < 0)
 		return -1;
 
-	auto_close int copy = openat(new_parent, new_name, O_LIST);
+	auto_close int made = openat(copy->parent, copy->path, O_LIST);
 	int original = dirfd(listing);
+	char *end = strchr(copy->path, 0);
 
-	if (copy < 0)
+	if (made < 0)
 		return -1;
-	for (const struct dirent *entry; (entry = directory_next(listing));)
-		if ((entry->d_type == DT_DIR
-			     ? link_tree(original, entry->d_name, copy, entry->d_name)
-			     : linkat(original, entry->d_name, copy, entry->d_name, 0)) < 0)
+	for (const struct dirent *entry; (entry = directory_next(listing));) {
+		/* mv copies such a tree instead. */
+		if (end + strlen(entry->d_name) + 2 > copy->path + sizeof copy->path)
+			return errno = EXDEV, -1;
+		stpcpy(stpcpy(end, "/"), entry->d_name);
+		if ((entry->d_type == DT_DIR ? link_tree : link_file)(original, entry->d_name,
+								      copy) < 0)
 			return -1;
-	if (copy_attributes(original, copy) < 0 || fchmod(copy, status.st_mode & ALLPERMS) < 0)
+	}
+	if (copy_attributes(original, made) < 0 || fchmod(made, status.st_mode & ALLPERMS) < 0)
 		return -1;
-	return futimens(copy, (struct timespec[]){ status.st_atim, status.st_mtim });
+	return futimens(made, (struct timespec[]){ status.st_atim, status.st_mtim });
 }
 
 int copy_up_directory(int parent, const char *name)
 {
+	struct copy copy = { .parent = parent };
 	char temporary[64];
 
 	snprintf(temporary, sizeof temporary, ".berth-rename-%ld", syscall(SYS_gettid));
-	if (link_tree(parent, name, parent, temporary) < 0) {
-		int number = errno;
+	stpcpy(copy.path, temporary);
 
+	int result = link_tree(parent, name, &copy), number = errno;
+
+	hard_links_free(&copy.links);
+	if (result < 0) {
 		tree_remove(parent, temporary);
 		return errno = number, -1;
 	}

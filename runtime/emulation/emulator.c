@@ -22,13 +22,13 @@
 /* A thread that waits for a dead file server may never end. */
 #define END_SECONDS 2
 
-static _Noreturn void emulator_main(int socket, const struct words *own_mounts)
+static _Noreturn void emulator_main(int socket, bool as_root, const struct words *own_mounts)
 {
 	struct error ignored;
 
 	/* It must keep no pipe, lock or directory of the job's open. */
 	if (dup2(socket, STDIN_FILENO) < 0 || chdir("/") < 0 ||
-	    privileges_drop_for_emulator(&ignored) < 0)
+	    privileges_drop_for_emulator(as_root, &ignored) < 0)
 		_exit(STATUS_FAILED);
 	close(STDOUT_FILENO);
 	owner_table_renumber(STDOUT_FILENO);
@@ -62,7 +62,7 @@ enum start_status { STARTED, CANNOT_EXAMINE, CANNOT_FORK, CANNOT_LISTEN };
  * This process forks the emulator and exits, so that the command has no child that it did not
  * start. A filter cannot be removed again, so it is also the process that tries one out.
  */
-static enum start_status fork_emulator(int socket, const struct words *own_mounts)
+static enum start_status fork_emulator(int socket, bool as_root, const struct words *own_mounts)
 {
 	sigset_t all;
 
@@ -79,7 +79,7 @@ static enum start_status fork_emulator(int socket, const struct words *own_mount
 	if (emulator < 0)
 		return CANNOT_FORK;
 	if (emulator == 0)
-		emulator_main(socket, own_mounts);
+		emulator_main(socket, as_root, own_mounts);
 	return listener_is_complete(privileges_try_listener()) ? STARTED : CANNOT_LISTEN;
 }
 
@@ -92,15 +92,16 @@ static int explain(int status, struct error *err)
 	return fail(err, "the emulator's process did not start");
 }
 
-/* Returns a socket to the emulator. */
+/* Returns a socket to the emulator. Without a user, the emulator does not emulate root. */
 static int start_process(const struct image_user *user, const struct words *own_mounts,
 			 struct error *err)
 {
-	const struct credentials first = credentials_of_user(user);
+	const struct credentials first =
+		user ? credentials_of_user(user) : (struct credentials){ 0 };
 	int pair[2], status;
 
 	/* The credentials are stored first, so that the emulator's copy of the table has them. */
-	if (credentials_store(0, &first) < 0)
+	if (user && credentials_store(0, &first) < 0)
 		return fail_errno(err, "lift the limit on file locks");
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return fail_errno(err, "make a socket for the emulator");
@@ -109,7 +110,7 @@ static int start_process(const struct image_user *user, const struct words *own_
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit((int)fork_emulator(theirs, own_mounts));
+		_exit((int)fork_emulator(theirs, user != NULL, own_mounts));
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return fail_errno(err, "start the emulator");
 	return status == 0 ? take_fd(&ours) : explain(status, err);
@@ -151,6 +152,15 @@ static void warn_if_owners_are_lost(void)
 			  "chown will have no effect; put BERTH_SCRATCH on a local disk");
 }
 
+static int hand_calls_over(int socket, bool as_root, struct error *err)
+{
+	auto_close int listener = privileges_drop_with_listener(as_root, err);
+
+	if (listener < 0)
+		return -1;
+	return descriptor_send(socket, listener) < 0 ? fail_errno(err, "start the emulator") : 0;
+}
+
 int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)
 {
 	struct error reason;
@@ -159,14 +169,20 @@ int emulator_start(const struct image_user *user, const struct words *own_mounts
 	if (socket < 0)
 		return start_without_emulator(user, &reason, err);
 	warn_if_owners_are_lost();
+	return hand_calls_over(socket, true, err);
+}
 
-	auto_close int listener = privileges_drop_with_listener(err);
+int emulator_start_for_renames(struct error *err)
+{
+	struct error reason;
+	auto_close int socket = start_process(NULL, &(struct words){ 0 }, &reason);
 
-	if (listener < 0)
-		return -1;
-	return descriptor_send(socket, listener) < 0
-		       ? fail_errno(err, "start the emulation of root")
-		       : 0;
+	if (socket >= 0)
+		return hand_calls_over(socket, false, err);
+	say("mv will copy the overlay's directories here, which separates their files from hard "
+	    "links elsewhere: %s; see berth doctor",
+	    reason.text);
+	return privileges_drop(false, err);
 }
 
 static bool await_exit(pid_t emulator)

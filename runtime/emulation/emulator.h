@@ -18,6 +18,11 @@
  */
 int emulator_start(const struct image_user *user, const struct words *own_mounts,
 		   struct error *err);
+/*
+ * The same for a job without --root, whose emulator only renames the directories that overlayfs
+ * will not rename. mv would copy them, and so separate their files from hard links elsewhere.
+ */
+int emulator_start_for_renames(struct error *err);
 /* Starts an emulator that ends at once. Call it in a new user namespace. */
 int emulator_try(struct error *err);
 /*

@@ -25,15 +25,16 @@ static int keep(cap_t kept, const cap_value_t *capabilities, int count)
 		       : cap_set_flag(kept, CAP_EFFECTIVE, count, capabilities, CAP_SET);
 }
 
-enum role { AS_USER, AS_ROOT, AS_EMULATOR };
+enum { KEEP_ROOTS = 1, KEEP_PTRACE = 2 };
 
-static int drop_capabilities(enum role role, struct error *err)
+static int drop_capabilities(int keeping, struct error *err)
 {
 	scoped(release_capabilities) cap_t kept = cap_init();
 
 	if (!kept ||
-	    (role != AS_USER && keep(kept, root_capabilities, COUNT(root_capabilities)) < 0) ||
-	    (role == AS_EMULATOR && keep(kept, &(cap_value_t){ CAP_SYS_PTRACE }, 1) < 0))
+	    ((keeping & KEEP_ROOTS) &&
+	     keep(kept, root_capabilities, COUNT(root_capabilities)) < 0) ||
+	    ((keeping & KEEP_PTRACE) && keep(kept, &(cap_value_t){ CAP_SYS_PTRACE }, 1) < 0))
 		return fail_errno(err, "choose capabilities");
 	/* Drop the bounding set first, because that needs CAP_SETPCAP. */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
@@ -64,8 +65,8 @@ static int load_filter(bool as_root, struct error *err)
 
 int privileges_drop(bool as_root, struct error *err)
 {
-	return drop_capabilities(as_root ? AS_ROOT : AS_USER, err) < 0 ? -1
-								       : load_filter(as_root, err);
+	return drop_capabilities(as_root ? KEEP_ROOTS : 0, err) < 0 ? -1
+								    : load_filter(as_root, err);
 }
 
 static int load_with_listener(const struct sock_fprog *filter)
@@ -80,19 +81,20 @@ static int load_with_listener(const struct sock_fprog *filter)
 	return (int)listener;
 }
 
-int privileges_drop_with_listener(struct error *err)
+int privileges_drop_with_listener(bool as_root, struct error *err)
 {
-	if (drop_capabilities(AS_ROOT, err) < 0)
+	if (drop_capabilities(as_root ? KEEP_ROOTS : 0, err) < 0)
 		return -1;
 
-	int listener = load_with_listener(&seccomp_filter_emulated);
+	int listener =
+		load_with_listener(as_root ? &seccomp_filter_emulated : &seccomp_filter_renames);
 
 	return listener < 0 ? fail_errno(err, "load the system call filter") : listener;
 }
 
-int privileges_drop_for_emulator(struct error *err)
+int privileges_drop_for_emulator(bool as_root, struct error *err)
 {
-	return drop_capabilities(AS_EMULATOR, err);
+	return drop_capabilities((as_root ? KEEP_ROOTS : 0) | KEEP_PTRACE, err);
 }
 
 int privileges_try_listener(void)

@@ -10,12 +10,12 @@
  */
 int privileges_drop(bool as_root, struct error *err);
 /*
- * Works like privileges_drop as root, but those calls and the calls that show their effect wait
- * for an answer through the returned descriptor.
+ * Works like privileges_drop, but renames wait for an answer through the returned descriptor. With
+ * as_root, so do the calls that need a second id, and those that show their effect.
  */
-int privileges_drop_with_listener(struct error *err);
-/* Keeps root's capabilities, and the one that is needed to examine the job's processes. */
-int privileges_drop_for_emulator(struct error *err);
+int privileges_drop_with_listener(bool as_root, struct error *err);
+/* Keeps the job's capabilities, and the one that is needed to examine the job's processes. */
+int privileges_drop_for_emulator(bool as_root, struct error *err);
 /* Loads a filter that allows every call, and returns its listener, or -1 if it cannot have one. */
 int privileges_try_listener(void);
 /* Lets the programs that we start inherit our capabilities. Call it before privileges_drop. */

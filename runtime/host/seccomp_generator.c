@@ -53,12 +53,12 @@ static const char *const faked_calls[] = {
 
 /* runtime/emulation/dispatch.c has a function for each of these, and for each condition below. */
 static const char *const emulated_calls[] = {
-	"stat",	     "lstat",	 "fstat",     "newfstatat", "statx",	  "chown",     "lchown",
-	"fchown",    "fchownat", "listxattr", "llistxattr", "flistxattr", "creat",     "mkdir",
-	"mkdirat",   "mknod",	 "mknodat",   "symlink",    "symlinkat",  "rename",    "renameat",
-	"renameat2", "getuid",	 "getgid",    "geteuid",    "getegid",	  "getresuid", "getresgid",
-	"getgroups", "setuid",	 "setgid",    "setreuid",   "setregid",	  "setresuid", "setresgid",
-	"setfsuid",  "setfsgid", "setgroups", "capget",	    "capset",	  "execve",    "execveat",
+	"stat",	    "lstat",	"fstat",     "newfstatat", "statx",	 "chown",    "lchown",
+	"fchown",   "fchownat", "listxattr", "llistxattr", "flistxattr", "creat",    "mkdir",
+	"mkdirat",  "mknod",	"mknodat",   "symlink",	   "symlinkat",	 "getuid",   "getgid",
+	"geteuid",  "getegid",	"getresuid", "getresgid",  "getgroups",	 "setuid",   "setgid",
+	"setreuid", "setregid", "setresuid", "setresgid",  "setfsuid",	 "setfsgid", "setgroups",
+	"capget",   "capset",	"execve",    "execveat",
 };
 
 /* An old libseccomp lacks SCMP_ACT_NOTIFY, so another action stands in for it until printing. */
@@ -140,6 +140,15 @@ static void fake_capability_settings(scmp_filter_ctx filter)
 		    INT_IS(1, PR_CAP_AMBIENT_RAISE));
 }
 
+/* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
+static void emulate_renames(scmp_filter_ctx filter)
+{
+	add_rule(filter, ACTION_EMULATE, "rename");
+	add_rule(filter, ACTION_EMULATE, "renameat");
+	add_rule(filter, ACTION_EMULATE, "renameat2");
+	add_rule_if(filter, ACTION_EMULATE, "rt_sigaction", INT_IS(0, SIGCHLD), IS_GIVEN(1));
+}
+
 static void emulate_root(scmp_filter_ctx filter)
 {
 	/* Unlike O_DIRECTORY, these bits are the same on all targets. */
@@ -155,7 +164,7 @@ static void emulate_root(scmp_filter_ctx filter)
 	add_rule_if(filter, ACTION_EMULATE, "prctl", INT_IS(0, PR_SET_KEEPCAPS));
 	add_rule_if(filter, ACTION_EMULATE, "getsockopt", INT_IS(1, SOL_SOCKET),
 		    INT_IS(2, SO_PEERCRED));
-	add_rule_if(filter, ACTION_EMULATE, "rt_sigaction", INT_IS(0, SIGCHLD), IS_GIVEN(1));
+	emulate_renames(filter);
 	fake_capability_settings(filter);
 	protect_credentials(filter);
 }
@@ -229,6 +238,7 @@ int main(int argc, char **argv)
 		{ "plain", NULL, NULL },
 		{ "root", fake_root, fake_root },
 		{ "emulated", emulate_root, fake_root_beside_emulator },
+		{ "renames", emulate_renames, NULL },
 	};
 	const struct target *target = target_named(argc == 2 ? argv[1] : "");
 

@@ -8,7 +8,9 @@
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/spawn.h"
+#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
 #include "runtime/command/command.h"
 #include "runtime/command/copy_ops.h"
 #include "runtime/command/launch.h"
@@ -61,21 +63,27 @@ static void mark_root_ready(const struct scratch *scratch)
 	clock_sleep(2 * clock_seconds(tick));
 }
 
-static int enter_root(struct container *container, struct environment *environment,
-		      struct error *err)
+static int enter_root(struct container *container, struct launch *launch, struct error *err)
 {
 	const struct plan *plan = container->plan;
 	const struct rootfs_parts parts = { &container->server, &container->overlay_servers,
 					    container->sandbox_list };
+	auto_close int workspace =
+		plan->root.workspace ? open(plan->root.workspace, O_PATH | O_CLOEXEC) : -1;
 
 	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) &&
 	     rootfs_enter(plan, container->scratch, parts, &container->report->root, err) < 0))
 		return -1;
+	/* An overlay's server has written this by now, if it found hard links. */
+	launch->emulates_renames = workspace >= 0 && file_exists(workspace, WORKSPACE_UNCHANGED);
+	if (launch->emulates_renames)
+		job_state_add(plan->job_state, "emulates_renames", "yes");
 	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
 		return fail_errno(err, "set the host's name to %s", plan->hostname);
-	return command_enter_directory(plan->directory, &plan->other_directories, environment, err);
+	return command_enter_directory(plan->directory, &plan->other_directories,
+				       &launch->environment, err);
 }
 
 /* Keeps this process alive after the command, so that the job goes on. Only the child returns. */
@@ -166,7 +174,7 @@ static int start(struct container *container, struct error *err)
 	die_with_parent(container->supervisor);
 	/* Ctrl-C must be able to interrupt the set-up too. */
 	sigprocmask(SIG_SETMASK, &container->signal_mask, NULL);
-	if (enter_root(container, &launch.environment, err) < 0 || affinity_apply(plan, err) < 0 ||
+	if (enter_root(container, &launch, err) < 0 || affinity_apply(plan, err) < 0 ||
 	    run_copy_ops(plan, err) < 0)
 		return STATUS_FAILED;
 	if (!plan->command.count && !plan->entrypoint.words.count)

@@ -92,7 +92,7 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 					     &outcome->input_errors);
 	if (watch->emulator_died || report->emulator_died)
 		words_add(&outcome->input_errors, EMULATOR_NAME
-			  ", which answers the job's system calls under --root, died "
+			  ", which answers some of the job's system calls, died "
 			  "under the job; run it again, and let nothing kill that process");
 	if (report->failure_status) {
 		outcome->ended_by = ENDED_BY_ERROR;
@@ -288,7 +288,7 @@ static void supervise_job(struct job *job)
 	watch->watchdog = &job->watchdog;
 	list_add(&watch->tasks, monitor_task(&job->monitor));
 	supervise(watch);
-	if (plan->identity.as_root && !emulator_await_end())
+	if ((plan->identity.as_root || plan->root.workspace) && !emulator_await_end())
 		watch->emulator_died = true;
 	if (watch->guard > 0)
 		kill(watch->guard, SIGKILL);

@@ -245,6 +245,44 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	is_clean env.img
 }
 
+@test "hard links stay whole when a directory is moved, also from a session" {
+	new_overlay
+	in_overlay 'mkdir -p /a/in /b /a/site-packages; touch /a/in/f /a/other /a/site-packages/1; ln /a/in/f /b/h; ln /a/site-packages/1 /a/site-packages/2'
+	prints 'v1 2' in_overlay 'mv /a /c; echo v1 >/b/h; echo $(cat /c/in/f; stat -c %h /c/site-packages/1)'
+	berth run -q --detach --name linked --overlay env.img "$BASE" sleep 600
+	berth exec linked mv /c/in /d
+	berth stop linked
+	prints 'v1 v2 other site-packages' in_overlay 'echo v2 >>/b/h; echo $(cat /d/f; ls /c /a 2>/dev/null | grep -v :)'
+	is_clean env.img
+}
+
+@test "a job that moves an overlay's directories gains no rights, and can move them to another mount" {
+	new_overlay
+	in_overlay 'mkdir -p /a/in /b; echo v1 >/a/in/f; ln /a/in/f /b/h; chmod 555 /a'
+	run -1 in_overlay 'mv /a/in /out'
+	says 'Permission denied'
+	prints "$(id -u) v1" in_overlay 'mv /b "$PWD/b"; echo $(id -u; cat /a/in/f)'
+	equal "$(<b/h)" v1
+}
+
+@test "symbolic links and FIFOs keep their hard links, times and owners" {
+	new_overlay
+	in_overlay 'mkdir /a; cd /a; mkfifo -m 666 pipe; ln -s to link; ln -s to single; touch -h -d 2001-01-01 link
+		cp -al /a /b; chown -h 3:4 link single; rm /b/single' --root
+	prints 'through 3:4 3:4' in_overlay 'exec 3<>/a/pipe 4<>/b/pipe; echo through >&3; read -rt 20 line <&4; ln /b/link /third
+		echo $line $(stat -c %u:%g /a/link /a/single)' --root
+	prints '2 666 3 2001' in_overlay 'echo $(stat -c "%h %a" /b/pipe; stat -c %h /a/link; stat -c %y /third | cut -c -4)'
+	is_clean env.img
+}
+
+@test "a write to a read-only overlay's linked file goes to the name that was written, and stays there" {
+	new_overlay
+	new_overlay top.img
+	in_overlay 'echo v1 >/f; ln /f /h'
+	prints 'v2 v1' berth run --overlay env.img:ro --overlay top.img "$BASE" sh -c 'echo v2 >/f; echo $(cat /f /h)'
+	prints $'v2\nv1' berth run --overlay env.img:ro --overlay top.img "$BASE" cat /f /h
+}
+
 @test "hard links are no change, but a change to their directory is" {
 	new_overlay
 	in_overlay 'mkdir /a /b; echo v1 >/a/f; ln /a/f /b/h; touch /a/other; touch -d 2001-01-01 /a'

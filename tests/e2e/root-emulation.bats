@@ -168,6 +168,8 @@ assert not os.path.exists("/old") and open("/other/link/file").read() == "text\n
 assert (owner("/other/inner"), owner("/other/inner/file"), owner("/other/link", follow_symlinks=False)) == ((5, 6), (7, 8), (9, 9))
 assert (os.stat("/other/inner").st_mode & 0o777, os.stat("/other/inner").st_mtime) == (0o750, 1000)'
 	[[ -e image/old/inner/file ]]
+	ln image/old/inner/file image/old/twin
+	prints '' in_python 'os.rename("/old", "/new"); assert os.path.samefile("/new/twin", "/new/inner/file")'
 }
 
 @test "dpkg upgrades a package of the image in which a directory becomes a file" {
