@@ -19,6 +19,9 @@
 #define WORKSPACE_NOT_IN_IMAGE "not-in-image"
 #define WORKSPACE_RECORD "save.json"
 
+/* Starts the name of a directory of links that the emulator fills while it moves a directory. */
+#define UNFINISHED_MOVE ".berth-rename-"
+
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };
 
 /* The mode of a directory that berth creates above a mount point, so that stray writes fail. */

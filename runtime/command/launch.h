@@ -17,8 +17,8 @@ struct launch {
 	sigset_t signal_mask;
 	/* Under --root, the mount points of the mounts that are not the host's. */
 	struct words own_mounts;
-	/* Set this if an overlay's hard links are in the upper directory, and must stay whole. */
-	bool emulates_renames;
+	/* Set this if the job's changes to an overlay file are kept. */
+	bool emulates_for_overlay;
 	/* Set this if another rank has already printed the plan's hints. */
 	bool omits_hints;
 	/* Runs without privileges, just before the exec. If it forks, only the child returns. */

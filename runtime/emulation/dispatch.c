@@ -7,6 +7,7 @@
 #include "runtime/emulation/capability_calls.h"
 #include "runtime/emulation/creation_calls.h"
 #include "runtime/emulation/id_calls.h"
+#include "runtime/emulation/link_call.h"
 #include "runtime/emulation/owner_calls.h"
 #include "runtime/emulation/process_calls.h"
 #include "runtime/emulation/rename_call.h"
@@ -58,6 +59,7 @@ static const struct emulation {
 	SAME(mkdirat, emulate_mkdirat),
 	SAME(mknodat, emulate_mknodat),
 	SAME(symlinkat, emulate_symlinkat),
+	SAME(linkat, emulate_linkat),
 	SAME(renameat2, emulate_renameat2),
 	LIKE(renameat, emulate_renameat2, ARG(0), ARG(1), ARG(2), ARG(3)),
 
@@ -96,6 +98,7 @@ static const struct emulation {
 	LIKE(mkdir, emulate_mkdirat, CWD, ARG(0), ARG(1)),
 	LIKE(mknod, emulate_mknodat, CWD, ARG(0), ARG(1), ARG(2)),
 	LIKE(symlink, emulate_symlinkat, ARG(0), CWD, ARG(1)),
+	LIKE(link, emulate_linkat, CWD, ARG(0), CWD, ARG(1)),
 	LIKE(rename, emulate_renameat2, CWD, ARG(0), CWD, ARG(1)),
 #endif
 };

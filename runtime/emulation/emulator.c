@@ -172,15 +172,16 @@ int emulator_start(const struct image_user *user, const struct words *own_mounts
 	return hand_calls_over(socket, true, err);
 }
 
-int emulator_start_for_renames(struct error *err)
+int emulator_start_for_overlay(struct error *err)
 {
 	struct error reason;
 	auto_close int socket = start_process(NULL, &(struct words){ 0 }, &reason);
 
 	if (socket >= 0)
 		return hand_calls_over(socket, false, err);
-	say("mv will copy the overlay's directories here, which separates their files from hard "
-	    "links elsewhere: %s; see berth doctor",
+	say("here mv copies the overlay's directories, which separates hard links, and cp may "
+	    "empty "
+	    "a file that this job has linked to its source: %s; see berth doctor",
 	    reason.text);
 	return privileges_drop(false, err);
 }

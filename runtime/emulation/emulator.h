@@ -19,10 +19,10 @@
 int emulator_start(const struct image_user *user, const struct words *own_mounts,
 		   struct error *err);
 /*
- * The same for a job without --root, whose emulator only renames the directories that overlayfs
- * will not rename. mv would copy them, and so separate their files from hard links elsewhere.
+ * The same for a job without --root that changes an overlay file. Its emulator answers only rename
+ * and link, which overlayfs does not carry out for a lower layer's files as a disk would.
  */
-int emulator_start_for_renames(struct error *err);
+int emulator_start_for_overlay(struct error *err);
 /* Starts an emulator that ends at once. Call it in a new user namespace. */
 int emulator_try(struct error *err);
 /*

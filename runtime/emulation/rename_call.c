@@ -1,6 +1,6 @@
 #include "runtime/emulation/rename_call.h"
 
-#include "runtime/emulation/copy_up.h"
+#include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/ownership.h"
 
 /* RENAME_EXCHANGE */
@@ -22,21 +22,13 @@ static bool are_on_one_mount(const struct file *from, const struct file *to)
 	       old_parent.mount == new_parent.mount;
 }
 
-static int copy_up_if_directory(const struct file *file)
-{
-	return file->exists && S_ISDIR(file->status.mode)
-		       ? copy_up_directory(file->directory, file->name)
-		       : 0;
-}
-
 static int rename_in_overlay(const struct file *from, const struct file *to, unsigned flags)
 {
 	if (rename_file(from, to, flags) == 0)
 		return 0;
-	if (errno != EXDEV || copy_up_if_directory(from) < 0 ||
-	    ((flags & EXCHANGE) && copy_up_if_directory(to) < 0))
-		return -1;
-	return rename_file(from, to, flags);
+	return errno == EXDEV && S_ISDIR(from->status.mode) && !(flags & EXCHANGE)
+		       ? directory_move(from, to, flags)
+		       : -1;
 }
 
 static void move_owner(const struct file *from, const struct owner *owner, const struct file *to)

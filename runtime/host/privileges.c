@@ -87,7 +87,7 @@ int privileges_drop_with_listener(bool as_root, struct error *err)
 		return -1;
 
 	int listener =
-		load_with_listener(as_root ? &seccomp_filter_emulated : &seccomp_filter_renames);
+		load_with_listener(as_root ? &seccomp_filter_emulated : &seccomp_filter_overlay);
 
 	return listener < 0 ? fail_errno(err, "load the system call filter") : listener;
 }

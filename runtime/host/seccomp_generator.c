@@ -141,8 +141,10 @@ static void fake_capability_settings(scmp_filter_ctx filter)
 }
 
 /* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
-static void emulate_renames(scmp_filter_ctx filter)
+static void emulate_renames_and_links(scmp_filter_ctx filter)
 {
+	add_rule(filter, ACTION_EMULATE, "link");
+	add_rule(filter, ACTION_EMULATE, "linkat");
 	add_rule(filter, ACTION_EMULATE, "rename");
 	add_rule(filter, ACTION_EMULATE, "renameat");
 	add_rule(filter, ACTION_EMULATE, "renameat2");
@@ -164,7 +166,7 @@ static void emulate_root(scmp_filter_ctx filter)
 	add_rule_if(filter, ACTION_EMULATE, "prctl", INT_IS(0, PR_SET_KEEPCAPS));
 	add_rule_if(filter, ACTION_EMULATE, "getsockopt", INT_IS(1, SOL_SOCKET),
 		    INT_IS(2, SO_PEERCRED));
-	emulate_renames(filter);
+	emulate_renames_and_links(filter);
 	fake_capability_settings(filter);
 	protect_credentials(filter);
 }
@@ -238,7 +240,7 @@ int main(int argc, char **argv)
 		{ "plain", NULL, NULL },
 		{ "root", fake_root, fake_root },
 		{ "emulated", emulate_root, fake_root_beside_emulator },
-		{ "renames", emulate_renames, NULL },
+		{ "overlay", emulate_renames_and_links, NULL },
 	};
 	const struct target *target = target_named(argc == 2 ? argv[1] : "");
 

@@ -8,9 +8,7 @@
 #include "runtime/base/copy.h"
 #include "runtime/base/file.h"
 #include "runtime/base/spawn.h"
-#include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/base/workspace_layout.h"
 #include "runtime/command/command.h"
 #include "runtime/command/copy_ops.h"
 #include "runtime/command/launch.h"
@@ -68,17 +66,14 @@ static int enter_root(struct container *container, struct launch *launch, struct
 	const struct plan *plan = container->plan;
 	const struct rootfs_parts parts = { &container->server, &container->overlay_servers,
 					    container->sandbox_list };
-	auto_close int workspace =
-		plan->root.workspace ? open(plan->root.workspace, O_PATH | O_CLOEXEC) : -1;
 
 	if (namespaces_enter(plan, &container->ranks.namespaces, err) < 0 ||
 	    (!ranks_joins_root(&container->ranks) &&
 	     rootfs_enter(plan, container->scratch, parts, &container->report->root, err) < 0))
 		return -1;
-	/* An overlay's server has written this by now, if it found hard links. */
-	launch->emulates_renames = workspace >= 0 && file_exists(workspace, WORKSPACE_UNCHANGED);
-	if (launch->emulates_renames)
-		job_state_add(plan->job_state, "emulates_renames", "yes");
+	launch->emulates_for_overlay = overlay_file_is_changed(plan);
+	if (launch->emulates_for_overlay)
+		job_state_add(plan->job_state, "emulates_for_overlay", "yes");
 	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
 		return fail_errno(err, "set the host's name to %s", plan->hostname);

@@ -256,6 +256,48 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	is_clean env.img
 }
 
+@test "the job that makes an overlay's first hard links can move their directory" {
+	new_overlay
+	in_overlay 'mkdir /p; echo v1 >/p/f'
+	in_overlay 'cp -al /p /s; mv /p /q'
+	prints v2 in_overlay 'echo v2 >/q/f; cat /s/f'
+}
+
+@test "a new hard link is the same file as its source at once, so that cp cannot empty it" {
+	new_overlay
+	local options
+	in_overlay 'mkdir /p; echo v1 >/p/f; echo v1 >/p/g; touch -d 2001-01-01 /p'
+	for options in -q --root; do
+		cp env.img before.img
+		prints 'v1 v1 2001' in_overlay 'echo v1 >/p/g; cp -al /p /s; cp -r /s/. /p/ 2>/dev/null || :
+			echo $(cat /p/f /p/g; date -r /p +%Y)' "$options"
+		mv before.img env.img
+	done
+}
+
+@test "a lock on a file still holds when the file has been linked" {
+	new_overlay
+	in_overlay 'echo v1 >/f'
+	prints '' berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3>>/f; flock 3; ln /f /h; ! flock -n /f true'
+}
+
+@test "files that are written in a directory while it is moved are kept" {
+	new_overlay
+	in_overlay 'mkdir -p /p/in; cd /p/in; seq 1500 | xargs touch'
+	# The writer ends when its directory has gone, and has by then counted its files.
+	in_overlay '(cd /p/in; n=0; while echo $n >new$n && echo $n >draft && mv draft last; do echo $n >/count; n=$((n + 1)); done) 2>/dev/null &
+		until [ -e /count ]; do :; done; mv /p /q; wait'
+	prints '' in_overlay 'cd /q/in; n=$(cat /count); for i in $(seq 0 $n); do [ -s new$i ]; done; [ "$(cat last)" -ge $n ]; [ -e 1500 ] && [ ! -e /p ]'
+}
+
+@test "a moved directory does not seem empty to a process in it, and an unfinished move is not stored" {
+	new_overlay
+	in_overlay 'mkdir /p; touch /p/f'
+	run ! in_overlay 'mkdir /.berth-rename-7; ln /p/f /.berth-rename-7; cd /p; mv /p /q; ls'
+	says 'Permission denied'
+	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. q'
+}
+
 @test "a job that moves an overlay's directories gains no rights, and can move them to another mount" {
 	new_overlay
 	in_overlay 'mkdir -p /a/in /b; echo v1 >/a/in/f; ln /a/in/f /b/h; chmod 555 /a'
