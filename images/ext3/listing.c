@@ -53,7 +53,8 @@ int ext3_parse_listing(char *rest, struct ext3_directories *directories, struct 
 
 		const struct ext3_entry entry = { fields[AT_NAME],
 						  (uint32_t)strtoul(fields[AT_INODE], NULL, 10),
-						  (mode_t)strtoul(fields[AT_MODE], NULL, 8) };
+						  (mode_t)strtoul(fields[AT_MODE], NULL, 8),
+						  (uid_t)strtoul(fields[AT_UID], NULL, 10) };
 
 		if (started < directories->count && equal(entry.name, ".") &&
 		    entry.inode == directories->items[started].inode)

@@ -3,10 +3,13 @@
 
 #include "images/ext3/superblock.h"
 
+enum { EXT3_TOP_INODE = 2 };
+
 struct ext3_entry {
 	const char *name;
 	uint32_t inode;
 	mode_t mode;
+	uid_t uid;
 };
 
 struct ext3_directory {

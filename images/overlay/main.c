@@ -4,7 +4,7 @@
  *   check PATH ro|rw|unlocked              prints "scripts" if the layer has /.singularity.d
  *   serve PATH UID GID [WORKSPACE]         serves the layer to a job, whose changes may be kept
  *   programs                               checks that those of e2fsprogs are installed
- *   write PATH UID GID WORKSPACE first|later|forced [quiet]
+ *   write PATH WORKSPACE first|later|forced [quiet]
  *   create PATH BYTES sparse|whole root|user [DIRECTORY...]
  *
  * The file is open as standard input, except for create and programs. The reason for a failure goes
@@ -103,14 +103,13 @@ static int verb_write(char **arguments, struct error *err)
 	block_signals();
 	/* The name does not contain "berth", so that pkill -9 berth lets the writing finish. */
 	prctl(PR_SET_NAME, "overlay-writer");
-	verbosity = arguments[5] ? QUIET : NORMAL;
+	verbosity = arguments[3] ? QUIET : NORMAL;
 
-	enum attempt attempt = equal(arguments[4], "first")    ? FIRST_ATTEMPT
-			       : equal(arguments[4], "forced") ? FORCED_ATTEMPT
+	enum attempt attempt = equal(arguments[2], "first")    ? FIRST_ATTEMPT
+			       : equal(arguments[2], "forced") ? FORCED_ATTEMPT
 							       : LATER_ATTEMPT;
 
-	return overlay_write_back(STDIN_FILENO, arguments[0], arguments[3], ids_from(arguments + 1),
-				  attempt, err);
+	return overlay_write_back(STDIN_FILENO, arguments[0], arguments[1], attempt, err);
 }
 
 static int verb_programs(char **arguments, struct error *err)
@@ -142,7 +141,7 @@ static const struct verb {
 	int least_arguments;
 	int (*run)(char **arguments, struct error *err);
 } verbs[] = {
-	{ "check", 2, verb_check },	  { "serve", 3, verb_serve },	{ "write", 5, verb_write },
+	{ "check", 2, verb_check },	  { "serve", 3, verb_serve },	{ "write", 3, verb_write },
 	{ "programs", 0, verb_programs }, { "create", 4, verb_create },
 };
 
@@ -159,7 +158,7 @@ int main(int argc, char **argv)
 		/* berth may have been killed meanwhile. */
 		if (write_all(STDOUT_FILENO, err.text, strlen(err.text)) < 0 &&
 		    verb->run == verb_write)
-			say_error("%s; the changes are still in %s", err.text, argv[5]);
+			say_error("%s; the changes are still in %s", err.text, argv[3]);
 		return STATUS_FAILED;
 	}
 	say_error("berth-overlay is started by berth; see berth-internals(7)");

@@ -2,6 +2,8 @@
 
 #include "images/ext3/e2fsprogs.h"
 #include "images/ext3/fuse2fs.h"
+#include "images/ext3/layout.h"
+#include "images/ext3/listing.h"
 #include "images/overlay/apply.h"
 #include "images/overlay/baseline.h"
 #include "images/overlay/commit.h"
@@ -43,16 +45,36 @@ static int explain_full(const struct ext3 *ext3, const char *path, const char *w
 			   (uintmax_t)((ext3->size + needed + needed / 4) / MIB + 32));
 }
 
+/*
+ * Apptainer can change only the files of one owner: root's with --fakeroot, and else the user's.
+ * The upper directory shows which of the two an overlay is for.
+ */
+static int choose_owner(const struct ext3 *ext3, struct inner_ids *ids, struct error *err)
+{
+	struct ext3_directories top = { 0 };
+
+	list_add(&top, { "", .inode = EXT3_TOP_INODE });
+	if (ext3_list(ext3, &top, err) < 0)
+		return fail_advice(err, "check it with e2fsck -f");
+	*ids = (struct inner_ids){ geteuid(), getegid() };
+	list_each (entry, &top.items->entries)
+		if (equal(entry->name, LAYOUT_UPPER) && !entry->uid && !(entry->mode & S_IWOTH))
+			*ids = (struct inner_ids){ 0, 0 };
+	return 0;
+}
+
 static int apply_to_shadow(const struct shadow *shadow, const char *path, const char *workspace,
-			   struct inner_ids ids, struct error *err)
+			   struct error *err)
 {
 	scoped(fuse2fs_stop) struct fuse2fs mounted = FUSE2FS_NONE;
 	struct words not_in_image = { 0 };
+	struct inner_ids ids;
 	struct layer changes;
 
 	file_read_strings(AT_FDCWD, path_join(workspace, WORKSPACE_NOT_IN_IMAGE), &not_in_image);
 	words_sort(&not_in_image);
 	if (changes_open(workspace, &(struct source){ 0 }, &changes, err) < 0 ||
+	    choose_owner(shadow->original, &ids, err) < 0 ||
 	    fuse2fs_mount_writable(shadow->file, ids, &mounted, err) < 0)
 		return -1;
 
@@ -101,7 +123,7 @@ static int check_same_file(int fd, const char *path, struct error *err)
 }
 
 static int write_through_shadow(const struct ext3 *ext3, const char *path, const char *workspace,
-				struct inner_ids ids, bool *is_damaged, struct error *err)
+				bool *is_damaged, struct error *err)
 {
 	auto_close int directory = open(workspace, O_LIST);
 	scoped(shadow_close) struct shadow shadow = SHADOW_NONE;
@@ -111,15 +133,14 @@ static int write_through_shadow(const struct ext3 *ext3, const char *path, const
 		return fail_errno(err, "open %s", workspace);
 	if (shadow_open(ext3, directory, &shadow, err) < 0 ||
 	    !(free_blocks = shadow_list_free_blocks(&shadow, err)) ||
-	    apply_to_shadow(&shadow, path, workspace, ids, err) < 0 ||
+	    apply_to_shadow(&shadow, path, workspace, err) < 0 ||
 	    check_shadow(&shadow, path, err) < 0 || check_same_file(ext3->fd, path, err) < 0)
 		return -1;
 	return shadow_commit(&shadow, free_blocks, is_damaged, err);
 }
 
 static int write_checked(const struct ext3 *ext3, const char *path, const char *workspace,
-			 struct inner_ids ids, enum attempt attempt, bool *is_damaged,
-			 struct error *err)
+			 enum attempt attempt, bool *is_damaged, struct error *err)
 {
 	struct error ignored;
 
@@ -129,7 +150,7 @@ static int write_checked(const struct ext3 *ext3, const char *path, const char *
 	if (ext3_check_clean(ext3, path, err) < 0 ||
 	    (attempt == LATER_ATTEMPT && baseline_check(ext3, path, workspace, err) < 0))
 		return -1;
-	if (write_through_shadow(ext3, path, workspace, ids, is_damaged, err) == 0)
+	if (write_through_shadow(ext3, path, workspace, is_damaged, err) == 0)
 		return 0;
 	if (attempt == FIRST_ATTEMPT && !*is_damaged &&
 	    overlay_check_unchanged(ext3, &ignored) == 0)
@@ -155,15 +176,15 @@ static bool has_changes(const char *workspace)
 	       changes.read(&changes, &(struct entry_sink){ stop_at_entry }, &ignored) < 0;
 }
 
-int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,
-		       enum attempt attempt, struct error *err)
+int overlay_write_back(int fd, const char *path, const char *workspace, enum attempt attempt,
+		       struct error *err)
 {
 	bool is_damaged = false;
 	struct ext3 ext3;
 
 	if (!has_changes(workspace) ||
 	    (ext3_read(fd, &ext3, err) == 0 &&
-	     write_checked(&ext3, path, workspace, ids, attempt, &is_damaged, err) == 0)) {
+	     write_checked(&ext3, path, workspace, attempt, &is_damaged, err) == 0)) {
 		tree_remove(AT_FDCWD, workspace);
 		return 0;
 	}

@@ -1,15 +1,14 @@
 /* Stores the changes of a workspace in an overlay file: all of them, or none. */
 #pragma once
 
-#include "images/ext3/private_mounts.h"
 #include "runtime/base/error.h"
 
 /* The first is the job's own. A later one is refused if it would undo newer work. */
 enum attempt { FIRST_ATTEMPT, LATER_ATTEMPT, FORCED_ATTEMPT };
 
 /*
- * fd is the file, open for writing and locked, and path is its name. New files get the ids. The
- * workspace is removed once the changes are on the disk.
+ * fd is the file, open for writing and locked, and path is its name. The workspace is removed once
+ * the changes are on the disk.
  */
-int overlay_write_back(int fd, const char *path, const char *workspace, struct inner_ids ids,
-		       enum attempt attempt, struct error *err);
+int overlay_write_back(int fd, const char *path, const char *workspace, enum attempt attempt,
+		       struct error *err);

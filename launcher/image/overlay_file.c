@@ -100,8 +100,8 @@ int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts,
 	return take_fd(&fd);
 }
 
-int overlay_file_write(int fd, const char *path, const char *workspace,
-		       const struct identity *identity, enum overlay_write kind, struct error *err)
+int overlay_file_write(int fd, const char *path, const char *workspace, enum overlay_write kind,
+		       struct error *err)
 {
 	static const char *const kinds[] = { [WRITE_AFTER_JOB] = "first",
 					     [WRITE_MERGE] = "later",
@@ -109,9 +109,8 @@ int overlay_file_write(int fd, const char *path, const char *workspace,
 	struct words argv = { 0 };
 	struct bytes answer;
 
-	words_add(&argv, path_installed(OVERLAY_HELPER), "write", path,
-		  format("%u", inner_uid(identity)), format("%u", inner_gid(identity)), workspace,
-		  kinds[kind], verbosity == QUIET ? "quiet" : NULL);
+	words_add(&argv, path_installed(OVERLAY_HELPER), "write", path, workspace, kinds[kind],
+		  verbosity == QUIET ? "quiet" : NULL);
 	return run_helper(&argv, fd, true, &answer, err);
 }
 

@@ -27,10 +27,10 @@ int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts,
 
 /*
  * Stores a workspace's changes in the file, and then removes the workspace. That goes on even if
- * berth is killed meanwhile. New files get the identity's ids, as they would under Apptainer.
+ * berth is killed meanwhile.
  */
-int overlay_file_write(int fd, const char *path, const char *workspace,
-		       const struct identity *identity, enum overlay_write kind, struct error *err);
+int overlay_file_write(int fd, const char *path, const char *workspace, enum overlay_write kind,
+		       struct error *err);
 
 struct new_overlay_file {
 	const char *path; /* if this is a SIF, the overlay is added to it */

@@ -47,8 +47,7 @@ void overlay_writing_finish(const struct planned_job *job, struct workspace *wor
 	const char *kept = workspace_set_aside(workspace);
 
 	whiteouts_note_needless(&job->plan, kept);
-	if (overlay_file_write(written->file, written->path, kept, &job->plan.identity,
-			       WRITE_AFTER_JOB, &err) == 0)
+	if (overlay_file_write(written->file, written->path, kept, WRITE_AFTER_JOB, &err) == 0)
 		return;
 	error_append(&err,
 		     "the changes are still on this node: store them with berth overlay merge "
@@ -61,7 +60,6 @@ void overlay_writing_finish(const struct planned_job *job, struct workspace *wor
 
 int overlay_writing_repeat(const char *file, const char *directory, bool force, struct error *err)
 {
-	const struct identity user = { .uid = geteuid(), .gid = getegid() };
 	bool has_scripts = false;
 
 	/* The directory is removed afterwards, so it must be one of berth's. */
@@ -78,7 +76,7 @@ int overlay_writing_repeat(const char *file, const char *directory, bool force, 
 
 	if (fd < 0)
 		return fail_within(err, "the overlay %s", file);
-	if (overlay_file_write(fd, file, path_absolute(directory), &user,
+	if (overlay_file_write(fd, file, path_absolute(directory),
 			       force ? WRITE_FORCED_MERGE : WRITE_MERGE, err) < 0)
 		return fail_advice(err, "the changes are still in %s", directory);
 	return 0;

@@ -70,6 +70,20 @@ LIST='cd /; for f in $(find env opt etc/os-release 2>/dev/null | sort | tr " " "
 	done
 }
 
+@test "Apptainer can change what berth has stored, with and without --root" {
+	need_apptainer
+	berth pull -q -o app.sif "$APP"
+	new_overlay
+	in_overlay 'mkdir /e; echo 1 >/e/f' --root
+	apptainer exec --overlay env.img app.sif sh -ec 'echo 2 >>/e/f; touch /e/new'
+	equal "$(stored /e/f)" $'1\n2'
+	rm env.img
+	ours overlay create --fakeroot --sparse --size 64 env.img
+	in_overlay 'mkdir /e; echo 1 >/e/f'
+	apptainer exec --fakeroot --ignore-fakeroot-command --overlay env.img app.sif sh -ec 'echo 3 >>/e/f; touch /e/new'
+	equal "$(stored /e/f)" $'1\n3'
+}
+
 @test "the changes are stored after a failure, at a time limit, at berth stop and when berth is killed" {
 	new_overlay
 	run -3 berth run --overlay env.img "$BASE" sh -c 'echo failed >/a; exit 3'
