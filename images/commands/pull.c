@@ -379,7 +379,11 @@ static int run(struct pull *self, struct error *err)
 	if (lock.fd >= 0)
 		share_like(self->library, path_join(self->library, lock.path));
 	if (pull(self, err) < 0 || store_verdicts(self, err) < 0) {
-		error_prepend(err, "pull %s", self->name.text);
+		/* berth build comes here too. */
+		if (request->output)
+			error_prepend(err, "make %s from %s", request->output, self->name.text);
+		else
+			error_prepend(err, "pull %s", self->name.text);
 		return explain_failure(self, err);
 	}
 	return 0;

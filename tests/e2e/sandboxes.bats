@@ -131,3 +131,9 @@ listing() { # DIRECTORY
 	prints '' berth run --writable box touch "$T/both/new"
 	[[ -e box$T/both/new ]]
 }
+
+@test "a build from a directory that is no sandbox does not speak of a pull" {
+	mkdir empty
+	run -125 berth build out.sif ./empty
+	says "out.sif from $PWD/empty: this directory is neither"
+}
