@@ -166,6 +166,8 @@ static void note_relative(struct search *self, const char *path, const char *her
 /* Most words of a script are neither paths nor the names of scripts. */
 static bool may_name_file(const struct search *self, const struct script_word *word)
 {
+	if (ends_with(word->text, "/"))
+		return word->use == USE_DIRECTORY || word->use == USE_SEARCH_PATH;
 	if (word->use == USE_ARGUMENT || (word->use == USE_COMMAND && !self->search_path.count))
 		return strchr(word->text, '/') || ends_with(word->text, "sh");
 	return true;

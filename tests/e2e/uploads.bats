@@ -34,6 +34,7 @@ executables() {
 	berth run --dry-run "$BASE" run.sh >/dev/null
 	berth run "$BASE" stat ./shown.sh
 	berth run "$BASE" du shown.sh
+	berth run "$BASE" sh -c 'for directory in */; do :; done'
 	prints '' executables
 	berth run -q "$BASE" run.sh
 	prints called.sh executables
