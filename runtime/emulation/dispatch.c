@@ -6,6 +6,7 @@
 #include "runtime/base/new_calls.h"
 #include "runtime/emulation/capability_calls.h"
 #include "runtime/emulation/creation_calls.h"
+#include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/id_calls.h"
 #include "runtime/emulation/link_call.h"
 #include "runtime/emulation/owner_calls.h"
@@ -120,6 +121,7 @@ void dispatch(const struct call *call)
 {
 	long result = CALL_CONTINUE;
 
+	directory_move_await();
 	array_each (emulation, emulations)
 		if (emulation->number == call->number)
 			result = emulate(emulation, call);

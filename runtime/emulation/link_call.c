@@ -1,5 +1,6 @@
 #include "runtime/emulation/link_call.h"
 
+#include "runtime/emulation/open_files.h"
 #include "runtime/emulation/ownership.h"
 
 static int link_file(const struct file *from, const struct file *to)
@@ -16,25 +17,13 @@ static bool seem_different(const struct file *one, const struct file *other)
 	       (first.st_dev != second.st_dev || first.st_ino != second.st_ino);
 }
 
-/* The kernel grants a write lease only on a file that no one else has open. */
-static bool is_open_elsewhere(const struct file *file)
-{
-	auto_close int fd =
-		openat(file->directory, file->name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-
-	return fcntl(fd, F_SETLEASE, F_WRLCK) < 0 && errno == EAGAIN;
-}
-
-/*
- * overlayfs forgets the old number only with the name. A file that is open keeps its name, because
- * the locks on it would not hold against those who open it later.
- */
+/* overlayfs forgets the old number only with the name. */
 static int renew_name(const struct file *old, const struct file *new)
 {
 	struct stat parent;
 
-	if (is_open_elsewhere(old) || fstat(old->directory, &parent) < 0 ||
-	    unlinkat(old->directory, old->name, 0) < 0)
+	if (file_is_open_elsewhere(old->directory, old->name) ||
+	    fstat(old->directory, &parent) < 0 || unlinkat(old->directory, old->name, 0) < 0)
 		return 0;
 	if (link_file(new, old) < 0)
 		return -1;

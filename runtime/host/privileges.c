@@ -25,7 +25,7 @@ static int keep(cap_t kept, const cap_value_t *capabilities, int count)
 		       : cap_set_flag(kept, CAP_EFFECTIVE, count, capabilities, CAP_SET);
 }
 
-enum { KEEP_ROOTS = 1, KEEP_PTRACE = 2 };
+enum { KEEP_ROOTS = 1, KEEP_EMULATORS = 2 };
 
 static int drop_capabilities(int keeping, struct error *err)
 {
@@ -34,7 +34,10 @@ static int drop_capabilities(int keeping, struct error *err)
 	if (!kept ||
 	    ((keeping & KEEP_ROOTS) &&
 	     keep(kept, root_capabilities, COUNT(root_capabilities)) < 0) ||
-	    ((keeping & KEEP_PTRACE) && keep(kept, &(cap_value_t){ CAP_SYS_PTRACE }, 1) < 0))
+	    ((keeping & KEEP_EMULATORS) &&
+	     (keep(kept, &(cap_value_t){ CAP_SYS_PTRACE }, 1) < 0 ||
+	      cap_set_flag(kept, CAP_PERMITTED, 1, &(cap_value_t){ CAP_DAC_OVERRIDE }, CAP_SET) <
+		      0)))
 		return fail_errno(err, "choose capabilities");
 	/* Drop the bounding set first, because that needs CAP_SETPCAP. */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++) {
@@ -94,7 +97,19 @@ int privileges_drop_with_listener(bool as_root, struct error *err)
 
 int privileges_drop_for_emulator(bool as_root, struct error *err)
 {
-	return drop_capabilities((as_root ? KEEP_ROOTS : 0) | KEEP_PTRACE, err);
+	return drop_capabilities((as_root ? KEEP_ROOTS : 0) | KEEP_EMULATORS, err);
+}
+
+bool privileges_override_modes(bool overrides)
+{
+	scoped(release_capabilities) cap_t own = cap_get_proc();
+	cap_flag_value_t before = CAP_CLEAR;
+
+	cap_get_flag(own, CAP_DAC_OVERRIDE, CAP_EFFECTIVE, &before);
+	cap_set_flag(own, CAP_EFFECTIVE, 1, &(cap_value_t){ CAP_DAC_OVERRIDE },
+		     overrides ? CAP_SET : CAP_CLEAR);
+	cap_set_proc(own);
+	return before == CAP_SET;
 }
 
 int privileges_try_listener(void)

@@ -16,6 +16,8 @@ int privileges_drop(bool as_root, struct error *err);
 int privileges_drop_with_listener(bool as_root, struct error *err);
 /* Keeps the job's capabilities, and the one that is needed to examine the job's processes. */
 int privileges_drop_for_emulator(bool as_root, struct error *err);
+/* Sets whether this thread of the emulator ignores the modes of files. Returns whether it did. */
+bool privileges_override_modes(bool overrides);
 /* Loads a filter that allows every call, and returns its listener, or -1 if it cannot have one. */
 int privileges_try_listener(void);
 /* Lets the programs that we start inherit our capabilities. Call it before privileges_drop. */

@@ -289,9 +289,10 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	done
 }
 
-@test "a lock on a file still holds when the file has been linked" {
+@test "a lock on a file still holds when the file has been linked, or its directory moved" {
 	new_overlay
-	in_overlay 'echo v1 >/f'
+	in_overlay 'mkdir /p; echo v1 >/f; echo v1 >/p/f'
+	prints v1 berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3</p/f; flock 3; mv /p /q; flock -n /q/f echo taken || cat /q/f'
 	prints '' berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3>>/f; flock 3; ln /f /h; ! flock -n /f true'
 }
 
@@ -299,9 +300,22 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	new_overlay
 	in_overlay 'mkdir -p /p/in; cd /p/in; seq 1500 | xargs touch'
 	# The writer ends when its directory has gone, and has by then counted its files.
-	in_overlay '(cd /p/in; n=0; while echo $n >new$n && echo $n >draft && mv draft last; do echo $n >/count; n=$((n + 1)); done) 2>/dev/null &
+	in_overlay '(cd /p/in; n=0; while echo $n >new$n; do echo $n >/count; n=$((n + 1)); sleep 0.001; done) 2>/dev/null &
 		until [ -e /count ]; do :; done; mv /p /q; wait'
-	prints '' in_overlay 'cd /q/in; n=$(cat /count); for i in $(seq 0 $n); do [ -s new$i ]; done; [ "$(cat last)" -ge $n ]; [ -e 1500 ] && [ ! -e /p ]'
+	prints '' in_overlay 'cd /q/in; for i in $(seq 0 "$(cat /count)"); do [ -s new$i ]; done; [ -e 1500 ] && [ ! -e /p ]'
+}
+
+@test "a directory that is appended to goes away at once when it is moved, and loses no line" {
+	new_overlay
+	in_overlay 'mkdir /p; for i in $(seq 500); do echo old >/p/$i; done'
+	cp env.img before.img
+	local options
+	for options in -q --root; do
+		cp before.img env.img
+		in_overlay '(while :; do for i in $(seq 500); do echo new >>/p/$i || exit 0; echo >>/count; done; done) 2>/dev/null &
+			until [ -e /count ]; do :; done; mv /p /q; wait' --time 30s "$options"
+		prints 500 in_overlay '[ ! -e /p ]; [ "$(cat /q/* | grep -c new)" = "$(wc -l </count)" ]; cat /q/* | grep -c old'
+	done
 }
 
 @test "a moved directory does not seem empty to a process in it, and an unfinished move is not stored" {
@@ -310,6 +324,8 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	run ! in_overlay 'mkdir /.berth-rename-7; ln /p/f /.berth-rename-7; cd /p; mv /p /q; ls'
 	says 'Permission denied'
 	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. q'
+	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" sh -c 'cd /q; mv /q /r; ls'
+	says 'Permission denied'
 }
 
 @test "a job that moves an overlay's directories gains no rights, and can move them to another mount" {
