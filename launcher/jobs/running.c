@@ -179,12 +179,14 @@ int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error 
 			return fail_errno(err, "signal job %s", job_state_get(job, "id"));
 	}
 	list_each (job, jobs)
-		for (; job_state_process_lives(job); clock_sleep(0.005))
+		for (; job_state_process_lives(job); clock_sleep(0.005)) {
+			job_state_resume(job);
 			if (clock_now() > deadline && !is_writing_overlay(job))
 				return fail(err,
 					    "job %s has not ended, not even by KILL; one of its "
 					    "processes may hang in a driver or on NFS, so see ps "
 					    "below process %d",
 					    job_state_get(job, "id"), job->pid);
+		}
 	return check_all_stored(jobs, err);
 }

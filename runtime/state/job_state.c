@@ -196,6 +196,16 @@ int job_states_find(struct job_states *found, struct error *err)
 	return 0;
 }
 
+/* A needless SIGCONT would cancel the stop with which a tracer attaches, and so hang it. */
+void job_state_resume(const struct job_state *job_state)
+{
+	struct process_stat supervisor;
+
+	if (process_read_stat(job_state->pid, &supervisor) && supervisor.state == 'T' &&
+	    job_state_process_lives(job_state))
+		kill(job_state->pid, SIGCONT);
+}
+
 int job_state_request_stop(const struct job_state *job_state, double grace_seconds)
 {
 	scoped(job_state_close) struct job_state job = *job_state;
@@ -204,10 +214,12 @@ int job_state_request_stop(const struct job_state *job_state, double grace_secon
 	info.si_value = stop_request_encode(grace_seconds);
 	if (job_state_open(&job) < 0)
 		return -1;
-	/* SIGCONT follows, in case the supervisor is suspended. */
-	if (syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGTERM, &info, 0) == 0)
-		return (int)syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGCONT, NULL, 0);
-	if (!job_state_process_lives(&job))
-		return errno = ESRCH, -1;
-	return sigqueue(job.pid, SIGTERM, info.si_value) < 0 ? -1 : kill(job.pid, SIGCONT);
+	if (syscall(CALL_PIDFD_SEND_SIGNAL, job.process, SIGTERM, &info, 0) < 0) {
+		if (!job_state_process_lives(&job))
+			return errno = ESRCH, -1;
+		if (sigqueue(job.pid, SIGTERM, info.si_value) < 0)
+			return -1;
+	}
+	job_state_resume(&job);
+	return 0;
 }

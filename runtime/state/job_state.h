@@ -62,3 +62,5 @@ struct words job_state_get_all(const struct job_state *job_state, const char *ke
 
 /* Asks for SIGTERM to the job, and SIGKILL after the grace time. Failure is in errno. */
 int job_state_request_stop(const struct job_state *job_state, double grace_seconds);
+/* Continues the job's supervisor if it is suspended. */
+void job_state_resume(const struct job_state *job_state);
