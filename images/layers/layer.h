@@ -53,8 +53,7 @@ struct layer_entry {
 	 */
 	struct squashfs_reader *reader;
 	uint64_t inode;
-	/* An earlier name of this symbolic link or FIFO, or NULL. Only an overlay file keeps that.
-	 */
+	/* An earlier name of this symbolic link or FIFO, or NULL. Only overlay files keep it. */
 	const char *same_as;
 };
 

@@ -110,8 +110,7 @@ int owner_renames_follow(struct owner_list *list, int root)
 	qsort(search.wanted.items, search.wanted.count, sizeof *search.wanted.items, by_id);
 	if (tree_walk_ignoring_modes(root, examine, &search) < 0)
 		return -1;
-	/* An editor saves a file by replacing it, so a new file takes over from one that is gone.
-	 */
+	/* An editor saves a file by replacing it, so a new file takes over from a lost one. */
 	list_each (entry, &search.replaced)
 		if (!find_wanted(&search, entry->file_id)->is_found)
 			list_add(&search.found, *entry);

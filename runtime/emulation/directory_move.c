@@ -126,8 +126,7 @@ static int remove_or_move(int directory, const char *name, int new_directory)
 	if (!is_linked_to(&old, &new)) {
 		if (renameat(directory, name, new_directory, name) == 0)
 			return 0;
-		/* overlayfs gives ESTALE if they are one file, which was written between our looks.
-		 */
+		/* ESTALE means that they are one file, which was written in between. */
 		if (errno != ESTALE)
 			return -1;
 	}
