@@ -107,7 +107,8 @@ int owner_renames_follow(struct owner_list *list, int root)
 		return 0;
 	list_each (entry, list)
 		list_add(&search.wanted, { entry->file_id, .owner = entry->owner });
-	qsort(search.wanted.items, search.wanted.count, sizeof *search.wanted.items, by_id);
+	if (search.wanted.count)
+		qsort(search.wanted.items, search.wanted.count, sizeof *search.wanted.items, by_id);
 	if (tree_walk_ignoring_modes(root, examine, &search) < 0)
 		return -1;
 	/* An editor saves a file by replacing it, so a new file takes over from a lost one. */
