@@ -180,8 +180,7 @@ int emulator_start_for_overlay(struct error *err)
 	if (socket >= 0)
 		return hand_calls_over(socket, false, err);
 	say("here mv copies the overlay's directories, which separates hard links, and cp may "
-	    "empty "
-	    "a file that this job has linked to its source: %s; see berth doctor",
+	    "empty a file that this job has linked to its source: %s; see berth doctor",
 	    reason.text);
 	return privileges_drop(false, err);
 }

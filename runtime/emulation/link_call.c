@@ -2,6 +2,7 @@
 
 #include "runtime/emulation/open_files.h"
 #include "runtime/emulation/ownership.h"
+#include "runtime/host/privileges.h"
 
 static int link_file(const struct file *from, const struct file *to)
 {
@@ -31,6 +32,18 @@ static int renew_name(const struct file *old, const struct file *new)
 	return 0;
 }
 
+/* A link needs no right to write to the old name's directory. Returns 0 or a negated errno. */
+static long renew_or_undo(const struct file *old, const struct file *new)
+{
+	bool did_override = privileges_override_modes(true);
+	long result = renew_name(old, new) < 0 ? -errno : 0;
+
+	if (result < 0)
+		renameat(new->directory, new->name, old->directory, old->name);
+	privileges_override_modes(did_override);
+	return result;
+}
+
 long emulate_linkat(const struct call *call)
 {
 	auto_file struct file from = FILE_NONE, to = FILE_NONE;
@@ -43,12 +56,11 @@ long emulate_linkat(const struct call *call)
 	    lookup_name(call, call->args[2], call->args[3], AT_SYMLINK_NOFOLLOW, &to) < 0 ||
 	    to.has_final_slash || link_file(&from, &to) < 0)
 		return CALL_CONTINUE;
-	if (seem_different(&from, &to) && renew_name(&from, &to) < 0) {
-		int number = errno;
 
-		renameat(to.directory, to.name, from.directory, from.name);
-		return -number;
-	}
+	long result = seem_different(&from, &to) ? renew_or_undo(&from, &to) : 0;
+
+	if (result < 0)
+		return result;
 	/* A caller that a signal has interrupted repeats its call, and must not find the name. */
 	if (call_answer(call, 0) < 0)
 		unlinkat(to.directory, to.name, 0);

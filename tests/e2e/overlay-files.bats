@@ -280,7 +280,7 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 @test "a new hard link is the same file as its source at once, so that cp cannot empty it" {
 	new_overlay
 	local options
-	in_overlay 'mkdir /p; echo v1 >/p/f; echo v1 >/p/g; touch -d 2001-01-01 /p'
+	in_overlay 'mkdir /p; echo v1 >/p/f; echo v1 >/p/g; chmod 555 /p; touch -d 2001-01-01 /p'
 	for options in -q --root; do
 		cp env.img before.img
 		prints 'v1 v1 2001' in_overlay 'echo v1 >/p/g; cp -al /p /s; cp -r /s/. /p/ 2>/dev/null || :
