@@ -17,7 +17,7 @@ struct launch {
 	sigset_t signal_mask;
 	/* Under --root, the mount points of the mounts that are not the host's. */
 	struct words own_mounts;
-	/* Set this if the job's changes to an overlay file are kept. */
+	/* Set this if the root is an overlayfs, and the job's changes to it are kept. */
 	bool emulates_for_overlay;
 	/* Set this if another rank has already printed the plan's hints. */
 	bool omits_hints;

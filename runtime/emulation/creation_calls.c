@@ -100,28 +100,15 @@ static bool needs_owner(const struct call *call, int flags, struct file *file, s
 	       !file->has_final_slash && !is_root(owner);
 }
 
-long emulate_openat(const struct call *call)
+long open_with_owner(const struct call *call, const struct how_to_open *how)
 {
 	auto_file struct file file = FILE_NONE;
-	int flags = (int)call->args[2];
 	struct owner owner;
 
-	return needs_owner(call, flags, &file, &owner)
-		       ? open_new(call, &file, flags, call->args[3], &owner)
-		       : CALL_CONTINUE;
-}
-
-long emulate_openat2(const struct call *call)
-{
-	auto_file struct file file = FILE_NONE;
-	struct how_to_open how;
-	struct owner owner;
-
-	if (call_read(call, call->args[2], &how, sizeof how) < 0 ||
-	    !needs_owner(call, (int)how.flags, &file, &owner))
+	if (!needs_owner(call, (int)how->flags, &file, &owner))
 		return CALL_CONTINUE;
 	/* The lookup knows no restrictions. Programs fall back to openat, as on an older kernel. */
-	return how.resolve ? -ENOSYS : open_new(call, &file, (int)how.flags, how.mode, &owner);
+	return how->resolve ? -ENOSYS : open_new(call, &file, (int)how->flags, how->mode, &owner);
 }
 
 long emulate_mkdirat(const struct call *call)

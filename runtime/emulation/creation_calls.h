@@ -5,10 +5,11 @@
  */
 #pragma once
 
+#include "runtime/base/new_calls.h"
 #include "runtime/emulation/notification.h"
 
-long emulate_openat(const struct call *call);
-long emulate_openat2(const struct call *call);
+/* The call is openat or openat2. */
+long open_with_owner(const struct call *call, const struct how_to_open *how);
 long emulate_mkdirat(const struct call *call);
 long emulate_mknodat(const struct call *call);
 long emulate_symlinkat(const struct call *call);

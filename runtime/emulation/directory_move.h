@@ -8,8 +8,4 @@
  * directory is then emptied. The flags are those of renameat2, but for an exchange. Failures are
  * reported in errno, which is EXDEV if there is a mount below the directory.
  */
-int directory_move(const struct file *from, const struct file *to, unsigned flags);
-/* Waits while another thread is emptying an old directory. */
-void directory_move_await(void);
-/* Returns whether the file is a descriptor of what was left of a moved directory. */
-bool directory_was_moved(const struct file *file);
+int directory_move(pid_t caller, const struct file *from, const struct file *to, unsigned flags);

@@ -6,12 +6,14 @@
 #include "runtime/base/new_calls.h"
 #include "runtime/emulation/capability_calls.h"
 #include "runtime/emulation/creation_calls.h"
-#include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/id_calls.h"
 #include "runtime/emulation/link_call.h"
+#include "runtime/emulation/old_directory.h"
+#include "runtime/emulation/open_call.h"
 #include "runtime/emulation/owner_calls.h"
 #include "runtime/emulation/process_calls.h"
 #include "runtime/emulation/rename_call.h"
+#include "runtime/emulation/truncation.h"
 
 /* An argument is either one of the call's own, counted from 0, or a constant. */
 struct argument {
@@ -57,6 +59,7 @@ static const struct emulation {
 
 	SAME(openat, emulate_openat),
 	{ CALL_OPENAT2, .emulate = emulate_openat2 },
+	SAME(ftruncate, emulate_ftruncate),
 	SAME(mkdirat, emulate_mkdirat),
 	SAME(mknodat, emulate_mknodat),
 	SAME(symlinkat, emulate_symlinkat),
@@ -121,7 +124,8 @@ void dispatch(const struct call *call)
 {
 	long result = CALL_CONTINUE;
 
-	directory_move_await();
+	if (call->emulates_root)
+		old_directory_await();
 	array_each (emulation, emulations)
 		if (emulation->number == call->number)
 			result = emulate(emulation, call);

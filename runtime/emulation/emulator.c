@@ -13,6 +13,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/emulation/credentials.h"
+#include "runtime/emulation/old_directory.h"
 #include "runtime/emulation/ownership.h"
 #include "runtime/emulation/workers.h"
 #include "runtime/host/privileges.h"
@@ -35,10 +36,11 @@ static _Noreturn void emulator_main(int socket, bool as_root, const struct words
 	descriptors_close_from(STDERR_FILENO);
 	umask(0);
 	ownership_start(own_mounts);
+	old_directory_start();
 
 	int listener = descriptor_receive(STDIN_FILENO);
 
-	_exit(listener >= 0 && workers_serve(listener) < 0 ? STATUS_FAILED : 0);
+	_exit(listener >= 0 && workers_serve(listener, as_root) < 0 ? STATUS_FAILED : 0);
 }
 
 /* Yama or an outer filter may forbid this, and /proc may be missing or another namespace's. */
@@ -179,7 +181,7 @@ int emulator_start_for_overlay(struct error *err)
 
 	if (socket >= 0)
 		return hand_calls_over(socket, false, err);
-	say("here mv copies the overlay's directories, which separates hard links, and cp may "
+	say("here mv copies stored directories, which separates hard links, and cp may "
 	    "empty a file that this job has linked to its source: %s; see berth doctor",
 	    reason.text);
 	return privileges_drop(false, err);

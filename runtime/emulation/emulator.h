@@ -19,8 +19,8 @@
 int emulator_start(const struct image_user *user, const struct words *own_mounts,
 		   struct error *err);
 /*
- * The same for a job without --root that changes an overlay file. Its emulator answers only rename
- * and link, which overlayfs does not carry out for a lower layer's files as a disk would.
+ * The same for a job without --root whose changes to the root are kept. Its emulator only makes up
+ * for overlayfs, which does not rename and link a lower layer's files as a disk would.
  */
 int emulator_start_for_overlay(struct error *err);
 /* Starts an emulator that ends at once. Call it in a new user namespace. */

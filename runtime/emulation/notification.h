@@ -15,6 +15,7 @@ struct call {
 	pid_t thread;
 	int number;
 	uint64_t args[6];
+	bool emulates_root; /* false if the emulator only makes up for overlayfs */
 };
 
 /*

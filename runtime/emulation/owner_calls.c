@@ -6,7 +6,6 @@
 
 #include "runtime/base/text.h"
 #include "runtime/emulation/credentials.h"
-#include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/ownership.h"
 
 /* Returns false if the kernel's own answer is the right one, as it is for most files. */
@@ -25,13 +24,10 @@ long emulate_fstatat(const struct call *call)
 	auto_file struct file file = FILE_NONE;
 	struct owner owner;
 	struct stat status;
-	bool has_other_owner = find_other_owner(call, (int)call->args[3], &file, &owner);
 
-	/* This makes glibc's opendir fail, as the directory's mode does for other users. */
-	if (directory_was_moved(&file))
-		return -EACCES;
 	/* On x86-64 and AArch64, the C library's struct stat is the kernel's. */
-	if (!has_other_owner || fstatat(file.directory, file.name, &status, AT_THIS_FILE) < 0)
+	if (!find_other_owner(call, (int)call->args[3], &file, &owner) ||
+	    fstatat(file.directory, file.name, &status, AT_THIS_FILE) < 0)
 		return CALL_CONTINUE;
 	status.st_uid = owner.uid;
 	status.st_gid = owner.gid;

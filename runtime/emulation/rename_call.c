@@ -22,12 +22,13 @@ static bool are_on_one_mount(const struct file *from, const struct file *to)
 	       old_parent.mount == new_parent.mount;
 }
 
-static int rename_in_overlay(const struct file *from, const struct file *to, unsigned flags)
+static int rename_in_overlay(const struct call *call, const struct file *from,
+			     const struct file *to, unsigned flags)
 {
 	if (rename_file(from, to, flags) == 0)
 		return 0;
 	return errno == EXDEV && S_ISDIR(from->status.mode) && !(flags & EXCHANGE)
-		       ? directory_move(from, to, flags)
+		       ? directory_move(call->thread, from, to, flags)
 		       : -1;
 }
 
@@ -54,7 +55,7 @@ static long rename_and_answer(const struct call *call, const struct file *from,
 	const struct owner owner = ownership_of(call, from);
 	const struct owner other = flags & EXCHANGE ? ownership_of(call, to) : owner;
 
-	if (rename_in_overlay(from, to, flags) < 0)
+	if (rename_in_overlay(call, from, to, flags) < 0)
 		return -errno;
 	forget_owner(from);
 	move_owner(from, &owner, to);

@@ -10,6 +10,7 @@ enum { CHECK_MILLISECONDS = 50 };
 
 struct workers {
 	int listener;
+	bool emulates_root;
 	atomic_int idle;
 };
 
@@ -23,6 +24,7 @@ static void *work(void *argument)
 		if (call_receive(workers->listener, &call) < 0)
 			continue;
 		workers->idle--;
+		call.emulates_root = workers->emulates_root;
 		dispatch(&call);
 		if (!atomic_compare_exchange_strong(&workers->idle, &(int){ 0 }, 1))
 			return NULL;
@@ -40,13 +42,14 @@ static bool add_worker(struct workers *workers)
 	return false;
 }
 
-int workers_serve(int listener)
+int workers_serve(int listener, bool emulates_root)
 {
 	static struct workers workers;
 	/* poll reports a hang-up without being asked, and the calls themselves do not wake it. */
 	struct pollfd end = { .fd = listener };
 
 	workers.listener = listener;
+	workers.emulates_root = emulates_root;
 	listener_wake_synchronously(listener);
 	if (!add_worker(&workers))
 		return -1;

@@ -5,5 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Returns when no process uses the listener's filter any more, or with -1 if no thread starts. */
-int workers_serve(int listener);
+int workers_serve(int listener, bool emulates_root);

@@ -10,8 +10,8 @@
  */
 int privileges_drop(bool as_root, struct error *err);
 /*
- * Works like privileges_drop, but renames and links wait for an answer through the returned
- * descriptor. With as_root, so do the calls that need a second id, or show their effect.
+ * Works like privileges_drop, but renames, links and truncations wait for an answer through the
+ * returned descriptor. With as_root, so do the calls that need a second id, or show their effect.
  */
 int privileges_drop_with_listener(bool as_root, struct error *err);
 /* Keeps the job's capabilities, and the one that is needed to examine the job's processes. */

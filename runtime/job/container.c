@@ -1,6 +1,8 @@
 #include "runtime/job/container.h"
 
+#include <linux/magic.h>
 #include <sys/prctl.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +63,14 @@ static void mark_root_ready(const struct scratch *scratch)
 	clock_sleep(2 * clock_seconds(tick));
 }
 
+/* Where overlayfs is refused, the job changes a copy of the image. */
+static bool root_is_overlay(void)
+{
+	struct statfs system;
+
+	return statfs("/", &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 static int enter_root(struct container *container, struct launch *launch, struct error *err)
 {
 	const struct plan *plan = container->plan;
@@ -71,7 +81,7 @@ static int enter_root(struct container *container, struct launch *launch, struct
 	    (!ranks_joins_root(&container->ranks) &&
 	     rootfs_enter(plan, container->scratch, parts, &container->report->root, err) < 0))
 		return -1;
-	launch->emulates_for_overlay = overlay_file_is_changed(plan);
+	launch->emulates_for_overlay = plan->root.upper && root_is_overlay();
 	if (launch->emulates_for_overlay)
 		job_state_add(plan->job_state, "emulates_for_overlay", "yes");
 	monitor_send_mounts(plan, container->to_monitor);

@@ -20,13 +20,6 @@ const char *overlay_file_mount_point(const struct overlay *overlay, const char *
 	return format("%s-overlay-%d", served, overlay->file);
 }
 
-bool overlay_file_is_changed(const struct plan *plan)
-{
-	size_t count = plan->root.overlays.count;
-
-	return plan->root.workspace && count && plan->root.overlays.items[count - 1].is_ext3;
-}
-
 static int start(const struct plan *plan, const struct overlay *overlay,
 		 struct overlay_servers *servers)
 {

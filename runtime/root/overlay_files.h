@@ -18,9 +18,6 @@ struct overlay_servers LIST_OF(struct overlay_server);
 /* Returns where an ext3 overlay is mounted, given the directory in which the packs are. */
 const char *overlay_file_mount_point(const struct overlay *overlay, const char *served);
 
-/* Returns whether the topmost overlay is a file, and the job's changes to it are kept. */
-bool overlay_file_is_changed(const struct plan *plan);
-
 /* Call this before creating the namespaces. */
 int overlay_servers_start(const struct plan *plan, struct overlay_servers *servers,
 			  struct error *err);

@@ -289,6 +289,33 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	done
 }
 
+@test "a file that was open when it was linked cannot be emptied by a copy onto its other name" {
+	new_overlay
+	in_overlay 'echo v1 >/f; echo v2 >/g; echo v3 >/h; touch -r /g /h'
+	cp env.img before.img
+	local options
+	for options in -q --root; do
+		cp before.img env.img
+		prints 'v1 v3 v4' berth run --overlay env.img "$options" "${HOSTLIKE[@]}" python3 -c 'import errno, os, shutil
+def is_refused(function, *arguments):
+    try:
+        function(*arguments)
+    except OSError as error:
+        return error.errno == errno.EBUSY
+with open("/f"), open("/g"), open("/h"):
+    for name in "/f", "/g", "/h":
+        os.link(name, name + "2")
+assert is_refused(shutil.copyfile, "/f", "/f2") and is_refused(shutil.copyfile, "/f2", "/f")
+assert os.system("cp /f2 /f 2>/dev/null")
+with open("/f"), open("/f2", "r+") as target:
+    assert is_refused(target.truncate, 0)
+shutil.copyfile("/h", "/g2")
+with open("/h", "a"), open("/h2", "w") as target:
+    target.write("v4")
+print(*(open(name).read().strip() for name in ("/f", "/g", "/h")))'
+	done
+}
+
 @test "a lock on a file still holds when the file has been linked, or its directory moved" {
 	new_overlay
 	in_overlay 'mkdir /p; echo v1 >/f; echo v1 >/p/f'
@@ -318,6 +345,29 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	done
 }
 
+@test "a session under --root loses no line either when the job moves the directory" {
+	new_overlay
+	in_overlay 'mkdir /p; for i in $(seq 1500); do echo old >/p/$i; done'
+	detach --root --overlay env.img "$BASE" sh -c 'until [ -e /count ]; do sleep 0.01; done; mv /p /q; touch /moved; sleep 600'
+	berth exec "$ID" sh -c 'until [ -e /moved ]; do for i in $(seq 1500); do echo new >>/p/$i || exit 0; echo >>/count; done; done' 2>/dev/null
+	prints 1500 berth exec "$ID" sh -ec 'until [ -e /moved ]; do sleep 0.01; done
+		[ ! -e /p ]; [ "$(cat /q/* | grep -c new)" = "$(wc -l </count)" ]; cat /q/* | grep -c old'
+}
+
+@test "a move fails if a write has got through to the old directory, and both files are kept" {
+	new_overlay
+	in_overlay 'mkdir /p; for i in $(seq 1500); do echo old >/p/$i; done'
+	detach --root --overlay env.img "${HOSTLIKE[@]}" sleep 600
+	# A process that enters the job in this way does not wait for the emulator.
+	nsenter --target "$(pgrep -x -P "$PID" sleep)" --user --mount --preserve-credentials /bin/sh -c \
+		'until [ -e /moved ]; do for i in $(seq 1500); do echo new >>/p/$i; done; touch /started; done' 3>&- &
+	local writer=$!
+	run ! berth exec "$ID" sh -c 'until [ -e /started ]; do sleep 0.01; done; mv /p /q; s=$?; touch /moved; exit $s'
+	wait "$writer"
+	says 'Device or resource busy'
+	prints 1500 berth exec "$ID" sh -ec '[ ! -e /q/p ]; grep -qr new /p; cat /q/* | grep -c old'
+}
+
 @test "a moved directory does not seem empty to a process in it, and an unfinished move is not stored" {
 	new_overlay
 	in_overlay 'mkdir /p; touch /p/f'
@@ -325,6 +375,10 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	says 'Permission denied'
 	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. q'
 	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" sh -c 'cd /q; mv /q /r; ls'
+	says 'Permission denied'
+	# This is all that musl's opendir does, and its readdir takes ENOENT for the end.
+	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os
+os.chdir("/r"); os.rename("/r", "/s"); os.open(".", os.O_DIRECTORY)'
 	says 'Permission denied'
 }
 

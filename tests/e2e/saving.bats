@@ -161,6 +161,17 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	prints '1 only' apptainer exec --overlay layer app.sif sh -c "$check"
 }
 
+@test "a job whose changes are kept cannot empty a file of the image with cp and a link to it" {
+	local script='ln /data /link; cp /link /data 2>/dev/null || :' binds=("${HOSTLIKE[@]:0:6}")
+	mkdir changes
+	cp -r "$FIXTURES/hostlike" image
+	echo whole >image/data
+	berth run -q --save linked.sif "${binds[@]}" ./image sh -ec "$script"
+	prints whole berth run -q "${binds[@]}" linked.sif cat /data
+	berth run -q --overlay changes "${binds[@]}" ./image sh -ec "$script"
+	equal "$(<changes/upper/link)" whole
+}
+
 @test "directories and squashfs files stack in order, and their links lead binds" {
 	need_fuse
 	mkdir -p one/opt/app 'two,:x/opt/app' plain/opt
