@@ -13,6 +13,14 @@
 /* An exec session may delay the end of the job by at most this long. */
 #define GRACE_SECONDS_MAX 5.0
 
+/* Such a process may be a command of its parent's handler, as when that saves a checkpoint. */
+static bool has_parent_in(const struct processes *processes, pid_t pid)
+{
+	struct process_stat stat;
+
+	return process_read_stat(pid, &stat) && processes_contain(processes, stat.parent);
+}
+
 void exec_sessions_end(int scratch, int mounts, double grace_seconds)
 {
 	double kill_at = clock_now() + MIN(grace_seconds, GRACE_SECONDS_MAX);
@@ -29,10 +37,14 @@ void exec_sessions_end(int scratch, int mounts, double grace_seconds)
 
 		if (!left.count)
 			return;
+
+		bool is_first_round = !signalled.count;
+
 		for (const pid_t *pid = left.pids; pid < left.pids + left.count; pid++) {
 			if (clock_now() >= kill_at)
 				kill(*pid, SIGKILL);
-			if (processes_contain(&signalled, *pid))
+			if (processes_contain(&signalled, *pid) ||
+			    (!is_first_round && has_parent_in(&left, *pid)))
 				continue;
 			processes_add(&signalled, *pid);
 			kill(*pid, SIGTERM);

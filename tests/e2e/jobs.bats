@@ -62,6 +62,17 @@ print("ready", flush=True); time.sleep(600)'
 	done
 }
 
+@test "a session's handler for TERM can run commands when the job ends" {
+	local session
+	detach "$BASE" sleep 600
+	berth exec "$ID" sh -c 'trap "" HUP; trap "/bin/sleep 0.2 && echo whole >checkpoint; exit 0" TERM; touch ready; while :; do sleep 0.1; done' 3>&- &
+	session=$!
+	await test -e ready
+	berth stop "$ID"
+	wait "$session"
+	equal "$(<checkpoint)" whole
+}
+
 @test "stop kills a job that ignores TERM after the grace time, and wakes one that is suspended" {
 	detach "$BASE" sh -c 'trap "echo heard" TERM; echo ready; while :; do sleep 0.1; done'
 	await grep -qs ready "berth-$ID.out"
