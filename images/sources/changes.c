@@ -154,7 +154,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		return 0;
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_errno(err, "read /%s", walk->path);
-	if (S_ISDIR(status.st_mode) && after(name, UNFINISHED_MOVE))
+	if (after(name, UNFINISHED_MOVE))
 		return 0;
 
 	struct layer_entry entry = entry_from_status(NULL, walk->path, &status);

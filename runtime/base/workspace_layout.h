@@ -19,7 +19,7 @@
 #define WORKSPACE_NOT_IN_IMAGE "not-in-image"
 #define WORKSPACE_RECORD "save.json"
 
-/* Starts the name of a directory of links that the emulator fills while it moves a directory. */
+/* Starts the name of what the emulator prepares before it moves it into place. */
 #define UNFINISHED_MOVE ".berth-rename-"
 
 enum { INJECTED_FILE = 'f', INJECTED_LINK = 'l', INJECTED_MOUNT = 'm' };

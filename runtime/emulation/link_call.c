@@ -1,13 +1,11 @@
 #include "runtime/emulation/link_call.h"
 
+#include <pthread.h>
+
+#include "runtime/base/workspace_layout.h"
 #include "runtime/emulation/open_files.h"
 #include "runtime/emulation/ownership.h"
 #include "runtime/host/privileges.h"
-
-static int link_file(const struct file *from, const struct file *to)
-{
-	return linkat(from->directory, from->name, to->directory, to->name, 0);
-}
 
 static bool seem_different(const struct file *one, const struct file *other)
 {
@@ -18,34 +16,78 @@ static bool seem_different(const struct file *one, const struct file *other)
 	       (first.st_dev != second.st_dev || first.st_ino != second.st_ino);
 }
 
-/* overlayfs forgets the old number only with the name. */
-static int renew_name(const struct file *old, const struct file *new)
+static int make_symbolic_link(const struct file *target, const char *name)
 {
-	struct stat parent;
+	auto_close int fd = openat(target->directory, target->name, O_PATH | O_CLOEXEC);
+	char path[PATH_MAX] = "";
 
-	if (file_is_open_elsewhere(old->directory, old->name) ||
-	    fstat(old->directory, &parent) < 0 || unlinkat(old->directory, old->name, 0) < 0)
-		return 0;
-	if (link_file(new, old) < 0)
-		return -1;
-	utimensat(old->directory, ".", (struct timespec[]){ parent.st_atim, parent.st_mtim }, 0);
-	return 0;
+	return readlink(file_path_at(fd, "").text, path, sizeof path - 1) < 0
+		       ? -1
+		       : symlinkat(path, target->directory, name);
 }
 
-/* A link needs no right to write to the old name's directory. Returns 0 or a negated errno. */
-static long renew_or_undo(const struct file *old, const struct file *new)
+/*
+ * overlayfs forgets the old number only with the name, and will not rename one name of a file onto
+ * another. A symbolic link takes the name in between, so that the job can open it at every moment.
+ * Returns 0, or a negated errno after taking the new name away.
+ */
+static long renew_name(const struct file *old, const struct file *new)
+{
+	int directory = new->directory;
+	char temporary[64];
+	long result = 0;
+
+	snprintf(temporary, sizeof temporary, UNFINISHED_MOVE "%ld", syscall(SYS_gettid));
+	if (make_symbolic_link(new, temporary) < 0 ||
+	    renameat(directory, temporary, old->directory, old->name) < 0) {
+		result = -errno;
+		unlinkat(directory, new->name, 0);
+	} else if (linkat(directory, new->name, directory, temporary, 0) < 0 ||
+		   renameat(directory, temporary, old->directory, old->name) < 0) {
+		result = -errno;
+		renameat(directory, new->name, old->directory, old->name);
+	}
+	if (result < 0)
+		unlinkat(directory, temporary, 0);
+	return result;
+}
+
+/* A link needs no right to write to the old name's directory, and does not change its times. */
+static long renew_name_unseen(const struct file *old, const struct file *new)
 {
 	bool did_override = privileges_override_modes(true);
-	long result = renew_name(old, new) < 0 ? -errno : 0;
+	struct stat parent;
+	bool has_times = fstat(old->directory, &parent) == 0;
+	long result = renew_name(old, new);
 
-	if (result < 0)
-		renameat(new->directory, new->name, old->directory, old->name);
+	if (has_times)
+		utimensat(old->directory, ".",
+			  (struct timespec[]){ parent.st_atim, parent.st_mtim }, 0);
 	privileges_override_modes(did_override);
 	return result;
 }
 
+static long link_as_one_file(const struct call *call, const struct file *old,
+			     const struct file *new)
+{
+	if (linkat(old->directory, old->name, new->directory, new->name, 0) < 0)
+		return CALL_CONTINUE;
+	if (!seem_different(old, new))
+		return 0;
+	if (call->emulates_root)
+		return file_is_open_elsewhere(old->directory, old->name)
+			       ? 0
+			       : renew_name_unseen(old, new);
+	if (!file_has_descriptor(old))
+		return renew_name_unseen(old, new);
+	unlinkat(new->directory, new->name, 0);
+	return -EXDEV;
+}
+
 long emulate_linkat(const struct call *call)
 {
+	/* Another thread must not link to the symbolic link of renew_name. */
+	static pthread_mutex_t linking = PTHREAD_MUTEX_INITIALIZER;
 	auto_file struct file from = FILE_NONE, to = FILE_NONE;
 	int flags = (int)call->args[4];
 
@@ -54,12 +96,14 @@ long emulate_linkat(const struct call *call)
 		    0 ||
 	    !S_ISREG(from.status.mode) || !*from.name || !file_is_the_jobs(&from) ||
 	    lookup_name(call, call->args[2], call->args[3], AT_SYMLINK_NOFOLLOW, &to) < 0 ||
-	    to.has_final_slash || link_file(&from, &to) < 0)
+	    to.has_final_slash || !file_is_the_jobs(&to))
 		return CALL_CONTINUE;
+	pthread_mutex_lock(&linking);
 
-	long result = seem_different(&from, &to) ? renew_or_undo(&from, &to) : 0;
+	long result = link_as_one_file(call, &from, &to);
 
-	if (result < 0)
+	pthread_mutex_unlock(&linking);
+	if (result != 0)
 		return result;
 	/* A caller that a signal has interrupted repeats its call, and must not find the name. */
 	if (call_answer(call, 0) < 0)

@@ -5,7 +5,6 @@
 #include "runtime/base/directory.h"
 #include "runtime/base/text.h"
 #include "runtime/emulation/open_files.h"
-#include "runtime/host/privileges.h"
 
 /* How often a directory is emptied again, while the job goes on adding files to it. */
 enum { PASSES_MAX = 100 };
@@ -139,12 +138,7 @@ int old_directory_remove(const struct file *from, const struct file *to)
 	auto_close int lock = open_lock();
 
 	flock(lock, LOCK_EX);
-
-	bool did_override = privileges_override_modes(true);
-	int result = empty_into(from->directory, from->name, to->directory, to->name),
-	    number = errno;
-
-	privileges_override_modes(did_override);
-	errno = number == ENOTEMPTY ? EBUSY : number;
-	return result;
+	if (empty_into(from->directory, from->name, to->directory, to->name) == 0)
+		return 0;
+	return errno = errno == ENOTEMPTY ? EBUSY : errno, -1;
 }

@@ -23,9 +23,7 @@ static long emulate_open(const struct call *call, const struct how_to_open *how)
 {
 	long refusal = refusal_of(call, how->flags);
 
-	if (refusal)
-		return refusal;
-	return call->emulates_root ? open_with_owner(call, how) : CALL_CONTINUE;
+	return refusal ? refusal : open_with_owner(call, how);
 }
 
 long emulate_openat(const struct call *call)

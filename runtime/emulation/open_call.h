@@ -1,6 +1,6 @@
 /*
- * Refuses an open that would lose a file or show a moved directory as empty, and under --root gives
- * a new file its owner. notification.h says what the functions return.
+ * Refuses an open that would lose a file or show a moved directory as empty, and gives a new
+ * file its owner. notification.h says what the functions return.
  */
 #pragma once
 

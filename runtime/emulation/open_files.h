@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "runtime/emulation/lookup.h"
 
-/* Call this only for a regular file. */
+/* Call these only for a regular file. The first is quick, but also counts a running program. */
 bool file_is_open_elsewhere(int directory, const char *name);
+bool file_has_descriptor(const struct file *file);

@@ -2,6 +2,7 @@
 
 #include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/ownership.h"
+#include "runtime/host/privileges.h"
 
 /* RENAME_EXCHANGE */
 enum { EXCHANGE = 2 };
@@ -27,9 +28,15 @@ static int rename_in_overlay(const struct call *call, const struct file *from,
 {
 	if (rename_file(from, to, flags) == 0)
 		return 0;
-	return errno == EXDEV && S_ISDIR(from->status.mode) && !(flags & EXCHANGE)
-		       ? directory_move(call->thread, from, to, flags)
-		       : -1;
+	if (errno != EXDEV || !S_ISDIR(from->status.mode) || (flags & EXCHANGE))
+		return -1;
+
+	/* The kernel has checked the caller's rights, and a rename needs none below the top. */
+	bool did_override = privileges_override_modes(true);
+	int result = directory_move(call->thread, from, to, flags), number = errno;
+
+	privileges_override_modes(did_override);
+	return errno = number, result;
 }
 
 static void move_owner(const struct file *from, const struct owner *owner, const struct file *to)

@@ -1,6 +1,6 @@
 /*
- * A file that is open when it is linked keeps two inode numbers; see link_call.h and open_files.h.
- * A program that copies it onto its other name would empty it, so the emulator refuses that.
+ * Under --root, a file that is open when it is linked keeps two inode numbers; see link_call.h. A
+ * program that copies it onto its other name would empty it, so the emulator refuses that.
  */
 #pragma once
 

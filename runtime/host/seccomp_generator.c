@@ -56,12 +56,12 @@ static const char *const faked_calls[] = {
 
 /* runtime/emulation/dispatch.c has a function for each of these, and for each condition below. */
 static const char *const emulated_calls[] = {
-	"stat",	    "lstat",	 "fstat",     "newfstatat", "statx",	  "chown",     "lchown",
-	"fchown",   "fchownat",	 "listxattr", "llistxattr", "flistxattr", "mkdir",     "mkdirat",
-	"mknod",    "mknodat",	 "symlink",   "symlinkat",  "getuid",	  "getgid",    "geteuid",
-	"getegid",  "getresuid", "getresgid", "getgroups",  "setuid",	  "setgid",    "setreuid",
-	"setregid", "setresuid", "setresgid", "setfsuid",   "setfsgid",	  "setgroups", "capget",
-	"capset",   "execve",	 "execveat",
+	"stat",	    "lstat",	"fstat",     "newfstatat", "statx",	 "chown",    "lchown",
+	"fchown",   "fchownat", "listxattr", "llistxattr", "flistxattr", "creat",    "mkdir",
+	"mkdirat",  "mknod",	"mknodat",   "symlink",	   "symlinkat",	 "getuid",   "getgid",
+	"geteuid",  "getegid",	"getresuid", "getresgid",  "getgroups",	 "setuid",   "setgid",
+	"setreuid", "setregid", "setresuid", "setresgid",  "setfsuid",	 "setfsgid", "setgroups",
+	"capget",   "capset",	"execve",    "execveat",
 };
 
 /* An old libseccomp lacks SCMP_ACT_NOTIFY, so another action stands in for it until printing. */
@@ -149,14 +149,16 @@ static void emulate_opens_with(scmp_filter_ctx filter, unsigned flag)
 	add_rule_if(filter, ACTION_EMULATE, "openat", HAS_FLAG(2, flag));
 }
 
-/* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
-static void emulate_for_overlay(scmp_filter_ctx filter)
+static void emulate_links(scmp_filter_ctx filter)
 {
-	emulate_opens_with(filter, O_TRUNC);
-	add_rule(filter, ACTION_EMULATE, "creat");
-	add_rule_if(filter, ACTION_EMULATE, "ftruncate", SCMP_A1(SCMP_CMP_EQ, 0));
 	add_rule(filter, ACTION_EMULATE, "link");
 	add_rule(filter, ACTION_EMULATE, "linkat");
+}
+
+/* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
+static void emulate_moves(scmp_filter_ctx filter)
+{
+	emulate_links(filter);
 	add_rule(filter, ACTION_EMULATE, "rename");
 	add_rule(filter, ACTION_EMULATE, "renameat");
 	add_rule(filter, ACTION_EMULATE, "renameat2");
@@ -168,13 +170,15 @@ static void emulate_root(scmp_filter_ctx filter)
 	array_each (call, emulated_calls)
 		add_rule(filter, ACTION_EMULATE, *call);
 	emulate_opens_with(filter, O_CREAT);
+	emulate_opens_with(filter, O_TRUNC);
 	/* O_TMPFILE includes this flag. */
 	emulate_opens_with(filter, target->directory_flag);
 	add_rule_if_known(filter, ACTION_EMULATE, "openat2");
+	add_rule_if(filter, ACTION_EMULATE, "ftruncate", SCMP_A1(SCMP_CMP_EQ, 0));
 	add_rule_if(filter, ACTION_EMULATE, "prctl", INT_IS(0, PR_SET_KEEPCAPS));
 	add_rule_if(filter, ACTION_EMULATE, "getsockopt", INT_IS(1, SOL_SOCKET),
 		    INT_IS(2, SO_PEERCRED));
-	emulate_for_overlay(filter);
+	emulate_moves(filter);
 	fake_capability_settings(filter);
 	protect_credentials(filter);
 }
@@ -248,7 +252,8 @@ int main(int argc, char **argv)
 		{ "plain", NULL, NULL },
 		{ "root", fake_root, fake_root },
 		{ "emulated", emulate_root, fake_root_beside_emulator },
-		{ "overlay", emulate_for_overlay, NULL },
+		{ "links", emulate_links, NULL },
+		{ "moves", emulate_moves, NULL },
 	};
 
 	target = target_named(argc == 2 ? argv[1] : "");

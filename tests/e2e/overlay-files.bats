@@ -289,14 +289,26 @@ in_overlay() { # SCRIPT [RUN_OPTION...]
 	done
 }
 
-@test "a file that was open when it was linked cannot be emptied by a copy onto its other name" {
+@test "a stored file is there at every moment while it is linked" {
+	new_overlay
+	in_overlay 'mkdir /p /s; cd /p; seq 1000 | xargs touch'
+	prints '' berth run --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os, threading
+def link_all():
+    global number
+    for number in range(1, 1001):
+        os.link(f"/p/{number}", f"/s/{number}")
+number = 1
+linker = threading.Thread(target=link_all)
+linker.start()
+while linker.is_alive():
+    os.stat(f"/p/{number}")
+assert len(os.listdir("/s")) == 1000 and all(os.path.samestat(os.lstat(f"/p/{n}"), os.lstat(f"/s/{n}")) for n in os.listdir("/p"))'
+}
+
+@test "under --root, a file that was open when it was linked cannot be emptied by a copy onto its other name" {
 	new_overlay
 	in_overlay 'echo v1 >/f; echo v2 >/g; echo v3 >/h; touch -r /g /h'
-	cp env.img before.img
-	local options
-	for options in -q --root; do
-		cp before.img env.img
-		prints 'v1 v3 v4' berth run --overlay env.img "$options" "${HOSTLIKE[@]}" python3 -c 'import errno, os, shutil
+	prints 'v1 v3 v4' berth run --root --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import errno, os, shutil
 def is_refused(function, *arguments):
     try:
         function(*arguments)
@@ -313,14 +325,20 @@ shutil.copyfile("/h", "/g2")
 with open("/h", "a"), open("/h2", "w") as target:
     target.write("v4")
 print(*(open(name).read().strip() for name in ("/f", "/g", "/h")))'
-	done
+}
+
+@test "without --root, a stored file cannot be linked while it is open, but a running program can" {
+	new_overlay
+	in_overlay 'echo v1 >/f; cp /bin/busybox /sh'
+	prints 'v1 1' in_overlay 'exec 3</f; ln /f /h 2>&1 3<&- | grep -q cross-device; [ ! -e /h ]; echo $(cat /f; stat -c %h /f)'
+	berth run --overlay env.img "$BASE" /sh -ec 'ln /sh /twin; [ /sh -ef /twin ]'
 }
 
 @test "a lock on a file still holds when the file has been linked, or its directory moved" {
 	new_overlay
 	in_overlay 'mkdir /p; echo v1 >/f; echo v1 >/p/f'
 	prints v1 berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3</p/f; flock 3; mv /p /q; flock -n /q/f echo taken || cat /q/f'
-	prints '' berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3>>/f; flock 3; ln /f /h; ! flock -n /f true'
+	prints '' berth run --root --overlay env.img "${HOSTLIKE[@]}" sh -ec 'exec 3>>/f; flock 3; ln /f /h; ! flock -n /f true'
 }
 
 @test "files that are written in a directory while it is moved are kept" {
@@ -380,6 +398,12 @@ print(*(open(name).read().strip() for name in ("/f", "/g", "/h")))'
 	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os
 os.chdir("/r"); os.rename("/r", "/s"); os.open(".", os.O_DIRECTORY)'
 	says 'Permission denied'
+}
+
+@test "a directory can be moved though one below it is closed" {
+	new_overlay
+	in_overlay 'mkdir -p /p/closed; echo v1 >/p/closed/f; chmod 0 /p/closed'
+	prints '0 v1' in_overlay 'mv /p /q; echo $(stat -c %a /q/closed; chmod 700 /q/closed; cat /q/closed/f)'
 }
 
 @test "a job that moves an overlay's directories gains no rights, and can move them to another mount" {

@@ -172,6 +172,16 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	equal "$(<changes/upper/link)" whole
 }
 
+@test "a job with an overlay directory can write and rename its files while signals arrive" {
+	mkdir changes
+	prints 3000 berth run -q --overlay changes "${HOSTLIKE[@]}" python3 -c 'import ctypes, os, signal
+libc = ctypes.CDLL(None)
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.0001, 0.0001)
+print(sum(libc.close(libc.creat(b"/new", 0o600)) == libc.rename(b"/new", b"/file") == 0 for _ in range(3000)))
+signal.setitimer(signal.ITIMER_REAL, 0)'
+}
+
 @test "directories and squashfs files stack in order, and their links lead binds" {
 	need_fuse
 	mkdir -p one/opt/app 'two,:x/opt/app' plain/opt
