@@ -59,9 +59,10 @@ static bool is_injected(const struct walk *walk, const struct layer_entry *entry
 	if (entry->attributes.kind != ENTRY_SYMLINK) {
 		if (kind == INJECTED_FILE && !walk->changes->is_copy &&
 		    entry->attributes.kind == ENTRY_FILE)
-			say("the change to /%s is not saved, as that file was berth's%s",
-			    walk->path,
-			    ends_with(walk->path, "passwd") ? "; use --root to change it" : "");
+			say_error("the change to /%s is not saved, as that file was berth's%s",
+				  walk->path,
+				  ends_with(walk->path, "passwd") ? "; use --root to change it"
+								  : "");
 		return kind;
 	}
 	return kind == INJECTED_LINK ||

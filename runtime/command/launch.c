@@ -106,9 +106,8 @@ static int drop_privileges(const struct launch *launch, const struct image_user 
 {
 	if (launch->plan->identity.as_root)
 		return emulator_start(user, &launch->own_mounts, err);
-	return launch->overlay_emulation
-		       ? emulator_start_for_overlay(launch->overlay_emulation, err)
-		       : privileges_drop(false, err);
+	return launch->emulates_for_overlay ? emulator_start_for_overlay(err)
+					    : privileges_drop(false, err);
 }
 
 int launch_command(struct launch *launch, struct error *err)

@@ -7,7 +7,6 @@
 #include <signal.h>
 
 #include "runtime/base/error.h"
-#include "runtime/host/privileges.h"
 #include "runtime/plan/plan.h"
 
 struct launch {
@@ -18,8 +17,8 @@ struct launch {
 	sigset_t signal_mask;
 	/* Under --root, the mount points of the mounts that are not the host's. */
 	struct words own_mounts;
-	/* What the root's overlayfs needs in a job without --root. */
-	enum emulation_level overlay_emulation;
+	/* Set this if the root is an overlayfs, and the job's changes to it are kept. */
+	bool emulates_for_overlay;
 	/* Set this if another rank has already printed the plan's hints. */
 	bool omits_hints;
 	/* Runs without privileges, just before the exec. If it forks, only the child returns. */

@@ -154,9 +154,9 @@ static void warn_if_owners_are_lost(void)
 			  "chown will have no effect; put BERTH_SCRATCH on a local disk");
 }
 
-static int hand_calls_over(int socket, enum emulation_level level, struct error *err)
+static int hand_calls_over(int socket, bool as_root, struct error *err)
 {
-	auto_close int listener = privileges_drop_with_listener(level, err);
+	auto_close int listener = privileges_drop_with_listener(as_root, err);
 
 	if (listener < 0)
 		return -1;
@@ -171,18 +171,19 @@ int emulator_start(const struct image_user *user, const struct words *own_mounts
 	if (socket < 0)
 		return start_without_emulator(user, &reason, err);
 	warn_if_owners_are_lost();
-	return hand_calls_over(socket, EMULATE_ROOT, err);
+	return hand_calls_over(socket, true, err);
 }
 
-int emulator_start_for_overlay(enum emulation_level level, struct error *err)
+int emulator_start_for_overlay(struct error *err)
 {
 	struct error reason;
 	auto_close int socket = start_process(NULL, &(struct words){ 0 }, &reason);
 
 	if (socket >= 0)
-		return hand_calls_over(socket, level, err);
-	say("here mv copies stored directories, which separates hard links, and cp may "
-	    "empty a file that this job has linked to its source: %s; see berth doctor",
+		return hand_calls_over(socket, false, err);
+	say("here mv copies stored directories, which separates hard links and loses later writes "
+	    "to open files, and cp may empty a file that this job has linked to its source: %s; "
+	    "see berth doctor",
 	    reason.text);
 	return privileges_drop(false, err);
 }

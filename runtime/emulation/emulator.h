@@ -8,7 +8,6 @@
 #include <stdbool.h>
 
 #include "runtime/emulation/image_user.h"
-#include "runtime/host/privileges.h"
 
 /*
  * Drops privileges as privileges_drop does, and makes this process and its descendants seem to be
@@ -23,7 +22,7 @@ int emulator_start(const struct image_user *user, const struct words *own_mounts
  * The same for a job without --root whose changes to the root are kept. Its emulator only makes up
  * for overlayfs, which does not rename and link a lower layer's files as a disk would.
  */
-int emulator_start_for_overlay(enum emulation_level level, struct error *err);
+int emulator_start_for_overlay(struct error *err);
 /* Starts an emulator that ends at once. Call it in a new user namespace. */
 int emulator_try(struct error *err);
 /*

@@ -84,18 +84,13 @@ static int load_with_listener(const struct sock_fprog *filter)
 	return (int)listener;
 }
 
-int privileges_drop_with_listener(enum emulation_level level, struct error *err)
+int privileges_drop_with_listener(bool as_root, struct error *err)
 {
-	static const struct sock_fprog *const filters[] = {
-		[EMULATE_LINKS] = &seccomp_filter_links,
-		[EMULATE_MOVES] = &seccomp_filter_moves,
-		[EMULATE_ROOT] = &seccomp_filter_emulated,
-	};
-
-	if (drop_capabilities(level == EMULATE_ROOT ? KEEP_ROOTS : 0, err) < 0)
+	if (drop_capabilities(as_root ? KEEP_ROOTS : 0, err) < 0)
 		return -1;
 
-	int listener = load_with_listener(filters[level]);
+	int listener =
+		load_with_listener(as_root ? &seccomp_filter_emulated : &seccomp_filter_overlay);
 
 	return listener < 0 ? fail_errno(err, "load the system call filter") : listener;
 }

@@ -9,15 +9,11 @@
  * user or group id appear to succeed.
  */
 int privileges_drop(bool as_root, struct error *err);
-
 /*
- * Which calls wait for the emulator. Each level includes the ones before it. A signal can interrupt
- * such a call, so a job gets the lowest level that it needs.
+ * Works like privileges_drop, but renames and links wait for an answer through the returned
+ * descriptor. With as_root, so do the calls that need a second id, or show their effect.
  */
-enum emulation_level { EMULATE_NOTHING, EMULATE_LINKS, EMULATE_MOVES, EMULATE_ROOT };
-
-/* Works like privileges_drop, but the level's calls wait for an answer through the descriptor. */
-int privileges_drop_with_listener(enum emulation_level level, struct error *err);
+int privileges_drop_with_listener(bool as_root, struct error *err);
 /* Keeps the job's capabilities, and the one that is needed to examine the job's processes. */
 int privileges_drop_for_emulator(bool as_root, struct error *err);
 /* Sets whether this thread of the emulator ignores the modes of files. Returns whether it did. */

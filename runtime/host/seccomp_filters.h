@@ -8,5 +8,5 @@ extern const struct sock_fprog seccomp_filter_plain;
 extern const struct sock_fprog seccomp_filter_root;
 /* For --root on a host with user notification. It hands such calls to runtime/emulation. */
 extern const struct sock_fprog seccomp_filter_emulated;
-/* The plain filter, but these hand links, or renames and links, to runtime/emulation. */
-extern const struct sock_fprog seccomp_filter_links, seccomp_filter_moves;
+/* The plain filter, but it hands renames and links to runtime/emulation. */
+extern const struct sock_fprog seccomp_filter_overlay;

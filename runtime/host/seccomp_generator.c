@@ -149,16 +149,11 @@ static void emulate_opens_with(scmp_filter_ctx filter, unsigned flag)
 	add_rule_if(filter, ACTION_EMULATE, "openat", HAS_FLAG(2, flag));
 }
 
-static void emulate_links(scmp_filter_ctx filter)
+/* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
+static void emulate_renames_and_links(scmp_filter_ctx filter)
 {
 	add_rule(filter, ACTION_EMULATE, "link");
 	add_rule(filter, ACTION_EMULATE, "linkat");
-}
-
-/* SIGCHLD would interrupt a call that waits for the emulator, so its handler gets SA_RESTART. */
-static void emulate_moves(scmp_filter_ctx filter)
-{
-	emulate_links(filter);
 	add_rule(filter, ACTION_EMULATE, "rename");
 	add_rule(filter, ACTION_EMULATE, "renameat");
 	add_rule(filter, ACTION_EMULATE, "renameat2");
@@ -178,7 +173,7 @@ static void emulate_root(scmp_filter_ctx filter)
 	add_rule_if(filter, ACTION_EMULATE, "prctl", INT_IS(0, PR_SET_KEEPCAPS));
 	add_rule_if(filter, ACTION_EMULATE, "getsockopt", INT_IS(1, SOL_SOCKET),
 		    INT_IS(2, SO_PEERCRED));
-	emulate_moves(filter);
+	emulate_renames_and_links(filter);
 	fake_capability_settings(filter);
 	protect_credentials(filter);
 }
@@ -252,8 +247,7 @@ int main(int argc, char **argv)
 		{ "plain", NULL, NULL },
 		{ "root", fake_root, fake_root },
 		{ "emulated", emulate_root, fake_root_beside_emulator },
-		{ "links", emulate_links, NULL },
-		{ "moves", emulate_moves, NULL },
+		{ "overlay", emulate_renames_and_links, NULL },
 	};
 
 	target = target_named(argc == 2 ? argv[1] : "");

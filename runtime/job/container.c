@@ -63,20 +63,12 @@ static void mark_root_ready(const struct scratch *scratch)
 	clock_sleep(2 * clock_seconds(tick));
 }
 
-/*
- * Links can lose kept changes; see emulation/link_call.h. What earlier jobs have stored in an
- * overlay file is a lower layer too, and its directories must move as they do under Apptainer.
- */
-static enum emulation_level emulation_for_overlay(const struct plan_root *root)
+/* Where overlayfs is refused, the job changes a copy of the image. */
+static bool root_is_overlay(void)
 {
-	size_t count = root->overlays.count;
 	struct statfs system;
 
-	/* Where overlayfs is refused, the job changes a copy of the image. */
-	if (!root->upper || statfs("/", &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC)
-		return EMULATE_NOTHING;
-	return root->workspace && count && root->overlays.items[count - 1].is_ext3 ? EMULATE_MOVES
-										   : EMULATE_LINKS;
+	return statfs("/", &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
 static int enter_root(struct container *container, struct launch *launch, struct error *err)
@@ -89,10 +81,9 @@ static int enter_root(struct container *container, struct launch *launch, struct
 	    (!ranks_joins_root(&container->ranks) &&
 	     rootfs_enter(plan, container->scratch, parts, &container->report->root, err) < 0))
 		return -1;
-	launch->overlay_emulation = emulation_for_overlay(&plan->root);
-	if (launch->overlay_emulation)
-		job_state_add(plan->job_state, "overlay_emulation",
-			      format("%u", launch->overlay_emulation));
+	launch->emulates_for_overlay = plan->root.upper && root_is_overlay();
+	if (launch->emulates_for_overlay)
+		job_state_add(plan->job_state, "emulates_for_overlay", "yes");
 	monitor_send_mounts(plan, container->to_monitor);
 	if (plan->hostname && sethostname(plan->hostname, strlen(plan->hostname)) < 0)
 		return fail_errno(err, "set the host's name to %s", plan->hostname);

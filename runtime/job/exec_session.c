@@ -106,7 +106,7 @@ static int enter(struct exec_state *self, struct error *err)
 		.environment = environment_for(self, plan.directory),
 		.signal_mask = self->signal_mask,
 		.own_mounts = job_state_get_all(self->job, "own_mount"),
-		.overlay_emulation = (unsigned)job_state_get_number(self->job, "overlay_emulation"),
+		.emulates_for_overlay = job_state_get(self->job, "emulates_for_overlay"),
 		.before_exec = open_terminal,
 		.context = self,
 	};

@@ -48,9 +48,14 @@ int layers_mount(const struct plan *plan, const char *lower, const char *target)
 	    (plan->root.workspace && tree_remove(AT_FDCWD, path_join(plan->root.work, "work")) < 0))
 		return -1;
 	/* Without volatile, unmounting flushes the whole disk. */
-	return mount_overlay(target, 0,
-			     format("lowerdir=%s,upperdir=%s,workdir=%s", lower, upper, work),
-			     is_users ? "" : ",volatile", !plan->root.workspace);
+	if (mount_overlay(target, 0,
+			  format("lowerdir=%s,upperdir=%s,workdir=%s", lower, upper, work),
+			  is_users ? "" : ",volatile", !plan->root.workspace) < 0)
+		return -1;
+	/* overlayfs gives this directory the mode 0, at which the user's rm -rf would stop. */
+	if (is_users)
+		chmod(path_join(work, "work"), S_IRWXU);
+	return 0;
 }
 
 int layers_mount_temporary(const char *lower, const char *upper, const char *work,

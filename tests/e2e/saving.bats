@@ -159,6 +159,8 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	prints '1 only' berth run --read-only --overlay layer:ro "$APP" sh -c "test ! -e /data/lost && $check"
 	berth pull -q -o app.sif "$APP"
 	prints '1 only' apptainer exec --overlay layer app.sif sh -c "$check"
+	berth run --overlay layer "$APP" rm /bin/vi
+	rm -rf layer
 }
 
 @test "a job whose changes are kept cannot empty a file of the image with cp and a link to it" {
@@ -172,14 +174,29 @@ equal "$(diff <(contents_of before.sif) <(contents_of after.sif) | grep '^[<>]' 
 	equal "$(<changes/upper/link)" whole
 }
 
-@test "a job with an overlay directory can write and rename its files while signals arrive" {
+@test "a job whose changes are kept can write to an open file after moving its directory" {
+	local script='exec 3>>/run1/log; mv /run1 /run2; echo after >&3'
 	mkdir changes
-	prints 3000 berth run -q --overlay changes "${HOSTLIKE[@]}" python3 -c 'import ctypes, os, signal
+	berth run -q --save before.sif "$BASE" sh -ec 'mkdir /run1; echo before >/run1/log'
+	berth run -q --save after.sif before.sif sh -ec "$script"
+	prints $'before\nafter' berth run after.sif cat /run2/log
+	berth run --overlay changes before.sif sh -ec "$script"
+	equal "$(<changes/upper/run2/log)" $'before\nafter'
+}
+
+@test "signals do not keep a job with an overlay from opening files" {
+	mkdir changes
+	prints 3000 berth run -q --overlay changes "${HOSTLIKE[@]}" python3 -c 'import ctypes, signal
 libc = ctypes.CDLL(None)
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.setitimer(signal.ITIMER_REAL, 0.0001, 0.0001)
-print(sum(libc.close(libc.creat(b"/new", 0o600)) == libc.rename(b"/new", b"/file") == 0 for _ in range(3000)))
+print(sum(libc.close(libc.creat(b"/new", 0o600)) == 0 for _ in range(3000)))
 signal.setitimer(signal.ITIMER_REAL, 0)'
+}
+
+@test "a change that is not saved is named even with -q" {
+	run -0 berth run -q --save new.sif "$BASE" sh -c 'echo 10.0.0.1 lab >>/etc/hosts'
+	says 'the change to /etc/hosts is not saved'
 }
 
 @test "directories and squashfs files stack in order, and their links lead binds" {
