@@ -155,7 +155,7 @@ listing() { # IMAGE [RUN_OPTION...]
 	echo given >context/input
 	run -0 build -q
 	run -0 build -q --no-cache
-	equal "${lines[*]}" '2 given'
+	equal "${lines[*]}" "2 given berth: the change to /etc/hosts is not saved, as that file was berth's"
 	equal "$(<context/input)" given
 	berth build -q -o lab.sif context
 	run -1 grep -E ' /(var/cache|fast|in)\b' <(contents_of lab.sif)
