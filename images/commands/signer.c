@@ -129,8 +129,9 @@ const struct key *signer_of_pulled_file(const struct image_request *request, int
 			return key;
 	}
 	if (may_be_from_pull(fd))
-		error_append(err, "if you built it, use berth sign; if it was pulled from a signed "
-				  "image, repeat berth pull -o FILE "
-				  "IMAGE while require_signature is on");
+		error_append(
+			err,
+			"if you built it, use berth sign; if it was pulled from a signed "
+			"image, repeat berth pull -o FILE IMAGE while require_signature is on");
 	return NULL;
 }

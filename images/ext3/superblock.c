@@ -14,14 +14,23 @@ enum {
 	AT_BLOCKS = 4,
 	AT_FREE_BLOCKS = 12,
 	AT_FREE_INODES = 16,
+	AT_FIRST_DATA_BLOCK = 20,
 	AT_LOG_BLOCK_SIZE = 24,
+	AT_BLOCKS_PER_GROUP = 32,
+	AT_INODES_PER_GROUP = 40,
 	AT_MAGIC = 56,
 	AT_STATE = 58,
+	AT_INODE_SIZE = 88,
 	AT_INCOMPAT = 96,
 	AT_RO_COMPAT = 100,
+	AT_DESCRIPTOR_SIZE = 254,
+	AT_FIRST_META_GROUP = 260,
 };
 enum { MAGIC = 0xef53, STATE_VALID = 1, STATE_ERRORS = 2, LOG_BLOCK_SIZE_MAX = 6 };
 enum { INCOMPAT_RECOVER = 4, INCOMPAT_OF_EXT3 = 0x16, RO_COMPAT_OF_EXT3 = 7 };
+enum { INCOMPAT_META_GROUPS = 0x10, INCOMPAT_64_BIT = 0x80, RO_COMPAT_SPARSE_SUPER = 1 };
+/* These are of struct ext2_group_desc. */
+enum { DESCRIPTOR_SIZE = 32, AT_INODE_TABLE = 8 };
 
 static uint32_t field(const struct ext3 *ext3, size_t at, size_t size)
 {
@@ -83,6 +92,40 @@ int ext3_read(int fd, struct ext3 *ext3, struct error *err)
 			 !(incompat & INCOMPAT_RECOVER);
 	ext3->is_ext4 = (incompat | INCOMPAT_OF_EXT3) != INCOMPAT_OF_EXT3 ||
 			(field(ext3, AT_RO_COMPAT, 4) | RO_COMPAT_OF_EXT3) != RO_COMPAT_OF_EXT3;
+	return 0;
+}
+
+/* The descriptors follow the superblock, except for those of a file that resize2fs has made huge.
+ */
+static uint64_t find_descriptor(const struct ext3 *ext3, uint32_t group)
+{
+	uint32_t incompat = field(ext3, AT_INCOMPAT, 4);
+	uint32_t size =
+		incompat & INCOMPAT_64_BIT ? field(ext3, AT_DESCRIPTOR_SIZE, 2) : DESCRIPTOR_SIZE;
+	uint64_t at = (uint64_t)group * size, index = at / ext3->block_size, block = index + 1;
+
+	/* Such a block starts its first group. A sparse superblock has no copy in an even group. */
+	if ((incompat & INCOMPAT_META_GROUPS) && index &&
+	    index >= field(ext3, AT_FIRST_META_GROUP, 4))
+		block = index * (ext3->block_size / size) * field(ext3, AT_BLOCKS_PER_GROUP, 4) +
+			!(field(ext3, AT_RO_COMPAT, 4) & RO_COMPAT_SPARSE_SUPER);
+	return (field(ext3, AT_FIRST_DATA_BLOCK, 4) + block) * ext3->block_size +
+	       at % ext3->block_size;
+}
+
+int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place, uint32_t *size)
+{
+	uint32_t per_group = field(ext3, AT_INODES_PER_GROUP, 4), table;
+
+	if (!per_group)
+		return errno = EUCLEAN, -1;
+	if (read_all_at(ext3->fd, &table, sizeof table,
+			ext3->offset + find_descriptor(ext3, (inode - 1) / per_group) +
+				AT_INODE_TABLE) < 0)
+		return -1;
+	*size = field(ext3, AT_INODE_SIZE, 2);
+	*place = ext3->offset + (uint64_t)table * ext3->block_size +
+		 (uint64_t)((inode - 1) % per_group) * *size;
 	return 0;
 }
 

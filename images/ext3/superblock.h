@@ -16,6 +16,8 @@ struct ext3 {
 };
 
 int ext3_read(int fd, struct ext3 *ext3, struct error *err);
+/* Gives the inode's place in the file, and its size. Failure is in errno. */
+int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place, uint32_t *size);
 /* Returns the file's name as e2fsck takes it, quoted for a shell. */
 const char *ext3_shell_name(const struct ext3 *ext3, const char *path);
 /* Fails, with the cure, unless the file system was unmounted properly and has no known errors. */

@@ -44,6 +44,11 @@ struct attributes {
 /* With this uid, an entry keeps the owner of the one of its kind that it replaces. */
 #define OWNER_AS_BELOW UINT32_MAX
 
+struct changed_file {
+	int fd;		  /* for its extended attributes */
+	bool is_stand_in; /* berth made the directory, so it lacks those of the layers below */
+};
+
 struct layer_entry {
 	const char *path; /* relative and normalised; "" is the root */
 	const char *target;
@@ -55,6 +60,9 @@ struct layer_entry {
 	uint64_t inode;
 	/* An earlier name of this symbolic link or FIFO, or NULL. Only overlay files keep it. */
 	const char *same_as;
+	/* The file or directory among a job's changes, or NULL. Only overlay files keep what it
+	 * adds. */
+	const struct changed_file *changed;
 };
 
 struct entry_sink {

@@ -4,6 +4,7 @@
 #include <sys/xattr.h>
 
 #include "images/ext3/layout.h"
+#include "runtime/base/attributes.h"
 #include "runtime/base/owner.h"
 #include "runtime/base/path.h"
 #include "runtime/base/say.h"
@@ -182,6 +183,30 @@ static int set_attributes(int parent, const char *name, const struct attributes 
 	return set_time(parent, name, attributes);
 }
 
+/* A file has been made anew, but a directory may still have attributes that the job removed. */
+static int set_extended_attributes(int parent, const char *name, const struct layer_entry *entry,
+				   struct error *err)
+{
+	const struct changed_file *changed = entry->changed;
+	bool may_have_others = entry->attributes.kind == ENTRY_DIRECTORY && !changed->is_stand_in;
+
+	if (!may_have_others && !*attributes_describe(changed->fd))
+		return 0;
+
+	auto_close int fd = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (fd < 0 || (may_have_others &&
+		       attributes_remove_others(changed->fd, fd, attribute_is_the_users) < 0))
+		return fail_errno(err, "write /%s", entry->path);
+	if (attributes_copy(changed->fd, fd, attribute_is_the_users) < 0)
+		return fail(err,
+			    "it has no room for the extended attributes of /%s, which must fit in "
+			    "one block; remove some among the changes with setfattr -x, or enlarge "
+			    "the overlay if it is full",
+			    entry->path);
+	return 0;
+}
+
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		struct error *err)
 {
@@ -206,7 +231,7 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	if ((!is_file && make_other(self, name, entry) < 0) ||
 	    set_attributes(self->parent, name, &entry->attributes) < 0)
 		return fail_errno(err, "write /%s", entry->path);
-	return 0;
+	return entry->changed ? set_extended_attributes(self->parent, name, entry, err) : 0;
 }
 
 static int run_pass(struct applying *self, const struct layer *changes, struct error *err)

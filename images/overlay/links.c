@@ -4,7 +4,9 @@
 
 #include "images/ext3/layout.h"
 #include "images/ext3/listing.h"
+#include "images/ext3/times.h"
 #include "images/sources/unchanged.h"
+#include "runtime/base/attributes.h"
 #include "runtime/base/copy.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
@@ -103,24 +105,63 @@ static struct words paths_to_copy(struct file_names *files)
 	return paths;
 }
 
-static bool is_among(const char *path, const void *paths)
+struct copying {
+	const struct ext3 *ext3;
+	const struct words *paths;
+	int layer, copies;
+};
+
+static bool is_among(const char *path, const void *copying)
 {
-	return words_contain_sorted(paths, path);
+	return words_contain_sorted(((const struct copying *)copying)->paths, path);
+}
+
+static int copy_attributes(const struct copying *self, const char *path)
+{
+	auto_close int from = openat(self->layer, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat copy;
+
+	if (!*attributes_describe(from))
+		return 0;
+	if (fstatat(self->copies, path, &copy, 0) < 0 ||
+	    fchmodat(self->copies, path, S_IRWXU, 0) < 0)
+		return -1;
+
+	auto_close int to = openat(self->copies, path, O_RDONLY | O_CLOEXEC);
+
+	return to < 0 || attributes_copy(from, to, attribute_is_the_users) < 0
+		       ? -1
+		       : fchmod(to, copy.st_mode & ALLPERMS);
+}
+
+static int complete_copy(const char *path, const void *copying)
+{
+	const struct copying *self = copying;
+	struct stat status;
+
+	if (fstatat(self->layer, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    ext3_complete_times(self->ext3, &status) < 0 ||
+	    ((S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+	     copy_attributes(self, path) < 0))
+		return -1;
+	return utimensat(self->copies, path, (struct timespec[]){ status.st_atim, status.st_mtim },
+			 AT_SYMLINK_NOFOLLOW);
 }
 
 /*
  * A signal may end the job at any moment, and all that is in the upper directory is then stored.
  * So the copies go there in one step, once they are whole and noted.
  */
-static int copy_up(int layer, const struct words *paths, int workspace, const char *name,
-		   struct error *err)
+static int copy_up(const struct ext3 *ext3, int layer, const struct words *paths, int workspace,
+		   const char *name, struct error *err)
 {
 	auto_close int copies = tree_make_empty(workspace, COPIES, 0755);
+	const struct copying copying = { ext3, paths, layer, copies };
 
 	if (copies < 0)
 		return fail_errno(err, "write to %s", name);
-	if (tree_copy_some(layer, copies, COPY_OWNERS, (struct copy_filter){ is_among, paths },
-			   err) < 0)
+	if (tree_copy_some(layer, copies, COPY_OWNERS,
+			   (struct copy_filter){ is_among, &copying, complete_copy }, err) < 0)
 		return fail_advice(err,
 				   "its files with several names need room in the scratch; set "
 				   "BERTH_SCRATCH to a larger disk, or add :ro");
@@ -152,5 +193,5 @@ int links_copy_up(const struct ext3 *ext3, int layer, const char *workspace, str
 	auto_close int directory = open(workspace, O_LIST);
 
 	return directory < 0 ? fail_errno(err, "open %s", workspace)
-			     : copy_up(layer, &paths, directory, workspace, err);
+			     : copy_up(ext3, layer, &paths, directory, workspace, err);
 }

@@ -92,7 +92,7 @@ static int verb_serve(char **arguments, struct error *err)
 	int fuse = write_all(STDOUT_FILENO, "", 1) < 0 ? -1 : descriptor_receive(STDOUT_FILENO);
 
 	if (fuse >= 0 &&
-	    overlay_serve(upper, ids_from(arguments + 1), fuse, STDOUT_FILENO, err) < 0)
+	    overlay_serve(&ext3, upper, ids_from(arguments + 1), fuse, STDOUT_FILENO, err) < 0)
 		return -1;
 	write_all(STDOUT_FILENO, "", 1);
 	return 0;

@@ -6,6 +6,8 @@
 #include <sys/xattr.h>
 
 #include "images/ext3/layout.h"
+#include "images/ext3/times.h"
+#include "runtime/base/attributes.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -13,6 +15,7 @@
 #define FOR_EVER 1e9
 
 static struct {
+	const struct ext3 *ext3;
 	int upper, report;
 	struct inner_ids ids;
 	bool has_failed, needs_no_open;
@@ -50,6 +53,13 @@ static int stat_whiteout(const char *path, struct stat *status)
 	return 0;
 }
 
+static int stat_entry(const char *path, struct stat *status)
+{
+	if (fstatat(served.upper, relative(path), status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? stat_whiteout(path, status) : -1;
+	return ext3_complete_times(served.ext3, status) < 0 ? (errno = EIO, -1) : 0;
+}
+
 static int on_getattr(const char *path, struct stat *status, struct fuse_file_info *file)
 {
 	(void)file;
@@ -57,8 +67,7 @@ static int on_getattr(const char *path, struct stat *status, struct fuse_file_in
 		return -ENOENT;
 	if (served.upper < 0)
 		*status = (struct stat){ .st_ino = 1, .st_mode = S_IFDIR | 0755, .st_nlink = 2 };
-	else if (fstatat(served.upper, relative(path), status, AT_SYMLINK_NOFOLLOW) < 0 &&
-		 (errno != ENOENT || stat_whiteout(path, status) < 0))
+	else if (stat_entry(path, status) < 0)
 		return failed(path);
 	status->st_uid = served.ids.uid;
 	status->st_gid = served.ids.gid;
@@ -126,13 +135,6 @@ static int on_readdir(const char *path, void *buffer, fuse_fill_dir_t fill, off_
 	return errno ? failed(path) : 0;
 }
 
-/* The attributes of overlayfs and fuse-overlayfs describe the mount that wrote them. */
-static bool is_the_files_own(const char *attribute)
-{
-	return after(attribute, "user.") && !after(attribute, "user.overlay.") &&
-	       !after(attribute, "user.fuseoverlayfs.");
-}
-
 struct entry_path {
 	char text[PATH_MAX + 32];
 };
@@ -160,7 +162,7 @@ static int on_getxattr(const char *path, const char *name, char *value, size_t r
 			*value = 'y';
 		return 1;
 	}
-	if (!is_the_files_own(name) || served.upper < 0)
+	if (!attribute_is_the_files_own(name) || served.upper < 0)
 		return -ENODATA;
 
 	ssize_t size = lgetxattr(full_path(path).text, name, value, room);
@@ -177,7 +179,7 @@ static int on_listxattr(const char *path, char *list, size_t room)
 	if (size < 0)
 		return errno == ENOENT ? 0 : failed(path);
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-		size_t length = is_the_files_own(name) ? strlen(name) + 1 : 0;
+		size_t length = attribute_is_the_files_own(name) ? strlen(name) + 1 : 0;
 
 		if (room && used + length > room)
 			return -ERANGE;
@@ -196,7 +198,8 @@ static void *on_init(struct fuse_conn_info *connection, struct fuse_config *conf
 	return NULL;
 }
 
-int overlay_serve(int upper, struct inner_ids ids, int fuse, int report, struct error *err)
+int overlay_serve(const struct ext3 *ext3, int upper, struct inner_ids ids, int fuse, int report,
+		  struct error *err)
 {
 	static const struct fuse_operations operations = {
 		.init = on_init,
@@ -211,6 +214,7 @@ int overlay_serve(int upper, struct inner_ids ids, int fuse, int report, struct 
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, (char *[]){ (char *)"berth-overlay" });
 	struct fuse *session = fuse_new(&arguments, &operations, sizeof operations, NULL);
 
+	served.ext3 = ext3;
 	served.upper = upper;
 	served.report = report;
 	served.ids = ids;

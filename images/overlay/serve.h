@@ -5,10 +5,12 @@
 #pragma once
 
 #include "images/ext3/private_mounts.h"
+#include "images/ext3/superblock.h"
 #include "runtime/base/error.h"
 
 /*
  * Serves the directory upper, or an empty one if that is -1, until the mount ends. Every file gets
  * these ids. The first failure to read is also written to the descriptor report, as text.
  */
-int overlay_serve(int upper, struct inner_ids ids, int fuse, int report, struct error *err);
+int overlay_serve(const struct ext3 *ext3, int upper, struct inner_ids ids, int fuse, int report,
+		  struct error *err);

@@ -182,6 +182,9 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	auto_close int fd = inode_open_ignoring_mode(directory, name, &status);
 
+	entry.changed =
+		&(struct changed_file){ fd, S_ISDIR(status.st_mode) &&
+						    leads_to_injected(walk->changes, walk->path) };
 	if (fd >= 0)
 		add_owner(walk, &entry, directory, name, &status, fd);
 

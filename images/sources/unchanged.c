@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "runtime/base/attributes.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/owner.h"
 #include "runtime/base/path.h"
@@ -23,8 +24,11 @@ static const char *describe(const char *path, int directory, const char *name,
 	if (!S_ISDIR(status->st_mode) || !(status->st_mode & S_IRUSR))
 		return format("%s/%s", path, file_stamp(status));
 	owner_read(directory, name, status, &owner);
-	return format("%s/%o %jd.%ld %u:%u", path, status->st_mode, (intmax_t)status->st_mtime,
-		      status->st_mtim.tv_nsec, owner.uid, owner.gid);
+
+	auto_close int fd = openat(directory, name, O_LIST | O_NOFOLLOW);
+
+	return format("%s/%o %jd.%ld %u:%u%s", path, status->st_mode, (intmax_t)status->st_mtime,
+		      status->st_mtim.tv_nsec, owner.uid, owner.gid, attributes_describe(fd));
 }
 
 static int note_entry(const struct visit *visit, void *list)

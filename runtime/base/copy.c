@@ -100,9 +100,14 @@ static int copy_children(struct copying *self)
 			return errno = ENAMETOOLONG, -1;
 		stpcpy(stpcpy(from_end, "/"), entry->d_name);
 		stpcpy(stpcpy(to_end, "/"), entry->d_name);
-		if ((!self->filter.is_wanted ||
-		     self->filter.is_wanted(self->from + strlen("./"), self->filter.context)) &&
-		    copy_entry(self) < 0)
+
+		const struct copy_filter *filter = &self->filter;
+		const char *path = self->from + strlen("./");
+
+		if (filter->is_wanted && !filter->is_wanted(path, filter->context))
+			continue;
+		if (copy_entry(self) < 0 ||
+		    (filter->finish && filter->finish(path, filter->context) < 0))
 			return -1;
 	}
 	return listing ? 0 : -1;

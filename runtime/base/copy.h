@@ -24,6 +24,8 @@ struct copy_filter {
 	/* path is relative to the top. A directory that is not wanted is not entered. */
 	bool (*is_wanted)(const char *path, const void *context);
 	const void *context;
+	/* If set, this is called for each copy, while the directories above it are still open. */
+	int (*finish)(const char *path, const void *context);
 };
 
 /* Copies part of one open directory into another. */

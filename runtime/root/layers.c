@@ -83,7 +83,8 @@ int layers_add_owners(const struct plan *plan, int image, struct error *err)
 	if (layer < 0)
 		return fail_errno(err, "write to %s", plan->scratch);
 	if (tree_copy_some(image, layer, 0,
-			   (struct copy_filter){ leads_to_listed, &plan->root.owners }, err) < 0 ||
+			   (struct copy_filter){ leads_to_listed, .context = &plan->root.owners },
+			   err) < 0 ||
 	    owner_list_apply(&plan->root.owners, layer, err) < 0)
 		return fail_advice(err, "set BERTH_SCRATCH to a local disk with room for the "
 					"image's files that are not root's");

@@ -1,7 +1,9 @@
-/* Where an overlay file or a SIF has its ext3, its listings, and the names that mark deletions. */
+/* Where an overlay file or a SIF has its ext3 and inodes, its listings, and the deletion markers.
+ */
 #include "images/ext3/layout.h"
 #include "images/ext3/listing.h"
 #include "images/ext3/superblock.h"
+#include "images/ext3/times.h"
 #include "tests/fuzz/harness.h"
 
 static void parse_listing(char *text)
@@ -33,4 +35,10 @@ void fuzz(struct bytes input)
 	/* berth writes to this range, so it must lie within the file. */
 	assert(ext3.offset <= input.size && ext3.size <= input.size - ext3.offset);
 	ext3_check_clean(&ext3, "overlay", &err);
+
+	struct stat status = { 0 };
+
+	memcpy(&status.st_ino, input.data, sizeof(uint32_t));
+	ext3_complete_times(&ext3, &status);
+	assert(status.st_mtim.tv_nsec < 1000000000);
 }
