@@ -73,6 +73,7 @@ static int run_in(const struct step_inputs *in, const char *workspace, struct wo
 	request.command = step->command;
 	request.policy.view.directory = step->directory;
 	request.policy.image_user = step->user ? step->user : "root";
+	request.policy.moves_used_directories = true;
 	if (add_files(in, &settings.mounts, err) < 0 ||
 	    step_mounts_prepare(in, workspace, key, &settings, &caches, err) < 0)
 		return -1;

@@ -95,6 +95,7 @@ static struct plan first_plan(const struct plan_inputs *inputs, const char *work
 
 	return (struct plan){
 		.root.read_only = options->root.read_only,
+		.root.moves_used_directories = request->policy.moves_used_directories,
 		.keeping = keeping_for(request, &inputs->context->config),
 		.directory = directory ? directory : view_workdir_target(workdir),
 		.init_name = "berth-init",

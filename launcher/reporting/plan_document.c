@@ -227,7 +227,7 @@ static json_t *root_to_json(const struct plan *plan)
 {
 	const struct plan_root *root = &plan->root;
 
-	return json_pack("{sb so so so sb sb so so sI so so so so so so so sb sI}", "read_only",
+	return json_pack("{sb so so so sb sb so so sI so so so so so so so sb sI sb}", "read_only",
 			 root->read_only, "overlays", overlays_to_json(&root->overlays),
 			 "writes_to", json_from_text(root->upper), "scratch",
 			 json_from_text(plan->scratch), "runs_env_scripts", root->run_env_scripts,
@@ -240,7 +240,8 @@ static json_t *root_to_json(const struct plan *plan)
 			 json_from_words(&plan->server_settings), "ext3_overlays",
 			 ext3_overlays_to_json(&root->overlays), "overlay_server",
 			 json_from_text(root->overlay_server), "is_writable_sandbox",
-			 root->is_sandbox, "listed_owners", (json_int_t)root->owners.count);
+			 root->is_sandbox, "listed_owners", (json_int_t)root->owners.count,
+			 "moves_used_directories", root->moves_used_directories);
 }
 
 static json_t *supervision_to_json(const struct plan *plan)

@@ -32,7 +32,8 @@ struct job_policy {
 	const char *workspace; /* the directory that takes the changes to the root, or NULL */
 	/* With --root, the command starts as this USER[:GROUP] of the image. It may be NULL. */
 	const char *image_user;
-	bool keeps_nothing; /* files written outside the binds are thrown away */
+	bool moves_used_directories; /* as in the plan */
+	bool keeps_nothing;	     /* files written outside the binds are thrown away */
 	bool ignores_allocation_limits;
 	bool creates_no_directories; /* none is made on the host for home_paths or model caches */
 	bool avoids_node_cache;	     /* no dataset is unpacked or linked in this node's cache */

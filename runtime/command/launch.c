@@ -104,8 +104,11 @@ static int prepare(struct launch *launch, struct command *command, struct error 
 static int drop_privileges(const struct launch *launch, const struct image_user *user,
 			   struct error *err)
 {
+	const struct emulated_root root = { launch->own_mounts,
+					    launch->plan->root.moves_used_directories };
+
 	if (launch->plan->identity.as_root)
-		return emulator_start(user, &launch->own_mounts, err);
+		return emulator_start(user, &root, err);
 	return launch->emulates_for_overlay ? emulator_start_for_overlay(err)
 					    : privileges_drop(false, err);
 }

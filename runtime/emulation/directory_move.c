@@ -4,31 +4,15 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/xattr.h>
 
+#include "runtime/base/attributes.h"
 #include "runtime/base/hard_links.h"
 #include "runtime/base/new_calls.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
-#include "runtime/base/workspace_layout.h"
 #include "runtime/emulation/old_directory.h"
-
-static int copy_attributes(int from, int to)
-{
-	auto_free char *names = allocate(XATTR_LIST_MAX), *value = allocate(XATTR_SIZE_MAX);
-	ssize_t total = flistxattr(from, names, XATTR_LIST_MAX);
-
-	for (const char *name = names; name - names < total; name += strlen(name) + 1) {
-		ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-
-		/* A label of the host's security module is not ours to set. */
-		if (size >= 0 && fsetxattr(to, name, value, (size_t)size, 0) < 0 &&
-		    (errno == ENOSPC || errno == EDQUOT))
-			return -1;
-	}
-	return 0;
-}
+#include "runtime/emulation/open_files.h"
 
 static bool is_mount_point(int parent, const char *name)
 {
@@ -92,7 +76,8 @@ static int link_tree(int parent, const char *name, struct copy *copy)
 		    errno != ENOENT)
 			return -1;
 	}
-	if (copy_attributes(original, made) < 0 || fchmod(made, status.st_mode & ALLPERMS) < 0)
+	if (attributes_copy(original, made, NULL) < 0 ||
+	    fchmod(made, status.st_mode & ALLPERMS) < 0)
 		return -1;
 	return futimens(made, (struct timespec[]){ status.st_atim, status.st_mtim });
 }
@@ -102,15 +87,25 @@ static int link_tree(int parent, const char *name, struct copy *copy)
  * the rest into, and would then report success. So the next move of that thread fails too.
  */
 static _Atomic pid_t thread_with_half_move;
+static bool moves_used_directories;
+
+void directory_move_start(bool moves_used)
+{
+	moves_used_directories = moves_used;
+	old_directory_start();
+}
 
 int directory_move(pid_t caller, const struct file *from, const struct file *to, unsigned flags)
 {
 	struct copy copy = { .parent = from->directory };
-	char temporary[64];
+	const struct file_path name = file_temporary_name();
+	const char *temporary = name.text;
 
 	if (atomic_compare_exchange_strong(&thread_with_half_move, &(pid_t){ caller }, 0))
 		return errno = EBUSY, -1;
-	snprintf(temporary, sizeof temporary, UNFINISHED_MOVE "%ld", syscall(SYS_gettid));
+	/* Such a process would be left in a removed directory, and take it for an empty one. */
+	if (!moves_used_directories && directory_is_in_use(from))
+		return errno = EBUSY, -1;
 	stpcpy(copy.path, temporary);
 	/* A killed job may have left this name in an overlay directory. */
 	tree_remove(copy.parent, temporary);

@@ -13,7 +13,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/emulation/credentials.h"
-#include "runtime/emulation/old_directory.h"
+#include "runtime/emulation/directory_move.h"
 #include "runtime/emulation/ownership.h"
 #include "runtime/emulation/workers.h"
 #include "runtime/host/privileges.h"
@@ -23,7 +23,7 @@
 /* A thread that waits for a dead file server may never end. */
 #define END_SECONDS 2
 
-static _Noreturn void emulator_main(int socket, bool as_root, const struct words *own_mounts)
+static _Noreturn void emulator_main(int socket, bool as_root, const struct emulated_root *root)
 {
 	struct error ignored;
 
@@ -35,8 +35,8 @@ static _Noreturn void emulator_main(int socket, bool as_root, const struct words
 	owner_table_renumber(STDOUT_FILENO);
 	descriptors_close_from(STDERR_FILENO);
 	umask(0);
-	ownership_start(own_mounts);
-	old_directory_start();
+	ownership_start(&root->own_mounts);
+	directory_move_start(root->moves_used_directories);
 
 	int listener = descriptor_receive(STDIN_FILENO);
 
@@ -64,7 +64,7 @@ enum start_status { STARTED, CANNOT_EXAMINE, CANNOT_FORK, CANNOT_LISTEN };
  * This process forks the emulator and exits, so that the command has no child that it did not
  * start. A filter cannot be removed again, so it is also the process that tries one out.
  */
-static enum start_status fork_emulator(int socket, bool as_root, const struct words *own_mounts)
+static enum start_status fork_emulator(int socket, bool as_root, const struct emulated_root *root)
 {
 	sigset_t all;
 
@@ -81,7 +81,7 @@ static enum start_status fork_emulator(int socket, bool as_root, const struct wo
 	if (emulator < 0)
 		return CANNOT_FORK;
 	if (emulator == 0)
-		emulator_main(socket, as_root, own_mounts);
+		emulator_main(socket, as_root, root);
 	return listener_is_complete(privileges_try_listener()) ? STARTED : CANNOT_LISTEN;
 }
 
@@ -95,7 +95,7 @@ static int explain(int status, struct error *err)
 }
 
 /* Returns a socket to the emulator. Without a user, the emulator does not emulate root. */
-static int start_process(const struct image_user *user, const struct words *own_mounts,
+static int start_process(const struct image_user *user, const struct emulated_root *root,
 			 struct error *err)
 {
 	const struct credentials first =
@@ -112,7 +112,7 @@ static int start_process(const struct image_user *user, const struct words *own_
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit((int)fork_emulator(theirs, user != NULL, own_mounts));
+		_exit((int)fork_emulator(theirs, user != NULL, root));
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return fail_errno(err, "start the emulator");
 	return status == 0 ? take_fd(&ours) : explain(status, err);
@@ -120,7 +120,8 @@ static int start_process(const struct image_user *user, const struct words *own_
 
 int emulator_try(struct error *err)
 {
-	auto_close int socket = start_process(&(struct image_user){ 0 }, &(struct words){ 0 }, err);
+	auto_close int socket =
+		start_process(&(struct image_user){ 0 }, &(struct emulated_root){ 0 }, err);
 
 	return socket < 0 ? -1 : 0;
 }
@@ -163,10 +164,11 @@ static int hand_calls_over(int socket, bool as_root, struct error *err)
 	return descriptor_send(socket, listener) < 0 ? fail_errno(err, "start the emulator") : 0;
 }
 
-int emulator_start(const struct image_user *user, const struct words *own_mounts, struct error *err)
+int emulator_start(const struct image_user *user, const struct emulated_root *root,
+		   struct error *err)
 {
 	struct error reason;
-	auto_close int socket = start_process(user, own_mounts, &reason);
+	auto_close int socket = start_process(user, root, &reason);
 
 	if (socket < 0)
 		return start_without_emulator(user, &reason, err);
@@ -177,7 +179,7 @@ int emulator_start(const struct image_user *user, const struct words *own_mounts
 int emulator_start_for_overlay(struct error *err)
 {
 	struct error reason;
-	auto_close int socket = start_process(NULL, &(struct words){ 0 }, &reason);
+	auto_close int socket = start_process(NULL, &(struct emulated_root){ 0 }, &reason);
 
 	if (socket >= 0)
 		return hand_calls_over(socket, false, err);

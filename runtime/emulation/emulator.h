@@ -9,14 +9,19 @@
 
 #include "runtime/emulation/image_user.h"
 
+struct emulated_root {
+	struct words own_mounts;     /* the mount points of scratch and tmpfs */
+	bool moves_used_directories; /* as in the plan */
+};
+
 /*
  * Drops privileges as privileges_drop does, and makes this process and its descendants seem to be
- * the user. Call it inside the job's root. own_mounts are the mount points of scratch and tmpfs.
+ * the user. Call it inside the job's root.
  *
  * If the host does not allow the emulator, the calls that change ids and owners only seem to
  * succeed, and a user other than root becomes the one real id of a further user namespace.
  */
-int emulator_start(const struct image_user *user, const struct words *own_mounts,
+int emulator_start(const struct image_user *user, const struct emulated_root *root,
 		   struct error *err);
 /*
  * The same for a job without --root whose changes to the root are kept. Its emulator only makes up

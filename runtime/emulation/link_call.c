@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "runtime/base/workspace_layout.h"
 #include "runtime/emulation/open_files.h"
 #include "runtime/emulation/ownership.h"
 #include "runtime/host/privileges.h"
@@ -18,12 +17,9 @@ static bool seem_different(const struct file *one, const struct file *other)
 
 static int make_symbolic_link(const struct file *target, const char *name)
 {
-	auto_close int fd = openat(target->directory, target->name, O_PATH | O_CLOEXEC);
-	char path[PATH_MAX] = "";
+	char path[PATH_MAX];
 
-	return readlink(file_path_at(fd, "").text, path, sizeof path - 1) < 0
-		       ? -1
-		       : symlinkat(path, target->directory, name);
+	return file_full_path(target, path) < 0 ? -1 : symlinkat(path, target->directory, name);
 }
 
 /*
@@ -34,10 +30,10 @@ static int make_symbolic_link(const struct file *target, const char *name)
 static long renew_name(const struct file *old, const struct file *new)
 {
 	int directory = new->directory;
-	char temporary[64];
+	const struct file_path name = file_temporary_name();
+	const char *temporary = name.text;
 	long result = 0;
 
-	snprintf(temporary, sizeof temporary, UNFINISHED_MOVE "%ld", syscall(SYS_gettid));
 	if (make_symbolic_link(new, temporary) < 0 ||
 	    renameat(directory, temporary, old->directory, old->name) < 0) {
 		result = -errno;

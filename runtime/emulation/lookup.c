@@ -4,6 +4,7 @@
 #include <sys/vfs.h>
 
 #include "runtime/base/text.h"
+#include "runtime/base/workspace_layout.h"
 #include "runtime/host/processes.h"
 
 #define O_PLACE (O_PATH | O_CLOEXEC)
@@ -228,4 +229,23 @@ int lookup_name(const struct call *call, uint64_t directory, uint64_t path, int 
 	if (find(call, directory, path, flags, false, file) < 0)
 		return -1;
 	return file->exists ? 0 : stat_cached(file->directory, "", AT_EMPTY_PATH, &file->status);
+}
+
+int file_full_path(const struct file *file, char path[PATH_MAX])
+{
+	auto_close int fd = openat(file->directory, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	ssize_t length = readlink(file_path_at(fd, "").text, path, PATH_MAX - 1);
+
+	if (length < 0)
+		return -1;
+	path[length] = 0;
+	return 0;
+}
+
+struct file_path file_temporary_name(void)
+{
+	struct file_path name;
+
+	snprintf(name.text, sizeof name.text, UNFINISHED_MOVE "%ld", syscall(SYS_gettid));
+	return name;
 }

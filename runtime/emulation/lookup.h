@@ -56,3 +56,8 @@ static inline struct file_path file_path(const struct file *file)
 {
 	return file_path_at(file->directory, file->name);
 }
+
+/* Gives the path of the file from the job's root. */
+int file_full_path(const struct file *file, char path[PATH_MAX]);
+/* Returns the name under which this thread prepares a file, before it moves it into place. */
+struct file_path file_temporary_name(void);

@@ -38,7 +38,9 @@ static int remove_or_move(int directory, const char *name, int new_directory)
 		if (errno != ESTALE)
 			return -1;
 	}
-	if (!S_ISREG(old.st_mode) || !file_is_open_elsewhere(directory, name))
+	/* Locks, and those who wait on a FIFO, stay with the old name and not with its link. */
+	if (!S_ISFIFO(old.st_mode) &&
+	    (!S_ISREG(old.st_mode) || !file_is_open_elsewhere(directory, name)))
 		return unlinkat(directory, name, 0);
 	unlinkat(new_directory, name, 0);
 	return renameat(directory, name, new_directory, name);

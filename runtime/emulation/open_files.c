@@ -4,6 +4,8 @@
 #include <fcntl.h>
 
 #include "runtime/base/directory.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 #include "runtime/host/processes.h"
 
 /* The kernel grants a write lease only on a file that no one else has open. */
@@ -14,32 +16,82 @@ bool file_is_open_elsewhere(int directory, const char *name)
 	return fcntl(fd, F_SETLEASE, F_WRLCK) < 0 && errno == EAGAIN;
 }
 
-static bool process_has_descriptor(pid_t pid, const struct cached_status *file)
+bool open_files_any(pid_t pid, open_file_test *test, const struct file *file)
 {
 	auto_closedir DIR *listing = directory_open(AT_FDCWD, proc_path(pid, "fd").text);
-	struct cached_status open;
 
 	for (const struct dirent *entry; listing && (entry = directory_next(listing));)
-		if (stat_cached(dirfd(listing), entry->d_name, 0, &open) == 0 &&
-		    open.inode == file->inode && open.system_major == file->system_major &&
-		    open.system_minor == file->system_minor)
+		if (test((struct open_file){ dirfd(listing), entry->d_name }, file))
 			return true;
 	return false;
 }
 
-bool file_has_descriptor(const struct file *file)
+/* The mode of a link in /proc/PID/fd says how the file was opened. */
+bool open_file_is_readable(struct open_file open)
+{
+	struct stat link;
+
+	return fstatat(open.directory, open.link, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (link.st_mode & S_IRUSR);
+}
+
+static bool is_the_file(struct open_file open, const struct file *file)
+{
+	struct cached_status status;
+
+	return stat_cached(open.directory, open.link, 0, &status) == 0 &&
+	       status.inode == file->status.inode &&
+	       status.system_major == file->status.system_major &&
+	       status.system_minor == file->status.system_minor;
+}
+
+/* Emulators and the job's init are forks of berth, and never look at where they were started. */
+static bool is_berths(pid_t pid)
+{
+	struct file berth = FILE_NONE;
+
+	return stat_cached(AT_FDCWD, "/proc/self/exe", 0, &berth.status) == 0 &&
+	       is_the_file((struct open_file){ AT_FDCWD, proc_path(pid, "exe").text }, &berth);
+}
+
+static bool is_used_by_job(open_file_test *test, const struct file *file)
 {
 	struct stat namespace;
 
-	if (!file_is_open_elsewhere(file->directory, file->name))
-		return false;
 	if (stat("/proc/self/ns/user", &namespace) < 0)
 		return true;
 
 	scoped(processes_free) struct processes job = processes_in_user_namespace(namespace.st_ino);
 
 	for (size_t i = 0; i < job.count; i++)
-		if (process_has_descriptor(job.pids[i], &file->status))
+		if (!is_berths(job.pids[i]) &&
+		    (test((struct open_file){ AT_FDCWD, proc_path(job.pids[i], "cwd").text },
+			  file) ||
+		     open_files_any(job.pids[i], test, file)))
 			return true;
 	return false;
+}
+
+bool file_has_descriptor(const struct file *file)
+{
+	return file_is_open_elsewhere(file->directory, file->name) &&
+	       is_used_by_job(is_the_file, file);
+}
+
+/* A directory that has been removed already loses nothing by the move. */
+static bool is_directory_within(struct open_file open, const struct file *top)
+{
+	char path[PATH_MAX] = "", top_path[PATH_MAX];
+	struct cached_status status;
+
+	return stat_cached(open.directory, open.link, 0, &status) == 0 && S_ISDIR(status.mode) &&
+	       status.mount == top->status.mount &&
+	       readlinkat(open.directory, open.link, path, sizeof path - 1) > 0 &&
+	       !ends_with(path, " (deleted)") && file_full_path(top, top_path) == 0 &&
+	       path_below(path, top_path);
+}
+
+bool directory_is_in_use(const struct file *directory)
+{
+	return is_used_by_job(is_directory_within, directory);
 }

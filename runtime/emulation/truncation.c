@@ -1,8 +1,7 @@
 #include "runtime/emulation/truncation.h"
 
-#include "runtime/base/directory.h"
+#include "runtime/emulation/open_files.h"
 #include "runtime/emulation/ownership.h"
-#include "runtime/host/processes.h"
 
 static int set_read_time(const struct file *file, struct file_time time)
 {
@@ -13,46 +12,28 @@ static int set_read_time(const struct file *file, struct file_time time)
 }
 
 /* Two files can agree in all of their status, so this changes one and looks at the other. */
-static bool is_same_file(const struct file *file, int descriptors, const char *number)
+static bool reads_same_file(struct open_file open, const struct file *file)
 {
 	struct cached_status other;
 
-	if (stat_cached(descriptors, number, 0, &other) < 0 || other.mount != file->status.mount ||
-	    other.inode == file->status.inode || other.size != file->status.size ||
-	    other.links != file->status.links)
+	if (!open_file_is_readable(open) || stat_cached(open.directory, open.link, 0, &other) < 0 ||
+	    other.mount != file->status.mount || other.inode == file->status.inode ||
+	    other.size != file->status.size || other.links != file->status.links)
 		return false;
 
 	const struct file_time mark = { .seconds = other.read.seconds - 1 };
 	bool is_same = set_read_time(file, mark) == 0 &&
-		       stat_cached(descriptors, number, 0, &other) == 0 &&
+		       stat_cached(open.directory, open.link, 0, &other) == 0 &&
 		       other.read.seconds == mark.seconds;
 
 	set_read_time(file, file->status.read);
 	return is_same;
 }
 
-/* The mode of a link in /proc/PID/fd says how the file was opened. */
-static bool is_open_for_reading(int descriptors, const char *number)
-{
-	struct stat link;
-
-	return fstatat(descriptors, number, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       (link.st_mode & S_IRUSR);
-}
-
 bool truncation_would_empty_source(const struct call *call, const struct file *file)
 {
-	if (!S_ISREG(file->status.mode) || file->status.links < 2 || !file->status.size ||
-	    !file_is_the_jobs(file))
-		return false;
-
-	auto_closedir DIR *listing = directory_open(AT_FDCWD, proc_path(call->thread, "fd").text);
-
-	for (const struct dirent *entry; listing && (entry = directory_next(listing));)
-		if (is_open_for_reading(dirfd(listing), entry->d_name) &&
-		    is_same_file(file, dirfd(listing), entry->d_name))
-			return true;
-	return false;
+	return S_ISREG(file->status.mode) && file->status.links > 1 && file->status.size &&
+	       file_is_the_jobs(file) && open_files_any(call->thread, reads_same_file, file);
 }
 
 long emulate_ftruncate(const struct call *call)

@@ -224,6 +224,9 @@ struct plan_root {
 	bool is_sandbox;	    /* the job changes the directory at path itself */
 	const char *upper, *work;   /* where changes persist; if NULL, they go to scratch */
 	const char *workspace;	    /* set if the changes are to be saved; see workspace.h */
+	/* A lower directory is moved though that leaves a process in a removed one, as in Docker.
+	 */
+	bool moves_used_directories;
 };
 
 /* berth run --dry-run prints every member that is not a descriptor; see plan_document.c. */

@@ -244,3 +244,11 @@ listing() { # IMAGE [RUN_OPTION...]
 	says 'make WORK from $HOME'
 	prints /root/work in_lab 'echo $WORK'
 }
+
+@test "a step may move the directory that it is in, which then does not seem empty" {
+	dockerfile 'WORKDIR /p' 'RUN touch f' 'RUN mv /p /q && ! ls 2>/said && cd /q && ls >/listed'
+	build -q
+	run -0 in_lab 'cat /listed /said'
+	equal "${lines[0]}" f
+	says 'Permission denied'
+}

@@ -345,7 +345,7 @@ print(*(open(name).read().strip() for name in ("/f", "/g", "/h")))'
 	new_overlay
 	in_overlay 'mkdir -p /p/in; cd /p/in; seq 1500 | xargs touch'
 	# The writer ends when its directory has gone, and has by then counted its files.
-	in_overlay '(cd /p/in; n=0; while echo $n >new$n; do echo $n >/count; n=$((n + 1)); sleep 0.001; done) 2>/dev/null &
+	in_overlay '(n=0; while echo $n >/p/in/new$n; do echo $n >/count; n=$((n + 1)); sleep 0.001; done) 2>/dev/null &
 		until [ -e /count ]; do :; done; mv /p /q; wait'
 	prints '' in_overlay 'cd /q/in; for i in $(seq 0 "$(cat /count)"); do [ -s new$i ]; done; [ -e 1500 ] && [ ! -e /p ]'
 }
@@ -386,18 +386,84 @@ print(*(open(name).read().strip() for name in ("/f", "/g", "/h")))'
 	prints 1500 berth exec "$ID" sh -ec '[ ! -e /q/p ]; grep -qr new /p; cat /q/* | grep -c old'
 }
 
-@test "a moved directory does not seem empty to a process in it, and an unfinished move is not stored" {
+@test "a stored directory is not moved while a process is in it or has it open" {
 	new_overlay
-	in_overlay 'mkdir /p; touch /p/f'
-	run ! in_overlay 'mkdir /.berth-rename-7; ln /p/f /.berth-rename-7; cd /p; mv /p /q; ls'
-	says 'Permission denied'
-	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. q'
-	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" sh -c 'cd /q; mv /q /r; ls'
-	says 'Permission denied'
-	# This is all that musl's opendir does, and its readdir takes ENOENT for the end.
-	run ! berth run --root --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os
-os.chdir("/r"); os.rename("/r", "/s"); os.open(".", os.O_DIRECTORY)'
-	says 'Permission denied'
+	in_overlay 'mkdir -p /p/in /p/gone /pp; touch /p/in/f'
+	local options holder
+	for options in -q --root --unshare=pid; do
+		for holder in 'cd /p' 'cd /p/in' 'exec 3</p/in'; do
+			prints '/p/in/f' in_overlay "$holder; ! mv /p /q 2>\"\$HERE/said\"; [ ! -e /q ]; echo /p/in/*" "$options" --env "HERE=$PWD"
+			grep -q 'Device or resource busy' said
+		done
+		# Neither berth's own processes count, nor one that is in a removed directory or a neighbour.
+		prints '/q/in/f' berth run -q --overlay env.img:ro --save new.sif --pwd /p "$options" "$BASE" sh -ec \
+			'exec 3</pp; cd gone; rmdir /p/gone; mv /p /q; echo /q/in/*'
+	done
+}
+
+@test "a process that waits on a stored FIFO is woken after its directory has moved" {
+	new_overlay
+	in_overlay 'mkdir /p; mkfifo /p/pipe'
+	prints through berth run --overlay env.img --time 30s "${HOSTLIKE[@]}" sh -ec 'cat /p/pipe &
+		until grep -qs -e partner -e fifo_open /proc/$!/wchan; do sleep 0.01; done; mv /p /q; echo through >/q/pipe; wait'
+}
+
+@test "an unfinished move is not stored" {
+	new_overlay
+	in_overlay 'mkdir /p /.berth-rename-7; touch /p/f; ln /p/f /.berth-rename-7'
+	equal "$(debugfs -R 'ls -p /upper' env.img 2>/dev/null | cut -d / -f 6 | sort | xargs)" '. .. p'
+}
+
+@test "times keep their fractions, so that make sees a change in the second of its target" {
+	new_overlay
+	local layout write='for i in $(seq 40); do mkdir /d$i; touch -d @1000000000.$((100 + i))000001 /d$i/f /d$i; done; ln /d1/f /same'
+	local check='import os
+for i in range(1, 41):
+    assert {os.stat(f"/d{i}{f}").st_mtime_ns for f in ("", "/f")} == {10 ** 18 + (100 + i) * 10 ** 6 + 1}, i'
+	# Inodes lie in many groups in the later layouts, and the last has its descriptors spread out.
+	for layout in '' '-b 1024 -g 256 -N 2048' '-b 1024 -g 256 -N 2048 -O meta_bg,^resize_inode'; do
+		# shellcheck disable=SC2086 # the layout is several words
+		[[ -z $layout ]] || mke2fs -qF -t ext3 -I 256 $layout env.img
+		in_overlay "mkdir /fill; cd /fill; seq 400 | xargs touch"
+		berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec "$write"
+		berth run --overlay env.img "${HOSTLIKE[@]}" python3 -c "$check"
+		berth run --overlay env.img:ro "${HOSTLIKE[@]}" python3 -c "$check"
+	done
+}
+
+@test "a file whose inodes have no room for fractions shows whole seconds" {
+	new_overlay
+	mke2fs -qF -t ext3 -I 128 env.img
+	berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'cd /; touch -d @1000000000.5 $(seq 9)'
+	prints 1000000000.000000000 berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'cd /; stat -c %.9Y $(seq 9) | uniq'
+}
+
+@test "extended attributes are stored, changed and removed" {
+	new_overlay
+	with_attributes() {
+		berth run --overlay env.img "${@:2}" "${HOSTLIKE[@]}" python3 -c "from os import *
+paths = '/d', '/d/f', '/l', '/l/f', '/etc'
+def show(): print(*(','.join(n[5:] + getxattr(p, n)[:1].decode() for n in sorted(listxattr(p))) or '-' for p in paths[:4]))
+$1"
+	}
+	with_attributes 'mkdir("/d"); mkdir("/l"); mknod("/d/f"); mknod("/l/f"); link("/l/f", "/l/g")
+for p in paths: setxattr(p, "user.a", b"1"); setxattr(p, "user.b", b"2" * 900)
+chmod("/l/f", 0o444)'
+	prints 'a1,b2 a1,b2 a1,b2 a1,b2' with_attributes 'show(); chmod("/l/f", 0o644); removexattr("/d", "user.a"); removexattr("/d/f", "user.b")'
+	prints 'b2 a1 a1,b2 a1,b2' with_attributes 'show(); setxattr("/l", "user.a", b"3"); removexattr("/l", "user.b"); mknod("/etc/new")'
+	prints 'b2 a1 a3 a1,b2' with_attributes 'rename("/d", "/e"); rename("/e", "/d"); chown("/d/f", 3, 4); show()' --root
+	prints 'b2 a1 a3 a1,b2' with_attributes 'show(); unlink("/l/f"); unlink("/l/g")' --root
+	debugfs -R 'ea_list /upper/etc' env.img | grep -q user.a
+	is_clean env.img
+}
+
+@test "attributes that the file has no room for are named, and the file is left as it was" {
+	new_overlay
+	mke2fs -qF -t ext3 -b 1024 env.img
+	cp env.img before.img
+	run -125 berth run --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os; os.mknod("/f"); os.setxattr("/f", "user.a", b"1" * 3000)'
+	says 'no room for the extended attributes of /f'
+	cmp env.img before.img
 }
 
 @test "a directory can be moved though one below it is closed" {
