@@ -95,8 +95,7 @@ int ext3_read(int fd, struct ext3 *ext3, struct error *err)
 	return 0;
 }
 
-/* The descriptors follow the superblock, except for those of a file that resize2fs has made huge.
- */
+/* The descriptors follow the superblock, unless resize2fs has made the file huge. */
 static uint64_t find_descriptor(const struct ext3 *ext3, uint32_t group)
 {
 	uint32_t incompat = field(ext3, AT_INCOMPAT, 4);

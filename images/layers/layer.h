@@ -60,8 +60,7 @@ struct layer_entry {
 	uint64_t inode;
 	/* An earlier name of this symbolic link or FIFO, or NULL. Only overlay files keep it. */
 	const char *same_as;
-	/* The file or directory among a job's changes, or NULL. Only overlay files keep what it
-	 * adds. */
+	/* This is set for a file or directory among a job's changes. Only overlay files use it. */
 	const struct changed_file *changed;
 };
 

@@ -1,6 +1,7 @@
 #include "images/overlay/apply.h"
 
 #include <limits.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 
 #include "images/ext3/layout.h"
@@ -198,13 +199,17 @@ static int set_extended_attributes(int parent, const char *name, const struct la
 	if (fd < 0 || (may_have_others &&
 		       attributes_remove_others(changed->fd, fd, attribute_is_the_users) < 0))
 		return fail_errno(err, "write /%s", entry->path);
-	if (attributes_copy(changed->fd, fd, attribute_is_the_users) < 0)
-		return fail(err,
-			    "it has no room for the extended attributes of /%s, which must fit in "
-			    "one block; remove some among the changes with setfattr -x, or enlarge "
-			    "the overlay if it is full",
-			    entry->path);
-	return 0;
+	if (attributes_copy(changed->fd, fd, attribute_is_the_users) == 0)
+		return 0;
+
+	struct statvfs system;
+
+	if (fstatvfs(fd, &system) < 0 || !system.f_bavail)
+		return fail_errno(err, "write /%s", entry->path);
+	return fail(err,
+		    "it has no room for the extended attributes of /%s, which must fit in one "
+		    "block of %lu bytes; remove some among the changes with setfattr -x",
+		    entry->path, system.f_bsize);
 }
 
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,

@@ -8,6 +8,7 @@
 #include "images/ext3/layout.h"
 #include "images/ext3/times.h"
 #include "runtime/base/attributes.h"
+#include "runtime/base/owner.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
@@ -170,6 +171,16 @@ static int on_getxattr(const char *path, const char *name, char *value, size_t r
 	return size >= 0 ? (int)size : errno == ENOENT ? -ENODATA : failed(path);
 }
 
+/* No record also means root, and this one would only be in the way of a job without --root. */
+static bool records_root(const char *path, const char *name)
+{
+	struct owner owner;
+
+	return equal(name, OWNER_ATTRIBUTE) &&
+	       lgetxattr(full_path(path).text, name, &owner, sizeof owner) == sizeof owner &&
+	       !owner.uid && !owner.gid && !owner.device_type;
+}
+
 static int on_listxattr(const char *path, char *list, size_t room)
 {
 	static char names[XATTR_LIST_MAX];
@@ -179,7 +190,9 @@ static int on_listxattr(const char *path, char *list, size_t room)
 	if (size < 0)
 		return errno == ENOENT ? 0 : failed(path);
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-		size_t length = attribute_is_the_files_own(name) ? strlen(name) + 1 : 0;
+		size_t length = attribute_is_the_files_own(name) && !records_root(path, name)
+					? strlen(name) + 1
+					: 0;
 
 		if (room && used + length > room)
 			return -ERANGE;

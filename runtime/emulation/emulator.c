@@ -14,6 +14,7 @@
 #include "runtime/base/text.h"
 #include "runtime/emulation/credentials.h"
 #include "runtime/emulation/directory_move.h"
+#include "runtime/emulation/old_directory.h"
 #include "runtime/emulation/ownership.h"
 #include "runtime/emulation/workers.h"
 #include "runtime/host/privileges.h"
@@ -22,6 +23,8 @@
 #define POLL_SECONDS 0.0002
 /* A thread that waits for a dead file server may never end. */
 #define END_SECONDS 2
+
+enum { STATUS_LISTED_OLD_DIRECTORY = 2 };
 
 static _Noreturn void emulator_main(int socket, bool as_root, const struct emulated_root *root)
 {
@@ -40,7 +43,9 @@ static _Noreturn void emulator_main(int socket, bool as_root, const struct emula
 
 	int listener = descriptor_receive(STDIN_FILENO);
 
-	_exit(listener >= 0 && workers_serve(listener, as_root) < 0 ? STATUS_FAILED : 0);
+	if (listener >= 0 && workers_serve(listener, as_root) < 0)
+		_exit(STATUS_FAILED);
+	_exit(old_directory_was_listed() ? STATUS_LISTED_OLD_DIRECTORY : 0);
 }
 
 /* Yama or an outer filter may forbid this, and /proc may be missing or another namespace's. */
@@ -190,26 +195,35 @@ int emulator_start_for_overlay(struct error *err)
 	return privileges_drop(false, err);
 }
 
-static bool await_exit(pid_t emulator)
+static int await_exit(pid_t emulator)
 {
 	double give_up_at = clock_now() + END_SECONDS;
 	int status = 0;
 
 	while (waitpid(emulator, &status, WNOHANG) == 0) {
 		if (clock_now() > give_up_at)
-			return kill(emulator, SIGKILL) == 0;
+			return kill(emulator, SIGKILL);
 		clock_sleep(POLL_SECONDS);
 	}
-	return status == 0;
+	return status;
 }
 
-bool emulator_await_end(void)
+int emulator_await_end(void)
 {
 	scoped(processes_free) struct processes children = processes_children_of(getpid());
-	bool has_ended_well = true;
+	int status = 0;
 
 	for (size_t i = 0; i < children.count; i++)
 		if (process_is_emulator(children.pids[i]))
-			has_ended_well &= await_exit(children.pids[i]);
-	return has_ended_well;
+			status |= await_exit(children.pids[i]);
+	return status;
+}
+
+const char *emulator_complaint(int status)
+{
+	if (status == W_EXITCODE(STATUS_LISTED_OLD_DIRECTORY, 0))
+		return "a command looked for files in a directory that had been moved from under "
+		       "it, and so found none; cd to the directory's new place after the move";
+	return EMULATOR_NAME ", which answers some of the job's system calls, died under the job; "
+			     "run it again, and let nothing kill that process";
 }

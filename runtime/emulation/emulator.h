@@ -32,6 +32,8 @@ int emulator_start_for_overlay(struct error *err);
 int emulator_try(struct error *err);
 /*
  * The job's subreaper calls this once the job has ended, so that the root is no longer in use.
- * Returns false if the emulator had died.
+ * Returns the emulator's status, as from waitpid.
  */
-bool emulator_await_end(void);
+int emulator_await_end(void);
+/* Says why the job's results cannot be trusted, if the emulator's status was not 0. */
+const char *emulator_complaint(int status);

@@ -1,5 +1,6 @@
 #include "runtime/emulation/old_directory.h"
 
+#include <stdatomic.h>
 #include <sys/file.h>
 
 #include "runtime/base/directory.h"
@@ -123,7 +124,9 @@ void old_directory_await(void)
 	flock(awaited_lock, LOCK_UN);
 }
 
-bool old_directory_is_removed(const struct file *file)
+static atomic_bool was_listed;
+
+bool old_directory_refuse(const struct file *file)
 {
 	char entry[sizeof(struct dirent)];
 
@@ -132,7 +135,14 @@ bool old_directory_is_removed(const struct file *file)
 
 	auto_close int fd = open(file_path(file).text, O_LIST);
 
-	return syscall(SYS_getdents64, fd, entry, sizeof entry) < 0 && errno == ENOENT;
+	if (syscall(SYS_getdents64, fd, entry, sizeof entry) >= 0 || errno != ENOENT)
+		return false;
+	return was_listed = true;
+}
+
+bool old_directory_was_listed(void)
+{
+	return was_listed;
 }
 
 int old_directory_remove(const struct file *from, const struct file *to)

@@ -12,5 +12,9 @@ void old_directory_start(void);
 int old_directory_remove(const struct file *from, const struct file *to);
 /* Waits while any emulator of the job empties a directory, since no mode keeps root out of it. */
 void old_directory_await(void);
-/* Returns whether the file is what was left of a moved directory, for a process that is in it. */
-bool old_directory_is_removed(const struct file *file);
+/*
+ * Returns whether the file that a process opens is what was left of a moved directory. A glob hides
+ * the error, so the second function tells afterwards whether that has happened.
+ */
+bool old_directory_refuse(const struct file *file);
+bool old_directory_was_listed(void);

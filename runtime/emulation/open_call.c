@@ -14,7 +14,7 @@ static long refusal_of(const struct call *call, uint64_t flags)
 		   &file) < 0)
 		return 0;
 	/* Without --root, the directory's mode gives the same error. */
-	if (old_directory_is_removed(&file))
+	if (old_directory_refuse(&file))
 		return -EACCES;
 	return truncation_would_empty_source(call, &file) ? -EBUSY : 0;
 }

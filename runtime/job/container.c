@@ -47,7 +47,7 @@ static int fork_from_init(const struct container *container, struct error *err)
 	prctl(PR_SET_NAME, container->plan->init_name);
 	supervise(&watch);
 	container->report->command_status = watch.status;
-	container->report->emulator_died = watch.emulator_died;
+	container->report->emulator_status = watch.emulator_status;
 	container->report->leftovers = watch.leftovers;
 	container->report->init_saw_end = true;
 	_exit(0);

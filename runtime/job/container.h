@@ -15,8 +15,8 @@ struct container_report {
 	/*
 	 * The init of a PID namespace reports these, because it cannot die of the command's signal.
 	 */
-	bool init_saw_end, emulator_died;
-	int command_status;
+	bool init_saw_end;
+	int command_status, emulator_status;
 	struct leftovers leftovers;
 };
 

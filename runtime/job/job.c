@@ -90,10 +90,9 @@ static void fill_outcome(const struct job *job, struct outcome *outcome)
 	if (!report->failure_status)
 		overlay_servers_add_failures(&job->container.overlay_servers,
 					     &outcome->input_errors);
-	if (watch->emulator_died || report->emulator_died)
-		words_add(&outcome->input_errors, EMULATOR_NAME
-			  ", which answers some of the job's system calls, died "
-			  "under the job; run it again, and let nothing kill that process");
+	if (watch->emulator_status || report->emulator_status)
+		words_add(&outcome->input_errors,
+			  emulator_complaint(watch->emulator_status | report->emulator_status));
 	if (report->failure_status) {
 		outcome->ended_by = ENDED_BY_ERROR;
 		outcome->exit_status = report->failure_status;
@@ -288,8 +287,8 @@ static void supervise_job(struct job *job)
 	watch->watchdog = &job->watchdog;
 	list_add(&watch->tasks, monitor_task(&job->monitor));
 	supervise(watch);
-	if ((plan->identity.as_root || plan->root.workspace) && !emulator_await_end())
-		watch->emulator_died = true;
+	if (plan->identity.as_root || plan->root.workspace)
+		watch->emulator_status |= emulator_await_end();
 	if (watch->guard > 0)
 		kill(watch->guard, SIGKILL);
 	job->container.server.pid = watch->server;

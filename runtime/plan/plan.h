@@ -224,8 +224,7 @@ struct plan_root {
 	bool is_sandbox;	    /* the job changes the directory at path itself */
 	const char *upper, *work;   /* where changes persist; if NULL, they go to scratch */
 	const char *workspace;	    /* set if the changes are to be saved; see workspace.h */
-	/* A lower directory is moved though that leaves a process in a removed one, as in Docker.
-	 */
+	/* As in Docker, a lower directory is moved even from under a process that is in it. */
 	bool moves_used_directories;
 };
 

@@ -145,7 +145,7 @@ static void reap_one(struct supervisor *self, pid_t pid)
 		watch->server_died = status != 0;
 		watch->server = 0;
 	} else if (is_emulator) {
-		watch->emulator_died |= status != 0;
+		watch->emulator_status |= status;
 	}
 }
 

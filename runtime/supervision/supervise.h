@@ -43,7 +43,8 @@ struct supervision {
 
 	/* supervise fills in the remaining fields. */
 	int status; /* the command's status, as from waitpid */
-	bool out_of_time, out_of_memory, server_died, emulator_died;
+	bool out_of_time, out_of_memory, server_died;
+	int emulator_status; /* it is 0 if every emulator has ended well */
 	struct leftovers leftovers;
 	/* How long before the deadline SIGTERM was sent. It is negative if none was sent. */
 	double warning_seconds;

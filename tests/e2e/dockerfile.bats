@@ -245,10 +245,11 @@ listing() { # IMAGE [RUN_OPTION...]
 	prints /root/work in_lab 'echo $WORK'
 }
 
-@test "a step may move the directory that it is in, which then does not seem empty" {
-	dockerfile 'WORKDIR /p' 'RUN touch f' 'RUN mv /p /q && ! ls 2>/said && cd /q && ls >/listed'
+@test "a step may move the directory that it is in, but fails if it then looks for files there" {
+	dockerfile 'WORKDIR /p' 'RUN touch f' 'RUN mv /p /q && cd /q && ls >/listed'
 	build -q
-	run -0 in_lab 'cat /listed /said'
-	equal "${lines[0]}" f
-	says 'Permission denied'
+	prints f in_lab 'cat /listed'
+	dockerfile 'WORKDIR /p' 'RUN touch f' 'RUN mv /p /q && rm -f *'
+	run -125 build -q
+	says "cd to the directory's new place"
 }

@@ -453,6 +453,7 @@ chmod("/l/f", 0o444)'
 	prints 'b2 a1 a1,b2 a1,b2' with_attributes 'show(); setxattr("/l", "user.a", b"3"); removexattr("/l", "user.b"); mknod("/etc/new")'
 	prints 'b2 a1 a3 a1,b2' with_attributes 'rename("/d", "/e"); rename("/e", "/d"); chown("/d/f", 3, 4); show()' --root
 	prints 'b2 a1 a3 a1,b2' with_attributes 'show(); unlink("/l/f"); unlink("/l/g")' --root
+	prints "['user.b']" with_attributes 'print(listxattr("/d"))'
 	debugfs -R 'ea_list /upper/etc' env.img | grep -q user.a
 	is_clean env.img
 }
@@ -462,7 +463,7 @@ chmod("/l/f", 0o444)'
 	mke2fs -qF -t ext3 -b 1024 env.img
 	cp env.img before.img
 	run -125 berth run --overlay env.img "${HOSTLIKE[@]}" python3 -c 'import os; os.mknod("/f"); os.setxattr("/f", "user.a", b"1" * 3000)'
-	says 'no room for the extended attributes of /f'
+	says 'no room for the extended attributes of /f, which must fit in one block of 1024 bytes'
 	cmp env.img before.img
 }
 
