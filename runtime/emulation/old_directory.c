@@ -137,7 +137,8 @@ bool old_directory_refuse(const struct file *file)
 
 	if (syscall(SYS_getdents64, fd, entry, sizeof entry) >= 0 || errno != ENOENT)
 		return false;
-	return was_listed = true;
+	was_listed = true;
+	return true;
 }
 
 bool old_directory_was_listed(void)
