@@ -11,7 +11,8 @@ LMOD='source /usr/share/lmod/lmod/init/bash; module use ~/modulefiles'
 	cd ../notebooks
 	jq -n '{nbformat: 4, nbformat_minor: 4, metadata: {}, cells: [{cell_type: "code", metadata: {}, outputs: [], execution_count: null,
 		source: "import os; print(os.environ[\"WHERE\"], os.path.exists(\"/etc/hostname\"), os.listdir())"}]}' >book.ipynb
-	run -0 jupyter nbconvert --execute --inplace --ExecutePreprocessor.kernel_name=lab book.ipynb
+	# By default Jupyter sends TERM if the kernel takes 2.5 seconds to end, as it may on a busy host.
+	run -0 jupyter nbconvert --execute --inplace --ExecutePreprocessor.kernel_name=lab --KernelManager.shutdown_wait_time=120 book.ipynb
 	never_says berth:
 	prints "inside False ['book.ipynb']" jq -j '.cells[0].outputs[0].text[]' book.ipynb
 	run -0 --separate-stderr python3 "$HERE/interrupt_kernel.py" lab
