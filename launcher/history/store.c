@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "launcher/history/record_size.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/private.h"
@@ -41,36 +42,13 @@ static int write_whole(const char *history, const char *key, const char *file, c
 	return -1;
 }
 
-static const char *text_within_limit(json_t *record)
-{
-	/* The least needed comes first. */
-	static const char *const parts[][2] = {
-		{ "report", "datasets" }, { "code", "patches" }, { "code", "changes" },
-		{ "script", "text" },	  { "job", "command" },	 { "job", "options" },
-		{ NULL, "report" },	  { NULL, "reasons" },	 { NULL, "job" },
-	};
-	const char *text = json_format_compact(record);
-	struct words left_out = { 0 };
-
-	array_each (part, parts) {
-		const char *holder = (*part)[0], *name = (*part)[1];
-
-		if (strlen(text) > RECORD_SIZE_MAX &&
-		    json_object_del(holder ? json_object_get(record, holder) : record, name) == 0) {
-			list_add(&left_out, name);
-			json_object_set_new(record, "left_out", json_from_words(&left_out));
-			text = json_format_compact(record);
-		}
-	}
-	return format("%s\n", text);
-}
-
 int history_write(const char *history, struct history_entry *entry, json_t *record,
 		  struct error *err)
 {
 	json_object_set_new(record, "version", json_integer(HISTORY_VERSION));
+	record_limit_size(record);
 
-	const char *text = text_within_limit(record);
+	const char *text = format("%s\n", json_format_compact(record));
 
 	/* The record of a start must be found again by its name, so that holds no true size. */
 	entry->kibibytes = entry->phase == JOB_STARTED

@@ -7,7 +7,6 @@
 #include "launcher/history/entry.h"
 #include "runtime/base/exact_json.h"
 
-#define RECORD_SIZE_MAX (512 * KIB)
 /* A file takes at least this much of a quota. */
 #define BLOCK_KIBIBYTES 4U
 
