@@ -123,7 +123,7 @@ static void add_owner(const struct walk *walk, struct layer_entry *entry, int di
 static int emit_directory(struct walk *walk, struct layer_entry *entry, int fd, bool is_unchanged,
 			  unsigned depth, struct error *err)
 {
-	bool is_for_mounts = leads_to_injected(walk->changes, walk->path);
+	bool is_for_mounts = entry->changed->is_stand_in;
 	size_t length = strlen(walk->path), before = walk->entries;
 
 	if (!is_for_mounts && !is_unchanged && emit(walk, entry, NULL, err) < 0)

@@ -26,15 +26,6 @@ bool open_files_any(pid_t pid, open_file_test *test, const struct file *file)
 	return false;
 }
 
-/* The mode of a link in /proc/PID/fd says how the file was opened. */
-bool open_file_is_readable(struct open_file open)
-{
-	struct stat link;
-
-	return fstatat(open.directory, open.link, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       (link.st_mode & S_IRUSR);
-}
-
 static bool is_the_file(struct open_file open, const struct file *file)
 {
 	struct cached_status status;

@@ -13,7 +13,6 @@ typedef bool open_file_test(struct open_file open, const struct file *file);
 
 /* Returns whether the test holds for any descriptor of the process. */
 bool open_files_any(pid_t pid, open_file_test *test, const struct file *file);
-bool open_file_is_readable(struct open_file open);
 
 /*
  * overlayfs keeps locks with a lower file's first name, and not with the links that are made to it.

@@ -11,12 +11,21 @@ static int set_read_time(const struct file *file, struct file_time time)
 			 0);
 }
 
+/* The mode of a link in /proc/PID/fd says how the file was opened. */
+static bool is_readable(struct open_file open)
+{
+	struct stat link;
+
+	return fstatat(open.directory, open.link, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (link.st_mode & S_IRUSR);
+}
+
 /* Two files can agree in all of their status, so this changes one and looks at the other. */
 static bool reads_same_file(struct open_file open, const struct file *file)
 {
 	struct cached_status other;
 
-	if (!open_file_is_readable(open) || stat_cached(open.directory, open.link, 0, &other) < 0 ||
+	if (!is_readable(open) || stat_cached(open.directory, open.link, 0, &other) < 0 ||
 	    other.mount != file->status.mount || other.inode == file->status.inode ||
 	    other.size != file->status.size || other.links != file->status.links)
 		return false;
