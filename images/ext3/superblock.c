@@ -85,6 +85,7 @@ int ext3_read(int fd, struct ext3 *ext3, struct error *err)
 	if (size > ext3->size || size < EXT3_SUPERBLOCK_OFFSET + EXT3_SUPERBLOCK_SIZE)
 		return fail(err, "it is truncated; copy it again");
 	ext3->size = size;
+	ext3->inode_size = field(ext3, AT_INODE_SIZE, 2);
 	ext3->free_bytes = (uint64_t)field(ext3, AT_FREE_BLOCKS, 4) * ext3->block_size;
 	ext3->inodes = field(ext3, AT_INODES, 4);
 	ext3->free_inodes = field(ext3, AT_FREE_INODES, 4);
@@ -112,7 +113,7 @@ static uint64_t find_descriptor(const struct ext3 *ext3, uint32_t group)
 	       at % ext3->block_size;
 }
 
-int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place, uint32_t *size)
+int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place)
 {
 	uint32_t per_group = field(ext3, AT_INODES_PER_GROUP, 4), table;
 
@@ -122,9 +123,8 @@ int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place, ui
 			ext3->offset + find_descriptor(ext3, (inode - 1) / per_group) +
 				AT_INODE_TABLE) < 0)
 		return -1;
-	*size = field(ext3, AT_INODE_SIZE, 2);
 	*place = ext3->offset + (uint64_t)table * ext3->block_size +
-		 (uint64_t)((inode - 1) % per_group) * *size;
+		 (uint64_t)((inode - 1) % per_group) * ext3->inode_size;
 	return 0;
 }
 

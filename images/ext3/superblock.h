@@ -8,7 +8,7 @@ enum { EXT3_SUPERBLOCK_OFFSET = 1024, EXT3_SUPERBLOCK_SIZE = 1024 };
 struct ext3 {
 	int fd;		       /* borrowed */
 	uint64_t offset, size; /* of the file system within the file */
-	uint32_t block_size;
+	uint32_t block_size, inode_size;
 	uint64_t free_bytes, inodes, free_inodes;
 	bool is_clean;
 	bool is_ext4;
@@ -16,8 +16,8 @@ struct ext3 {
 };
 
 int ext3_read(int fd, struct ext3 *ext3, struct error *err);
-/* Gives the inode's place in the file, and its size. Failure is in errno. */
-int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place, uint32_t *size);
+/* Gives the inode's place in the file. Failure is in errno. */
+int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place);
 /* Returns the file's name as e2fsck takes it, quoted for a shell. */
 const char *ext3_shell_name(const struct ext3 *ext3, const char *path);
 /* Fails, with the cure, unless the file system was unmounted properly and has no known errors. */

@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 
 #include "images/ext3/layout.h"
+#include "images/ext3/times.h"
 #include "runtime/base/attributes.h"
 #include "runtime/base/owner.h"
 #include "runtime/base/path.h"
@@ -14,6 +15,7 @@
 
 struct applying {
 	struct entry_sink sink;
+	const struct ext3 *ext3;
 	int upper;
 	const struct words *not_in_image;
 	bool is_adding; /* the first pass only removes, which makes room for the second */
@@ -150,11 +152,11 @@ static int make_other(struct applying *self, const char *name, const struct laye
 	}
 }
 
-static int set_time(int directory, const char *name, const struct attributes *attributes)
+static int set_time(const struct applying *self, int directory, const char *name,
+		    const struct attributes *attributes)
 {
-	const struct timespec time = { attributes->seconds, attributes->nanoseconds };
-
-	return utimensat(directory, name, (struct timespec[]){ time, time }, AT_SYMLINK_NOFOLLOW);
+	return ext3_set_time(self->ext3, directory, name, entry_file_type(attributes),
+			     (struct timespec){ attributes->seconds, attributes->nanoseconds });
 }
 
 /* This records the owner that a job under --root has given to the entry. */
@@ -174,14 +176,16 @@ static int set_owner(int parent, const char *name, const struct attributes *attr
 											      : 0;
 }
 
-static int set_attributes(int parent, const char *name, const struct attributes *attributes)
+static int set_attributes(const struct applying *self, const char *name,
+			  const struct attributes *attributes)
 {
 	if (!entry_file_type(attributes) && attributes->kind != ENTRY_DEVICE)
 		return 0;
-	if (set_owner(parent, name, attributes) < 0 ||
-	    (attributes->kind != ENTRY_SYMLINK && fchmodat(parent, name, attributes->mode, 0) < 0))
+	if (set_owner(self->parent, name, attributes) < 0 ||
+	    (attributes->kind != ENTRY_SYMLINK &&
+	     fchmodat(self->parent, name, attributes->mode, 0) < 0))
 		return -1;
-	return set_time(parent, name, attributes);
+	return set_time(self, self->parent, name, attributes);
 }
 
 /* A file has been made anew, but a directory may still have attributes that the job removed. */
@@ -191,7 +195,7 @@ static int set_extended_attributes(int parent, const char *name, const struct la
 	const struct changed_file *changed = entry->changed;
 	bool may_have_others = entry->attributes.kind == ENTRY_DIRECTORY && !changed->is_stand_in;
 
-	if (!may_have_others && !*attributes_describe(changed->fd))
+	if (!may_have_others && !attributes_exist(changed->fd, attribute_is_the_users))
 		return 0;
 
 	auto_close int fd = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
@@ -234,7 +238,7 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	if (is_file && write_file(self->parent, name, entry, contents, err) < 0)
 		return -1;
 	if ((!is_file && make_other(self, name, entry) < 0) ||
-	    set_attributes(self->parent, name, &entry->attributes) < 0)
+	    set_attributes(self, name, &entry->attributes) < 0)
 		return fail_errno(err, "write /%s", entry->path);
 	return entry->changed ? set_extended_attributes(self->parent, name, entry, err) : 0;
 }
@@ -254,8 +258,8 @@ static int run_pass(struct applying *self, const struct layer *changes, struct e
 	return result;
 }
 
-int overlay_apply(const struct layer *changes, const struct words *not_in_image, int root,
-		  struct error *err)
+int overlay_apply(const struct layer *changes, const struct words *not_in_image,
+		  const struct ext3 *ext3, int root, struct error *err)
 {
 	auto_close int upper = -1;
 
@@ -267,7 +271,7 @@ int overlay_apply(const struct layer *changes, const struct words *not_in_image,
 
 	struct applying *self = allocate_permanent(sizeof *self);
 
-	*self = (struct applying){ { take }, upper, not_in_image, .parent = -1 };
+	*self = (struct applying){ { take }, ext3, upper, not_in_image, .parent = -1 };
 	if (run_pass(self, changes, err) < 0)
 		return -1;
 	self->is_adding = true;
@@ -275,7 +279,7 @@ int overlay_apply(const struct layer *changes, const struct words *not_in_image,
 		return -1;
 	/* Adding entries has changed the directories' times. */
 	list_each (directory, &self->directories)
-		if (set_time(upper, directory->path, &directory->attributes) < 0)
+		if (set_time(self, upper, directory->path, &directory->attributes) < 0)
 			return fail_errno(err, "write /%s", directory->path);
 	return 0;
 }

@@ -37,7 +37,7 @@ static const char *superblock_hash(const struct ext3 *ext3, size_t offset, size_
 	return format("%016jx", (uintmax_t)hash_more(HASH_START, ext3->superblock + offset, size));
 }
 
-/* Times have whole seconds and inodes are used again, so only the contents show every change. */
+/* Times can be set at will and inodes are used again, so only the contents show every change. */
 static const char *state_of_file(int directory, const char *name, const struct stat *status)
 {
 	static unsigned char data[128 * KIB];

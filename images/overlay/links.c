@@ -121,7 +121,7 @@ static int copy_attributes(const struct copying *self, const char *path)
 	auto_close int from = openat(self->layer, path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat copy;
 
-	if (!*attributes_describe(from))
+	if (!attributes_exist(from, attribute_is_the_users))
 		return 0;
 	if (fstatat(self->copies, path, &copy, 0) < 0 ||
 	    fchmodat(self->copies, path, S_IRWXU, 0) < 0)
@@ -139,8 +139,7 @@ static int complete_copy(const char *path, const void *copying)
 	const struct copying *self = copying;
 	struct stat status;
 
-	if (fstatat(self->layer, path, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    ext3_complete_times(self->ext3, &status) < 0 ||
+	if (ext3_stat(self->ext3, self->layer, path, &status) < 0 ||
 	    ((S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
 	     copy_attributes(self, path) < 0))
 		return -1;

@@ -56,9 +56,9 @@ static int stat_whiteout(const char *path, struct stat *status)
 
 static int stat_entry(const char *path, struct stat *status)
 {
-	if (fstatat(served.upper, relative(path), status, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT ? stat_whiteout(path, status) : -1;
-	return ext3_complete_times(served.ext3, status) < 0 ? (errno = EIO, -1) : 0;
+	if (ext3_stat(served.ext3, served.upper, relative(path), status) == 0)
+		return 0;
+	return errno == ENOENT ? stat_whiteout(path, status) : -1;
 }
 
 static int on_getattr(const char *path, struct stat *status, struct fuse_file_info *file)
@@ -136,16 +136,9 @@ static int on_readdir(const char *path, void *buffer, fuse_fill_dir_t fill, off_
 	return errno ? failed(path) : 0;
 }
 
-struct entry_path {
-	char text[PATH_MAX + 32];
-};
-
-static struct entry_path full_path(const char *path)
+static struct attribute_path full_path(const char *path)
 {
-	struct entry_path full;
-
-	snprintf(full.text, sizeof full.text, "/proc/self/fd/%d/%s", served.upper, relative(path));
-	return full;
+	return attribute_path(served.upper, relative(path));
 }
 
 static int on_getxattr(const char *path, const char *name, char *value, size_t room)

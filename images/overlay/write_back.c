@@ -78,8 +78,9 @@ static int apply_to_shadow(const struct shadow *shadow, const char *path, const 
 	    fuse2fs_mount_writable(shadow->file, ids, &mounted, err) < 0)
 		return -1;
 
-	bool is_applied = overlay_apply(&changes, &not_in_image, mounted.root, err) == 0 &&
-			  fuse2fs_finish(&mounted, err) == 0;
+	bool is_applied =
+		overlay_apply(&changes, &not_in_image, shadow->original, mounted.root, err) == 0 &&
+		fuse2fs_finish(&mounted, err) == 0;
 
 	/* If the shadow has failed, that is the cause of whatever fuse2fs reported. */
 	if (shadow_flush(shadow, err) < 0)

@@ -1,7 +1,7 @@
 #include "runtime/base/attributes.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -10,10 +10,19 @@
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 
+struct attribute_path attribute_path(int directory, const char *name)
+{
+	struct attribute_path path;
+
+	snprintf(path.text, sizeof path.text, "/proc/self/fd/%d%s%s", directory, *name ? "/" : "",
+		 name);
+	return path;
+}
+
 bool attribute_is_the_files_own(const char *name)
 {
 	return after(name, "user.") && !after(name, "user.overlay.") &&
-	       !after(name, "user.fuseoverlayfs.");
+	       !after(name, "user.fuseoverlayfs.") && !equal(name, TIME_ATTRIBUTE);
 }
 
 bool attribute_is_the_users(const char *name)
@@ -53,6 +62,17 @@ int attributes_remove_others(int model, int file, attribute_filter *is_wanted)
 		    fremovexattr(file, name) < 0)
 			return -1;
 	return 0;
+}
+
+bool attributes_exist(int fd, attribute_filter *is_wanted)
+{
+	auto_free char *names = allocate(XATTR_LIST_MAX);
+	ssize_t total = flistxattr(fd, names, XATTR_LIST_MAX);
+
+	for (const char *name = names; name - names < total; name += strlen(name) + 1)
+		if (is_wanted(name))
+			return true;
+	return false;
 }
 
 const char *attributes_describe(int fd)

@@ -1,11 +1,10 @@
 #include "runtime/base/owner.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/xattr.h>
 
+#include "runtime/base/attributes.h"
 #include "runtime/base/owner_table.h"
 #include "runtime/base/text.h"
 
@@ -22,23 +21,9 @@ struct exceptions {
 	size_t count;
 };
 
-struct file_path {
-	char text[PATH_MAX];
-};
-
-/* The calls for attributes refuse a descriptor that was opened with O_PATH, so they need a path. */
-static void make_path(struct file_path *path, int directory, const char *name)
-{
-	snprintf(path->text, sizeof path->text, "/proc/self/fd/%d%s%s", directory, *name ? "/" : "",
-		 name);
-}
-
 static ssize_t get(int directory, const char *name, const char *attribute, void *value, size_t size)
 {
-	struct file_path path;
-
-	make_path(&path, directory, name);
-
+	const struct attribute_path path = attribute_path(directory, name);
 	ssize_t got = (*name ? lgetxattr : getxattr)(path.text, attribute, value, size);
 
 	/* The kernel checks a file's mode before it finds that there are no attributes. */
@@ -64,9 +49,8 @@ static int set_ignoring_mode(const char *path, const char *attribute, const void
 static int set(int directory, const char *name, const char *attribute, const void *value,
 	       size_t size)
 {
-	struct file_path path;
+	const struct attribute_path path = attribute_path(directory, name);
 
-	make_path(&path, directory, name);
 	if ((*name ? lsetxattr : setxattr)(path.text, attribute, value, size, 0) == 0 ||
 	    (errno == EACCES && set_ignoring_mode(path.text, attribute, value, size) == 0))
 		return 0;
@@ -167,9 +151,8 @@ static bool has_user_attributes(const char *path)
 
 bool owner_can_be_recorded(int directory)
 {
-	struct file_path path;
+	const struct attribute_path path = attribute_path(directory, "");
 
-	make_path(&path, directory, "");
 	return has_user_attributes(path.text);
 }
 

@@ -431,11 +431,19 @@ for i in range(1, 41):
 	done
 }
 
-@test "a file whose inodes have no room for fractions shows whole seconds" {
+@test "fractions of a second are kept though the inodes have no room for them" {
 	new_overlay
 	mke2fs -qF -t ext3 -I 128 env.img
-	berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'cd /; touch -d @1000000000.5 $(seq 9)'
-	prints 1000000000.000000000 berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec 'cd /; stat -c %.9Y $(seq 9) | uniq'
+	in_overlay() { berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec "cd /; $1"; }
+	local show='stat -c %.3Y d d/f l w | xargs'
+	in_overlay 'mkdir d; touch -d @9.25 d/f; touch -d @9.5 l; ln l m; touch -d @9.75 d; touch -d @9 w; chmod 400 d/f'
+	prints '9.750 9.250 9.500 9.000' in_overlay "$show; touch -d @9 d; touch -d @9.125 m w"
+	prints '9.000 9.250 9.125 9.125' in_overlay "$show"
+	prints '[]' in_overlay "python3 -c 'import os; print(os.listxattr(\"w\"))'"
+	# Another writer knows nothing of the fraction, which is then no longer the file's.
+	debugfs -w -R 'sif /upper/w mtime @20' env.img
+	prints '9.000 9.250 9.125 20.000' in_overlay "$show; rm -rf d l m w"
+	is_clean env.img
 }
 
 @test "extended attributes are stored, changed and removed" {

@@ -39,6 +39,6 @@ void fuzz(struct bytes input)
 	struct stat status = { 0 };
 
 	memcpy(&status.st_ino, input.data, sizeof(uint32_t));
-	ext3_complete_times(&ext3, &status);
+	ext3_read_fractions(&ext3, &status);
 	assert(status.st_mtim.tv_nsec < 1000000000);
 }
