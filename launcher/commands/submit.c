@@ -153,6 +153,8 @@ static int pin_image(struct submission *self, struct error *err)
 		image_request_for(request->image, &request->options.image, &self->context->config);
 
 	wanted.dry_run = request->options.dry_run;
+	if (request->options.root.writable)
+		return image_pin_path(&wanted, &self->image, err);
 	return image_pin(&wanted, self->queue->direct, &self->image, err);
 }
 

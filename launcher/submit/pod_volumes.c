@@ -234,7 +234,7 @@ static int add_for_berth(struct volumes *self, struct error *err)
 		add_same_path(self, *file, true);
 	list_each (file, &request->options.devices.xclbins)
 		add_same_path(self, *file, true);
-	add_same_path(self, path_of_image(submission->image), true);
+	add_same_path(self, path_of_image(submission->image), !request->options.root.writable);
 	add_same_path(self, path_installed(""), true);
 	if (submission->submitted.history && pod_can_have(self, submission->submitted.history))
 		add_same_path(self, submission->submitted.history, false);

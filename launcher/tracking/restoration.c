@@ -60,9 +60,10 @@ const char *restoration_image(const json_t *record, const struct config *config,
 	if (exists && name.kind == IMAGE_REGISTRY)
 		return digest ? format("docker://%s@%s", text_before(name.text, "@"), digest)
 			      : job.image;
-	if (exists && name.kind == IMAGE_DIRECTORY) {
-		list_add(caveats, format("the image %s is a directory, and is used as it is now",
-					 job.image));
+	if (exists && (name.kind == IMAGE_DIRECTORY || words_contain(&options, "--writable"))) {
+		list_add(caveats,
+			 format("the image %s is %s, and is used as it is now", job.image,
+				name.kind == IMAGE_DIRECTORY ? "a directory" : "written to"));
 		return job.image;
 	}
 

@@ -670,6 +670,23 @@ chmod("/l/f", 0o444)'
 	says '--overlay*env.img'
 }
 
+@test "a queued or repeated job with --writable changes the SIF that was named" {
+	new_overlay
+	berth pull -q -o base.sif "$BASE"
+	berth overlay create --size 64M base.sif
+	mkdir "$T/bin"
+	printf '#!/bin/sh\ncat >batch.sh; echo 42\n' >"$T/bin/sbatch"
+	chmod +x "$T/bin/sbatch"
+	PATH=$T/bin:$PATH berth submit --scheduler slurm --writable base.sif sh -c 'echo queued >>/log'
+	prints '[]' berth image list --json
+	sh batch.sh
+	berth run --name twice --writable base.sif sh -c 'echo run >>/log'
+	run -0 berth job rerun twice
+	says 'base.sif is written to, and is used as it is now'
+	prints $'queued\nrun\nrun' berth run base.sif cat /log
+	refused 'is not the path of one' berth submit --dry-run --scheduler slurm --writable docker://127.0.0.1:1/tool true
+}
+
 @test "a job whose fuse2fs has died does not succeed" {
 	new_overlay
 	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'

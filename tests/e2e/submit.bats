@@ -212,6 +212,14 @@ submit_awkwardly() {
 	refused 'is /usr/local, of which a pod has its own' berth submit --dry-run --scheduler kueue --workdir /usr/local "$BASE" true
 }
 
+@test "a pod can write to a sandbox only with --writable" {
+	configure '"pod_image": "site/berth"'
+	berth build -q --sandbox "$T/box" "$BASE"
+	local read_only=".spec.template.spec.containers[0].volumeMounts[] | select(.mountPath == \"$T/box\").readOnly"
+	prints true manifest "$read_only" "$T/box" true
+	prints false manifest "$read_only" --writable "$T/box" true
+}
+
 @test "what Kubernetes cannot carry is refused" {
 	local submit=(berth submit --scheduler kubernetes)
 	refused 'set pod_image' "${submit[@]}" "$BASE" true
