@@ -50,3 +50,5 @@ const char *library_record_path(const char *library, const char *digest);
 /* The parts of derived images are in this directory of a library. */
 #define LIBRARY_PARTS "parts"
 const char *library_part_path(const char *library, const char *name);
+/* Returns whether the path leads to an image or a part in any library, even one of another user. */
+bool path_is_in_library(const char *path);

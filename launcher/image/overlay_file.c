@@ -2,7 +2,9 @@
 
 #include <sys/wait.h>
 
+#include "images/index/places.h"
 #include "runtime/base/path.h"
+#include "runtime/base/quoting.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/spawn.h"
@@ -73,6 +75,16 @@ static int lock(int fd, bool is_written, struct error *err)
 	return fail_advice(err, "move it to a file system that has locks, or only read it");
 }
 
+/* Queued jobs and derived images rely on the contents that the file's name stands for. */
+static int check_not_in_library(const char *path, struct error *err)
+{
+	return path_is_in_library(path) ? fail(err,
+					       "a library's image must not change; copy it with "
+					       "berth image export %s FILE.sif, and use FILE.sif",
+					       text_shell_word(path))
+					: 0;
+}
+
 int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts, struct error *err)
 {
 	static const char *const uses[] = {
@@ -85,7 +97,8 @@ int overlay_file_open(const char *path, enum overlay_use use, bool *has_scripts,
 
 	if (fd < 0)
 		return fail_errno(err, "open it%s", is_written ? " for writing" : "");
-	if (use != OVERLAY_UNLOCKED && lock(fd, is_written, err) < 0)
+	if ((is_written && check_not_in_library(path, err) < 0) ||
+	    (use != OVERLAY_UNLOCKED && lock(fd, is_written, err) < 0))
 		return -1;
 
 	/* The helper's fuse2fs must not share the lock, as it may end a moment after the helper. */
@@ -132,6 +145,8 @@ int overlay_file_create(const struct new_overlay_file *wanted, struct error *err
 		return fail(err, "--size: an overlay has from %s to %s, and not %s",
 			    human_size(SIZE_MIN).text, human_size(SIZE_LIMIT).text,
 			    human_size(wanted->size).text);
+	if (check_not_in_library(wanted->path, err) < 0)
+		return -1;
 	list_each (directory, &wanted->directories)
 		if (text_matches(format("/%s/", *directory), "*/../*"))
 			return fail(err, "--create-dir %s: write the path without ..", *directory);

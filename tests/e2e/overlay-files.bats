@@ -687,6 +687,19 @@ chmod("/l/f", 0o444)'
 	refused 'is not the path of one' berth submit --dry-run --scheduler slurm --writable docker://127.0.0.1:1/tool true
 }
 
+@test "a library's SIF gets no overlay, and the one that it has is not written to" {
+	new_overlay
+	ln -s "$(berth pull -q --json "$BASE" | jq -r .path)" plain.sif
+	refused "a library's image must not change*berth image export" berth overlay create --size 64M plain.sif
+	berth image export plain.sif mine.sif
+	berth overlay create --size 64M mine.sif
+	local stored
+	stored=$(berth pull -q --json mine.sif | jq -r .path)
+	refused "a library's image must not change" berth run --writable "$stored" touch /new
+	berth run "$stored" true
+	berth image verify
+}
+
 @test "a job whose fuse2fs has died does not succeed" {
 	new_overlay
 	berth run --overlay env.img "$BASE" sh -c 'echo 1 >/a'
