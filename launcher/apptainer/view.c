@@ -124,7 +124,8 @@ static int plan_image_bind(const struct personality_inputs *in, struct plan *pla
 {
 	const char *path = path_absolute(bind->source);
 
-	if (check_squashfs(path, err) < 0)
+	if (check_squashfs(path, "it is not a squashfs; make one with mksquashfs DIR FILE", err) <
+	    0)
 		return fail_within(err, "--bind %s", bind->source);
 	if (in->use_fuse) {
 		view_add_pack(plan, (struct pack){ .path = path },

@@ -9,6 +9,7 @@
 #include "launcher/devices/needs.h"
 #include "launcher/image/image.h"
 #include "launcher/image/pinning.h"
+#include "launcher/planning/overlays.h"
 #include "launcher/planning/planner.h"
 #include "launcher/planning/threads.h"
 #include "launcher/project/project.h"
@@ -153,8 +154,11 @@ static int pin_image(struct submission *self, struct error *err)
 		image_request_for(request->image, &request->options.image, &self->context->config);
 
 	wanted.dry_run = request->options.dry_run;
+	/* The job's changes belong in the image that was named, and not in a copy. */
 	if (request->options.root.writable)
-		return image_pin_path(&wanted, &self->image, err);
+		return (self->image = path_of_writable_image(request, &self->context->config, err))
+			       ? 0
+			       : -1;
 	return image_pin(&wanted, self->queue->direct, &self->image, err);
 }
 

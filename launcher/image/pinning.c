@@ -124,19 +124,3 @@ int image_pin(const struct image_request *wanted, bool direct, const char **pinn
 	*pinned = reference_for(wanted, &name, digest, direct);
 	return needs_check ? check_policy(wanted, &name, digest, err) : 0;
 }
-
-int image_pin_path(const struct image_request *wanted, const char **path, struct error *err)
-{
-	struct image_name name;
-
-	if (image_name_parse(wanted->images.items[0], wanted->default_registry, wanted->platform,
-			     &name, err) < 0)
-		return -1;
-	*path = name.text;
-	return name.path
-		       ? 0
-		       : fail(err,
-			      "--writable changes a sandbox or a SIF with an overlay, and %s is "
-			      "not the path of one; make one with berth build --sandbox DIR IMAGE",
-			      name.text);
-}

@@ -8,6 +8,3 @@
  * is pulled either, and a file that the library lacks keeps its path. */
 int image_pin(const struct image_request *wanted, bool direct, const char **pinned,
 	      struct error *err);
-/* For --writable, whose changes belong in the file or directory that was named, and not in a copy.
- */
-int image_pin_path(const struct image_request *wanted, const char **path, struct error *err);

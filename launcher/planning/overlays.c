@@ -1,5 +1,7 @@
 #include "launcher/planning/overlays.h"
 
+#include "images/index/name.h"
+#include "images/index/output.h"
 #include "images/index/record.h"
 #include "launcher/image/image.h"
 #include "launcher/image/overlay_file.h"
@@ -61,7 +63,7 @@ void overlays_release(struct plan *plan)
 			close_fd(&overlay->file);
 }
 
-int check_squashfs(const char *path, struct error *err)
+int check_squashfs(const char *path, const char *otherwise, struct error *err)
 {
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	char magic[5] = "";
@@ -76,8 +78,7 @@ int check_squashfs(const char *path, struct error *err)
 			    "copy its files out with mkdir DIR && debugfs -R 'rdump / "
 			    "DIR' %s, and use DIR, or a squashfs of it",
 			    text_shell_word(path));
-	return fail(err,
-		    "it is neither a directory nor a squashfs; make one with mksquashfs DIR FILE");
+	return fail(err, "%s", otherwise);
 }
 
 static int check_may_write(const struct overlay_planning *self, struct error *err)
@@ -131,13 +132,23 @@ static int plan_ext3_file(const struct overlay_planning *self, const char *path,
 			 self->plan, err);
 }
 
-static int plan_squashfs(const struct overlay_planning *self, const char *path, struct error *err)
+static int plan_squashfs(const struct overlay_planning *self, const char *path, bool says_writable,
+			 struct error *err)
 {
 	struct plan *plan = self->plan;
 	struct image_record record;
 
-	if (check_squashfs(path, err) < 0)
+	if (check_squashfs(path,
+			   file_is_sif(path) ? "it is a SIF, whose overlay berth uses only if that "
+					       "SIF is the job's image; name it as the image"
+					     : "it is not a directory, a squashfs or an ext3 file; "
+					       "make one with berth overlay create",
+			   err) < 0)
 		return -1;
+	if (says_writable)
+		return fail(
+			err,
+			"a squashfs cannot be written to; give a directory as a second --overlay");
 	if (!self->use_fuse)
 		return fail(err, "there is no FUSE here to mount it with; unpack it with "
 				 "unsquashfs, and give the directory with :ro");
@@ -196,10 +207,7 @@ static int plan_overlay(const struct overlay_planning *self, struct overlay_word
 	if (overlay_file_is_ext3(path))
 		return plan_ext3_file(self, path, is_written, err);
 	if (!is_directory(AT_FDCWD, path))
-		return word.says_writable && check_squashfs(path, err) == 0
-			       ? fail(err, "a squashfs cannot be written to; give a directory as a "
-					   "second --overlay")
-			       : plan_squashfs(self, path, err);
+		return plan_squashfs(self, path, word.says_writable, err);
 	self->plan->root.adds_scripts |=
 		is_directory(AT_FDCWD, path_join(path, ".singularity.d")) ||
 		is_directory(AT_FDCWD, path_join(path, "upper/.singularity.d"));
@@ -207,6 +215,22 @@ static int plan_overlay(const struct overlay_planning *self, struct overlay_word
 		return plan_writable(self, path, err);
 	add_overlay(self->plan, (struct overlay){ .path = path }, false);
 	return 0;
+}
+
+const char *path_of_writable_image(const struct request *request, const struct config *config,
+				   struct error *err)
+{
+	struct image_name name;
+
+	if (image_name_parse(image_word(config, request->image), config->default_registry,
+			     request->options.image.platform, &name, err) < 0)
+		return NULL;
+	if (!name.path)
+		error_set(err,
+			  "--writable changes a sandbox or a SIF with an overlay, and %s is not "
+			  "the path of one; make one with berth build --sandbox DIR IMAGE",
+			  name.text);
+	return name.path ? name.text : NULL;
 }
 
 int plan_overlays(const struct request *request, const struct config *config, bool use_fuse,
@@ -225,6 +249,8 @@ int plan_overlays(const struct request *request, const struct config *config, bo
 			    asked->read_only ? "--read-only" : "--writable");
 	if (asked->writable && asked->read_only)
 		return fail(err, "--writable and --read-only contradict each other; leave one out");
+	if (asked->writable && !path_of_writable_image(request, config, err))
+		return -1;
 	list_each (word, &asked->overlays)
 		if (plan_overlay(&self, parse(*word), err) < 0)
 			return fail_within(err, "--overlay %s", *word);

@@ -696,6 +696,8 @@ chmod("/l/f", 0o444)'
 	local stored
 	stored=$(berth pull -q --json mine.sif | jq -r .path)
 	refused "a library's image must not change" berth run --writable "$stored" touch /new
+	refused 'is not the path of one' berth run --writable "sha256:$(basename "$stored" .sif)" true
+	refused 'it is a SIF*name it as the image' berth run --overlay mine.sif "$BASE" true
 	berth run "$stored" true
 	berth image verify
 }

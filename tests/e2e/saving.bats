@@ -214,7 +214,7 @@ signal.setitimer(signal.ITIMER_REAL, 0)'
 @test "an overlay that cannot be written to says why, and what to do" {
 	mkdir layer
 	echo text >text
-	refused 'neither a directory nor a squashfs' berth run --overlay text "$BASE" true
+	refused 'not a directory, a squashfs or an ext3 file' berth run --overlay text "$BASE" true
 	refused 'a squashfs cannot be written to' berth run --overlay "$FIXTURES/root.squashfs:rw" "$BASE" true
 	refused 'make an empty directory' berth run --overlay absent "$BASE" true
 	refused 'such as NFS*add :ro' without_overlayfs berth run --overlay "$T/scratch" "$BASE" true
