@@ -42,7 +42,7 @@ COMPAT := $(addprefix $(BUILD)/libexec/berth/compat/,apptainer singularity run-s
 SPANK := lib/berth/spank_berth.so
 COMPLETION := $(addprefix $(BUILD)/share/,bash-completion/completions/berth zsh/site-functions/_berth)
 DATA := $(COMPLETION) $(patsubst launcher/data/%,$(BUILD)/share/berth/%, \
-	$(shell find launcher/data -type f ! -path '*/completion/*'))
+	$(shell find -L launcher/data -type f ! -path '*/completion/*'))
 mode_for = $$(test -x $< && echo 755 || echo 644)
 section = $(subst .,,$(suffix $1))
 PAGES := $(foreach page,$(notdir $(basename $(wildcard man/*.md))), \

@@ -26,10 +26,12 @@ static int parse_target(const char *word, struct target *target, struct error *e
 {
 	const char *scheme_end = strstr(word, "://"), *rest = scheme_end ? scheme_end + 3 : word;
 	const char *host = text_before(rest, "/");
-	/* As in Docker's files, the path of an https:// address means nothing. */
-	const char *prefix = strncasecmp(word, "http", 4) == 0 && scheme_end
-				     ? ""
-				     : path_normal("/", rest + strlen(host)) + 1;
+	const char *path = path_normal("/", rest + strlen(host)) + 1;
+	/* As in Docker's files, the path of an https:// address or of the API means nothing. */
+	const char *prefix =
+		(strncasecmp(word, "http", 4) == 0 && scheme_end) || text_matches(path, "v1 v2")
+			? ""
+			: path;
 	struct reference reference;
 	struct error ignored;
 
@@ -84,8 +86,10 @@ static const char *ask_for_login(const struct image_request *request, const char
 		user = credentials_usual_user(registry);
 	if (!user && !request->reads_password)
 		user = prompt_on_terminal("User name: ", false);
-	if (!user || !*user || strchr(user, ':'))
-		return error_set(err, "give a user name without a colon, with --username"), NULL;
+	if (!user || !*user)
+		return error_set(err, "no user name was given; add --username"), NULL;
+	if (strchr(user, ':'))
+		return error_set(err, "a user name cannot have a colon; give only the name"), NULL;
 	if (request->reads_password && !(password = read_password(err)))
 		return NULL;
 	if (!password && !(password = prompt_on_terminal("Password or token: ", true)))

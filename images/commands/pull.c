@@ -3,7 +3,7 @@
 #include "images/commands/admit.h"
 #include "images/commands/selection.h"
 
-#include "images/index/lookup.h"
+#include "images/index/origin.h"
 #include "images/index/output.h"
 #include "images/index/verdicts.h"
 #include "images/io/digest.h"
@@ -154,6 +154,20 @@ static int pull_to_file(struct pull *self, struct error *err)
 	return write_sif(self, path_parent(self->request->output), err);
 }
 
+/* An allowed registry has the same image, so it may now run by its digest and its path too. */
+static int replace_refused_origin(struct pull *self, struct error *err)
+{
+	struct image_record *record = &self->source.record;
+	struct error ignored;
+
+	if (!image_is_remote(&self->name) ||
+	    origin_check_record(&self->request->policy, record, &ignored) == 0)
+		return 0;
+	record->reference = self->name.text;
+	return atomic_file_write_record(
+		self->library, library_record_path(self->library, record->digest), record, err);
+}
+
 /* Writes the SIF, then its record, then the name, so that a reader never finds a partial image. */
 static int pull_to_library(struct pull *self, struct error *err)
 {
@@ -167,6 +181,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 	self->was_there = self->path && path_below(self->path, self->library);
 	if (self->was_there) {
 		*record = stored;
+		if (replace_refused_origin(self, err) < 0)
+			return -1;
 	} else {
 		if (write_sif(self, path_join(self->library, "images"), err) < 0)
 			return -1;
@@ -267,6 +283,16 @@ static int pull_opened(struct pull *self, struct error *err)
 	return self->library ? pull_to_library(self, err) : pull_to_file(self, err);
 }
 
+static int check_stored_origin(const struct pull *self, struct error *err)
+{
+	struct image_record named = { 0 };
+
+	return self->name.path || lookup_record(self->request, &self->store->cache, &self->name,
+						&named)
+		       ? origin_check_stored(self->request, &self->name, &named, err)
+		       : 0;
+}
+
 static int pull(struct pull *self, struct error *err)
 {
 	const struct image_request *request = self->request;
@@ -277,7 +303,8 @@ static int pull(struct pull *self, struct error *err)
 	if (library)
 		return use_local(self, library, &record, err);
 	if (lookup_check_not_local(request, &self->name, err) < 0 ||
-	    policy_check_origin(&request->policy, &self->name, err) < 0)
+	    policy_check_origin(&request->policy, &self->name, err) < 0 ||
+	    (!image_is_remote(&self->name) && check_stored_origin(self, err) < 0))
 		return -1;
 
 	int result = self->name.digest ? use_stored(self, err) : 0;

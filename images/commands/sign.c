@@ -45,6 +45,7 @@ static int sign(const struct image_request *request, const struct image_name *na
 	if (sif.checksum_offset && sif_check(fd, &sif, err) < 0)
 		return fail_advice(err, "get a good copy, or build it again");
 
+	size_t earlier = sif_table_count(&table, SIF_SIGNATURE);
 	int added = sif_sign(fd, &table, key, err);
 
 	progress_stop();
@@ -55,6 +56,10 @@ static int sign(const struct image_request *request, const struct image_name *na
 						    json_from_text(name->path), "key",
 						    json_from_text(key->path), "added", added)));
 	say(added ? "signed %s with %s" : "%s is already signed with %s", name->text, key->path);
+	if (sif_table_count(&table, SIF_SIGNATURE) < earlier + (size_t)added)
+		say_error("%s had changed since this key last signed it; if you did not change it, "
+			  "do not hand it on",
+			  name->text);
 	if (added && sif_table_count(&table, SIF_SIGNATURE) > (size_t)added)
 		say("it has other signatures too; berth ignores those, but Apptainer's verify "
 		    "fails "

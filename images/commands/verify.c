@@ -16,7 +16,7 @@
 
 struct verdicts {
 	json_t *all; /* NULL if results are printed as they come */
-	size_t damaged, without_signature;
+	size_t damaged, without_signature, unchecked;
 	bool has_damaged_derived;
 	struct words intact_parts;
 	/* With --key, these hold the result for the image that is reported next. */
@@ -30,6 +30,7 @@ static void report_result(struct verdicts *verdicts, const char *path, int resul
 {
 	const struct key *signer = result < 0 ? NULL : verdicts->signer;
 	bool lacks_signature = result == 0 && verdicts->keys.count && !signer;
+	bool is_unchecked = lacks_signature && verdicts->no_signer.number == EHOSTUNREACH;
 	const char *detail = result < 0	       ? err->text
 			     : lacks_signature ? verdicts->no_signer.text
 			     : signer ? format("%s, and it is signed with %s", method, signer->path)
@@ -40,7 +41,8 @@ static void report_result(struct verdicts *verdicts, const char *path, int resul
 
 	progress_stop();
 	verdicts->damaged += result < 0;
-	verdicts->without_signature += lacks_signature;
+	verdicts->without_signature += lacks_signature && !is_unchecked;
+	verdicts->unchecked += is_unchecked;
 	if (verdicts->keys.count)
 		json_object_set_new(entry, "signed_with",
 				    json_from_text(signer ? signer->path : NULL));
@@ -49,6 +51,7 @@ static void report_result(struct verdicts *verdicts, const char *path, int resul
 	else
 		printf("%s\n", text_printable(format("%s: %s: %s", path,
 						     result < 0	       ? "DAMAGED"
+						     : is_unchecked    ? "SIGNATURE NOT CHECKED"
 						     : lacks_signature ? "NO VALID SIGNATURE"
 								       : "ok",
 						     detail)));
@@ -247,5 +250,10 @@ int command_verify(const struct image_request *request, struct store *store, str
 		return fail(err, "%zu without a valid signature; do not use %s",
 			    verdicts.without_signature,
 			    verdicts.without_signature > 1 ? "them" : "it");
+	if (verdicts.unchecked)
+		return fail(err,
+			    "%zu not checked, as the signature is in a registry that cannot be "
+			    "reached; verify where there is a network",
+			    verdicts.unchecked);
 	return 0;
 }

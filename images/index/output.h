@@ -5,6 +5,9 @@
 
 #include "runtime/base/error.h"
 
+/* A file has such a name while berth writes it. */
+#define PARTIAL_FILE_PREFIX ".berth-partial-"
+
 bool file_is_sif(const char *path);
 
 /*

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "images/ext3/layout.h"
+#include "images/index/output.h"
 #include "images/io/progress.h"
 #include "images/sources/inodes.h"
 #include "runtime/base/owner_table.h"
@@ -106,7 +107,9 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	if (walk->role == AS_EXT3_OVERLAY && layout_hidden_name(name))
 		return emit_whiteout(walk, directory, name, err);
-	if (equal(walk->path, SANDBOX_LIST) || after(walk->path, SANDBOX_OWNER_LIST) ||
+	/* The SIF that is being written may lie inside the directory. */
+	if (after(name, PARTIAL_FILE_PREFIX) || equal(walk->path, SANDBOX_LIST) ||
+	    after(walk->path, SANDBOX_OWNER_LIST) ||
 	    is_mount_point(walk, directory, name, walk->path))
 		return 0;
 	if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) < 0)

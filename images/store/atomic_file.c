@@ -3,12 +3,11 @@
 #include <sys/file.h>
 #include <time.h>
 
+#include "images/index/output.h"
 #include "runtime/base/path.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/sharing.h"
 #include "runtime/base/text.h"
-
-#define PREFIX ".berth-partial-"
 
 void atomic_files_sweep(const char *directory)
 {
@@ -16,7 +15,8 @@ void atomic_files_sweep(const char *directory)
 
 	directory_names(AT_FDCWD, directory, &names);
 	list_each (name, &names) {
-		const char *path = after(*name, PREFIX) ? path_join(directory, *name) : NULL;
+		const char *path =
+			after(*name, PARTIAL_FILE_PREFIX) ? path_join(directory, *name) : NULL;
 		auto_close int fd = path ? open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC) : -1;
 
 		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
@@ -35,7 +35,7 @@ int atomic_file_create(const char *directory, struct atomic_file *file, struct e
 		struct timespec now;
 
 		clock_gettime(CLOCK_REALTIME, &now);
-		file->path = format("%s/" PREFIX "%d-%lx", directory, getpid(),
+		file->path = format("%s/" PARTIAL_FILE_PREFIX "%d-%lx", directory, getpid(),
 				    (unsigned long)now.tv_nsec);
 		file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 		if (file->fd < 0 && errno != EEXIST)

@@ -1,6 +1,6 @@
 #include "images/store/stored_source.h"
 
-#include "images/index/lookup.h"
+#include "images/index/origin.h"
 #include "images/io/anonymous_file.h"
 #include "images/io/digest.h"
 #include "images/io/progress.h"
@@ -83,10 +83,13 @@ static int open_unstored(const struct image_request *request, const struct store
 int stored_source_open(const struct image_request *request, const struct store *store,
 		       const struct image_name *name, struct source *source, struct error *err)
 {
-	struct image_record named, stored;
+	struct image_record named = { 0 }, stored;
+	bool is_stored = !name->path && (name->kind != IMAGE_DAEMON || request->offline) &&
+			 lookup_record(request, &store->cache, name, &named) && named.digest;
 
-	if (name->path || (name->kind == IMAGE_DAEMON && !request->offline) ||
-	    !lookup_record(request, &store->cache, name, &named) || !named.digest)
+	if ((is_stored || name->path) && origin_check_stored(request, name, &named, err) < 0)
+		return -1;
+	if (!is_stored)
 		return open_unstored(request, store, name, source, err);
 
 	const char *library = lookup_library(request, named.digest, &stored);

@@ -1,13 +1,13 @@
 #include "launcher/build/recipe_check.h"
 
 #include "images/index/name.h"
+#include "launcher/build/host_source.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/root.h"
 #include "runtime/base/say.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
-#include "runtime/command/copy_ops.h"
 
 static int check_source(const struct build *build, const char *source, struct error *err)
 {
@@ -37,12 +37,12 @@ static int check_mount(const struct build *build, const struct step_mount *mount
 
 static int check_step(const struct build *build, const struct build_step *step, struct error *err)
 {
-	struct words sources;
+	struct build_action found;
 
 	list_each (action, &step->actions)
 		if (action->kind == ACTION_COPY && !action->from_stage &&
-		    copy_op_sources(&(struct copy_op){ .source = action->source }, &sources, err) <
-			    0)
+		    !host_source_is_late(step, action) &&
+		    host_source_find(step, action, NULL, &found, err) < 0)
 			return fail_within(err, "%s", action->origin);
 	if (step->sources.count > 1 && words_contain(&step->sources, "#"))
 		return fail(err,

@@ -1,6 +1,7 @@
 #include "launcher/build/sections_step.h"
 
 #include "launcher/build/host_personality.h"
+#include "launcher/build/host_source.h"
 #include "launcher/build/step_job.h"
 #include "launcher/planning/native.h"
 #include "launcher/recipes/labels.h"
@@ -130,6 +131,11 @@ static int run_on_host(const struct sections_run *self, const struct build_actio
 		words_add(&settings.directories, path_real(build->directory), path_real("."));
 		request.policy.view.directory = path_real(".") ? path_real(".") : "/";
 	}
+	if (action->kind == ACTION_RUN_ON_HOST && !request.options.mounts.binds.count &&
+	    text_matches(action->text, "*$HOME* *${HOME}* *~/*"))
+		say("%s names your home, of which it sees only the recipe's directory and the "
+		    "current one; add --bind for any other file there",
+		    action->origin);
 	request.options.devices = (struct device_options){ 0 };
 	request.policy.devices.kinds = NULL;
 
@@ -139,6 +145,9 @@ static int run_on_host(const struct sections_run *self, const struct build_actio
 			     err);
 
 	host_settings_clean_up(&settings);
+	if (result < 0 && action->kind == ACTION_RUN_ON_HOST)
+		error_append(err, "it can write only to $APPTAINER_ROOTFS and /tmp, and for files "
+				  "outside the recipe's directory it needs --bind");
 	return result;
 }
 
@@ -171,16 +180,42 @@ static int run_script(struct sections_run *self, const struct build_action *acti
 			    err);
 }
 
+/* Returns the destination in the image, or NULL. */
+static const char *stage_from_host(const struct sections_run *self,
+				   const struct build_action *action, struct error *err)
+{
+	struct build_action found;
+
+	if (host_source_find(self->in->step, action, in_workspace(self, "/tmp"), &found, err) < 0)
+		return NULL;
+
+	const struct copy_op copy =
+		copy_to_staging(&found, in_workspace(self, slot_of(self, action)));
+
+	return copy_op_run(&copy, COPY_TARGETS, err) < 0 ? NULL : destination_of(&found);
+}
+
+static int perform_copy(struct sections_run *self, const struct build_action *action,
+			struct error *err)
+{
+	const char *destination = host_source_is_late(self->in->step, action)
+					  ? stage_from_host(self, action, err)
+					  : destination_of(action);
+
+	if (!destination)
+		return fail_within(err, "%s", action->origin);
+	list_add(&self->copy_ops, { slot_of(self, action), destination, .whole = true,
+				    .origin = origin_of(ORIGIN_RECIPE, action->origin) });
+	return action->from_stage ? copy_from_stage(self, action, err) : 0;
+}
+
 static int perform(struct sections_run *self, const struct build_action *action, struct error *err)
 {
 	const char *slot = slot_of(self, action), *on_host = in_workspace(self, slot);
 	const struct origin origin = origin_of(ORIGIN_RECIPE, action->origin);
 
-	if (action->kind == ACTION_COPY) {
-		list_add(&self->copy_ops,
-			 { slot, destination_of(action), .whole = true, .origin = origin });
-		return action->from_stage ? copy_from_stage(self, action, err) : 0;
-	}
+	if (action->kind == ACTION_COPY)
+		return perform_copy(self, action, err);
 	if (action->kind == ACTION_DIRECTORY) {
 		list_add(&self->copy_ops,
 			 { slot, action->destination, .whole = true, .origin = origin });
@@ -205,13 +240,10 @@ static int stage_host_files(const struct sections_run *self, struct words *key, 
 	bool has_files = false;
 
 	list_each (action, &self->in->step->actions) {
-		if (action->kind != ACTION_COPY || action->from_stage)
+		if (action->kind != ACTION_COPY || action->from_stage ||
+		    host_source_is_late(self->in->step, action))
 			continue;
-
-		const struct copy_op copy =
-			copy_to_staging(action, in_workspace(self, slot_of(self, action)));
-
-		if (copy_op_run(&copy, COPY_TARGETS, err) < 0)
+		if (!stage_from_host(self, action, err))
 			return fail_within(err, "%s", action->origin);
 		has_files = true;
 	}

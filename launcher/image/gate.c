@@ -1,5 +1,6 @@
 #include "launcher/image/gate.h"
 
+#include "images/index/origin.h"
 #include "images/index/verdicts.h"
 #include "launcher/image/helper.h"
 #include "runtime/base/text.h"
@@ -55,35 +56,13 @@ int gate_check_name(const struct image_request *wanted, const struct image_name 
 	return check_name(wanted, name, err) < 0 ? fail_within(err, "image %s", name->text) : 0;
 }
 
-/* A digest, or a name that was given here, says nothing of where the image came from. */
-static int check_first_name(const struct image_request *wanted, const struct image_record *named,
-			    struct error *err)
-{
-	struct image_record record = *named;
-	struct image_name origin;
-
-	if (named->is_tag && !lookup_library(wanted, named->digest, &record))
-		return 0;
-
-	const char *reference =
-		record.build ? json_text_at(json_object_get(record.build, "base"), "name")
-			     : record.reference;
-
-	if (image_name_of_origin(reference, &origin) &&
-	    policy_check_origin(&wanted->policy, &origin, err) < 0)
-		return fail_within(err, "it comes from %s", origin.text);
-	return 0;
-}
-
 static int check_image(const struct image_request *wanted, const struct image_name *name,
 		       const struct image_record *record, const struct image *file,
 		       struct error *err)
 {
 	struct stat status, now;
 
-	if (wanted->policy.registries_file && !name->path &&
-	    (name->kind == IMAGE_DIGEST || record->is_tag || record->build) &&
-	    check_first_name(wanted, record, err) < 0)
+	if (origin_check_stored(wanted, name, record, err) < 0)
 		return -1;
 	if (!wanted->policy.signature_file)
 		return 0;

@@ -131,12 +131,16 @@ push_plain() {
 	ln -s "$PREFIX/share/berth/modulefiles/apptainer" modules/singularity/3.8.7
 	old_script() { # DIRECTORY MODULE
 		PATH=/usr/bin:/bin bash -ec 'source /usr/share/lmod/lmod/init/bash; module use "$1"; module load "$2"
-			singularity -q exec "$3" cat /etc/os-release; command -v berth; module purge; ! command -v singularity' - "$@" "$FIXTURES/root"
+			singularity -q exec "$3" cat /etc/os-release; command -v berth; module unload "$2"; ! command -v singularity' - "$@" "$FIXTURES/root"
 	}
 	prints "NAME=busybox"$'\n'"$PREFIX/bin/berth" old_script "$PWD/modules" singularity/3.8.7
 	for name in apptainer singularity berth; do
 		prints "NAME=busybox"$'\n'"$PREFIX/bin/berth" old_script "$PREFIX/share/berth/modulefiles" $name
 	done
+	mkdir -p site/apptainer
+	echo 'setenv("OLD", "1")' >site/apptainer/1.3.lua
+	ln -s 1.3.lua site/apptainer/default
+	prints "NAME=busybox"$'\n'"$PREFIX/bin/berth" old_script "$PWD/site:$PREFIX/share/berth/modulefiles" berth
 }
 
 @test "cwltool pulls an image and runs a workflow in it" {

@@ -165,6 +165,46 @@ recipe_with_apps() {
 	done
 }
 
+@test "%files takes what a script has made in its /tmp, and not an old file of the host's" {
+	mkdir "$T/hosts-tmp"
+	echo old >"$T/hosts-tmp/made"
+	echo kept >"$T/hosts-tmp/other"
+	recipe %pre 'echo fresh >$TMPDIR/made' %setup "echo second >/tmp/berth-$$-made" \
+		%files '$TMPDIR/made /a' "$T/hosts-tmp/other /b" "/tmp/berth-$$-made /c" "$T/hosts-tmp/made"
+	TMPDIR=$T/hosts-tmp berth build -q lab.sif lab.def
+	prints $'fresh\nkept\nsecond\nfresh' berth run lab.sif cat /a /b /c "$T/hosts-tmp/made"
+	recipe %pre true %files "/tmp/berth-$$-absent /a"
+	run -125 berth build -q lab.sif lab.def
+	says "there is no /tmp/berth-$$-absent"
+}
+
+@test "%files expands the host's variables as Apptainer does, and runs no command" {
+	need_apptainer
+	berth pull -q -o base.sif "$BASE"
+	mkdir 'my data'
+	echo one >'my data/a.txt'
+	echo two >~/key
+	printf '%s\n' 'Bootstrap: localimage' 'From: base.sif' %files '${DATA}/*.txt /a' '$HOME/key /key' >lab.def
+	ln -s 'my data' data
+	DATA=data theirs_build theirs.sif lab.def
+	prints $'one\ntwo' berth run theirs.sif cat /a /key
+	DATA='my data' berth build -q lab.sif lab.def
+	prints $'one\ntwo' berth run lab.sif cat /a /key
+	refused 'has a variable that is not set' berth build -q lab.sif lab.def
+	touch 'Main$Inner.class'
+	recipe %files 'Main$Inner.class /class'
+	berth build -q lab.sif lab.def
+	recipe %files "'\$(touch ran)' /a"
+	refused 'or a command' berth build -q lab.sif lab.def
+	[[ ! -e ran ]]
+}
+
+@test "a script on the host is told what it cannot see or write" {
+	recipe %setup '[ ! -e $HOME/licence ] || true; touch here'
+	run -125 berth build lab.sif lab.def
+	says 'names your home*add --bind' 'can write only to $APPTAINER_ROOTFS and /tmp'
+}
+
 @test "%setup runs in every build, and its failure builds nothing" {
 	recipe %setup 'cp input $APPTAINER_ROOTFS'
 	echo one >input

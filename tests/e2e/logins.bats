@@ -27,7 +27,10 @@ start_private_registry() {
 	XDG_RUNTIME_DIR=$T skopeo inspect "docker://$REGISTRY/lab/app:1"
 	berth logout -q "docker://$REGISTRY"
 	refused 'wants a login' berth pull "$REGISTRY/lab/app:1"
+	log_in -q "$REGISTRY/v2/"
+	berth logout -q "$REGISTRY"
 	refused 'has no login' berth logout "$REGISTRY"
+	refused 'no user name was given' berth login --password-stdin "$REGISTRY" <<<s3cret-pw
 	in_terminal "berth login $REGISTRY"
 	shows 'User name:'
 	answers alice 'Password or token:'

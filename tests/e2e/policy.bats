@@ -226,6 +226,9 @@ starts_no_helper() { # RUN_ARGUMENT...
 	mkdir context
 	printf 'FROM %s\nRUN true\n' "docker://$REGISTRY/okay:app" >context/Dockerfile
 	berth build -q -t derived context
+	berth module -q tools "$REGISTRY/okay:app" cat
+	local stored
+	stored=$(berth pull -q --json alias | jq -r .path)
 	configure "\"allowed_registries\": [\"https://$REGISTRY/ok/\", \"Index.Docker.io/library\"]"
 	: >"$T/requests"
 	every_road_refuses "allows only images from $REGISTRY/ok, docker.io/library" "docker://$REGISTRY/okay:app"
@@ -235,10 +238,19 @@ starts_no_helper() { # RUN_ARGUMENT...
 	done
 	refused 'allows only' berth run "http://$REGISTRY/files/x.sif" true
 	refused 'allows only' berth run "http://$REGISTRY/ok/../files/x.sif" true
-	for name in alias derived "$REGISTRY/ok/renamed" "$(berth image inspect --json alias | jq -r .digest)"; do
+	for name in alias derived "$REGISTRY/ok/renamed" "$(berth image inspect --json alias | jq -r .digest)" "$stored"; do
 		refused "it comes from $REGISTRY/okay:app" berth run "$name" true
 	done
+	refused 'it comes from' ~/modulefiles/tools/.berth-latest/cat /opt/app/data
+	for name in "$REGISTRY/okay:app" alias derived "sha256:$(basename "$stored" .sif)" "$stored"; do
+		refused 'allows only' berth build --sandbox box "$name"
+		refused 'allows only' berth pull -o x.sif "$name"
+		refused 'allows only' berth image export "$name" x.tar
+	done
 	prints '' cat "$T/requests"
+	# An allowed registry has the same image.
+	berth pull -q "$REGISTRY/ok:app"
+	~/modulefiles/tools/.berth-latest/cat /opt/app/data
 	berth run -q "$REGISTRY/ok:base" true
 	berth run -q "$REGISTRY/ok/below:base" true
 	berth run -q "$BASE" true

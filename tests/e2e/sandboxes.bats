@@ -27,6 +27,14 @@ listing() { # DIRECTORY
 	equal "$(find . -maxdepth 1 | sort | xargs)" '. ./again ./box ./changed.sif'
 }
 
+@test "a SIF that is written into its own sandbox does not hold its unfinished self" {
+	berth build -q --sandbox box "$BASE"
+	berth build -q box/lab.sif box
+	run -0 berth run box/lab.sif ls -A /
+	says bin
+	never_says .berth-partial
+}
+
 @test "a definition file and a Dockerfile give a sandbox too" {
 	berth pull -q -o base.sif "$BASE"
 	printf '%s\n' 'Bootstrap: localimage' 'From: base.sif' %post 'echo def >/made' %environment 'export A=1' >lab.def

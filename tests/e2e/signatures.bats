@@ -214,7 +214,9 @@ file = open("app.sif"); fcntl.lockf(file, fcntl.LOCK_SH); sys.exit(subprocess.ca
 	says 'it matches its SHA-256, and it is signed with cosign.pub'
 	refused "cosign's own private key" berth sign --key "$SIGNED/cosign.key" "$SIGNED/app.sif"
 	stop_registry
-	lacks_signature 'look for its signature' cosign.pub "$REGISTRY/lab/bundle-index:1"
+	run -125 berth image verify --key cosign.pub "$REGISTRY/lab/bundle-index:1"
+	says 'SIGNATURE NOT CHECKED: look for its signature' 'verify where there is a network'
+	never_says 'do not use'
 }
 
 @test "a cosign signature that is moved to another image, or is keyless, is refused by name" {
@@ -254,9 +256,10 @@ file = open("app.sif"); fcntl.lockf(file, fcntl.LOCK_SH); sys.exit(subprocess.ca
 	berth sign -q --key lab.pem app.sif
 	berth run -q --writable app.sif touch /added
 	run -0 berth sign --key lab.pem app.sif
+	says 'had changed since this key last signed it'
 	never_says 'other signatures'
 	apptainer verify --key lab.pub app.sif
-	berth sign -q --key other.pem app.sif
+	prints '' sh -c 'berth sign -q --key other.pem app.sif 2>&1'
 	berth run -q --writable app.sif touch /more
 	berth sign -q --key lab.pem app.sif
 	equal "$(apptainer sif list app.sif | grep -c Signature)" 2
