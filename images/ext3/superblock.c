@@ -1,12 +1,14 @@
 #include "images/ext3/superblock.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "images/sif/format.h"
 #include "images/sif/read.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
+#include "runtime/base/units.h"
 
 /* The offsets and flags of struct ext2_super_block in e2fsprogs. Its fields are little-endian. */
 enum {
@@ -126,6 +128,14 @@ int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place)
 	*place = ext3->offset + (uint64_t)table * ext3->block_size +
 		 (uint64_t)((inode - 1) % per_group) * ext3->inode_size;
 	return 0;
+}
+
+uint64_t ext3_file_size_max(const struct ext3 *ext3)
+{
+	/* Three levels of blocks list a file's blocks, and Linux counts its sectors in 32 bits. */
+	uint64_t per_block = ext3->block_size / sizeof(uint32_t);
+
+	return MIN(per_block * per_block * per_block * ext3->block_size, 2000 * GIB);
 }
 
 const char *ext3_shell_name(const struct ext3 *ext3, const char *path)

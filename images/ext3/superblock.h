@@ -18,6 +18,8 @@ struct ext3 {
 int ext3_read(int fd, struct ext3 *ext3, struct error *err);
 /* Gives the inode's place in the file. Failure is in errno. */
 int ext3_find_inode(const struct ext3 *ext3, uint32_t inode, uint64_t *place);
+/* Returns the size of the largest file that it can hold. */
+uint64_t ext3_file_size_max(const struct ext3 *ext3);
 /* Returns the file's name as e2fsck takes it, quoted for a shell. */
 const char *ext3_shell_name(const struct ext3 *ext3, const char *path);
 /* Fails, with the cure, unless the file system was unmounted properly and has no known errors. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <sys/param.h>
 #include <sys/xattr.h>
 
 #include "runtime/base/attributes.h"
@@ -15,7 +16,7 @@ struct inode {
 
 /* This is the value of TIME_ATTRIBUTE. The seconds show whether another writer has outdated it. */
 struct exact_time {
-	uint32_t seconds, nanoseconds;
+	int64_t seconds, nanoseconds;
 };
 
 enum { EPOCH_BITS = 2, NANOSECONDS_MAX = 999999999 };
@@ -30,7 +31,7 @@ int ext3_read_fractions(const struct ext3 *ext3, struct stat *status)
 	struct inode inode;
 	uint64_t place;
 
-	if (ext3->inode_size < sizeof inode)
+	if (ext3_has_small_inodes(ext3))
 		return 0;
 	if (ext3_find_inode(ext3, (uint32_t)status->st_ino, &place) < 0 ||
 	    read_all_at(ext3->fd, &inode, sizeof inode, place) < 0)
@@ -44,10 +45,21 @@ int ext3_read_fractions(const struct ext3 *ext3, struct stat *status)
 	return 0;
 }
 
+bool ext3_has_small_inodes(const struct ext3 *ext3)
+{
+	return ext3->inode_size < sizeof(struct inode);
+}
+
 /* Only files and directories can have a user's attribute. */
 static bool needs_attribute(const struct ext3 *ext3, mode_t type)
 {
-	return ext3->inode_size < sizeof(struct inode) && (S_ISREG(type) || S_ISDIR(type));
+	return ext3_has_small_inodes(ext3) && (S_ISREG(type) || S_ISDIR(type));
+}
+
+/* A small inode has 32 bits for the seconds, and a later time must not become an early one. */
+static int32_t clamp(int64_t seconds)
+{
+	return (int32_t)MAX(MIN(seconds, INT32_MAX), INT32_MIN);
 }
 
 int ext3_stat(const struct ext3 *ext3, int directory, const char *name, struct stat *status)
@@ -59,17 +71,20 @@ int ext3_stat(const struct ext3 *ext3, int directory, const char *name, struct s
 	if (needs_attribute(ext3, status->st_mode) &&
 	    lgetxattr(attribute_path(directory, name).text, TIME_ATTRIBUTE, &time, sizeof time) ==
 		    sizeof time &&
-	    time.seconds == (uint32_t)status->st_mtime && time.nanoseconds <= NANOSECONDS_MAX)
-		status->st_mtim.tv_nsec = time.nanoseconds;
+	    clamp(time.seconds) == status->st_mtime &&
+	    (uint64_t)time.nanoseconds <= NANOSECONDS_MAX)
+		status->st_mtim = (struct timespec){ time.seconds, time.nanoseconds };
 	return ext3_read_fractions(ext3, status);
 }
 
-static int record_fraction(const char *path, struct timespec time)
+static int record_exact_time(const char *path, struct timespec time)
 {
-	const struct exact_time exact = { (uint32_t)time.tv_sec, (uint32_t)time.tv_nsec };
+	const struct exact_time exact = { time.tv_sec, time.tv_nsec };
 
-	/* An attribute takes a whole block, so a time without a fraction does not get a new one. */
-	return exact.nanoseconds || lgetxattr(path, TIME_ATTRIBUTE, NULL, 0) > 0
+	/* An attribute takes a whole block, so a time that the inode holds does not get a new one.
+	 */
+	return time.tv_nsec || clamp(time.tv_sec) != time.tv_sec ||
+			       lgetxattr(path, TIME_ATTRIBUTE, NULL, 0) > 0
 		       ? lsetxattr(path, TIME_ATTRIBUTE, &exact, sizeof exact, 0)
 		       : 0;
 }
@@ -78,7 +93,9 @@ int ext3_set_time(const struct ext3 *ext3, int directory, const char *name, mode
 		  struct timespec time)
 {
 	if (needs_attribute(ext3, type) &&
-	    record_fraction(attribute_path(directory, name).text, time) < 0)
+	    record_exact_time(attribute_path(directory, name).text, time) < 0)
 		return -1;
+	if (ext3_has_small_inodes(ext3))
+		time.tv_sec = clamp(time.tv_sec);
 	return utimensat(directory, name, (struct timespec[]){ time, time }, AT_SYMLINK_NOFOLLOW);
 }

@@ -12,6 +12,8 @@
 
 #include "images/ext3/superblock.h"
 
+/* If so, the time of each file takes a block. */
+bool ext3_has_small_inodes(const struct ext3 *ext3);
 /* Sets the times of the last write and the last read. */
 int ext3_set_time(const struct ext3 *ext3, int directory, const char *name, mode_t type,
 		  struct timespec time);

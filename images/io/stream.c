@@ -27,6 +27,20 @@ static int read_file(struct stream *stream, struct chunk *chunk, struct error *e
 	return 0;
 }
 
+static int read_sparse_file(struct stream *stream, struct chunk *chunk, struct error *err)
+{
+	struct file_stream *self = (struct file_stream *)stream;
+	off_t data = lseek(self->fd, (off_t)self->offset, SEEK_DATA);
+	uint64_t hole = data >= 0 ? (uint64_t)data - self->offset : errno == ENXIO ? self->left : 0;
+
+	if (!hole)
+		return read_file(stream, chunk, err);
+	*chunk = (struct chunk){ NULL, MIN(MIN(hole, self->left), GIB) };
+	self->offset += chunk->size;
+	self->left -= chunk->size;
+	return 0;
+}
+
 static void close_file(struct stream *stream)
 {
 	close_fd(&((struct file_stream *)stream)->fd);
@@ -41,6 +55,15 @@ struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size)
 		{ read_file, close_file }, fcntl(fd, F_DUPFD_CLOEXEC, 0), offset, size
 	};
 	return &self->stream;
+}
+
+struct stream *stream_from_contents(int fd, const struct stat *status)
+{
+	struct stream *stream = stream_from_file(fd, 0, (uint64_t)status->st_size);
+
+	if (status->st_blocks * S_BLKSIZE < status->st_size)
+		stream->read = read_sparse_file;
+	return stream;
 }
 
 struct resumed_stream {

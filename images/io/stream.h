@@ -31,6 +31,8 @@ DEFINE_CLEANUP(release_stream, struct stream, stream_close)
 
 /* Streams a part of a file. The stream duplicates fd. */
 struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size);
+/* Streams a whole file, and reads none of its holes. This moves the position of fd. */
+struct stream *stream_from_contents(int fd, const struct stat *status);
 struct stream *stream_from_memory(const void *data, size_t size);
 /* Yields head, which was already read from rest, and then the remainder. Does not own rest. */
 struct stream *stream_resume(struct chunk head, struct stream *rest);

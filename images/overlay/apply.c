@@ -12,6 +12,7 @@
 #include "runtime/base/say.h"
 #include "runtime/base/text.h"
 #include "runtime/base/tree.h"
+#include "runtime/base/units.h"
 
 struct applying {
 	struct entry_sink sink;
@@ -216,6 +217,30 @@ static int set_extended_attributes(int parent, const char *name, const struct la
 		    entry->path, system.f_bsize);
 }
 
+/* fuse2fs would cut a file that is too large short without an error. */
+static int check_storable(const struct ext3 *ext3, const char *name,
+			  const struct layer_entry *entry, struct error *err)
+{
+	if (layout_hidden_name(name))
+		return fail(err,
+			    "/%s cannot be stored, as a name that starts with " WHITEOUT_PREFIX
+			    " marks a deletion there; rename it among the changes",
+			    entry->path);
+	if (entry->attributes.kind == ENTRY_FILE &&
+	    entry->attributes.size > ext3_file_size_max(ext3))
+		return fail(
+			err,
+			"/%s has %s, and a file in it can have only %s; move it out of the changes",
+			entry->path, human_size(entry->attributes.size).text,
+			human_size(ext3_file_size_max(ext3)).text);
+	if (entry->attributes.kind == ENTRY_SYMLINK && strlen(entry->target) >= ext3->block_size)
+		return fail(err,
+			    "the link /%s is longer than the %u bytes that a link in it can have; "
+			    "remove it from the changes",
+			    entry->path, ext3->block_size - 1);
+	return 0;
+}
+
 static int take(struct entry_sink *sink, struct layer_entry *entry, struct stream *contents,
 		struct error *err)
 {
@@ -224,11 +249,8 @@ static int take(struct entry_sink *sink, struct layer_entry *entry, struct strea
 	enum entry_kind kind = entry->attributes.kind;
 	bool is_file = kind == ENTRY_FILE || kind == ENTRY_DEVICE;
 
-	if (layout_hidden_name(name))
-		return fail(err,
-			    "/%s cannot be stored, as a name that starts with " WHITEOUT_PREFIX
-			    " marks a deletion there; rename it among the changes",
-			    entry->path);
+	if (check_storable(self->ext3, name, entry, err) < 0)
+		return -1;
 	if (enter_parent(self, entry->path) < 0)
 		return fail_errno(err, "write /%s", entry->path);
 	if (!self->is_adding)

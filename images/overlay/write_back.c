@@ -4,6 +4,7 @@
 #include "images/ext3/fuse2fs.h"
 #include "images/ext3/layout.h"
 #include "images/ext3/listing.h"
+#include "images/ext3/times.h"
 #include "images/overlay/apply.h"
 #include "images/overlay/baseline.h"
 #include "images/overlay/commit.h"
@@ -29,6 +30,8 @@ static int explain_full(const struct ext3 *ext3, const char *path, const char *w
 	uint64_t bytes = tree_disk_usage(AT_FDCWD, upper), files = 0;
 
 	tree_walk(AT_FDCWD, upper, count_entry, &files);
+	if (ext3_has_small_inodes(ext3))
+		bytes += files * ext3->block_size;
 	error_set(err, "it is full: it has room for %s and %s, and the changes are %s and %s",
 		  human_size(ext3->free_bytes).text, human_count(ext3->free_inodes, "file").text,
 		  human_size(bytes).text, human_count(files, "file").text);

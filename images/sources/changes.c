@@ -190,7 +190,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 
 	auto_stream struct stream *contents =
 		fd >= 0 && entry.attributes.kind == ENTRY_FILE
-			? stream_with_progress(stream_from_file(fd, 0, entry.attributes.size))
+			? stream_with_progress(stream_from_contents(fd, &status))
 			: NULL;
 	int result = fd < 0 ? fail_errno(err, "read /%s", walk->path)
 		     : S_ISDIR(status.st_mode)

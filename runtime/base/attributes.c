@@ -6,7 +6,6 @@
 #include <sys/xattr.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/base/owner.h"
 #include "runtime/base/scope.h"
 #include "runtime/base/text.h"
 

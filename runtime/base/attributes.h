@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <stdbool.h>
 
+/* owner.h describes these two. */
+#define OWNER_ATTRIBUTE "user.berth.owner"
+#define OWNER_EXCEPTIONS_ATTRIBUTE "user.berth.owner-exceptions"
 /* This holds a time of writing for which an overlay file's inode has no room. */
 #define TIME_ATTRIBUTE "user.berth.time"
 

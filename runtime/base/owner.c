@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <sys/xattr.h>
 
-#include "runtime/base/attributes.h"
 #include "runtime/base/owner_table.h"
 #include "runtime/base/text.h"
 

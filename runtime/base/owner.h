@@ -17,8 +17,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#define OWNER_ATTRIBUTE "user.berth.owner"
-#define OWNER_EXCEPTIONS_ATTRIBUTE "user.berth.owner-exceptions"
+#include "runtime/base/attributes.h"
 
 /* This struct is the attribute's value, byte for byte. */
 struct owner {

@@ -50,7 +50,7 @@ static void extend_path(const struct plan *plan, struct environment *environment
 static int finish_environment(const struct plan *plan, struct environment *environment,
 			      struct error *err)
 {
-	if (app_check(plan, err) < 0 || env_scripts_run(plan, environment, err) < 0)
+	if (env_scripts_run(plan, environment, err) < 0)
 		return -1;
 	environment_unset_matching(environment, &plan->unset_variables);
 	extend_path(plan, environment);
@@ -119,6 +119,9 @@ int launch_command(struct launch *launch, struct error *err)
 	struct image_user user;
 	struct command command;
 
+	/* From a preflight, STATUS_FAILED would only say that this host cannot check the job. */
+	if (app_check(plan, err) < 0)
+		return plan->preflight ? STATUS_CANNOT_RUN : STATUS_FAILED;
 	if (find_user(launch, &user, err) < 0 ||
 	    finish_environment(plan, &launch->environment, err) < 0)
 		return STATUS_FAILED;

@@ -442,7 +442,28 @@ for i in range(1, 41):
 	prints '[]' in_overlay "python3 -c 'import os; print(os.listxattr(\"w\"))'"
 	# Another writer knows nothing of the fraction, which is then no longer the file's.
 	debugfs -w -R 'sif /upper/w mtime @20' env.img
-	prints '9.000 9.250 9.125 20.000' in_overlay "$show; rm -rf d l m w"
+	prints '9.000 9.250 9.125 20.000' in_overlay "$show; touch -d 2040-01-01 w"
+	prints 2040 in_overlay 'date -r w +%Y; rm -rf d l m w'
+	is_clean env.img
+}
+
+@test "a huge sparse file is stored without reading its holes, or is named if ext3 cannot hold it" {
+	new_overlay
+	in_overlay() { berth run --overlay env.img "${HOSTLIKE[@]}" sh -ec "cd /; $1"; }
+	(
+		ulimit -t 20
+		in_overlay 'echo a >f; truncate -s 1T f; echo b >>f; truncate -s +1M f'
+	)
+	prints "a b $((2 ** 40 + 2 + 2 ** 20))" in_overlay 'echo $(head -c 1 f) $(tail -c $((1048576 + 2)) f | head -c 1) $(stat -c %s f)'
+	mke2fs -qF -t ext3 -b 1024 env.img
+	cp env.img before.img
+	run -125 in_overlay 'echo a >f; truncate -s 20G f'
+	says '/f has 20.0 GiB, and a file in it can have only 16.0 GiB'
+	run -125 in_overlay 'ln -s $(printf %01500d 1) l'
+	says 'the link /l is longer than the 1023 bytes'
+	cmp env.img before.img
+	in_overlay 'truncate -s 16G f'
+	prints $((2 ** 34)) in_overlay 'stat -c %s f'
 	is_clean env.img
 }
 

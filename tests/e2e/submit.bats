@@ -38,6 +38,7 @@ manifest() { # JQ_FILTER SUBMIT_ARGUMENT...
 	refused 'interpreter /usr/bin/ruby is not in the image' "${submit[@]}" "$BASE" job.rb
 	refused '--bind /absent' "${submit[@]}" -b /absent "$BASE" true
 	refused '--dataset absent' "${submit[@]}" --dataset absent "$BASE" true
+	refused 'no such app' "${submit[@]}" --app absent "$BASE"
 	refused '--env-file' "${submit[@]}" --env-file absent "$BASE" true
 	refused '--report absent/r' "${submit[@]}" --report absent/r "$BASE" true
 	refused 'absent.sif' "${submit[@]}" absent.sif true
