@@ -81,8 +81,7 @@ static int record_exact_time(const char *path, struct timespec time)
 {
 	const struct exact_time exact = { time.tv_sec, time.tv_nsec };
 
-	/* An attribute takes a whole block, so a time that the inode holds does not get a new one.
-	 */
+	/* An attribute takes a whole block, so a time that the inode can hold gets none. */
 	return time.tv_nsec || clamp(time.tv_sec) != time.tv_sec ||
 			       lgetxattr(path, TIME_ATTRIBUTE, NULL, 0) > 0
 		       ? lsetxattr(path, TIME_ATTRIBUTE, &exact, sizeof exact, 0)

@@ -24,6 +24,5 @@ const struct overlay *overlays_written_file(const struct plan *plan);
 
 /* Sends the changes to a workspace. The plan must have its system mounts. */
 void plan_workspace(const char *workspace, struct plan *plan);
-/* Fails unless the file is a squashfs. otherwise is the message for a file that is not ext3 either.
- */
+/* Fails unless the file is a squashfs. otherwise is the message if it is not ext3 either. */
 int check_squashfs(const char *path, const char *otherwise, struct error *err);
