@@ -181,8 +181,6 @@ static int pull_to_library(struct pull *self, struct error *err)
 	self->was_there = self->path && path_below(self->path, self->library);
 	if (self->was_there) {
 		*record = stored;
-		if (replace_refused_origin(self, err) < 0)
-			return -1;
 	} else {
 		if (write_sif(self, path_join(self->library, "images"), err) < 0)
 			return -1;
@@ -194,6 +192,8 @@ static int pull_to_library(struct pull *self, struct error *err)
 			return -1;
 		}
 	}
+	if (replace_refused_origin(self, err) < 0)
+		return -1;
 	if (!(self->was_there && self->request->only_pins) &&
 	    library_parts_mend(self->library, self->path, record->file_digest, err) < 0)
 		return -1;

@@ -41,10 +41,14 @@ int origin_check_stored(const struct image_request *request, const struct image_
 		return read_record_beside(name->path, &first)
 			       ? origin_check_record(policy, &first, err)
 			       : 0;
-	if (named->is_tag)
-		return lookup_library(request, named->digest, &first)
-			       ? origin_check_record(policy, &first, err)
-			       : 0;
-	return name->kind == IMAGE_DIGEST || named->build ? origin_check_record(policy, named, err)
-							  : policy_check_origin(policy, name, err);
+	if (name->kind != IMAGE_DIGEST && !named->is_tag && !named->build) {
+		if (policy_check_origin(policy, name, err) == 0)
+			return 0;
+		/* A queued job's image comes with only its digest. */
+		if (!lookup_local_name(request, name, &first))
+			return -1;
+	}
+	if (named->digest && lookup_library(request, named->digest, &first))
+		return origin_check_record(policy, &first, err);
+	return named->is_tag ? 0 : origin_check_record(policy, named, err);
 }

@@ -40,7 +40,6 @@ static const char *place_in_scripts_tmp(const struct build_step *step,
 
 	if (!source || *source != '/')
 		return NULL;
-	source = path_normal("/", source);
 	for (const struct build_action *earlier = step->actions.items; earlier < copy; earlier++) {
 		if (earlier->kind != ACTION_RUN_ON_HOST)
 			continue;
@@ -75,8 +74,10 @@ int host_source_find(const struct build_step *step, const struct build_action *c
 
 	if (!made || check_exists(made, &ignored) < 0)
 		return check_exists(found->source, err);
-	if (!copy->destination)
-		found->destination = format("%s/", path_parent(found->source));
+	if (!copy->destination) {
+		found->destination = format("%s/", path_parent(path_normal("/", found->source)));
+		made = path_normal("/", made);
+	}
 	found->source = made;
 	return 0;
 }

@@ -173,6 +173,9 @@ recipe_with_apps() {
 		%files '$TMPDIR/made /a' "$T/hosts-tmp/other /b" "/tmp/berth-$$-made /c" "$T/hosts-tmp/made"
 	TMPDIR=$T/hosts-tmp berth build -q lab.sif lab.def
 	prints $'fresh\nkept\nsecond\nfresh' berth run lab.sif cat /a /b /c "$T/hosts-tmp/made"
+	recipe %pre 'mkdir $TMPDIR/d; echo 1 >$TMPDIR/d/f' %files '$TMPDIR/d/. /contents' '$TMPDIR/d/'
+	TMPDIR=$T/hosts-tmp berth build -q lab.sif lab.def
+	prints $'1\n1' berth run lab.sif cat /contents/f "$T/hosts-tmp/d/f"
 	recipe %pre true %files "/tmp/berth-$$-absent /a"
 	run -125 berth build -q lab.sif lab.def
 	says "there is no /tmp/berth-$$-absent"

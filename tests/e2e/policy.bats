@@ -257,6 +257,12 @@ starts_no_helper() { # RUN_ARGUMENT...
 	printf 'FROM %s\nRUN true\n' "$REGISTRY/ok:base" >context/Dockerfile
 	berth build -q -t derived context
 	berth run derived true
+	berth image tag -q "$REGISTRY/ok:app" lab.invalid/short
+	for name in derived lab.invalid/short; do
+		berth submit -q --dry-run --scheduler slurm "$name" true
+		berth module -q tools "$name" cat
+		berth build -q --sandbox "box-${name#*/}" "$name"
+	done
 	configure '"allowed_registries": []'
 	refused 'from no registry' berth run "$REGISTRY/ok:base" true
 }
