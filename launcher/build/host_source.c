@@ -21,8 +21,9 @@ static const char *expand(const char *source)
 
 	if (!strchr(source, '$') || strpbrk(source, "\"`") || check_exists(source, &ignored) == 0)
 		return source;
-	/* The quotes keep blanks and patterns as they are. */
-	if (wordexp(format("\"%s\"", source), &words, WRDE_NOCMD | WRDE_UNDEF) != 0)
+	/* The quotes keep blanks and patterns. glibc takes a default for an unset variable too. */
+	if (wordexp(format("\"%s\"", source), &words,
+		    WRDE_NOCMD | (strstr(source, ":-") ? 0 : WRDE_UNDEF)) != 0)
 		return NULL;
 
 	const char *expanded = words.we_wordc == 1 ? text_copy(words.we_wordv[0]) : NULL;
@@ -35,21 +36,21 @@ static const char *expand(const char *source)
 static const char *place_in_scripts_tmp(const struct build_step *step,
 					const struct build_action *copy)
 {
-	const char *source = copy->from_stage ? NULL : expand(copy->source), *place = NULL;
-	const char *tmpdir = getenv_filled("TMPDIR");
+	const char *source = copy->from_stage ? NULL : expand(copy->source);
+	const char *tmpdir = getenv_filled("TMPDIR"), *in_tmpdir = NULL, *in_tmp = NULL;
 
-	if (!source || *source != '/')
-		return NULL;
 	for (const struct build_action *earlier = step->actions.items; earlier < copy; earlier++) {
-		if (earlier->kind != ACTION_RUN_ON_HOST)
+		if (!source || earlier->kind != ACTION_RUN_ON_HOST)
 			continue;
+		in_tmp = path_below(path_absolute(source), "/tmp");
 		/* A script's TMPDIR is its /tmp, whatever the user's is. */
-		if (tmpdir && strstr(earlier->text, "TMPDIR") &&
-		    path_below(source, path_absolute(tmpdir)))
-			return path_below(source, path_absolute(tmpdir));
-		place = path_below(source, "/tmp");
+		if (tmpdir && strstr(earlier->text, "TMPDIR"))
+			in_tmpdir = path_below(path_absolute(source), path_absolute(tmpdir));
 	}
-	return place;
+
+	const char *place = in_tmpdir ? in_tmpdir : in_tmp;
+
+	return place && *place ? place : NULL;
 }
 
 bool host_source_is_late(const struct build_step *step, const struct build_action *copy)
@@ -74,10 +75,16 @@ int host_source_find(const struct build_step *step, const struct build_action *c
 
 	if (!made || check_exists(made, &ignored) < 0)
 		return check_exists(found->source, err);
-	if (!copy->destination) {
+	/* The host's may be an old copy, or what the script meant to add to. */
+	if (check_exists(found->source, &ignored) == 0)
+		return fail(err,
+			    "the host has %s, and a script has made another in its own /tmp; "
+			    "remove the host's if it is old, or give one of them another name",
+			    found->source);
+	if (!copy->destination)
 		found->destination = format("%s/", path_parent(path_normal("/", found->source)));
-		made = path_normal("/", made);
-	}
+	else if (text_matches(found->source, "*/. */./"))
+		made = format("%s/.", made);
 	found->source = made;
 	return 0;
 }

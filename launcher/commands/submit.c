@@ -18,6 +18,7 @@
 #include "launcher/request/request.h"
 #include "launcher/request/verb_options.h"
 #include "launcher/retention/image_users.h"
+#include "launcher/run/overlay_writing.h"
 #include "launcher/run/preflight.h"
 #include "launcher/submit/choice.h"
 #include "launcher/submit/directives.h"
@@ -137,10 +138,23 @@ static int plan_for_direct(const struct job_options *options, struct planned_job
 	return 0;
 }
 
+static int check_one_writer(const struct submission *self, struct error *err)
+{
+	bool runs_several = self->queue->tasks > 1 || self->queue->nodes > 1 ||
+			    (self->indices.count > 1 && self->indices.at_once != 1);
+
+	if (runs_several && overlay_writing_is_asked(self->request, &self->context->config))
+		return fail(
+			err,
+			"only one task at a time can write to an overlay file; let the tasks only "
+			"read it, as with --overlay FILE:ro, or end an array's indices with %%1");
+	return 0;
+}
+
 static int plan(const struct submission *self, struct planned_job *job, struct error *err)
 {
 	if (preflight_plan(self->request, self->context, job, err) < 0 ||
-	    user_script_check_visible(self, err) < 0 ||
+	    check_one_writer(self, err) < 0 || user_script_check_visible(self, err) < 0 ||
 	    (self->queue->direct && plan_for_direct(&self->request->options, job, err) < 0))
 		return -1;
 	project_read_scripts(&job->project, &job->plan);

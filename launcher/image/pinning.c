@@ -41,8 +41,7 @@ static bool find_in_library(const struct image_request *wanted, const struct ima
 	       lookup_library(wanted, record->digest, record);
 }
 
-/* Returns whether the name or its digest means something only to berth. */
-static bool is_local(const struct image_request *wanted, const struct image_name *name)
+bool image_is_local(const struct image_request *wanted, const struct image_name *name)
 {
 	struct image_record record;
 
@@ -53,7 +52,7 @@ static bool is_local(const struct image_request *wanted, const struct image_name
 static int check_direct(const struct image_request *wanted, const struct image_name *name,
 			struct error *err)
 {
-	if (is_local(wanted, name))
+	if (image_is_local(wanted, name))
 		return fail(
 			err,
 			"--direct needs an image in a registry, for the kubelet to pull, and %s "
@@ -73,7 +72,7 @@ static const char *reference_for(const struct image_request *wanted, const struc
 {
 	struct image_record record;
 
-	if (name->kind == IMAGE_REGISTRY && !is_local(wanted, name))
+	if (name->kind == IMAGE_REGISTRY && !image_is_local(wanted, name))
 		return format("%s%.*s@%s", direct ? "" : "docker://", (int)strcspn(name->text, "@"),
 			      name->text, digest);
 	/* After a dry run, a job would not find a file by its digest. */

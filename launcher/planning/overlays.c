@@ -124,6 +124,9 @@ static int plan_ext3(const struct request *request, struct overlay overlay, bool
 static int plan_ext3_file(const struct overlay_planning *self, const char *path, bool is_written,
 			  struct error *err)
 {
+	list_each (other, &self->plan->root.overlays)
+		if (equal(other->path, path) && (is_written || other->is_written))
+			return fail(err, "the job has this overlay already; name it only once");
 	if (is_written && check_may_write(self, err) < 0)
 		return -1;
 	if (is_written && access(path, W_OK) < 0)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "launcher/image/image.h"
+#include "launcher/image/pinning.h"
 #include "runtime/base/path.h"
 #include "runtime/base/quoting.h"
 #include "runtime/base/text.h"
@@ -47,6 +48,17 @@ static bool is_stored(const char *digest, const struct config *config)
 	       lookup_record(&wanted, &cache, &name, &record);
 }
 
+static bool was_named_here(struct image_name name, const char *digest, const struct config *config)
+{
+	const struct image_request wanted =
+		image_request_base(&(struct image_options){ 0 }, config);
+	bool has_local_name = image_is_local(&wanted, &name);
+
+	/* The name of a built image may since have been removed. */
+	name.digest = digest;
+	return has_local_name || image_is_local(&wanted, &name);
+}
+
 const char *restoration_image(const json_t *record, const struct config *config,
 			      struct words *caveats, struct error *err)
 {
@@ -57,6 +69,8 @@ const char *restoration_image(const json_t *record, const struct config *config,
 				       words_value(&options, "--platform"), &name, err) == 0;
 	const char *digest = exists && name.digest ? name.digest : job.image_digest;
 
+	if (exists && name.kind == IMAGE_REGISTRY && digest && was_named_here(name, digest, config))
+		return digest;
 	if (exists && name.kind == IMAGE_REGISTRY)
 		return digest ? format("docker://%s@%s", text_before(name.text, "@"), digest)
 			      : job.image;

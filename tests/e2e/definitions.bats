@@ -165,17 +165,25 @@ recipe_with_apps() {
 	done
 }
 
-@test "%files takes what a script has made in its /tmp, and not an old file of the host's" {
+@test "%files takes what a script has made in its /tmp, unless the host has that path too" {
 	mkdir "$T/hosts-tmp"
 	echo old >"$T/hosts-tmp/made"
 	echo kept >"$T/hosts-tmp/other"
 	recipe %pre 'echo fresh >$TMPDIR/made' %setup "echo second >/tmp/berth-$$-made" \
 		%files '$TMPDIR/made /a' "$T/hosts-tmp/other /b" "/tmp/berth-$$-made /c" "$T/hosts-tmp/made"
+	TMPDIR=$T/hosts-tmp run -125 berth build -q lab.sif lab.def
+	says "the host has $T/hosts-tmp/made, and a script has made another"
+	rm "$T/hosts-tmp/made"
 	TMPDIR=$T/hosts-tmp berth build -q lab.sif lab.def
 	prints $'fresh\nkept\nsecond\nfresh' berth run lab.sif cat /a /b /c "$T/hosts-tmp/made"
 	recipe %pre 'mkdir $TMPDIR/d; echo 1 >$TMPDIR/d/f' %files '$TMPDIR/d/. /contents' '$TMPDIR/d/'
 	TMPDIR=$T/hosts-tmp berth build -q lab.sif lab.def
 	prints $'1\n1' berth run lab.sif cat /contents/f "$T/hosts-tmp/d/f"
+	recipe %pre 'echo new >$TMPDIR/near' %files near
+	TMPDIR=$PWD berth build -q lab.sif lab.def
+	prints new berth run lab.sif cat /near
+	echo old >near
+	TMPDIR=$PWD run -125 berth build -q lab.sif lab.def
 	recipe %pre true %files "/tmp/berth-$$-absent /a"
 	run -125 berth build -q lab.sif lab.def
 	says "there is no /tmp/berth-$$-absent"
@@ -195,7 +203,7 @@ recipe_with_apps() {
 	prints $'one\ntwo' berth run lab.sif cat /a /key
 	refused 'has a variable that is not set' berth build -q lab.sif lab.def
 	touch 'Main$Inner.class'
-	recipe %files 'Main$Inner.class /class'
+	recipe %files 'Main$Inner.class /class' '${UNSET:-data}/a.txt /a'
 	berth build -q lab.sif lab.def
 	recipe %files "'\$(touch ran)' /a"
 	refused 'or a command' berth build -q lab.sif lab.def

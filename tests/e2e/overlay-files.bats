@@ -689,6 +689,12 @@ chmod("/l/f", 0o444)'
 	detach --overlay env.img base.sif sleep 600
 	run -0 berth submit --scheduler slurm --dry-run --overlay env.img base.sif true
 	says '--overlay*env.img'
+	local submit=(berth submit -q --scheduler slurm --dry-run)
+	refused 'only one task at a time' "${submit[@]}" --array 0-3 --overlay env.img base.sif true
+	refused 'only one task at a time' "${submit[@]}" --tasks 2 --overlay env.img base.sif true
+	refused 'name it only once' "${submit[@]}" --overlay env.img --overlay env.img:ro base.sif true
+	"${submit[@]}" --array 0-3%1 --overlay env.img base.sif true
+	"${submit[@]}" --array 0-3 --overlay env.img:ro base.sif true
 }
 
 @test "a queued or repeated job with --writable changes the SIF that was named" {

@@ -260,6 +260,10 @@ starts_no_helper() { # RUN_ARGUMENT...
 	berth image tag -q "$REGISTRY/ok:app" lab.invalid/short
 	for name in derived lab.invalid/short; do
 		berth submit -q --dry-run --scheduler slurm "$name" true
+		berth run --name "${name#*/}" "$name" true
+		run -0 berth job export "${name#*/}" job.json
+		says 'not in a registry'
+		berth job rerun -q "${name#*/}"
 		berth module -q tools "$name" cat
 		berth build -q --sandbox "box-${name#*/}" "$name"
 	done
