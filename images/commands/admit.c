@@ -35,8 +35,8 @@ static const char *from_origin(const struct admission *self, const char *digest,
 static bool is_in_library(const struct image_request *request, const char *path,
 			  struct image_record *record)
 {
-	const char *digest = format("sha256:%s", text_before(path_name(path), "."));
-	const char *library = digest_hex(digest) ? lookup_library(request, digest, record) : NULL;
+	const char *digest = library_file_digest(path);
+	const char *library = digest ? lookup_library(request, digest, record) : NULL;
 	const char *stored = library ? path_real(library_sif_path(library, digest)) : NULL;
 
 	return stored && path_real(path) && equal(stored, path_real(path));

@@ -1,7 +1,6 @@
 #include "images/index/origin.h"
 
 #include "runtime/base/path.h"
-#include "runtime/base/text.h"
 
 int origin_check_record(const struct image_policy *policy, const struct image_record *record,
 			struct error *err)
@@ -23,9 +22,8 @@ static bool read_record_beside(const char *path, struct image_record *record)
 	const char *real = path_is_in_library(path) ? path_real(path) : NULL;
 
 	return real && record_read(AT_FDCWD,
-				   library_record_path(
-					   path_parent(path_parent(real)),
-					   format("sha256:%s", text_before(path_name(real), "."))),
+				   library_record_path(path_parent(path_parent(real)),
+						       library_file_digest(real)),
 				   record);
 }
 

@@ -72,10 +72,17 @@ const char *library_part_path(const char *library, const char *name)
 	return format("%s/" LIBRARY_PARTS "/%s.sif", library, name);
 }
 
+const char *library_file_digest(const char *path)
+{
+	const char *digest = format("sha256:%s", text_before(path_name(path), "."));
+
+	return digest_hex(digest) ? digest : NULL;
+}
+
 bool path_is_in_library(const char *path)
 {
 	const char *real = path_real(path);
 
 	return real && text_matches(real, "*/images/*.sif */" LIBRARY_PARTS "/*.sif") &&
-	       digest_hex(format("sha256:%s", text_before(path_name(real), ".")));
+	       library_file_digest(real);
 }

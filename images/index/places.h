@@ -50,5 +50,7 @@ const char *library_record_path(const char *library, const char *digest);
 /* The parts of derived images are in this directory of a library. */
 #define LIBRARY_PARTS "parts"
 const char *library_part_path(const char *library, const char *name);
+/* Returns the digest that a library's file is named after, or NULL for any other name. */
+const char *library_file_digest(const char *path);
 /* Returns whether the path leads to an image or a part in any library, even one of another user. */
 bool path_is_in_library(const char *path);
