@@ -81,13 +81,12 @@ static void add_owner(const struct walk *walk, struct layer_entry *entry, int di
 static int emit_entry(void *context, int directory, const char *name, unsigned depth,
 		      struct error *err);
 
-static int emit_with_contents(struct walk *walk, struct layer_entry *entry, int fd, unsigned depth,
-			      struct error *err)
+static int emit_with_contents(struct walk *walk, struct layer_entry *entry, int fd,
+			      const struct stat *status, unsigned depth, struct error *err)
 {
 	bool is_file = entry->attributes.kind == ENTRY_FILE;
 	auto_stream struct stream *contents =
-		is_file ? stream_with_progress(stream_from_file(fd, 0, entry->attributes.size))
-			: NULL;
+		is_file ? stream_with_progress(stream_from_contents(fd, status)) : NULL;
 
 	if (walk->sink->take(walk->sink, entry, contents, err) < 0)
 		return -1;
@@ -132,7 +131,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 		add_owner(walk, &entry, directory, name, &status);
 
 	int result = fd < 0 ? fail_errno(err, "read %s", walk->path)
-			    : emit_with_contents(walk, &entry, fd, depth, err);
+			    : emit_with_contents(walk, &entry, fd, &status, depth, err);
 
 	inode_restore_mode(fd, &status);
 	return result;

@@ -27,6 +27,19 @@ listing() { # DIRECTORY
 	equal "$(find . -maxdepth 1 | sort | xargs)" '. ./again ./box ./changed.sif'
 }
 
+@test "a sparse file of a sandbox keeps its bytes in a SIF, and its holes in another sandbox" {
+	berth build -q --sandbox box "$BASE"
+	echo start >box/holes
+	truncate -s 50000001 box/holes
+	echo middle >>box/holes
+	truncate -s 90000003 box/holes
+	berth build -q lab.sif box
+	berth run lab.sif cat /holes | cmp - box/holes
+	berth build -q --sandbox again box
+	cmp {again,box}/holes
+	(($(stat -c %b again/holes) < 10000))
+}
+
 @test "a SIF that is written into its own sandbox does not hold its unfinished self" {
 	berth build -q --sandbox box "$BASE"
 	berth build -q box/lab.sif box
