@@ -2,24 +2,26 @@
 
 #include <wordexp.h>
 
+#include "launcher/build/scripts_tmp.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/command/copy_ops.h"
 
-static int check_exists(const char *pattern, struct error *err)
+static struct words matches_of(const char *pattern)
 {
 	struct words sources;
+	struct error ignored;
 
-	return copy_op_sources(&(struct copy_op){ .source = pattern }, &sources, err);
+	copy_op_sources(&(struct copy_op){ .source = pattern }, &sources, &ignored);
+	return sources;
 }
 
 /* Apptainer expands the host's variables. Returns NULL if one of them is not set. */
 static const char *expand(const char *source)
 {
-	struct error ignored;
 	wordexp_t words;
 
-	if (!strchr(source, '$') || strpbrk(source, "\"`") || check_exists(source, &ignored) == 0)
+	if (!strchr(source, '$') || strpbrk(source, "\"`") || matches_of(source).count)
 		return source;
 	/* The quotes keep blanks and patterns. glibc takes a default for an unset variable too. */
 	if (wordexp(format("\"%s\"", source), &words,
@@ -33,36 +35,39 @@ static const char *expand(const char *source)
 }
 
 /* Returns the source's path in the /tmp of the scripts that run before the copy, or NULL. */
-static const char *place_in_scripts_tmp(const struct build_step *step,
-					const struct build_action *copy)
+static const char *place_of_source(const struct build_step *step, const struct build_action *copy,
+				   const char *source)
 {
-	const char *source = copy->from_stage ? NULL : expand(copy->source);
-	const char *tmpdir = getenv_filled("TMPDIR"), *in_tmpdir = NULL, *in_tmp = NULL;
-
-	for (const struct build_action *earlier = step->actions.items; earlier < copy; earlier++) {
-		if (!source || earlier->kind != ACTION_RUN_ON_HOST)
-			continue;
-		in_tmp = path_below(path_absolute(source), "/tmp");
-		/* A script's TMPDIR is its /tmp, whatever the user's is. */
-		if (tmpdir && strstr(earlier->text, "TMPDIR"))
-			in_tmpdir = path_below(path_absolute(source), path_absolute(tmpdir));
-	}
-
-	const char *place = in_tmpdir ? in_tmpdir : in_tmp;
+	const char *place = source ? scripts_tmp_place(step, copy, path_absolute(source)) : NULL;
 
 	return place && *place ? place : NULL;
 }
 
 bool host_source_is_late(const struct build_step *step, const struct build_action *copy)
 {
-	return place_in_scripts_tmp(step, copy);
+	return !copy->from_stage && place_of_source(step, copy, expand(copy->source));
+}
+
+int host_source_check_links(const struct build_step *step, const struct build_action *copy,
+			    const char *scripts_tmp, struct error *err)
+{
+	const char *source = copy->from_stage ? NULL : expand(copy->source),
+		   *place = place_of_source(step, copy, source);
+	struct words paths = { 0 };
+
+	if (place)
+		paths = matches_of(path_join(scripts_tmp, place));
+	if (source && !paths.count)
+		paths = matches_of(source);
+	/* A link on the way may be the reason that nothing matches. */
+	if (place && !paths.count)
+		list_add(&paths, path_join(scripts_tmp, place));
+	return scripts_tmp_check_paths(step, copy, scripts_tmp, &paths, err);
 }
 
 int host_source_find(const struct build_step *step, const struct build_action *copy,
 		     const char *scripts_tmp, struct build_action *found, struct error *err)
 {
-	struct error ignored;
-
 	*found = *copy;
 	if (!(found->source = expand(copy->source)))
 		return fail(err,
@@ -70,13 +75,14 @@ int host_source_find(const struct build_step *step, const struct build_action *c
 			    "or write the path",
 			    copy->source);
 
-	const char *place = place_in_scripts_tmp(step, copy),
+	const char *place = place_of_source(step, copy, found->source),
 		   *made = place ? path_join(scripts_tmp, place) : NULL;
 
-	if (!made || check_exists(made, &ignored) < 0)
-		return check_exists(found->source, err);
+	if (!made || !matches_of(made).count)
+		return copy_op_sources(&(struct copy_op){ .source = found->source },
+				       &(struct words){ 0 }, err);
 	/* The host's may be an old copy, or what the script meant to add to. */
-	if (check_exists(found->source, &ignored) == 0)
+	if (matches_of(found->source).count)
 		return fail(err,
 			    "the host has %s, and a script has made another in its own /tmp; "
 			    "remove the host's if it is old, or give one of them another name",

@@ -15,3 +15,7 @@ bool host_source_is_late(const struct build_step *step, const struct build_actio
  */
 int host_source_find(const struct build_step *step, const struct build_action *copy,
 		     const char *scripts_tmp, struct build_action *found, struct error *err);
+
+/* Once the scripts have run, refuses a source that links between their /tmp and the host's. */
+int host_source_check_links(const struct build_step *step, const struct build_action *copy,
+			    const char *scripts_tmp, struct error *err);

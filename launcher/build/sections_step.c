@@ -198,6 +198,9 @@ static const char *stage_from_host(const struct sections_run *self,
 static int perform_copy(struct sections_run *self, const struct build_action *action,
 			struct error *err)
 {
+	if (host_source_check_links(self->in->step, action, in_workspace(self, "/tmp"), err) < 0)
+		return fail_within(err, "%s", action->origin);
+
 	const char *destination = host_source_is_late(self->in->step, action)
 					  ? stage_from_host(self, action, err)
 					  : destination_of(action);

@@ -189,6 +189,27 @@ recipe_with_apps() {
 	says "there is no /tmp/berth-$$-absent"
 }
 
+@test "%files follows no link to the host's /tmp in place of what a script has made in its own" {
+	mkdir -p "$T/hosts-tmp/project/src" "$T/hosts-tmp/dir"
+	echo old | tee "$T/hosts-tmp/made" "$T/hosts-tmp/dir/made" >"$T/hosts-tmp/other"
+	ln -s /tmp/made "$T/hosts-tmp/project/src/link"
+	local script='cd /tmp; mkdir d dir; echo new | tee made >dir/made' case
+	build_in_tmp() { # COMMAND SOURCE
+		recipe %pre "$script; $1" %files "$2 /got"
+		cp lab.def "$T/hosts-tmp/project"
+		on_host "mount --bind '$T/hosts-tmp' /tmp" env -C /tmp/project berth build -q -t lab lab.def
+	}
+	for case in 'ln -s /tmp/made l:/tmp/l' 'ln -s /tmp/made d/l:/tmp/d' 'ln -s /tmp/dir l:/tmp/l/made' \
+		'ln -s /tmp/made k; ln -s ../k d/l:/tmp/d' 'ln -s /tmp l:/tmp/l/made' 'ln -s /tmp/d l; touch d/f:/tmp/l/f' true:src true:/tmp; do
+		run -125 build_in_tmp "${case%:*}" "${case#*:}"
+		says "${case#*:} leads to the host's /tmp"
+	done
+	run -125 build_in_tmp 'ln -s ../etc/passwd l' /tmp/l
+	says "relative link that leaves the scripts' /tmp"
+	build_in_tmp 'ln -sr /tmp/made d/ours; ln -s /tmp/other d/hosts' /tmp/d
+	prints $'new\nold' berth run lab cat /got/ours /got/hosts
+}
+
 @test "%files expands the host's variables as Apptainer does, and runs no command" {
 	need_apptainer
 	berth pull -q -o base.sif "$BASE"
