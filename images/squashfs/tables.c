@@ -26,6 +26,23 @@ struct written {
 	uint32_t number;
 };
 
+/*
+ * libsquashfs copies a file's block sizes to the stack, which a file of 256 GiB overflows. They
+ * follow the inode in the table, so they are added separately. Every host is little-endian.
+ */
+static int append_inode(sqfs_meta_writer_t *table, sqfs_inode_generic_t *inode)
+{
+	bool is_file =
+		inode->base.type == SQFS_INODE_FILE || inode->base.type == SQFS_INODE_EXT_FILE;
+	size_t sizes = is_file ? inode->payload_bytes_used : 0;
+
+	inode->payload_bytes_used -= (sqfs_u32)sizes;
+
+	int result = sqfs_meta_writer_write_inode(table, inode);
+
+	return result || !sizes ? result : sqfs_meta_writer_append(table, inode->extra, sizes);
+}
+
 /* Frees inode. */
 static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct written *written)
 {
@@ -42,7 +59,7 @@ static int write_inode(struct tables *self, sqfs_inode_generic_t *inode, struct 
 	written->reference =
 		(self->tree->base ? self->tree->base->first_reference : 0) + (block << 16 | offset);
 
-	int result = sqfs_meta_writer_write_inode(self->inodes, inode);
+	int result = append_inode(self->inodes, inode);
 
 	free(inode);
 	return result;

@@ -96,6 +96,18 @@ tree_of() {
 	(($(du -sm "$BERTH_CACHE" | cut -f 1) < 50))
 }
 
+@test "a SIF holds a file whose list of blocks is larger than the stack" {
+	mkdir -p root/usr
+	truncate -s 300G root/usr/sparse
+	echo end >>root/usr/sparse
+	echo next >root/usr/text
+	tar -cSf sparse.tar -C root usr
+	layout sparse "$FIXTURES/root.tar" sparse.tar
+	ulimit -s 8192
+	berth pull -q -o sparse.sif sparse
+	prints $'end\nnext' berth run sparse.sif sh -c 'tail -c 4 /usr/sparse; cat /usr/text'
+}
+
 @test "a layer that points outside its root is refused, and nothing is written" {
 	local layer
 	for layer in f:../escape f:a/../../escape h:link:../../../etc/passwd l:up:../../..,f:up/escape f:a/.wh...; do
