@@ -1,53 +1,10 @@
-/* Finds and reads the blocks of the files in a squashfs. */
+/* Reads the blocks of the files in a squashfs. */
 #include <sqfs/block.h>
-#include <sys/param.h>
 
-#include "images/layers/layer.h"
 #include "images/squashfs/codec.h"
 #include "images/squashfs/reader.h"
 #include "images/squashfs/reader_state.h"
 #include "images/squashfs/spool.h"
-
-#define FILE_BLOCKS_MAX (LAYER_BYTES_MAX / (128 * KIB))
-#define NO_FRAGMENT UINT32_MAX
-
-/* An inode lists only its blocks' sizes. This map adds their positions, so reads need no sum. */
-struct file_map {
-	uint64_t size;
-	uint32_t fragment, fragment_offset;
-	size_t count;
-	struct stored_block blocks[];
-};
-
-static int load_file_map(void *context, struct block *block)
-{
-	const struct load_request *request = context;
-	uint32_t block_size = request->reader->image->super.block_size, stored;
-	struct file_map head = { 0 }, *map;
-	sqfs_inode_generic_t inode;
-	sqfs_u64 where;
-
-	if (reader_read_inode(request->reader, request->where, &inode) < 0 ||
-	    sqfs_inode_get_file_block_start(&inode, &where) != 0)
-		return corrupt();
-	sqfs_inode_get_file_size(&inode, &head.size);
-	sqfs_inode_get_frag_location(&inode, &head.fragment, &head.fragment_offset);
-	head.count =
-		head.size / block_size + (head.size % block_size && head.fragment == NO_FRAGMENT);
-	if (head.count > FILE_BLOCKS_MAX)
-		return corrupt();
-	block->size = sizeof *map + head.count * sizeof *map->blocks;
-	block->data = map = reallocate(NULL, block->size);
-	*map = head;
-	for (size_t i = 0; i < head.count; i++, where += SQFS_ON_DISK_BLOCK_SIZE(stored)) {
-		if (reader_read_inode_bytes(request->reader, &stored, sizeof stored) < 0)
-			return -1;
-		map->blocks[i] = (struct stored_block){
-			request->reader->image->first_position + WITHIN_PART(where), stored
-		};
-	}
-	return 0;
-}
 
 static int load_data(void *context, struct block *block)
 {
@@ -87,38 +44,6 @@ const struct block *squashfs_get_block(struct squashfs_reader *reader, struct st
 struct extent squashfs_block_extent(struct stored_block stored)
 {
 	return (struct extent){ stored.where, SQFS_ON_DISK_BLOCK_SIZE(stored.size_and_flag) };
-}
-
-int squashfs_locate(struct squashfs_reader *reader, uint64_t file, uint64_t offset,
-		    struct squashfs_piece *piece)
-{
-	struct load_request request = { .reader = reader_of_inode(reader, file), .where = file };
-	const struct squashfs *image = request.reader->image;
-	auto_block const struct block *held = block_get(
-		image->tables, (struct block_key){ file, KEY_FILE_MAP }, load_file_map, &request);
-	const struct file_map *map = held ? held->data : NULL;
-	uint64_t index = offset / image->super.block_size,
-		 within = offset % image->super.block_size;
-	sqfs_fragment_t fragment;
-
-	*piece = (struct squashfs_piece){ 0 };
-	if (!map || offset >= map->size)
-		return map ? 0 : -1;
-	piece->size = MIN(image->super.block_size - within, map->size - offset);
-	if (index < map->count) {
-		piece->stored = map->blocks[index];
-	} else if (index == map->count &&
-		   sqfs_frag_table_lookup(image->fragments, map->fragment, &fragment) == 0 &&
-		   !SQFS_IS_SPARSE_BLOCK(fragment.size)) {
-		piece->stored = (struct stored_block){
-			image->first_position + WITHIN_PART(fragment.start_offset), fragment.size
-		};
-		within += map->fragment_offset;
-	} else {
-		return corrupt();
-	}
-	piece->within = within;
-	return 0;
 }
 
 static struct stored_block part_at(uint64_t where, size_t size)

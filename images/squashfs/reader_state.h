@@ -1,6 +1,7 @@
 /*
  * What the files that implement reader.h share: reader.c opens an image, and inode_reader.c,
- * directory_reader.c and file_reader.c read what is in it. Failures are reported in errno.
+ * directory_reader.c, file_map.c and file_reader.c read what is in it. Failures are reported in
+ * errno.
  */
 #pragma once
 
@@ -14,7 +15,7 @@
 #include "images/squashfs/block_cache.h"
 #include "images/squashfs/stored.h"
 
-/* The variants of the keys in the table cache. */
+/* The variants of the keys in the table cache. A file's later groups follow KEY_FILE_MAP. */
 enum { KEY_METADATA, KEY_LISTING, KEY_FILE_MAP };
 
 struct squashfs {

@@ -96,9 +96,14 @@ tree_of() {
 	(($(du -sm "$BERTH_CACHE" | cut -f 1) < 50))
 }
 
-@test "a SIF holds a file whose list of blocks is larger than the stack" {
+@test "a SIF holds a file whose list of blocks is larger than the stack and the cache" {
 	mkdir -p root/usr
-	truncate -s 300G root/usr/sparse
+	local mebibytes
+	for mebibytes in 0 127 128 256 5000 300000; do
+		truncate -s ${mebibytes}M root/usr/sparse
+		echo "at $mebibytes" >>root/usr/sparse
+	done
+	truncate -s +1M root/usr/sparse
 	echo end >>root/usr/sparse
 	echo next >root/usr/text
 	tar -cSf sparse.tar -C root usr
@@ -106,6 +111,10 @@ tree_of() {
 	ulimit -s 8192
 	berth pull -q -o sparse.sif sparse
 	prints $'end\nnext' berth run sparse.sif sh -c 'tail -c 4 /usr/sparse; cat /usr/text'
+	berth build -q --sandbox box sparse.sif
+	for mebibytes in 0 127 128 256 5000 300000; do
+		cmp -i ${mebibytes}M -n 1M {root,box}/usr/sparse
+	done
 }
 
 @test "a layer that points outside its root is refused, and nothing is written" {
