@@ -146,10 +146,14 @@ def bad_registries(rolls):
 def disturb(rolls, image, command, complaint=None):
     """Runs command while a job reads its image. The job reads it right or fails with complaint."""
     counts = collections.Counter()
+    script, expected = f"echo; sleep 0.02; {SUM}", SUMS["new"]
+    if not complaint:
+        # The job must outlast the command, so it waits for the end of its input and reads again.
+        script, expected = f"{script}; cat; {SUM}", expected * 2
     for _ in range(10):
         site = Site("site")
         shutil.copy("new.sif", f"{site.job}/image.sif")
-        job = site.start(f"run -q {image} sh -eo pipefail -c 'echo; sleep 0.02; {SUM}'")
+        job = site.start(f"run -q {image} sh -eo pipefail -c '{script}'", stdin=subprocess.PIPE)
         job.stdout.readline()
         time.sleep(rolls.random() * 0.04)
         shell(command.format(job.pid), cwd=site.job, env=site.variables)
@@ -157,7 +161,7 @@ def disturb(rolls, image, command, complaint=None):
         if job.returncode:
             assert complaint and re.search(complaint, errors), errors
         else:
-            assert output == SUMS["new"], "it succeeded with a wrong result"
+            assert output == expected, "it succeeded with a wrong result"
         counts["failed" if job.returncode else "right"] += 1
         site.berth("image list")  # this sweeps up a tree that was removed while a job held it
         settle(site)
