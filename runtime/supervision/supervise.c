@@ -282,13 +282,13 @@ static void kill_all(struct supervisor *self)
 	struct supervision *watch = self->watch;
 	scoped(processes_free) struct processes all = processes_descendants(&watch->job);
 
+	/* Names come first, because one death can end the other processes at once. */
+	for (size_t i = 0; i < all.count && !watch->out_of_memory; i++)
+		record_leftover(self, all.pids[i], SIGKILL);
 	if (watch->job.command)
 		kill(watch->job.command, SIGKILL);
-	for (size_t i = 0; i < all.count; i++) {
-		if (!watch->out_of_memory)
-			record_leftover(self, all.pids[i], SIGKILL);
+	for (size_t i = 0; i < all.count; i++)
 		kill(all.pids[i], SIGKILL);
-	}
 	watch->leftovers.were_killed |= !watch->out_of_memory;
 	self->give_up_at = MIN(self->give_up_at, clock_now() + DYING_SECONDS);
 	/* Repeat soon, to catch processes that were being forked. */

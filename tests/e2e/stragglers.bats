@@ -82,6 +82,15 @@ source "$BATS_TEST_DIRNAME/helpers.bash"
 	is_gone "$(<pid)"
 }
 
+@test "the processes that are killed are named, however quickly they die" {
+	local namespaces
+	for namespaces in ipc pid; do
+		ASAN_OPTIONS=detect_leaks=0 run -124 strace -o /dev/null -e trace=kill -e inject=kill:delay_exit=200000 \
+			berth run --time 2s --grace 0.2s --unshare $namespaces "$BASE" sh -c 'trap "" TERM; exec sleep 600'
+		says 'killed *sleep ' 'did not end within the grace time'
+	done
+}
+
 @test "a queued TERM of another sender's does not shorten the grace time" {
 	start berth run -q "$BASE" sh -c 'trap "sleep 0.5; touch saved; exit 0" TERM; touch ready; while :; do sleep 0.05; done'
 	await test -e ready
