@@ -20,17 +20,15 @@ struct path_check {
 const char *scripts_tmp_place(const struct build_step *step, const struct build_action *copy,
 			      const char *path)
 {
-	const char *tmpdir = getenv_filled("TMPDIR"), *in_tmpdir = NULL, *in_tmp = NULL;
+	struct host_scripts scripts = step->earlier_scripts;
+	const char *tmpdir = getenv_filled("TMPDIR"), *in_tmpdir = NULL;
 
-	for (const struct build_action *earlier = step->actions.items; earlier < copy; earlier++) {
-		if (earlier->kind != ACTION_RUN_ON_HOST)
-			continue;
-		in_tmp = path_below(path, "/tmp");
-		/* A script's TMPDIR is its /tmp, whatever the user's is. */
-		if (tmpdir && strstr(earlier->text, "TMPDIR"))
-			in_tmpdir = path_below(path, path_absolute(tmpdir));
-	}
-	return in_tmpdir ? in_tmpdir : in_tmp;
+	for (const struct build_action *earlier = step->actions.items; earlier < copy; earlier++)
+		host_scripts_note(&scripts, earlier);
+	/* A script's TMPDIR is its /tmp, whatever the user's is. */
+	if (tmpdir && scripts.name_tmpdir)
+		in_tmpdir = path_below(path, path_absolute(tmpdir));
+	return in_tmpdir || !scripts.exist ? in_tmpdir : path_below(path, "/tmp");
 }
 
 /* A directory that both have may still be passed through. */

@@ -28,6 +28,23 @@ static const char *in_workspace(const struct sections_run *self, const char *pat
 	return format("%s%s", self->workspace.path, path);
 }
 
+/* The /tmp of %pre and %setup. Where there are several stages, it has to outlive a workspace. */
+static const char *scripts_tmp_of(const struct sections_run *self)
+{
+	return self->in->is_in_last_stage && !self->in->step->earlier_scripts.exist
+		       ? in_workspace(self, "/tmp")
+		       : path_join(self->in->build->temporary, "tmp");
+}
+
+/* A step without such a script may be cached, so it must not see what earlier ones have left. */
+static const char *tmp_of(const struct sections_run *self)
+{
+	list_each (action, &self->in->step->actions)
+		if (action->kind == ACTION_RUN_ON_HOST)
+			return scripts_tmp_of(self);
+	return in_workspace(self, "/tmp");
+}
+
 static const char *slot_of(const struct sections_run *self, const struct build_action *action)
 {
 	return format(STAGING "/step-%td", action - self->in->step->actions.items + 1);
@@ -46,8 +63,7 @@ static struct request request_on(const struct sections_run *self, const json_t *
 	list_add(&view->binds, { MOUNT_BIND, in_workspace(self, STAGING), STAGING, origin,
 				 .read_only = !writes_staging });
 	if (stage == self->in->stage && self->in->is_in_last_stage)
-		list_add(&view->binds,
-			 { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp", .origin = origin });
+		list_add(&view->binds, { MOUNT_BIND, tmp_of(self), "/tmp", .origin = origin });
 	return stage == self->in->stage ? request_for_saving(request, self->workspace.path)
 					: request;
 }
@@ -123,7 +139,7 @@ static int run_on_host(const struct sections_run *self, const struct build_actio
 					  .mount_points = &(struct words){ 0 } };
 	const struct personality personality = host_personality(&settings);
 
-	list_add(&settings.mounts, { MOUNT_BIND, in_workspace(self, "/tmp"), "/tmp",
+	list_add(&settings.mounts, { MOUNT_BIND, tmp_of(self), "/tmp",
 				     .origin = origin_of(ORIGIN_FEATURE, "the build") });
 	list_each (path, &action->host_paths)
 		list_add(&settings.directories, path_normal("/", *path));
@@ -186,19 +202,26 @@ static const char *stage_from_host(const struct sections_run *self,
 {
 	struct build_action found;
 
-	if (host_source_find(self->in->step, action, in_workspace(self, "/tmp"), &found, err) < 0)
+	if (host_source_find(self->in->step, action, scripts_tmp_of(self), &found, err) < 0)
 		return NULL;
 
 	const struct copy_op copy =
 		copy_to_staging(&found, in_workspace(self, slot_of(self, action)));
 
-	return copy_op_run(&copy, COPY_TARGETS, err) < 0 ? NULL : destination_of(&found);
+	if (copy_op_run(&copy, COPY_TARGETS, err) == 0)
+		return destination_of(&found);
+	if (err->number == ENOENT)
+		error_append(err,
+			     "links are followed on the host, so check that each one in %s leads "
+			     "to a file there",
+			     action->source);
+	return NULL;
 }
 
 static int perform_copy(struct sections_run *self, const struct build_action *action,
 			struct error *err)
 {
-	if (host_source_check_links(self->in->step, action, in_workspace(self, "/tmp"), err) < 0)
+	if (host_source_check_links(self->in->step, action, scripts_tmp_of(self), err) < 0)
 		return fail_within(err, "%s", action->origin);
 
 	const char *destination = host_source_is_late(self->in->step, action)
@@ -246,7 +269,10 @@ static int stage_host_files(const struct sections_run *self, struct words *key, 
 		if (action->kind != ACTION_COPY || action->from_stage ||
 		    host_source_is_late(self->in->step, action))
 			continue;
-		if (!stage_from_host(self, action, err))
+		/* An earlier stage's scripts have run, even if this step is found in the cache. */
+		if (host_source_check_links(self->in->step, action, scripts_tmp_of(self), err) <
+			    0 ||
+		    !stage_from_host(self, action, err))
 			return fail_within(err, "%s", action->origin);
 		has_files = true;
 	}
@@ -275,8 +301,9 @@ static struct words key_of_actions(const struct step_inputs *in)
 		words_append(&key, &action->interpreter);
 		if (action->kind == ACTION_BOOTSTRAP)
 			words_add(&key, getenv("GPG"));
-		/* berth cannot tell whether what the script reads on the host has changed. */
-		if (action->kind == ACTION_RUN_ON_HOST)
+		/* berth cannot tell whether what a script reads on the host has changed. */
+		if (action->kind == ACTION_RUN_ON_HOST ||
+		    (action->kind == ACTION_COPY && host_source_is_late(in->step, action)))
 			return (struct words){ 0 };
 		runs |= is_script(action);
 	}
@@ -289,16 +316,21 @@ static int create_workspace(struct sections_run *self, struct error *err)
 {
 	if (workspace_create(self->in->build->context, &self->workspace, err) < 0)
 		return -1;
-	if (mkdir(in_workspace(self, STAGING), 0700) < 0 ||
-	    mkdir(in_workspace(self, "/tmp"), 0700) < 0 ||
-	    chmod(in_workspace(self, "/tmp"), 01777) < 0)
+	if (mkdir(in_workspace(self, STAGING), 0700) < 0)
 		return fail_errno(err, "write to %s", self->workspace.path);
+
+	const char *const directories[] = { tmp_of(self), scripts_tmp_of(self) };
+
+	array_each (tmp, directories)
+		if ((mkdir(*tmp, 0700) < 0 && errno != EEXIST) || chmod(*tmp, 01777) < 0)
+			return fail_errno(err, "write to %s", path_parent(*tmp));
 	return 0;
 }
 
 static json_t *perform_all(struct sections_run *self, struct error *err)
 {
 	json_t *labels = json_permanent(json_object()), *result;
+	const char *labels_file = path_join(tmp_of(self), path_name(RECIPE_LABELS));
 	struct bytes lines;
 
 	list_each (action, &self->in->step->actions)
@@ -307,8 +339,10 @@ static json_t *perform_all(struct sections_run *self, struct error *err)
 	if (flush_copy_ops(self, err) < 0 ||
 	    !(result = step_job_commit(self->in, &self->workspace, err)))
 		return NULL;
-	if (file_read(AT_FDCWD, in_workspace(self, RECIPE_LABELS), MIB, &lines) == 0)
+	if (file_read(AT_FDCWD, labels_file, MIB, &lines) == 0)
 		recipe_add_labels(labels, lines.data);
+	/* A later stage may get this /tmp, but not the labels. */
+	unlink(labels_file);
 	json_object_set(result, "labels", labels);
 	return result;
 }

@@ -81,8 +81,8 @@ json_t *stage_await(const struct build *build, size_t number, struct error *err)
 	return stage;
 }
 
-static int await_sources(const struct build *build, const struct build_step *step, json_t **stages,
-			 struct error *err)
+static int await_sources(const struct build *build, const struct build_step *step, size_t own,
+			 json_t **stages, struct error *err)
 {
 	struct LIST_OF(size_t) numbers = { 0 };
 
@@ -91,6 +91,9 @@ static int await_sources(const struct build *build, const struct build_step *ste
 		list_add(&numbers, mount->from_stage);
 	list_each (action, &step->actions)
 		list_add(&numbers, action->from_stage);
+	/* The host's scripts share one /tmp, so the stages must use it in turn. */
+	if (step->earlier_scripts.exist)
+		list_add(&numbers, own - 1);
 	list_each (number, &numbers)
 		if (*number && !(stages[*number] = stage_await(build, *number, err)))
 			return fail_within(err, "%s", step->origin);
@@ -119,8 +122,9 @@ int stage_run(const struct build *build, const struct recipe *recipe, size_t num
 						(const json_t *const *)stages,
 						title_of(recipe, number, step),
 						number == recipe->count };
-		const json_t *result =
-			await_sources(build, step, stages, err) < 0 ? NULL : run_step(&in, err);
+		const json_t *result = await_sources(build, step, number, stages, err) < 0
+					       ? NULL
+					       : run_step(&in, err);
 
 		if (!result)
 			return -1;

@@ -22,6 +22,7 @@ struct parser {
 	struct build_stage stage;
 	struct build_step step; /* the one that is being read */
 	const struct sections *sections;
+	struct host_scripts scripts; /* of the finished stages */
 };
 
 static const char *at_line(const struct parser *self, unsigned number)
@@ -160,6 +161,7 @@ static void end_step(struct parser *self, const char *text)
 	self->step.kind = STEP_SECTIONS;
 	self->step.origin = self->stage.origin;
 	self->step.text = text;
+	self->step.earlier_scripts = self->scripts;
 	if (self->step.actions.count)
 		list_add(&self->stage.steps, self->step);
 	self->step = (struct build_step){ 0 };
@@ -235,6 +237,9 @@ int definition_read(const struct recipe_inputs *inputs, struct recipe *recipe, s
 				   .text = text, .mode = 0644 });
 		end_step(&self, "%environment, %runscript and the other scripts");
 		list_add(recipe, self.stage);
+		list_each (step, &self.stage.steps)
+			list_each (action, &step->actions)
+				host_scripts_note(&self.scripts, action);
 		if (is_last)
 			return 0;
 	}

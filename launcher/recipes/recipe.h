@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "runtime/base/json.h"
 
 enum step_kind {
@@ -68,6 +70,20 @@ struct build_action {
 	struct words host_paths; /* the local mirrors that an ACTION_BOOTSTRAP reads */
 };
 
+/* What the ACTION_RUN_ON_HOST up to some point mean for the paths that follow. */
+struct host_scripts {
+	bool exist, name_tmpdir;
+};
+
+static inline void host_scripts_note(struct host_scripts *scripts,
+				     const struct build_action *action)
+{
+	if (action->kind != ACTION_RUN_ON_HOST)
+		return;
+	scripts->exist = true;
+	scripts->name_tmpdir |= strstr(action->text, "TMPDIR") != NULL;
+}
+
 /* The inline files of a STEP_RUN are in this directory, which is not saved. */
 #define STEP_FILES "/dev/pipes"
 
@@ -94,6 +110,7 @@ struct build_step {
 	struct words host_programs; /* paths of the host's, which appear in STEP_FILES too */
 
 	struct LIST_OF(struct build_action) actions;
+	struct host_scripts earlier_scripts; /* those of the earlier stages */
 };
 
 struct build_stage {

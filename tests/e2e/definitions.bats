@@ -189,6 +189,31 @@ recipe_with_apps() {
 	says "there is no /tmp/berth-$$-absent"
 }
 
+@test "the scripts of all stages share their /tmp, and a later %files takes no old file of the host's" {
+	mkdir -p "$T/hosts-tmp/project"
+	build_stages() { # VERSION LINE_OF_THE_LAST_STAGE...
+		recipe %setup "sleep 0.5; echo $1 >/tmp/made" 'Bootstrap: localimage' "From: $BASE" "${@:2}"
+		cp lab.def "$T/hosts-tmp/project"
+		on_host "mount --bind '$T/hosts-tmp' /tmp" env -C /tmp/project berth build -q -t lab lab.def
+	}
+	local version
+	for version in v1 v2; do
+		build_stages $version %files '/tmp/made /got'
+		prints $version berth run lab cat /got
+	done
+	build_stages v3 %setup 'cat /tmp/made >/tmp/next' %post 'cat /tmp/made /tmp/next >/got'
+	prints $'v3\nv3' berth run lab cat /got
+	ln -s /tmp/absent "$T/hosts-tmp/project/link"
+	run -125 build_stages v4 %files 'link /got'
+	says 'links are followed on the host'
+	echo old >"$T/hosts-tmp/made"
+	run -125 build_stages v4 %files '/tmp/made /got'
+	says 'the host has /tmp/made, and a script has made another'
+	ln -sf /tmp/made "$T/hosts-tmp/project/link"
+	run -125 build_stages v4 %files 'link /got'
+	says "link leads to the host's /tmp/made"
+}
+
 @test "%files follows no link to the host's /tmp in place of what a script has made in its own" {
 	mkdir -p "$T/hosts-tmp/project/src" "$T/hosts-tmp/dir"
 	echo old | tee "$T/hosts-tmp/made" "$T/hosts-tmp/dir/made" >"$T/hosts-tmp/other"
