@@ -94,15 +94,22 @@ static json_t *sampled_to_json(const struct sampled_devices *sampled)
 	return array;
 }
 
+static const char *state_of(const struct job_state *job)
+{
+	if (job_state_is_finishing(job))
+		return "finishing";
+	return job_state_get(job, "ready") ? "running" : "starting";
+}
+
 static json_t *job_to_json(const struct job_state *job, const struct usage *usage)
 {
 	struct words devices = job_state_get_all(job, "device");
 
 	return json_pack("{ss ss? si ss so so so so sf sI sf so so so}", "id",
 			 job_state_get(job, "id"), "name", job_state_get(job, "name"), "pid",
-			 job->pid, "state", job_state_get(job, "ready") ? "running" : "starting",
-			 "scheduler_job_id", json_from_text(job_state_get(job, "scheduler_job")),
-			 "image", json_from_text(job_state_get(job, "image")), "command",
+			 job->pid, "state", state_of(job), "scheduler_job_id",
+			 json_from_text(job_state_get(job, "scheduler_job")), "image",
+			 json_from_text(job_state_get(job, "image")), "command",
 			 json_from_text(job_state_get(job, "command")), "directory",
 			 json_from_text(job_state_get(job, "directory")), "age_seconds", usage->age,
 			 "memory_bytes", (json_int_t)usage->memory_bytes, "cpu_seconds",
@@ -113,8 +120,8 @@ static json_t *job_to_json(const struct job_state *job, const struct usage *usag
 static void add_row(struct table *table, const struct job_state *job, const struct usage *usage)
 {
 	struct words devices = job_state_get_all(job, "device");
-	const char *command =
-		job_state_get(job, "ready") ? job_state_get(job, "command") : "(starting)";
+	const char *command = equal(state_of(job), "running") ? job_state_get(job, "command")
+							      : format("(%s)", state_of(job));
 	struct words loads = { 0 };
 
 	list_each (device, &usage->devices)

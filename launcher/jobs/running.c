@@ -66,10 +66,14 @@ int jobs_find_all(const struct words *words, struct job_states *found, struct er
 
 struct job_state *jobs_find_one(const char *word, struct error *err)
 {
-	const struct words words = words_of(word);
-	struct job_states found;
+	struct job_states all, running = { 0 }, found = { 0 };
 
-	if (jobs_find_all(&words, &found, err) < 0)
+	if (job_states_find(&all, err) < 0)
+		return NULL;
+	list_each (job, &all)
+		if (!job_state_is_finishing(job))
+			list_add(&running, *job);
+	if (select_jobs(&running, word, &found, err) < 0)
 		return NULL;
 	list_each (job, &found)
 		if (job != found.items &&
@@ -112,7 +116,7 @@ void jobs_join(struct job_state *job, const char *word, const struct exec_sessio
 }
 
 /* Storing large changes takes minutes. That berth gives up by itself on a dead file server. */
-static bool is_writing_overlay(struct job_state *job)
+static bool is_storing(struct job_state *job)
 {
 	bool was_open = job->fd >= 0;
 
@@ -120,7 +124,7 @@ static bool is_writing_overlay(struct job_state *job)
 		job_state_refresh(job);
 	if (!was_open)
 		job_state_close(job);
-	return job_state_get(job, JOB_WRITES_OVERLAY);
+	return job_state_get(job, JOB_STORES_IN);
 }
 
 /* A job's last facts can be read after its end only by a descriptor that was opened before. */
@@ -181,7 +185,7 @@ int jobs_stop(const struct job_states *jobs, double grace_seconds, struct error 
 	list_each (job, jobs)
 		for (; job_state_process_lives(job); clock_sleep(0.005)) {
 			job_state_resume(job);
-			if (clock_now() > deadline && !is_writing_overlay(job))
+			if (clock_now() > deadline && !is_storing(job))
 				return fail(err,
 					    "job %s has not ended, not even by KILL; one of its "
 					    "processes may hang in a driver or on NFS, so see ps "

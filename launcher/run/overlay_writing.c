@@ -41,7 +41,7 @@ void overlay_writing_finish(const struct planned_job *job, struct workspace *wor
 	}
 	if (isatty(STDERR_FILENO))
 		say("storing the changes in %s", written->path);
-	job_state_add(job->plan.job_state, JOB_WRITES_OVERLAY, written->path);
+	job_state_add(job->plan.job_state, JOB_STORES_IN, written->path);
 
 	/* This comes first, so that the changes are not swept away if berth is killed. */
 	const char *kept = workspace_set_aside(workspace);

@@ -20,7 +20,7 @@ static int check_name(const char *name, const struct allocation *allocation, str
 		bool is_sibling = job_state_has(job, "array", allocation->array_id) &&
 				  !job_state_has(job, "scheduler_job", allocation->job_id);
 
-		if (job_state_has(job, "name", name) &&
+		if (job_state_has(job, "name", name) && !job_state_is_finishing(job) &&
 		    !job_state_has(job, "step", allocation->step.name) && !is_sibling)
 			return fail(err,
 				    "the name %s is in use by job %s, in %s; choose another, or "

@@ -95,6 +95,7 @@ void save_option_finish(const struct planned_job *job, struct workspace *workspa
 		workspace_discard(workspace);
 		return;
 	}
+	job_state_add(job->plan.job_state, JOB_STORES_IN, output);
 	warn_of_home(&job->plan, scratch, started);
 	/* A shell exits with the status of the last typed command, so its changes are kept
 	 * anyway. */

@@ -92,6 +92,11 @@ bool job_state_process_lives(const struct job_state *job_state)
 	       status.st_ino == job_state->inode;
 }
 
+bool job_state_is_finishing(const struct job_state *job_state)
+{
+	return job_state_get(job_state, "ended");
+}
+
 bool job_state_refresh(struct job_state *job_state)
 {
 	struct stat status;
@@ -110,13 +115,13 @@ bool job_state_refresh(struct job_state *job_state)
 		for (size_t at = 0; at + strlen(text + at) < size; at += strlen(text + at) + 1)
 			list_add(&job_state->facts, text + at);
 	lock(job_state->fd, F_UNLCK);
-	return job_state_process_lives(job_state) && !job_state_get(job_state, "ended");
+	return job_state_process_lives(job_state) && !job_state_is_finishing(job_state);
 }
 
 bool job_state_has_ended(struct job_state *job_state)
 {
 	job_state_refresh(job_state);
-	return job_state_get(job_state, "ended");
+	return job_state_is_finishing(job_state);
 }
 
 int job_state_open(struct job_state *job_state)
@@ -170,11 +175,10 @@ static int add_if_job(pid_t pid, struct job_states *found)
 	    !equal(program, PROCESS_NAME "\n") || !find_memfd(&job_state) ||
 	    job_state_open(&job_state) < 0)
 		return errno == EMFILE ? -1 : 0;
-
-	bool runs = job_state_refresh(&job_state);
-
+	job_state_refresh(&job_state);
 	job_state_close(&job_state);
-	if (runs && (pid_t)job_state_get_number(&job_state, "pid") == pid)
+	if (job_state_process_lives(&job_state) &&
+	    (pid_t)job_state_get_number(&job_state, "pid") == pid)
 		list_add(found, job_state);
 	return 0;
 }

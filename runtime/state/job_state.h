@@ -10,8 +10,8 @@
 #include "runtime/base/error.h"
 #include "runtime/base/file.h"
 
-/* This fact names the overlay file in which berth is storing an ended job's changes. */
-#define JOB_WRITES_OVERLAY "writes_overlay"
+/* This fact names the overlay file or the image in which an ended job's changes are stored. */
+#define JOB_STORES_IN "stores_in"
 /* Each such fact is an error about changes or files of the job that could not be stored. */
 #define JOB_NOT_STORED "not_stored"
 
@@ -43,6 +43,8 @@ struct job_states LIST_OF(struct job_state);
 
 /* Finds the user's other jobs, in the order of their pids. The returned states are closed. */
 int job_states_find(struct job_states *found, struct error *err);
+/* Tells whether the job's processes have ended, while its berth may still be storing its work. */
+bool job_state_is_finishing(const struct job_state *job_state);
 /* Failures are reported in errno, which is ESRCH if the job no longer exists. */
 int job_state_open(struct job_state *job_state);
 void job_state_close(struct job_state *job_state);

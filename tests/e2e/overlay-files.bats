@@ -243,6 +243,31 @@ leave_changes() { # SCRIPT
 	refused "the job's files are still in" berth stop "$ID"
 }
 
+@test "a job that is storing its changes is listed, and stop waits for it" {
+	new_overlay
+	local name=storing-$$ stopper
+	# This e2fsck holds up the store for as long as the test needs.
+	mkdir bin
+	printf '#!/bin/sh\ntouch %q/storing; until [ -e %q/go ]; do sleep 0.05; done; exec %s "$@"\n' \
+		"$PWD" "$PWD" "$(command -v e2fsck)" >bin/e2fsck
+	chmod +x bin/e2fsck
+	PATH=$PWD/bin:$PATH detach --name "$name" --overlay env.img "$BASE" sh -c 'echo kept >/a'
+	await test -e storing
+	prints finishing listed "$name" .state
+	run -0 berth ps
+	says "$name*(finishing)"
+	run -0 berth job show "$name"
+	says running
+	refused 'it has ended' berth exec "$name" true
+	start berth stop "$name"
+	stopper=$PID
+	sleep 0.5
+	run ! has_exited "$stopper"
+	touch go
+	wait "$stopper"
+	equal "$(stored /a)" kept
+}
+
 in_overlay() { # SCRIPT [RUN_OPTION...]
 	berth run --overlay env.img "${@:2}" "$BASE" sh -ec "$1"
 }
