@@ -11,6 +11,7 @@ struct file_stream {
 	struct stream stream;
 	int fd;
 	uint64_t offset, left;
+	struct byte_ranges data; /* the ranges that are still to come, if they are known */
 	char buffer[];
 };
 
@@ -27,18 +28,38 @@ static int read_file(struct stream *stream, struct chunk *chunk, struct error *e
 	return 0;
 }
 
+static int skip_or_read(struct file_stream *self, uint64_t hole, struct chunk *chunk,
+			struct error *err)
+{
+	if (!hole)
+		return read_file(&self->stream, chunk, err);
+	*chunk = (struct chunk){ NULL, MIN(MIN(hole, self->left), GIB) };
+	self->offset += chunk->size;
+	self->left -= chunk->size;
+	return 0;
+}
+
 static int read_sparse_file(struct stream *stream, struct chunk *chunk, struct error *err)
 {
 	struct file_stream *self = (struct file_stream *)stream;
 	off_t data = lseek(self->fd, (off_t)self->offset, SEEK_DATA);
 	uint64_t hole = data >= 0 ? (uint64_t)data - self->offset : errno == ENXIO ? self->left : 0;
 
-	if (!hole)
-		return read_file(stream, chunk, err);
-	*chunk = (struct chunk){ NULL, MIN(MIN(hole, self->left), GIB) };
-	self->offset += chunk->size;
-	self->left -= chunk->size;
-	return 0;
+	return skip_or_read(self, hole, chunk, err);
+}
+
+static int read_ranges(struct stream *stream, struct chunk *chunk, struct error *err)
+{
+	struct file_stream *self = (struct file_stream *)stream;
+	struct byte_ranges *data = &self->data;
+
+	for (; data->count && data->items->end <= self->offset; data->count--)
+		data->items++;
+
+	uint64_t hole =
+		data->count ? MAX(data->items->start, self->offset) - self->offset : self->left;
+
+	return skip_or_read(self, hole, chunk, err);
 }
 
 static void close_file(struct stream *stream)
@@ -52,7 +73,7 @@ struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size)
 	struct file_stream *self = reallocate(NULL, sizeof *self + MIN(size, READ_SIZE));
 
 	*self = (struct file_stream){
-		{ read_file, close_file }, fcntl(fd, F_DUPFD_CLOEXEC, 0), offset, size
+		{ read_file, close_file }, fcntl(fd, F_DUPFD_CLOEXEC, 0), offset, .left = size
 	};
 	return &self->stream;
 }
@@ -63,6 +84,15 @@ struct stream *stream_from_contents(int fd, const struct stat *status)
 
 	if (status->st_blocks * S_BLKSIZE < status->st_size)
 		stream->read = read_sparse_file;
+	return stream;
+}
+
+struct stream *stream_from_ranges(int fd, uint64_t size, struct byte_ranges data)
+{
+	struct stream *stream = stream_from_file(fd, 0, size);
+
+	((struct file_stream *)stream)->data = data;
+	stream->read = read_ranges;
 	return stream;
 }
 

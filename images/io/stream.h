@@ -29,10 +29,18 @@ static inline void stream_close(struct stream *stream)
 DEFINE_CLEANUP(release_stream, struct stream, stream_close)
 #define auto_stream scoped(release_stream)
 
+struct byte_range {
+	uint64_t start, end;
+};
+
+struct byte_ranges LIST_OF(struct byte_range);
+
 /* Streams a part of a file. The stream duplicates fd. */
 struct stream *stream_from_file(int fd, uint64_t offset, uint64_t size);
 /* Streams a whole file, and reads none of its holes. This moves the position of fd. */
 struct stream *stream_from_contents(int fd, const struct stat *status);
+/* Streams a whole file in which all but these ranges, in ascending order, is known to be holes. */
+struct stream *stream_from_ranges(int fd, uint64_t size, struct byte_ranges data);
 struct stream *stream_from_memory(const void *data, size_t size);
 /* Yields head, which was already read from rest, and then the remainder. Does not own rest. */
 struct stream *stream_resume(struct chunk head, struct stream *rest);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "images/ext3/holes.h"
 #include "images/ext3/layout.h"
 #include "images/index/output.h"
 #include "images/io/progress.h"
@@ -15,6 +16,7 @@
 struct walk {
 	struct entry_sink *sink;
 	enum directory_role role;
+	const struct ext3 *ext3;   /* or NULL */
 	struct words mount_points; /* the entries of a sandbox's list */
 	struct owner_list owners;
 	struct hard_links links;
@@ -81,12 +83,17 @@ static void add_owner(const struct walk *walk, struct layer_entry *entry, int di
 static int emit_entry(void *context, int directory, const char *name, unsigned depth,
 		      struct error *err);
 
+static struct stream *contents_of(const struct walk *walk, int fd, const struct stat *status)
+{
+	return stream_with_progress(walk->ext3 ? ext3_stream_contents(walk->ext3, fd, status)
+					       : stream_from_contents(fd, status));
+}
+
 static int emit_with_contents(struct walk *walk, struct layer_entry *entry, int fd,
 			      const struct stat *status, unsigned depth, struct error *err)
 {
 	bool is_file = entry->attributes.kind == ENTRY_FILE;
-	auto_stream struct stream *contents =
-		is_file ? stream_with_progress(stream_from_contents(fd, status)) : NULL;
+	auto_stream struct stream *contents = is_file ? contents_of(walk, fd, status) : NULL;
 
 	if (walk->sink->take(walk->sink, entry, contents, err) < 0)
 		return -1;
@@ -104,7 +111,7 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 	struct walk *walk = context;
 	struct stat status;
 
-	if (walk->role == AS_EXT3_OVERLAY && layout_hidden_name(name))
+	if (walk->ext3 && layout_hidden_name(name))
 		return emit_whiteout(walk, directory, name, err);
 	/* The SIF that is being written may lie inside the directory. */
 	if (after(name, PARTIAL_FILE_PREFIX) || equal(walk->path, SANDBOX_LIST) ||
@@ -137,12 +144,12 @@ static int emit_entry(void *context, int directory, const char *name, unsigned d
 	return result;
 }
 
-int directory_read(int directory, enum directory_role role, struct entry_sink *sink,
-		   struct error *err)
+static int walk_directory(int directory, enum directory_role role, const struct ext3 *ext3,
+			  struct entry_sink *sink, struct error *err)
 {
 	auto_close int list =
 		openat(directory, SANDBOX_LIST, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-	struct walk walk = { sink, role, .mount_points = sandbox_list_read(list) };
+	struct walk walk = { sink, role, ext3, .mount_points = sandbox_list_read(list) };
 
 	if (sandbox_owners_open_table(directory))
 		owner_table_preload();
@@ -154,4 +161,16 @@ int directory_read(int directory, enum directory_role role, struct entry_sink *s
 	owner_table_close();
 	hard_links_free(&walk.links);
 	return result;
+}
+
+int directory_read(int directory, enum directory_role role, struct entry_sink *sink,
+		   struct error *err)
+{
+	return walk_directory(directory, role, NULL, sink, err);
+}
+
+int directory_read_ext3(int upper, const struct ext3 *ext3, struct entry_sink *sink,
+			struct error *err)
+{
+	return walk_directory(upper, AS_OVERLAY, ext3, sink, err);
 }

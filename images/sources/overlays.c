@@ -21,7 +21,7 @@ static int read_ext3(int fd, const char *path, struct entry_sink *sink, struct e
 	    fuse2fs_mount_read_only(&ext3, &mounted, err) < 0 ||
 	    layout_open_upper(mounted.root, &upper, err) < 0)
 		return -1;
-	return upper < 0 ? 0 : directory_read(upper, AS_EXT3_OVERLAY, sink, err);
+	return upper < 0 ? 0 : directory_read_ext3(upper, &ext3, sink, err);
 }
 
 /* Passes on the entries of a squashfs overlay, which are below prefix. */

@@ -1,5 +1,6 @@
 #include "runtime/base/file.h"
 
+#include <sys/param.h>
 #include <sys/sendfile.h>
 
 #include "runtime/base/path.h"
@@ -118,9 +119,26 @@ int file_write(int directory, const char *path, const void *data, size_t size, m
 	return close(take_fd(&fd));
 }
 
-/* A file system that does not support holes reports the whole file as data. */
+static int copy_all_but_zeros(int from, int to, off_t size)
+{
+	char block[64 * KIB];
+
+	for (off_t at = 0; at < size; at += (off_t)sizeof block) {
+		size_t count = MIN((size_t)(size - at), sizeof block);
+
+		if (read_all_at(from, block, count, (uint64_t)at) < 0 ||
+		    ((*block || memcmp(block, block + 1, count - 1) != 0) &&
+		     write_all_at(to, block, count, (uint64_t)at) < 0))
+			return -1;
+	}
+	return ftruncate(to, size);
+}
+
 static int copy_around_holes(int from, int to, off_t size)
 {
+	/* fuse2fs and NFS before 4.2 have holes, but report the whole file as data. */
+	if (lseek(from, 0, SEEK_HOLE) == size)
+		return copy_all_but_zeros(from, to, size);
 	for (off_t at = 0; at < size;) {
 		off_t data = lseek(from, at, SEEK_DATA);
 

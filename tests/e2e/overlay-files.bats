@@ -492,6 +492,25 @@ for i in range(1, 41):
 	is_clean env.img
 }
 
+@test "--save reads none of the holes of an overlay's sparse file, and a linked one keeps its holes" {
+	local place type
+	mkdir -p tree/upper
+	for place in 0 5000 70000000000; do
+		seq "$place" $((place + 20000)) | dd of=tree/upper/f oflag=seek_bytes seek="$place" conv=notrunc status=none
+	done
+	truncate -s 200G tree/upper/f
+	setfattr -n user.large -v "$(seq -s, 300)" tree/upper/f
+	local ends='cd $0; stat -c %s f; head -c 300000 f | md5sum; dd if=f bs=100000 skip=699999 count=4 2>/dev/null | md5sum'
+	for type in ext3 ext4; do
+		mke2fs -qF -t $type -b 4096 -d tree $type.img 64M
+		(ulimit -t 20 && berth run -q --overlay $type.img:ro --save $type.sif "$BASE" true)
+		prints "$(sh -c "$ends" tree/upper)" berth run $type.sif sh -c "$ends" /
+	done
+	new_overlay
+	in_overlay 'echo a >/f; dd if=/dev/null of=/f bs=1M seek=50 2>/dev/null; echo b >>/f; ln /f /g; md5sum /f >sum'
+	in_overlay 'md5sum /f | cmp - sum; test $(du -k /f | cut -f 1) -lt 1024'
+}
+
 @test "extended attributes are stored, changed and removed" {
 	new_overlay
 	with_attributes() {

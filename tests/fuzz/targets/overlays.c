@@ -1,5 +1,6 @@
 /* Where an overlay file or a SIF has its ext3 and inodes, its listings, and the deletion markers.
  */
+#include "images/ext3/holes.h"
 #include "images/ext3/layout.h"
 #include "images/ext3/listing.h"
 #include "images/ext3/superblock.h"
@@ -21,6 +22,19 @@ static void parse_listing(char *text)
 			assert(!strchr(entry->name, '/') && !equal(entry->name, ".."));
 }
 
+static void parse_blocks(const char *text)
+{
+	struct byte_ranges data = { 0 };
+	uint64_t end = 0;
+
+	ext3_parse_blocks(text_copy(format("\nBLOCKS:\n%s", text)), 4096, &(struct stat){ 0 },
+			  &data);
+	list_each (range, &data) {
+		assert(end <= range->start && range->start <= range->end);
+		end = range->end;
+	}
+}
+
 void fuzz(struct bytes input)
 {
 	int fd = open(input_file("overlay", input), O_RDONLY);
@@ -29,6 +43,7 @@ void fuzz(struct bytes input)
 	struct error err;
 
 	assert(!hidden || (!equal(hidden, ".") && !equal(hidden, "..")));
+	parse_blocks(input.data);
 	parse_listing(input.data);
 	if (ext3_read(fd, &ext3, &err) < 0)
 		return;
