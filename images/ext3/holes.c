@@ -26,7 +26,7 @@ bool ext3_parse_blocks(char *answer, uint64_t block_size, const struct stat *sta
 	uint64_t blocks = text_number_after(answer, "\nFile ACL: ") > 0, end = 0, first;
 	char *rest = strstr(answer, "\nBLOCKS:\n");
 
-	if ((off_t)text_number_after(answer, " Size: ") != status->st_size)
+	if (text_number_after(answer, " Size: ") != status->st_size)
 		return false;
 	for (rest = rest ? rest : strstr(answer, "\nEXTENTS:\n"); strsep(&rest, "(") && rest;) {
 		if (!isdigit((unsigned char)*rest)) {

@@ -14,11 +14,11 @@ bool ends_with(const char *text, const char *suffix)
 	return length >= tail && equal(text + length - tail, suffix);
 }
 
-double text_number_after(const char *text, const char *label)
+int64_t text_number_after(const char *text, const char *label)
 {
 	const char *field = strstr(text, label);
 
-	return field ? strtod(field + strlen(label), NULL) : 0;
+	return field ? strtoll(field + strlen(label), NULL, 10) : 0;
 }
 
 const char *getenv_filled(const char *name)

@@ -22,8 +22,8 @@ static inline const char *after(const char *text, const char *prefix)
 }
 
 bool ends_with(const char *text, const char *suffix);
-/* Returns the number after the first occurrence of label, as in the files of /proc, or 0. */
-double text_number_after(const char *text, const char *label);
+/* Returns the integer after the first occurrence of label, as in the files of /proc, or 0. */
+int64_t text_number_after(const char *text, const char *label);
 /* Returns NULL if the variable is unset or empty. */
 const char *getenv_filled(const char *name);
 

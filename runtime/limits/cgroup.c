@@ -68,7 +68,7 @@ static double number_after(const char *directory, const char *name, const char *
 	char text[1024];
 
 	file_read_head(AT_FDCWD, path_join(directory, name), text, sizeof text);
-	return text_number_after(text, label);
+	return (double)text_number_after(text, label);
 }
 
 static double memory_at(const char *directory, bool is_v2)

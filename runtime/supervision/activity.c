@@ -27,8 +27,8 @@ static struct work add_up(const struct processes *all, bool *runnable)
 		process_read_stat(all->pids[i], &stat);
 		file_read_head(AT_FDCWD, proc_path(all->pids[i], "io").text, io, sizeof io);
 		total.cpu_seconds += stat.cpu_seconds;
-		total.read_bytes += text_number_after(io, "rchar:");
-		total.written_bytes += text_number_after(io, "wchar:");
+		total.read_bytes += (double)text_number_after(io, "rchar:");
+		total.written_bytes += (double)text_number_after(io, "wchar:");
 		*runnable = *runnable || process_is_runnable(all->pids[i]);
 	}
 	return total;

@@ -53,6 +53,15 @@ TEST(untrusted_text_cannot_drive_the_terminal)
 	assert_string_equal(text_printable("größe 数据"), "größe 数据");
 }
 
+TEST(the_number_after_a_label_is_whole_and_in_range)
+{
+	assert_true(text_number_after("Pss: 1 kB\nRss:\t 24 kB", "Rss:") == 24);
+	assert_true(text_number_after("-1\n", "") == -1);
+	assert_true(text_number_after("Size: 11111111111111111111111", "Size:") == INT64_MAX);
+	assert_true(text_number_after("HTTP 1e99", " ") == 1);
+	assert_true(text_number_after("Size: nan", "Size:") == 0);
+}
+
 TEST(paths_are_made_normal)
 {
 	assert_string_equal(path_normal("/a/b", "../c//./d/"), "/a/c/d");
@@ -67,6 +76,7 @@ int main(void)
 		cmocka_unit_test(sizes_are_read_as_people_type_them),
 		cmocka_unit_test(times_are_read_as_slurm_reads_them),
 		cmocka_unit_test(untrusted_text_cannot_drive_the_terminal),
+		cmocka_unit_test(the_number_after_a_label_is_whole_and_in_range),
 		cmocka_unit_test(paths_are_made_normal),
 	};
 
