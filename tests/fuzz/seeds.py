@@ -143,7 +143,7 @@ def overlays():
     seed("overlays", ".wh.name")
     shell("printf 'ls -p <2>\\nls -p <11>\\n' | /sbin/debugfs -c -f - alone.img >listing 2>&1")
     seed("overlays", read("listing"))
-    shell("/sbin/debugfs -c -R 'stat <8>' alone.img >journals-blocks")
+    shell("/sbin/debugfs -c -R 'stat <8>' alone.img >journals-blocks 2>&1")
     seed("overlays", read("journals-blocks"))
 
 
