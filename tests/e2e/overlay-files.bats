@@ -493,6 +493,7 @@ for i in range(1, 41):
 }
 
 @test "--save reads none of the holes of an overlay's sparse file, and a linked one keeps its holes" {
+	need_fuse
 	local place type
 	mkdir -p tree/upper
 	for place in 0 5000 70000000000; do
